@@ -1,0 +1,142 @@
+//! The crate's error type.
+
+use std::{io, sync::Arc};
+
+/// The result of any call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Rows and columns are in the caller's numbering and count from 0.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
+pub enum Error {
+    /// An argument breaks a rule that the message states.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// An array is longer or shorter than the matrix requires.
+    #[error("{what}: expected {expected}, found {found}")]
+    Length { what: &'static str, expected: usize, found: usize },
+
+    /// A size is past one of the crate's limits.
+    #[error("{what} is {size}, above the limit of {limit}")]
+    TooLarge { what: &'static str, size: u64, limit: u64 },
+
+    /// A matrix given as one triangle has an entry and its mirror image.
+    #[error("the matrix is given as one triangle, but stores both ({row}, {col}) and ({col}, {row})")]
+    BothTriangles { row: usize, col: usize },
+
+    /// The method needs a square matrix.
+    #[error("the matrix is {rows} by {cols}, but Cholesky needs a square one")]
+    NotSquare { rows: usize, cols: usize },
+
+    /// The matrix or a right-hand side holds NaN or infinity.
+    #[error("the {operand} holds NaN or infinity at row {row}, column {col}")]
+    NotFinite { operand: &'static str, row: usize, col: usize },
+
+    /// A Matrix Market file is malformed. Lines count from 1.
+    #[error("line {line}: {cause}")]
+    Format { line: u64, cause: String },
+
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(Arc<io::Error>),
+
+    /// Cholesky was given a matrix that differs from its conjugate transpose by more than rounding.
+    #[error(
+        "the matrix is not symmetric (Hermitian, if complex), as Cholesky needs: \
+         entry ({row}, {col}) does not mirror entry ({col}, {row})"
+    )]
+    NotHermitian { row: usize, col: usize },
+
+    /// Cholesky met a pivot that is zero or negative: the matrix is singular or indefinite.
+    #[error(
+        "the matrix is not positive definite (it is singular or indefinite): the pivot of column {column} is not positive"
+    )]
+    NotPositiveDefinite { column: usize },
+
+    /// The computed solution explains the right-hand side no better than zero does.
+    #[error("the matrix is singular to working precision: unknown {unknown} depends on the others")]
+    Singular { unknown: usize },
+
+    /// The solution is too large for the element type.
+    #[error("the solution for right-hand side {col} overflows the element type")]
+    Overflow { col: usize },
+
+    /// Refinement did not bring the backward error within the tolerance.
+    #[error("the backward error stays at {backward_error:.1e}, above the tolerance of {tolerance:.1e}")]
+    Inaccurate { backward_error: f64, tolerance: f64 },
+
+    /// The GPU that was asked for, its driver or a CUDA library is missing.
+    #[error("CUDA is not available: {0}")]
+    Unavailable(String),
+
+    /// A call into the driver or a CUDA library failed.
+    #[error("{call} failed: {cause}")]
+    Device { call: &'static str, cause: String },
+
+    /// An allocation failed.
+    #[error("out of {memory} memory: could not allocate {bytes} bytes")]
+    OutOfMemory { memory: &'static str, bytes: u64 },
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is well formed, but the system could not be solved.
+    Numerical,
+    /// An argument or a file is at fault.
+    Input,
+    /// A device, a library or memory failed.
+    Resource,
+}
+
+impl Error {
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Invalid(_)
+            | Self::Length { .. }
+            | Self::TooLarge { .. }
+            | Self::BothTriangles { .. }
+            | Self::NotSquare { .. }
+            | Self::NotFinite { .. }
+            | Self::Format { .. }
+            | Self::Io(_) => ErrorKind::Input,
+            Self::NotHermitian { .. }
+            | Self::NotPositiveDefinite { .. }
+            | Self::Singular { .. }
+            | Self::Overflow { .. }
+            | Self::Inaccurate { .. } => ErrorKind::Numerical,
+            Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
+        }
+    }
+
+    /// The same error with its rows and columns counted from 1, as files and Fortran count them.
+    #[must_use]
+    pub fn counted_from_one(mut self) -> Self {
+        match &mut self {
+            Self::BothTriangles { row, col } | Self::NotFinite { row, col, .. } | Self::NotHermitian { row, col } => {
+                *row += 1;
+                *col += 1;
+            }
+            Self::NotPositiveDefinite { column: index }
+            | Self::Singular { unknown: index }
+            | Self::Overflow { col: index } => *index += 1,
+            _ => {}
+        }
+        self
+    }
+
+    /// Fails with [`Error::Length`] unless the two counts agree.
+    pub(crate) fn check_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io(Arc::new(error))
+    }
+}

@@ -1,0 +1,66 @@
+//! Where a matrix has entries.
+
+use std::ops::Range;
+
+use crate::{Error, Result};
+
+/// A row, a column or the position of an entry.
+pub type Index = u32;
+
+/// Stands where there is no index.
+pub const NONE: Index = Index::MAX;
+
+/// The most rows, columns or entries (both triangles counted) that a matrix may have: 2³¹ − 1.
+pub const MAX_SIZE: usize = i32::MAX as usize;
+
+/// Fails if `size` is past [`MAX_SIZE`].
+pub fn check_size(what: &'static str, size: usize) -> Result<()> {
+    if size > MAX_SIZE {
+        return Err(Error::TooLarge { what, size: size as u64, limit: MAX_SIZE as u64 });
+    }
+    Ok(())
+}
+
+/// `len` copies of `value`, or an error where `vec!` would abort.
+pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
+    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: "host", bytes })?;
+    vector.resize(len, value);
+    Ok(vector)
+}
+
+/// Compressed sparse rows of a whole matrix, each row ascending and free of duplicates.
+///
+/// An entry's position in `indices` is its *slot*; values are stored slot by slot.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pattern {
+    pub rows: usize,
+    pub cols: usize,
+    pub offsets: Vec<Index>,
+    pub indices: Vec<Index>,
+}
+
+impl Pattern {
+    pub fn entries(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// The slots of one row.
+    #[inline]
+    pub fn slots(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    /// The columns of one row.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[Index] {
+        &self.indices[self.slots(row)]
+    }
+
+    /// The row and column of a slot.
+    pub fn locate(&self, slot: usize) -> (usize, usize) {
+        let row = self.offsets.partition_point(|&offset| offset as usize <= slot) - 1;
+        (row, self.indices[slot] as usize)
+    }
+}

@@ -1,0 +1,5 @@
+//! Pattern in, [`Plan`] out.
+
+mod plan;
+
+pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
