@@ -1,0 +1,34 @@
+//! The caller's choice of ordering.
+
+use std::fmt;
+
+/// The order in which unknowns are eliminated, which decides the fill and so the time and memory of a factorization.
+///
+/// The solver may depart from it in ways that leave the fill unchanged.
+#[derive(Default, Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ordering {
+    /// Minimum degree where that is predicted to be cheap, and otherwise the better of it and nested dissection.
+    #[default]
+    Auto,
+    /// Approximate minimum degree: quick to find, and good for circuits and small matrices.
+    MinimumDegree,
+    /// Nested dissection: slower to find, and better for large meshes.
+    NestedDissection,
+    /// The order in which the matrix numbers its unknowns.
+    Natural,
+    /// The caller's own permutation: element `k` is the unknown that is eliminated `k`-th, counted from 0.
+    Given(Vec<usize>),
+}
+
+impl fmt::Display for Ordering {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Auto => "automatic",
+            Self::MinimumDegree => "minimum degree",
+            Self::NestedDissection => "nested dissection",
+            Self::Natural => "natural",
+            Self::Given(_) => "given",
+        })
+    }
+}

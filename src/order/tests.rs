@@ -1,0 +1,76 @@
+use super::*;
+use crate::matrix::{Index, Pattern};
+
+fn graph(size: usize, entries: impl IntoIterator<Item = (usize, usize)>) -> Graph {
+    let mut entries: Vec<_> = entries.into_iter().collect();
+    entries.sort_unstable();
+    entries.dedup();
+    let offsets = (0..=size).map(|row| entries.partition_point(|entry| entry.0 < row) as Index).collect();
+    let indices = entries.iter().map(|entry| entry.1 as Index).collect();
+    Graph::new(&Pattern { rows: size, cols: size, offsets, indices }).unwrap()
+}
+
+fn assert_permutation(order: &[Index], size: usize) {
+    checked_order(&order.iter().map(|&vertex| vertex as usize).collect::<Vec<_>>(), size).unwrap();
+}
+
+#[test]
+fn the_graph_is_symmetric_and_has_no_loops() {
+    let graph = graph(4, [(0, 0), (0, 2), (2, 0), (1, 2), (3, 0)]);
+    let lists: Vec<&[Index]> = (0..4).map(|vertex| graph.neighbours(vertex)).collect();
+    assert_eq!(lists, [&[2, 3][..], &[2], &[0, 1], &[0]]);
+    assert_eq!(graph.edges(), 3);
+}
+
+#[test]
+fn indistinguishable_vertices_merge_and_stay_together() {
+    // A chain of nodes with three unknowns each, numbered component by component.
+    let nodes = 200;
+    let pairs = (0..3 * nodes).flat_map(|i| (0..i).map(move |j| (i, j)));
+    let reduced = Reduced::new(&graph(3 * nodes, pairs.filter(|(i, j)| (i % nodes).abs_diff(j % nodes) <= 1)));
+    assert_eq!((reduced.graph.vertices(), reduced.graph.edges()), (nodes, nodes - 1));
+    assert_eq!(reduced.weights, vec![3; nodes]);
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection().unwrap()] {
+        assert_permutation(&order, 3 * nodes);
+        assert!(order.chunks(3).all(|node| node.iter().all(|&v| v % nodes as Index == node[0])));
+    }
+}
+
+#[test]
+fn dense_vertices_go_last() {
+    let size = 1000;
+    let rails = (0..size).map(|v| (7, v)).chain((0..size / 2).map(|v| (v, 900)));
+    let reduced = Reduced::new(&graph(size, (1..size).map(|v| (v, v - 1)).chain(rails)));
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection().unwrap()] {
+        assert_permutation(&order, size);
+        assert_eq!(order[size - 2..], [900, 7]);
+    }
+}
+
+#[test]
+fn dissection_repeats_itself_across_threads() {
+    let side = 30;
+    let grid = (side..side * side).flat_map(|v| [(v, v - side), (v, v - usize::from(v % side > 0))]);
+    let reduced = Reduced::new(&graph(side * side, grid));
+    let expected = reduced.dissection().unwrap();
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(reduced.dissection().unwrap(), expected));
+        }
+    });
+}
+
+#[test]
+fn metis_is_spared_graphs_without_edges() {
+    assert!(metis::dissect(graph(0, []), vec![]).unwrap().is_empty());
+    assert_eq!(metis::dissect(graph(3, []), vec![1; 3]).unwrap(), [0, 1, 2]);
+}
+
+#[test]
+fn a_bad_given_order_names_its_fault() {
+    assert_eq!(checked_order(&[2, 0, 1], 3).unwrap(), [2, 0, 1]);
+    for (given, fault) in [(&[0, 1][..], "length"), (&[1, 2, 3], "out of range"), (&[0, 0, 1], "repeated")] {
+        let message = checked_order(given, 3).unwrap_err().to_string();
+        assert!(message.contains(fault), "{message}");
+    }
+}
