@@ -1,0 +1,103 @@
+//! Merging supernodes into fewer and larger fronts, at the price of stored zeros.
+
+use super::supernodes::{Supernode, Supernodes};
+use crate::matrix::{Index, NONE};
+
+/// What a front costs, in units of one panel entry, which is stored and is read by every solve.
+pub struct Costs {
+    /// Scheduling one front, however small.
+    pub front: f64,
+    /// One floating-point operation.
+    pub flop: f64,
+    /// Writing and reading back a contribution block, for each of its updates² entries.
+    pub block_entry: f64,
+    /// Eliminating a pivot after those of a sibling and not beside them, for each row of the front. This keeps the
+    /// separators of two halves out of the separator between them, and so keeps the halves in step, level by level.
+    pub serial_pivot: f64,
+    /// The number of pivots that are too few for `serial_pivot` to matter.
+    pub free_pivots: Index,
+    /// The waste already in two fronts counts against merging them, up to this many times the new waste. Along a chain
+    /// or around a star each step looks cheap while the total grows quadratically; counting the total stops where the
+    /// cost per pivot is least. The limit lets a merge that adds next to nothing go ahead regardless.
+    pub hindsight: f64,
+}
+
+/// Chosen by counting entries, fronts and levels on dissected 2D and 3D grids, not by timing.
+pub const COSTS: Costs =
+    Costs { front: 200.0, flop: 0.002, block_entry: 0.1, serial_pivot: 1.0, free_pivots: 16, hindsight: 8.0 };
+
+/// A front as it grows.
+#[derive(Clone, Copy)]
+struct Growing {
+    node: Supernode,
+    /// The cost of its zeros and of the operations on them.
+    waste: f64,
+}
+
+impl Costs {
+    /// The merged front, and by how much merging lowers the cost. `rival` is the most pivots that a sibling has.
+    fn merge(&self, child: Growing, parent: Growing, rival: Index) -> (Growing, f64) {
+        let node = Supernode { pivots: parent.node.pivots + child.node.pivots, ..parent.node };
+        let parent_size = parent.node.pivots + parent.node.updates;
+        // The child's columns lengthen from its own update rows to all the parent's rows.
+        let zeros = f64::from(child.node.pivots) * f64::from(parent_size - child.node.updates);
+        let flops = Supernode { updates: parent_size, ..child.node }.flops() - child.node.flops();
+        let (new_waste, old_waste) = (zeros + self.flop * flops, child.waste + parent.waste);
+
+        let serial_pivots = child.node.pivots.min(rival).saturating_sub(self.free_pivots);
+        let serial = self.serial_pivot * f64::from(serial_pivots) * f64::from(node.pivots + node.updates);
+        let saved = self.front + self.block_entry * f64::from(child.node.updates) * f64::from(child.node.updates);
+        let gain = saved - serial - new_waste - old_waste.min(self.hindsight * new_waste);
+        (Growing { node, waste: old_waste + new_waste }, gain)
+    }
+}
+
+/// From the leaves up, merges into each supernode those of its children for which that lowers the cost, best first.
+///
+/// A child is weighed against its own parent only. If that parent is merged in turn, the front only gets larger.
+pub fn amalgamate(supernodes: &Supernodes, costs: &Costs) -> Supernodes {
+    let children = supernodes.children();
+    let mut fronts: Vec<Growing> = supernodes.nodes.iter().map(|&node| Growing { node, waste: 0.0 }).collect();
+    let mut merged = vec![false; fronts.len()];
+    let mut candidates = Vec::new();
+    for parent in 0..fronts.len() {
+        let (mut most, mut second) = (0, 0);
+        for &child in children.of(parent) {
+            let pivots = fronts[child as usize].node.pivots;
+            (most, second) = (most.max(pivots), second.max(most.min(pivots)));
+        }
+        let merge =
+            |child: Growing, into| costs.merge(child, into, if child.node.pivots == most { second } else { most });
+
+        let gain = |child: Index| merge(fronts[child as usize], fronts[parent]).1;
+        candidates.extend(children.of(parent).iter().map(|&child| (gain(child), child as usize)));
+        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (_, child) in candidates.drain(..) {
+            let (front, gain) = merge(fronts[child], fronts[parent]);
+            if gain > 0.0 {
+                fronts[parent] = front;
+                merged[child] = true;
+            }
+        }
+    }
+    contract(supernodes, &fronts, &merged)
+}
+
+/// The tree of the supernodes that were not merged into their parents.
+fn contract(supernodes: &Supernodes, fronts: &[Growing], merged: &[bool]) -> Supernodes {
+    let mut nodes: Vec<Supernode> =
+        fronts.iter().zip(merged).filter(|&(_, &merged)| !merged).map(|(front, _)| front.node).collect();
+    let mut front_of = vec![NONE; fronts.len()];
+    let mut next = nodes.len();
+    for (old, node) in supernodes.nodes.iter().enumerate().rev() {
+        let above = if node.parent == NONE { NONE } else { front_of[node.parent as usize] };
+        if merged[old] {
+            front_of[old] = above;
+        } else {
+            next -= 1;
+            front_of[old] = next as Index;
+            nodes[next].parent = above;
+        }
+    }
+    Supernodes { nodes, of_column: supernodes.of_column.iter().map(|&old| front_of[old as usize]).collect() }
+}

@@ -1,0 +1,84 @@
+//! Finding the order that was asked for, or choosing one by its predicted cost.
+
+use super::amalgamation::{COSTS, amalgamate};
+use super::{elimination::Elimination, supernodes::Supernodes};
+use crate::Result;
+use crate::matrix::{Index, NONE};
+use crate::order::{Graph, Ordering, Reduced, checked_order};
+
+/// Up to this many unknowns any sensible order factorizes in moments. An estimate.
+const SMALL_GRAPH: usize = 1000;
+
+/// Under this many flops for each entry of the matrix there is too little fill for dissection to win back its own time.
+/// An estimate, meant to lie above circuits and below large meshes.
+const CHEAP_FLOPS_PER_ENTRY: f64 = 500.0;
+
+/// A tree is deep if its critical path takes over this many microseconds. An estimate.
+const DEEP_PATH: f64 = 1000.0;
+
+/// The microseconds that a GPU spends on each pivot of the critical path. An estimate.
+const PIVOT_TIME: f64 = 0.4;
+
+/// The microseconds that a GPU spends on the launches of one level. An estimate.
+const LEVEL_TIME: f64 = 30.0;
+
+/// The flops worth one microsecond of critical path. One plan serves a GPU (about 2e7) and a CPU (about 1e5), so this
+/// is near their geometric mean.
+const FLOPS_PER_MICROSECOND: f64 = 1e6;
+
+/// An order, taken far enough to predict its cost.
+pub struct Candidate {
+    pub elimination: Elimination,
+    pub fronts: Supernodes,
+}
+
+impl Candidate {
+    fn new(graph: &Graph, order: &[Index]) -> Self {
+        let elimination = Elimination::new(graph, order);
+        let fronts = amalgamate(&Supernodes::fundamental(&elimination), &COSTS);
+        Self { elimination, fronts }
+    }
+
+    /// The microseconds along the slowest path from a leaf to a root, which no parallelism shortens.
+    fn critical_path(&self) -> f64 {
+        let mut start = vec![0.0_f64; self.fronts.nodes.len()];
+        let mut longest = 0.0_f64;
+        for (front, node) in self.fronts.nodes.iter().enumerate() {
+            let end = start[front] + LEVEL_TIME + PIVOT_TIME * f64::from(node.pivots);
+            let next = if node.parent == NONE { &mut longest } else { &mut start[node.parent as usize] };
+            *next = next.max(end);
+        }
+        longest
+    }
+
+    fn cost(&self) -> f64 {
+        self.fronts.flops() / FLOPS_PER_MICROSECOND + self.critical_path()
+    }
+}
+
+/// The fronts under an ordering, and which ordering that was: never `Auto`.
+pub fn choose(graph: &Graph, ordering: &Ordering) -> Result<(Candidate, Ordering)> {
+    let order = match ordering {
+        Ordering::Auto => return automatic(graph),
+        Ordering::MinimumDegree => Reduced::new(graph).minimum_degree()?,
+        Ordering::NestedDissection => Reduced::new(graph).dissection()?,
+        Ordering::Natural => (0..graph.vertices() as Index).collect(),
+        Ordering::Given(given) => checked_order(given, graph.vertices())?,
+    };
+    Ok((Candidate::new(graph, &order), ordering.clone()))
+}
+
+fn automatic(graph: &Graph) -> Result<(Candidate, Ordering)> {
+    let reduced = Reduced::new(graph);
+    let by_degree = Candidate::new(graph, &reduced.minimum_degree()?);
+    let entries = (graph.vertices() + 2 * graph.edges()) as f64;
+    let good_enough = graph.vertices() <= SMALL_GRAPH
+        || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries && by_degree.critical_path() <= DEEP_PATH);
+    if !good_enough {
+        let dissected = Candidate::new(graph, &reduced.dissection()?);
+        if dissected.cost() < by_degree.cost() {
+            return Ok((dissected, Ordering::NestedDissection));
+        }
+    }
+    Ok((by_degree, Ordering::MinimumDegree))
+}

@@ -1,0 +1,45 @@
+//! What one order does to a graph, column by column.
+
+use super::{counts::column_counts, etree::elimination_tree, postorder::postorder};
+use crate::matrix::{Index, NONE};
+use crate::order::{Graph, positions};
+
+/// An elimination tree with its column counts. Columns are numbered in postorder, which leaves the fill unchanged.
+pub struct Elimination {
+    /// The vertex of each column.
+    pub order: Vec<Index>,
+    /// The column of each vertex.
+    pub position: Vec<Index>,
+    /// The parent of each column, or `NONE`.
+    pub parent: Vec<Index>,
+    /// The entries in each column of L, diagonal included.
+    pub counts: Vec<Index>,
+}
+
+impl Elimination {
+    pub fn new(graph: &Graph, requested: &[Index]) -> Self {
+        let tree = elimination_tree(graph, requested, &positions(requested));
+        let renumbered = postorder(&tree);
+        let mut order = vec![0; requested.len()];
+        let mut parent = vec![NONE; requested.len()];
+        for (old, &new) in renumbered.iter().enumerate() {
+            order[new as usize] = requested[old];
+            if tree[old] != NONE {
+                parent[new as usize] = renumbered[tree[old] as usize];
+            }
+        }
+        let position = positions(&order);
+        let counts = column_counts(graph, &order, &position, &parent);
+        Self { order, position, parent, counts }
+    }
+
+    /// The structural entries of L.
+    pub fn factor_entries(&self) -> u64 {
+        self.counts.iter().map(|&count| u64::from(count)).sum()
+    }
+
+    /// The operations of a Cholesky factorization that stores no zeros.
+    pub fn flops(&self) -> f64 {
+        self.counts.iter().map(|&count| f64::from(count) * f64::from(count)).sum()
+    }
+}

@@ -1,0 +1,77 @@
+//! Numbering fronts and unknowns level by level.
+
+use std::ops::Range;
+
+use super::{Front, Level, elimination::Elimination, rows::FrontTree, supernodes::Supernodes};
+use crate::Result;
+use crate::matrix::{Index, filled};
+
+/// The parts of a plan that the numbering decides. Nothing has a place in the arena yet.
+pub struct Numbering {
+    pub order: Vec<Index>,
+    pub fronts: Vec<Front>,
+    pub levels: Vec<Level>,
+    pub rows: Vec<Index>,
+}
+
+/// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them.
+///
+/// Every column still comes before its parent in the elimination tree, so the fill is unchanged. A front's update rows
+/// lie on one path of that tree, so they still ascend.
+pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Numbering> {
+    let (visited, depths) = breadth_first(&tree);
+    let columns = supernodes.columns();
+    let mut order = Vec::with_capacity(elimination.order.len());
+    let mut renumbered = vec![0; elimination.order.len()];
+    let mut rows = filled(0, tree.rows.len())?;
+    let mut fronts = Vec::with_capacity(visited.len());
+    let mut levels = Vec::with_capacity(depths.len());
+
+    let (mut rows_at, mut next_child) = (0, 0);
+    for depth in depths.into_iter().rev() {
+        levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len(), panels: 0..0, blocks: 0..0 });
+        for &old in &visited[depth] {
+            let node = &tree.nodes[old as usize];
+            let children = next_child..next_child + node.children.len() as Index;
+            next_child = children.end;
+            fronts.push(Front {
+                first: order.len() as Index,
+                pivots: node.pivots,
+                updates: node.rows.len() as Index,
+                children,
+                rows_at,
+                panel: 0,
+                panel_stride: 0,
+                block: 0,
+                block_stride: 0,
+            });
+            rows[rows_at..][..node.rows.len()].copy_from_slice(tree.rows_of(old));
+            rows_at += node.rows.len();
+            if node.pivots > 0 {
+                for &column in columns.of(old as usize) {
+                    renumbered[column as usize] = order.len() as Index;
+                    order.push(elimination.order[column as usize]);
+                }
+            }
+        }
+    }
+    for row in &mut rows {
+        *row = renumbered[*row as usize];
+    }
+    Ok(Numbering { order, fronts, levels, rows })
+}
+
+/// The fronts in breadth-first order from the roots, and the part of that order at each depth.
+pub fn breadth_first(tree: &FrontTree) -> (Vec<Index>, Vec<Range<usize>>) {
+    let mut visited: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
+    let mut depths = Vec::new();
+    let mut depth = 0..visited.len();
+    while !depth.is_empty() {
+        for at in depth.clone() {
+            visited.extend_from_slice(tree.children_of(visited[at]));
+        }
+        let next = depth.end..visited.len();
+        depths.push(std::mem::replace(&mut depth, next));
+    }
+    (visited, depths)
+}
