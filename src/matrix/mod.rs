@@ -1,11 +1,16 @@
 //! Sparse storage on the host: validation, assembly, adaptors, files and model problems.
 
+mod adaptors;
+mod assembly;
 mod element;
 pub mod market;
 pub mod model;
 mod pattern;
 mod triplets;
+mod view;
 
+pub use assembly::Assembled;
 pub use element::{Element, Number, Precision};
 pub use pattern::{Index, MAX_SIZE, NONE, Pattern, check_size, filled};
 pub use triplets::{Symmetry, Triplets};
+pub use view::{MatrixView, SparseIndex};

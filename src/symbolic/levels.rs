@@ -44,6 +44,7 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
                 panel_stride: 0,
                 block: 0,
                 block_stride: 0,
+                strip_width: 0,
             });
             rows[rows_at..][..node.rows.len()].copy_from_slice(tree.rows_of(old));
             rows_at += node.rows.len();

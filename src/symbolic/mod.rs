@@ -15,11 +15,11 @@ mod levels;
 mod plan;
 mod postorder;
 mod rows;
-mod stagger;
 mod supernodes;
 #[cfg(test)]
 mod tests;
 
+pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
 use crate::matrix::Pattern;
@@ -37,7 +37,6 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering) -> Result<(Plan, Ordering
     let (chosen, used) = choice::choose(&graph, ordering)?;
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
-    stagger::stagger(&mut tree, chosen.elimination.factor_entries(), chosen.fronts.flops())?;
     Ok((plan(pattern, &graph, &chosen, tree)?, used))
 }
 

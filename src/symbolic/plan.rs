@@ -43,8 +43,20 @@ pub struct Front {
     pub panel_stride: Index,
     /// The contribution block's offset in the arena.
     pub block: usize,
-    /// The contribution block's leading dimension.
+    /// The leading dimension of the block's first strip.
     pub block_stride: Index,
+    /// The number of columns in each [`Strip`] of the block but the last.
+    pub strip_width: Index,
+}
+
+/// Columns of a contribution block, stored from their first diagonal entry down. Cutting a large block into strips
+/// leaves out most of its unused upper triangle.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Strip {
+    pub columns: Range<usize>,
+    /// The offset from the start of the block.
+    pub offset: usize,
+    pub stride: usize,
 }
 
 impl Front {
@@ -61,6 +73,25 @@ impl Front {
     /// The front's part of [`Plan::rows`] and [`Plan::parent_rows`].
     pub fn update_rows(&self) -> Range<usize> {
         self.rows_at..self.rows_at + self.updates as usize
+    }
+
+    /// The strips of the contribution block, which adjoin.
+    pub fn strips(&self) -> impl Iterator<Item = Strip> {
+        let (updates, width) = (self.updates as usize, self.strip_width as usize);
+        (0..updates).step_by(width.max(1)).map(|top| self.strip_at(top))
+    }
+
+    /// The strip whose first column is `top`.
+    #[inline]
+    pub fn strip_at(&self, top: usize) -> Strip {
+        let (width, stride) = (self.strip_width as usize, self.block_stride as usize);
+        let columns = top..(top + width).min(self.updates as usize);
+        Strip { columns, offset: top * stride - top * top.saturating_sub(width) / 2, stride: stride - top }
+    }
+
+    /// The number of elements that the contribution block takes.
+    pub fn block_len(&self) -> usize {
+        self.strips().last().map_or(0, |strip| strip.offset + strip.stride * strip.columns.len())
     }
 }
 
@@ -121,6 +152,14 @@ impl Plan {
     #[inline]
     pub fn column(&self, column: usize) -> &[Entry] {
         &self.entries[self.entry_offsets[column] as usize..self.entry_offsets[column + 1] as usize]
+    }
+
+    /// The most update rows that the fronts of one level have together.
+    pub fn widest_level(&self) -> usize {
+        let rows = |level: &Level| {
+            self.fronts[level.fronts.end - 1].update_rows().end - self.fronts[level.fronts.start].rows_at
+        };
+        self.levels.iter().map(rows).max().unwrap_or(0)
     }
 
     /// The children of a front.

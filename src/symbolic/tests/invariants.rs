@@ -97,13 +97,17 @@ fn check_layout(plan: &Plan) {
         let (mut panels, mut blocks) = (level.panels.clone(), level.blocks.clone());
         for front in &plan.fronts[level.fronts.clone()] {
             let alignment = if front.size() > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
-            let take = |free: &mut Range<usize>, offset: usize, stride: Index, rows: usize, cols: Index| {
-                assert_eq!(stride as usize, rows.next_multiple_of(alignment));
+            let take = |free: &mut Range<usize>, offset: usize, stride: usize, rows: usize, cols: usize| {
+                assert_eq!(stride, rows.next_multiple_of(alignment));
                 assert_eq!(offset, free.start.next_multiple_of(alignment));
-                free.start = offset + stride as usize * cols as usize;
+                free.start = offset + stride * cols;
             };
-            take(&mut panels, front.panel, front.panel_stride, front.size(), front.pivots);
-            take(&mut blocks, front.block, front.block_stride, front.updates as usize, front.updates);
+            take(&mut panels, front.panel, front.panel_stride as usize, front.size(), front.pivots as usize);
+            take(&mut blocks, front.block, 0, 0, 0);
+            for strip in front.strips() {
+                let rows = front.updates as usize - strip.columns.start;
+                take(&mut blocks, front.block + strip.offset, strip.stride, rows, strip.columns.len());
+            }
         }
         assert_eq!((panels.start, blocks.start), (panels.end, blocks.end));
     }

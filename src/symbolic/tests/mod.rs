@@ -110,19 +110,6 @@ fn a_heavy_child_of_a_wide_family_stays_direct() {
 }
 
 #[test]
-fn staggering_shrinks_the_arena_and_changes_no_arithmetic() {
-    let (pattern, ordering) = (grid(&[24, 24, 24]), Ordering::NestedDissection);
-    let graph = Graph::new(&pattern).unwrap();
-    let (chosen, _) = choice::choose(&graph, &ordering).unwrap();
-    let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts).unwrap();
-    families::split_wide_families(&mut tree).unwrap();
-    stagger::shrink(&mut tree, 0).unwrap();
-    let (staggered, plain) = (plan(&pattern, &graph, &chosen, tree).unwrap(), checked(&pattern, &ordering));
-    invariants::check(&pattern, &staggered);
-    assert!(staggered.arena < plain.arena && staggered.flops == plain.flops);
-}
-
-#[test]
 fn the_automatic_choice_dissects_meshes_and_deep_trees_only() {
     let chosen = |pattern: Pattern| analyse(&pattern, &Ordering::Auto).unwrap().1;
     assert_eq!(chosen(grid(&[20, 20])), Ordering::MinimumDegree);

@@ -1,0 +1,77 @@
+// The element type T and its arithmetic. A program is compiled for one type, chosen by -DREAL and -DCOMPLEX.
+#pragma once
+
+#define DEVICE __device__ __forceinline__
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+
+using Index = unsigned;
+using Offset = unsigned long long;
+constexpr Index NONE = 0xffffffffu;
+constexpr unsigned ALL_LANES = 0xffffffffu;
+
+extern __shared__ __align__(16) unsigned char shared_memory[];
+
+template <class R>
+struct alignas(2 * sizeof(R)) Complex {
+    R re, im;
+};
+
+using Real = REAL;
+// Wide is the double-precision type of the same kind, in which residuals are summed.
+#if COMPLEX
+using T = Complex<Real>;
+using Wide = Complex<double>;
+DEVICE Wide widen(T z) { return {z.re, z.im}; }
+DEVICE T narrow(Wide z) { return {Real(z.re), Real(z.im)}; }
+#else
+using T = Real;
+using Wide = double;
+DEVICE Wide widen(T x) { return x; }
+DEVICE T narrow(Wide x) { return Real(x); }
+#endif
+
+template <class R> DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
+template <class R> DEVICE Complex<R> operator-(Complex<R> a, Complex<R> b) { return {a.re - b.re, a.im - b.im}; }
+template <class R> DEVICE Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
+template <class R> DEVICE Complex<R> operator*(Complex<R> a, R s) { return {a.re * s, a.im * s}; }
+
+template <class R> DEVICE R conj(R x) { return x; }
+template <class R> DEVICE Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; }
+
+template <class R> DEVICE R real(R x) { return x; }
+template <class R> DEVICE R real(Complex<R> z) { return z.re; }
+
+// sum += a * b
+template <class R> DEVICE void add_product(R& sum, R a, R b) { sum += a * b; }
+template <class R> DEVICE void add_product(Complex<R>& sum, Complex<R> a, Complex<R> b) {
+    sum.re += a.re * b.re;
+    sum.im += a.re * b.im;
+    sum.re -= a.im * b.im;
+    sum.im += a.im * b.re;
+}
+
+DEVICE double modulus(double x) { return fabs(x); }
+DEVICE double modulus(Complex<double> z) {
+    const double square = z.re * z.re + z.im * z.im;
+    return square > 1e-300 && square < 1e300 ? sqrt(square) : hypot(z.re, z.im);
+}
+
+DEVICE float inverse_root(float x) { return rsqrtf(x); }
+DEVICE double inverse_root(double x) { return rsqrt(x); }
+
+template <class R> DEVICE R from_lane_xor(R x, int mask) { return __shfl_xor_sync(ALL_LANES, x, mask); }
+template <class R> DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {
+    return {from_lane_xor(z.re, mask), from_lane_xor(z.im, mask)};
+}
+
+// The sum over each aligned group of `lanes` lanes, in a fixed order. The whole warp must call it.
+template <class V> DEVICE V sum_over_lanes(V value, int lanes) {
+    for (int mask = lanes / 2; mask > 0; mask /= 2) value = value + from_lane_xor(value, mask);
+    return value;
+}
+
+// The upper half of |x|'s bits. These order as the magnitudes do, with NaN above all, so that integer atomics find a
+// maximum to six digits, whatever order the threads come in.
+DEVICE unsigned magnitude_bits(double x) { return unsigned(Offset(__double_as_longlong(x)) >> 32) & 0x7fffffffu; }
+DEVICE double magnitude_of(unsigned bits) { return __longlong_as_double((long long)bits << 32); }
+constexpr unsigned INFINITE_BITS = 0x7ff00000u;

@@ -1,0 +1,57 @@
+// Assembles and factorizes whole fronts, one a block, in registers.
+// Launch: SIDE² threads, and shared memory for the largest panel, through which the matrix's entries are scattered.
+#pragma once
+#include "eliminate.cuh"
+#include "front.cuh"
+
+template <int SIDE, int SPAN>
+DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
+    const Front front = plan.fronts[tiles[blockIdx.x].front];
+    const int pivots = front.pivots, size = pivots + front.updates;
+    const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
+
+    T* scattered = reinterpret_cast<T*>(shared_memory);
+    for (int e = threadIdx.x; e < size * pivots; e += SIDE * SIDE) scattered[e] = T{};
+    __syncthreads();
+    // Four lanes a column: most columns have only a few entries, and each costs three dependent loads.
+    for (int j = threadIdx.x / 4; j < pivots; j += SIDE * SIDE / 4) {
+        const Index* offsets = plan.entry_offsets + front.first + j;
+        for (Index e = offsets[0] + threadIdx.x % 4; e < offsets[1]; e += 4) {
+            const Entry entry = plan.entries[e];
+            scattered[entry.row + j * size] = value_at(plan, entry.lower);
+        }
+    }
+
+    int row[SPAN], col[SPAN];
+#pragma unroll
+    for (int p = 0; p < SPAN; p++) row[p] = x + SIDE * p, col[p] = y + SIDE * p;
+    T a[SPAN][SPAN] = {};
+    add_children(plan, front, row, col, a);
+    __syncthreads();
+#pragma unroll
+    for (int q = 0; q < SPAN; q++)
+#pragma unroll
+        for (int p = q; p < SPAN; p++)
+            if (col[q] < pivots && row[p] < size) a[p][q] = a[p][q] + scattered[row[p] + col[q] * size];
+
+    eliminate<SIDE, SPAN>(a, pivots, plan.pivots + front.first);
+
+    T* panel = plan.arena + front.panel;
+    T* block = plan.arena + front.block;
+#pragma unroll
+    for (int q = 0; q < SPAN; q++)
+#pragma unroll
+        for (int p = 0; p < SPAN; p++) {
+            if (row[p] >= size) continue;
+            if (col[q] < pivots)
+                panel[row[p] + col[q] * front.panel_stride] = a[p][q];
+            else if (p >= q && row[p] >= col[q])
+                block[row[p] - pivots + (col[q] - pivots) * front.block_stride] = a[p][q];
+        }
+}
+
+KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
+KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }
+KERNEL(64) factor_small_48(Plan plan, const Tile* tiles) { factor_small<8, 6>(plan, tiles); }
+KERNEL(256) factor_small_64(Plan plan, const Tile* tiles) { factor_small<16, 4>(plan, tiles); }
+KERNEL(256) factor_small_96(Plan plan, const Tile* tiles) { factor_small<16, 6>(plan, tiles); }

@@ -1,0 +1,45 @@
+// All inline PTX, each with a plain twin for the architectures that lack the instruction.
+#pragma once
+#include "element.cuh"
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define HAS_DOUBLE_MMA 1
+
+// Starts copying *from, or zero if not `valid`, into shared memory.
+DEVICE void copy_async(T* to, const T* from, bool valid) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+                 "l"(from), "n"(sizeof(T)), "r"(valid ? int(sizeof(T)) : 0)
+                 : "memory");
+}
+DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+// Waits until at most PENDING of this thread's committed groups are unfinished.
+template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
+
+// C += A B on the tensor cores, for A of 16 × 8 and B of 8 × 8. Lane 4g + t holds A(g + 8i, t + 4k) as a[i + 2k],
+// B(t + 4k, g) as b[k], and C(g + 8i, 2t + j) as cij.
+DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double (&a)[4], const double (&b)[2]) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+d"(c00), "+d"(c01), "+d"(c10), "+d"(c11)
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+#pragma unroll
+    for (int k = 0; k < 2; k++) {
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(c00), "+d"(c01)
+            : "d"(a[2 * k]), "d"(b[k]));
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(c10), "+d"(c11)
+            : "d"(a[2 * k + 1]), "d"(b[k]));
+    }
+#endif
+}
+
+#else
+#define HAS_DOUBLE_MMA 0
+
+DEVICE void copy_async(T* to, const T* from, bool valid) { *to = valid ? *from : T{}; }
+DEVICE void commit_copies() {}
+template <int PENDING> DEVICE void await_copies() {}
+
+#endif

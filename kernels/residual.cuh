@@ -1,0 +1,162 @@
+// Columns on their way into and out of a solve, and the check of the answer against the caller's matrix.
+// Launch: 256 threads; grids may be of any length, since blocks stride over the rows.
+#pragma once
+#include "vectors.cuh"
+
+// Column-major columns in the caller's numbering.
+struct Columns {
+    T* data;
+    Offset stride;
+};
+
+// Maxima over the rows, as magnitude_bits, MEASURES of them for each right-hand side. src/cpu/residual.rs defines them.
+enum { COMPONENTWISE, RESIDUAL, RIGHT_SIDE, SCALED_RESIDUAL, SCALED_RIGHT_SIDE, MATRIX, SOLUTION, MEASURES };
+
+// Raises to[r × MEASURES + m] to the block's maximum of bits[r][m].
+template <int COUNT>
+DEVICE void raise_maxima(unsigned (&bits)[WIDTH][COUNT], unsigned* to) {
+    __shared__ unsigned of_warp[8][WIDTH * COUNT];
+#pragma unroll
+    for (int e = 0; e < WIDTH * COUNT; e++) {
+        unsigned most = bits[e / COUNT][e % COUNT];
+        for (int mask = 16; mask > 0; mask /= 2) most = max(most, from_lane_xor(most, mask));
+        if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32][e] = most;
+    }
+    __syncthreads();
+    if (threadIdx.x >= WIDTH * COUNT) return;
+    unsigned most = 0;
+    for (int warp = 0; warp < 8; warp++) most = max(most, of_warp[warp][threadIdx.x]);
+    atomicMax(to + (blockIdx.y * WIDTH + threadIdx.x / COUNT) * MEASURES + threadIdx.x % COUNT, most);
+}
+
+// Reorders b into the vectors, filling the last group with zeros, and clears the measures.
+KERNEL(256) load_columns(Vectors vectors, const Index* position, Columns b, Index count, unsigned* measures) {
+    const Index first = blockIdx.y * WIDTH;
+    if (blockIdx.x == 0 && threadIdx.x < WIDTH * MEASURES) measures[first * MEASURES + threadIdx.x] = 0;
+    for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
+        Row row;
+#pragma unroll
+        for (int r = 0; r < WIDTH; r++) row.at[r] = first + r < count ? b.data[i + (first + r) * b.stride] : T{};
+        group_rows(vectors)[position[i]] = row;
+    }
+}
+
+// Sets x to the vectors' solution, or adds that to x as a correction, and measures x.
+KERNEL(256) store_columns(Vectors vectors, const Index* position, Columns x, Index count, int add, unsigned* measures) {
+    const Index first = blockIdx.y * WIDTH;
+    unsigned norm[WIDTH][1] = {};
+    for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
+        const Row row = group_rows(vectors)[position[i]];
+#pragma unroll
+        for (int r = 0; r < WIDTH; r++) {
+            if (first + r >= count) continue;
+            T* to = x.data + i + (first + r) * x.stride;
+            const T value = add ? *to + row.at[r] : row.at[r];
+            *to = value;
+            norm[r][0] = max(norm[r][0], magnitude_bits(modulus(widen(value))));
+        }
+    }
+    raise_maxima(norm, measures + SOLUTION);
+}
+
+// The matrix in CSR. It mirrors src/cuda/residual.rs.
+struct Matrix {
+    const Index *offsets, *indices;
+    const T* values;
+    const Index* long_rows;  // those with more than `longest_short` entries
+    double nearly_empty;     // the threshold of the second denominator
+    Index size, long_count, longest_short, lanes;
+};
+
+// Part of a row's sums: A x and |A| |x| for each right-hand side, and the row's own norms.
+struct RowSums {
+    Wide product[WIDTH];
+    double bound[WIDTH], sum, largest;
+};
+
+DEVICE void merge(RowSums& sums, const RowSums& other) {
+#pragma unroll
+    for (int r = 0; r < WIDTH; r++) {
+        sums.product[r] = sums.product[r] + other.product[r];
+        sums.bound[r] += other.bound[r];
+    }
+    sums.sum += other.sum;
+    sums.largest = fmax(sums.largest, other.largest);
+}
+
+// The sums over slots begin..end, split over `threads` threads and merged within each warp. The whole warp calls it.
+DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, Columns x, Index count) {
+    RowSums sums{};
+#pragma unroll(WIDTH == 1 ? 4 : 1)
+    for (Index slot = begin + threadIdx.x % threads; slot < end; slot += threads) {
+        const Wide value = widen(a.values[slot]);
+        const double size = modulus(value);
+        const T* row = x.data + a.indices[slot];
+        sums.sum += size;
+        sums.largest = fmax(sums.largest, size);
+#pragma unroll
+        for (int r = 0; r < WIDTH; r++) {
+            const Wide known = widen(row[min(blockIdx.y * WIDTH + r, count - 1) * x.stride]);
+            add_product(sums.product[r], value, known);
+            sums.bound[r] += size * modulus(known);
+        }
+    }
+    for (int mask = min(threads, 32u) / 2; mask > 0; mask /= 2) {
+        RowSums other;
+#pragma unroll
+        for (int r = 0; r < WIDTH; r++) {
+            other.product[r] = from_lane_xor(sums.product[r], mask);
+            other.bound[r] = from_lane_xor(sums.bound[r], mask);
+        }
+        other.sum = from_lane_xor(sums.sum, mask);
+        other.largest = from_lane_xor(sums.largest, mask);
+        merge(sums, other);
+    }
+    return sums;
+}
+
+// residual = b − A x, and its measures. The first `long_count` blocks own a long row each; in the others, `lanes`
+// lanes own a row.
+KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, Index count, unsigned* measures) {
+    unsigned bits[WIDTH][SOLUTION] = {};
+    const auto finish_row = [&](Index i, const RowSums& sums) {
+        const double row_scale = 1 / sums.largest;
+#pragma unroll
+        for (int r = 0; r < WIDTH; r++) {
+            const Index column = blockIdx.y * WIDTH + r;
+            if (column >= count) continue;
+            const Wide given = widen(b.data[i + column * b.stride]), left = given - sums.product[r];
+            residual.data[i + column * residual.stride] = narrow(left);
+            const double error = modulus(left), right_side = modulus(given);
+            const double reach = sums.largest * magnitude_of(measures[column * MEASURES + SOLUTION]);
+            double bound = sums.bound[r] + right_side;
+            if (bound <= a.nearly_empty * (reach + right_side)) bound = fmax(bound, sums.bound[r] + reach);
+            const double found[SOLUTION] = {error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308),
+                                            error, right_side, error * row_scale, right_side * row_scale, sums.sum};
+#pragma unroll
+            for (int m = 0; m < SOLUTION; m++) bits[r][m] = max(bits[r][m], magnitude_bits(found[m]));
+        }
+    };
+
+    if (blockIdx.x < a.long_count) {
+        __shared__ RowSums of_warp[8];
+        const Index i = a.long_rows[blockIdx.x];
+        RowSums sums = sum_row(a, a.offsets[i], a.offsets[i + 1], 256, x, count);
+        if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = sums;
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            for (int warp = 1; warp < 8; warp++) merge(sums, of_warp[warp]);
+            finish_row(i, sums);
+        }
+    } else {
+        const Index each = 256 / a.lanes, step = (gridDim.x - a.long_count) * each;
+        for (Index first = (blockIdx.x - a.long_count) * each; first < a.size; first += step) {
+            const Index i = first + threadIdx.x / a.lanes;
+            const Index begin = i < a.size ? a.offsets[i] : 0, end = i < a.size ? a.offsets[i + 1] : 0;
+            const bool owned = i < a.size && end - begin <= a.longest_short;
+            const RowSums sums = sum_row(a, begin, owned ? end : begin, a.lanes, x, count);
+            if (owned && threadIdx.x % a.lanes == 0) finish_row(i, sums);
+        }
+    }
+    raise_maxima(bits, measures);
+}

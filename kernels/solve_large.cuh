@@ -1,0 +1,73 @@
+// The triangular solves of large fronts, as gathers and batches of matrix-vector products.
+#pragma once
+#include "vectors.cuh"
+
+// A block of the two gathers owns 256 rows of a front: those of tile.row.
+KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
+    const Tile tile = tiles[blockIdx.x];
+    const Front front = plan.fronts[tile.front];
+    const Index i = tile.row * 256 + threadIdx.x;
+    if (i >= front.pivots + front.updates) return;
+    Row* rows = group_rows(vectors);
+    rows[i < front.pivots ? front.first + i : front.work + i - front.pivots] = gather_row(plan, front, rows, i);
+}
+
+KERNEL(256) backward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
+    const Tile tile = tiles[blockIdx.x];
+    const Front front = plan.fronts[tile.front];
+    const Index i = tile.row * 256 + threadIdx.x;
+    Row* rows = group_rows(vectors);
+    if (i < front.updates) rows[front.work + i] = rows[plan.rows[front.rows_at + i]];
+}
+
+// One block's product with a rows × cols piece M of a panel. It mirrors src/cuda/tables.rs.
+struct Product {
+    Offset matrix;
+    Index stride, rows, cols;
+    Index in, out;  // rows of the vectors
+    Index inverse;  // M is a piece of U that is cut off by the diagonal, and its product replaces `out`
+};
+
+// out −= M in, for at most 32 rows; a piece of U starts on the diagonal. Lanes own rows and warps share the columns.
+// Launch: whole warps, and shared memory for one row a thread.
+KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Plan plan, Vectors vectors, const Product* products) {
+    const Product product = products[blockIdx.x];
+    const int i = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
+    const bool owned = i < int(product.rows);
+    Row* rows = group_rows(vectors);
+    Row* partial = reinterpret_cast<Row*>(shared_memory);
+
+    Row result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : Row{};
+    // In U, a row starts at the first of the warp's columns that is not left of the diagonal.
+    const int begin = product.inverse && i > warp ? warp + (i - warp + warps - 1) / warps * warps : warp;
+    partial[threadIdx.x] = strided_dot<false>(plan.arena + product.matrix + i, product.stride, rows + product.in, begin,
+                                              owned ? product.cols : 0, warps);
+    __syncthreads();
+    if (warp != 0 || !owned) return;
+    Row sum{};
+    for (int w = 0; w < warps; w++) sum = sum + partial[i + 32 * w];
+    rows[product.out + i] = product.inverse ? sum : result - sum;
+}
+
+// out −= Mᴴ in; a piece of U ends on the diagonal. A column belongs to `lanes` threads, a power of two.
+// Launch: 256 threads, for at most 256 / lanes columns.
+KERNEL(256) multiply_adjoint(Plan plan, Vectors vectors, const Product* products, int lanes) {
+    __shared__ Row partial[8];
+    const Product product = products[blockIdx.x];
+    const Index j = threadIdx.x / lanes;
+    const bool owned = j < product.cols, writes = owned && threadIdx.x % lanes == 0;
+    const int length = !owned ? 0 : product.inverse ? product.rows - (product.cols - 1 - j) : product.rows;
+    Row* rows = group_rows(vectors);
+
+    const Row result = writes && !product.inverse ? rows[product.out + j] : Row{};
+    const T* column = plan.arena + product.matrix + Offset(j) * product.stride;
+    Row sum = strided_dot<true>(column, 1, rows + product.in, threadIdx.x % lanes, length, lanes);
+    sum = sum_over_lanes(sum, min(lanes, 32));
+    if (lanes > 32) {
+        if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = sum;
+        __syncthreads();
+        if (writes)
+            for (int w = 1; w < lanes / 32; w++) sum = sum + partial[threadIdx.x / 32 + w];
+    }
+    if (writes) rows[product.out + j] = product.inverse ? sum : result - sum;
+}

@@ -1,0 +1,53 @@
+// The matrix's values on their way into a factorization, and the verdict on them after it.
+#pragma once
+#include "front.cuh"
+
+constexpr Index MIRRORED = 0x80000000u;
+
+// Sums the caller's values into their slots, in the caller's order. A thread owns a slot.
+// A mirrored value's real and imaginary parts are multiplied by the two signs.
+KERNEL(256) gather_values(const Index* offsets, const Index* sources, const T* given, T* values, Index slots,
+                          int real_sign, int imaginary_sign) {
+    const Index slot = blockIdx.x * 256 + threadIdx.x;
+    if (slot >= slots) return;
+    T sum{};
+    for (Index s = offsets[slot]; s < offsets[slot + 1]; s++) {
+        T value = given[sources[s] & ~MIRRORED];
+        if (sources[s] & MIRRORED) value = (real_sign == imaginary_sign ? value : conj(value)) * Real(real_sign);
+        sum = sum + value;
+    }
+    values[slot] = sum;
+}
+
+// Each field is a minimum, and all ones if there is nothing to report. It mirrors src/cuda/factors.rs.
+struct Findings {
+    Offset weakest;  // magnitude_bits(pivot / diagonal entry) above the column
+    Index not_finite, not_hermitian;  // slots
+    Index not_positive;               // a column
+    Index unused;
+};
+
+// Finds what `Findings` lists, by the rules of src/cpu/inspect.rs. Four lanes own a pivot column.
+KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings) {
+    const Index j = blockIdx.x * 64 + threadIdx.x / 4;
+    if (j >= size) return;
+    const Index begin = plan.entry_offsets[j], end = plan.entry_offsets[j + 1];
+    const double diagonal = modulus(widen(value_at(plan, plan.entries[begin].lower)));
+    for (Index e = begin + threadIdx.x % 4; e < end; e += 4) {
+        const Entry entry = plan.entries[e];
+        const Wide lower = widen(value_at(plan, entry.lower)), upper = widen(value_at(plan, entry.upper));
+        if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.lower);
+        if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.upper);
+        if (modulus(lower - conj(upper)) > asymmetry * fmax(diagonal, modulus(lower)))
+            atomicMin(&findings->not_hermitian, min(entry.lower, entry.upper));
+    }
+    if (threadIdx.x % 4 != 0) return;
+    const double pivot = plan.pivots[j];
+    if (!(pivot > 0)) {
+        atomicMin(&findings->not_positive, j);
+        return;
+    }
+    const Offset weakness = Offset(magnitude_bits(pivot / diagonal)) << 32 | j;
+    // A stale read costs only a needless atomic.
+    if (weakness < findings->weakest) atomicMin(&findings->weakest, weakness);
+}

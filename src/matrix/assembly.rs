@@ -1,0 +1,123 @@
+//! From the caller's entries to sorted rows of the whole matrix, and the map that repeats this for new values.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Element, Index, MatrixView, Pattern, Symmetry, check_size, filled};
+use crate::{Error, Result};
+
+/// Marks a source whose mirror image is meant.
+const MIRRORED: Index = 1 << 31;
+
+/// Slots below which a gather is not worth sharing between threads.
+const GATHER_GRAIN: usize = 1 << 15;
+
+/// Which of the caller's entries add up to each slot.
+#[derive(Debug)]
+pub struct Gather {
+    /// Where each slot's part of `sources` starts, and at last their number.
+    pub offsets: Vec<Index>,
+    /// Positions in the caller's values, ascending within a slot, with the top bit set for a mirror image.
+    pub sources: Vec<Index>,
+    pub symmetry: Symmetry,
+}
+
+/// A validated matrix on the host.
+#[derive(Debug)]
+pub struct Assembled<T> {
+    pub pattern: Arc<Pattern>,
+    pub values: Vec<T>,
+    /// The number of values that the caller gave.
+    pub given: usize,
+    /// `None` if the caller's entries are the slots, in order.
+    pub gather: Option<Gather>,
+}
+
+impl<T: Element> Assembled<T> {
+    pub fn new(view: MatrixView<'_, T>) -> Result<Self> {
+        let (pattern, gather) = merge_entries(view.shape, view.coordinates()?, view.symmetry)?;
+        let given = view.values.len();
+        let in_order = pattern.entries() == given && gather.sources.iter().copied().eq(0..given as Index);
+        let mut values = filled(T::default(), pattern.entries())?;
+        let gather = (!in_order).then_some(gather);
+        let matrix = Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather };
+        matrix.gather_values(view.values, &mut values);
+        Ok(Self { values, ..matrix })
+    }
+
+    /// Sums values that are in the caller's order into their slots.
+    pub fn gather_values(&self, given: &[T], slots: &mut [T]) {
+        let Some(gather) = &self.gather else { return slots.copy_from_slice(given) };
+        slots.par_chunks_mut(GATHER_GRAIN).enumerate().for_each(|(chunk, slots)| {
+            for (slot, bounds) in slots.iter_mut().zip(gather.offsets[chunk * GATHER_GRAIN..].windows(2)) {
+                *slot = T::default();
+                for &source in &gather.sources[bounds[0] as usize..bounds[1] as usize] {
+                    let value = given[(source & !MIRRORED) as usize];
+                    *slot += if source & MIRRORED == 0 { value } else { gather.symmetry.mirror(value) };
+                }
+            }
+        });
+    }
+
+    /// The row and column under which the caller gave a slot, which for one triangle may be across the diagonal.
+    pub fn given_place(&self, slot: usize) -> (usize, usize) {
+        let (row, col) = self.pattern.locate(slot);
+        let mirrored = self.gather.as_ref().is_some_and(|g| g.sources[g.offsets[slot] as usize] & MIRRORED != 0);
+        if mirrored { (col, row) } else { (row, col) }
+    }
+
+    /// y = A x.
+    pub fn multiply(&self, x: &[T], y: &mut [T]) {
+        for (row, y) in y.iter_mut().enumerate() {
+            let terms = self.pattern.row(row).iter().zip(&self.values[self.pattern.slots(row)]);
+            *y = terms.fold(T::default(), |sum, (&col, &value)| sum + value * x[col as usize]);
+        }
+    }
+}
+
+/// Buckets the entries and their mirror images by row, sorts each row, and gives equal places one slot.
+fn merge_entries(
+    (rows, cols): (usize, usize),
+    (row_of, col_of): (Vec<Index>, Vec<Index>),
+    symmetry: Option<Symmetry>,
+) -> Result<(Pattern, Gather)> {
+    let entries = || {
+        (0..).zip(row_of.iter().zip(&col_of)).flat_map(|(source, (&row, &col))| {
+            let image = (symmetry.is_some() && row != col).then_some((col, row, source | MIRRORED));
+            std::iter::once((row, col, source)).chain(image)
+        })
+    };
+    let mut ends: Vec<Index> = filled(0, rows)?;
+    entries().for_each(|(row, ..)| ends[row as usize] += 1);
+    let mut total = 0;
+    for end in &mut ends {
+        total += std::mem::replace(end, total);
+    }
+    check_size("the number of entries in both triangles", total as usize)?;
+    let mut bucketed: Vec<(Index, Index)> = filled((0, 0), total as usize)?;
+    entries().for_each(|(row, col, source)| {
+        bucketed[ends[row as usize] as usize] = (col, source);
+        ends[row as usize] += 1;
+    });
+
+    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: Vec::new() };
+    let mut offsets = vec![0];
+    let mut start = 0;
+    for (row, &end) in ends.iter().enumerate() {
+        let bucket = &mut bucketed[start as usize..end as usize];
+        bucket.sort_unstable();
+        for place in bucket.chunk_by(|a, b| a.0 == b.0) {
+            let (col, first) = place[0];
+            if (first ^ place[place.len() - 1].1) & MIRRORED != 0 {
+                return Err(Error::BothTriangles { row, col: col as usize });
+            }
+            start += place.len() as Index;
+            pattern.indices.push(col);
+            offsets.push(start);
+        }
+        pattern.offsets[row + 1] = pattern.indices.len() as Index;
+    }
+    let sources = bucketed.iter().map(|&(_, source)| source).collect();
+    Ok((pattern, Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) }))
+}

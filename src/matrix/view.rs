@@ -1,0 +1,224 @@
+//! A caller's arrays, borrowed, and their validation.
+
+use super::{Element, Index, Symmetry, check_size, filled};
+use crate::{Error, Result};
+
+/// A type that a caller's indices can have: `usize`, `u32`, `i32` or `i64`.
+pub trait SparseIndex: Borrowed {}
+
+/// Seals [`SparseIndex`].
+pub trait Borrowed: Sized {
+    fn borrowed(indices: &[Self]) -> Indices<'_>;
+}
+
+/// An array of any [`SparseIndex`].
+#[derive(Debug, Clone, Copy)]
+pub enum Indices<'a> {
+    Usize(&'a [usize]),
+    U32(&'a [u32]),
+    I32(&'a [i32]),
+    I64(&'a [i64]),
+}
+
+impl SparseIndex for usize {}
+impl Borrowed for usize {
+    fn borrowed(indices: &[Self]) -> Indices<'_> {
+        Indices::Usize(indices)
+    }
+}
+
+impl SparseIndex for u32 {}
+impl Borrowed for u32 {
+    fn borrowed(indices: &[Self]) -> Indices<'_> {
+        Indices::U32(indices)
+    }
+}
+
+impl SparseIndex for i32 {}
+impl Borrowed for i32 {
+    fn borrowed(indices: &[Self]) -> Indices<'_> {
+        Indices::I32(indices)
+    }
+}
+
+impl SparseIndex for i64 {}
+impl Borrowed for i64 {
+    fn borrowed(indices: &[Self]) -> Indices<'_> {
+        Indices::I64(indices)
+    }
+}
+
+impl Indices<'_> {
+    fn len(self) -> usize {
+        match self {
+            Self::Usize(indices) => indices.len(),
+            Self::U32(indices) => indices.len(),
+            Self::I32(indices) => indices.len(),
+            Self::I64(indices) => indices.len(),
+        }
+    }
+
+    #[inline]
+    fn get(self, at: usize) -> i128 {
+        match self {
+            Self::Usize(indices) => indices[at] as i128,
+            Self::U32(indices) => indices[at].into(),
+            Self::I32(indices) => indices[at].into(),
+            Self::I64(indices) => indices[at].into(),
+        }
+    }
+
+    /// The indices of `entries` entries along an `axis` of length `bound`.
+    fn validated(self, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
+        Error::check_length(axis.index_count, entries, self.len())?;
+        let mut narrow = filled(0, entries)?;
+        for (entry, narrow) in narrow.iter_mut().enumerate() {
+            let index = self.get(entry);
+            if !(0..bound as i128).contains(&index) {
+                let axis = axis.name;
+                let cause = format!("entry {entry} has {axis} {index}, but there are {bound} {axis}s, counted from 0");
+                return Err(Error::Invalid(cause));
+            }
+            *narrow = index as Index;
+        }
+        Ok(narrow)
+    }
+
+    /// Reads these as offsets that start at `base`, and gives the row (or column) of each entry.
+    fn expanded(self, base: usize, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
+        Error::check_length(axis.offset_count, bound + 1, self.len())?;
+        let offset = |at| self.get(at) - base as i128;
+        if offset(0) != 0 {
+            return Err(Error::Invalid(format!("the first {} offset is {}, but must be 0", axis.name, offset(0))));
+        }
+        if let Some(at) = (0..bound).find(|&at| offset(at + 1) < offset(at)) {
+            let (name, from, to) = (axis.name, offset(at), offset(at + 1));
+            return Err(Error::Invalid(format!("the offsets of {name} {at} go down, from {from} to {to}")));
+        }
+        if offset(bound) != entries as i128 {
+            let (name, last) = (axis.name, offset(bound));
+            return Err(Error::Invalid(format!("the last {name} offset is {last}, but there are {entries} values")));
+        }
+        let mut expanded = filled(0, entries)?;
+        for at in 0..bound {
+            expanded[offset(at) as usize..offset(at + 1) as usize].fill(at as Index);
+        }
+        Ok(expanded)
+    }
+}
+
+/// How messages speak of rows or of columns.
+#[derive(Clone, Copy)]
+struct Axis {
+    name: &'static str,
+    index_count: &'static str,
+    offset_count: &'static str,
+}
+
+const ROWS: Axis =
+    Axis { name: "row", index_count: "number of row indices", offset_count: "number of row offsets (rows + 1)" };
+const COLUMNS: Axis = Axis {
+    name: "column",
+    index_count: "number of column indices",
+    offset_count: "number of column offsets (columns + 1)",
+};
+
+/// How the rows, or the columns, of the entries are given.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Coordinate<'a> {
+    Listed(Indices<'a>),
+    /// A slice of a larger matrix has offsets that start at `base` instead of 0.
+    Compressed {
+        offsets: Indices<'a>,
+        base: usize,
+    },
+}
+
+impl Coordinate<'_> {
+    fn of_each_entry(self, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
+        match self {
+            Self::Listed(indices) => indices.validated(axis, bound, entries),
+            Self::Compressed { offsets, base } => offsets.expanded(base, axis, bound, entries),
+        }
+    }
+}
+
+/// A borrowed sparse matrix, ready for [`SparseContext::upload`](crate::SparseContext::upload).
+///
+/// Indices count from 0 and may come in any order. Duplicates add up, and stored zeros stay in the pattern.
+/// References to [`Triplets`](crate::Triplets) and to the matrices of sprs and nalgebra-sparse convert into it.
+///
+/// ```
+/// use sparsefront::{MatrixView, SparseContext, Symmetry};
+///
+/// // The lower half of [5 2; 2 3].
+/// let lower = MatrixView::csr(2, 2, &[0, 1, 3], &[0, 0, 1], &[5.0, 2.0, 3.0]);
+/// let a = SparseContext::new()?.upload(lower.triangle(Symmetry::Symmetric))?;
+/// assert_eq!(a.multiply(&[1.0, 2.0])?, [9.0, 8.0]);
+/// # Ok::<(), sparsefront::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct MatrixView<'a, T> {
+    pub(super) shape: (usize, usize),
+    pub(super) rows: Coordinate<'a>,
+    pub(super) cols: Coordinate<'a>,
+    pub(super) values: &'a [T],
+    pub(super) symmetry: Option<Symmetry>,
+}
+
+impl<'a, T: Element> MatrixView<'a, T> {
+    /// Compressed sparse rows: the entries of row `i` are those from `offsets[i]` up to `offsets[i + 1]`.
+    pub fn csr<O: SparseIndex, I: SparseIndex>(
+        rows: usize,
+        cols: usize,
+        offsets: &'a [O],
+        col_indices: &'a [I],
+        values: &'a [T],
+    ) -> Self {
+        let compressed = Coordinate::Compressed { offsets: O::borrowed(offsets), base: 0 };
+        let listed = Coordinate::Listed(I::borrowed(col_indices));
+        Self { shape: (rows, cols), rows: compressed, cols: listed, values, symmetry: None }
+    }
+
+    /// Compressed sparse columns: the entries of column `j` are those from `offsets[j]` up to `offsets[j + 1]`.
+    pub fn csc<O: SparseIndex, I: SparseIndex>(
+        rows: usize,
+        cols: usize,
+        offsets: &'a [O],
+        row_indices: &'a [I],
+        values: &'a [T],
+    ) -> Self {
+        let transposed = Self::csr(cols, rows, offsets, row_indices, values);
+        Self { shape: (rows, cols), rows: transposed.cols, cols: transposed.rows, ..transposed }
+    }
+
+    /// A list of entries: `values[k]` lies at (`row_indices[k]`, `col_indices[k]`).
+    pub fn triplets<I: SparseIndex>(
+        rows: usize,
+        cols: usize,
+        row_indices: &'a [I],
+        col_indices: &'a [I],
+        values: &'a [T],
+    ) -> Self {
+        let listed = |indices| Coordinate::Listed(I::borrowed(indices));
+        Self { shape: (rows, cols), rows: listed(row_indices), cols: listed(col_indices), values, symmetry: None }
+    }
+
+    /// Says that only one triangle is stored, lower or upper, and how it gives the other.
+    #[must_use]
+    pub fn triangle(self, symmetry: Symmetry) -> Self {
+        Self { symmetry: Some(symmetry), ..self }
+    }
+
+    /// The row and the column of each entry, all in range.
+    pub(super) fn coordinates(&self) -> Result<(Vec<Index>, Vec<Index>)> {
+        let ((rows, cols), entries) = (self.shape, self.values.len());
+        check_size("the number of rows", rows)?;
+        check_size("the number of columns", cols)?;
+        check_size("the number of entries", entries)?;
+        if self.symmetry.is_some() && rows != cols {
+            return Err(Error::Invalid(format!("a matrix given as one triangle must be square, not {rows} by {cols}")));
+        }
+        Ok((self.rows.of_each_entry(ROWS, rows, entries)?, self.cols.of_each_entry(COLUMNS, cols, entries)?))
+    }
+}
