@@ -59,9 +59,9 @@ pub enum Error {
     #[error("the matrix is singular to working precision: unknown {unknown} depends on the others")]
     Singular { unknown: usize },
 
-    /// The solution is too large for the element type.
-    #[error("the solution for right-hand side {col} overflows the element type")]
-    Overflow { col: usize },
+    /// The solution overflows, or underflows to zero.
+    #[error("the solution for right-hand side {col} is outside the range of the element type")]
+    OutOfRange { col: usize },
 
     /// Refinement did not bring the backward error within the tolerance.
     #[error("the backward error stays at {backward_error:.1e}, above the tolerance of {tolerance:.1e}")]
@@ -107,7 +107,7 @@ impl Error {
             Self::NotHermitian { .. }
             | Self::NotPositiveDefinite { .. }
             | Self::Singular { .. }
-            | Self::Overflow { .. }
+            | Self::OutOfRange { .. }
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
         }
@@ -123,7 +123,7 @@ impl Error {
             }
             Self::NotPositiveDefinite { column: index }
             | Self::Singular { unknown: index }
-            | Self::Overflow { col: index } => *index += 1,
+            | Self::OutOfRange { col: index } => *index += 1,
             _ => {}
         }
         self

@@ -1,12 +1,46 @@
 //! A sparse direct solver for NVIDIA GPUs and CPUs that checks every answer.
+//!
+//! A [`SparseContext`] uploads a matrix, and a [`Solver`] factorizes it once and solves many times. The same calls run
+//! on a GPU or on the CPU, and nothing of CUDA is needed to build.
+//!
+//! ```
+//! use sparsefront::{Solver, SparseContext, model};
+//!
+//! let context = SparseContext::new()?;
+//! let a = context.upload(&model::poisson3d(10)?)?;
+//! let mut solver = Solver::new(&context, &a)?;
+//! let x = solver.solve(&vec![1.0; a.rows()])?;
+//! assert!(solver.report().backward_error.is_some_and(|error| error <= 1e-12));
+//! # Ok::<(), sparsefront::Error>(())
+//! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+mod cpu;
+mod cuda;
+mod device;
 mod error;
 mod matrix;
 mod order;
+mod solver;
 mod symbolic;
 
+pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use error::{Error, ErrorKind, Result};
-pub use matrix::{Element, MAX_SIZE, Symmetry, Triplets, market, model};
+pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
+pub use order::Ordering;
+pub use solver::{Analysis, Method, Options, Report, Solver};
+
+/// For this crate's own tests. It is no part of the API, and changes without notice.
+#[doc(hidden)]
+pub mod testing {
+    pub use crate::cuda::{Tuning, all_programs};
+    pub use crate::device::compile;
+
+    /// The options with other thresholds between the GPU's algorithms.
+    pub fn tuned(mut options: crate::Options, tuning: Tuning) -> crate::Options {
+        options.tuning = tuning;
+        options
+    }
+}

@@ -1,0 +1,126 @@
+//! Dense kernels. Work is halved by its shape alone, so the bits do not depend on the number of threads.
+
+use faer::linalg::matmul::{matmul, triangular, triangular::BlockStructure};
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::traits::Conjugate;
+use faer::{Accum, MatMut, MatRef, Par};
+
+use crate::matrix::Element;
+
+/// The multiply-adds that one thread takes at a time: about a millisecond, which keeps products wide enough to run
+/// near their peak rate.
+const GRAIN: usize = 1 << 24;
+
+/// A product with few columns waits on memory. It counts as having this many, so that it is split sooner.
+const THIN: usize = 64;
+
+/// Up to this order, plain loops beat recursion.
+const UNBLOCKED: usize = 16;
+
+fn minus_one<T: Element>() -> T {
+    T::from_complex((-1.0).into())
+}
+
+/// C −= A B.
+pub fn subtract_product<T: Element>(
+    c: MatMut<'_, T>,
+    a: MatRef<'_, impl Conjugate<Canonical = T> + Sync>,
+    b: MatRef<'_, impl Conjugate<Canonical = T> + Sync>,
+) {
+    let (m, n) = c.shape();
+    if m * n.max(THIN) * a.ncols() <= GRAIN || m.max(n) <= THIN {
+        matmul(c, Accum::Add, a, b, minus_one(), Par::Seq);
+    } else if m >= n {
+        let ((c_top, c_bottom), (a_top, a_bottom)) = (c.split_at_row_mut(m / 2), a.split_at_row(m / 2));
+        rayon::join(|| subtract_product(c_top, a_top, b), || subtract_product(c_bottom, a_bottom, b));
+    } else {
+        let ((c_left, c_right), (b_left, b_right)) = (c.split_at_col_mut(n / 2), b.split_at_col(n / 2));
+        rayon::join(|| subtract_product(c_left, a, b_left), || subtract_product(c_right, a, b_right));
+    }
+}
+
+/// C −= A Aᴴ, on and below the diagonal of the first columns of that product, which C holds.
+pub fn subtract_gram<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>) {
+    let (m, n) = c.shape();
+    let large = m * n * a.ncols() > 2 * GRAIN;
+    if m > n {
+        let ((square, below), (a_top, a_below)) = (c.split_at_row_mut(n), a.split_at_row(n));
+        super::level::join_if(
+            large,
+            || subtract_gram(square, a_top),
+            || subtract_product(below, a_below, a_top.adjoint()),
+        );
+    } else if large && n > THIN {
+        let (left, right) = c.split_at_col_mut(n / 2);
+        rayon::join(
+            || subtract_gram(left, a),
+            || subtract_gram(right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1),
+        );
+    } else {
+        let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        triangular::matmul(c, lower, Accum::Add, a, whole, a.adjoint(), whole, minus_one(), Par::Seq);
+    }
+}
+
+/// Factorizes a panel: its top square becomes L, and the rows below are divided by Lᴴ.
+///
+/// It stops and returns false at a pivot that is not positive, which it leaves on the diagonal.
+pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>) -> bool {
+    let pivots = panel.ncols();
+    if pivots <= UNBLOCKED {
+        return cholesky_unblocked(panel);
+    }
+    let half = (pivots / 2).next_multiple_of(UNBLOCKED / 2);
+    if !cholesky(panel.rb_mut().split_at_col_mut(half).0) {
+        return false;
+    }
+    let (_, _, done, mut rest) = panel.split_at_mut(half, half);
+    subtract_gram(rest.rb_mut(), done.rb());
+    cholesky(rest)
+}
+
+fn cholesky_unblocked<T: Element>(mut panel: MatMut<'_, T>) -> bool {
+    const CONTIGUOUS: &str = "panels are column-major";
+    for j in 0..panel.ncols() {
+        let (_, _, done, rest) = panel.rb_mut().split_at_mut(j, j);
+        let column = rest.col_mut(0).try_as_col_major_mut().expect(CONTIGUOUS).as_slice_mut();
+        for earlier in done.rb().col_iter() {
+            let earlier = earlier.try_as_col_major().expect(CONTIGUOUS).as_slice();
+            let multiplier = earlier[0].conjugate();
+            column.iter_mut().zip(earlier).for_each(|(a, &l)| *a -= l * multiplier);
+        }
+        let pivot = column[0].real_part();
+        if pivot.is_nan() || pivot <= 0.0 {
+            return false;
+        }
+        let root = pivot.sqrt();
+        column[0] = T::from_complex(root.into());
+        column[1..].iter_mut().for_each(|a| *a = a.scaled(1.0 / root));
+    }
+    true
+}
+
+/// X = L \ X.
+pub fn solve_lower<T: Element>(l: MatRef<'_, T>, x: MatMut<'_, T>) {
+    let n = l.nrows();
+    if n * n * THIN <= GRAIN {
+        return solve_lower_triangular_in_place(l, x, Par::Seq);
+    }
+    let ((l11, _, l21, l22), (mut x1, mut x2)) = (l.split_at(n / 2, n / 2), x.split_at_row_mut(n / 2));
+    solve_lower(l11, x1.rb_mut());
+    subtract_product(x2.rb_mut(), l21, x1.rb());
+    solve_lower(l22, x2);
+}
+
+/// X = Lᴴ \ X.
+pub fn solve_adjoint<T: Element>(l: MatRef<'_, T>, x: MatMut<'_, T>) {
+    let n = l.nrows();
+    if n * n * THIN <= GRAIN {
+        return solve_upper_triangular_in_place(l.adjoint(), x, Par::Seq);
+    }
+    let ((l11, _, l21, l22), (mut x1, mut x2)) = (l.split_at(n / 2, n / 2), x.split_at_row_mut(n / 2));
+    solve_adjoint(l22, x2.rb_mut());
+    subtract_product(x1.rb_mut(), l21.adjoint(), x2.rb());
+    solve_adjoint(l11, x1);
+}

@@ -1,0 +1,105 @@
+//! The two triangular solves, up the tree and down again.
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{MatMut, MatRef};
+
+use super::dense::{solve_adjoint, solve_lower, subtract_product};
+use super::level::for_each_front;
+use crate::Result;
+use crate::device::Shape;
+use crate::matrix::{Element, filled};
+use crate::symbolic::{Front, Plan};
+
+/// Right-hand sides in the order of elimination, row by row, so that the part of each front is contiguous.
+pub struct Vectors<T> {
+    width: usize,
+    x: Vec<T>,
+    /// The update rows of this level and of the one below.
+    work: [Vec<T>; 2],
+}
+
+impl<T: Element> Vectors<T> {
+    /// Room for up to `width` right-hand sides.
+    pub fn new(plan: &Plan, width: usize) -> Result<Self> {
+        let rows = |count| filled(T::default(), count * width);
+        let work = plan.widest_level();
+        Ok(Self { width, x: rows(plan.size())?, work: [rows(work)?, rows(work)?] })
+    }
+
+    pub fn len(&self) -> usize {
+        self.x.len() + 2 * self.work[0].len()
+    }
+
+    pub fn load(&mut self, plan: &Plan, b: &[T], shape: Shape) {
+        self.width = shape.cols;
+        for col in 0..shape.cols {
+            let (b, mine) = (&b[shape.column(col)], self.x[col..].iter_mut().step_by(shape.cols));
+            mine.zip(&plan.order).for_each(|(mine, &row)| *mine = b[row as usize]);
+        }
+    }
+
+    /// Sets x to the solution, or adds the solution to it.
+    pub fn store(&self, plan: &Plan, x: &mut [T], shape: Shape, add: bool) {
+        for col in 0..shape.cols {
+            let x = &mut x[shape.column(col)];
+            for (&mine, &row) in self.x[col..].iter().step_by(shape.cols).zip(&plan.order) {
+                x[row as usize] = if add { x[row as usize] + mine } else { mine };
+            }
+        }
+    }
+
+    /// x = Lᴴ \ (L \ x).
+    pub fn solve(&mut self, plan: &Plan, arena: &[T]) {
+        let width = self.width;
+        let starts = |front: &Front| [front.first as usize * width, front.rows_at * width];
+
+        let mut below_origin = 0;
+        for level in &plan.levels {
+            let fronts = &plan.fronts[level.fronts.clone()];
+            let [work, below] = &mut self.work;
+            for_each_front(fronts, [&mut self.x[starts(&fronts[0])[0]..], work], &starts, &|front, [x, work]| {
+                let pivots = front.pivots as usize;
+                work[..front.updates as usize * width].fill(T::default());
+                for child in plan.children(front) {
+                    let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
+                    for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
+                        let row = row as usize;
+                        let to = if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
+                        to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+                    }
+                }
+                let ((l1, l2), mut x) = (panel(arena, front), rows(x, pivots, width));
+                solve_lower(l1, x.rb_mut());
+                subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
+            });
+            below_origin = fronts[0].rows_at;
+            self.work.swap(0, 1);
+        }
+
+        for level in plan.levels.iter().rev() {
+            let fronts = &plan.fronts[level.fronts.clone()];
+            let known_from = fronts[fronts.len() - 1].columns().end;
+            let (unknown, known) = self.x.split_at_mut(known_from * width);
+            let parts = [&mut unknown[starts(&fronts[0])[0]..], &mut self.work[0]];
+            for_each_front(fronts, parts, &starts, &|front, [x, work]| {
+                for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
+                    to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
+                }
+                let ((l1, l2), mut x) = (panel(arena, front), rows(x, front.pivots as usize, width));
+                subtract_product(x.rb_mut(), l2.adjoint(), rows(work, l2.nrows(), width).rb());
+                solve_adjoint(l1, x);
+            });
+        }
+    }
+}
+
+/// The triangle of a panel, and the rows below it.
+fn panel<'a, T: Element>(arena: &'a [T], front: &Front) -> (MatRef<'a, T>, MatRef<'a, T>) {
+    let (pivots, stride) = (front.pivots as usize, front.panel_stride as usize);
+    MatRef::from_column_major_slice_with_stride(&arena[front.panel..], front.size(), pivots, stride)
+        .split_at_row(pivots)
+}
+
+fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {
+    MatMut::from_row_major_slice_mut(&mut values[..count * width], count, width)
+}

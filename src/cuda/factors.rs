@@ -1,0 +1,178 @@
+//! A factorization recorded as a graph.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Tuning;
+use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
+use super::programs::factor_program;
+use super::tables::{PlanArgument, Tables, Tile};
+use crate::Result;
+use crate::cpu::{Findings, allowed_asymmetry};
+use crate::device::{Blas, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Stream, Strided};
+use crate::matrix::{Element, Index, NONE};
+use crate::symbolic::{Plan, TILE};
+
+/// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
+const WORKSPACE_BYTES: usize = 4 << 20;
+
+/// Mirrors `Findings` in `kernels/values.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RawFindings {
+    weakest: u64,
+    not_finite: Index,
+    not_hermitian: Index,
+    not_positive: Index,
+    unused: Index,
+}
+
+impl From<RawFindings> for Findings {
+    fn from(raw: RawFindings) -> Self {
+        let found = |index| (index != NONE).then_some(index);
+        Self {
+            not_finite: found(raw.not_finite),
+            not_hermitian: found(raw.not_hermitian),
+            not_positive: found(raw.not_positive),
+            weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
+        }
+    }
+}
+
+/// Fields drop in the order written: the graph goes before what it refers to.
+pub struct Factors {
+    graph: Graph,
+    kernels: Kernels,
+    tiles: DeviceBuffer<Tile>,
+    workspaces: DeviceBuffer<u8>,
+    findings: DeviceBuffer<RawFindings>,
+    readback: PinnedBuffer<RawFindings>,
+}
+
+impl Factors {
+    /// Records the factorization of `tables`, which must outlive the result.
+    pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning) -> Result<Self> {
+        let gpu = tables.gpu();
+        let kernels = Kernels::load(tables)?;
+        let schedule = FactorSchedule::new(plan, tuning, size_of::<T>());
+        let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
+        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
+        let argument = tables.argument();
+        if workspaces.len() > 0 {
+            // Making the handle allocates, which a capture forbids.
+            gpu.with_blas(|_| Ok(()))?;
+        }
+        let graph = Graph::record(gpu, &schedule.stages, |step, branch, stream| match step {
+            // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
+            Step::Kernel(task, range) => unsafe {
+                kernels.launch(stream, *task, argument, tiles.pointer().at(range.start), range.len())
+            },
+            // SAFETY: as above, and only this branch uses its workspace.
+            Step::Library(update) => gpu.with_blas(|blas| unsafe {
+                blas.direct(stream, workspaces.pointer().at(branch * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
+                update_by_library(blas, argument.arena, update)
+            }),
+        })?;
+        let (findings, readback) = (DeviceBuffer::new(gpu, 1)?, PinnedBuffer::new(gpu, 1)?);
+        Ok(Self { graph, kernels, tiles, workspaces, findings, readback })
+    }
+
+    /// Factorizes the values in `tables`, which are those given to `new`, and waits.
+    pub fn factorize<T: Element>(&mut self, tables: &Tables<T>) -> Result<Findings> {
+        let size = tables.vectors.size;
+        self.findings.fill_bytes(0xff)?;
+        // SAFETY: the graph uses only `tables` and this structure, and the arguments are those of `inspect`.
+        unsafe {
+            self.graph.launch()?;
+            self.kernels.inspect.launch(
+                &tables.gpu().stream,
+                Grid::new(size.div_ceil(64), 256),
+                &[&tables.argument(), &(size as Index), &allowed_asymmetry::<T>(), &self.findings.pointer()],
+            )?;
+        }
+        Ok(self.readback.read(&self.findings)?[0].into())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.tiles.bytes() + self.workspaces.bytes()
+    }
+}
+
+/// # Safety
+/// The update must lie within the arena.
+unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, update: &Update) -> Result<()> {
+    let Update { c, a, rows, cols, rank } = *update;
+    let from_row = |(offset, stride), row| Strided { start: arena.at(offset + row), stride };
+    // SAFETY: the caller's promise. C's columns are never among A's.
+    unsafe {
+        if rows > cols {
+            blas.subtract_product(from_row(c, cols), from_row(a, cols), from_row(a, 0), [rows - cols, cols, rank])?;
+        }
+        blas.subtract_gram(from_row(c, 0), from_row(a, 0), [cols, rank])
+    }
+}
+
+struct Kernels {
+    small: Vec<Kernel>,
+    assemble_panels: Kernel,
+    assemble_blocks: Kernel,
+    add_entries: Kernel,
+    factor_diagonal: Kernel,
+    divide_tiles: Kernel,
+    update_panels: Kernel,
+    update_blocks: Kernel,
+    inspect: Kernel,
+}
+
+impl Kernels {
+    fn load<T: Element>(tables: &Tables<T>) -> Result<Self> {
+        let program = tables.gpu().program(&factor_program(T::PRECISION))?;
+        let small =
+            [c"factor_small_16", c"factor_small_32", c"factor_small_48", c"factor_small_64", c"factor_small_96"];
+        Ok(Self {
+            small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,
+            assemble_panels: program.kernel(c"assemble_panels")?,
+            assemble_blocks: program.kernel(c"assemble_blocks")?,
+            add_entries: program.kernel(c"add_entries")?,
+            factor_diagonal: program.kernel(c"factor_diagonal")?,
+            divide_tiles: program.kernel(c"divide_tiles")?.with_large_shared_memory()?,
+            update_panels: program.kernel(c"update_panels")?.with_large_shared_memory()?,
+            update_blocks: program.kernel(c"update_blocks")?.with_large_shared_memory()?,
+            inspect: program.kernel(c"inspect")?,
+        })
+    }
+
+    /// # Safety
+    /// The tiles must be those that the schedule of this plan gave for the task.
+    unsafe fn launch<T: Element>(
+        &self,
+        stream: &Stream,
+        task: Task,
+        plan: PlanArgument<T>,
+        tiles: Pointer<Tile>,
+        blocks: usize,
+    ) -> Result<()> {
+        // In elements, as `factor_panel.cuh` and `tile_product.cuh` state them.
+        let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
+        let product_shared = 3 * 2 * if size_of::<T>() == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
+        let (kernel, threads, shared) = match task {
+            Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
+            Task::AssemblePanels => (&self.assemble_panels, 256, 0),
+            Task::AssembleBlocks => (&self.assemble_blocks, 256, 0),
+            Task::AddEntries => (&self.add_entries, 256, 0),
+            Task::FactorDiagonal => (&self.factor_diagonal, 256, 0),
+            Task::DivideTiles => (&self.divide_tiles, 256, divide_shared),
+            Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
+            Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
+        };
+        let grid = Grid { shared_bytes: shared * size_of::<T>(), ..Grid::new(blocks, threads) };
+        // SAFETY: the caller's promise, and these are the kernels' parameters.
+        unsafe {
+            match task {
+                Task::UpdatePanels { from, to } => {
+                    kernel.launch(stream, grid, &[&plan, &tiles, &(from as i32), &(to as i32)])
+                }
+                _ => kernel.launch(stream, grid, &[&plan, &tiles]),
+            }
+        }
+    }
+}

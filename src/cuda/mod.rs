@@ -1,0 +1,18 @@
+//! Runs a plan on a GPU, with the kernels in `kernels/` and cuBLAS.
+//!
+//! A schedule turns the plan into a list of launches, which is recorded once as a CUDA graph and replayed after that.
+
+mod engine;
+mod factor_schedule;
+mod factors;
+mod programs;
+mod residual;
+mod solve_schedule;
+mod sweep;
+mod tables;
+mod tuning;
+mod values;
+
+pub use engine::Engine;
+pub use programs::{all_programs, warm_up};
+pub use tuning::Tuning;

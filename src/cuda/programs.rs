@@ -1,0 +1,74 @@
+//! The kernels' text, and the programs built from it.
+
+use crate::device::{Gpu, Source};
+use crate::matrix::{Element, Precision};
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../kernels/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "assemble.cuh",
+    "element.cuh",
+    "eliminate.cuh",
+    "factor.cu",
+    "factor_panel.cuh",
+    "factor_small.cuh",
+    "front.cuh",
+    "ptx.cuh",
+    "residual.cuh",
+    "solve.cu",
+    "solve_large.cuh",
+    "solve_small.cuh",
+    "tile_product.cuh",
+    "update.cuh",
+    "values.cuh",
+    "vectors.cuh",
+];
+
+/// The right-hand sides that share each read of the factor, when there are many.
+pub const WIDE: usize = 8;
+
+/// A matrix with fewer entries than this seldom has a front large enough for cuBLAS, whose handle takes 0.3 s to make.
+const LIBRARY_LIKELY_FROM: usize = 500_000;
+
+fn source(main: &'static str, precision: Precision, more: Option<String>) -> Source {
+    let (real, complex) = match precision {
+        Precision::Single => ("float", 0),
+        Precision::Double => ("double", 0),
+        Precision::ComplexSingle => ("float", 1),
+        Precision::ComplexDouble => ("double", 1),
+    };
+    let options = ["--std=c++17".to_owned(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}")];
+    Source { main, files: FILES, options: options.into_iter().chain(more).collect() }
+}
+
+pub fn factor_program(precision: Precision) -> Source {
+    source("factor.cu", precision, None)
+}
+
+pub fn solve_program(precision: Precision, width: usize) -> Source {
+    source("solve.cu", precision, Some(format!("-DWIDTH={width}")))
+}
+
+/// Every program that the engine can ask for.
+pub fn all_programs() -> Vec<Source> {
+    let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
+    precisions.into_iter().flat_map(|p| [factor_program(p), solve_program(p, 1), solve_program(p, WIDE)]).collect()
+}
+
+/// Gets ready what a first solve needs, on other threads, while `work` runs on this one.
+///
+/// Failures are dropped here: whatever needs the same thing later tries again, and reports them.
+pub fn warm_up<T: Element, R>(gpu: &Gpu, entries: usize, work: impl FnOnce() -> R) -> R {
+    std::thread::scope(|scope| {
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION)).ok());
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || {
+            let _ = gpu.program(&solve_program(T::PRECISION, 1));
+            if entries >= LIBRARY_LIKELY_FROM {
+                let _ = gpu.with_blas(|_| Ok(()));
+            }
+        });
+        work()
+    })
+}

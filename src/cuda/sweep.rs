@@ -1,0 +1,161 @@
+//! Both triangular solves recorded as graphs, for right-hand sides in groups of one width.
+
+use super::Tuning;
+use super::programs::solve_program;
+use super::residual::ColumnsArgument;
+use super::solve_schedule::{Product, SolveSchedule, Step};
+use super::tables::{Tables, Tile};
+use crate::Result;
+use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, Stream};
+use crate::matrix::{Element, Index};
+use crate::symbolic::Plan;
+
+/// Mirrors `Vectors` in `kernels/vectors.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct VectorsArgument<T> {
+    rows: Pointer<T>,
+    size: Index,
+    stride: Index,
+}
+
+/// Fields drop in the order written: the graphs go before what they refer to.
+pub struct Sweep<T> {
+    /// One for each number of groups, recorded on first use.
+    graphs: Vec<Option<Graph>>,
+    launcher: Launcher<T>,
+    stages: Vec<Vec<Vec<Step>>>,
+    /// The vectors, unless they fit where the contribution blocks were.
+    memory: Option<DeviceBuffer<T>>,
+}
+
+impl<T: Element> Sweep<T> {
+    /// Solves with the factors in `tables`, which must outlive the result, for up to `groups` groups.
+    pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
+        let (gpu, layout) = (tables.gpu(), tables.vectors);
+        let len = layout.rows() * width * groups;
+        let idle_from = plan.levels.last().map_or(0, |level| level.panels.end).next_multiple_of(32);
+        let memory = if idle_from + len <= plan.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
+        let rows = memory.as_ref().map_or(tables.argument().arena.at(idle_from), DeviceBuffer::pointer);
+
+        let SolveSchedule { stages, tiles, products } = SolveSchedule::new(plan, layout, tuning, width);
+        let program = gpu.program(&solve_program(T::PRECISION, width))?;
+        let launcher = Launcher {
+            width,
+            vectors: VectorsArgument { rows, size: layout.size as Index, stride: layout.rows() as Index },
+            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
+            products: DeviceBuffer::from_slice(gpu, &products)?,
+            small: [program.kernel(c"backward_small")?, program.kernel(c"forward_small")?],
+            gather: [program.kernel(c"backward_gather")?, program.kernel(c"forward_gather")?],
+            multiply: program.kernel(c"multiply")?,
+            multiply_adjoint: program.kernel(c"multiply_adjoint")?,
+            load: program.kernel(c"load_columns")?,
+            store: program.kernel(c"store_columns")?,
+            measure: program.kernel(c"measure_residual")?,
+        };
+        Ok(Self { graphs: (0..groups).map(|_| None).collect(), launcher, stages, memory })
+    }
+
+    /// The most columns that one run takes.
+    pub fn capacity(&self) -> usize {
+        self.graphs.len() * self.launcher.width
+    }
+
+    /// The kernel that checks an answer, and the number of groups that `count` columns make.
+    pub fn measure(&self, count: usize) -> (&Kernel, usize) {
+        (&self.launcher.measure, count.div_ceil(self.launcher.width))
+    }
+
+    /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
+    ///
+    /// # Safety
+    /// The columns must be valid until the stream has run this, and `measures` must cover whole groups.
+    pub unsafe fn run(
+        &mut self,
+        tables: &Tables<T>,
+        [b, x]: [ColumnsArgument<T>; 2],
+        count: usize,
+        add: bool,
+        measures: Pointer<u32>,
+    ) -> Result<()> {
+        let (gpu, launcher) = (tables.gpu(), &self.launcher);
+        let groups = count.div_ceil(launcher.width);
+        let graph = match &mut self.graphs[groups - 1] {
+            Some(graph) => graph,
+            empty => empty.insert(Graph::record(gpu, &self.stages, |step, _, stream| {
+                // SAFETY: the steps are those of this sweep, and its vectors hold this many groups.
+                unsafe { launcher.launch(stream, step, tables, groups) }
+            })?),
+        };
+        let blocks = tables.vectors.size.div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
+        let grid = Grid { groups, ..Grid::new(blocks, 256) };
+        let (vectors, position, count) = (&launcher.vectors, tables.position.pointer(), count as Index);
+        // SAFETY: the caller's promise; these are the kernels' parameters; the graph uses only `tables` and `self`.
+        unsafe {
+            launcher.load.launch(&gpu.stream, grid, &[vectors, &position, &b, &count, &measures])?;
+            graph.launch()?;
+            launcher.store.launch(&gpu.stream, grid, &[vectors, &position, &x, &count, &i32::from(add), &measures])
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.launcher.tiles.bytes()
+            + self.launcher.products.bytes()
+            + self.memory.as_ref().map_or(0, DeviceBuffer::bytes)
+    }
+}
+
+/// The kernels of one width and their arguments. Pairs of kernels are [backward, forward].
+struct Launcher<T> {
+    width: usize,
+    vectors: VectorsArgument<T>,
+    tiles: DeviceBuffer<Tile>,
+    products: DeviceBuffer<Product>,
+    small: [Kernel; 2],
+    gather: [Kernel; 2],
+    multiply: Kernel,
+    multiply_adjoint: Kernel,
+    load: Kernel,
+    store: Kernel,
+    measure: Kernel,
+}
+
+impl<T: Element> Launcher<T> {
+    /// # Safety
+    /// The step must come from the schedule whose tiles and products these are.
+    unsafe fn launch(&self, stream: &Stream, step: &Step, tables: &Tables<T>, groups: usize) -> Result<()> {
+        let (plan, vectors) = (&tables.argument(), &self.vectors);
+        let row_bytes = self.width * size_of::<T>();
+        let grid = |blocks, threads, shared_rows: usize| Grid {
+            blocks,
+            groups,
+            threads,
+            shared_bytes: shared_rows * row_bytes,
+        };
+        // SAFETY: the caller's promise, and these are the kernels' parameters.
+        unsafe {
+            match step {
+                Step::Small { forward, tiles, threads, shared_rows } => self.small[usize::from(*forward)].launch(
+                    stream,
+                    grid(tiles.len(), *threads, *shared_rows),
+                    &[plan, vectors, &self.tiles.pointer().at(tiles.start)],
+                ),
+                Step::Gather { forward, tiles } => self.gather[usize::from(*forward)].launch(
+                    stream,
+                    grid(tiles.len(), 256, 0),
+                    &[plan, vectors, &self.tiles.pointer().at(tiles.start)],
+                ),
+                Step::Multiply { products, threads } => self.multiply.launch(
+                    stream,
+                    grid(products.len(), *threads, *threads),
+                    &[plan, vectors, &self.products.pointer().at(products.start)],
+                ),
+                Step::MultiplyAdjoint { products, lanes } => self.multiply_adjoint.launch(
+                    stream,
+                    grid(products.len(), 256, 0),
+                    &[plan, vectors, &self.products.pointer().at(products.start), &(*lanes as i32)],
+                ),
+            }
+        }
+    }
+}

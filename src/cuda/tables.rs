@@ -1,0 +1,181 @@
+//! The plan in device memory. The `repr(C)` structures mirror `kernels/front.cuh`.
+
+use std::{ops::Range, sync::Arc};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Result;
+use crate::device::{DeviceBuffer, Gpu, Pointer};
+use crate::matrix::{Element, Index, check_size, filled};
+use crate::symbolic::{Entry, Plan};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Front {
+    panel: u64,
+    block: u64,
+    rows_at: u64,
+    sources_at: u64,
+    first: Index,
+    pivots: Index,
+    updates: Index,
+    panel_stride: Index,
+    block_stride: Index,
+    strip_width: Index,
+    first_child: Index,
+    children: Index,
+    work: Index,
+    unused: Index,
+}
+
+/// One block's task: a front and, for a large one, a tile of it.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tile {
+    front: Index,
+    row: u16,
+    col: u16,
+}
+
+impl Tile {
+    /// A front of 2¹⁶ tiles a side would take terabytes, so the arena is refused long before these overflow.
+    pub fn new(front: usize, row: usize, col: usize) -> Self {
+        Self { front: front as Index, row: row as u16, col: col as u16 }
+    }
+}
+
+/// Appends the tasks of one launch to those of all, and gives their range.
+pub fn append<Task>(all: &mut Vec<Task>, tasks: impl IntoIterator<Item = Task>) -> Range<usize> {
+    let start = all.len();
+    all.extend(tasks);
+    start..all.len()
+}
+
+/// The first argument of most kernels.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PlanArgument<T> {
+    fronts: Pointer<Front>,
+    rows: Pointer<Index>,
+    sources: Pointer<i32>,
+    entry_offsets: Pointer<Index>,
+    entries: Pointer<Entry>,
+    values: Pointer<T>,
+    pub arena: Pointer<T>,
+    /// Real numbers, packed at the start of their buffer.
+    pivots: Pointer<T>,
+}
+
+/// Where a solve's vectors keep what, in rows: x, then y, then the update rows of two levels that take turns.
+#[derive(Clone, Copy)]
+pub struct VectorLayout {
+    pub size: usize,
+    widest_level: usize,
+}
+
+impl VectorLayout {
+    pub fn rows(self) -> usize {
+        2 * (self.size + self.widest_level)
+    }
+
+    /// The first of the update rows of a front in a level.
+    pub fn work(self, plan: &Plan, level: usize, front: usize) -> usize {
+        let origin = plan.fronts[plan.levels[level].fronts.start].rows_at;
+        2 * self.size + level % 2 * self.widest_level + plan.fronts[front].rows_at - origin
+    }
+}
+
+/// What kernels read and write through a [`PlanArgument`].
+pub struct Tables<T> {
+    fronts: DeviceBuffer<Front>,
+    rows: DeviceBuffer<Index>,
+    sources: DeviceBuffer<i32>,
+    entry_offsets: DeviceBuffer<Index>,
+    entries: DeviceBuffer<Entry>,
+    /// The place of each of the caller's unknowns in the order of elimination.
+    pub position: DeviceBuffer<Index>,
+    pub values: DeviceBuffer<T>,
+    arena: DeviceBuffer<T>,
+    pivots: DeviceBuffer<T>,
+    pub vectors: VectorLayout,
+}
+
+impl<T: Element> Tables<T> {
+    pub fn new(gpu: &Arc<Gpu>, plan: &Plan, slots: usize) -> Result<Self> {
+        let arena = DeviceBuffer::new(gpu, plan.arena)?;
+        let vectors = VectorLayout { size: plan.size(), widest_level: plan.widest_level() };
+        check_size("the number of rows in a solve's work space", vectors.rows())?;
+        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
+        let mut position = filled(0, plan.size())?;
+        (0..).zip(&plan.order).for_each(|(k, &unknown)| position[unknown as usize] = k);
+        Ok(Self {
+            fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
+            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
+            sources: DeviceBuffer::from_slice(gpu, &sources)?,
+            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
+            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
+            position: DeviceBuffer::from_slice(gpu, &position)?,
+            values: DeviceBuffer::new(gpu, slots)?,
+            arena,
+            pivots: DeviceBuffer::new(gpu, plan.size())?,
+            vectors,
+        })
+    }
+
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        self.arena.gpu()
+    }
+
+    pub fn argument(&self) -> PlanArgument<T> {
+        PlanArgument {
+            fronts: self.fronts.pointer(),
+            rows: self.rows.pointer(),
+            sources: self.sources.pointer(),
+            entry_offsets: self.entry_offsets.pointer(),
+            entries: self.entries.pointer(),
+            values: self.values.pointer(),
+            arena: self.arena.pointer(),
+            pivots: self.pivots.pointer(),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let maps = self.rows.bytes() + self.sources.bytes() + self.entry_offsets.bytes() + self.entries.bytes();
+        let numbers = self.values.bytes() + self.arena.bytes() + self.pivots.bytes();
+        self.fronts.bytes() + self.position.bytes() + maps + numbers
+    }
+}
+
+/// The fronts, and each one's map from its parent's rows back to its own, which lets the parent gather.
+fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
+    let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
+    let mut sources = filled(-1, plan.fronts.iter().map(|front| front.size() * front.children.len()).sum())?;
+    let mut next = 0;
+    for (number, level) in plan.levels.iter().enumerate() {
+        for index in level.fronts.clone() {
+            let front = &plan.fronts[index];
+            fronts[index] = Front {
+                panel: front.panel as u64,
+                block: front.block as u64,
+                rows_at: front.rows_at as u64,
+                first: front.first,
+                pivots: front.pivots,
+                updates: front.updates,
+                panel_stride: front.panel_stride,
+                block_stride: front.block_stride,
+                strip_width: front.strip_width,
+                first_child: front.children.start,
+                children: front.children.len() as Index,
+                work: vectors.work(plan, number, index) as Index,
+                ..Front::zeroed()
+            };
+            for child in front.children.clone().map(|child| child as usize) {
+                fronts[child].sources_at = next as u64;
+                let parent_rows = &plan.parent_rows[plan.fronts[child].update_rows()];
+                (0..).zip(parent_rows).for_each(|(own, &row)| sources[next + row as usize] = own);
+                next += front.size();
+            }
+        }
+    }
+    Ok((fronts, sources))
+}

@@ -1,0 +1,32 @@
+//! The thresholds that choose between the GPU's algorithms.
+
+/// Tests change these to force each algorithm on small matrices. The defaults were timed on an H100, on 2D and 3D
+/// meshes of 10⁴ to 10⁶ unknowns.
+#[derive(Debug, Clone, Copy)]
+pub struct Tuning {
+    /// The largest front that one block factorizes in registers, at most 96. Larger ones are cut into tiles.
+    pub small_front: usize,
+    /// An update goes to cuBLAS from this many multiply-adds...
+    pub library_work: usize,
+    /// ...if its rank is at least this.
+    pub library_rank: usize,
+    /// The most chains of large fronts that run side by side in a level.
+    pub chains: usize,
+    /// The width, in tiles, of the diagonal blocks that are inverted for the solves: a power of two, at least 2.
+    pub inverse_tiles: usize,
+    /// The most elements in a panel that one block solves with.
+    pub small_solve: usize,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            small_front: 96,
+            library_work: 1 << 30,
+            library_rank: 256,
+            chains: 4,
+            inverse_tiles: 8,
+            small_solve: 8192,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! New values in the caller's order, on their way into their slots.
+
+use std::sync::Arc;
+
+use super::programs::factor_program;
+use crate::Result;
+use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Shape, Staging};
+use crate::matrix::{Assembled, Element, Index, Symmetry};
+
+/// The device's copy of a matrix's map from the caller's entries to slots.
+pub struct ValueGather<T> {
+    kernel: Kernel,
+    offsets: DeviceBuffer<Index>,
+    sources: DeviceBuffer<Index>,
+    /// What a mirror image multiplies the real and the imaginary part by.
+    signs: [i32; 2],
+    /// Where values from the host land, once any have come.
+    landed: Option<DeviceBuffer<T>>,
+}
+
+impl<T: Element> ValueGather<T> {
+    /// `None` if the caller's order is that of the slots.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Option<Self>> {
+        let Some(gather) = &matrix.gather else { return Ok(None) };
+        Ok(Some(Self {
+            kernel: gpu.program(&factor_program(T::PRECISION))?.kernel(c"gather_values")?,
+            offsets: DeviceBuffer::from_slice(gpu, &gather.offsets)?,
+            sources: DeviceBuffer::from_slice(gpu, &gather.sources)?,
+            signs: match gather.symmetry {
+                Symmetry::Symmetric => [1, 1],
+                Symmetry::Hermitian => [1, -1],
+                Symmetry::SkewSymmetric => [-1, -1],
+            },
+            landed: None,
+        }))
+    }
+
+    /// Queues the gather of as many values as the matrix was given with.
+    pub fn run(
+        &mut self,
+        given: Place<&[T], &DeviceBuffer<T>>,
+        staging: &mut Staging<T>,
+        slots: &mut DeviceBuffer<T>,
+    ) -> Result<()> {
+        let gpu = slots.gpu();
+        let given = match given {
+            Place::Device(buffer) => buffer.pointer(),
+            Place::Host(values) => {
+                let landed = DeviceBuffer::at_least(&mut self.landed, gpu, values.len())?;
+                staging.upload(values, Shape::packed(values.len(), 1), landed)?;
+                landed.pointer()
+            }
+        };
+        let (offsets, sources, [real, imaginary]) = (self.offsets.pointer(), self.sources.pointer(), self.signs);
+        // SAFETY: these are the kernel's parameters, and every source is a position in `given`.
+        unsafe {
+            self.kernel.launch(
+                &gpu.stream,
+                Grid::new(slots.len().div_ceil(256), 256),
+                &[&offsets, &sources, &given, &slots.pointer(), &(slots.len() as Index), &real, &imaginary],
+            )
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.offsets.bytes() + self.sources.bytes() + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
+    }
+}

@@ -1,0 +1,153 @@
+//! Compiling CUDA C++ to CUBIN with NVRTC, through a cache in memory and one on disk.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{env, fs, ptr};
+
+use super::call::{call, nvrtc};
+use super::gpu::lock;
+use super::handle::log_failure;
+use crate::{Error, Result};
+
+/// A program's text and build options.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// The file to compile, which is one of `files`.
+    pub main: &'static str,
+    /// The name and text of every file that can be included.
+    pub files: &'static [(&'static str, &'static str)],
+    pub options: Vec<String>,
+}
+
+/// The CUBIN for a compute capability. Threads that ask for the same one wait for a single compilation.
+pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
+    type Slot = Arc<Mutex<Option<Arc<[u8]>>>>;
+    static COMPILED: Mutex<BTreeMap<u64, Slot>> = Mutex::new(BTreeMap::new());
+
+    let mut version = (0, 0);
+    // SAFETY: NVRTC writes two integers.
+    unsafe { call!(nvrtc::nvrtcVersion(&mut version.0, &mut version.1)) }?;
+    let key = fingerprint((source, capability, version));
+    let slot = lock(&COMPILED).entry(key).or_default().clone();
+    let mut slot = lock(&slot);
+    if let Some(cubin) = &*slot {
+        return Ok(cubin.clone());
+    }
+
+    let path = cache_folder().map(|folder| folder.join(format!("{key:016x}.cubin")));
+    if let Some(cubin) = path.as_deref().and_then(read_cached) {
+        return Ok(slot.insert(cubin.into()).clone());
+    }
+    let cubin = run_nvrtc(source, capability)?;
+    if let Some(Err(error)) = path.map(|path| write_cached(&path, &cubin)) {
+        tracing::warn!("the kernel cache cannot be written: {error}");
+    }
+    Ok(slot.insert(cubin.into()).clone())
+}
+
+fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    env::var_os("SPARSEFRONT_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparsefront")))
+}
+
+/// A cached file ends with the fingerprint of the rest, since the driver may crash on a damaged CUBIN.
+fn read_cached(path: &Path) -> Option<Vec<u8>> {
+    let bytes = fs::read(path).ok()?;
+    let (cubin, check) = bytes.split_last_chunk()?;
+    (fingerprint(cubin) == u64::from_le_bytes(*check)).then(|| cubin.to_vec())
+}
+
+fn write_cached(path: &Path, cubin: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(cubin)?;
+    file.write_all(&fingerprint(cubin).to_le_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// C strings, and the array of pointers to them that NVRTC takes.
+struct CStrings {
+    pointers: Vec<*const c_char>,
+    _strings: Vec<CString>,
+}
+
+impl CStrings {
+    fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let strings: Result<Vec<_>, _> = texts.into_iter().map(CString::new).collect();
+        let strings = strings.map_err(|_| Error::Invalid("a program's text holds a NUL byte".into()))?;
+        Ok(Self { pointers: strings.iter().map(|string| string.as_ptr()).collect(), _strings: strings })
+    }
+}
+
+struct Compilation(nvrtc::nvrtcProgram);
+
+impl Compilation {
+    fn log(&self) -> Result<String> {
+        let mut size = 0;
+        // SAFETY: NVRTC writes one integer.
+        unsafe { call!(nvrtc::nvrtcGetProgramLogSize(self.0, &mut size)) }?;
+        let mut log = vec![0u8; size];
+        // SAFETY: the log has the size that NVRTC gave.
+        unsafe { call!(nvrtc::nvrtcGetProgramLog(self.0, log.as_mut_ptr().cast())) }?;
+        Ok(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned())
+    }
+
+    fn cubin(&self) -> Result<Vec<u8>> {
+        let mut size = 0;
+        // SAFETY: NVRTC writes one integer.
+        unsafe { call!(nvrtc::nvrtcGetCUBINSize(self.0, &mut size)) }?;
+        let mut cubin = vec![0u8; size];
+        // SAFETY: the CUBIN has the size that NVRTC gave.
+        unsafe { call!(nvrtc::nvrtcGetCUBIN(self.0, cubin.as_mut_ptr().cast())) }?;
+        Ok(cubin)
+    }
+}
+
+impl Drop for Compilation {
+    fn drop(&mut self) {
+        // SAFETY: the program is live, and destroyed only here.
+        log_failure(unsafe { call!(nvrtc::nvrtcDestroyProgram(&mut self.0)) });
+    }
+}
+
+fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
+    let (include, architecture) = (format!("#include \"{}\"\n", source.main), format!("-arch=sm_{major}{minor}"));
+    let root = CStrings::new([include.as_str(), "program.cu"])?;
+    let names = CStrings::new(source.files.iter().map(|file| file.0))?;
+    let texts = CStrings::new(source.files.iter().map(|file| file.1))?;
+    let options = CStrings::new(source.options.iter().chain([&architecture]).map(String::as_str))?;
+
+    let mut program = ptr::null_mut();
+    // SAFETY: every pointer is to a C string that outlives the call, and the counts are those of the arrays.
+    unsafe {
+        call!(nvrtc::nvrtcCreateProgram(
+            &mut program,
+            root.pointers[0],
+            root.pointers[1],
+            names.pointers.len() as i32,
+            texts.pointers.as_ptr(),
+            names.pointers.as_ptr(),
+        ))
+    }?;
+    let compilation = Compilation(program);
+    // SAFETY: as above.
+    match unsafe {
+        call!(nvrtc::nvrtcCompileProgram(program, options.pointers.len() as i32, options.pointers.as_ptr()))
+    } {
+        Err(Error::Device { call, cause }) => {
+            Err(Error::Device { call, cause: format!("{cause} in {}\n{}", source.main, compilation.log()?) })
+        }
+        compiled => compiled.and_then(|()| compilation.cubin()),
+    }
+}

@@ -1,0 +1,171 @@
+//! Device memory.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use bytemuck::Pod;
+
+use super::call::{Status, call, cuda, status};
+use super::handle::{Owned, log_failure};
+use super::{Gpu, Stream};
+use crate::{Error, Result};
+
+/// An address on the device, laid out as kernels take it. It owns nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Pointer<T>(u64, PhantomData<T>);
+
+impl<T> Pointer<T> {
+    /// The address `count` elements further on.
+    pub fn at(self, count: usize) -> Self {
+        Self(self.0 + (count * size_of::<T>()) as u64, PhantomData)
+    }
+
+    pub fn cast<U>(self) -> Pointer<U> {
+        Pointer(self.0, PhantomData)
+    }
+
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
+    /// The address as the libraries take it.
+    pub(super) fn raw<U>(self) -> *mut U {
+        self.0 as *mut U
+    }
+}
+
+/// The size of an allocation of `len` elements. The driver refuses 0.
+pub(super) fn allocation_bytes<T>(len: usize) -> usize {
+    len.max(1).saturating_mul(size_of::<T>())
+}
+
+/// Checks the status of an allocation.
+pub(super) fn allocated(status: cuda::CUresult, call: &'static str, memory: &'static str, bytes: usize) -> Result<()> {
+    if status == cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        return Err(Error::OutOfMemory { memory, bytes: bytes as u64 });
+    }
+    status.check(call)
+}
+
+/// An allocation on a GPU. Dropping it waits for the GPU's stream first.
+pub struct DeviceBuffer<T> {
+    memory: Owned<cuda::CUdeviceptr>,
+    len: usize,
+    gpu: Arc<Gpu>,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Allocates `len` elements of unspecified value.
+    pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        let bytes = allocation_bytes::<T>(len);
+        // SAFETY: `drop` waits for the work that uses the memory before it is freed.
+        let memory = unsafe {
+            Owned::new(
+                gpu.stream.context(),
+                0,
+                |address| allocated(status!(cuda::cuMemAlloc_v2(address, bytes))?, "cuMemAlloc", "device", bytes),
+                |address| call!(cuda::cuMemFree_v2(address)),
+            )
+        }?;
+        Ok(Self { memory, len, gpu: gpu.clone(), element: PhantomData })
+    }
+
+    pub fn from_slice(gpu: &Arc<Gpu>, values: &[T]) -> Result<Self> {
+        let mut buffer = Self::new(gpu, values.len())?;
+        buffer.write(values)?;
+        Ok(buffer)
+    }
+
+    /// The buffer in `slot`, which is replaced by a new one, of unspecified value, unless it holds `len` elements.
+    pub fn at_least<'a>(slot: &'a mut Option<Self>, gpu: &Arc<Gpu>, len: usize) -> Result<&'a mut Self> {
+        let kept = slot.take().filter(|buffer| buffer.len >= len);
+        Ok(slot.insert(kept.map_or_else(|| Self::new(gpu, len), Ok)?))
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (self.len * size_of::<T>()) as u64
+    }
+
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
+    pub fn pointer(&self) -> Pointer<T> {
+        Pointer(self.memory.raw(), PhantomData)
+    }
+
+    /// Replaces the contents, and waits.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        Error::check_length("number of values for the buffer", self.len, values.len())?;
+        // SAFETY: both sides hold `len` elements, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.copy_in(self.pointer(), values.as_ptr(), self.len) }?;
+        self.gpu.stream.synchronize()
+    }
+
+    /// Copies the contents out, and waits.
+    pub fn read(&self, values: &mut [T]) -> Result<()> {
+        Error::check_length("number of values from the buffer", self.len, values.len())?;
+        // SAFETY: both sides hold `len` elements, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.copy_out(values.as_mut_ptr(), self.pointer(), self.len) }?;
+        self.gpu.stream.synchronize()
+    }
+
+    /// Queues a copy of `from`, which must stay unchanged until this buffer's stream has been waited for.
+    pub fn copy_from(&mut self, from: &Self) -> Result<()> {
+        Error::check_length("number of values for the buffer", self.len, from.len)?;
+        if self.len == 0 {
+            return Ok(());
+        }
+        let (stream, bytes) = (&self.gpu.stream, self.bytes() as usize);
+        let _current = stream.enter()?;
+        // SAFETY: both buffers hold `bytes` bytes, and the driver frees neither while it is in use.
+        unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(self.memory.raw(), from.memory.raw(), bytes, stream.raw())) }
+    }
+
+    /// Queues setting every byte to `byte`.
+    pub fn fill_bytes(&mut self, byte: u8) -> Result<()> {
+        let (stream, bytes) = (&self.gpu.stream, allocation_bytes::<T>(self.len));
+        let _current = stream.enter()?;
+        // SAFETY: that is the size of the allocation, and any bytes make a `Pod`.
+        unsafe { call!(cuda::cuMemsetD8Async(self.memory.raw(), byte, bytes, stream.raw())) }
+    }
+}
+
+impl<T> Drop for DeviceBuffer<T> {
+    fn drop(&mut self) {
+        log_failure(self.gpu.stream.synchronize());
+    }
+}
+
+impl Stream {
+    /// Queues a copy of `len` elements from the host.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy is done.
+    pub(super) unsafe fn copy_in<T>(&self, to: Pointer<T>, from: *const T, len: usize) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), len * size_of::<T>(), self.raw())) }
+    }
+
+    /// Queues a copy of `len` elements to the host.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy is done, and the host's must not be touched before then.
+    pub(super) unsafe fn copy_out<T>(&self, to: *mut T, from: Pointer<T>, len: usize) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(cuda::cuMemcpyDtoHAsync_v2(to.cast(), from.0, len * size_of::<T>(), self.raw())) }
+    }
+}

@@ -1,0 +1,115 @@
+//! Loaded programs, and launching their kernels.
+
+use std::any::Any;
+use std::ffi::{CStr, c_void};
+use std::{ptr, sync::Arc};
+
+use super::call::{call, cuda};
+use super::handle::Owned;
+use super::{Gpu, Source, Stream, compile};
+use crate::Result;
+
+/// The most dynamic shared memory that a kernel may use: what compute capability 7.5 allows.
+const MOST_SHARED_BYTES: i32 = 64 << 10;
+
+/// The most arguments that a kernel may take.
+const MOST_ARGUMENTS: usize = 8;
+
+/// A module loaded into a context.
+pub struct Program(Owned<cuda::CUmodule>);
+
+impl Program {
+    pub(super) fn load(gpu: &Gpu, source: &Source) -> Result<Self> {
+        let cubin = compile(source, gpu.info.capability)?;
+        // SAFETY: the image is a whole CUBIN, and each `Kernel` keeps its program alive.
+        let module = unsafe {
+            Owned::new(
+                gpu.stream.context(),
+                ptr::null_mut(),
+                |module| call!(cuda::cuModuleLoadData(module, cubin.as_ptr().cast())),
+                |module| call!(cuda::cuModuleUnload(module)),
+            )
+        };
+        module.map(Self)
+    }
+
+    pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
+        let _current = self.0.context().enter()?;
+        let mut function = ptr::null_mut();
+        // SAFETY: the module is live, and the driver writes one handle.
+        unsafe { call!(cuda::cuModuleGetFunction(&mut function, self.0.raw(), name.as_ptr())) }?;
+        Ok(Kernel { function, program: self.clone() })
+    }
+}
+
+/// The shape of a launch.
+#[derive(Debug, Clone, Copy)]
+pub struct Grid {
+    pub blocks: usize,
+    /// The grid's second dimension.
+    pub groups: usize,
+    pub threads: usize,
+    pub shared_bytes: usize,
+}
+
+impl Grid {
+    /// One row of blocks, with no dynamic shared memory.
+    pub fn new(blocks: usize, threads: usize) -> Self {
+        Self { blocks, groups: 1, threads, shared_bytes: 0 }
+    }
+}
+
+/// One kernel of a program.
+pub struct Kernel {
+    function: cuda::CUfunction,
+    program: Arc<Program>,
+}
+
+// SAFETY: a function belongs to its module, which any thread may use.
+unsafe impl Send for Kernel {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Kernel {}
+
+impl Kernel {
+    /// Raises the limit on dynamic shared memory from 48 to 64 KiB. The kernel must have no static shared memory.
+    pub fn with_large_shared_memory(self) -> Result<Self> {
+        let attribute = cuda::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let current = self.program.0.context().enter()?;
+        // SAFETY: the function is live.
+        unsafe { call!(cuda::cuFuncSetAttribute(self.function, attribute, MOST_SHARED_BYTES)) }?;
+        drop(current);
+        Ok(self)
+    }
+
+    /// Queues a launch, unless the grid is empty.
+    ///
+    /// # Safety
+    /// The arguments must have the layout of the kernel's parameters, and the memory that it reaches through them
+    /// must be valid while it runs.
+    pub unsafe fn launch(&self, stream: &Stream, grid: Grid, arguments: &[&dyn Any]) -> Result<()> {
+        if grid.blocks == 0 {
+            return Ok(());
+        }
+        let mut pointers = [ptr::null_mut::<c_void>(); MOST_ARGUMENTS];
+        for (pointer, &argument) in pointers.iter_mut().zip(arguments) {
+            *pointer = ptr::from_ref(argument).cast_mut().cast();
+        }
+        let _current = stream.enter()?;
+        // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+        unsafe {
+            call!(cuda::cuLaunchKernel(
+                self.function,
+                grid.blocks as u32,
+                grid.groups as u32,
+                1,
+                grid.threads as u32,
+                1,
+                1,
+                grid.shared_bytes as u32,
+                stream.raw(),
+                pointers.as_mut_ptr(),
+                ptr::null_mut(),
+            ))
+        }
+    }
+}
