@@ -1,0 +1,56 @@
+// The register of everything that has been created and not yet destroyed.
+#include <cstdio>
+#include <cstring>
+#include <map>
+
+#include "driver.h"
+
+namespace emulator {
+namespace {
+
+struct Entry {
+    const char* kind;
+    std::shared_ptr<void> object;
+    bool in_context;
+};
+
+auto& objects = *new std::map<Handle, Entry>;
+Handle next_handle = 0x1000;  // Clear of the default streams and the context.
+long live = 0;
+
+}  // namespace
+
+Handle add_object(const char* kind, std::shared_ptr<void> object, bool in_context) {
+    Handle handle = next_handle++;
+    objects[handle] = {kind, std::move(object), in_context};
+    ++live;
+    log("create", kind, handle);
+    return handle;
+}
+
+void* find_object(const char* kind, Handle handle) {
+    auto entry = objects.find(handle);
+    require(entry != objects.end() && !strcmp(entry->second.kind, kind), CUDA_ERROR_INVALID_HANDLE);
+    return entry->second.object.get();
+}
+
+void remove_object(const char* kind, Handle handle) {
+    find_object(kind, handle);
+    objects.erase(handle);
+    --live;
+    log("destroy", kind, handle);
+}
+
+void forbid_leaks() {
+    int leaks = 0;
+    for (auto& [handle, entry] : objects) {
+        if (!entry.in_context) continue;
+        fprintf(stderr, "emulator: leaked %s %#lx\n", entry.kind, handle);
+        ++leaks;
+    }
+    if (leaks) die("the primary context was released with %d live objects", leaks);
+}
+
+extern "C" long emulator_live_objects() { return read_counter(live); }
+
+}  // namespace emulator

@@ -1,0 +1,272 @@
+// Streams, events and graphs. A wait runs only the work that it depends on, so that a missing
+// wait leaves work undone.
+#include <pthread.h>
+
+#include "dag.h"
+
+namespace emulator {
+namespace {
+
+enum CaptureMode { global_mode, thread_local_mode, relaxed_mode };
+
+struct Capture {
+    Handle origin;
+    int mode;
+    pthread_t thread = pthread_self();
+    bool invalidated = false, ended = false;
+    Dag dag = {};
+};
+
+struct Stream {
+    static constexpr char kind[] = "stream";
+    bool blocking;
+    Nodes queued = {};  // What its next work waits for.
+    std::shared_ptr<Capture> capture = {};
+    Nodes captured = {};  // The same, within the capture.
+
+    Nodes& tail() { return capture ? captured : queued; }
+};
+
+struct Event {
+    static constexpr char kind[] = "event";
+    Nodes after;
+    std::shared_ptr<Capture> capture;
+};
+
+using Schedule = std::shared_ptr<const std::vector<Work>>;
+
+struct Graph {
+    static constexpr char kind[] = "graph";
+    Schedule schedule;
+};
+
+struct GraphExec {
+    static constexpr char kind[] = "graph-exec";
+    Schedule schedule;
+};
+
+auto& pending = *new Dag;
+auto& default_stream = *new Stream{true};
+auto& streams = *new std::set<Stream*>;
+
+Stream& find_stream(Handle handle) {
+    constexpr Handle legacy = 1;
+    return handle <= legacy ? default_stream : find<Stream>(handle);
+}
+
+void merge(Nodes& into, const Nodes& from) { into.insert(from.begin(), from.end()); }
+
+void run(const std::vector<Work>& schedule) {
+    for (const Work& work : schedule) work();
+}
+
+[[noreturn]] void invalidate(Capture& capture, Status status) {
+    capture.invalidated = true;
+    throw status;
+}
+
+// Finds a stream to add work to. The default stream and blocking streams wait for each other.
+Stream& use_stream(Handle handle) {
+    Stream& stream = find_stream(handle);
+    if (stream.capture) {
+        require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    } else if (&stream == &default_stream) {
+        for (Stream* other : streams) {
+            if (!other->blocking) continue;
+            if (other->capture) invalidate(*other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+            merge(stream.queued, other->queued);
+        }
+    } else if (stream.blocking) {
+        merge(stream.queued, default_stream.queued);
+    }
+    return stream;
+}
+
+// Takes every stream out of a capture, and says whether the origin had waited for all of them.
+bool end_capture(Stream& origin) {
+    std::shared_ptr<Capture> capture = origin.capture;
+    Nodes joined = capture->dag.closure(origin.captured);
+    capture->ended = true;
+    for (Stream* stream : streams) {
+        if (stream->capture != capture) continue;
+        stream->capture = nullptr;
+        stream->captured.clear();
+    }
+    return joined == capture->dag.all();
+}
+
+}  // namespace
+
+void enqueue(Handle handle, Work work) {
+    Stream& stream = use_stream(handle);
+    Dag& dag = stream.capture ? stream.capture->dag : pending;
+    stream.tail() = dag.add(std::move(work), stream.tail());
+}
+
+void require_stream(Handle stream) { find_stream(stream); }
+
+bool is_capturing(Handle stream) { return find_stream(stream).capture != nullptr; }
+
+void synchronize(Handle handle) {
+    Stream& stream = use_stream(handle);
+    if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    run(pending.take(stream.queued));
+    stream.queued.clear();
+}
+
+void synchronize_device() { run(pending.take(pending.all())); }
+
+void forbid_during_capture() {
+    for (Stream* stream : streams) {
+        Capture* capture = stream->capture.get();
+        if (capture && (capture->mode == global_mode || capture->thread == pthread_self())) {
+            invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        }
+    }
+}
+
+extern "C" {
+
+Status cuCtxGetStreamPriorityRange(int* least, int* greatest) {
+    return call(0, [&] {
+        if (least) *least = 0;
+        if (greatest) *greatest = -5;
+    });
+}
+
+Status cuStreamCreateWithPriority(Handle* stream, unsigned flags, int) {
+    return call(0, [&] {
+        constexpr unsigned non_blocking = 1;
+        require(flags <= non_blocking);
+        create(stream, Stream{flags != non_blocking});
+        streams.insert(&find<Stream>(*stream));
+    });
+}
+
+Status cuStreamCreate(Handle* stream, unsigned flags) {
+    return cuStreamCreateWithPriority(stream, flags, 0);
+}
+
+Status cuStreamDestroy_v2(Handle handle) {
+    return call(releases, [&] {
+        Stream& stream = find<Stream>(handle);
+        if (stream.capture && stream.capture->origin == handle) end_capture(stream);
+        streams.erase(&stream);
+        destroy<Stream>(handle);
+    });
+}
+
+Status cuStreamSynchronize(Handle stream) {
+    return call(0, [&] {
+        forbid_during_capture();
+        synchronize(stream);
+    });
+}
+
+Status cuStreamWaitEvent(Handle stream_handle, Handle event_handle, unsigned flags) {
+    return call(0, [&] {
+        require(flags == 0);
+        Event& event = find<Event>(event_handle);
+        Stream& stream = use_stream(stream_handle);
+        if (event.capture) {
+            require(!event.capture->ended);
+            if (&stream == &default_stream) {
+                invalidate(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+            }
+            if (!stream.capture) stream.capture = event.capture;
+            if (stream.capture != event.capture) {
+                invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+            }
+        } else if (stream.capture && !event.after.empty()) {
+            invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+        }
+        merge(stream.tail(), event.after);
+    });
+}
+
+Status cuEventCreate(Handle* event, unsigned) {
+    return call(0, [&] { create(event, Event{}); });
+}
+
+Status cuEventRecord(Handle event_handle, Handle handle) {
+    return call(0, [&] {
+        Event& event = find<Event>(event_handle);
+        Stream& stream = use_stream(handle);
+        // Outside a capture, a node of its own tells a recorded event from a fresh one.
+        if (!stream.capture) enqueue(handle, [] {});
+        event = {stream.tail(), stream.capture};
+    });
+}
+
+Status cuEventSynchronize(Handle handle) {
+    return call(0, [&] {
+        Event& event = find<Event>(handle);
+        if (event.capture) invalidate(*event.capture, CUDA_ERROR_CAPTURED_EVENT);
+        forbid_during_capture();
+        run(pending.take(event.after));
+    });
+}
+
+Status cuEventDestroy_v2(Handle event) {
+    return call(releases, [&] { destroy<Event>(event); });
+}
+
+Status cuStreamBeginCapture_v2(Handle handle, int mode) {
+    return call(0, [&] {
+        Stream& stream = find_stream(handle);
+        require(mode >= global_mode && mode <= relaxed_mode);
+        require(&stream != &default_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        require(!stream.capture, CUDA_ERROR_ILLEGAL_STATE);
+        stream.capture = std::make_shared<Capture>(Capture{handle, mode});
+    });
+}
+
+Status cuStreamEndCapture(Handle handle, Handle* graph) {
+    return call(releases, [&] {
+        deref(graph) = 0;
+        Stream& stream = find_stream(handle);
+        std::shared_ptr<Capture> capture = stream.capture;
+        require(capture != nullptr, CUDA_ERROR_ILLEGAL_STATE);
+        if (capture->origin != handle) invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        require(capture->mode == relaxed_mode || capture->thread == pthread_self(),
+                CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+        bool joined = end_capture(stream);
+        std::vector<Work> schedule = capture->dag.take(capture->dag.all());
+        require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+        require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+        if (failing()) return;
+        create(graph, Graph{std::make_shared<std::vector<Work>>(std::move(schedule))});
+    });
+}
+
+Status cuGraphInstantiateWithFlags(Handle* exec, Handle graph, unsigned long long) {
+    return call(allocates, [&] { create(exec, GraphExec{find<Graph>(graph).schedule}); });
+}
+
+Status cuGraphUpload(Handle exec, Handle stream) {
+    return call(0, [&] {
+        find<GraphExec>(exec);
+        require(!is_capturing(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    });
+}
+
+Status cuGraphLaunch(Handle exec, Handle stream) {
+    return call(0, [&] {
+        require(!is_capturing(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        enqueue(stream, [schedule = find<GraphExec>(exec).schedule] { run(*schedule); });
+    });
+}
+
+Status cuGraphDestroy(Handle graph) {
+    return call(releases, [&] { destroy<Graph>(graph); });
+}
+
+Status cuGraphExecDestroy(Handle exec) {
+    return call(releases, [&] {
+        destroy<GraphExec>(exec);
+        synchronize_device();
+    });
+}
+
+}  // extern "C"
+}  // namespace emulator
