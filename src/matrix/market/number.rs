@@ -1,0 +1,87 @@
+//! Numbers to and from text. A parser's error completes a sentence such as "the value `1,5` ...".
+
+use std::io::{self, Write};
+
+use crate::MAX_SIZE;
+
+/// A number of rows, columns or entries.
+pub fn parse_size(word: &[u8]) -> Result<usize, String> {
+    match parse_natural(word)? {
+        size @ ..=MAX_SIZE => Ok(size),
+        _ => Err(format!("is above the limit of {MAX_SIZE}")),
+    }
+}
+
+/// One of the indices 1 to `size`, counted from 0 instead.
+pub fn parse_index(word: &[u8], size: usize) -> Result<usize, String> {
+    match parse_natural(word)? {
+        0 => Err("is out of range: Matrix Market counts from 1, not from 0".into()),
+        index if index > size => Err(format!("is out of range: the size line gives only {size}")),
+        index => Ok(index - 1),
+    }
+}
+
+/// Saturates, which leaves the result above every limit.
+fn parse_natural(word: &[u8]) -> Result<usize, String> {
+    let digits = match word {
+        [b'-', b'0'..=b'9', ..] => return Err("is negative".into()),
+        [b'+', digits @ ..] if !digits.is_empty() => digits,
+        digits => digits,
+    };
+    let mut number = 0_usize;
+    for &digit in digits {
+        if !digit.is_ascii_digit() {
+            let hint = if digit == b',' { ": separate numbers with blanks, not commas" } else { "" };
+            return Err(format!("is not a whole number{hint}"));
+        }
+        number = number.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
+    }
+    Ok(number)
+}
+
+/// The nearest double. `scratch` holds a Fortran `1.5D+03` while it is respelled.
+#[inline]
+pub fn parse_real(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
+    let parse = |text: &[u8]| str::from_utf8(text).ok()?.parse::<f64>().ok();
+    let value = parse(word).or_else(|| {
+        scratch.clear();
+        scratch.extend(word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }));
+        parse(scratch)
+    });
+    match value {
+        Some(value) if value.is_infinite() && word.iter().any(u8::is_ascii_digit) => {
+            Err("overflows double precision".into())
+        }
+        Some(value) => Ok(value),
+        None if word.contains(&b',') => Err("has a comma: write a decimal point, and blanks between numbers".into()),
+        None => Err("is not a number".into()),
+    }
+}
+
+/// A whole number, however it is spelled: `12`, `12.0` or `1.2e1`.
+#[inline]
+pub fn parse_integer(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
+    match parse_real(word, scratch)? {
+        value if is_integer(value) => Ok(value),
+        _ => Err("is not a whole number, but the banner says `integer`".into()),
+    }
+}
+
+#[inline]
+pub fn is_integer(value: f64) -> bool {
+    value.fract() == 0.0
+}
+
+/// The fewest digits that read back to the same bits, with an exponent in place of a long run of zeros.
+pub fn write_real(text: &mut impl Write, value: f64) -> io::Result<()> {
+    if value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
+        write!(text, "{value}")
+    } else {
+        write!(text, "{value:e}")
+    }
+}
+
+/// Every digit of a whole number: a reader of integers would take the shortest form of 2⁶⁰ for another number.
+pub fn write_integer(text: &mut impl Write, value: f64) -> io::Result<()> {
+    write!(text, "{value:.0}")
+}

@@ -1,0 +1,129 @@
+//! Reading.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+use super::check::diagonal_fault;
+use super::header::{Field, Header, Layout};
+use super::number::{parse_integer, parse_real};
+use super::scanner::Scanner;
+use super::{Matrix, reserve};
+use crate::{Complex64, Element, Error, Result, Triplets};
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// How many entries to make room for on the size line's word. After that, room doubles as entries arrive.
+const FIRST_RESERVATION: usize = 1 << 16;
+
+/// Reads a Matrix Market file, plain or gzipped, whatever its name.
+///
+/// Entries keep the file's order, duplicates and zeros. A file with a symmetry stays one triangle, lower or upper,
+/// with [`Triplets::symmetry`] set. An array gives an entry for each stored value. Every value, integers too,
+/// becomes the nearest double; `nan` and `inf` are read as such.
+///
+/// A byte-order mark, any line ends, blank lines, any letter case and Fortran's `D` exponents are accepted.
+///
+/// # Limits
+///
+/// Rows, columns and entries are each limited to [`MAX_SIZE`](crate::MAX_SIZE), a line to 1 MiB, and the text
+/// to 64 MiB plus 1 KiB an entry. Memory grows with the entries that are there, not with those declared.
+///
+/// # Errors
+///
+/// [`Error::Format`] gives the line and the cause if the file is malformed or past a limit.
+/// Otherwise [`Error::Io`] or [`Error::OutOfMemory`].
+pub fn read(path: impl AsRef<Path>) -> Result<Matrix> {
+    read_from(File::open(path)?)
+}
+
+/// Reads a stream to its end, as [`read`] reads a file. The stream needs no buffering.
+pub fn read_from(mut source: impl Read) -> Result<Matrix> {
+    let head = read_head(&mut source, GZIP_MAGIC.len())?;
+    let mut source = head.as_slice().chain(source);
+    if head != GZIP_MAGIC {
+        return read_text(&mut source);
+    }
+    read_text(&mut MultiGzDecoder::new(source)).map_err(|error| match error {
+        Error::Io(cause) => io::Error::new(cause.kind(), format!("cannot unpack the gzip data: {cause}")).into(),
+        error => error,
+    })
+}
+
+/// The first `len` bytes, or all if there are fewer. A pipe may deliver them one at a time.
+fn read_head(source: &mut dyn Read, len: usize) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    source.take(len as u64).read_to_end(&mut head)?;
+    Ok(head)
+}
+
+fn read_text(source: &mut dyn Read) -> Result<Matrix> {
+    let head = read_head(source, BYTE_ORDER_MARK.len())?;
+    let mut text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(source);
+    let mut scanner = Scanner::new(&mut text);
+    let header = Header::read(&mut scanner)?;
+    match header.field {
+        Field::Complex => read_entries(&mut scanner, &header).map(Matrix::Complex),
+        _ => read_entries(&mut scanner, &header).map(Matrix::Real),
+    }
+}
+
+fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Triplets<T>> {
+    let &Header { layout, field, symmetry, rows, cols, entries } = header;
+    let mut matrix = Triplets { symmetry, ..Triplets::new(rows, cols) };
+    let mut array_places = (layout == Layout::Array).then(|| header.array_places());
+    let mut scratch = Vec::new();
+    let rule = entry_rule(header);
+    for found in 0..entries {
+        if !scanner.seek_data()? {
+            return Err(scanner.error(format!("the file ends after {found} of its {entries} entries")));
+        }
+        let (row, col) = match array_places.as_mut().and_then(Iterator::next) {
+            Some(place) => place,
+            None => (scanner.parse_index("row index", rows)?, scanner.parse_index("column index", cols)?),
+        };
+        let value = read_value(scanner, field, &mut scratch)?;
+        scanner.finish_line(&rule)?;
+        if row == col
+            && let Some(fault) = diagonal_fault(symmetry, value)
+        {
+            return Err(scanner.error(fault));
+        }
+        if found == matrix.values.capacity() {
+            reserve(&mut matrix, found.max(FIRST_RESERVATION).min(entries - found))?;
+        }
+        matrix.push(row, col, T::from_complex(value));
+    }
+    if scanner.seek_data()? {
+        return Err(scanner.error(format!("there are more entries than the {entries} that the header calls for")));
+    }
+    Ok(matrix)
+}
+
+#[inline]
+fn read_value(scanner: &mut Scanner, field: Field, scratch: &mut Vec<u8>) -> Result<Complex64> {
+    Ok(match field {
+        Field::Real => scanner.parse("value", |word| parse_real(word, scratch))?.into(),
+        Field::Integer => scanner.parse("value", |word| parse_integer(word, scratch))?.into(),
+        Field::Complex => Complex64::new(
+            scanner.parse("real part", |word| parse_real(word, scratch))?,
+            scanner.parse("imaginary part", |word| parse_real(word, scratch))?,
+        ),
+        Field::Pattern => Complex64::ONE,
+    })
+}
+
+/// What to tell the author of a line that holds too much.
+fn entry_rule(header: &Header) -> String {
+    let place = if header.layout == Layout::Coordinate { "a row, a column and " } else { "" };
+    let value = match header.field {
+        Field::Real => "one real value",
+        Field::Integer => "one integer",
+        Field::Complex => "one complex value in two parts",
+        Field::Pattern => "no value",
+    };
+    format!("by the banner, each line holds {place}{value}")
+}

@@ -1,0 +1,166 @@
+//! Splits a stream into lines and words, in bounded memory.
+
+use std::io::Read;
+
+use super::number::parse_index;
+use crate::{Error, Result};
+
+/// The longest line, in bytes. The format itself allows 1,024 characters.
+pub const MAX_LINE: usize = 1 << 20;
+
+/// A file may hold this many bytes, and [`BYTES_PER_ENTRY`] more for each line of data so far.
+/// That stops a small gzip file that unpacks to gigabytes of blanks.
+const MAX_PADDING: u64 = 64 << 20;
+const BYTES_PER_ENTRY: u64 = 1 << 10;
+
+/// A cursor over the words of a text. Lines end in LF, CRLF or CR.
+pub struct Scanner<'a> {
+    source: &'a mut dyn Read,
+    /// Whole lines up to `end`, and then the start of the next. A line end therefore stops every scan.
+    buffer: Vec<u8>,
+    end: usize,
+    cursor: usize,
+    /// Whether the last line end was a CR, whose LF may follow in the next buffer.
+    after_return: bool,
+    line: u64,
+    data_lines: u64,
+    bytes_read: u64,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(source: &'a mut dyn Read) -> Self {
+        let buffer = Vec::new();
+        Self { source, buffer, end: 0, cursor: 0, after_return: false, line: 1, data_lines: 0, bytes_read: 0 }
+    }
+
+    /// Blames the current line.
+    pub fn error(&self, cause: impl Into<String>) -> Error {
+        Error::Format { line: self.line, cause: cause.into() }
+    }
+
+    /// Moves over blanks and line ends to the next word. False at the end of the text, which counts as its last line.
+    pub fn seek_word(&mut self) -> Result<bool> {
+        loop {
+            if self.cursor == self.end && !self.refill()? {
+                self.line = (self.line - 1).max(1);
+                return Ok(false);
+            }
+            let byte = self.buffer[self.cursor];
+            self.line += u64::from(byte == b'\r' || (byte == b'\n' && !self.after_return));
+            self.after_return = byte == b'\r';
+            if !byte.is_ascii_whitespace() {
+                return Ok(true);
+            }
+            self.cursor += 1;
+        }
+    }
+
+    /// Moves to the next word outside a comment. False at the end of the text.
+    pub fn seek_data(&mut self) -> Result<bool> {
+        while self.seek_word()? {
+            if self.buffer[self.cursor] != b'%' {
+                self.data_lines += 1;
+                return Ok(true);
+            }
+            while !ends_line(self.buffer[self.cursor]) {
+                self.cursor += 1;
+            }
+        }
+        Ok(false)
+    }
+
+    /// The next word of the line that a seek found; empty once there are no more.
+    #[inline]
+    pub fn word(&mut self) -> &[u8] {
+        let text = self.buffer.as_slice();
+        let mut start = self.cursor;
+        while matches!(text[start], b' ' | b'\t' | b'\x0c') {
+            start += 1;
+        }
+        let mut end = start;
+        while text[end] > b' ' || !text[end].is_ascii_whitespace() {
+            end += 1;
+        }
+        self.cursor = end;
+        &text[start..end]
+    }
+
+    /// Parses the next word, which messages call `what`.
+    #[inline]
+    pub fn parse<T>(&mut self, what: &str, parser: impl FnOnce(&[u8]) -> Result<T, String>) -> Result<T> {
+        let cause = match self.word() {
+            [] => format!("the {what} is missing"),
+            word => match parser(word) {
+                Ok(value) => return Ok(value),
+                Err(fault) => format!("the {what} {} {fault}", quote(word)),
+            },
+        };
+        Err(self.error(cause))
+    }
+
+    /// Parses the next word as one of the indices 1 to `size`, and counts it from 0 instead.
+    #[inline]
+    pub fn parse_index(&mut self, what: &str, size: usize) -> Result<usize> {
+        // Indices are most of a file, so plain digits are scanned and converted in one pass.
+        let text = self.buffer.as_slice();
+        let mut end = self.cursor + usize::from(text[self.cursor] == b' ');
+        let mut index = 0;
+        while text[end].is_ascii_digit() && index <= size as u64 {
+            index = 10 * index + u64::from(text[end] - b'0');
+            end += 1;
+        }
+        if 0 < index && index <= size as u64 && text[end].is_ascii_whitespace() {
+            self.cursor = end;
+            return Ok(index as usize - 1);
+        }
+        self.parse(what, |word| parse_index(word, size))
+    }
+
+    /// Fails if anything but a comment is left on the line; `rule` says what the line should hold.
+    #[inline]
+    pub fn finish_line(&mut self, rule: &str) -> Result<()> {
+        let cause = match self.word() {
+            [] => return Ok(()),
+            comment @ [b'%', ..] => {
+                self.cursor -= comment.len();
+                return Ok(());
+            }
+            word => format!("unexpected {}: {rule}", quote(word)),
+        };
+        Err(self.error(cause))
+    }
+
+    /// Replaces the lines that have been scanned with new ones. False if there are none.
+    fn refill(&mut self) -> Result<bool> {
+        if self.bytes_read > MAX_PADDING + BYTES_PER_ENTRY * self.data_lines {
+            return Err(
+                self.error(format!("the file holds more than {} MiB of blanks and comments", MAX_PADDING >> 20))
+            );
+        }
+        self.buffer.drain(..self.end);
+        let room = MAX_LINE + 1 - self.buffer.len();
+        let read = (&mut self.source).take(room as u64).read_to_end(&mut self.buffer)?;
+        self.bytes_read += read as u64;
+        if read < room && self.buffer.last().is_some_and(|&byte| !ends_line(byte)) {
+            self.buffer.push(b'\n');
+        }
+        self.cursor = 0;
+        self.end = self.buffer.iter().rposition(|&byte| ends_line(byte)).map_or(0, |last| last + 1);
+        if self.end == 0 && !self.buffer.is_empty() {
+            return Err(self.error(format!("the line is longer than the limit of {MAX_LINE} bytes")));
+        }
+        Ok(self.end > 0)
+    }
+}
+
+#[inline]
+fn ends_line(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// A word made safe and short enough for a message.
+fn quote(word: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let ellipsis = if word.len() > SHOWN { "..." } else { "" };
+    format!("`{}{ellipsis}`", word[..word.len().min(SHOWN)].escape_ascii())
+}
