@@ -39,15 +39,15 @@ KERNEL(256) assemble_blocks(Plan plan, const Tile* tiles) {
                   front.block_stride - strip_top(front, left), front.updates, front.updates);
 }
 
-// Adds the matrix's entries to one column of tiles of an assembled panel, with four lanes a column.
+// Adds the matrix's entries to quarter tile.row of one column of tiles of an assembled panel, with 16 lanes a column.
 KERNEL(256) add_entries(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
-    const Index j = tile.col * TILE + threadIdx.x / 4;
+    const Index j = tile.col * TILE + tile.row * 16 + threadIdx.x / 16;
     if (j >= front.pivots) return;
     T* column = plan.arena + front.panel + Offset(j) * front.panel_stride;
     const Index* offsets = plan.entry_offsets + front.first + j;
-    for (Index e = offsets[0] + threadIdx.x % 4; e < offsets[1]; e += 4) {
+    for (Index e = offsets[0] + threadIdx.x % 16; e < offsets[1]; e += 16) {
         const Entry entry = plan.entries[e];
         column[entry.row] = column[entry.row] + value_at(plan, entry.lower);
     }

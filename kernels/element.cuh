@@ -3,6 +3,9 @@
 
 #define DEVICE __device__ __forceinline__
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Caps the registers so that a multiprocessor holds `blocks` blocks, or half as many for the largest element.
+#define RESIDENT_KERNEL(threads, blocks) \
+    extern "C" __global__ void __launch_bounds__(threads, sizeof(T) == 16 ? blocks / 2 : blocks)
 
 using Index = unsigned;
 using Offset = unsigned long long;

@@ -20,7 +20,8 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
             const int i = x + 16 * p, j = y + 16 * q;
             a[p][q] = i >= j && i < rows && j < cols ? diagonal[i + j * stride] : T{};
         }
-    eliminate<16, 4>(a, cols, plan.pivots + front.first + corner);
+    const Real* pivots = eliminate<16>(a, cols);
+    if (int(threadIdx.x) < cols) plan.pivots[front.first + corner + threadIdx.x] = pivots[threadIdx.x];
 #pragma unroll
     for (int q = 0; q < 4; q++)
 #pragma unroll
@@ -33,6 +34,9 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
 // The diagonal tile is kept as four strips of STRIP columns, each from its own diagonal down.
 constexpr int STRIP = 16;
 constexpr int PACKED_TILE = STRIP * (64 + 48 + 32 + 16);
+struct alignas(16) StripColumn {
+    T at[STRIP];
+};
 DEVICE int strip_start(int strip) { return STRIP * strip * (2 * TILE + STRIP - STRIP * strip) / 2; }
 
 // X = X / Lᴴ, for the diagonal tile L of X's column. This substitutes: multiplying by the inverse would lose the
@@ -66,16 +70,16 @@ KERNEL(256) divide_tiles(Plan plan, const Tile* tiles) {
 
 #pragma unroll 1
     for (int s = 0; s * STRIP < cols; s++) {
-        const int height = TILE - s * STRIP;
-        const T* l = packed + strip_start(s) + (strip - s) * STRIP;
+        const int height = TILE / STRIP - s;
+        const StripColumn* l = reinterpret_cast<const StripColumn*>(packed + strip_start(s)) + strip - s;
         __syncthreads();
         if (strip == s) {
 #pragma unroll
             for (int j = 0; j < STRIP; j++) {
-                x[j] = x[j] * real(l[j + j * height]);  // the diagonal holds reciprocals
+                x[j] = x[j] * real(l[j * height].at[j]);  // the diagonal holds reciprocals
                 solved[lane + j * TILE] = x[j];
 #pragma unroll
-                for (int c = j + 1; c < STRIP; c++) add_product(x[c], -x[j], l[c + j * height]);
+                for (int c = j + 1; c < STRIP; c++) add_product(x[c], -x[j], l[j * height].at[c]);
             }
         }
         __syncthreads();
@@ -84,7 +88,7 @@ KERNEL(256) divide_tiles(Plan plan, const Tile* tiles) {
             for (int j = 0; j < STRIP; j++) {
                 const T left = -solved[lane + j * TILE];
 #pragma unroll
-                for (int c = 0; c < STRIP; c++) add_product(x[c], left, l[c + j * height]);
+                for (int c = 0; c < STRIP; c++) add_product(x[c], left, l[j * height].at[c]);
             }
         }
     }

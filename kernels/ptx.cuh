@@ -2,6 +2,19 @@
 #pragma once
 #include "element.cuh"
 
+// 1 / x to the last bit or so, for x in the normal range. Unlike a division it has no branch for the other cases.
+DEVICE float reciprocal(float x) { return 1 / x; }
+DEVICE double reciprocal(double x) {
+#ifdef __CUDA_ARCH__
+    double y;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x, y, 1.0);
+    return fma(y, fma(error, error, error), y);
+#else
+    return 1 / x;
+#endif
+}
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define HAS_DOUBLE_MMA 1
 

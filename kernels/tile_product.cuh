@@ -93,19 +93,13 @@ DEVICE void fetch_stage(const Operands& from, int stage) {
     commit_copies();
 }
 
-// Starts the first loads, so that the caller's own overlap with them.
-DEVICE void begin_product(const Operands& from) {
+// c = −A Bᴴ. Callers add it to their tile afterwards: summing small terms into a large entry would round each at the
+// size of that entry.
+DEVICE void negative_product(T (&c)[4][8], const Operands& from) {
 #pragma unroll
     for (int stage = 0; stage < STAGES - 1; stage++) fetch_stage(from, stage);
-}
-
-// c -= A Bᴴ, after begin_product.
-DEVICE void subtract_product(T (&c)[4][8], const Operands& from) {
-    const auto negate = [&c] {
 #pragma unroll
-        for (int e = 0; e < 32; e++) c[e / 8][e % 8] = -c[e / 8][e % 8];
-    };
-    negate();
+    for (int e = 0; e < 32; e++) c[e / 8][e % 8] = T{};
     for (int stage = 0; stage * DEPTH < from.depth; stage++) {
         await_copies<STAGES - 2>();
         __syncthreads();
@@ -113,5 +107,6 @@ DEVICE void subtract_product(T (&c)[4][8], const Operands& from) {
         const T* a = stage_memory(stage);
         multiply_stage(c, a, a + DEPTH * PITCH);
     }
-    negate();
+#pragma unroll
+    for (int e = 0; e < 32; e++) c[e / 8][e % 8] = -c[e / 8][e % 8];
 }

@@ -14,7 +14,7 @@ DEVICE void store_product(const T (&c)[4][8], T* to, Offset stride, int rows, in
 //
 // A tile above the diagonal is part of the inverse U, whose rows are eliminated like those of L but start from zero
 // at their own diagonal. So its first update, the one that includes that diagonal, overwrites it.
-KERNEL(128) update_panels(Plan plan, const Tile* tiles, int from, int to) {
+RESIDENT_KERNEL(128, 4) update_panels(Plan plan, const Tile* tiles, int from, int to) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const int top = tile.row * TILE, left = tile.col * TILE;
@@ -25,38 +25,36 @@ KERNEL(128) update_panels(Plan plan, const Tile* tiles, int from, int to) {
     T* panel = plan.arena + front.panel;
     const Operands operands{panel + top + from * stride, panel + left + from * stride, stride, rows, cols, to - from,
                             fresh};
-    begin_product(operands);
+    T c[4][8];
+    negative_product(c, operands);
 
     T* target = panel + top + left * stride;
-    T c[4][8];
 #pragma unroll
     for (int q = 0; q < 8; q++)
 #pragma unroll
         for (int p = 0; p < 4; p++) {
             const int i = product_row(p), j = product_col(q);
-            c[p][q] = !fresh && i < rows && j < cols ? target[i + j * stride] : T{};
+            c[p][q] = c[p][q] + (!fresh && i < rows && j < cols ? target[i + j * stride] : T{});
         }
-    subtract_product(c, operands);
     store_product(c, target, stride, rows, cols);
 }
 
 // Sets a tile of a contribution block to the children's sum minus L Lᴴ, so that it is written once and never read.
-KERNEL(128) update_blocks(Plan plan, const Tile* tiles) {
+RESIDENT_KERNEL(128, 4) update_blocks(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const int top = tile.row * TILE, left = tile.col * TILE;
     const int rows = front.updates - top, cols = front.updates - left;
     const T* below = plan.arena + front.panel + front.pivots;
     const Operands operands{below + top, below + left, front.panel_stride, rows, cols, int(front.pivots), false};
-    begin_product(operands);
+    T c[4][8];
+    negative_product(c, operands);
 
     int row[4], col[8];
 #pragma unroll
     for (int p = 0; p < 4; p++) row[p] = front.pivots + top + product_row(p);
 #pragma unroll
     for (int q = 0; q < 8; q++) col[q] = front.pivots + left + product_col(q);
-    T c[4][8] = {};
     add_children(plan, front, row, col, c);
-    subtract_product(c, operands);
     store_product(c, block_column(plan, front, left) + top, front.block_stride - strip_top(front, left), rows, cols);
 }

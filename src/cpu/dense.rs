@@ -25,8 +25,8 @@ fn minus_one<T: Element>() -> T {
 /// C −= A B.
 pub fn subtract_product<T: Element>(
     c: MatMut<'_, T>,
-    a: MatRef<'_, impl Conjugate<Canonical = T> + Sync>,
-    b: MatRef<'_, impl Conjugate<Canonical = T> + Sync>,
+    a: MatRef<'_, impl Conjugate<Canonical = T>>,
+    b: MatRef<'_, impl Conjugate<Canonical = T>>,
 ) {
     let (m, n) = c.shape();
     if m * n.max(THIN) * a.ncols() <= GRAIN || m.max(n) <= THIN {

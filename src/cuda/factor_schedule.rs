@@ -94,7 +94,7 @@ fn panel_len(front: &Front) -> usize {
 fn deal<'a>(mut fronts: Vec<(usize, &'a Front)>, tuning: &Tuning) -> Vec<Vec<(usize, &'a Front)>> {
     let work = |front: &Front| panel_len(front).saturating_mul(front.size()) / 2;
     fronts.sort_by_key(|(_, front)| Reverse(work(front)));
-    let heavy = fronts.iter().take_while(|(_, front)| work(front) >= tuning.library_work).count();
+    let heavy = fronts.iter().take_while(|(_, front)| work(front) >= tuning.chain_work).count();
     let mut chains = vec![(0_usize, Vec::new()); heavy.clamp(1, tuning.chains).min(fronts.len())];
     for (index, front) in fronts {
         if let Some((load, chain)) = chains.iter_mut().min_by_key(|(load, _)| *load) {
@@ -116,7 +116,9 @@ impl Chain<'_> {
     fn schedule(mut self) -> Vec<Step> {
         let all = self.fronts.clone();
         self.launch(Task::AssemblePanels, |front| lower_tiles(0..pivot_tiles(front), row_tiles(front)));
-        self.launch(Task::AddEntries, |front| (0..pivot_tiles(front)).map(|col| (0, col)));
+        self.launch(Task::AddEntries, |front| {
+            (0..(front.pivots as usize).div_ceil(TILE / 4)).map(|quarter| (quarter % 4, quarter / 4))
+        });
         for col in 0.. {
             self.fronts.retain(|(_, front)| pivot_tiles(front) > col);
             if self.fronts.is_empty() {
@@ -125,15 +127,20 @@ impl Chain<'_> {
             if col > 0 {
                 self.update_panels(col);
             }
-            let first_inverted = col - col % self.tuning.inverse_tiles;
-            self.launch(Task::FactorDiagonal, |_| [(col, col)]);
-            self.launch(Task::DivideTiles, |front| {
-                (first_inverted..row_tiles(front)).filter(move |&row| row != col).map(move |row| (row, col))
-            });
+            self.factor_column(col);
         }
         self.fronts = all;
         self.update_blocks();
         self.steps
+    }
+
+    /// Finishes one column of tiles, from the top of its inverted diagonal block down.
+    fn factor_column(&mut self, col: usize) {
+        let first = col - col % self.tuning.inverse_tiles;
+        self.launch(Task::FactorDiagonal, |_| [(col, col)]);
+        self.launch(Task::DivideTiles, |front| {
+            (first..col).chain(col + 1..row_tiles(front)).map(move |row| (row, col))
+        });
     }
 
     /// With `done` columns of tiles finished, the last 2ᵏ of them update the next 2ᵏ, for the largest 2ᵏ that divides

@@ -30,7 +30,7 @@ const FILES: &[(&str, &str)] = files![
 pub const WIDE: usize = 8;
 
 /// A matrix with fewer entries than this seldom has a front large enough for cuBLAS, whose handle takes 0.3 s to make.
-const LIBRARY_LIKELY_FROM: usize = 500_000;
+const LIBRARY_LIKELY_FROM: usize = 2_000_000;
 
 fn source(main: &'static str, precision: Precision, more: Option<String>) -> Source {
     let (real, complex) = match precision {

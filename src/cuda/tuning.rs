@@ -12,6 +12,8 @@ pub struct Tuning {
     pub library_rank: usize,
     /// The most chains of large fronts that run side by side in a level.
     pub chains: usize,
+    /// A level gets one chain for each front of at least this many multiply-adds.
+    pub chain_work: usize,
     /// The width, in tiles, of the diagonal blocks that are inverted for the solves: a power of two, at least 2.
     pub inverse_tiles: usize,
     /// The most elements in a panel that one block solves with.
@@ -22,11 +24,12 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             small_front: 96,
-            library_work: 1 << 30,
-            library_rank: 256,
+            library_work: 1 << 34,
+            library_rank: 512,
             chains: 4,
+            chain_work: 1 << 22,
             inverse_tiles: 8,
-            small_solve: 8192,
+            small_solve: 4096,
         }
     }
 }
