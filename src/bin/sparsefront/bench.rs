@@ -1,0 +1,75 @@
+//! `sparsefront bench`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use sparsefront::market::Matrix;
+use sparsefront::{Device, Error, Options, SparseContext};
+
+use crate::failure::{Blame, Failure};
+use crate::measure::{Measurement, measure};
+use crate::terminal::{note, print};
+use crate::{SolverArguments, files};
+
+const HEADER: &str =
+    "solver\tworkload\tanalyse_ms\tfactor_ms\trefactor_ms\tsolve_ms\tsolve32_ms\tfactor_entries\tbackward_error";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Matrix Market files, plain or gzipped
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    solver: SolverArguments,
+}
+
+/// Goes on past a file that fails, and gives the status of the first that did.
+pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
+    let context = arguments.solver.context()?;
+    print(HEADER)?;
+    let mut status = None;
+    for file in &arguments.files {
+        let measured = measure_file(&context, file, arguments.solver.options()).blame(file);
+        match measured.map(|measurement| print_row(&workload(file), &measurement)) {
+            Ok(Ok(())) => {}
+            // Nobody would see the remaining rows.
+            Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
+            Err(failure) => status = status.or(Some(failure.report())),
+        }
+    }
+    Ok(status.unwrap_or(ExitCode::SUCCESS))
+}
+
+fn measure_file(context: &SparseContext, file: &Path, options: Options) -> Result<Measurement, Error> {
+    match files::read_system(file)? {
+        Matrix::Real(a) => measure(context, &a, options),
+        Matrix::Complex(a) => measure(context, &a, options),
+    }
+}
+
+fn print_row(workload: &str, measurement: &Measurement) -> Result<(), Failure> {
+    let Measurement { times, backward_error, report, factor_bytes } = measurement;
+    let (device, memory) = (report.device, report.memory_bytes);
+    let ratio = match factor_bytes {
+        0 => String::new(),
+        _ => format!(", {:.2} times the factor's size", memory as f64 / *factor_bytes as f64),
+    };
+    note(format_args!("{workload}: device {device}, memory_bytes {memory}{ratio}"));
+
+    let solver = if device == Device::Cpu { "sparsefront-cpu" } else { "sparsefront" };
+    let times = times.map(|time| format!("{time:.4}")).join("\t");
+    print(format_args!("{solver}\t{workload}\t{times}\t{}\t{backward_error:.1e}", report.factor_entries))
+}
+
+/// The file's name without `.gz` and `.mtx`. Other dots belong to the name.
+fn workload(file: &Path) -> String {
+    let mut name = Path::new(file.file_name().unwrap_or_default());
+    for ending in ["gz", "mtx"] {
+        if name.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending)) {
+            name = Path::new(name.file_stem().unwrap_or_default());
+        }
+    }
+    // A tab or a line end would break the table.
+    name.to_string_lossy().replace(char::is_control, " ")
+}

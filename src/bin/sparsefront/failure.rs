@@ -1,0 +1,50 @@
+//! From an error to a message and an exit status.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use sparsefront::{Error, ErrorKind};
+
+use crate::terminal;
+
+/// An error, with the file that is at fault if there is one.
+pub struct Failure {
+    error: Error,
+    file: Option<PathBuf>,
+}
+
+impl Failure {
+    /// Prints the message and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        // A reader such as `head` closes the pipe once it has seen enough, which is no fault.
+        if matches!(&self.error, Error::Io(cause) if cause.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        let status = match self.error.kind() {
+            ErrorKind::Numerical => 1,
+            ErrorKind::Input => 2,
+            _ => 3,
+        };
+        let file = self.file.map(|file| format!("{}: ", file.display())).unwrap_or_default();
+        terminal::note(format_args!("error: {file}{}", self.error.counted_from_one()));
+        ExitCode::from(status)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, file: None }
+    }
+}
+
+pub trait Blame<T> {
+    /// Names the file that an error is about.
+    fn blame(self, file: impl AsRef<Path>) -> Result<T, Failure>;
+}
+
+impl<T, E: Into<Error>> Blame<T> for Result<T, E> {
+    fn blame(self, file: impl AsRef<Path>) -> Result<T, Failure> {
+        self.map_err(|error| Failure { error: error.into(), file: Some(file.as_ref().to_owned()) })
+    }
+}

@@ -1,0 +1,58 @@
+//! Reading inputs, and the checks on files that are cheap enough to come before any long work.
+
+use std::path::{self, Path};
+use std::{fs, io};
+
+use sparsefront::market::{self, Matrix};
+use sparsefront::{Element, Error, Result, Triplets};
+
+use crate::terminal::phase;
+
+pub fn read(path: &Path) -> Result<Matrix> {
+    phase("reading", || market::read(path))
+}
+
+/// Reads a matrix that is to be factorized. One that passes has no more rows than its file has entries, so a size
+/// line alone cannot cause a large allocation.
+pub fn read_system(path: &Path) -> Result<Matrix> {
+    let matrix = read(path)?;
+    match &matrix {
+        Matrix::Real(a) => check_shape(a),
+        Matrix::Complex(a) => check_shape(a),
+    }?;
+    Ok(matrix)
+}
+
+fn check_shape<T: Element>(a: &Triplets<T>) -> Result<()> {
+    if a.rows != a.cols {
+        return Err(Error::NotSquare { rows: a.rows, cols: a.cols });
+    }
+    if a.values.len() >= a.rows {
+        return Ok(());
+    }
+    let mut diagonal: Vec<_> = a.iter().filter(|(row, col, _)| row == col).map(|(row, ..)| row).collect();
+    diagonal.sort_unstable();
+    diagonal.dedup();
+    let column = diagonal.iter().zip(0..).take_while(|&(&found, wanted)| found == wanted).count();
+    Err(Error::NotPositiveDefinite { column })
+}
+
+/// Fails if `out` cannot be made, or would replace one of the inputs.
+pub fn check_output<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    if out.is_dir() || out.to_string_lossy().ends_with(path::is_separator) {
+        return Err(Error::Invalid("the output must be a file, not a folder".into()));
+    }
+    if !out.try_exists()? {
+        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        return tempfile::tempfile_in(folder).map(drop).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Error::Invalid(format!("the folder {} does not exist", folder.display())),
+            _ => cause.into(),
+        });
+    }
+    // Pipes and terminals are written to, not replaced, so they may be inputs too.
+    let target = fs::canonicalize(out).ok().filter(|target| target.is_file());
+    if target.is_some() && inputs.into_iter().any(|input| fs::canonicalize(input).ok() == target) {
+        return Err(Error::Invalid("the output is the same file as an input, and would replace it".into()));
+    }
+    Ok(())
+}

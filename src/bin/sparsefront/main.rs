@@ -1,0 +1,71 @@
+//! The `sparsefront` command. docs/command-line.md is its reference.
+
+mod bench;
+mod devices;
+mod failure;
+mod files;
+mod generate;
+mod info;
+mod measure;
+mod outcome;
+mod right_side;
+mod solve;
+mod terminal;
+mod timing;
+
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use sparsefront::{Device, Method, Options, SparseContext};
+
+/// Solves sparse linear systems from Matrix Market files, on an NVIDIA GPU or the CPU.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 refused for a numerical reason, 2 bad usage or input, 3 device or memory failure."
+)]
+enum Command {
+    /// Solve A X = B and check the answer
+    Solve(solve::Arguments),
+    /// Show a matrix's size, entries, field and symmetry
+    Info(info::Arguments),
+    /// Write a model problem
+    Generate(generate::Arguments),
+    /// Time each phase of the solver, and print a tab-separated table
+    Bench(bench::Arguments),
+    /// List the CPU and the GPUs
+    Devices,
+}
+
+/// The options of the commands that run a solver.
+#[derive(Args)]
+struct SolverArguments {
+    /// The factorization: auto or cholesky
+    #[arg(long, default_value_t)]
+    method: Method,
+    /// Where to run: auto, cpu, cuda or cuda:N
+    #[arg(long, default_value_t)]
+    device: Device,
+}
+
+impl SolverArguments {
+    fn context(&self) -> sparsefront::Result<SparseContext> {
+        terminal::phase("opening the device", || SparseContext::builder().device(self.device).build())
+    }
+
+    fn options(&self) -> Options {
+        Options::new().method(self.method)
+    }
+}
+
+fn main() -> ExitCode {
+    let succeeded = |()| ExitCode::SUCCESS;
+    let outcome = match Command::parse() {
+        Command::Solve(arguments) => solve::run(&arguments).map(succeeded),
+        Command::Info(arguments) => info::run(&arguments).map(succeeded),
+        Command::Generate(arguments) => generate::run(&arguments).map(succeeded),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Devices => devices::run().map(succeeded),
+    };
+    outcome.unwrap_or_else(failure::Failure::report)
+}

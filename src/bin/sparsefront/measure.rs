@@ -1,0 +1,85 @@
+//! The benchmark's method: what is run on one matrix, and what is timed.
+
+use sparsefront::{
+    Analysis, Buffer, Columns, ColumnsMut, Device, Element, Options, Ordering, Report, Result, Solver, SparseContext,
+    Triplets,
+};
+
+use crate::terminal::phase;
+use crate::{right_side, timing};
+
+/// The number of right-hand sides in the last timed phase.
+const MANY: usize = 32;
+
+/// From this many entries an analysis takes seconds, which warm caches do not change, so the warm-up shares it.
+const ANALYSE_ONCE: usize = 4_000_000;
+
+pub struct Measurement {
+    /// Analyse, factor, refactor, solve, and solve for [`MANY`] columns, in milliseconds.
+    pub times: [f64; 5],
+    /// The normwise backward error of the single solve.
+    pub backward_error: f64,
+    /// The report after the last phase.
+    pub report: Report,
+    pub factor_bytes: u64,
+}
+
+pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, options: Options) -> Result<Measurement> {
+    let a = phase("assembling", || context.upload(triplets))?;
+    let values = context.buffer(&triplets.values)?;
+    let b = right_side::manufactured(&a)?.values;
+    let (mut one, mut many) = (Vectors::new(context, &b, 1)?, Vectors::new(context, &b, MANY)?);
+
+    let analyse = || phase("analysing", || timing::single(|| Analysis::new(context, &a, &Ordering::Auto)));
+    let shared = (a.entries() >= ANALYSE_ONCE).then(analyse).transpose()?;
+    let new_solver = || match &shared {
+        Some((analysis, _)) => Solver::with_options(context, &a, options.clone().analysis(analysis)),
+        None => Solver::with_options(context, &a, options.clone()),
+    };
+
+    // A throw-away solver compiles the kernels and starts the libraries.
+    let device = phase("warming up", || -> Result<Device> {
+        let mut solver = new_solver()?;
+        solver.refactor(&values)?;
+        one.solve(&mut solver)?;
+        many.solve(&mut solver)?;
+        Ok(solver.report().device)
+    })?;
+    // An automatic context keeps its buffers on the host, and the times would include the transfers.
+    if context.device() == Device::Auto && device != Device::Cpu {
+        return measure(&SparseContext::builder().device(device).build()?, triplets, options);
+    }
+
+    let mut solver = new_solver()?;
+    let (_, own_analysis) = phase("timing the analysis", || timing::single(|| solver.analyse()))?;
+    let analyse = shared.map_or(own_analysis, |(_, time)| time);
+    let ((), factor) = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
+    let refactor = phase("timing refactorizations", || timing::median(|| solver.refactor(&values)))?;
+    let solve = phase("timing solves", || timing::median(|| one.solve(&mut solver)))?;
+    let backward_error = solver.report().normwise_backward_error.unwrap_or(f64::NAN);
+    let solve_many = phase("timing solves of many columns", || timing::median(|| many.solve(&mut solver)))?;
+
+    let report = solver.report().clone();
+    let factor_bytes = report.factor_entries * size_of::<T>() as u64;
+    Ok(Measurement { times: [analyse, factor, refactor, solve, solve_many], backward_error, report, factor_bytes })
+}
+
+/// Right-hand sides and room for their solutions, on the context's device.
+struct Vectors<T> {
+    b: Buffer<T>,
+    x: Buffer<T>,
+    rows: usize,
+    cols: usize,
+}
+
+impl<T: Element> Vectors<T> {
+    fn new(context: &SparseContext, column: &[T], cols: usize) -> Result<Self> {
+        let columns = column.repeat(cols);
+        Ok(Self { b: context.buffer(&columns)?, x: context.buffer(&columns)?, rows: column.len(), cols })
+    }
+
+    fn solve(&mut self, solver: &mut Solver<T>) -> Result<()> {
+        let Self { rows, cols, .. } = *self;
+        solver.solve_into(Columns::new(&self.b, rows, cols), ColumnsMut::new(&mut self.x, rows, cols))
+    }
+}

@@ -1,0 +1,80 @@
+//! Right-hand sides: from a file, or made from a known solution.
+
+use std::path::Path;
+
+use sparsefront::market::Matrix;
+use sparsefront::{Complex64, Element, Error, MAX_SIZE, Result, SparseMatrix, Triplets};
+
+use crate::files;
+
+/// The most values in columns that have no entry. They cost a coordinate file nothing, but are solved like any other.
+const MOST_EMPTY_VALUES: u64 = 1 << 26;
+
+/// The solution behind [`manufactured`].
+pub const KNOWN_SOLUTION: &str = "x[i] = 1 + (i mod 7)/7";
+
+/// A dense matrix, column by column.
+pub struct Dense<T> {
+    pub rows: usize,
+    pub cols: usize,
+    pub values: Vec<T>,
+}
+
+/// b = A x for the [`KNOWN_SOLUTION`].
+pub fn manufactured<T: Element>(a: &SparseMatrix<T>) -> Result<Dense<T>> {
+    let x: Vec<T> = (0..a.cols()).map(|i| T::from_complex((1.0 + (i % 7) as f64 / 7.0).into())).collect();
+    Ok(Dense { rows: a.rows(), cols: 1, values: a.multiply(&x)? })
+}
+
+/// Reads the right-hand sides for a matrix of `rows` rows.
+pub fn read(path: &Path, rows: usize) -> Result<Matrix> {
+    let b = files::read(path)?;
+    if b.rows() != rows {
+        let shape = format!("{} by {}", b.rows(), b.cols());
+        return Err(Error::Invalid(format!("the right-hand side is {shape}, but the matrix has {rows} rows")));
+    }
+    Ok(b)
+}
+
+pub fn densified<T: Element>(b: Matrix) -> Result<Dense<T>> {
+    let b = b.into_triplets::<T>()?;
+    check_size(&b)?;
+    let values = b.to_dense()?;
+    // The solver would find these too, but only after factorizing.
+    match values.iter().position(|value| !value.to_complex().is_finite()) {
+        Some(at) => Err(Error::NotFinite { operand: "right-hand side", row: at % b.rows, col: at / b.rows }),
+        None => Ok(Dense { rows: b.rows, cols: b.cols, values }),
+    }
+}
+
+fn check_size<T>(b: &Triplets<T>) -> Result<()> {
+    let reached = b.values.len() * if b.symmetry.is_some() { 2 } else { 1 };
+    let limits = [
+        ("the number of values in the right-hand side", b.cols, MAX_SIZE as u64),
+        (
+            "the number of values in empty columns of the right-hand side",
+            b.cols.saturating_sub(reached),
+            MOST_EMPTY_VALUES,
+        ),
+    ];
+    limits.into_iter().try_for_each(|(what, cols, limit)| {
+        let size = b.rows as u64 * cols as u64;
+        if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
+    })
+}
+
+impl Dense<Complex64> {
+    /// Each column as two: its real part, then its imaginary part.
+    pub fn into_parts(self) -> Dense<f64> {
+        let columns = self.values.chunks(self.rows.max(1));
+        let values = columns.flat_map(|column| column.iter().map(|z| z.re).chain(column.iter().map(|z| z.im)));
+        Dense { rows: self.rows, cols: 2 * self.cols, values: values.collect() }
+    }
+
+    /// The inverse of [`Self::into_parts`].
+    pub fn from_parts(parts: Dense<f64>) -> Self {
+        let pairs = parts.values.chunks(2 * parts.rows.max(1)).map(|pair| pair.split_at(parts.rows));
+        let values = pairs.flat_map(|(re, im)| re.iter().zip(im).map(|(&re, &im)| Complex64::new(re, im)));
+        Self { rows: parts.rows, cols: parts.cols / 2, values: values.collect() }
+    }
+}

@@ -1,0 +1,39 @@
+//! Results on standard output, and messages and progress on standard error. Unlike `println!`, nothing here panics.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::failure::{Blame, Failure};
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// Writes a line of results.
+pub fn print(line: impl Display) -> Result<(), Failure> {
+    writeln!(io::stdout(), "{line}").blame("standard output")
+}
+
+/// Writes labelled results, aligned.
+pub fn print_summary(lines: &[(impl AsRef<str>, String)]) -> Result<(), Failure> {
+    let width = lines.iter().map(|(label, _)| label.as_ref().len()).max().unwrap_or(0);
+    lines.iter().try_for_each(|(label, text)| print(format_args!("{:width$}  {text}", label.as_ref())))
+}
+
+/// Writes a message. If that fails there is nowhere left to say so.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Runs `work` under a spinner, which shows only if standard error is a terminal.
+pub fn phase<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
+    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("the template is valid");
+    let spinner = ProgressBar::new_spinner().with_style(style).with_message(name);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(TICK);
+    }
+    let result = work();
+    spinner.finish_and_clear();
+    result
+}
