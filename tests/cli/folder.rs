@@ -1,0 +1,91 @@
+//! A scratch folder in which the command runs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use sparsefront::Complex64;
+use tempfile::TempDir;
+
+/// The matrix [4 2; 2 5].
+pub const SMALL: &str = "coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 5";
+
+pub struct Folder(TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Folder {
+    /// A folder with these Matrix Market files, each given by its name and its text after `%%MatrixMarket matrix`.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        for (name, text) in files {
+            fs::write(folder.path(name), format!("%%MatrixMarket matrix {text}\n")).unwrap();
+        }
+        folder
+    }
+
+    /// A folder with copies of these files of data/.
+    pub fn with_samples(names: &[&str]) -> Self {
+        let folder = Self::with(&[]);
+        for name in names {
+            fs::copy(format!("{}/data/{name}", env!("CARGO_MANIFEST_DIR")), folder.path(name)).unwrap();
+        }
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sparsefront"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        let output = self.command(arguments).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { status: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn succeeds(&self, arguments: &str) -> Run {
+        let run = self.run(arguments);
+        assert_eq!(run.status, Some(0), "{run:?}");
+        run
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.succeeds(&format!("{arguments} --json")).stdout).unwrap()
+    }
+
+    /// Asserts that the command prints no result, leaves no file behind, and ends with this status and message.
+    #[track_caller]
+    pub fn assert_refuses(&self, arguments: &str, status: i32, message: &str) {
+        let files = || fs::read_dir(&self.0).unwrap().count();
+        let (before, run) = (files(), self.run(arguments));
+        assert_eq!((run.status, run.stdout.as_str(), files()), (Some(status), "", before), "{run:?}");
+        assert!(run.stderr.contains(message), "no {message:?} in {run:?}");
+    }
+
+    /// The values of a general array file, whose field and size are asserted. This does not use the crate's reader.
+    #[track_caller]
+    pub fn array(&self, name: &str, field: &str, (rows, cols): (usize, usize)) -> Vec<Complex64> {
+        let text = fs::read_to_string(self.path(name)).unwrap();
+        let header = format!("%%MatrixMarket matrix array {field} general\n{rows} {cols}\n");
+        let values = text.strip_prefix(&header).unwrap_or_else(|| panic!("no {header:?} in {text:?}"));
+        let parse = |line: &str| {
+            let (re, im) = line.split_once(' ').unwrap_or((line, "0"));
+            Complex64::new(re.parse().unwrap(), im.parse().unwrap())
+        };
+        values.lines().map(parse).collect()
+    }
+}

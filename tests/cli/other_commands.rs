@@ -1,0 +1,48 @@
+//! `generate`, `devices`, and what all commands share.
+
+use std::{fs, io};
+
+use crate::folder::{Folder, SMALL};
+
+#[test]
+fn generate_writes_the_sample_again() {
+    let folder = Folder::with_samples(&["poisson2d-30.mtx"]);
+    assert_eq!(folder.succeeds("generate poisson2d-30 again.mtx").stdout, "");
+    let lines = |name| fs::read_to_string(folder.path(name)).unwrap().lines().map(str::to_owned).collect::<Vec<_>>();
+    assert_eq!(lines("again.mtx"), lines("poisson2d-30.mtx"));
+}
+
+#[test]
+fn generate_refuses_bad_names_and_places() {
+    let folder = Folder::with(&[]);
+    folder.assert_refuses("generate laplace-3 a.mtx", 2, "the families are poisson2d");
+    folder.assert_refuses("generate poisson3d-100000 a.mtx", 2, "above the limit");
+    folder.assert_refuses("generate poisson3d-3 absent/a.mtx", 2, "the folder absent does not exist");
+}
+
+#[test]
+fn devices_lists_the_cpu_and_speaks_of_cuda() {
+    let output = Folder::with(&[]).command("devices").env("RAYON_NUM_THREADS", "3").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let text = String::from_utf8(output.stdout).unwrap();
+    let lines: Vec<_> = text.lines().collect();
+    assert_eq!(lines[0].split_whitespace().collect::<Vec<_>>(), ["cpu", "3", "threads"]);
+    assert!(lines.len() > 1 && lines[1..].iter().all(|line| line.starts_with("cuda")), "{text}");
+}
+
+#[test]
+fn closed_pipes_change_no_status() {
+    let folder = Folder::with(&[("a.mtx", SMALL)]);
+    for (arguments, status) in [
+        ("solve a.mtx", 0),
+        ("solve a.mtx --json", 0),
+        ("info a.mtx", 0),
+        ("bench a.mtx", 0),
+        ("devices", 0),
+        ("info absent.mtx", 2),
+    ] {
+        let (_, closed) = io::pipe().unwrap();
+        let ended = folder.command(arguments).stdout(closed.try_clone().unwrap()).stderr(closed).status().unwrap();
+        assert_eq!(ended.code(), Some(status), "{arguments}");
+    }
+}
