@@ -1,0 +1,67 @@
+//! Once warm, refactorizing and solving allocate nothing.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use crate::harness::probes::emulator_allocations;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: no_host_allocation);
+    suite.alone(|suite| {
+        suite.on_gpu("f64::no_device_allocation", &[Need::Emulator], |engine| {
+            check_warm_calls::<f64>(engine, &patterns::front(70, 40), || emulator_allocations() as u64)
+        });
+    });
+}
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: the system's allocator does the work, and the counter allocates nothing.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// The count is this thread's, so the problem is small enough that all the work stays on it.
+fn no_host_allocation<T: Element>(engine: &Engine) -> Outcome {
+    check_warm_calls::<T>(engine, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
+}
+
+fn check_warm_calls<T: Element>(engine: &Engine, graph: &patterns::Graph, allocations: fn() -> u64) -> Outcome {
+    const COLS: usize = 9;
+    let a = definite::<T>(graph, 1);
+    let (n, (expected, b)) = (a.rows, known_solution(&a, COLS));
+    let (values, b_buffer) = (engine.context().buffer(&a.values)?, engine.context().buffer(&b)?);
+    let (mut x, mut x_buffer) = (b.clone(), engine.context().buffer(&b)?);
+    let mut solver = engine.solver(&a)?;
+    let mut round = || -> Outcome<u64> {
+        let before = allocations();
+        solver.refactor(&a.values)?;
+        solver.solve_into(&b[..n], &mut x[..n])?;
+        solver.solve_into(Columns::new(&b, n, COLS), ColumnsMut::new(&mut x, n, COLS))?;
+        solver.refactor(&values)?;
+        solver.solve_into(Columns::new(&b_buffer, n, COLS), ColumnsMut::new(&mut x_buffer, n, COLS))?;
+        Ok(allocations() - before)
+    };
+    assert!(round()? > 0, "the counter missed the first round");
+    assert_eq!([round()?, round()?], [0, 0]);
+    assert_close(&x, &expected);
+    assert_close(&x_buffer.to_vec()?, &expected);
+    Ok(())
+}

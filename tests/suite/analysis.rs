@@ -1,0 +1,85 @@
+//! Orderings, and analyses that solvers share.
+
+use std::thread;
+
+use sparsefront::{Analysis, Complex32, Device, SparseContext};
+
+use crate::support::{patterns::Graph, *};
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: every_ordering);
+    suite.on_engines("shared_analysis", &[], shared_analysis);
+    suite.on_engines("f64::mismatched_analysis", &[], mismatched_analysis);
+}
+
+/// The entries of L, by playing the elimination game on a dense table.
+fn factor_entries(graph: &Graph, order: &[usize]) -> u64 {
+    let mut joined = vec![vec![false; graph.size]; graph.size];
+    graph.edges.iter().for_each(|&(i, j)| (joined[i][j], joined[j][i]) = (true, true));
+    let mut entries = 0;
+    for (step, &pivot) in order.iter().enumerate() {
+        let later: Vec<_> = order[step + 1..].iter().copied().filter(|&other| joined[pivot][other]).collect();
+        later.iter().for_each(|&i| later.iter().for_each(|&j| joined[i][j] = true));
+        entries += 1 + later.len() as u64;
+    }
+    entries
+}
+
+fn every_ordering<T: Element>(engine: &Engine) -> Outcome {
+    let graph = patterns::grid(14, 2);
+    let a = definite::<T>(&graph, 1);
+    let (natural, shuffled): (Vec<_>, _) = ((0..a.rows).collect(), Random(1).permutation(a.rows));
+    let given = Ordering::Given(shuffled.clone());
+    for ordering in [Ordering::Auto, Ordering::MinimumDegree, Ordering::NestedDissection, Ordering::Natural, given] {
+        case(ordering.to_string(), || {
+            let mut solver = engine.solver_with(&a, Options::new().ordering(ordering.clone()))?;
+            check_solves(&mut solver, &a, 1)?;
+            let analysis = solver.analyse()?;
+            let (mut order, entries) = (analysis.permutation(), analysis.factor_entries());
+            assert_eq!(entries, factor_entries(&graph, &order));
+            order.sort_unstable();
+            assert_eq!(order, natural);
+            match ordering {
+                Ordering::Natural => assert_eq!(entries, factor_entries(&graph, &natural)),
+                Ordering::Given(_) => assert_eq!(entries, factor_entries(&graph, &shuffled)),
+                _ => assert!(entries < factor_entries(&graph, &natural)),
+            }
+            assert_ne!(*analysis.ordering(), Ordering::Auto);
+            assert!(ordering == Ordering::Auto || *analysis.ordering() == ordering);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn shared_analysis(engine: &Engine) -> Outcome {
+    fn solve_with<T: Element>(engine: &Engine, analysis: &Analysis) -> Outcome {
+        let a = definite::<T>(&patterns::grid(10, 2), size_of::<T>() as u64);
+        let mut solver = engine.solver_with(&a, Options::new().analysis(analysis))?;
+        check_solves(&mut solver, &a, 1)?;
+        assert_eq!((solver.report().analyses, solver.report().factor_entries), (0, analysis.factor_entries()));
+        Ok(())
+    }
+    // It comes from another context and another storage of the pattern, and outlives both.
+    let analysis = {
+        let context = SparseContext::builder().device(Device::Cpu).build()?;
+        let a = context.upload(&scattered(&whole(&definite::<f64>(&patterns::grid(10, 2), 0))))?;
+        Analysis::new(&context, &a, &Ordering::NestedDissection)?
+    };
+    let analysis = &analysis;
+    let solves = [solve_with::<f32>, solve_with::<f64>, solve_with::<Complex32>, solve_with::<Complex64>];
+    thread::scope(|scope| {
+        let threads = solves.map(|solve| scope.spawn(move || solve(engine, analysis)));
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+    })
+}
+
+fn mismatched_analysis(engine: &Engine) -> Outcome {
+    let analysis = engine.solver(&parse::<f64>("4 1 .; 1 4 .; . . 4"))?.analyse()?;
+    // The first has the same size and as many entries.
+    for other in ["4 . .; . 4 1; . 1 4", "4 . .; . 4 .; . . 4", "4 1; 1 4"] {
+        let solver = engine.solver_with(&parse::<f64>(other), Options::new().analysis(&analysis));
+        assert_bad_input(solver, "the analysis is of another pattern");
+    }
+    Ok(())
+}

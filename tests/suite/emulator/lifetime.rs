@@ -1,0 +1,104 @@
+//! Everything made on the device is destroyed, even when calls fail.
+
+use sparsefront::{ErrorKind, testing::tuned};
+
+use super::{Scenario, add, gpu, in_child};
+use crate::fronts::all_library;
+use crate::harness::probes::*;
+use crate::support::*;
+
+pub const SCENARIOS: &[Scenario] = &[
+    ("contexts_share_the_primary", contexts_share_the_primary),
+    ("nothing_outlives_its_owner", nothing_outlives_its_owner),
+    ("each_call_fails_in_turn", each_call_fails_in_turn),
+];
+
+pub fn register(suite: &mut Suite) {
+    for (name, _) in SCENARIOS {
+        add(suite, name, || in_child(name, &[]));
+    }
+}
+
+#[track_caller]
+fn assert_nothing_live() {
+    assert_eq!((emulator_live_objects(), emulator_primary_retains()), (0, 0), "live objects and retains");
+}
+
+fn contexts_share_the_primary() -> Outcome {
+    let (first, second) = (gpu().builder().build()?, gpu().builder().build()?);
+    assert_eq!(emulator_primary_retains(), 2);
+    let (a, b) = (first.upload(&parse::<f64>("3 1; 1 2"))?, first.buffer(&[5.0, 5.0])?);
+    let mut solver = Solver::new(&second, &a)?;
+    drop((first, a));
+    assert_close(&solver.solve(&b)?, &[1.0, 2.0]);
+    drop((second, solver, b));
+    assert_nothing_live();
+    Ok(())
+}
+
+fn nothing_outlives_its_owner() -> Outcome {
+    let engine = gpu();
+    let a = definite::<f64>(&patterns::front(70, 40), 1);
+    let uploaded = engine.context().upload(&a)?;
+    let (x, b) = known_solution(&a, 1);
+    assert_close(&uploaded.multiply(&x)?, &b);
+    let mut solver = Solver::with_options(engine.context(), &uploaded, tuned(Options::new(), all_library()))?;
+    solver.refactor(&a.values)?;
+    [1, 2, 9, 33].into_iter().try_for_each(|cols| check_solves(&mut solver, &a, cols))?;
+    assert!(emulator_live_objects() > 0);
+    drop((engine, uploaded, solver));
+    assert_nothing_live();
+    Ok(())
+}
+
+/// Only one call fails in a run, so a step that reports it must work when it is tried again.
+#[track_caller]
+fn with_retry<R>(errors: &mut usize, mut step: impl FnMut() -> sparsefront::Result<R>) -> Outcome<R> {
+    match step() {
+        Ok(result) => Ok(result),
+        Err(error) => {
+            assert_eq!(error.kind(), ErrorKind::Resource, "{error}");
+            *errors += 1;
+            Ok(step()?)
+        }
+    }
+}
+
+fn whole_life(errors: &mut usize) -> Outcome {
+    let mut lower = parse::<f64>("4 .; 1 3");
+    lower.symmetry = Some(Symmetry::Symmetric);
+    let context = with_retry(errors, || gpu().builder().build())?;
+    let a = with_retry(errors, || context.upload(&lower))?;
+    assert_eq!(with_retry(errors, || a.multiply(&[1.0, 2.0]))?, [6.0, 7.0]);
+    // With the check off, nothing but the handling of the fault stands between it and a wrong answer.
+    for check in [true, false] {
+        let mut solver = Solver::with_options(&context, &a, Options::new().check(check))?;
+        with_retry(errors, || solver.factorize())?;
+        assert_close(&with_retry(errors, || solver.solve(&[6.0, 7.0]))?, &[1.0, 2.0]);
+        with_retry(errors, || solver.refactor(&[2.0, -1.0, 5.0]))?;
+        let b = with_retry(errors, || context.buffer(&[0.0, 9.0]))?;
+        assert_close(&with_retry(errors, || solver.solve(&b))?, &[1.0, 2.0]);
+    }
+    Ok(())
+}
+
+fn each_call_fails_in_turn() -> Outcome {
+    let mut errors = 0;
+    // The first run also compiles, which later ones do not.
+    whole_life(&mut errors)?;
+    let before = emulator_calls();
+    whole_life(&mut errors)?;
+    let calls = emulator_calls() - before;
+    assert_eq!(errors, 0);
+    for call in 1..=calls {
+        case(format!("call {call} of {calls}"), || {
+            emulator_fail_at(call);
+            whole_life(&mut errors)?;
+            emulator_fail_at(0);
+            assert_nothing_live();
+            Ok(())
+        })?;
+    }
+    assert!(errors > 0, "no failure was ever reported");
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! Where the automatic device puts a problem, and what happens when the GPU cannot be used.
+
+use std::{env, fs};
+
+use sparsefront::{Device, SparseContext};
+
+use super::{Scenario, add, gpu, in_child};
+use crate::harness::{Stop, probes::library_is_present};
+use crate::support::*;
+
+const LIBRARIES: [&str; 4] = ["libcuda", "libnvrtc", "libcublas", "libcusparse"];
+
+/// Tells the child which library it lacks.
+const LEFT_OUT: &str = "SPARSEFRONT_TEST_LEFT_OUT";
+
+pub const SCENARIOS: &[Scenario] = &[
+    ("small", || solves_on(10, Device::Cpu)),
+    ("large", || solves_on(LARGE, Device::Cuda(0))),
+    ("short_of_memory", short_of_memory),
+    ("library_left_out", library_left_out),
+];
+
+pub fn register(suite: &mut Suite) {
+    add(suite, "small_problem_never_starts_cuda", || starts_cuda("small", false));
+    add(suite, "large_problem_uses_the_gpu", || starts_cuda("large", true));
+    add(suite, "short_of_memory", || in_child("short_of_memory", &[("EMULATOR_MEMORY", "2000000".as_ref())]));
+    for library in LIBRARIES {
+        add(suite, &format!("without_{library}"), move || without(library));
+    }
+    add(suite, "absent_ordinal", || {
+        let context = SparseContext::builder().device(Device::Cuda(7)).build();
+        assert_refused!(context, Error::Unavailable(cause) if cause.contains("there is no cuda:7"));
+        Ok(())
+    });
+}
+
+/// The rows of a dense factor that is worth a GPU, against one CPU thread.
+const LARGE: usize = 1100;
+
+/// A small matrix whose factor is dense.
+fn filling(size: usize) -> (Triplets<f64>, Options) {
+    (definite(&patterns::arrow(size, 1), 1), Options::new().ordering(Ordering::Natural))
+}
+
+fn solves_on(size: usize, expected: Device) -> Outcome {
+    let ((a, options), context) = (filling(size), SparseContext::builder().threads(1).build()?);
+    let uploaded = context.upload(&a)?;
+    let (x, b) = known_solution(&a, 1);
+    assert_close(&uploaded.multiply(&x)?, &b);
+    let mut solver = Solver::with_options(&context, &uploaded, options)?;
+    solver.refactor(&context.buffer(&a.values)?)?;
+    check_solves(&mut solver, &a, 1)?;
+    assert_eq!(solver.report().device, expected);
+    Ok(())
+}
+
+fn starts_cuda(scenario: &str, expected: bool) -> Outcome {
+    let log = tempfile::NamedTempFile::new()?;
+    in_child(scenario, &[("EMULATOR_LOG", log.path().as_os_str())])?;
+    assert_eq!(fs::read_to_string(&log)?.contains("cuInit"), expected);
+    Ok(())
+}
+
+fn short_of_memory() -> Outcome {
+    solves_on(LARGE, Device::Cpu)?;
+    let (engine, (a, options)) = (gpu(), filling(LARGE));
+    assert_refused!(engine.solver_with(&a, options)?.factorize(), Error::OutOfMemory { memory: "device", .. });
+    check_gives(&mut engine.solver(&parse::<f64>("4"))?, &[2.0], &[0.5])
+}
+
+fn without(library: &str) -> Outcome {
+    let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let emulator = env::split_paths(&search_path).find(|folder| folder.join("libcuda.so").exists());
+    let (emulator, folder) = (emulator.expect("the emulator is on LD_LIBRARY_PATH"), tempfile::tempdir()?);
+    for kept in LIBRARIES.iter().filter(|&&other| other != library && library != "libcuda") {
+        let file = format!("{kept}.so");
+        fs::copy(emulator.join(&file), folder.path().join(&file))?;
+    }
+    in_child("library_left_out", &[("LD_LIBRARY_PATH", folder.path().as_os_str()), (LEFT_OUT, library.as_ref())])
+}
+
+fn library_left_out() -> Outcome {
+    let library = env::var(LEFT_OUT)?;
+    if library_is_present(&library) {
+        return Err(Stop::Ignored(format!("a real {library} is installed")));
+    }
+    solves_on(LARGE, Device::Cpu)?;
+    assert_refused!(gpu().builder().build(), Error::Unavailable(cause) if cause.contains(&library));
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Fronts of every size class, and on both sides of each edge between classes.
+
+use sparsefront::testing::{Tuning, tuned};
+
+use crate::support::{patterns::Graph, *};
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: small_fronts, tiled_fronts, fronts_in_strips, fronts_of_many_pivots, mesh_fronts);
+    each_type!(suite.on_gpu: forced_tiles, forced_library);
+}
+
+/// Every front is cut into tiles, and solves go by many narrow inverses.
+pub fn all_tiled() -> Tuning {
+    Tuning { small_front: 0, small_solve: 0, inverse_tiles: 2, ..Tuning::default() }
+}
+
+/// Every update of a large front goes to cuBLAS.
+pub fn all_library() -> Tuning {
+    Tuning { library_work: 1, library_rank: 1, ..Tuning::default() }
+}
+
+/// Factorizes twice, so that the second run starts from a used arena, and solves at both widths.
+pub fn check_tuned<T: Element>(engine: &Engine, graph: &Graph, ordering: Ordering, tuning: Tuning) -> Outcome {
+    let (first, second) = (definite::<T>(graph, 1), definite::<T>(graph, 2));
+    let mut solver = engine.solver_with(&first, tuned(Options::new().ordering(ordering), tuning))?;
+    check_solves(&mut solver, &first, 1)?;
+    solver.refactor(&second.values)?;
+    check_solves(&mut solver, &second, 3)
+}
+
+/// Each shape is the pivots and the update rows of a front.
+fn check_fronts<T: Element>(engine: &Engine, shapes: &[(usize, usize)], tuning: Tuning) -> Outcome {
+    shapes.iter().try_for_each(|&(pivots, updates)| {
+        case(format!("{pivots} pivots, {updates} update rows"), || {
+            check_tuned::<T>(engine, &patterns::front(pivots, updates), Ordering::Natural, tuning)
+        })
+    })
+}
+
+/// Fronts one row under, at and over each edge: as a root, with few update rows, and with many.
+fn around(edges: &[usize]) -> Vec<(usize, usize)> {
+    let sizes = edges.iter().flat_map(|&edge| edge - 1..=edge + 1);
+    sizes.flat_map(|size| [0, 1 + size / 16, size * 2 / 3].map(|updates| (size - updates, updates))).collect()
+}
+
+/// The emulator takes every fourth shape, which still meets each edge, each side of one and each kind of front.
+fn thinned(engine: &Engine, shapes: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+    shapes.into_iter().step_by(engine.size(4, 1)).collect()
+}
+
+fn small_fronts<T: Element>(engine: &Engine) -> Outcome {
+    let shapes = [vec![(1, 1), (1, 15), (1, 32), (2, 62)], around(&[16, 32, 48, 64, 96])].concat();
+    check_fronts::<T>(engine, &shapes, Tuning::default())
+}
+
+fn tiled_fronts<T: Element>(engine: &Engine) -> Outcome {
+    // Pivots and update rows that fill whole tiles or just miss, and the edges of the solve by one block: 320 rows
+    // and pivots together, and 8,192 elements.
+    let mut shapes = vec![(64, 64), (63, 65), (65, 63), (128, 1), (129, 128), (64, 65), (28, 264), (28, 265)];
+    shapes.extend(thinned(engine, [around(&[128]), around(&[256]), around(&[320])].concat()));
+    check_fronts::<T>(engine, &shapes, Tuning::default())
+}
+
+/// A block of more than 512 update rows is stored in strips.
+fn fronts_in_strips<T: Element>(engine: &Engine) -> Outcome {
+    let shapes = [(70, 513), (70, 512), (70, 511), (130, 600), (200, 1030)];
+    check_fronts::<T>(engine, &shapes[..engine.size(1, 5)], Tuning::default())
+}
+
+/// More than 512 pivots take more than one inverse in a solve.
+fn fronts_of_many_pivots<T: Element>(engine: &Engine) -> Outcome {
+    let shapes = [(513, 0), (512, 0), (511, 3), (513, 70), (600, 130), (1100, 40)];
+    check_fronts::<T>(engine, &shapes[..engine.size(1, 6)], Tuning::default())
+}
+
+/// Levels that mix the classes. On a real GPU the top fronts are large enough for cuBLAS by default.
+fn mesh_fronts<T: Element>(engine: &Engine) -> Outcome {
+    let side = if engine.name() == "cuda" { 44 } else { engine.size(10, 20) };
+    check_tuned::<T>(engine, &patterns::grid(side, 3), Ordering::NestedDissection, Tuning::default())
+}
+
+fn forced_tiles<T: Element>(engine: &Engine) -> Outcome {
+    let mut shapes = vec![(1, 0), (2, 1), (17, 16), (64, 64), (129, 65), (193, 3), (257, 0)];
+    shapes.extend(thinned(engine, around(&[32, 64, 128])));
+    check_fronts::<T>(engine, &shapes, all_tiled())?;
+    check_tuned::<T>(engine, &patterns::family(11, 20, 3), Ordering::Natural, all_tiled())?;
+    check_tuned::<T>(engine, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, all_tiled())
+}
+
+fn forced_library<T: Element>(engine: &Engine) -> Outcome {
+    let shapes = [(97, 0), (64, 64), (65, 63), (129, 1), (200, 70), (70, 513), (513, 70), (200, 1030)];
+    check_fronts::<T>(engine, &shapes[..engine.size(6, 8)], all_library())?;
+    // More heavy fronts in a level than there are chains, some of them with no pivots.
+    check_tuned::<T>(engine, &patterns::family(11, 30, 100), Ordering::Natural, all_library())?;
+    let everything = Tuning { small_front: 0, ..all_library() };
+    check_tuned::<T>(engine, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, everything)
+}

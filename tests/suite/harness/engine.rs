@@ -1,0 +1,48 @@
+//! The device that a test body runs on.
+
+use std::sync::OnceLock;
+
+use sparsefront::{ContextBuilder, Device, Element, MatrixView, Options, Result, Solver, SparseContext};
+
+pub struct Engine {
+    pub device: Device,
+    emulated: bool,
+    context: OnceLock<SparseContext>,
+}
+
+impl Engine {
+    pub fn new(device: Device, emulated: bool) -> Self {
+        Self { device, emulated, context: OnceLock::new() }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.device {
+            Device::Cpu => "cpu",
+            _ if self.emulated => "emulator",
+            _ => "cuda",
+        }
+    }
+
+    /// The context that tests share, since a GPU's library handles take most of a second to make.
+    pub fn context(&self) -> &SparseContext {
+        self.context.get_or_init(|| self.builder().build().expect("the device was found, so it opens"))
+    }
+
+    /// For a test that needs a context of its own.
+    pub fn builder(&self) -> ContextBuilder {
+        SparseContext::builder().device(self.device)
+    }
+
+    /// A problem size. Races show only on large problems, which the emulator is too slow for and cannot race on.
+    pub fn size(&self, emulated: usize, real: usize) -> usize {
+        if self.emulated { emulated } else { real }
+    }
+
+    pub fn solver<'a, T: Element>(&self, a: impl Into<MatrixView<'a, T>>) -> Result<Solver<T>> {
+        self.solver_with(a, Options::new())
+    }
+
+    pub fn solver_with<'a, T: Element>(&self, a: impl Into<MatrixView<'a, T>>, options: Options) -> Result<Solver<T>> {
+        Solver::with_options(self.context(), &self.context().upload(a)?, options)
+    }
+}

@@ -1,0 +1,63 @@
+//! Questions put straight to the CUDA libraries and to the emulator, past the crate under test.
+
+use std::ffi::{c_int, c_long};
+use std::ptr;
+
+use cudarc::{cublas::sys as cublas, cusparse::sys as cusparse, driver::sys as cuda, nvrtc::sys as nvrtc};
+
+pub fn library_is_present(library: &str) -> bool {
+    // SAFETY: the libraries' initializers ask nothing of the caller.
+    unsafe {
+        match library {
+            "libcuda" => cuda::is_culib_present(),
+            "libnvrtc" => nvrtc::is_culib_present(),
+            "libcublas" => cublas::is_culib_present(),
+            "libcusparse" => cusparse::is_culib_present(),
+            _ => panic!("unknown library {library}"),
+        }
+    }
+}
+
+pub fn nvrtc_version() -> Option<(i32, i32)> {
+    library_is_present("libnvrtc").then(|| {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: NVRTC writes two integers.
+        unsafe { nvrtc::nvrtcVersion(&mut major, &mut minor) }.result().unwrap();
+        (major, minor)
+    })
+}
+
+/// The free memory of the first GPU.
+pub fn free_device_bytes() -> usize {
+    let (mut device, mut context, mut free, mut total) = (0, ptr::null_mut(), 0, 0);
+    // SAFETY: each call writes only through its arguments, and the retain and the push are undone.
+    unsafe {
+        cuda::cuDeviceGet(&mut device, 0).result().unwrap();
+        cuda::cuDevicePrimaryCtxRetain(&mut context, device).result().unwrap();
+        cuda::cuCtxPushCurrent_v2(context).result().unwrap();
+        cuda::cuMemGetInfo_v2(&mut free, &mut total).result().unwrap();
+        cuda::cuCtxPopCurrent_v2(&mut context).result().unwrap();
+        cuda::cuDevicePrimaryCtxRelease_v2(device).result().unwrap();
+    }
+    free
+}
+
+macro_rules! emulator_exports {
+    ($(fn $name:ident($($argument:ident: $type:ty)?) -> $result:ty;)*) => {$(
+        pub fn $name($($argument: $type)?) -> $result {
+            // SAFETY: this is the signature in tests/emulator/README.md.
+            unsafe {
+                let function = cuda::culib().get::<extern "C" fn($($type)?) -> $result>(stringify!($name).as_bytes());
+                function.expect("libcuda is the emulator")($($argument)?)
+            }
+        }
+    )*};
+}
+
+emulator_exports! {
+    fn emulator_fail_at(call: c_long) -> ();
+    fn emulator_calls() -> c_long;
+    fn emulator_live_objects() -> c_long;
+    fn emulator_allocations() -> c_long;
+    fn emulator_primary_retains() -> c_int;
+}

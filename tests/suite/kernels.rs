@@ -1,0 +1,40 @@
+//! Compiling every kernel for real GPUs, and running every kernel on cases small enough for a sanitizer.
+
+use sparsefront::testing::{Tuning, all_programs, compile};
+
+use crate::fronts::{all_library, all_tiled, check_tuned};
+use crate::support::{patterns::Graph, *};
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_gpu: every_kernel);
+    for (major, minor) in [(7, 5), (8, 0), (9, 0)] {
+        suite.add(&format!("nvrtc::sm_{major}{minor}"), &[Need::Nvrtc], move || compiles((major, minor)));
+    }
+}
+
+/// Only a CUBIN, unlike PTX, fails on an instruction that the architecture lacks.
+fn compiles(capability: (u32, u32)) -> Outcome {
+    let programs = all_programs();
+    assert!(!programs.is_empty());
+    for source in programs {
+        let cubin = compile(&source, capability)?;
+        assert!(cubin.starts_with(b"\x7fELF"), "{} {:?} is not a CUBIN", source.main, source.options);
+    }
+    Ok(())
+}
+
+/// Each case takes new values for a triangle, which a kernel gathers, and solves at both widths.
+fn every_kernel<T: Element>(engine: &Engine) -> Outcome {
+    let classes = [(8, 4), (20, 9), (24, 20), (24, 36), (24, 50)];
+    let small = classes.into_iter().fold(Graph::default(), |all, (p, u)| all.beside(patterns::front(p, u)));
+    let cases = [
+        ("small fronts", small, Ordering::Natural, Tuning::default()),
+        ("long rows and a wide family", patterns::arrow(300, 1), Ordering::MinimumDegree, Tuning::default()),
+        ("tiles and several inverses", patterns::front(135, 70), Ordering::Natural, all_tiled()),
+        ("the library", patterns::front(70, 40), Ordering::Natural, all_library()),
+        ("strips", patterns::family(2, 70, 515), Ordering::Natural, Tuning::default()),
+    ];
+    cases.into_iter().try_for_each(|(name, graph, ordering, tuning)| {
+        case(name, || check_tuned::<T>(engine, &graph, ordering, tuning))
+    })
+}

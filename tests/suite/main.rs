@@ -1,0 +1,62 @@
+//! The integration tests: one executable that needs neither cargo nor the checkout.
+//!
+//! A test body runs on every engine and element type, under names such as `cpu::f64::fill` and `cuda::c32::fill`.
+//! On the stand-in of `tests/emulator` the prefix is `emulator::`. A test that lacks what it needs is ignored.
+//!
+//! | variable | meaning |
+//! | --- | --- |
+//! | `SPARSEFRONT_MATRICES` | The folder of the public matrices, with their `MANIFEST.tsv`. |
+//! | `SPARSEFRONT_REQUIRE` | Any of `cuda`, `emulator`, `matrices` and `nvrtc`, with commas. The run fails if one is missing, or if no test runs. |
+
+#[macro_use]
+mod harness;
+mod support;
+
+mod accuracy;
+mod allocation;
+mod analysis;
+mod cases;
+mod columns;
+mod emulator;
+mod fronts;
+mod kernels;
+mod public;
+mod refactor;
+mod refusals;
+mod report;
+mod shapes;
+mod teardown;
+mod threads;
+mod upload;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // This comes before the suite looks for a GPU, which starts CUDA.
+    if let Some(status) = emulator::run_if_child() {
+        return status;
+    }
+    let mut suite = harness::Suite::new();
+    let topics = [
+        cases::register,
+        upload::register,
+        refactor::register,
+        analysis::register,
+        refusals::register,
+        accuracy::register,
+        columns::register,
+        report::register,
+        shapes::register,
+        fronts::register,
+        kernels::register,
+        threads::register,
+        public::register,
+        emulator::register,
+        allocation::register,
+        teardown::register,
+    ];
+    for register in topics {
+        register(&mut suite);
+    }
+    suite.run()
+}

@@ -1,0 +1,84 @@
+//! Random patterns, and patterns whose trees are extreme.
+
+use sparsefront::model;
+
+use crate::support::{patterns::Graph, *};
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines:
+        random_against_dense, diagonal, chain, arrow, wide_families, disconnected_pieces, elasticity,
+    );
+}
+
+fn random_against_dense<T: Element>(engine: &Engine) -> Outcome {
+    let orderings = [Ordering::Auto, Ordering::MinimumDegree, Ordering::NestedDissection, Ordering::Natural];
+    for seed in 0..engine.size(24, 120) as u64 {
+        case(format!("seed {seed}"), || {
+            let mut random = Random(seed);
+            let size = 1 + random.below([12, 60, 160][seed as usize % 3]);
+            let (mut graph, density) = (patterns::dense(size), random.between(0.0, 1.0).powi(4));
+            graph.edges.retain(|_| random.between(0.0, 1.0) < density);
+            let lower = definite::<T>(&graph, seed);
+            let a = [adjoint(&lower), whole(&lower), scattered(&lower), lower][random.below(4)].clone();
+
+            let cols = 1 + random.below(4);
+            let b = random.vector::<T>(size * cols);
+            let mut solver = engine.solver_with(&a, Options::new().ordering(orderings[random.below(4)].clone()))?;
+            let found = solver.solve(Columns::new(&b, size, cols))?;
+            let x = dense_solve(&a.clone().cast(), &widened(&b)).into_iter().map(T::from_complex).collect();
+            assert_solved(&solver, &a, &found, &(x, b));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn check_graph<T: Element>(engine: &Engine, graph: &Graph, orderings: &[Ordering]) -> Outcome {
+    let a = definite::<T>(graph, 1);
+    orderings.iter().try_for_each(|ordering| {
+        case((graph.size, ordering), || {
+            let mut solver = engine.solver_with(&a, Options::new().ordering(ordering.clone()))?;
+            check_solves(&mut solver, &a, 1)?;
+            check_solves(&mut solver, &a, 3)
+        })
+    })
+}
+
+const ORDERINGS: &[Ordering] = &[Ordering::Natural, Ordering::MinimumDegree, Ordering::NestedDissection];
+
+/// On real devices there are more fronts in one level than the second dimension of a grid could hold.
+fn diagonal<T: Element>(engine: &Engine) -> Outcome {
+    check_graph::<T>(engine, &patterns::diagonal(engine.size(300, 70_000)), ORDERINGS)
+}
+
+fn chain<T: Element>(engine: &Engine) -> Outcome {
+    check_graph::<T>(engine, &patterns::chain(engine.size(300, 10_000)), ORDERINGS)
+}
+
+/// The hubs' rows are long enough for the residual to give each a whole block.
+fn arrow<T: Element>(engine: &Engine) -> Outcome {
+    check_graph::<T>(engine, &patterns::arrow(engine.size(700, 5000), 3), &[Ordering::Auto, Ordering::NestedDissection])
+}
+
+/// A front gathers from at most eight children, so these need one and two levels of fronts in between.
+fn wide_families<T: Element>(engine: &Engine) -> Outcome {
+    [(9, 20, 3), (10, 20, 3), (80, 14, 5), (14, 30, 110)].into_iter().try_for_each(|(children, pivots, updates)| {
+        check_graph::<T>(engine, &patterns::family(children, pivots, updates), &[Ordering::Natural])
+    })
+}
+
+fn disconnected_pieces<T: Element>(engine: &Engine) -> Outcome {
+    let pieces = [patterns::diagonal(3), patterns::dense(110), patterns::chain(40), patterns::arrow(30, 2)];
+    check_graph::<T>(engine, &pieces.into_iter().fold(patterns::grid(8, 2), Graph::beside), ORDERINGS)
+}
+
+/// A real stiffness matrix, whose rows come in threes with one pattern.
+fn elasticity<T: Element>(engine: &Engine) -> Outcome {
+    let a = model::elasticity(engine.size(4, 10))?.cast::<T>();
+    let b = known_solution(&a, 1).1;
+    let mut solver = engine.solver(&a)?;
+    let error = backward_error(&a, &solver.solve(&b)?, &b);
+    assert!(error.componentwise <= accurate::<T>(), "{error:?}");
+    assert_eq!(solver.report().refinement_steps, 0);
+    Ok(())
+}

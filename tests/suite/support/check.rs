@@ -1,0 +1,141 @@
+//! Products, residuals and solutions in complex double precision.
+
+use nalgebra::DMatrix;
+
+use super::*;
+
+fn widened_whole<T: Element>(a: &Triplets<T>) -> Triplets<Complex64> {
+    whole(&a.clone().cast())
+}
+
+/// The largest value. Unlike `f64::max`, it keeps NaN.
+fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
+}
+
+fn norm(values: &[Complex64]) -> f64 {
+    largest(values.iter().map(|value| value.norm()))
+}
+
+fn times(a: &Triplets<Complex64>, x: &[Complex64]) -> Vec<Complex64> {
+    let mut y = vec![Complex64::ZERO; a.rows];
+    a.iter().for_each(|(row, col, value)| y[row] += value * x[col]);
+    y
+}
+
+/// A X, for any number of columns.
+pub fn product<T: Element>(a: &Triplets<T>, x: &[T]) -> Vec<T> {
+    let a = widened_whole(a);
+    widened(x).chunks(a.cols).flat_map(|x| times(&a, x)).map(T::from_complex).collect()
+}
+
+/// A random solution of `cols` columns, and its right-hand side.
+pub fn known_solution<T: Element>(a: &Triplets<T>, cols: usize) -> (Vec<T>, Vec<T>) {
+    let x = Random((a.rows + cols) as u64).vector(a.rows * cols);
+    let b = product(a, &x);
+    (x, b)
+}
+
+/// A \ B by nalgebra's LU.
+pub fn dense_solve(a: &Triplets<Complex64>, b: &[Complex64]) -> Vec<Complex64> {
+    let mut dense = DMatrix::zeros(a.rows, a.cols);
+    whole(a).iter().for_each(|(row, col, value)| dense[(row, col)] += value);
+    let b = DMatrix::from_column_slice(a.rows, b.len() / a.rows, b);
+    dense.lu().solve(&b).expect("the matrix is regular").as_slice().to_vec()
+}
+
+/// Backward errors, each the worst of the columns.
+#[derive(Debug)]
+pub struct Backward {
+    /// |r| / (|A| |x| + |b|).
+    pub componentwise: f64,
+    /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
+    pub normwise: f64,
+}
+
+pub fn backward_error<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> Backward {
+    measure(&widened_whole(a), &widened(x), &widened(b))
+}
+
+fn measure(a: &Triplets<Complex64>, x: &[Complex64], b: &[Complex64]) -> Backward {
+    assert_eq!(x.len(), b.len());
+    let sizes = mapped(a, |_, _, value| value.norm().into());
+    let a_norm = norm(&times(&sizes, &vec![Complex64::ONE; a.cols]));
+    let ratio = |error: f64, bound: f64| if error == 0.0 { 0.0 } else { error / bound };
+    let (mut componentwise, mut normwise) = (Vec::new(), Vec::new());
+    for (x, b) in x.chunks(a.rows).zip(b.chunks(a.rows)) {
+        let residual: Vec<_> = times(a, x).iter().zip(b).map(|(product, b)| b - product).collect();
+        let bounds = times(&sizes, &x.iter().map(|x| x.norm().into()).collect::<Vec<_>>());
+        componentwise.extend((0..a.rows).map(|row| ratio(residual[row].norm(), bounds[row].re + b[row].norm())));
+        normwise.push(ratio(norm(&residual), a_norm * norm(x) + norm(b)));
+    }
+    Backward { componentwise: largest(componentwise.into_iter()), normwise: largest(normwise.into_iter()) }
+}
+
+/// The backward error that needs no refinement by default.
+pub fn accurate<T: Element>() -> f64 {
+    by_precision::<T>(1e-5, 1e-13)
+}
+
+/// The backward error that `Ok` promises by default, and the forward error allowed on well-conditioned systems.
+pub fn tolerance<T: Element>() -> f64 {
+    by_precision::<T>(1e-4, 1e-12)
+}
+
+#[track_caller]
+pub fn assert_close<T: Element>(found: &[T], expected: &[T]) {
+    assert_within(&widened(found), &widened(expected), tolerance::<T>());
+}
+
+#[track_caller]
+pub fn assert_within(found: &[Complex64], expected: &[Complex64], relative: f64) {
+    assert_eq!(found.len(), expected.len());
+    let limit = relative * norm(expected);
+    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!((found - expected).norm() <= limit, "element {at} is {found}, not {expected}");
+    }
+}
+
+/// Checks the last solve of a well-conditioned system. Refinement would hide a wrong kernel, so there must be none.
+#[track_caller]
+pub fn assert_solved<T: Element>(solver: &Solver<T>, a: &Triplets<T>, found: &[T], (x, b): &(Vec<T>, Vec<T>)) {
+    assert_close(found, x);
+    let error = backward_error(a, found, b);
+    assert!(error.componentwise <= accurate::<T>(), "{error:?}");
+    assert_eq!(solver.report().refinement_steps, 0, "refinement steps");
+}
+
+/// Solves for `cols` columns with a known solution, and checks that the solver holds the factors of `a`.
+#[track_caller]
+pub fn check_solves<T: Element>(solver: &mut Solver<T>, a: &Triplets<T>, cols: usize) -> Outcome {
+    let known = known_solution(a, cols);
+    let found = solver.solve(Columns::new(&known.1, a.rows, cols))?;
+    assert_solved(solver, a, &found, &known);
+    Ok(())
+}
+
+/// Solves a small system whose answer is written out.
+#[track_caller]
+pub fn check_gives<T: Element>(solver: &mut Solver<T>, b: &[f64], x: &[f64]) -> Outcome {
+    assert_close(&solver.solve(&reals::<T>(b))?, &reals(x));
+    assert_eq!(solver.report().refinement_steps, 0, "refinement steps");
+    Ok(())
+}
+
+/// Asserts that the caller's input was refused with a message that holds `words`.
+#[track_caller]
+pub fn assert_bad_input<R>(result: sparsefront::Result<R>, words: &str) {
+    let Err(error) = result else { panic!("expected an error that says '{words}'") };
+    assert_eq!(error.kind(), sparsefront::ErrorKind::Input, "{error}");
+    assert!(error.to_string().contains(words), "'{error}' does not say '{words}'");
+}
+
+/// Runs one of a test's many cases, and names it if it fails.
+pub fn case(name: impl std::fmt::Debug, run: impl FnOnce() -> Outcome) -> Outcome {
+    use crate::harness::Stop::Failed;
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
+        Ok(Err(Failed(cause))) => Err(Failed(format!("{name:?}: {cause}"))),
+        Ok(outcome) => outcome,
+        Err(panic) => Err(Failed(format!("{name:?}: {}", panic.downcast_ref::<String>().map_or("panicked", |s| s)))),
+    }
+}

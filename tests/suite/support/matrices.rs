@@ -1,0 +1,106 @@
+//! Making matrices, and storing them in other ways.
+
+use super::patterns::Graph;
+use super::*;
+
+/// A small matrix written by rows, as in `"2 1; . 4"`, where `.` is not stored.
+pub fn parse<T: Element>(text: &str) -> Triplets<T> {
+    let size = text.split_terminator(';').count();
+    let mut a = Triplets::new(size, size);
+    for (row, line) in text.split(';').enumerate() {
+        for (col, word) in line.split_whitespace().enumerate().filter(|&(_, word)| word != ".") {
+            a.push(row, col, real(word.parse().unwrap()));
+        }
+    }
+    a
+}
+
+/// The lower triangle of a well-conditioned Hermitian positive definite matrix, with the diagonal last.
+///
+/// With random signs the norm of the rest is about twice that of its longest row, so the diagonal need not dominate.
+/// One that did would shrink the Schur complements, and the effect of a mistake in them.
+pub fn definite<T: Element>(graph: &Graph, seed: u64) -> Triplets<T> {
+    let (mut a, mut random) = (Triplets::new(graph.size, graph.size), Random(seed));
+    let mut squares = vec![0.0; graph.size];
+    for &(row, col) in &graph.edges {
+        let value: T = random.element();
+        a.push(row, col, value);
+        squares[row] += value.to_complex().norm_sqr();
+        squares[col] += value.to_complex().norm_sqr();
+    }
+    let longest = squares.into_iter().fold(1.0, f64::max).sqrt();
+    for at in 0..graph.size {
+        a.push(at, at, real(longest * random.between(2.5, 3.5)));
+    }
+    a.symmetry = Some(Symmetry::Hermitian);
+    a
+}
+
+/// The same entries, with the mirror images of a triangle listed too.
+pub fn whole<T: Element>(a: &Triplets<T>) -> Triplets<T> {
+    let mut whole = Triplets::new(a.rows, a.cols);
+    for (row, col, value) in a.iter() {
+        whole.push(row, col, value);
+        match a.symmetry.filter(|_| row != col) {
+            None => {}
+            Some(Symmetry::Symmetric) => whole.push(col, row, value),
+            Some(Symmetry::Hermitian) => whole.push(col, row, T::from_complex(value.to_complex().conj())),
+            Some(Symmetry::SkewSymmetric) => whole.push(col, row, -value),
+            Some(other) => panic!("unknown symmetry {other:?}"),
+        }
+    }
+    whole
+}
+
+/// The conjugate transpose, which for a Hermitian triangle is the other triangle.
+pub fn adjoint<T: Element>(a: &Triplets<T>) -> Triplets<T> {
+    let mut adjoint = mapped(a, |_, _, value| value.conj());
+    (adjoint.rows, adjoint.cols) = (a.cols, a.rows);
+    std::mem::swap(&mut adjoint.row_indices, &mut adjoint.col_indices);
+    adjoint
+}
+
+/// The same pattern with other values.
+pub fn mapped<T: Element>(a: &Triplets<T>, change: impl Fn(usize, usize, Complex64) -> Complex64) -> Triplets<T> {
+    let mut changed = a.clone();
+    changed.values = a.iter().map(|(row, col, value)| T::from_complex(change(row, col, value.to_complex()))).collect();
+    changed
+}
+
+pub fn with_entry<T: Element>(a: &Triplets<T>, place: (usize, usize), new: Complex64) -> Triplets<T> {
+    assert!(a.iter().any(|(row, col, _)| (row, col) == place), "{place:?} is not stored");
+    mapped(a, |row, col, value| if (row, col) == place { new } else { value })
+}
+
+/// The same matrix as an assembly loop leaves it: each entry in up to three unequal parts, in an order that depends
+/// only on their number.
+pub fn scattered<T: Element>(a: &Triplets<T>) -> Triplets<T> {
+    let shares: [&[f64]; 3] = [&[1.0], &[2.0, -1.0], &[0.25, 0.25, 0.5]];
+    let mut parts = Vec::new();
+    for ((row, col, value), shares) in a.iter().zip(shares.iter().cycle()) {
+        parts.extend(shares.iter().map(|&share| (row, col, value * real::<T>(share))));
+    }
+    let mut scattered = Triplets::new(a.rows, a.cols);
+    for at in Random(7).permutation(parts.len()) {
+        scattered.push(parts[at].0, parts[at].1, parts[at].2);
+    }
+    scattered.symmetry = a.symmetry;
+    scattered
+}
+
+/// Offsets, sorted indices and values.
+pub type Compressed<T> = (Vec<usize>, Vec<usize>, Vec<T>);
+
+pub fn by_rows<T: Element>(a: &Triplets<T>) -> Compressed<T> {
+    compress(a.rows, a.iter().collect())
+}
+
+pub fn by_columns<T: Element>(a: &Triplets<T>) -> Compressed<T> {
+    compress(a.cols, a.iter().map(|(row, col, value)| (col, row, value)).collect())
+}
+
+fn compress<T: Element>(outer: usize, mut entries: Vec<(usize, usize, T)>) -> Compressed<T> {
+    entries.sort_by_key(|&(outer, inner, _)| (outer, inner));
+    let offsets = (0..=outer).map(|at| entries.partition_point(|entry| entry.0 < at)).collect();
+    (offsets, entries.iter().map(|entry| entry.1).collect(), entries.iter().map(|entry| entry.2).collect())
+}

@@ -1,0 +1,34 @@
+//! What tests share: matrices to solve, and checks that owe nothing to the library's own.
+
+mod check;
+mod matrices;
+pub mod patterns;
+mod random;
+
+pub use check::*;
+pub use matrices::*;
+pub use random::Random;
+pub use sparsefront::{Columns, ColumnsMut, Complex64, Element, Error, Options, Ordering, Solver, Symmetry, Triplets};
+
+pub use crate::harness::{Engine, Need, Outcome, Suite};
+
+/// The value for the precision of `T`.
+pub fn by_precision<T: Element>(single: f64, double: f64) -> f64 {
+    if T::EPSILON == f64::EPSILON { double } else { single }
+}
+
+pub fn real<T: Element>(value: f64) -> T {
+    T::from_complex(value.into())
+}
+
+pub fn reals<T: Element>(values: &[f64]) -> Vec<T> {
+    values.iter().map(|&value| real(value)).collect()
+}
+
+pub fn widened<T: Element>(values: &[T]) -> Vec<Complex64> {
+    values.iter().map(|value| value.to_complex()).collect()
+}
+
+pub fn bits<T: Element>(values: &[T]) -> &[u8] {
+    bytemuck::cast_slice(values)
+}

@@ -1,0 +1,89 @@
+//! Graphs, which [`definite`](super::definite) fills with values.
+
+use std::ops::Range;
+
+/// Each edge is listed once, with its larger end first.
+#[derive(Default)]
+pub struct Graph {
+    pub size: usize,
+    pub edges: Vec<(usize, usize)>,
+}
+
+impl Graph {
+    /// Adds `count` vertices that are all joined to each other.
+    pub fn clique(&mut self, count: usize) -> Range<usize> {
+        let new = self.size..self.size + count;
+        self.edges.extend(new.clone().flat_map(|row| (new.start..row).map(move |col| (row, col))));
+        self.size = new.end;
+        new
+    }
+
+    /// Joins each of `later` to each of `earlier`.
+    pub fn join(&mut self, later: impl IntoIterator<Item = usize>, earlier: &Range<usize>) {
+        self.edges.extend(later.into_iter().flat_map(|row| earlier.clone().map(move |col| (row, col))));
+    }
+
+    /// Both graphs, with no edge between them.
+    pub fn beside(mut self, other: Self) -> Self {
+        self.edges.extend(other.edges.iter().map(|&(row, col)| (row + self.size, col + self.size)));
+        self.size += other.size;
+        self
+    }
+}
+
+pub fn diagonal(size: usize) -> Graph {
+    Graph { size, edges: Vec::new() }
+}
+
+pub fn dense(size: usize) -> Graph {
+    let mut graph = Graph::default();
+    graph.clique(size);
+    graph
+}
+
+pub fn chain(size: usize) -> Graph {
+    Graph { size, edges: (1..size).map(|row| (row, row - 1)).collect() }
+}
+
+/// The first `hubs` vertices are joined to all.
+pub fn arrow(size: usize, hubs: usize) -> Graph {
+    let mut graph = dense(hubs);
+    graph.join(hubs..size, &(0..hubs));
+    Graph { size, ..graph }
+}
+
+pub fn grid(side: usize, dimensions: u32) -> Graph {
+    let size = side.pow(dimensions);
+    let steps = (0..dimensions).map(|axis| side.pow(axis));
+    let edges = steps.flat_map(|step| (0..size).filter(move |at| at / step % side > 0).map(move |at| (at, at - step)));
+    Graph { size, edges: edges.collect() }
+}
+
+/// `children` cliques of `pivots` vertices, each joined to all of one last clique of `updates`.
+pub fn family(children: usize, pivots: usize, updates: usize) -> Graph {
+    let mut graph = Graph::default();
+    for _ in 0..children {
+        graph.clique(pivots);
+    }
+    let parent = graph.clique(updates);
+    graph.join(parent.clone(), &(0..parent.start));
+    graph
+}
+
+/// In natural order this has a front of exactly `pivots` pivots and `updates` update rows.
+///
+/// Amalgamation merges the first few such fronts into their parent, so there are enough that one is left. From 32 rows
+/// up each has a child, too loosely tied to be merged, whose update rows are scattered over it.
+pub fn front(pivots: usize, updates: usize) -> Graph {
+    const TWIG: usize = 12;
+    let copies = if updates == 0 { 1 } else { (20 + updates / 2) / pivots + 2 };
+    let mut graph = Graph::default();
+    let twig = if pivots + updates >= 32 { TWIG } else { 0 };
+    let fronts: Vec<_> = (0..copies).map(|_| (graph.clique(twig), graph.clique(pivots))).collect();
+    let parent = graph.clique(updates);
+    for (twig, front) in fronts {
+        graph.join(parent.clone(), &front);
+        graph.join(front.chain(parent.clone()).step_by(7), &twig);
+    }
+    graph
+}

@@ -1,0 +1,73 @@
+//! Dropping a context, a matrix and a solver in every order.
+
+use std::{sync::Barrier, thread};
+
+use crate::harness::probes::free_device_bytes;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: teardown_in_every_order, teardown_during_solves);
+    suite.alone(|suite| suite.on_gpu("f64::teardown_frees_device_memory", &[], frees_device_memory));
+}
+
+const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+
+/// After each drop, whatever is left must still work.
+fn round<T: Element>(engine: &Engine, order: [usize; 3]) -> Outcome {
+    let context = engine.builder().build()?;
+    let a = context.upload(&parse::<T>("3 1; 1 2"))?;
+    let mut solver = Solver::new(&context, &a)?;
+    check_gives(&mut solver, &[5.0, 5.0], &[1.0, 2.0])?;
+    let buffer = context.buffer(&reals::<T>(&[1.0, 2.0]))?;
+    let (mut context, mut a, mut solver) = (Some(context), Some(a), Some(solver));
+    for next in order {
+        match next {
+            0 => drop(context.take()),
+            1 => drop(a.take()),
+            _ => drop(solver.take()),
+        }
+        if let Some(solver) = &mut solver {
+            check_gives(solver, &[5.0, 5.0], &[1.0, 2.0])?;
+        } else if let Some(a) = &a {
+            assert_eq!(a.multiply(&reals(&[1.0, 2.0]))?, reals(&[5.0, 5.0]));
+        }
+    }
+    assert_eq!(buffer.to_vec()?, reals(&[1.0, 2.0]));
+    Ok(())
+}
+
+fn teardown_in_every_order<T: Element>(engine: &Engine) -> Outcome {
+    // The shared context keeps the device's primary context, which is slow to make, alive between rounds.
+    engine.context();
+    ORDERS.into_iter().try_for_each(|order| case(order, || round::<T>(engine, order)))
+}
+
+/// A call returns only when the device is done, so a solve can be in flight only on another thread.
+fn teardown_during_solves<T: Element>(engine: &Engine) -> Outcome {
+    let context = engine.builder().build()?;
+    let a = context.upload(&parse::<T>("3 1; 1 2"))?;
+    let (mut busy, mut idle) = (Solver::new(&context, &a)?, Solver::new(&context, &a)?);
+    check_gives(&mut idle, &[5.0, 5.0], &[1.0, 2.0])?;
+    let start = &Barrier::new(2);
+    thread::scope(|scope| {
+        let solving = scope.spawn(move || {
+            start.wait();
+            (0..50).try_for_each(|_| check_gives(&mut busy, &[5.0, 5.0], &[1.0, 2.0]))
+        });
+        start.wait();
+        drop((context, a, idle));
+        solving.join().unwrap()
+    })
+}
+
+fn frees_device_memory(engine: &Engine) -> Outcome {
+    let rounds = |count| ORDERS.into_iter().cycle().take(count).try_for_each(|order| round::<f64>(engine, order));
+    engine.context();
+    // The driver keeps some memory from the first use of each kernel and library.
+    rounds(12)?;
+    let before = free_device_bytes();
+    rounds(1000)?;
+    let after = free_device_bytes();
+    assert!(after >= before, "free device memory fell from {before} to {after} bytes");
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! The same bits every time, and solvers on many threads.
+
+use std::{sync::Barrier, thread};
+
+use sparsefront::{Analysis, Buffer, SparseContext, SparseMatrix};
+
+use crate::fronts::all_library;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: same_bits, moves_between_threads, concurrent_solvers);
+}
+
+fn same_bits<T: Element>(engine: &Engine) -> Outcome {
+    // On the CPU the top fronts are large enough to be shared between threads.
+    let a = scattered(&definite::<T>(&patterns::grid(engine.size(6, 24), 3), 1));
+    let known = known_solution(&a, 4);
+    let answers = |solver: &mut Solver<T>| -> Outcome<_> {
+        let x = solver.solve(Columns::new(&known.1, a.rows, 4))?;
+        assert_close(&x, &known.0);
+        Ok([x, solver.solve(&known.1[..a.rows])?].concat())
+    };
+    let mut solver = engine.solver(&a)?;
+    let first = answers(&mut solver)?;
+    for _ in 0..3 {
+        solver.refactor(&a.values)?;
+        assert!(bits(&answers(&mut solver)?) == bits(&first), "another run differs");
+    }
+    for threads in [1, 2, 5] {
+        let context = engine.builder().threads(threads).build()?;
+        let mut other = Solver::new(&context, &context.upload(&a)?)?;
+        assert_eq!(other.analyse()?.permutation(), solver.analyse()?.permutation());
+        assert!(bits(&answers(&mut other)?) == bits(&first), "a solver on {threads} threads differs");
+    }
+    Ok(())
+}
+
+fn moves_between_threads<T: Element>(engine: &Engine) -> Outcome {
+    fn shareable<S: Send + Sync + 'static>() {}
+    shareable::<(SparseContext, SparseMatrix<T>, Buffer<T>, Analysis, Options, Error)>();
+
+    let [first, second] = [1, 2].map(|seed| definite::<T>(&patterns::grid(6, 2), seed));
+    let mut solver = engine.solver(&first)?;
+    check_solves(&mut solver, &first, 1)?;
+    let elsewhere = thread::spawn(move || {
+        check_solves(&mut solver, &first, 1)?;
+        solver.refactor(&second.values)?;
+        check_solves(&mut solver, &second, 3)
+    });
+    elsewhere.join().unwrap()
+}
+
+/// The threads record graphs, call cuBLAS, multiply and free memory on one context at the same time.
+fn concurrent_solvers<T: Element>(engine: &Engine) -> Outcome {
+    const THREADS: u64 = 4;
+    let graph = patterns::family(2, engine.size(40, 200), 70).beside(patterns::grid(engine.size(4, 40), 2));
+    let original = definite::<T>(&graph, 0);
+    let (a, start) = (engine.context().upload(&original)?, Barrier::new(THREADS as usize));
+    let work = |thread: u64| -> Outcome {
+        start.wait();
+        for round in 0..engine.size(1, 10) as u64 {
+            let options = sparsefront::testing::tuned(Options::new(), all_library());
+            let mut solver = Solver::with_options(engine.context(), &a, options)?;
+            check_solves(&mut solver, &original, 1)?;
+            let own = definite::<T>(&graph, 1 + thread + THREADS * round);
+            solver.refactor(&own.values)?;
+            check_solves(&mut solver, &own, 1 + thread as usize)?;
+            let (x, b) = known_solution(&original, 1);
+            assert_close(&a.multiply(&x)?, &b);
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..THREADS).map(|thread| scope.spawn(move || work(thread))).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+    })
+}
