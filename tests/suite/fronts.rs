@@ -14,9 +14,9 @@ pub fn all_tiled() -> Tuning {
     Tuning { small_front: 0, small_solve: 0, inverse_tiles: 2, ..Tuning::default() }
 }
 
-/// Every update of a large front goes to cuBLAS.
+/// Every update of a large front goes to cuBLAS, from as many chains as there can be.
 pub fn all_library() -> Tuning {
-    Tuning { library_work: 1, library_rank: 1, ..Tuning::default() }
+    Tuning { library_work: 1, library_rank: 1, chain_work: 1, ..Tuning::default() }
 }
 
 /// Factorizes twice, so that the second run starts from a used arena, and solves at both widths.
@@ -49,14 +49,19 @@ fn thinned(engine: &Engine, shapes: Vec<(usize, usize)>) -> Vec<(usize, usize)> 
 }
 
 fn small_fronts<T: Element>(engine: &Engine) -> Outcome {
-    let shapes = [vec![(1, 1), (1, 15), (1, 32), (2, 62)], around(&[16, 32, 48, 64, 96])].concat();
+    let shapes = [vec![(1, 1), (1, 15), (1, 32), (2, 62), (16, 33)], around(&[16, 32, 48, 64, 96])].concat();
     check_fronts::<T>(engine, &shapes, Tuning::default())
 }
 
 fn tiled_fronts<T: Element>(engine: &Engine) -> Outcome {
-    // Pivots and update rows that fill whole tiles or just miss, and the edges of the solve by one block: 320 rows
-    // and pivots together, and 8,192 elements.
-    let mut shapes = vec![(64, 64), (63, 65), (65, 63), (128, 1), (129, 128), (64, 65), (28, 264), (28, 265)];
+    // Pivots and update rows that fill whole tiles or just miss.
+    let mut shapes = vec![(64, 64), (63, 65), (65, 63), (128, 1), (129, 128)];
+    // The two limits of a solve by one block: the panel's elements, and 320 rows and pivots together.
+    let elements = Tuning::default().small_solve;
+    let thin = elements / 320;
+    for (pivots, updates) in [(32, elements / 32 - 32), (thin, 320 - 2 * thin)] {
+        shapes.extend([(pivots, updates), (pivots, updates + 1)]);
+    }
     shapes.extend(thinned(engine, [around(&[128]), around(&[256]), around(&[320])].concat()));
     check_fronts::<T>(engine, &shapes, Tuning::default())
 }
@@ -73,7 +78,7 @@ fn fronts_of_many_pivots<T: Element>(engine: &Engine) -> Outcome {
     check_fronts::<T>(engine, &shapes[..engine.size(1, 6)], Tuning::default())
 }
 
-/// Levels that mix the classes. On a real GPU the top fronts are large enough for cuBLAS by default.
+/// Levels that mix the classes, and on a real GPU fill it.
 fn mesh_fronts<T: Element>(engine: &Engine) -> Outcome {
     let side = if engine.name() == "cuda" { 44 } else { engine.size(10, 20) };
     check_tuned::<T>(engine, &patterns::grid(side, 3), Ordering::NestedDissection, Tuning::default())

@@ -29,7 +29,7 @@ fn every_kernel<T: Element>(engine: &Engine) -> Outcome {
     let small = classes.into_iter().fold(Graph::default(), |all, (p, u)| all.beside(patterns::front(p, u)));
     let cases = [
         ("small fronts", small, Ordering::Natural, Tuning::default()),
-        ("long rows and a wide family", patterns::arrow(300, 1), Ordering::MinimumDegree, Tuning::default()),
+        ("long rows", patterns::arrow(300, 1), Ordering::MinimumDegree, Tuning::default()),
         ("tiles and several inverses", patterns::front(135, 70), Ordering::Natural, all_tiled()),
         ("the library", patterns::front(70, 40), Ordering::Natural, all_library()),
         ("strips", patterns::family(2, 70, 515), Ordering::Natural, Tuning::default()),

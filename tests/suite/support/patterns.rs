@@ -76,7 +76,7 @@ pub fn family(children: usize, pivots: usize, updates: usize) -> Graph {
 /// up each has a child, too loosely tied to be merged, whose update rows are scattered over it.
 pub fn front(pivots: usize, updates: usize) -> Graph {
     const TWIG: usize = 12;
-    let copies = if updates == 0 { 1 } else { (20 + updates / 2) / pivots + 2 };
+    let copies = if updates == 0 { 1 } else { (24 + updates / 2) / pivots + 2 };
     let mut graph = Graph::default();
     let twig = if pivots + updates >= 32 { TWIG } else { 0 };
     let fronts: Vec<_> = (0..copies).map(|_| (graph.clique(twig), graph.clique(pivots))).collect();
