@@ -22,7 +22,8 @@ DEVICE void assemble_tile(const Plan& plan, const Front& front, Tile tile, int c
         }
 }
 
-KERNEL(256) assemble_panels(Plan plan, const Tile* tiles) {
+KERNEL(256) assemble_panels(Plan both, const Tile* tiles) {
+    const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Offset stride = front.panel_stride;
@@ -31,7 +32,8 @@ KERNEL(256) assemble_panels(Plan plan, const Tile* tiles) {
 }
 
 // Only for the blocks that cuBLAS updates: update_blocks assembles the others as it goes.
-KERNEL(256) assemble_blocks(Plan plan, const Tile* tiles) {
+KERNEL(256) assemble_blocks(Plan both, const Tile* tiles) {
+    const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index left = tile.col * TILE;
@@ -40,7 +42,8 @@ KERNEL(256) assemble_blocks(Plan plan, const Tile* tiles) {
 }
 
 // Adds the matrix's entries to quarter tile.row of one column of tiles of an assembled panel, with 16 lanes a column.
-KERNEL(256) add_entries(Plan plan, const Tile* tiles) {
+KERNEL(256) add_entries(Plan both, const Tile* tiles) {
+    const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index j = tile.col * TILE + tile.row * 16 + threadIdx.x / 16;
@@ -49,6 +52,7 @@ KERNEL(256) add_entries(Plan plan, const Tile* tiles) {
     const Index* offsets = plan.entry_offsets + front.first + j;
     for (Index e = offsets[0] + threadIdx.x % 16; e < offsets[1]; e += 16) {
         const Entry entry = plan.entries[e];
-        column[entry.row] = column[entry.row] + value_at(plan, entry.lower);
+        const T value = blockIdx.y == 0 ? value_at(plan, entry.lower) : conj(value_at(plan, entry.upper));
+        column[entry.row] = column[entry.row] + value;
     }
 }

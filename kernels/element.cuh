@@ -37,6 +37,9 @@ template <class R> DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) { ret
 template <class R> DEVICE Complex<R> operator-(Complex<R> a, Complex<R> b) { return {a.re - b.re, a.im - b.im}; }
 template <class R> DEVICE Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
 template <class R> DEVICE Complex<R> operator*(Complex<R> a, R s) { return {a.re * s, a.im * s}; }
+template <class R> DEVICE Complex<R> operator*(Complex<R> a, Complex<R> b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
 
 template <class R> DEVICE R conj(R x) { return x; }
 template <class R> DEVICE Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; }
@@ -59,8 +62,19 @@ DEVICE double modulus(Complex<double> z) {
     return square > 1e-300 && square < 1e300 ? sqrt(square) : hypot(z.re, z.im);
 }
 
+// |re| + |im|, a cheap stand-in for the modulus.
+template <class R> DEVICE R size_of(R x) { return fabs(x); }
+template <class R> DEVICE R size_of(Complex<R> z) { return fabs(z.re) + fabs(z.im); }
+
 DEVICE float inverse_root(float x) { return rsqrtf(x); }
 DEVICE double inverse_root(double x) { return rsqrt(x); }
+// One of the two roots, for z whose square is in range in double precision.
+template <class R> DEVICE Complex<R> inverse_root(Complex<R> z) {
+    const double size = sqrt(double(z.re) * z.re + double(z.im) * z.im), larger = size + fabs(z.re);
+    const double scale = rsqrt(2 * larger) / size;
+    const R major = R(larger * scale), minor = R(z.im * scale);
+    return z.re >= 0 ? Complex<R>{major, -minor} : Complex<R>{minor, -major};
+}
 
 template <class R> DEVICE R from_lane_xor(R x, int mask) { return __shfl_xor_sync(ALL_LANES, x, mask); }
 template <class R> DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {

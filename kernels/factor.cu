@@ -1,6 +1,21 @@
-// The program that factorizes.
+// The program that factorizes, for one element type and one kind of factorization.
+#include "kind.cuh"
+
+#if KIND == CHOLESKY
+#include "cholesky_panel.cuh"
+#include "cholesky_small.cuh"
+#else
+#include "pivoted_panel.cuh"
+#include "pivoted_small.cuh"
+#include "scale.cuh"
+#endif
+
 #include "assemble.cuh"
-#include "factor_panel.cuh"
-#include "factor_small.cuh"
 #include "update.cuh"
 #include "values.cuh"
+
+KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
+KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }
+RESIDENT_KERNEL(64, 8) factor_small_48(Plan plan, const Tile* tiles) { factor_small<8, 6>(plan, tiles); }
+RESIDENT_KERNEL(256, 4) factor_small_64(Plan plan, const Tile* tiles) { factor_small<16, 4>(plan, tiles); }
+RESIDENT_KERNEL(256, 2) factor_small_96(Plan plan, const Tile* tiles) { factor_small<16, 6>(plan, tiles); }

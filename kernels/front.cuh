@@ -5,8 +5,9 @@
 // The side of the tiles that large fronts are cut into.
 constexpr int TILE = 64;
 
-// A factorized panel holds L below the diagonal. On and above it, within each diagonal block that is inverted, it
-// holds U = inverse(L)ᴴ, which turns the triangular solves into products.
+// For A = L Rᴴ, a factorized panel holds L below the diagonal. On and above it, within each diagonal block that is
+// inverted, it holds G = inverse(R)ᴴ, which turns the triangular solves into products. With pivoting the diagonal is
+// one of whole tiles, since their permutations are part of G. R's panels are the same with L and R exchanged.
 struct Front {
     Offset panel, block;  // in the arena
     Offset rows_at;       // in Plan::rows
@@ -36,8 +37,15 @@ struct Plan {
     const Entry* entries;
     const T* values;
     T* arena;
-    Real* pivots;
+    T* pivots;
+    long long right;  // from the arena to that of R and of the blocks' upper triangles: 0 except for LU
 };
+
+// The plan as the block's row of the grid sees it. LU has a second row, which does for Aᴴ = R Lᴴ what the first does.
+DEVICE Plan own_side(Plan plan) {
+    if (blockIdx.y == 1) plan.arena += plan.right, plan.right = -plan.right;
+    return plan;
+}
 
 DEVICE T value_at(const Plan& plan, Index slot) { return slot == NONE ? T{} : plan.values[slot]; }
 

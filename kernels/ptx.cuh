@@ -15,8 +15,16 @@ DEVICE double reciprocal(double x) {
 #endif
 }
 
+template <class R> DEVICE R inverse(R x) { return reciprocal(x); }
+template <class R> DEVICE Complex<R> inverse(Complex<R> z) {
+    const double scale = reciprocal(double(z.re) * z.re + double(z.im) * z.im);
+    return {R(z.re * scale), R(-z.im * scale)};
+}
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define HAS_DOUBLE_MMA 1
+
+DEVICE unsigned warp_maximum(unsigned x) { return __reduce_max_sync(ALL_LANES, x); }
 
 // Starts copying *from, or zero if not `valid`, into shared memory.
 DEVICE void copy_async(T* to, const T* from, bool valid) {
@@ -50,6 +58,11 @@ DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double
 
 #else
 #define HAS_DOUBLE_MMA 0
+
+DEVICE unsigned warp_maximum(unsigned x) {
+    for (int mask = 16; mask > 0; mask /= 2) x = max(x, from_lane_xor(x, mask));
+    return x;
+}
 
 DEVICE void copy_async(T* to, const T* from, bool valid) { *to = valid ? *from : T{}; }
 DEVICE void commit_copies() {}

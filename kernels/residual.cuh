@@ -29,29 +29,42 @@ DEVICE void raise_maxima(unsigned (&bits)[WIDTH][COUNT], unsigned* to) {
     atomicMax(to + (blockIdx.y * WIDTH + threadIdx.x / COUNT) * MEASURES + threadIdx.x % COUNT, most);
 }
 
+// How the caller's rows correspond to those of the vectors.
+struct Mapping {
+    const Index* position;
+    const double* scale;  // null if there is no scaling
+    int conjugate, unused;
+};
+
+DEVICE T mapped(const Mapping& mapping, Index i, T value) {
+    if (mapping.scale) value = narrow(widen(value) * mapping.scale[i]);
+    return mapping.conjugate ? conj(value) : value;
+}
+
 // Reorders b into the vectors, filling the last group with zeros, and clears the measures.
-KERNEL(256) load_columns(Vectors vectors, const Index* position, Columns b, Index count, unsigned* measures) {
+KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index count, unsigned* measures) {
     const Index first = blockIdx.y * WIDTH;
     if (blockIdx.x == 0 && threadIdx.x < WIDTH * MEASURES) measures[first * MEASURES + threadIdx.x] = 0;
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
         Row row;
 #pragma unroll
-        for (int r = 0; r < WIDTH; r++) row.at[r] = first + r < count ? b.data[i + (first + r) * b.stride] : T{};
-        group_rows(vectors)[position[i]] = row;
+        for (int r = 0; r < WIDTH; r++)
+            row.at[r] = first + r < count ? mapped(mapping, i, b.data[i + (first + r) * b.stride]) : T{};
+        group_rows(vectors)[mapping.position[i]] = row;
     }
 }
 
 // Sets x to the vectors' solution, or adds that to x as a correction, and measures x.
-KERNEL(256) store_columns(Vectors vectors, const Index* position, Columns x, Index count, int add, unsigned* measures) {
+KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index count, int add, unsigned* measures) {
     const Index first = blockIdx.y * WIDTH;
     unsigned norm[WIDTH][1] = {};
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
-        const Row row = group_rows(vectors)[position[i]];
+        const Row row = group_rows(vectors)[mapping.position[i]];
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {
             if (first + r >= count) continue;
             T* to = x.data + i + (first + r) * x.stride;
-            const T value = add ? *to + row.at[r] : row.at[r];
+            const T value = mapped(mapping, i, row.at[r]) + (add ? *to : T{});
             *to = value;
             norm[r][0] = max(norm[r][0], magnitude_bits(modulus(widen(value))));
         }
@@ -59,13 +72,15 @@ KERNEL(256) store_columns(Vectors vectors, const Index* position, Columns x, Ind
     raise_maxima(norm, measures + SOLUTION);
 }
 
-// The matrix in CSR. It mirrors src/cuda/residual.rs.
+// The matrix, or its transpose, in CSR. It mirrors src/cuda/residual.rs.
 struct Matrix {
     const Index *offsets, *indices;
+    const Index* slots;  // of the transpose's entries, or null
     const T* values;
     const Index* long_rows;  // those with more than `longest_short` entries
     double nearly_empty;     // the threshold of the second denominator
     Index size, long_count, longest_short, lanes;
+    int conjugate, unused;
 };
 
 // Part of a row's sums: A x and |A| |x| for each right-hand side, and the row's own norms.
@@ -89,7 +104,8 @@ DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, C
     RowSums sums{};
 #pragma unroll(WIDTH == 1 ? 4 : 1)
     for (Index slot = begin + threadIdx.x % threads; slot < end; slot += threads) {
-        const Wide value = widen(a.values[slot]);
+        const Wide stored = widen(a.values[a.slots ? a.slots[slot] : slot]);
+        const Wide value = a.conjugate ? conj(stored) : stored;
         const double size = modulus(value);
         const T* row = x.data + a.indices[slot];
         sums.sum += size;

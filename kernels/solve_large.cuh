@@ -25,12 +25,12 @@ struct Product {
     Offset matrix;
     Index stride, rows, cols;
     Index in, out;  // rows of the vectors
-    Index inverse;  // M is a piece of U that is cut off by the diagonal, and its product replaces `out`
+    Index inverse;  // M is a piece of G that is cut off by the diagonal, and its product replaces `out`
 };
 
-// out −= M in, for at most 32 rows; a piece of U starts on the diagonal. Lanes own rows and warps share the columns.
+// out −= M in, for at most 32 rows; a piece of G starts on the diagonal. Lanes own rows and warps share the columns.
 // Launch: whole warps, and shared memory for one row a thread.
-KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Plan plan, Vectors vectors, const Product* products) {
+KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Product* products) {
     const Product product = products[blockIdx.x];
     const int i = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
     const bool owned = i < int(product.rows);
@@ -38,10 +38,11 @@ KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Plan plan, Vectors vectors, const Produ
     Row* partial = reinterpret_cast<Row*>(shared_memory);
 
     Row result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : Row{};
-    // In U, a row starts at the first of the warp's columns that is not left of the diagonal.
-    const int begin = product.inverse && i > warp ? warp + (i - warp + warps - 1) / warps * warps : warp;
-    partial[threadIdx.x] = strided_dot<false>(plan.arena + product.matrix + i, product.stride, rows + product.in, begin,
-                                              owned ? product.cols : 0, warps);
+    // In a triangular G, a row starts at the first of the warp's columns that is not left of the diagonal.
+    const bool triangular = product.inverse && sides.grain == 1;
+    const int begin = triangular && i > warp ? warp + (i - warp + warps - 1) / warps * warps : warp;
+    partial[threadIdx.x] = strided_dot(sides.left + product.matrix + i, product.stride, false, rows + product.in, begin,
+                                       owned ? product.cols : 0, warps);
     __syncthreads();
     if (warp != 0 || !owned) return;
     Row sum{};
@@ -49,19 +50,20 @@ KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Plan plan, Vectors vectors, const Produ
     rows[product.out + i] = product.inverse ? sum : result - sum;
 }
 
-// out −= Mᴴ in; a piece of U ends on the diagonal. A column belongs to `lanes` threads, a power of two.
+// out −= Mᴴ in, with `out` in y; a piece of G ends on the diagonal. A column belongs to `lanes` threads, a power of two.
 // Launch: 256 threads, for at most 256 / lanes columns.
-KERNEL(256) multiply_adjoint(Plan plan, Vectors vectors, const Product* products, int lanes) {
+KERNEL(256) multiply_adjoint(Sides sides, Vectors vectors, const Product* products, int lanes) {
     __shared__ Row partial[8];
     const Product product = products[blockIdx.x];
     const Index j = threadIdx.x / lanes;
     const bool owned = j < product.cols, writes = owned && threadIdx.x % lanes == 0;
-    const int length = !owned ? 0 : product.inverse ? product.rows - (product.cols - 1 - j) : product.rows;
+    const bool triangular = product.inverse && sides.grain == 1;
+    const int length = !owned ? 0 : triangular ? product.rows - (product.cols - 1 - j) : product.rows;
     Row* rows = group_rows(vectors);
 
     const Row result = writes && !product.inverse ? rows[product.out + j] : Row{};
-    const T* column = plan.arena + product.matrix + Offset(j) * product.stride;
-    Row sum = strided_dot<true>(column, 1, rows + product.in, threadIdx.x % lanes, length, lanes);
+    const Offset column = product.matrix + Offset(j) * product.stride;
+    Row sum = column_dot(sides, product.out + j - vectors.size, column, rows + product.in, length, lanes);
     sum = sum_over_lanes(sum, min(lanes, 32));
     if (lanes > 32) {
         if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = sum;

@@ -6,11 +6,11 @@
 // The lanes that share a column of a small panel.
 constexpr int COLUMN_LANES = WIDTH == 1 ? 4 : 2;
 
-// y = Uᴴ w₁, then pass up w₂ − L₂ y.
-KERNEL(256) forward_small(Plan plan, Vectors vectors, const Tile* tiles) {
+// y = L₁ \ w₁, then pass up w₂ − L₂ y.
+KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates;
-    const T* panel = plan.arena + front.panel;
+    const T* panel = sides.left + front.panel;
     Row* rows = group_rows(vectors);
     Row* w = reinterpret_cast<Row*>(shared_memory);
     Row* y = w + size;
@@ -19,19 +19,21 @@ KERNEL(256) forward_small(Plan plan, Vectors vectors, const Tile* tiles) {
     __syncthreads();
     for (int first = 0; first < pivots; first += blockDim.x / COLUMN_LANES) {
         const int j = first + threadIdx.x / COLUMN_LANES;
-        const Row sum = column_dot(panel + j * front.panel_stride, w, j < pivots ? j + 1 : 0, COLUMN_LANES);
+        const int length = j < pivots ? min(pivots, (j | (sides.grain - 1)) + 1) : 0;
+        const Offset column = front.panel + j * front.panel_stride;
+        const Row sum = sum_over_lanes(column_dot(sides, front.first + j, column, w, length, COLUMN_LANES), COLUMN_LANES);
         if (j < pivots && threadIdx.x % COLUMN_LANES == 0) rows[vectors.size + front.first + j] = y[j] = sum;
     }
     __syncthreads();
     for (int i = pivots + threadIdx.x; i < size; i += blockDim.x)
-        rows[front.work + i - pivots] = w[i] - strided_dot<false>(panel + i, front.panel_stride, y, 0, pivots, 1);
+        rows[front.work + i - pivots] = w[i] - strided_dot(panel + i, front.panel_stride, false, y, 0, pivots, 1);
 }
 
-// x₁ = U (y − L₂ᴴ x₂).
-KERNEL(256) backward_small(Plan plan, Vectors vectors, const Tile* tiles) {
+// x₁ = R₁ᴴ \ (y − R₂ᴴ x₂).
+KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, updates = front.updates;
-    const T* panel = plan.arena + front.panel;
+    const T* panel = sides.left + front.panel;
     Row* rows = group_rows(vectors);
     Row* y = reinterpret_cast<Row*>(shared_memory);
     Row* known = y + pivots;
@@ -41,11 +43,12 @@ KERNEL(256) backward_small(Plan plan, Vectors vectors, const Tile* tiles) {
     __syncthreads();
     for (int first = 0; first < pivots; first += blockDim.x / COLUMN_LANES) {
         const int j = first + threadIdx.x / COLUMN_LANES;
-        const Row sum =
-            column_dot(panel + pivots + j * front.panel_stride, known, j < pivots ? updates : 0, COLUMN_LANES);
+        const Offset column = front.panel + pivots + j * front.panel_stride;
+        const Row share = column_dot(sides, front.first + j, column, known, j < pivots ? updates : 0, COLUMN_LANES);
+        const Row sum = sum_over_lanes(share, COLUMN_LANES);
         if (j < pivots && threadIdx.x % COLUMN_LANES == 0) y[j] = y[j] - sum;
     }
     __syncthreads();
     for (int i = threadIdx.x; i < pivots; i += blockDim.x)
-        rows[front.first + i] = strided_dot<false>(panel + i, front.panel_stride, y, i, pivots, 1);
+        rows[front.first + i] = strided_dot(panel + i, front.panel_stride, false, y, i & -sides.grain, pivots, 1);
 }

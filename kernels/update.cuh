@@ -2,19 +2,12 @@
 #pragma once
 #include "tile_product.cuh"
 
-DEVICE void store_product(const T (&c)[4][8], T* to, Offset stride, int rows, int cols) {
-#pragma unroll
-    for (int q = 0; q < 8; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++)
-            if (product_row(p) < rows && product_col(q) < cols) to[product_row(p) + product_col(q) * stride] = c[p][q];
-}
-
 // Updates a tile of a panel by the panel's finished columns from..to.
 //
-// A tile above the diagonal is part of the inverse U, whose rows are eliminated like those of L but start from zero
+// A tile above the diagonal is part of the inverse G, whose rows are eliminated like those of L but start from zero
 // at their own diagonal. So its first update, the one that includes that diagonal, overwrites it.
-RESIDENT_KERNEL(128, 4) update_panels(Plan plan, const Tile* tiles, int from, int to) {
+RESIDENT_KERNEL(128, 4) update_panels(Plan both, const Tile* tiles, int from, int to) {
+    const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const int top = tile.row * TILE, left = tile.col * TILE;
@@ -23,10 +16,11 @@ RESIDENT_KERNEL(128, 4) update_panels(Plan plan, const Tile* tiles, int from, in
     if (fresh) from = top;
     const Offset stride = front.panel_stride;
     T* panel = plan.arena + front.panel;
-    const Operands operands{panel + top + from * stride, panel + left + from * stride, stride, rows, cols, to - from,
-                            fresh};
+    const T* done = panel + from * stride;
+    const Operands operands{done + top, done + plan.right + left, plan.pivots + front.first + from, stride, rows, cols,
+                            to - from, fresh && KIND == CHOLESKY};
     T c[4][8];
-    negative_product(c, operands);
+    tile_product<true>(c, operands);
 
     T* target = panel + top + left * stride;
 #pragma unroll
@@ -39,16 +33,18 @@ RESIDENT_KERNEL(128, 4) update_panels(Plan plan, const Tile* tiles, int from, in
     store_product(c, target, stride, rows, cols);
 }
 
-// Sets a tile of a contribution block to the children's sum minus L Lᴴ, so that it is written once and never read.
-RESIDENT_KERNEL(128, 4) update_blocks(Plan plan, const Tile* tiles) {
+// Sets a tile of a contribution block to the children's sum minus L Rᴴ, so that it is written once and never read.
+RESIDENT_KERNEL(128, 4) update_blocks(Plan both, const Tile* tiles) {
+    const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const int top = tile.row * TILE, left = tile.col * TILE;
     const int rows = front.updates - top, cols = front.updates - left;
     const T* below = plan.arena + front.panel + front.pivots;
-    const Operands operands{below + top, below + left, front.panel_stride, rows, cols, int(front.pivots), false};
+    const Operands operands{below + top, below + plan.right + left, plan.pivots + front.first, front.panel_stride, rows,
+                            cols, int(front.pivots), false};
     T c[4][8];
-    negative_product(c, operands);
+    tile_product<true>(c, operands);
 
     int row[4], col[8];
 #pragma unroll

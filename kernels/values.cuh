@@ -1,6 +1,7 @@
 // The matrix's values on their way into a factorization, and the verdict on them after it.
 #pragma once
 #include "front.cuh"
+#include "kind.cuh"
 
 constexpr Index MIRRORED = 0x80000000u;
 
@@ -21,13 +22,14 @@ KERNEL(256) gather_values(const Index* offsets, const Index* sources, const T* g
 
 // Each field is a minimum, and all ones if there is nothing to report. It mirrors src/cuda/factors.rs.
 struct Findings {
-    Offset weakest;  // magnitude_bits(pivot / diagonal entry) above the column
-    Index not_finite, not_hermitian;  // slots
+    Offset weakest;  // magnitude_bits of the relative pivot, above the column
+    Index not_finite, not_symmetric;  // slots
     Index not_positive;               // a column
     Index unused;
 };
 
 // Finds what `Findings` lists, by the rules of src/cpu/inspect.rs. Four lanes own a pivot column.
+// The plan's values are the unscaled ones here.
 KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings) {
     const Index j = blockIdx.x * 64 + threadIdx.x / 4;
     if (j >= size) return;
@@ -38,16 +40,18 @@ KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings)
         const Wide lower = widen(value_at(plan, entry.lower)), upper = widen(value_at(plan, entry.upper));
         if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.lower);
         if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.upper);
-        if (modulus(lower - conj(upper)) > asymmetry * fmax(diagonal, modulus(lower)))
-            atomicMin(&findings->not_hermitian, min(entry.lower, entry.upper));
+        if (KIND != LU && modulus(lower - (KIND == SYMMETRIC ? upper : conj(upper))) >
+                              asymmetry * fmax(diagonal, modulus(lower)))
+            atomicMin(&findings->not_symmetric, min(entry.lower, entry.upper));
     }
     if (threadIdx.x % 4 != 0) return;
-    const double pivot = plan.pivots[j];
-    if (!(pivot > 0)) {
+    const double pivot = KIND == CHOLESKY ? real(plan.pivots[j]) : size_of(plan.pivots[j]);
+    if (KIND == CHOLESKY && !(pivot > 0)) {
         atomicMin(&findings->not_positive, j);
         return;
     }
-    const Offset weakness = Offset(magnitude_bits(pivot / diagonal)) << 32 | j;
+    const unsigned bits = magnitude_bits(KIND == CHOLESKY ? pivot / diagonal : pivot);
+    const Offset weakness = Offset(bits < INFINITE_BITS ? bits : 0) << 32 | j;
     // A stale read costs only a needless atomic.
     if (weakness < findings->weakest) atomicMin(&findings->weakest, weakness);
 }

@@ -15,6 +15,14 @@ struct Vectors {
     Index stride;  // from one group to the next
 };
 
+// The two factors of A = L Rᴴ, or those of Aᴴ. Plain products read L's panels, and adjoint products R's.
+struct Sides {
+    const T *left, *right;
+    const T* signs;  // if not null, R's columns are those of `right` times the signs of these pivots
+    int conjugate;   // R is the conjugate of `right`
+    int grain;       // the diagonal is made of blocks of this size, a power of two
+};
+
 DEVICE Row* group_rows(const Vectors& vectors) { return vectors.rows + Offset(blockIdx.y) * vectors.stride; }
 
 DEVICE Row operator+(Row a, const Row& b) {
@@ -37,8 +45,7 @@ DEVICE Row from_lane_xor(Row row, int mask) {
 
 // The sum of a[e × stride] × in[e] over e = begin, begin + step, … below end. Loads go out in batches, since these
 // products wait on memory and not on arithmetic.
-template <bool CONJUGATE>
-DEVICE Row strided_dot(const T* a, Offset stride, const Row* in, int begin, int end, int step) {
+DEVICE Row strided_dot(const T* a, Offset stride, bool conjugate, const Row* in, int begin, int end, int step) {
     constexpr int BATCH = 8;
     Row sum{};
     for (int e = begin; e < end; e += BATCH * step) {
@@ -49,15 +56,17 @@ DEVICE Row strided_dot(const T* a, Offset stride, const Row* in, int begin, int 
         for (int u = 0; u < BATCH; u++) {
             const Row row = e + u * step < end ? in[e + u * step] : Row{};
 #pragma unroll
-            for (int r = 0; r < WIDTH; r++) add_product(sum.at[r], CONJUGATE ? conj(factor[u]) : factor[u], row.at[r]);
+            for (int r = 0; r < WIDTH; r++) add_product(sum.at[r], conjugate ? conj(factor[u]) : factor[u], row.at[r]);
         }
     }
     return sum;
 }
 
-// columnᴴ in, over `length` rows, shared by a group of `lanes` lanes. The whole warp must call it.
-DEVICE Row column_dot(const T* column, const Row* in, int length, int lanes) {
-    return sum_over_lanes(strided_dot<true>(column, 1, in, threadIdx.x % lanes, length, lanes), lanes);
+// This thread's share of (R's column of unknown j)ᴴ in, over `length` rows from offset `at`, among `lanes` threads.
+DEVICE Row column_dot(const Sides& sides, Index j, Offset at, const Row* in, int length, int lanes) {
+    const bool negative = sides.signs && length > 0 && real(sides.signs[j]) < 0;
+    const Row sum = strided_dot(sides.right + at, 1, !sides.conjugate, in, threadIdx.x % lanes, length, lanes);
+    return negative ? Row{} - sum : sum;
 }
 
 // Row i of a front's right-hand side: b, if it is a pivot row, plus what the children pass up.

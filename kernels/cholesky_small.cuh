@@ -35,7 +35,7 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
             if (col[q] < pivots && row[p] < size) a[p][q] = a[p][q] + scattered[row[p] + col[q] * size];
 
     const Real* diagonal = eliminate<SIDE>(a, pivots);
-    for (int j = threadIdx.x; j < pivots; j += SIDE * SIDE) plan.pivots[front.first + j] = diagonal[j];
+    for (int j = threadIdx.x; j < pivots; j += SIDE * SIDE) plan.pivots[front.first + j] = T{diagonal[j]};
 
     T* panel = plan.arena + front.panel;
     T* block = plan.arena + front.block;
@@ -50,9 +50,3 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
                 block[row[p] - pivots + (col[q] - pivots) * front.block_stride] = a[p][q];
         }
 }
-
-KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
-KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }
-RESIDENT_KERNEL(64, 8) factor_small_48(Plan plan, const Tile* tiles) { factor_small<8, 6>(plan, tiles); }
-RESIDENT_KERNEL(256, 4) factor_small_64(Plan plan, const Tile* tiles) { factor_small<16, 4>(plan, tiles); }
-RESIDENT_KERNEL(256, 2) factor_small_96(Plan plan, const Tile* tiles) { factor_small<16, 6>(plan, tiles); }

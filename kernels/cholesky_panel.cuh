@@ -21,7 +21,7 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
             a[p][q] = i >= j && i < rows && j < cols ? diagonal[i + j * stride] : T{};
         }
     const Real* pivots = eliminate<16>(a, cols);
-    if (int(threadIdx.x) < cols) plan.pivots[front.first + corner + threadIdx.x] = pivots[threadIdx.x];
+    if (int(threadIdx.x) < cols) plan.pivots[front.first + corner + threadIdx.x] = T{pivots[threadIdx.x]};
 #pragma unroll
     for (int q = 0; q < 4; q++)
 #pragma unroll

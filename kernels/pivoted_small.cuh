@@ -1,0 +1,71 @@
+// Assembles and factorizes whole fronts of at most 64 pivots, with pivoting, one a block, in registers.
+// Launch: SIDE² threads, and shared memory for the largest panel (for LU, two), through which entries are scattered.
+#pragma once
+#include "front.cuh"
+#include "sweep.cuh"
+
+template <int SIDE, int SPAN>
+DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
+    const Front front = plan.fronts[tiles[blockIdx.x].front];
+    const int pivots = front.pivots, size = pivots + front.updates;
+    const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
+
+    T* lower = reinterpret_cast<T*>(shared_memory);
+    T* upper = lower + (KIND == LU ? size * pivots : 0);
+    for (T* e = lower + threadIdx.x; e < upper + size * pivots; e += SIDE * SIDE) *e = T{};
+    __syncthreads();
+    for (int j = threadIdx.x / 4; j < pivots; j += SIDE * SIDE / 4) {
+        const Index* offsets = plan.entry_offsets + front.first + j;
+        for (Index e = offsets[0] + threadIdx.x % 4; e < offsets[1]; e += 4) {
+            const Entry entry = plan.entries[e];
+            lower[entry.row + j * size] = value_at(plan, entry.lower);
+            if (KIND == LU) upper[entry.row + j * size] = conj(value_at(plan, entry.upper));
+        }
+    }
+
+    T a[SPAN][SPAN] = {};
+    for (Index c = 0; c < front.children; c++) {
+        // The child of a small front is small, so its block is one strip.
+        const Front child = plan.fronts[front.first_child + c];
+        const int* sources = plan.sources + child.sources_at;
+        int from_row[SPAN], from_col[SPAN];
+#pragma unroll
+        for (int p = 0; p < SPAN; p++) {
+            from_row[p] = x + SIDE * p < size ? sources[x + SIDE * p] : -1;
+            from_col[p] = y + SIDE * p < size ? sources[y + SIDE * p] : -1;
+        }
+#pragma unroll
+        for (int q = 0; q < SPAN; q++)
+#pragma unroll
+            for (int p = 0; p < SPAN; p++) {
+                const int i = max(from_row[p], from_col[q]), j = min(from_row[p], from_col[q]);
+                const bool below = p > q || (p == q && x >= y);
+                const T* block = plan.arena + child.block + (below ? 0 : plan.right);
+                const T entry = j >= 0 ? block[i + j * child.block_stride] : T{};
+                a[p][q] = a[p][q] + (below ? entry : mirror(entry));
+            }
+    }
+    __syncthreads();
+#pragma unroll
+    for (int q = 0; q < SPAN; q++)
+#pragma unroll
+        for (int p = 0; p < SPAN; p++) {
+            const int i = x + SIDE * p, j = y + SIDE * q;
+            if (min(i, j) < pivots && max(i, j) < size)
+                a[p][q] = a[p][q] + (i >= j ? lower[i + j * size] : mirror(upper[j + i * size]));
+        }
+
+    T* panel = plan.arena + front.panel;
+    sweep<SIDE>(a, size, pivots, {panel, panel + plan.right, front.panel_stride, plan.pivots + front.first});
+
+    T* block = plan.arena + front.block;
+#pragma unroll
+    for (int q = 0; q < SPAN; q++)
+#pragma unroll
+        for (int p = 0; p < SPAN; p++) {
+            const int i = x + SIDE * p - pivots, j = y + SIDE * q - pivots;
+            if (min(i, j) < 0 || max(i, j) >= int(front.updates)) continue;
+            if (i >= j) block[i + j * front.block_stride] = a[p][q];
+            if (KIND == LU && i <= j) block[plan.right + j + i * front.block_stride] = conj(a[p][q]);
+        }
+}
