@@ -1,5 +1,6 @@
 //! Runs a plan on the CPU, with faer and rayon. It is also the reference that the GPU's kernels follow.
 
+mod delayed;
 mod dense;
 mod factor;
 mod inspect;
@@ -9,6 +10,7 @@ mod solve;
 
 use std::sync::Arc;
 
+pub use delayed::Delayed;
 pub use inspect::{Findings, allowed_asymmetry};
 pub use residual::{Measures, nearly_empty};
 
@@ -20,6 +22,19 @@ use solve::Vectors;
 
 /// The most right-hand sides in one pass, which bounds the work space.
 pub const MOST_COLUMNS: usize = 32;
+
+/// Which factorization.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// L Lᴴ.
+    Cholesky,
+    /// L D Lᴴ, which serves real symmetric matrices too.
+    Hermitian,
+    /// L D Lᵀ of a complex symmetric matrix.
+    Symmetric,
+    /// L U.
+    Lu,
+}
 
 /// Which pass over a set of right-hand sides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

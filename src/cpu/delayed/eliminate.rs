@@ -1,0 +1,121 @@
+//! The search for pivots in a front, and the updates that follow them.
+//!
+//! The latest pivots are *pending*: their columns of L and rows of U are known, but the rest of the front has not had
+//! their update. A candidate column is brought up to date in a copy, so one that fails leaves nothing to undo.
+
+use faer::reborrow::Reborrow;
+use faer::{MatMut, MatRef};
+
+use super::front::Frontal;
+use crate::Result;
+use crate::cpu::{Kind, dense::subtract_product, level::join_if};
+use crate::matrix::{Element, filled};
+
+/// No entry of L exceeds the inverse of this. The customary balance between growth and delays.
+const THRESHOLD: f64 = 0.1;
+
+/// A root can delay nothing, so a stricter test costs it no fill. Under ½, the largest entry off the diagonal always
+/// gives a pivot that passes.
+const ROOT_THRESHOLD: f64 = 0.4;
+
+/// Pending pivots are applied once there are this many. An estimate: enough for a matrix product to run near its peak
+/// rate, and few enough that the columns of L that each candidate reads stay in cache.
+const PANEL: usize = 32;
+
+/// Up to this order a triangle is updated as a square. An estimate of where a product's overhead outweighs the waste.
+const SQUARE: usize = 32;
+
+/// The multiply-adds from which the halves of a triangle go to two threads: about 0.1 ms.
+const PARALLEL: usize = 1 << 21;
+
+impl<T: Element> Frontal<T> {
+    /// Eliminates until no fully summed column holds a pivot, and leaves the Schur complement in the rest.
+    pub fn eliminate(&mut self) -> Result<()> {
+        let (size, summed) = (self.size, self.summed);
+        let threshold = if summed == size { ROOT_THRESHOLD } else { THRESHOLD };
+        let mut scratch = filled(T::default(), 2 * size)?;
+        let (first, second) = scratch.split_at_mut(size);
+        // Candidates take turns, so one that fails is tried again only after all the others have had their chance.
+        let (mut candidate, mut failures) = (0, 0);
+        while failures < summed - self.done() {
+            if !(self.done()..summed).contains(&candidate) {
+                candidate = self.done();
+            }
+            let found = match self.kind {
+                Kind::Lu => self.try_lu(candidate, threshold, first, second),
+                _ => self.try_ldl(candidate, threshold, first, second),
+            };
+            (candidate, failures) = (candidate + 1, if found { 0 } else { failures + 1 });
+            if self.done() - self.applied >= PANEL {
+                self.apply_pending();
+            }
+        }
+        self.apply_pending();
+        if self.kind == Kind::Lu || summed == size {
+            self.drop_empty_pairs();
+        }
+        // No test reads the block of the update rows, so it waits for one product of full rank.
+        let (kind, done) = (self.kind, self.done());
+        let (_, u, l, block) = self.matrix().split_at_mut(summed, summed);
+        subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done));
+        Ok(())
+    }
+
+    /// Gives the pending update to `column`, a copy of column `col`, in the rows that are not eliminated.
+    pub fn update_copy(&mut self, col: usize, column: &mut [T]) {
+        let (done, applied, rest) = (self.done(), self.applied, self.size - self.done());
+        if done > applied {
+            let a = self.matrix();
+            subtract_product(
+                MatMut::from_column_major_slice_mut(&mut column[done..], rest, 1),
+                a.rb().submatrix(done, applied, rest, done - applied),
+                a.rb().submatrix(applied, col, done - applied, 1),
+            );
+        }
+    }
+
+    /// Eliminates the next row and column, which hold nothing, with a zero pivot.
+    pub fn push_zero(&mut self) {
+        let (k, size) = (self.done(), self.size);
+        for i in k..size {
+            self.values[i + k * size] = T::default();
+            self.values[k + i * size] = T::default();
+        }
+        self.diagonal.push(T::default());
+    }
+
+    /// Gives the pending update to the fully summed rows and columns.
+    fn apply_pending(&mut self) {
+        let (kind, done, applied, left) = (self.kind, self.done(), self.applied, self.summed - self.done());
+        self.applied = done;
+        let (_, u, l, rest) = self.matrix().split_at_mut(done, done);
+        let (l, u) = (l.rb().split_at_col(applied).1, u.rb().split_at_row(applied).1);
+        let ((columns, beyond), (u_columns, u_beyond)) = (rest.split_at_col_mut(left), u.split_at_col(left));
+        subtract(kind, columns, l, u_columns);
+        if kind == Kind::Lu {
+            subtract(kind, beyond.subrows_mut(0, left), l.subrows(0, left), u_beyond);
+        }
+    }
+}
+
+/// C −= L U. The symmetric kinds need it only on and below the diagonal, and may leave anything above.
+fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRef<'_, T>) {
+    let (m, n) = c.shape();
+    if n == 0 || m == 0 || l.ncols() == 0 {
+        return;
+    }
+    if kind == Kind::Lu || n <= SQUARE {
+        return subtract_product(c, l, u);
+    }
+    let half = (n / 2).next_multiple_of(SQUARE / 2);
+    let (corner, _, below, right) = c.split_at_mut(half, half);
+    let ((l_top, l_bottom), (u_left, u_right)) = (l.split_at_row(half), u.split_at_col(half));
+    join_if(
+        m * n * l.ncols() > PARALLEL,
+        || {
+            subtract(kind, corner, l_top, u_left);
+            subtract_product(below, l_bottom, u_left);
+        },
+        || subtract(kind, right, l_bottom, u_right),
+    );
+}

@@ -1,0 +1,145 @@
+//! One front: how it is summed, and what it leaves behind.
+
+use faer::MatMut;
+
+use super::pivot::{Divisor, Inverse};
+use crate::Result;
+use crate::cpu::{Kind, inspect::value_at};
+use crate::matrix::{Element, Index, filled};
+use crate::symbolic::{Front, Plan};
+
+/// A front being factorized. Its rows and columns are those that its children delayed, the plan's pivots, and the
+/// update rows. In that order a child's rows land ascending, so a lower triangle lands in a lower triangle.
+///
+/// Eliminated columns hold L and eliminated rows hold U = D Rᵀ, whatever the kind. Of the rest, the symmetric kinds
+/// keep only the lower triangle.
+pub struct Frontal<T> {
+    pub kind: Kind,
+    pub size: usize,
+    /// The number of fully summed rows and columns, among which pivots are sought.
+    pub summed: usize,
+    /// Column-major, `size` by `size`.
+    pub values: Vec<T>,
+    /// The row of B that each row is.
+    pub rows: Vec<Index>,
+    /// The column of B that each column is.
+    pub cols: Vec<Index>,
+    /// As [`Factor::diagonal`], so far.
+    pub diagonal: Vec<T>,
+    /// As [`Factor::blocks`], so far.
+    pub blocks: Vec<(usize, Inverse<T>)>,
+    /// The number of pivots whose update the fully summed rows and columns have had.
+    pub applied: usize,
+}
+
+/// A front's columns of L and R, and its part of D.
+pub struct Factor<T> {
+    /// The rows of B that the rows of `left` are, those of the pivots first.
+    pub rows: Vec<Index>,
+    /// The columns of B that the rows of `right` are, those of the pivots first.
+    pub cols: Vec<Index>,
+    /// L, column-major. Only what is below the diagonal counts.
+    pub left: Vec<T>,
+    /// R in the same way, or nothing for the symmetric kinds.
+    pub right: Vec<T>,
+    /// The 1 × 1 pivots, and for each 2 × 2 pivot the two numbers that stand for it.
+    pub diagonal: Vec<T>,
+    /// Where each 2 × 2 pivot starts, ascending, and its inverse.
+    pub blocks: Vec<(usize, Inverse<T>)>,
+}
+
+/// The Schur complement that a front hands to its parent: first the delayed rows and columns, then the update rows.
+pub struct Contribution<T> {
+    /// The delayed rows of B.
+    rows: Vec<Index>,
+    /// As many delayed columns of B.
+    cols: Vec<Index>,
+    /// Column after column, each from its [`first_row`] down.
+    values: Vec<T>,
+}
+
+/// The first row that a column of a Schur complement keeps.
+fn first_row(kind: Kind, col: usize) -> usize {
+    if kind == Kind::Lu { 0 } else { col }
+}
+
+impl<T: Element> Frontal<T> {
+    /// Sums the entries of B and the contributions of the children.
+    pub fn assemble(plan: &Plan, front: &Front, children: &[Contribution<T>], b: &[T], kind: Kind) -> Result<Self> {
+        let delayed: usize = children.iter().map(|child| child.rows.len()).sum();
+        let (size, summed) = (delayed + front.size(), delayed + front.pivots as usize);
+        let mut values = filled(T::default(), size.saturating_mul(size))?;
+        for (j, column) in (delayed..).zip(front.columns()) {
+            for entry in plan.column(column) {
+                let i = delayed + entry.row as usize;
+                values[i + j * size] = value_at(b, entry.lower);
+                if kind == Kind::Lu && i != j {
+                    values[j + i * size] = value_at(b, entry.upper);
+                }
+            }
+        }
+        let (mut rows, mut cols, mut landing) = (Vec::with_capacity(size), Vec::with_capacity(size), Vec::new());
+        for (child, contribution) in plan.children(front).iter().zip(children) {
+            landing.clear();
+            landing.extend(rows.len()..rows.len() + contribution.rows.len());
+            landing.extend(plan.parent_rows[child.update_rows()].iter().map(|&row| delayed + row as usize));
+            rows.extend(&contribution.rows);
+            cols.extend(&contribution.cols);
+            let mut from = contribution.values.iter();
+            for (j, &col) in landing.iter().enumerate() {
+                let column = &mut values[col * size..][..size];
+                landing[first_row(kind, j)..].iter().zip(&mut from).for_each(|(&row, &value)| column[row] += value);
+            }
+        }
+        for indices in [&mut rows, &mut cols] {
+            indices.extend(front.first..front.first + front.pivots);
+            indices.extend(&plan.rows[front.update_rows()]);
+        }
+        let diagonal = Vec::with_capacity(summed);
+        Ok(Self { kind, size, summed, values, rows, cols, diagonal, blocks: Vec::new(), applied: 0 })
+    }
+
+    /// The number of columns eliminated.
+    pub fn done(&self) -> usize {
+        self.diagonal.len()
+    }
+
+    pub fn matrix(&mut self) -> MatMut<'_, T> {
+        MatMut::from_column_major_slice_mut(&mut self.values, self.size, self.size)
+    }
+
+    /// Parts what was eliminated from what was not.
+    pub fn split(self) -> Result<(Factor<T>, Contribution<T>)> {
+        let (done, Self { kind, size, summed, values, rows, cols, diagonal, blocks, .. }) = (self.done(), self);
+        let rest = size - done;
+        let mut complement = filled(T::default(), (0..rest).map(|j| rest - first_row(kind, j)).sum())?;
+        let mut at = 0;
+        for j in 0..rest {
+            let column = &values[(done + j) * size..][done + first_row(kind, j)..size];
+            complement[at..][..column.len()].copy_from_slice(column);
+            at += column.len();
+        }
+        let contribution =
+            Contribution { rows: rows[done..summed].to_vec(), cols: cols[done..summed].to_vec(), values: complement };
+
+        let mut left = filled(T::default(), size * done)?;
+        left.copy_from_slice(&values[..size * done]);
+        let mut right = filled(T::default(), if kind == Kind::Lu { size * done } else { 0 })?;
+        for (k, (column, &pivot)) in right.chunks_mut(size.max(1)).zip(&diagonal).enumerate() {
+            if pivot != T::default() {
+                let pivot = Divisor::new(pivot);
+                (k + 1..size).for_each(|j| column[j] = pivot.divide(values[k + j * size]));
+            }
+        }
+        Ok((Factor { rows, cols, left, right, diagonal, blocks }, contribution))
+    }
+}
+
+impl<T> Factor<T> {
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + (self.rows.capacity() + self.cols.capacity()) * size_of::<Index>()
+            + (self.left.len() + self.right.len() + self.diagonal.capacity()) * size_of::<T>()
+            + self.blocks.capacity() * size_of::<(usize, Inverse<T>)>()
+    }
+}

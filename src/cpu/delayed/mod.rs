@@ -1,0 +1,129 @@
+//! Multifrontal factorization with threshold pivoting and delayed pivots (Duff and Reid, 1983 and 1984).
+//!
+//! A pivot must be large against its whole column. A front hands the rows and columns in which it finds none to its
+//! parent, so fronts follow the plan's tree but outgrow its sizes, and each one allocates its own memory.
+//!
+//! Every kind gives B = L D Rᵀ, up to permutations, with L and R unit lower triangular. For LU, D is diagonal and
+//! U = D Rᵀ. Otherwise D also has 2 × 2 blocks, and R is L or its conjugate and is not stored.
+
+mod eliminate;
+mod front;
+mod ldl;
+mod lu;
+mod pivot;
+mod solve;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
+
+use super::Kind;
+use crate::Result;
+use crate::matrix::{Element, Index, NONE, filled};
+use crate::symbolic::Plan;
+use front::{Contribution, Factor, Frontal};
+use solve::Workspace;
+
+/// The factors of one matrix, front by front.
+pub struct Delayed<T> {
+    /// Never `Cholesky`, nor `Symmetric` for a real type.
+    kind: Kind,
+    /// The fronts that eliminated anything, children first.
+    factors: Vec<Factor<T>>,
+    pivots: Vec<T>,
+    workspace: Workspace<T>,
+}
+
+impl<T: Element> Delayed<T> {
+    /// Factorizes the plan's matrix B, in the plan's numbering. The symmetric kinds read only the entries' `lower`
+    /// slots. The values must be finite, and scaled so that the largest are near 1.
+    ///
+    /// A singular matrix is no error: see [`Self::pivots`].
+    pub fn new(plan: &Plan, values: &[T], kind: Kind) -> Result<Self> {
+        let kind = match kind {
+            Kind::Lu => Kind::Lu,
+            Kind::Symmetric if T::IS_COMPLEX => Kind::Symmetric,
+            _ => Kind::Hermitian,
+        };
+        let factors = factorize(plan, values, kind)?;
+        let mut pivots = filled(T::default(), plan.size())?;
+        for factor in &factors {
+            factor.cols.iter().zip(&factor.diagonal).for_each(|(&col, &pivot)| pivots[col as usize] = pivot);
+        }
+        if kind == Kind::Lu && is_odd(&factors, plan.size())? {
+            pivots[0] = -pivots[0];
+        }
+        let workspace = Workspace::new(plan.size(), &factors)?;
+        Ok(Self { kind, factors, pivots, workspace })
+    }
+
+    /// The pivot that eliminated each column of B, with signs such that their product is det B.
+    ///
+    /// A 2 × 2 pivot gives two numbers whose product is its determinant and whose magnitudes are its singular values.
+    /// If it is Hermitian they are its eigenvalues, so the signs of all give the inertia. A zero marks a column that
+    /// is a combination of those eliminated before it.
+    pub fn pivots(&self) -> &[T] {
+        &self.pivots
+    }
+
+    /// The entries of L, and for LU of U too, with the diagonal counted once.
+    pub fn entries(&self) -> u64 {
+        let triangles = if self.kind == Kind::Lu { 2 } else { 1 };
+        let entries = |factor: &Factor<T>| {
+            let (size, pivots) = (factor.rows.len() as u64, factor.diagonal.len() as u64);
+            pivots + triangles * (size * pivots - pivots * (pivots + 1) / 2)
+        };
+        self.factors.iter().map(entries).sum()
+    }
+
+    /// The memory held.
+    pub fn bytes(&self) -> u64 {
+        let factors: usize = self.factors.iter().map(Factor::bytes).sum();
+        (factors + size_of_val(&self.pivots[..]) + self.workspace.bytes()) as u64
+    }
+}
+
+/// Walks the tree level by level. A front sums its children in the plan's order, whichever thread runs it.
+fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind) -> Result<Vec<Factor<T>>> {
+    let mut factors = Vec::new();
+    let mut below: Vec<Contribution<T>> = Vec::new();
+    for level in &plan.levels {
+        let origin = level.fronts.start - below.len();
+        let results = plan.fronts[level.fronts.clone()].par_iter().map(|front| {
+            let children = match front.children.len() {
+                0 => &[],
+                count => &below[front.children.start as usize - origin..][..count],
+            };
+            let mut frontal = Frontal::assemble(plan, front, children, values, kind)?;
+            frontal.eliminate()?;
+            frontal.split()
+        });
+        let results: Vec<_> = results.collect();
+        below.clear();
+        for result in results {
+            let (factor, contribution) = result?;
+            below.push(contribution);
+            if !factor.diagonal.is_empty() {
+                factors.push(factor);
+            }
+        }
+    }
+    Ok(factors)
+}
+
+/// Whether the permutation that takes each column to its pivot's row is odd.
+fn is_odd<T>(factors: &[Factor<T>], n: usize) -> Result<bool> {
+    let mut row_of = filled(NONE, n)?;
+    for factor in factors {
+        (0..factor.diagonal.len()).for_each(|k| row_of[factor.cols[k] as usize] = factor.rows[k]);
+    }
+    let mut odd = false;
+    for col in 0..n {
+        while row_of[col] != col as Index {
+            let row = row_of[col] as usize;
+            row_of.swap(col, row);
+            odd = !odd;
+        }
+    }
+    Ok(odd)
+}
