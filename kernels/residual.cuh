@@ -77,6 +77,7 @@ struct Matrix {
     const Index *offsets, *indices;
     const Index* slots;  // of the transpose's entries, or null
     const T* values;
+    const double* row_scale;  // or null for one over the root of the diagonal
     const Index* long_rows;  // those with more than `longest_short` entries
     double nearly_empty;     // the threshold of the second denominator
     Index size, long_count, longest_short, lanes;
@@ -86,7 +87,7 @@ struct Matrix {
 // Part of a row's sums: A x and |A| |x| for each right-hand side, and the row's own norms.
 struct RowSums {
     Wide product[WIDTH];
-    double bound[WIDTH], sum, largest;
+    double bound[WIDTH], sum, largest, diagonal;
 };
 
 DEVICE void merge(RowSums& sums, const RowSums& other) {
@@ -96,11 +97,12 @@ DEVICE void merge(RowSums& sums, const RowSums& other) {
         sums.bound[r] += other.bound[r];
     }
     sums.sum += other.sum;
+    sums.diagonal += other.diagonal;
     sums.largest = fmax(sums.largest, other.largest);
 }
 
-// The sums over slots begin..end, split over `threads` threads and merged within each warp. The whole warp calls it.
-DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, Columns x, Index count) {
+// The sums over slots begin..end of row i, split over `threads` threads and merged within each warp. The whole warp calls it.
+DEVICE RowSums sum_row(const Matrix& a, Index i, Index begin, Index end, Index threads, Columns x, Index count) {
     RowSums sums{};
 #pragma unroll(WIDTH == 1 ? 4 : 1)
     for (Index slot = begin + threadIdx.x % threads; slot < end; slot += threads) {
@@ -109,6 +111,7 @@ DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, C
         const double size = modulus(value);
         const T* row = x.data + a.indices[slot];
         sums.sum += size;
+        if (a.indices[slot] == i) sums.diagonal = size;
         sums.largest = fmax(sums.largest, size);
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {
@@ -124,6 +127,7 @@ DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, C
             other.product[r] = from_lane_xor(sums.product[r], mask);
             other.bound[r] = from_lane_xor(sums.bound[r], mask);
         }
+        other.diagonal = from_lane_xor(sums.diagonal, mask);
         other.sum = from_lane_xor(sums.sum, mask);
         other.largest = from_lane_xor(sums.largest, mask);
         merge(sums, other);
@@ -136,7 +140,7 @@ DEVICE RowSums sum_row(const Matrix& a, Index begin, Index end, Index threads, C
 KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, Index count, unsigned* measures) {
     unsigned bits[WIDTH][SOLUTION] = {};
     const auto finish_row = [&](Index i, const RowSums& sums) {
-        const double row_scale = 1 / sums.largest;
+        const double row_scale = a.row_scale ? a.row_scale[i] : inverse_root(sums.diagonal);
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {
             const Index column = blockIdx.y * WIDTH + r;
@@ -157,7 +161,7 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
     if (blockIdx.x < a.long_count) {
         __shared__ RowSums of_warp[8];
         const Index i = a.long_rows[blockIdx.x];
-        RowSums sums = sum_row(a, a.offsets[i], a.offsets[i + 1], 256, x, count);
+        RowSums sums = sum_row(a, i, a.offsets[i], a.offsets[i + 1], 256, x, count);
         if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = sums;
         __syncthreads();
         if (threadIdx.x == 0) {
@@ -170,7 +174,7 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
             const Index i = first + threadIdx.x / a.lanes;
             const Index begin = i < a.size ? a.offsets[i] : 0, end = i < a.size ? a.offsets[i + 1] : 0;
             const bool owned = i < a.size && end - begin <= a.longest_short;
-            const RowSums sums = sum_row(a, begin, owned ? end : begin, a.lanes, x, count);
+            const RowSums sums = sum_row(a, i, begin, owned ? end : begin, a.lanes, x, count);
             if (owned && threadIdx.x % a.lanes == 0) finish_row(i, sums);
         }
     }

@@ -24,7 +24,7 @@ KERNEL(256) gather_values(const Index* offsets, const Index* sources, const T* g
 struct Findings {
     Offset weakest;  // magnitude_bits of the relative pivot, above the column
     Index not_finite, not_symmetric;  // slots
-    Index not_positive;               // a column
+    Index breakdown;                  // a column
     Index unused;
 };
 
@@ -47,7 +47,7 @@ KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings)
     if (threadIdx.x % 4 != 0) return;
     const double pivot = KIND == CHOLESKY ? real(plan.pivots[j]) : size_of(plan.pivots[j]);
     if (KIND == CHOLESKY && !(pivot > 0)) {
-        atomicMin(&findings->not_positive, j);
+        atomicMin(&findings->breakdown, j);
         return;
     }
     const unsigned bits = magnitude_bits(KIND == CHOLESKY ? pivot / diagonal : pivot);

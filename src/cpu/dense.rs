@@ -1,11 +1,11 @@
 //! Dense kernels. Work is halved by its shape alone, so the bits do not depend on the number of threads.
 
 use faer::linalg::matmul::{matmul, triangular, triangular::BlockStructure};
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::Conjugate;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::level::join_if;
 use crate::matrix::Element;
 
 /// The multiply-adds that one thread takes at a time: about a millisecond, which keeps products wide enough to run
@@ -40,26 +40,20 @@ pub fn subtract_product<T: Element>(
     }
 }
 
-/// C −= A Aᴴ, on and below the diagonal of the first columns of that product, which C holds.
-pub fn subtract_gram<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>) {
+/// C −= A Bᴴ, on and below the diagonal of the first columns of that product, which C holds.
+pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>) {
     let (m, n) = c.shape();
-    let large = m * n * a.ncols() > 2 * GRAIN;
+    let (large, b) = (m * n * a.ncols() > 2 * GRAIN, b.subrows(0, n));
     if m > n {
         let ((square, below), (a_top, a_below)) = (c.split_at_row_mut(n), a.split_at_row(n));
-        super::level::join_if(
-            large,
-            || subtract_gram(square, a_top),
-            || subtract_product(below, a_below, a_top.adjoint()),
-        );
+        join_if(large, || subtract_lower(square, a_top, b), || subtract_product(below, a_below, b.adjoint()));
     } else if large && n > THIN {
         let (left, right) = c.split_at_col_mut(n / 2);
-        rayon::join(
-            || subtract_gram(left, a),
-            || subtract_gram(right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1),
-        );
+        let (corner, a_below, b_below) = (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
+        rayon::join(|| subtract_lower(left, a, b), || subtract_lower(corner, a_below, b_below));
     } else {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        triangular::matmul(c, lower, Accum::Add, a, whole, a.adjoint(), whole, minus_one(), Par::Seq);
+        triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, minus_one(), Par::Seq);
     }
 }
 
@@ -76,7 +70,7 @@ pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>) -> bool {
         return false;
     }
     let (_, _, done, mut rest) = panel.split_at_mut(half, half);
-    subtract_gram(rest.rb_mut(), done.rb());
+    subtract_lower(rest.rb_mut(), done.rb(), done.rb());
     cholesky(rest)
 }
 
@@ -99,28 +93,4 @@ fn cholesky_unblocked<T: Element>(mut panel: MatMut<'_, T>) -> bool {
         column[1..].iter_mut().for_each(|a| *a = a.scaled(1.0 / root));
     }
     true
-}
-
-/// X = L \ X.
-pub fn solve_lower<T: Element>(l: MatRef<'_, T>, x: MatMut<'_, T>) {
-    let n = l.nrows();
-    if n * n * THIN <= GRAIN {
-        return solve_lower_triangular_in_place(l, x, Par::Seq);
-    }
-    let ((l11, _, l21, l22), (mut x1, mut x2)) = (l.split_at(n / 2, n / 2), x.split_at_row_mut(n / 2));
-    solve_lower(l11, x1.rb_mut());
-    subtract_product(x2.rb_mut(), l21, x1.rb());
-    solve_lower(l22, x2);
-}
-
-/// X = Lᴴ \ X.
-pub fn solve_adjoint<T: Element>(l: MatRef<'_, T>, x: MatMut<'_, T>) {
-    let n = l.nrows();
-    if n * n * THIN <= GRAIN {
-        return solve_upper_triangular_in_place(l.adjoint(), x, Par::Seq);
-    }
-    let ((l11, _, l21, l22), (mut x1, mut x2)) = (l.split_at(n / 2, n / 2), x.split_at_row_mut(n / 2));
-    solve_adjoint(l22, x2.rb_mut());
-    subtract_product(x1.rb_mut(), l21.adjoint(), x2.rb());
-    solve_adjoint(l11, x1);
 }

@@ -1,5 +1,6 @@
 //! What a factorization shows about the values that it was given.
 
+use super::kind::{Kind, size};
 use crate::matrix::{Element, Index, NONE, Number};
 use crate::symbolic::Plan;
 
@@ -9,10 +10,11 @@ pub struct Findings {
     /// A slot that holds NaN or infinity.
     pub not_finite: Option<Index>,
     /// A slot that does not mirror the one across the diagonal.
-    pub not_hermitian: Option<Index>,
-    /// A column whose pivot is not positive.
-    pub not_positive: Option<Index>,
-    /// The smallest ratio of a pivot to its diagonal entry, and its column.
+    pub not_symmetric: Option<Index>,
+    /// A column whose pivot is not positive, for Cholesky, or is zero, under threshold pivoting.
+    pub breakdown: Option<Index>,
+    /// The smallest pivot and its column: relative to its diagonal entry for Cholesky, and else that of the scaled
+    /// matrix before any perturbation. One that is not finite counts as 0.
     pub weakest: Option<(f64, Index)>,
 }
 
@@ -27,32 +29,42 @@ pub fn value_at<T: Element>(values: &[T], slot: Index) -> T {
     if slot == NONE { T::default() } else { values[slot as usize] }
 }
 
-pub fn inspect<T: Element>(plan: &Plan, values: &[T], arena: &[T]) -> Findings {
+/// The faults that the values show before they are factorized.
+pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Findings {
     let not_finite = values.iter().position(|value| !value.modulus().is_finite()).map(|slot| slot as Index);
-    let mut findings = Findings { not_finite, ..Findings::default() };
     let asymmetry = allowed_asymmetry::<T>();
-    for front in &plan.fronts {
-        for (j, column) in front.columns().enumerate() {
-            let entries = plan.column(column);
-            let diagonal = value_at(values, entries[0].lower).modulus();
-            for entry in entries {
-                let (lower, upper) = (value_at(values, entry.lower).widen(), value_at(values, entry.upper).widen());
-                if (lower - upper.conjugate()).modulus() > asymmetry * diagonal.max(lower.modulus()) {
-                    findings.not_hermitian =
-                        Some(entry.lower.min(entry.upper).min(findings.not_hermitian.unwrap_or(NONE)));
-                }
-            }
-            if findings.not_positive.is_some() {
-                continue;
-            }
-            let root = arena[front.panel + j * (front.panel_stride as usize + 1)].real_part();
-            let ratio = root * root / diagonal;
+    let asymmetric = (0..if kind == Kind::Lu { 0 } else { plan.size() }).flat_map(|column| {
+        let entries = plan.column(column);
+        let diagonal = value_at(values, entries[0].lower).modulus();
+        entries.iter().filter(move |entry| {
+            let (lower, upper) = (value_at(values, entry.lower).widen(), value_at(values, entry.upper).widen());
+            (lower - kind.mirror(upper)).modulus() > asymmetry * diagonal.max(lower.modulus())
+        })
+    });
+    let not_symmetric = asymmetric.map(|entry| entry.lower.min(entry.upper)).min();
+    Findings { not_finite, not_symmetric, ..Findings::default() }
+}
+
+impl Findings {
+    /// Adds what the diagonal of Cholesky's L shows.
+    pub(super) fn inspect_roots<T: Element>(&mut self, plan: &Plan, values: &[T], roots: impl Iterator<Item = f64>) {
+        for (column, root) in (0..).zip(roots) {
             if root.is_nan() || root <= 0.0 {
-                findings.not_positive = Some(column as Index);
-            } else if findings.weakest.is_none_or(|(weakest, _)| ratio < weakest) {
-                findings.weakest = Some((ratio, column as Index));
+                self.breakdown = Some(column);
+                return;
             }
+            self.weigh(root * root / value_at(values, plan.column(column as usize)[0].lower).modulus(), column);
         }
     }
-    findings
+
+    pub(super) fn inspect_pivots<T: Element>(&mut self, pivots: &[T]) {
+        (0..).zip(pivots).for_each(|(column, &pivot)| self.weigh(size(pivot), column));
+    }
+
+    fn weigh(&mut self, size: f64, column: Index) {
+        let size = if size.is_finite() { size } else { 0.0 };
+        if self.weakest.is_none_or(|(weakest, _)| size < weakest) {
+            self.weakest = Some((size, column));
+        }
+    }
 }

@@ -2,7 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::matrix::{Element, Number, Pattern};
+use super::Operation;
+use crate::Result;
+use crate::matrix::{Assembled, Element, Index, Number, Pattern};
 
 /// The rows that one thread checks at a time.
 const GRAIN: usize = 1 << 13;
@@ -17,7 +19,7 @@ pub struct Measures {
     pub residual: f64,
     /// ‖b‖.
     pub right_side: f64,
-    /// ‖r‖ with each row divided by its largest entry.
+    /// ‖r‖ with the rows scaled as those of the equilibrated matrix.
     pub scaled_residual: f64,
     /// ‖b‖ likewise.
     pub scaled_right_side: f64,
@@ -51,14 +53,44 @@ fn larger(a: f64, b: f64) -> f64 {
     f64::from_bits(a.abs().to_bits().max(b.abs().to_bits()))
 }
 
+/// The matrix of the system being solved: the caller's, its transpose or its adjoint.
+#[derive(Clone, Copy)]
+pub struct System<'a, T> {
+    pattern: &'a Pattern,
+    /// The slot of each entry of a transpose.
+    slots: Option<&'a [Index]>,
+    values: &'a [T],
+    conjugate: bool,
+    /// The scale of each row. Without it, that is one over the root of the diagonal.
+    row_scale: Option<&'a [f64]>,
+}
+
+impl<'a, T: Element> System<'a, T> {
+    pub fn new(matrix: &'a Assembled<T>, values: &'a [T], operation: Operation, row_scale: Option<&'a [f64]>) -> Result<Self> {
+        let transposed = (operation != Operation::Plain).then(|| matrix.transposed()).transpose()?;
+        let (pattern, slots) = transposed.map_or((&*matrix.pattern, None), |t| (&t.pattern, Some(&t.slots[..])));
+        Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale })
+    }
+
+    /// The columns and values of a row.
+    #[inline]
+    pub fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
+        self.pattern.slots(row).zip(self.pattern.row(row)).map(move |(entry, &col)| {
+            let value = self.values[self.slots.map_or(entry, |slots| slots[entry] as usize)];
+            (col as usize, if self.conjugate { value.conjugate() } else { value })
+        })
+    }
+
 /// Sets `residual` to b − A x, summed in double precision, and measures it.
-pub fn measure<T: Element>(pattern: &Pattern, values: &[T], b: &[T], x: &[T], residual: &mut [T]) -> Measures {
+pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
     let solution = x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()));
-    let threshold = nearly_empty::<T>(pattern.rows);
+    let threshold = nearly_empty::<T>(self.pattern.rows);
     let check_row = |row: usize, residual: &mut T| {
         let (mut product, mut bound, mut sum, mut largest) = (T::Wide::default(), 0.0, 0.0, 0.0_f64);
-        for (&col, value) in pattern.row(row).iter().zip(&values[pattern.slots(row)]) {
-            let (known, size) = (x[col as usize], value.modulus());
+        let mut diagonal = 0.0_f64;
+        for (col, value) in self.row(row) {
+            let (known, size) = (x[col], value.modulus());
+            diagonal = if col == row { size } else { diagonal };
             product += value.widen() * known.widen();
             bound += size * known.modulus();
             sum += size;
@@ -70,11 +102,13 @@ pub fn measure<T: Element>(pattern: &Pattern, values: &[T], b: &[T], x: &[T], re
         let empty = bound + right_side <= threshold * (reach + right_side);
         let bound = bound + if empty { reach.max(right_side) } else { right_side };
         let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
-        [componentwise, error, right_side, error / largest, right_side / largest, sum, solution]
+let scale = self.row_scale.map_or_else(|| diagonal.sqrt().recip(), |scale| scale[row]);
+[componentwise, error, right_side, error * scale, right_side * scale, sum, solution]
     };
     let merge = |a: [f64; 7], b: [f64; 7]| std::array::from_fn(|m| larger(a[m], b[m]));
     let check_chunk = |(chunk, residual): (usize, &mut [T])| {
         (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; 7], merge)
     };
     Measures::from_array(residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; 7], merge))
+}
 }

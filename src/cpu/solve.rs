@@ -3,12 +3,67 @@
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
-use super::dense::{solve_adjoint, solve_lower, subtract_product};
+use super::dense::subtract_product;
 use super::level::for_each_front;
+use super::triangle::Triangles;
+use super::{Kind, Orientation};
 use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Element, filled};
+use crate::matrix::{Element, Index, Number, filled};
+use crate::order::Scaling;
 use crate::symbolic::{Front, Plan};
+
+/// The arenas of the two factors of A = L Rᴴ, or of Aᴴ.
+#[derive(Clone, Copy)]
+pub struct Sides<'a, T> {
+    left: &'a [T],
+    right: &'a [T],
+    inverted: bool,
+}
+
+impl<'a, T: Element> Sides<'a, T> {
+    pub fn new(kind: Kind, left: &'a [T], right: &'a [T], orientation: Orientation) -> Self {
+        match kind {
+            Kind::Cholesky => Self { left, right: left, inverted: false },
+            _ if orientation.exchange => Self { left: right, right: left, inverted: true },
+            _ => Self { left, right, inverted: true },
+        }
+    }
+
+    /// The tops of a front's panels, and the rows of L and of R below them.
+    fn of(self, front: &Front) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
+        let (pivots, stride) = (front.pivots as usize, front.panel_stride as usize);
+        let [(left, left_below), (right, right_below)] = [self.left, self.right].map(|arena| {
+            MatRef::from_column_major_slice_with_stride(&arena[front.panel..], front.size(), pivots, stride)
+                .split_at_row(pivots)
+        });
+        (Triangles { left, right, inverted: self.inverted }, left_below, right_below)
+    }
+}
+
+/// How the rows of the vectors correspond to the caller's.
+#[derive(Clone, Copy)]
+pub struct Mapping<'a> {
+    order: &'a [Index],
+    pub scale: Option<&'a [f64]>,
+    conjugate: bool,
+}
+
+impl<'a> Mapping<'a> {
+    /// For b and for x.
+    pub fn pair(plan: &'a Plan, scaling: Option<&'a Scaling>, orientation: Orientation) -> [Self; 2] {
+        let conjugate = orientation.conjugate;
+        let rows = Self { order: &plan.row_order, scale: scaling.map(|scaling| &scaling.rows[..]), conjugate };
+        let cols = Self { order: &plan.order, scale: scaling.map(|scaling| &scaling.cols[..]), conjugate };
+        if orientation.exchange { [cols, rows] } else { [rows, cols] }
+    }
+
+    #[inline]
+    fn apply<T: Element>(self, row: Index, value: T) -> T {
+        let value = self.scale.map_or(value, |s| T::from_complex(value.widen().scaled(s[row as usize]).to_complex()));
+        if self.conjugate { value.conjugate() } else { value }
+    }
+}
 
 /// Right-hand sides in the order of elimination, row by row, so that the part of each front is contiguous.
 pub struct Vectors<T> {
@@ -30,26 +85,32 @@ impl<T: Element> Vectors<T> {
         self.x.len() + 2 * self.work[0].len()
     }
 
-    pub fn load(&mut self, plan: &Plan, b: &[T], shape: Shape) {
+    pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape) {
         self.width = shape.cols;
         for col in 0..shape.cols {
             let (b, mine) = (&b[shape.column(col)], self.x[col..].iter_mut().step_by(shape.cols));
-            mine.zip(&plan.order).for_each(|(mine, &row)| *mine = b[row as usize]);
+            mine.zip(mapping.order).for_each(|(mine, &row)| *mine = mapping.apply(row, b[row as usize]));
         }
     }
 
     /// Sets x to the solution, or adds the solution to it.
-    pub fn store(&self, plan: &Plan, x: &mut [T], shape: Shape, add: bool) {
+    pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool) {
         for col in 0..shape.cols {
             let x = &mut x[shape.column(col)];
-            for (&mine, &row) in self.x[col..].iter().step_by(shape.cols).zip(&plan.order) {
-                x[row as usize] = if add { x[row as usize] + mine } else { mine };
+            for (&mine, &row) in self.x[col..].iter().step_by(shape.cols).zip(mapping.order) {
+                let mine = mapping.apply(row, mine);
+x[row as usize] = if add { x[row as usize] + mine } else { mine };
             }
         }
     }
 
-    /// x = Lᴴ \ (L \ x).
-    pub fn solve(&mut self, plan: &Plan, arena: &[T]) {
+    /// The column that was loaded alone.
+    pub fn only_column(&mut self, plan: &Plan) -> &mut [T] {
+        &mut self.x[..plan.size()]
+    }
+
+    /// x = Rᴴ \ (L \ x).
+    pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>) {
         let width = self.width;
         let starts = |front: &Front| [front.first as usize * width, front.rows_at * width];
 
@@ -68,8 +129,8 @@ impl<T: Element> Vectors<T> {
                         to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
                     }
                 }
-                let ((l1, l2), mut x) = (panel(arena, front), rows(x, pivots, width));
-                solve_lower(l1, x.rb_mut());
+                let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
+                top.forward(x.rb_mut());
                 subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
             });
             below_origin = fronts[0].rows_at;
@@ -85,19 +146,12 @@ impl<T: Element> Vectors<T> {
                 for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
                     to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
                 }
-                let ((l1, l2), mut x) = (panel(arena, front), rows(x, front.pivots as usize, width));
-                subtract_product(x.rb_mut(), l2.adjoint(), rows(work, l2.nrows(), width).rb());
-                solve_adjoint(l1, x);
+                let ((top, _, r2), mut x) = (sides.of(front), rows(x, front.pivots as usize, width));
+                subtract_product(x.rb_mut(), r2.adjoint(), rows(work, r2.nrows(), width).rb());
+                top.backward(x);
             });
         }
     }
-}
-
-/// The triangle of a panel, and the rows below it.
-fn panel<'a, T: Element>(arena: &'a [T], front: &Front) -> (MatRef<'a, T>, MatRef<'a, T>) {
-    let (pivots, stride) = (front.pivots as usize, front.panel_stride as usize);
-    MatRef::from_column_major_slice_with_stride(&arena[front.panel..], front.size(), pivots, stride)
-        .split_at_row(pivots)
 }
 
 fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {

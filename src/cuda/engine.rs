@@ -10,9 +10,10 @@ use super::sweep::Sweep;
 use super::tables::Tables;
 use super::values::ValueGather;
 use crate::Result;
-use crate::cpu::{Findings, MOST_COLUMNS, Measures, Pass};
+use crate::cpu::{Findings, MOST_COLUMNS, Measures, Operation, Pass, Setup};
 use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, Shape, SparseMatrix, Staging};
 use crate::matrix::Element;
+use crate::order::Scaling;
 use crate::symbolic::Plan;
 
 /// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
@@ -37,15 +38,19 @@ pub struct Engine<T> {
 }
 
 impl<T: Element> Engine<T> {
-    pub fn new(gpu: &Arc<Gpu>, plan: &Arc<Plan>, matrix: &SparseMatrix<T>, tuning: Tuning) -> Result<Self> {
-        let (host, uploaded) = (matrix.host(), matrix.on_gpu(gpu)?);
-        let mut tables = Tables::new(gpu, plan, matrix.entries())?;
-        tables.values.copy_from(&uploaded.values)?;
+    /// An engine with these values, slot by slot, or else with the matrix's own.
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, matrix: &SparseMatrix<T>, values: Option<&[T]>, tuning: Tuning) -> Result<Self> {
+        let (plan, host, checker) = (&setup.plan, matrix.host(), Checker::new(gpu, matrix)?);
+        let mut tables = Tables::new(gpu, setup, matrix.entries())?;
+        match values {
+            Some(values) => tables.values.write(values)?,
+            None => tables.values.copy_from(&checker.matrix.values)?,
+        }
         Ok(Self {
             sweeps: [None, None],
             factors: Factors::new(plan, &tables, &tuning)?,
-            checker: Checker::new(&host.pattern, uploaded, &tables.values, MOST_COLUMNS)?,
-            gather: ValueGather::new(gpu, host)?,
+            checker,
+            gather: ValueGather::new(gpu, host, setup.kind)?,
             tables,
             b: None,
             x: None,
@@ -67,13 +72,33 @@ impl<T: Element> Engine<T> {
     }
 
     pub fn factorize(&mut self) -> Result<Findings> {
+        if let Some(scaled) = &mut self.tables.scaled {
+            scaled.update(&self.checker.matrix, &self.tables.values)?;
+        }
         self.factors.factorize(&self.tables)
+    }
+
+    /// The current values, slot by slot.
+    pub fn values(&self) -> Result<Vec<T>> {
+        self.tables.values.to_vec()
+    }
+
+    /// The pivots in the order of elimination.
+    pub fn pivots(&self) -> Result<Vec<T>> {
+        self.tables.pivots.to_vec()
+    }
+
+    /// Copies out the scaling of the last factorization, unless it is Cholesky's.
+    pub fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
+        let Some(scaled) = &self.tables.scaled else { return Ok(()) };
+        scaled.scales[0].read_at(0, &mut to.rows)?;
+        scaled.scales[1].read_at(0, &mut to.cols)
     }
 
     /// One pass over checked views of as many columns as there are `measures`. A host x is written by `finish`.
     pub fn solve(
         &mut self,
-        pass: Pass,
+        (operation, pass): (Operation, Pass),
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
@@ -102,13 +127,13 @@ impl<T: Element> Engine<T> {
         };
         let residual = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.residual, gpu, len)?, packed);
 
-        let refine = pass == Pass::Refine;
+        let (refine, orientation) = (pass == Pass::Refine, self.tables.kind.orient(operation));
         // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
         unsafe {
-            sweep.run(&self.tables, [if refine { residual } else { b }, x], count, refine, self.checker.measures())?;
+            sweep.run(&self.tables, [if refine { residual } else { b }, x], count, orientation, refine, self.checker.measures())?;
             match pass {
                 Pass::Unchecked => gpu.stream.synchronize(),
-                _ => self.checker.measure(sweep.measure(count), [b, x, residual], measures),
+                _ => self.checker.measure((&self.tables, operation), sweep.measure(count), [b, x, residual], measures),
             }
         }
     }

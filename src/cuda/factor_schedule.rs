@@ -7,6 +7,7 @@ use std::{cmp::Reverse, ops::Range};
 
 use super::Tuning;
 use super::tables::{Tile, append};
+use crate::cpu::Kind;
 use crate::symbolic::{Front, Plan, TILE};
 
 /// The largest front of each class of small fronts, and the threads in its blocks.
@@ -53,12 +54,16 @@ pub struct FactorSchedule {
 }
 
 impl FactorSchedule {
-    pub fn new(plan: &Plan, tuning: &Tuning, element_bytes: usize) -> Self {
+    pub fn new(plan: &Plan, kind: Kind, tuning: &Tuning, element_bytes: usize) -> Self {
+        // cuBLAS has no product with signs, nor one that keeps to a triangle for two different operands.
+        let library_rank = if kind == Kind::Cholesky { tuning.library_rank } else { usize::MAX };
+        let tuning = &Tuning { library_rank, ..*tuning };
+        let shared = |front: &Front| panel_len(front) * kind.sides();
         let mut tiles = Vec::new();
         let mut stage = |fronts: Range<usize>| {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
             for (index, front) in fronts.clone().zip(&plan.fronts[fronts]) {
-                let fits = front.size() <= tuning.small_front && panel_len(front) * element_bytes <= SMALL_PANEL_BYTES;
+                let fits = front.size() <= tuning.small_front && shared(front) * element_bytes <= SMALL_PANEL_BYTES && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
                 match SMALL_CLASSES.iter().position(|&(most, _)| fits && front.size() <= most) {
                     Some(class) => classes[class].push((index, front)),
                     None => large.push((index, front)),
@@ -69,7 +74,7 @@ impl FactorSchedule {
                 branches.push(Chain { fronts, tuning, tiles: &mut tiles, steps: Vec::new() }.schedule());
             }
             for (class, fronts) in classes.iter().enumerate().rev() {
-                let Some(panel) = fronts.iter().map(|(_, front)| panel_len(front)).max() else { continue };
+                let Some(panel) = fronts.iter().map(|(_, front)| shared(front)).max() else { continue };
                 let range = append(&mut tiles, fronts.iter().map(|&(index, _)| Tile::new(index, 0, 0)));
                 branches.push(vec![Step::Kernel(Task::Small { class, panel }, range)]);
             }

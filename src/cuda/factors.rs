@@ -7,7 +7,7 @@ use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
 use super::programs::factor_program;
 use super::tables::{PlanArgument, Tables, Tile};
 use crate::Result;
-use crate::cpu::{Findings, allowed_asymmetry};
+use crate::cpu::{Findings, Kind, allowed_asymmetry};
 use crate::device::{Blas, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Stream, Strided};
 use crate::matrix::{Element, Index, NONE};
 use crate::symbolic::{Plan, TILE};
@@ -21,8 +21,8 @@ const WORKSPACE_BYTES: usize = 4 << 20;
 struct RawFindings {
     weakest: u64,
     not_finite: Index,
-    not_hermitian: Index,
-    not_positive: Index,
+    not_symmetric: Index,
+    breakdown: Index,
     unused: Index,
 }
 
@@ -31,8 +31,8 @@ impl From<RawFindings> for Findings {
         let found = |index| (index != NONE).then_some(index);
         Self {
             not_finite: found(raw.not_finite),
-            not_hermitian: found(raw.not_hermitian),
-            not_positive: found(raw.not_positive),
+            not_symmetric: found(raw.not_symmetric),
+            breakdown: found(raw.breakdown),
             weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
         }
     }
@@ -53,7 +53,7 @@ impl Factors {
     pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning) -> Result<Self> {
         let gpu = tables.gpu();
         let kernels = Kernels::load(tables)?;
-        let schedule = FactorSchedule::new(plan, tuning, size_of::<T>());
+        let schedule = FactorSchedule::new(plan, tables.kind, tuning, size_of::<T>());
         let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
         let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
         let argument = tables.argument();
@@ -79,6 +79,8 @@ impl Factors {
     /// Factorizes the values in `tables`, which are those given to `new`, and waits.
     pub fn factorize<T: Element>(&mut self, tables: &Tables<T>) -> Result<Findings> {
         let size = tables.vectors.size;
+        let mut unscaled = tables.argument();
+        unscaled.values = tables.values.pointer();
         self.findings.fill_bytes(0xff)?;
         // SAFETY: the graph uses only `tables` and this structure, and the arguments are those of `inspect`.
         unsafe {
@@ -86,7 +88,7 @@ impl Factors {
             self.kernels.inspect.launch(
                 &tables.gpu().stream,
                 Grid::new(size.div_ceil(64), 256),
-                &[&tables.argument(), &(size as Index), &allowed_asymmetry::<T>(), &self.findings.pointer()],
+                &[&unscaled, &(size as Index), &allowed_asymmetry::<T>(), &self.findings.pointer()],
             )?;
         }
         Ok(self.readback.read(&self.findings)?[0].into())
@@ -112,6 +114,7 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
 }
 
 struct Kernels {
+    kind: Kind,
     small: Vec<Kernel>,
     assemble_panels: Kernel,
     assemble_blocks: Kernel,
@@ -125,10 +128,11 @@ struct Kernels {
 
 impl Kernels {
     fn load<T: Element>(tables: &Tables<T>) -> Result<Self> {
-        let program = tables.gpu().program(&factor_program(T::PRECISION))?;
+        let program = tables.gpu().program(&factor_program(T::PRECISION, tables.kind))?;
         let small =
             [c"factor_small_16", c"factor_small_32", c"factor_small_48", c"factor_small_64", c"factor_small_96"];
         Ok(Self {
+            kind: tables.kind,
             small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,
             assemble_panels: program.kernel(c"assemble_panels")?,
             assemble_blocks: program.kernel(c"assemble_blocks")?,
@@ -151,7 +155,7 @@ impl Kernels {
         tiles: Pointer<Tile>,
         blocks: usize,
     ) -> Result<()> {
-        // In elements, as `factor_panel.cuh` and `tile_product.cuh` state them.
+        // In elements, as `cholesky_panel.cuh` and `tile_product.cuh` state them.
         let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
         let product_shared = 3 * 2 * if size_of::<T>() == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
         let (kernel, threads, shared) = match task {
@@ -160,11 +164,14 @@ impl Kernels {
             Task::AssembleBlocks => (&self.assemble_blocks, 256, 0),
             Task::AddEntries => (&self.add_entries, 256, 0),
             Task::FactorDiagonal => (&self.factor_diagonal, 256, 0),
-            Task::DivideTiles => (&self.divide_tiles, 256, divide_shared),
+            Task::DivideTiles if self.kind == Kind::Cholesky => (&self.divide_tiles, 256, divide_shared),
+Task::DivideTiles => (&self.divide_tiles, 128, product_shared),
             Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
             Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
         };
-        let grid = Grid { shared_bytes: shared * size_of::<T>(), ..Grid::new(blocks, threads) };
+        // The kernels that pivot see both triangles at once. The others take one a row of the grid.
+let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
+let grid = Grid { blocks, groups, threads, shared_bytes: shared * size_of::<T>() };
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match task {

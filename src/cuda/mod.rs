@@ -7,6 +7,7 @@ mod factor_schedule;
 mod factors;
 mod programs;
 mod residual;
+mod scaling;
 mod solve_schedule;
 mod sweep;
 mod tables;

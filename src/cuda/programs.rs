@@ -1,5 +1,6 @@
 //! The kernels' text, and the programs built from it.
 
+use crate::cpu::Kind;
 use crate::device::{Gpu, Source};
 use crate::matrix::{Element, Precision};
 
@@ -9,17 +10,22 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "assemble.cuh",
+    "cholesky_panel.cuh",
+    "cholesky_small.cuh",
     "element.cuh",
     "eliminate.cuh",
     "factor.cu",
-    "factor_panel.cuh",
-    "factor_small.cuh",
     "front.cuh",
+    "kind.cuh",
+    "pivoted_panel.cuh",
+    "pivoted_small.cuh",
     "ptx.cuh",
     "residual.cuh",
+    "scale.cuh",
     "solve.cu",
     "solve_large.cuh",
     "solve_small.cuh",
+    "sweep.cuh",
     "tile_product.cuh",
     "update.cuh",
     "values.cuh",
@@ -32,7 +38,7 @@ pub const WIDE: usize = 8;
 /// A matrix with fewer entries than this seldom has a front large enough for cuBLAS, whose handle takes 0.3 s to make.
 const LIBRARY_LIKELY_FROM: usize = 2_000_000;
 
-fn source(main: &'static str, precision: Precision, more: Option<String>) -> Source {
+fn source(main: &'static str, precision: Precision, more: String) -> Source {
     let (real, complex) = match precision {
         Precision::Single => ("float", 0),
         Precision::Double => ("double", 0),
@@ -40,32 +46,37 @@ fn source(main: &'static str, precision: Precision, more: Option<String>) -> Sou
         Precision::ComplexDouble => ("double", 1),
     };
     let options = ["--std=c++17".to_owned(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}")];
-    Source { main, files: FILES, options: options.into_iter().chain(more).collect() }
+    Source { main, files: FILES, options: options.into_iter().chain([more]).collect() }
 }
 
-pub fn factor_program(precision: Precision) -> Source {
-    source("factor.cu", precision, None)
+pub fn factor_program(precision: Precision, kind: Kind) -> Source {
+    source("factor.cu", precision, format!("-DKIND={}", kind as u8))
 }
 
 pub fn solve_program(precision: Precision, width: usize) -> Source {
-    source("solve.cu", precision, Some(format!("-DWIDTH={width}")))
+    source("solve.cu", precision, format!("-DWIDTH={width}"))
 }
 
 /// Every program that the engine can ask for.
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
-    precisions.into_iter().flat_map(|p| [factor_program(p), solve_program(p, 1), solve_program(p, WIDE)]).collect()
+    let of_precision = |precision| {
+        let complex = matches!(precision, Precision::ComplexSingle | Precision::ComplexDouble);
+        let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
+        kinds.map(move |kind| factor_program(precision, kind)).chain([1, WIDE].map(|w| solve_program(precision, w)))
+    };
+    precisions.into_iter().flat_map(of_precision).collect()
 }
 
 /// Gets ready what a first solve needs, on other threads, while `work` runs on this one.
 ///
 /// Failures are dropped here: whatever needs the same thing later tries again, and reports them.
-pub fn warm_up<T: Element, R>(gpu: &Gpu, entries: usize, work: impl FnOnce() -> R) -> R {
+pub fn warm_up<T: Element, R>(gpu: &Gpu, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
     std::thread::scope(|scope| {
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION)).ok());
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION, kind)).ok());
         let _ = std::thread::Builder::new().spawn_scoped(scope, || {
             let _ = gpu.program(&solve_program(T::PRECISION, 1));
-            if entries >= LIBRARY_LIKELY_FROM {
+            if kind == Kind::Cholesky && entries >= LIBRARY_LIKELY_FROM {
                 let _ = gpu.with_blas(|_| Ok(()));
             }
         });

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::sweep::MappingArgument;
+use super::tables::Tables;
 use crate::Result;
-use crate::cpu::{Measures, nearly_empty};
-use crate::device::{DeviceBuffer, DeviceMatrix, Grid, Kernel, PinnedBuffer, Pointer, Shape};
-use crate::matrix::{Element, Index, Pattern};
+use crate::cpu::{MOST_COLUMNS, Measures, Operation, nearly_empty};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
+use crate::matrix::{Assembled, Element, Index, Pattern, Transposed};
 
 /// A row that would give each of its lanes more entries than this gets a whole block.
 const MOST_PER_LANE: usize = 64;
@@ -24,80 +26,112 @@ impl<T: Element> ColumnsArgument<T> {
     }
 }
 
-#[derive(Clone, Copy)]
 #[repr(C)]
 struct MatrixArgument<T> {
     offsets: Pointer<Index>,
     indices: Pointer<Index>,
+    slots: Pointer<Index>,
     values: Pointer<T>,
+    row_scale: Pointer<f64>,
     long_rows: Pointer<Index>,
     nearly_empty: f64,
     size: Index,
     long_count: Index,
     longest_short: Index,
     lanes: Index,
+    conjugate: i32,
+    unused: i32,
 }
+
+/// The transpose's offsets, indices and slots, and its long rows.
+struct DeviceTranspose([DeviceBuffer<Index>; 4]);
 
 /// Measures residuals with the uploaded pattern and a solver's own values.
 pub struct Checker<T> {
-    argument: MatrixArgument<T>,
-    matrix: Arc<DeviceMatrix<T>>,
+    host: Arc<Assembled<T>>,
+    pub matrix: Arc<DeviceMatrix<T>>,
+    /// The lanes that share a row.
+    lanes: usize,
     long_rows: DeviceBuffer<Index>,
+    transpose: Option<DeviceTranspose>,
     /// The upper halves of the measures' bits, for each column.
     measures: DeviceBuffer<[u32; 7]>,
     readback: PinnedBuffer<[u32; 7]>,
 }
 
+fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, lanes: usize) -> Result<DeviceBuffer<Index>> {
+    let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > lanes * MOST_PER_LANE);
+    DeviceBuffer::from_slice(gpu, &long.collect::<Vec<_>>())
+}
+
 impl<T: Element> Checker<T> {
-    /// A checker for up to `columns` columns at a time. `values` must outlive it.
-    pub fn new(
-        pattern: &Pattern,
-        matrix: Arc<DeviceMatrix<T>>,
-        values: &DeviceBuffer<T>,
-        columns: usize,
-    ) -> Result<Self> {
-        let gpu = values.gpu();
+    pub fn new(gpu: &Arc<Gpu>, matrix: &SparseMatrix<T>) -> Result<Self> {
         // About eight entries a lane.
-        let lanes = (pattern.entries() / pattern.rows.max(1)).div_ceil(8).next_power_of_two().min(32);
-        let longest_short = lanes * MOST_PER_LANE;
-        let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > longest_short);
-        let long_rows = DeviceBuffer::from_slice(gpu, &long.collect::<Vec<_>>())?;
-        let argument = MatrixArgument {
-            offsets: matrix.offsets.pointer(),
-            indices: matrix.indices.pointer(),
-            values: values.pointer(),
-            long_rows: long_rows.pointer(),
-            nearly_empty: nearly_empty::<T>(pattern.rows),
-            size: pattern.rows as Index,
-            long_count: long_rows.len() as Index,
-            longest_short: longest_short as Index,
-            lanes: lanes as Index,
-        };
-        let mut measures = DeviceBuffer::new(gpu, columns)?;
+        let lanes = (matrix.entries() / matrix.rows().max(1)).div_ceil(8).next_power_of_two().min(32);
+        let mut measures = DeviceBuffer::new(gpu, MOST_COLUMNS)?;
         measures.fill_bytes(0)?;
-        Ok(Self { argument, matrix, long_rows, measures, readback: PinnedBuffer::new(gpu, columns)? })
+        Ok(Self {
+            host: matrix.host().clone(),
+            matrix: matrix.on_gpu(gpu)?,
+            lanes,
+            long_rows: long_rows(gpu, &matrix.host().pattern, lanes)?,
+            transpose: None,
+            measures,
+            readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
+        })
     }
 
     pub fn measures(&self) -> Pointer<u32> {
         self.measures.pointer().cast()
     }
 
-    /// Sets residual = b − A x, waits, and gives the measures of each column.
+    fn argument(&mut self, tables: &Tables<T>, operation: Operation) -> Result<MatrixArgument<T>> {
+        let (gpu, size) = (tables.gpu(), self.host.pattern.rows);
+        if operation != Operation::Plain && self.transpose.is_none() {
+            let Transposed { pattern, slots } = self.host.transposed()?;
+            let [offsets, indices, slots] = [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
+            self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?, long_rows(gpu, pattern, self.lanes)?]));
+        }
+        let (offsets, indices, slots, long_rows) = match &self.transpose {
+            Some(DeviceTranspose([offsets, indices, slots, long])) if operation != Operation::Plain => {
+                (offsets, indices, slots.pointer(), long)
+            }
+            _ => (&self.matrix.offsets, &self.matrix.indices, Pointer::NULL, &self.long_rows),
+        };
+        Ok(MatrixArgument {
+            offsets: offsets.pointer(),
+            indices: indices.pointer(),
+            slots,
+            values: tables.values.pointer(),
+            row_scale: MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale,
+            long_rows: long_rows.pointer(),
+            nearly_empty: nearly_empty::<T>(size),
+            size: size as Index,
+            long_count: long_rows.len() as Index,
+            longest_short: (self.lanes * MOST_PER_LANE) as Index,
+            lanes: self.lanes as Index,
+            conjugate: (operation == Operation::Adjoint).into(),
+            unused: 0,
+        })
+    }
+
+    /// Sets residual = b − A x for the values in `tables`, waits, and gives the measures of each column.
     ///
     /// # Safety
     /// The columns must be valid, and `kernel` must be `measure_residual` of the width that makes `groups` of them.
     pub unsafe fn measure(
         &mut self,
+        (tables, operation): (&Tables<T>, Operation),
         (kernel, groups): (&Kernel, usize),
         [b, x, residual]: [ColumnsArgument<T>; 3],
         measures: &mut [Measures],
     ) -> Result<()> {
-        let (gpu, a) = (self.measures.gpu(), &self.argument);
-        let short = (a.size as usize * a.lanes as usize).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
-        let grid = Grid { groups, ..Grid::new(self.long_rows.len() + short, 256) };
+        let (gpu, a) = (tables.gpu(), self.argument(tables, operation)?);
+        let short = (a.size as usize * self.lanes).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
+        let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
         let count = measures.len() as Index;
         // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { kernel.launch(&gpu.stream, grid, &[a, &b, &x, &residual, &count, &self.measures()]) }?;
+        unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &count, &self.measures()]) }?;
         for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
             *measures = Measures::from_array(bits.map(|upper| f64::from_bits(u64::from(upper) << 32)));
         }
@@ -106,6 +140,7 @@ impl<T: Element> Checker<T> {
 
     /// The memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
-        self.matrix.bytes() + self.long_rows.bytes()
+        let transpose = self.transpose.iter().flat_map(|transpose| &transpose.0).map(DeviceBuffer::bytes);
+        self.matrix.bytes() + self.long_rows.bytes() + transpose.sum::<u64>()
     }
 }

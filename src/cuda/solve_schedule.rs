@@ -51,6 +51,8 @@ pub struct SolveSchedule {
     pub stages: Vec<Vec<Vec<Step>>>,
     pub tiles: Vec<Tile>,
     pub products: Vec<Product>,
+    /// The size of the blocks that the inverses' diagonals are made of.
+    grain: usize,
 }
 
 /// A large front, and the rows of the vectors where its parts start.
@@ -106,8 +108,8 @@ fn chunks(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>>
 
 impl SolveSchedule {
     /// The schedule for right-hand sides in groups of `width`.
-    pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, width: usize) -> Self {
-        let (mut schedule, mut backward) = (Self::default(), Vec::new());
+    pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, width: usize, grain: usize) -> Self {
+        let (mut schedule, mut backward) = (Self { grain, ..Self::default() }, Vec::new());
         let inverse = tuning.inverse_tiles * TILE;
         for (number, level) in plan.levels.iter().enumerate() {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
@@ -146,7 +148,7 @@ impl SolveSchedule {
     fn forward(&mut self, large: &[Large<'_>], inverse: usize, width: usize) -> Vec<Step> {
         let mut steps = vec![self.gather(large, true)];
         for blocks in diagonal_blocks(large, inverse) {
-            // y = Uᴴ x
+            // y = L₁ \ x
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.x + b.start, f.y + b.start));
             steps.push(self.multiply_adjoint(inverses.collect(), width));
             // The later pivots and the update rows lose L y.
@@ -160,14 +162,14 @@ impl SolveSchedule {
     }
 
     fn backward(&mut self, large: &[Large<'_>], inverse: usize, width: usize) -> Vec<Step> {
-        // y loses Lᴴ x of the update rows.
+        // y loses Rᴴ x of the update rows.
         let below = large.iter().map(|f| f.piece(f.pivots()..f.front.size(), 0..f.pivots(), f.work, f.y));
         let mut steps = vec![self.gather(large, false), self.multiply_adjoint(below.collect(), width)];
         for blocks in diagonal_blocks(large, inverse).iter().rev() {
-            // x = U y
+            // x = R₁ᴴ \ y
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.y + b.start, f.x + b.start));
             steps.push(self.multiply(inverses.collect(), width));
-            // The earlier pivots lose Lᴴ x.
+            // The earlier pivots lose Rᴴ x.
             let left = blocks.iter().map(|(f, b)| f.piece(b.clone(), 0..b.start, f.x + b.start, f.y));
             steps.push(self.multiply_adjoint(left.collect(), width));
         }
@@ -185,10 +187,11 @@ impl SolveSchedule {
     fn multiply(&mut self, mut pieces: Vec<Piece<'_>>, width: usize) -> Step {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
         let sharers = sharers(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())), width);
+        let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
-            chunks(piece.rows.clone(), 32).map(|rows| {
+            chunks(piece.rows.clone(), 32).map(move |rows| {
                 let skipped = rows.start - piece.rows.start;
-                let left = if piece.is_inverse() { skipped } else { 0 };
+                let left = if piece.is_inverse() { skipped - skipped % grain } else { 0 };
                 piece.product(rows, piece.cols.start + left..piece.cols.end, piece.input + left, piece.output + skipped)
             })
         });
@@ -200,9 +203,10 @@ impl SolveSchedule {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
         let sharers = sharers(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())), width);
         let lanes = sharers.clamp(if width == 1 { 16 } else { 4 }, 256);
+        let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
-            chunks(piece.cols.clone(), 256 / lanes).map(|cols| {
-                let rows = if piece.is_inverse() { piece.rows.start..cols.end } else { piece.rows.clone() };
+            chunks(piece.cols.clone(), 256 / lanes).map(move |cols| {
+                let rows = if piece.is_inverse() { piece.rows.start..cols.end.next_multiple_of(grain).min(piece.rows.end) } else { piece.rows.clone() };
                 let output = piece.output + cols.start - piece.cols.start;
                 piece.product(rows, cols, piece.input, output)
             })

@@ -6,9 +6,10 @@ use super::residual::ColumnsArgument;
 use super::solve_schedule::{Product, SolveSchedule, Step};
 use super::tables::{Tables, Tile};
 use crate::Result;
+use crate::cpu::{Kind, Orientation};
 use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, Stream};
 use crate::matrix::{Element, Index};
-use crate::symbolic::Plan;
+use crate::symbolic::{Plan, TILE};
 
 /// Mirrors `Vectors` in `kernels/vectors.cuh`.
 #[derive(Clone, Copy)]
@@ -19,10 +20,56 @@ struct VectorsArgument<T> {
     stride: Index,
 }
 
+/// Mirrors `Sides` in `kernels/vectors.cuh`.
+#[repr(C)]
+struct SidesArgument<T> {
+    left: Pointer<T>,
+    right: Pointer<T>,
+    signs: Pointer<T>,
+    conjugate: i32,
+    grain: i32,
+}
+
+impl<T: Element> SidesArgument<T> {
+    fn new(tables: &Tables<T>, exchange: bool) -> Self {
+        let (plan, kind) = (tables.argument(), tables.kind);
+        let arenas = (plan.arena, plan.arena.at(plan.right as usize));
+        let (left, right) = if exchange { (arenas.1, arenas.0) } else { arenas };
+        let signs = if kind == Kind::Hermitian { plan.pivots } else { Pointer::NULL };
+        Self { left, right, signs, conjugate: (kind == Kind::Symmetric).into(), grain: grain(kind) as i32 }
+    }
+}
+
+/// Pivoting makes the diagonal one of whole tiles.
+fn grain(kind: Kind) -> usize {
+    if kind == Kind::Cholesky { 1 } else { TILE }
+}
+
+/// Mirrors `Mapping` in `kernels/residual.cuh`.
+#[repr(C)]
+pub struct MappingArgument {
+    position: Pointer<Index>,
+    pub scale: Pointer<f64>,
+    conjugate: i32,
+    unused: i32,
+}
+
+impl MappingArgument {
+    /// For b and for x.
+    pub fn pair<T: Element>(tables: &Tables<T>, orientation: Orientation) -> [Self; 2] {
+        [orientation.exchange, !orientation.exchange].map(usize::from).map(|axis| Self {
+            position: tables.positions[axis].pointer(),
+            scale: tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer()),
+            conjugate: orientation.conjugate.into(),
+            unused: 0,
+        })
+    }
+}
+
 /// Fields drop in the order written: the graphs go before what they refer to.
 pub struct Sweep<T> {
-    /// One for each number of groups, recorded on first use.
-    graphs: Vec<Option<Graph>>,
+    /// For each number of groups, one with A's factors and one with Aᴴ's, recorded on first use.
+    graphs: Vec<[Option<Graph>; 2]>,
     launcher: Launcher<T>,
     stages: Vec<Vec<Vec<Step>>>,
     /// The vectors, unless they fit where the contribution blocks were.
@@ -34,11 +81,11 @@ impl<T: Element> Sweep<T> {
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
         let (gpu, layout) = (tables.gpu(), tables.vectors);
         let len = layout.rows() * width * groups;
-        let idle_from = plan.levels.last().map_or(0, |level| level.panels.end).next_multiple_of(32);
+        let idle_from = plan.panels_end().next_multiple_of(32);
         let memory = if idle_from + len <= plan.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
         let rows = memory.as_ref().map_or(tables.argument().arena.at(idle_from), DeviceBuffer::pointer);
 
-        let SolveSchedule { stages, tiles, products } = SolveSchedule::new(plan, layout, tuning, width);
+        let SolveSchedule { stages, tiles, products } = SolveSchedule::new(plan, layout, tuning, width, grain(tables.kind));
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         let launcher = Launcher {
             width,
@@ -53,7 +100,7 @@ impl<T: Element> Sweep<T> {
             store: program.kernel(c"store_columns")?,
             measure: program.kernel(c"measure_residual")?,
         };
-        Ok(Self { graphs: (0..groups).map(|_| None).collect(), launcher, stages, memory })
+        Ok(Self { graphs: (0..groups).map(|_| [None, None]).collect(), launcher, stages, memory })
     }
 
     /// The most columns that one run takes.
@@ -75,26 +122,28 @@ impl<T: Element> Sweep<T> {
         tables: &Tables<T>,
         [b, x]: [ColumnsArgument<T>; 2],
         count: usize,
+        orientation: Orientation,
         add: bool,
         measures: Pointer<u32>,
     ) -> Result<()> {
         let (gpu, launcher) = (tables.gpu(), &self.launcher);
         let groups = count.div_ceil(launcher.width);
-        let graph = match &mut self.graphs[groups - 1] {
+        let graph = match &mut self.graphs[groups - 1][usize::from(orientation.exchange)] {
             Some(graph) => graph,
             empty => empty.insert(Graph::record(gpu, &self.stages, |step, _, stream| {
                 // SAFETY: the steps are those of this sweep, and its vectors hold this many groups.
-                unsafe { launcher.launch(stream, step, tables, groups) }
+                unsafe { launcher.launch(stream, step, tables, orientation.exchange, groups) }
             })?),
         };
         let blocks = tables.vectors.size.div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
         let grid = Grid { groups, ..Grid::new(blocks, 256) };
-        let (vectors, position, count) = (&launcher.vectors, tables.position.pointer(), count as Index);
+        let (vectors, count) = (&launcher.vectors, count as Index);
+let [inward, outward] = MappingArgument::pair(tables, orientation);
         // SAFETY: the caller's promise; these are the kernels' parameters; the graph uses only `tables` and `self`.
         unsafe {
-            launcher.load.launch(&gpu.stream, grid, &[vectors, &position, &b, &count, &measures])?;
+            launcher.load.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
             graph.launch()?;
-            launcher.store.launch(&gpu.stream, grid, &[vectors, &position, &x, &count, &i32::from(add), &measures])
+            launcher.store.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
         }
     }
 
@@ -123,8 +172,8 @@ struct Launcher<T> {
 impl<T: Element> Launcher<T> {
     /// # Safety
     /// The step must come from the schedule whose tiles and products these are.
-    unsafe fn launch(&self, stream: &Stream, step: &Step, tables: &Tables<T>, groups: usize) -> Result<()> {
-        let (plan, vectors) = (&tables.argument(), &self.vectors);
+    unsafe fn launch(&self, stream: &Stream, step: &Step, tables: &Tables<T>, exchange: bool, groups: usize) -> Result<()> {
+        let (plan, sides, vectors) = (&tables.argument(), &SidesArgument::new(tables, exchange), &self.vectors);
         let row_bytes = self.width * size_of::<T>();
         let grid = |blocks, threads, shared_rows: usize| Grid {
             blocks,
@@ -138,7 +187,7 @@ impl<T: Element> Launcher<T> {
                 Step::Small { forward, tiles, threads, shared_rows } => self.small[usize::from(*forward)].launch(
                     stream,
                     grid(tiles.len(), *threads, *shared_rows),
-                    &[plan, vectors, &self.tiles.pointer().at(tiles.start)],
+                    &[plan, sides, vectors, &self.tiles.pointer().at(tiles.start)],
                 ),
                 Step::Gather { forward, tiles } => self.gather[usize::from(*forward)].launch(
                     stream,
@@ -148,12 +197,12 @@ impl<T: Element> Launcher<T> {
                 Step::Multiply { products, threads } => self.multiply.launch(
                     stream,
                     grid(products.len(), *threads, *threads),
-                    &[plan, vectors, &self.products.pointer().at(products.start)],
+                    &[sides, vectors, &self.products.pointer().at(products.start)],
                 ),
                 Step::MultiplyAdjoint { products, lanes } => self.multiply_adjoint.launch(
                     stream,
                     grid(products.len(), 256, 0),
-                    &[plan, vectors, &self.products.pointer().at(products.start), &(*lanes as i32)],
+                    &[sides, vectors, &self.products.pointer().at(products.start), &(*lanes as i32)],
                 ),
             }
         }

@@ -5,8 +5,11 @@ use std::{ops::Range, sync::Arc};
 use bytemuck::{Pod, Zeroable};
 
 use crate::Result;
+use super::scaling::Scaled;
+use crate::cpu::{Kind, Setup};
 use crate::device::{DeviceBuffer, Gpu, Pointer};
 use crate::matrix::{Element, Index, check_size, filled};
+use crate::order::positions;
 use crate::symbolic::{Entry, Plan};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -60,10 +63,11 @@ pub struct PlanArgument<T> {
     sources: Pointer<i32>,
     entry_offsets: Pointer<Index>,
     entries: Pointer<Entry>,
-    values: Pointer<T>,
+    pub values: Pointer<T>,
     pub arena: Pointer<T>,
-    /// Real numbers, packed at the start of their buffer.
-    pivots: Pointer<T>,
+    pub pivots: Pointer<T>,
+    /// From the arena to that of R, which is the same one except for LU.
+    pub right: u64,
 }
 
 /// Where a solve's vectors keep what, in rows: x, then y, then the update rows of two levels that take turns.
@@ -92,31 +96,38 @@ pub struct Tables<T> {
     sources: DeviceBuffer<i32>,
     entry_offsets: DeviceBuffer<Index>,
     entries: DeviceBuffer<Entry>,
-    /// The place of each of the caller's unknowns in the order of elimination.
-    pub position: DeviceBuffer<Index>,
+    /// The place of each of the caller's rows, and of each unknown, in the order of elimination.
+    pub positions: [DeviceBuffer<Index>; 2],
+    /// The caller's values, slot by slot.
     pub values: DeviceBuffer<T>,
+    /// `None` for Cholesky.
+    pub scaled: Option<Scaled<T>>,
     arena: DeviceBuffer<T>,
-    pivots: DeviceBuffer<T>,
+    right: usize,
+    pub pivots: DeviceBuffer<T>,
+    pub kind: Kind,
     pub vectors: VectorLayout,
 }
 
 impl<T: Element> Tables<T> {
-    pub fn new(gpu: &Arc<Gpu>, plan: &Plan, slots: usize) -> Result<Self> {
-        let arena = DeviceBuffer::new(gpu, plan.arena)?;
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize) -> Result<Self> {
+        let (plan, kind) = (&*setup.plan, setup.kind);
+        let right = (kind.sides() - 1) * plan.arena.next_multiple_of(32);
+        let arena = DeviceBuffer::new(gpu, right + plan.arena)?;
         let vectors = VectorLayout { size: plan.size(), widest_level: plan.widest_level() };
         check_size("the number of rows in a solve's work space", vectors.rows())?;
         let (fronts, sources) = fronts_and_sources(plan, vectors)?;
-        let mut position = filled(0, plan.size())?;
-        (0..).zip(&plan.order).for_each(|(k, &unknown)| position[unknown as usize] = k);
         Ok(Self {
             fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
             rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
             sources: DeviceBuffer::from_slice(gpu, &sources)?,
             entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
             entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
-            position: DeviceBuffer::from_slice(gpu, &position)?,
+            positions: [DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?, DeviceBuffer::from_slice(gpu, &positions(&plan.order))?],
+scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
             values: DeviceBuffer::new(gpu, slots)?,
             arena,
+ right, kind,
             pivots: DeviceBuffer::new(gpu, plan.size())?,
             vectors,
         })
@@ -133,16 +144,17 @@ impl<T: Element> Tables<T> {
             sources: self.sources.pointer(),
             entry_offsets: self.entry_offsets.pointer(),
             entries: self.entries.pointer(),
-            values: self.values.pointer(),
+            values: self.scaled.as_ref().map_or(&self.values, |scaled| &scaled.values).pointer(),
             arena: self.arena.pointer(),
             pivots: self.pivots.pointer(),
+right: self.right as u64,
         }
     }
 
     pub fn bytes(&self) -> u64 {
         let maps = self.rows.bytes() + self.sources.bytes() + self.entry_offsets.bytes() + self.entries.bytes();
         let numbers = self.values.bytes() + self.arena.bytes() + self.pivots.bytes();
-        self.fronts.bytes() + self.position.bytes() + maps + numbers
+        self.fronts.bytes() + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + maps + numbers
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::programs::factor_program;
 use crate::Result;
+use crate::cpu::Kind;
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Shape, Staging};
 use crate::matrix::{Assembled, Element, Index, Symmetry};
 
@@ -20,10 +21,10 @@ pub struct ValueGather<T> {
 
 impl<T: Element> ValueGather<T> {
     /// `None` if the caller's order is that of the slots.
-    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Option<Self>> {
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, kind: Kind) -> Result<Option<Self>> {
         let Some(gather) = &matrix.gather else { return Ok(None) };
         Ok(Some(Self {
-            kernel: gpu.program(&factor_program(T::PRECISION))?.kernel(c"gather_values")?,
+            kernel: gpu.program(&factor_program(T::PRECISION, kind))?.kernel(c"gather_values")?,
             offsets: DeviceBuffer::from_slice(gpu, &gather.offsets)?,
             sources: DeviceBuffer::from_slice(gpu, &gather.sources)?,
             signs: match gather.symmetry {

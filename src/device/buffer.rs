@@ -51,7 +51,7 @@ impl<T: Element> Buffer<T> {
         let mut values = filled(T::default(), self.len())?;
         match &self.0 {
             Place::Host(mine) => values.copy_from_slice(mine),
-            Place::Device(buffer) => buffer.read(&mut values)?,
+            Place::Device(buffer) => buffer.read_at(0, &mut values)?,
         }
         Ok(values)
     }

@@ -34,7 +34,7 @@ impl Shape {
         self.start + col * self.stride..self.start + col * self.stride + self.rows
     }
 
-    fn part(self, cols: Range<usize>) -> Self {
+    pub fn part(self, cols: Range<usize>) -> Self {
         Self { cols: cols.len(), start: self.column(cols.start).start, exact: false, ..self }
     }
 
@@ -129,17 +129,23 @@ impl<'a, T: Element> Columns<'a, T> {
         Self { shape: self.shape.part(cols), ..self }
     }
 
-    /// The first row of a column that holds NaN or infinity.
-    pub(crate) fn find_not_finite(self, col: usize) -> Result<Option<usize>> {
-        let find = |values: &[T]| values[self.shape.column(col)].iter().position(|v| !v.modulus().is_finite());
-        match self.data {
-            Place::Host(values) => Ok(find(values)),
-            Place::Device(buffer) => {
-                let mut values = filled(T::default(), buffer.len())?;
-                buffer.read(&mut values)?;
-                Ok(find(&values))
+    /// A copy on the host, with the columns packed.
+    pub(crate) fn to_vec(self) -> Result<Vec<T>> {
+        let packed = Shape::packed(self.shape.rows, self.shape.cols);
+        let mut copy = filled(T::default(), packed.rows * packed.cols)?;
+        for col in 0..packed.cols {
+            let (from, to) = (self.shape.column(col), &mut copy[packed.column(col)]);
+            match self.data {
+                Place::Host(values) => to.copy_from_slice(&values[from]),
+                Place::Device(buffer) => buffer.read_at(from.start, to)?,
             }
         }
+        Ok(copy)
+    }
+
+    /// The whole array as one column.
+    pub(crate) fn whole(self) -> Self {
+        Self { shape: Shape::packed(self.len(), 1), ..self }
     }
 }
 
@@ -194,6 +200,18 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
             Place::Device(buffer) => Place::Device(&**buffer),
         };
         Columns { data, shape: self.shape }
+    }
+
+    /// Replaces the columns by packed ones from the host.
+    pub(crate) fn write(&mut self, values: &[T]) -> Result<()> {
+        for (col, from) in values.chunks_exact(self.shape.rows).enumerate() {
+            let to = self.shape.column(col);
+            match &mut self.data {
+                Place::Host(values) => values[to].copy_from_slice(from),
+                Place::Device(buffer) => buffer.write_at(to.start, from)?,
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn part(&mut self, cols: Range<usize>) -> ColumnsMut<'_, T> {

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use super::call::{Status, call, cuda, status};
 use super::handle::{Owned, log_failure};
 use super::{Gpu, Stream};
+use crate::matrix::filled;
 use crate::{Error, Result};
 
 /// An address on the device, laid out as kernels take it. It owns nothing.
@@ -15,6 +16,8 @@ use crate::{Error, Result};
 pub struct Pointer<T>(u64, PhantomData<T>);
 
 impl<T> Pointer<T> {
+    pub const NULL: Self = Self(0, PhantomData);
+
     /// The address `count` elements further on.
     pub fn at(self, count: usize) -> Self {
         Self(self.0 + (count * size_of::<T>()) as u64, PhantomData)
@@ -102,17 +105,32 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Replaces the contents, and waits.
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         Error::check_length("number of values for the buffer", self.len, values.len())?;
-        // SAFETY: both sides hold `len` elements, and the wait below outlasts the copy.
-        unsafe { self.gpu.stream.copy_in(self.pointer(), values.as_ptr(), self.len) }?;
+        self.write_at(0, values)
+    }
+
+    /// Replaces the elements from position `at` on, and waits.
+    pub fn write_at(&mut self, at: usize, values: &[T]) -> Result<()> {
+        // SAFETY: both sides hold that many elements, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.copy_in(self.part(at, values.len())?, values.as_ptr(), values.len()) }?;
         self.gpu.stream.synchronize()
     }
 
-    /// Copies the contents out, and waits.
-    pub fn read(&self, values: &mut [T]) -> Result<()> {
-        Error::check_length("number of values from the buffer", self.len, values.len())?;
-        // SAFETY: both sides hold `len` elements, and the wait below outlasts the copy.
-        unsafe { self.gpu.stream.copy_out(values.as_mut_ptr(), self.pointer(), self.len) }?;
+    /// Copies out the elements from position `at` on, and waits.
+    pub fn read_at(&self, at: usize, values: &mut [T]) -> Result<()> {
+        // SAFETY: both sides hold that many elements, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.copy_out(values.as_mut_ptr(), self.part(at, values.len())?, values.len()) }?;
         self.gpu.stream.synchronize()
+    }
+
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = filled(T::zeroed(), self.len)?;
+        self.read_at(0, &mut values)?;
+        Ok(values)
+    }
+
+    fn part(&self, at: usize, len: usize) -> Result<Pointer<T>> {
+        Error::check_length("elements in a part of a buffer", len, len.min(self.len.saturating_sub(at)))?;
+        Ok(self.pointer().at(at))
     }
 
     /// Queues a copy of `from`, which must stay unchanged until this buffer's stream has been waited for.

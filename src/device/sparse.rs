@@ -114,7 +114,7 @@ impl<T: Element> DeviceMatrix<T> {
             let workspace = DeviceBuffer::<u8>::new(gpu, bytes)?;
             // SAFETY: the workspace has the size asked for, and each buffer waits for the stream when dropped.
             unsafe { with!(cusparseSpMV, workspace.pointer().raw()) }?;
-            product.read(y)
+            product.read_at(0, y)
         })
     }
 }

@@ -1,10 +1,10 @@
 //! From the caller's entries to sorted rows of the whole matrix, and the map that repeats this for new values.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Element, Index, MatrixView, Pattern, Symmetry, check_size, filled};
+use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled};
 use crate::{Error, Result};
 
 /// Marks a source whose mirror image is meant.
@@ -32,6 +32,7 @@ pub struct Assembled<T> {
     pub given: usize,
     /// `None` if the caller's entries are the slots, in order.
     pub gather: Option<Gather>,
+    transposed: OnceLock<Transposed>,
 }
 
 impl<T: Element> Assembled<T> {
@@ -41,7 +42,7 @@ impl<T: Element> Assembled<T> {
         let in_order = pattern.entries() == given && gather.sources.iter().copied().eq(0..given as Index);
         let mut values = filled(T::default(), pattern.entries())?;
         let gather = (!in_order).then_some(gather);
-        let matrix = Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather };
+        let matrix = Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
         matrix.gather_values(view.values, &mut values);
         Ok(Self { values, ..matrix })
     }
@@ -65,6 +66,14 @@ impl<T: Element> Assembled<T> {
         let (row, col) = self.pattern.locate(slot);
         let mirrored = self.gather.as_ref().is_some_and(|g| g.sources[g.offsets[slot] as usize] & MIRRORED != 0);
         if mirrored { (col, row) } else { (row, col) }
+    }
+
+    /// The pattern of the transpose, made on first use.
+    pub fn transposed(&self) -> Result<&Transposed> {
+        match self.transposed.get() {
+            Some(transposed) => Ok(transposed),
+            None => self.pattern.transposed().map(|made| self.transposed.get_or_init(|| made)),
+        }
     }
 
     /// y = A x.

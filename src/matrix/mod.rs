@@ -11,6 +11,6 @@ mod view;
 
 pub use assembly::Assembled;
 pub use element::{Element, Number, Precision};
-pub use pattern::{Index, MAX_SIZE, NONE, Pattern, check_size, filled};
+pub use pattern::{Index, MAX_SIZE, NONE, Pattern, Transposed, check_size, filled};
 pub use triplets::{Symmetry, Triplets};
 pub use view::{MatrixView, SparseIndex};

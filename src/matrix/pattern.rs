@@ -41,6 +41,13 @@ pub struct Pattern {
     pub indices: Vec<Index>,
 }
 
+/// The pattern of a transpose, and the slot that each of its entries has in the original.
+#[derive(Debug)]
+pub struct Transposed {
+    pub pattern: Pattern,
+    pub slots: Vec<Index>,
+}
+
 impl Pattern {
     pub fn entries(&self) -> usize {
         self.indices.len()
@@ -56,6 +63,28 @@ impl Pattern {
     #[inline]
     pub fn row(&self, row: usize) -> &[Index] {
         &self.indices[self.slots(row)]
+    }
+
+    /// The slot of an entry, if it is stored.
+    #[inline]
+    pub fn find(&self, row: usize, col: usize) -> Option<usize> {
+        Some(self.offsets[row] as usize + self.row(row).binary_search(&(col as Index)).ok()?)
+    }
+
+    pub fn transposed(&self) -> Result<Transposed> {
+        let mut offsets: Vec<Index> = filled(0, self.cols + 1)?;
+        self.indices.iter().for_each(|&col| offsets[col as usize] += 1);
+        (0..self.cols).for_each(|col| offsets[col + 1] += offsets[col]);
+        // Filling from the back turns each column's end into its start.
+        let (mut indices, mut slots) = (filled(0, self.entries())?, filled(0, self.entries())?);
+        for row in (0..self.rows).rev() {
+            for (slot, &col) in self.slots(row).zip(self.row(row)) {
+                offsets[col as usize] -= 1;
+                let at = offsets[col as usize] as usize;
+                (indices[at], slots[at]) = (row as Index, slot as Index);
+            }
+        }
+        Ok(Transposed { pattern: Self { rows: self.cols, cols: self.rows, offsets, indices }, slots })
     }
 
     /// The row and column of a slot.

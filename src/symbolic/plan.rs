@@ -154,6 +154,11 @@ impl Plan {
         &self.entries[self.entry_offsets[column] as usize..self.entry_offsets[column + 1] as usize]
     }
 
+    /// Where the last panel ends. The rest of the arena is idle between factorizations.
+    pub fn panels_end(&self) -> usize {
+        self.levels.last().map_or(0, |level| level.panels.end)
+    }
+
     /// The most update rows that the fronts of one level have together.
     pub fn widest_level(&self) -> usize {
         let rows = |level: &Level| {

@@ -11,8 +11,9 @@ use crate::Result;
 use crate::cpu::{Kind, dense::subtract_product, level::join_if};
 use crate::matrix::{Element, filled};
 
-/// No entry of L exceeds the inverse of this. The customary balance between growth and delays.
-const THRESHOLD: f64 = 0.1;
+/// No entry of L exceeds the inverse of this. On a 3D saddle point the customary 0.1 left a backward error
+/// of 7e-13, and this 4e-16 for 7% more fill.
+const THRESHOLD: f64 = 0.3;
 
 /// A root can delay nothing, so a stricter test costs it no fill. Under ½, the largest entry off the diagonal always
 /// gives a pivot that passes.

@@ -1,0 +1,43 @@
+//! Scaling the values for a pivoted factorization.
+
+use std::sync::Arc;
+
+use super::kind::{Kind, size};
+use crate::Result;
+use crate::matrix::{Element, Number, Pattern, filled};
+use crate::order::Scaling;
+
+/// Scaled values. The base scaling comes from the values that were analysed, and each factorization corrects its rows
+/// by powers of two, so that pivots can be judged against 1 however the values have drifted.
+pub struct Scaled<T> {
+    base: Arc<Scaling>,
+    pub scaling: Scaling,
+    pub values: Vec<T>,
+}
+
+impl<T: Element> Scaled<T> {
+    pub fn new(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
+        let scaling = Scaling { rows: base.rows.clone(), cols: base.cols.clone() };
+        Ok(Self { base: base.clone(), scaling, values: filled(T::default(), slots)? })
+    }
+
+    pub fn update(&mut self, pattern: &Pattern, values: &[T], kind: Kind) {
+        let (base, Scaling { rows, cols }) = (&*self.base, &mut self.scaling);
+        for (row, scale) in rows.iter_mut().enumerate() {
+            let entries = pattern.row(row).iter().zip(&values[pattern.slots(row)]);
+            let sizes = entries.map(|(&col, &value)| size(value) * base.rows[row] * base.cols[col as usize]);
+            let biased = (sizes.filter(|size| size.is_finite()).fold(0.0, f64::max).to_bits() >> 52) as i32;
+            let exponent = if biased == 0 { 0 } else { (biased - 1023).min(1022) };
+            // A symmetric matrix takes half the correction on each side.
+            *scale = base.rows[row] * 0.5_f64.powi(if kind == Kind::Lu { exponent } else { exponent >> 1 });
+        }
+        if kind != Kind::Lu {
+            cols.copy_from_slice(rows);
+        }
+        for (row, &scale) in rows.iter().enumerate() {
+            for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
+                self.values[slot] = T::from_complex(values[slot].widen().scaled(scale).scaled(cols[col as usize]).to_complex());
+            }
+        }
+    }
+}
