@@ -1,18 +1,22 @@
-//! Graphs in, permutations out.
+//! Graphs in, permutations out; and magnitudes in, pivots and a scaling out.
 //!
 //! An *order* lists the vertices as they are eliminated: `order[k]` is the `k`-th. Its inverse is their *positions*.
 
+mod balance;
 mod dissection;
 mod graph;
 mod metis;
 mod minimum_degree;
 mod ordering;
+mod pairs;
 mod permutation;
 mod reduced;
 #[cfg(test)]
 mod tests;
 
+pub use balance::{Balanced, Defect, Pivots, Scaling, balance};
 pub use graph::Graph;
 pub use ordering::Ordering;
+pub use pairs::Pairs;
 pub use permutation::{checked_order, positions};
 pub use reduced::Reduced;

@@ -1,0 +1,141 @@
+//! The matching of greatest product, as the assignment of least cost with c = −log |a|.
+
+use super::{equilibration::Exponents, logarithms::Logarithms, search::Search};
+use crate::Result;
+use crate::matrix::{Index, NONE, Pattern, filled};
+
+/// The cost of an entry that may not be matched.
+const FORBIDDEN: i32 = i32::MAX;
+
+/// The cost of a stored zero that may be matched: 2¹⁴ octaves, far beyond any nonzero.
+const ZERO_COST: i64 = 1 << 20;
+
+/// The surcharge off the diagonal. It outweighs the rounding of the logarithms, so ties go to the diagonal.
+const OFF_DIAGONAL: i64 = 1;
+
+/// The entries that the search from one row may scan before it is put off. This keeps each of many searches from
+/// crossing the same dense row or plateau of ties. At 200, a Stokes matrix with random values took longer.
+const LOCAL_SEARCH: usize = 2000;
+
+/// When few rows are left, their searches may instead share this many sweeps of the matrix. On a 500² grid with random
+/// values that cut the rounds from 11 to 4, and the time by a third.
+const ROUND_SWEEPS: usize = 8;
+
+/// A matching with duals u and v such that c[i, j] − u[i] − v[j] ≥ 0, with equality where matched. If it is perfect,
+/// that proves it the cheapest.
+pub struct Assignment<'a> {
+    pub pattern: &'a Pattern,
+    costs: Vec<i32>,
+    pub row_of_col: Vec<Index>,
+    pub col_of_row: Vec<Index>,
+    pub row_duals: Vec<i64>,
+    pub col_duals: Vec<i64>,
+}
+
+impl<'a> Assignment<'a> {
+    /// A maximum matching of the scaled matrix. Scaling changes no matching's rank, but makes the greedy start better.
+    pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool) -> Result<Self> {
+        let (pattern, size) = (matrix.pattern, matrix.pattern.rows);
+        let mut costs = filled(FORBIDDEN, pattern.entries())?;
+        for row in 0..size {
+            for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
+                let cost = matrix.at(slot).map(|entry| -(entry + exponents.rows[row] + exponents.cols[col as usize]));
+                if let Some(cost) = cost.or(use_zeros.then_some(ZERO_COST)) {
+                    costs[slot] = (cost + OFF_DIAGONAL * i64::from(col as usize != row)) as i32;
+                }
+            }
+        }
+        let (row_of_col, col_of_row) = (filled(NONE, size)?, filled(NONE, size)?);
+        let (row_duals, col_duals) = (filled(0, size)?, filled(0, size)?);
+        let mut assignment = Self { pattern, costs, row_of_col, col_of_row, row_duals, col_duals };
+        assignment.start_duals()?;
+        assignment.match_greedily();
+        assignment.augment()?;
+        Ok(assignment)
+    }
+
+    /// The columns that a row may be matched to, each with its reduced cost c − u − v.
+    #[inline]
+    pub fn edges(&self, row: usize) -> impl Iterator<Item = (usize, i64)> {
+        let dual = self.row_duals[row];
+        let entries = self.pattern.row(row).iter().zip(&self.costs[self.pattern.slots(row)]);
+        entries
+            .filter(|&(_, &cost)| cost != FORBIDDEN)
+            .map(move |(&col, &cost)| (col as usize, i64::from(cost) - dual - self.col_duals[col as usize]))
+    }
+
+    pub fn link(&mut self, row: usize, col: usize) {
+        (self.col_of_row[row], self.row_of_col[col]) = (col as Index, row as Index);
+    }
+
+    pub fn unmatched_column(&self) -> Option<usize> {
+        self.row_of_col.iter().position(|&row| row == NONE)
+    }
+
+    /// The row of each column. An imperfect matching has paths besides its cycles, and each is closed on itself.
+    pub fn into_permutation(mut self) -> Vec<Index> {
+        for col in 0..self.row_of_col.len() {
+            if self.row_of_col[col] == NONE {
+                let mut row = col;
+                while self.col_of_row[row] != NONE {
+                    row = self.col_of_row[row] as usize;
+                }
+                self.link(row, col);
+            }
+        }
+        self.row_of_col
+    }
+
+    /// Gives every row, and then every column, an entry of no reduced cost.
+    fn start_duals(&mut self) -> Result<()> {
+        let mut least = filled(i64::MAX, self.pattern.cols)?;
+        for row in 0..self.pattern.rows {
+            self.row_duals[row] = self.edges(row).map(|(_, cost)| cost).min().unwrap_or(0);
+            self.edges(row).for_each(|(col, cost)| least[col] = least[col].min(cost));
+        }
+        self.col_duals = least.into_iter().map(|cost| if cost == i64::MAX { 0 } else { cost }).collect();
+        Ok(())
+    }
+
+    /// Matches entries of no reduced cost. Rows that cannot keep their diagonal go first and swap with a neighbour, as
+    /// a constraint or a voltage source does. That leaves the other diagonals free, and the cycles short.
+    fn match_greedily(&mut self) {
+        let size = self.pattern.rows;
+        for row in 0..size {
+            if self.col_of_row[row] == NONE && !self.is_tight(row, row) {
+                let swaps = |col: usize| self.col_of_row[col] == NONE && self.is_tight(col, row);
+                let found = self.edges(row).find(|&(col, cost)| cost == 0 && swaps(col));
+                if let Some((col, _)) = found {
+                    self.link(row, col);
+                    self.link(col, row);
+                }
+            }
+        }
+        for row in 0..size {
+            if self.col_of_row[row] == NONE && self.is_tight(row, row) {
+                self.link(row, row);
+            }
+        }
+    }
+
+    fn is_tight(&self, row: usize, col: usize) -> bool {
+        self.pattern.row(row).binary_search(&(col as Index)).is_ok_and(|at| {
+            let cost = self.costs[self.pattern.slots(row).start + at];
+            cost != FORBIDDEN && i64::from(cost) == self.row_duals[row] + self.col_duals[col]
+        })
+    }
+
+    /// Matches the remaining rows: singly those with a short path, and the others together, sharing each sweep.
+    fn augment(&mut self) -> Result<()> {
+        let mut search = Search::new(self.pattern.rows)?;
+        let mut free: Vec<Index> = (0..self.pattern.rows as Index).collect();
+        loop {
+            free.retain(|&row| self.col_of_row[row as usize] == NONE);
+            let budget = LOCAL_SEARCH.max(self.pattern.entries().saturating_mul(ROUND_SWEEPS) / free.len().max(1));
+            free.retain(|&row| search.augment(self, &[row], budget) == 0);
+            if search.augment(self, &free, usize::MAX) == 0 {
+                return Ok(());
+            }
+        }
+    }
+}

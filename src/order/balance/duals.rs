@@ -1,0 +1,112 @@
+//! Of the many scalings that prove a matching best, the one nearest the plain equilibration.
+//!
+//! Adding t[k] to the dual of column k and taking it from that of its row keeps the matched entry at 1. The entry
+//! (i, k), with i matched to j, stays bounded if t[k] − t[j] is at most its reduced cost. Such constraints have a
+//! greatest solution below any target and a least one above it, both given by shortest paths. Their mean is as near
+//! the target as any solution in the maximum norm, and does not depend on the duals that the searches happened to leave.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use super::{assignment::Assignment, equilibration::Exponents, logarithms::OCTAVE};
+use crate::Result;
+use crate::matrix::{Index, filled};
+
+/// Entries may exceed the matched ones by this much: a factor of 2. Along a chain the exact duals multiply up every
+/// excess, however slight.
+const SLACK: i64 = OCTAVE;
+
+/// Undoing a bad scaling moves a factor by no more than about the range of the magnitudes. A move of this much more
+/// is taken for growth along a chain. An estimate, small enough for single precision.
+const EXTRA_MOVE: i64 = 16 * OCTAVE;
+
+/// No factor moves further than this, which is most of the range of `f64`.
+const MAX_MOVE: i64 = 900 * OCTAVE;
+
+/// The scaling of a perfect assignment whose costs were scaled by `plain`. `range` is that of the magnitudes.
+///
+/// Where the duals would be extreme the slack is widened instead, so the result has to be equilibrated once more.
+pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric: bool) -> Result<Exponents> {
+    let Assignment { row_of_col, row_duals, col_duals, .. } = assignment;
+    let size = row_of_col.len();
+    // At the target, a matched entry's row and column share its cost equally.
+    let target: Vec<i64> = (0..size).map(|k| (row_duals[row_of_col[k] as usize] - col_duals[k]) / 2).collect();
+    let negated: Vec<i64> = target.iter().map(|&t| -t).collect();
+    let forward = Constraints::new(assignment, false)?;
+    let backward = Constraints::new(assignment, true)?;
+
+    let mut slack = SLACK;
+    let shifts = loop {
+        // The mirror image of a symmetric matrix's matching is as good, and its entries have to stay at 1 as well.
+        let mirror = |j: usize, k: usize| symmetric && row_of_col[row_of_col[j] as usize] as usize == k;
+        let allowance = |j, k| if mirror(j, k) { slack - SLACK } else { slack };
+        let below = forward.greatest_below(&target, allowance);
+        let above = backward.greatest_below(&negated, |k, j| allowance(j, k));
+        let shifts: Vec<i64> = below.iter().zip(above).map(|(below, above)| (below - above) >> 1).collect();
+        if shifts.iter().zip(&target).all(|(shift, t)| (shift - t).abs() <= (range + EXTRA_MOVE).min(MAX_MOVE)) {
+            break shifts;
+        }
+        slack *= 2;
+    };
+
+    let mut exponents = plain.clone();
+    for (col, (&row, shift)) in row_of_col.iter().zip(shifts).enumerate() {
+        exponents.rows[row as usize] += row_duals[row as usize] - shift;
+        exponents.cols[col] += col_duals[col] + shift;
+    }
+    if symmetric {
+        // |a[i, j]| is the geometric mean of two bounded entries (Duff and Pralet, 2005).
+        exponents.rows.iter_mut().zip(&exponents.cols).for_each(|(row, col)| *row = (*row + col) >> 1);
+        exponents.cols.copy_from_slice(&exponents.rows);
+    }
+    Ok(exponents)
+}
+
+/// A graph on the columns, whose edge from j to k says t[k] − t[j] ≤ its length.
+struct Constraints {
+    offsets: Vec<Index>,
+    edges: Vec<(Index, i64)>,
+}
+
+impl Constraints {
+    /// The constraints on t or, if `reversed`, on −t.
+    fn new(assignment: &Assignment, reversed: bool) -> Result<Self> {
+        let size = assignment.row_of_col.len();
+        let all = || {
+            let from = |(j, &row): (usize, &Index)| assignment.edges(row as usize).map(move |(k, cost)| (j, k, cost));
+            let edges = assignment.row_of_col.iter().enumerate().flat_map(from).filter(|(j, k, _)| j != k);
+            edges.map(|(j, k, cost)| if reversed { (k, j, cost) } else { (j, k, cost) })
+        };
+        let mut offsets: Vec<Index> = filled(0, size + 1)?;
+        all().for_each(|(tail, _, _)| offsets[tail] += 1);
+        (0..size).for_each(|tail| offsets[tail + 1] += offsets[tail]);
+        let mut edges = filled((0, 0), offsets[size] as usize)?;
+        all().for_each(|(tail, head, cost)| {
+            offsets[tail] -= 1;
+            edges[offsets[tail] as usize] = (head as Index, cost);
+        });
+        Ok(Self { offsets, edges })
+    }
+
+    /// The greatest solution that nowhere exceeds `bound`, with each edge lengthened by its allowance.
+    fn greatest_below(&self, bound: &[i64], allowance: impl Fn(usize, usize) -> i64) -> Vec<i64> {
+        let mut values = bound.to_vec();
+        let mut queue = BinaryHeap::new();
+        let relax = |tail: usize, value: i64, values: &mut [i64], queue: &mut BinaryHeap<_>| {
+            for &(head, length) in &self.edges[self.offsets[tail] as usize..self.offsets[tail + 1] as usize] {
+                let reached = value + length + allowance(tail, head as usize);
+                if reached < values[head as usize] {
+                    values[head as usize] = reached;
+                    queue.push(Reverse((reached, head)));
+                }
+            }
+        };
+        // Every column is a source, but only those that are lowered need to queue.
+        (0..bound.len()).for_each(|tail| relax(tail, bound[tail], &mut values, &mut queue));
+        while let Some(Reverse((value, tail))) = queue.pop() {
+            if value == values[tail as usize] {
+                relax(tail as usize, value, &mut values, &mut queue);
+            }
+        }
+        values
+    }
+}

@@ -1,0 +1,46 @@
+//! Magnitudes as fixed-point logarithms, in which nothing overflows and ties are exact.
+
+use crate::Result;
+use crate::matrix::{Pattern, filled};
+
+/// The units in a factor of two. One unit is about 1%, far finer than the choice of a pivot needs.
+pub const OCTAVE: i64 = 64;
+
+/// Stands for the logarithm of zero.
+const ZERO: i32 = i32::MIN;
+
+/// The matrix of log₂(|a| / largest), which multiplying A by a constant does not change.
+pub struct Logarithms<'a> {
+    pub pattern: &'a Pattern,
+    values: Vec<i32>,
+    /// log₂ of the largest magnitude, in octaves.
+    pub largest: f64,
+    /// From the smallest nonzero to the largest.
+    pub range: i64,
+}
+
+impl<'a> Logarithms<'a> {
+    pub fn new(pattern: &'a Pattern, magnitudes: &[f64]) -> Result<Self> {
+        let finite = || magnitudes.iter().map(|&magnitude| if magnitude.is_finite() { magnitude } else { 1.0 });
+        let largest = finite().fold(0.0, f64::max);
+        let largest = if largest > 0.0 { largest.log2() } else { 0.0 };
+        let mut values = filled(ZERO, magnitudes.len())?;
+        let mut range = 0;
+        for (value, magnitude) in values.iter_mut().zip(finite()).filter(|&(_, magnitude)| magnitude > 0.0) {
+            let below = ((largest - magnitude.log2()) * OCTAVE as f64 + 0.5) as i32;
+            *value = -below;
+            range = range.max(below);
+        }
+        Ok(Self { pattern, values, largest, range: range.into() })
+    }
+
+    pub fn has_zeros(&self) -> bool {
+        self.values.contains(&ZERO)
+    }
+
+    /// The logarithm in a slot, unless it holds a zero.
+    #[inline]
+    pub fn at(&self, slot: usize) -> Option<i64> {
+        (self.values[slot] != ZERO).then_some(self.values[slot].into())
+    }
+}

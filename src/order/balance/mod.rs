@@ -1,0 +1,108 @@
+//! Scaling, and the choice of large entries as pivots.
+//!
+//! The engines pivot only inside a tile, so a large pivot has to be there before they start. A matrix whose diagonal is
+//! large once equilibrated keeps it. Any other is matched: the permutation with the greatest product of magnitudes gives
+//! the pivots, and the duals of that problem scale them to 1 and bound everything else (Duff and Koster, 2001).
+
+mod assignment;
+mod duals;
+mod equilibration;
+mod logarithms;
+mod pairs;
+mod scaling;
+mod search;
+#[cfg(test)]
+mod tests;
+
+pub use scaling::Scaling;
+
+use crate::matrix::{Index, NONE, Pattern};
+use crate::{Error, Result};
+use assignment::Assignment;
+use equilibration::Exponents;
+use logarithms::{Logarithms, OCTAVE};
+
+/// A diagonal needs no matching if equilibration leaves all of it within this of 1: a factor of 4. An estimate, kept
+/// strict because a nearly diagonal matching is cheap.
+const GOOD_DIAGONAL: i64 = 2 * OCTAVE;
+
+/// Where the large entries are, as far as a plan needs to know.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Pivots {
+    /// On the diagonal.
+    Diagonal,
+    /// For each column, the row that holds its pivot.
+    Matched(Vec<Index>),
+    /// For each unknown of a symmetric matrix, its partner in a 2 × 2 pivot, or `NONE`. Partners name each other, and
+    /// an entry joins them.
+    Paired(Vec<Index>),
+}
+
+/// Proof that a matrix is singular: no permutation puts nonzeros all along its diagonal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Defect {
+    /// A column that a maximum matching leaves out, and so one of a dependent set.
+    pub unknown: usize,
+    /// Whether the pattern is singular whatever its values. If not, stored zeros are at fault.
+    pub structural: bool,
+}
+
+/// What [`balance`] found. The pivots and the scaling are usable even if there is a defect.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Balanced {
+    pub pivots: Pivots,
+    pub scaling: Scaling,
+    /// Whether matching ran.
+    pub matched: bool,
+    pub defect: Option<Defect>,
+}
+
+/// Pivots and a scaling for a square matrix with these magnitudes, slot by slot. One that is not finite counts as 1.
+///
+/// If `symmetric`, the magnitudes must be so, with absent entries as zeros. Rows and columns are then scaled alike, and
+/// the pivots are never `Matched`.
+pub fn balance(pattern: &Pattern, magnitudes: &[f64], symmetric: bool, force_matching: bool) -> Result<Balanced> {
+    if pattern.rows != pattern.cols {
+        return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
+    }
+    Error::check_length("the number of values", pattern.entries(), magnitudes.len())?;
+    let matrix = Logarithms::new(pattern, magnitudes)?;
+    let mut exponents = Exponents::zero(pattern.rows)?;
+    exponents.equilibrate(&matrix, symmetric);
+
+    let good = |k| exponents.scaled(&matrix, k, k).is_some_and(|entry| entry >= -GOOD_DIAGONAL);
+    let matched = force_matching || !(0..pattern.rows).all(good);
+    let (mut pivots, mut defect) = (Pivots::Diagonal, None);
+    if matched {
+        let assignment;
+        (assignment, defect) = match_entries(&matrix, &exponents)?;
+        // Without a perfect matching the duals mean nothing, and the equilibration stays.
+        if defect.is_none() {
+            exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric)?;
+            exponents.equilibrate(&matrix, symmetric);
+        }
+        let row_of_col = assignment.into_permutation();
+        if symmetric {
+            let partners = pairs::split_cycles(&matrix, &exponents, &row_of_col)?;
+            if partners.iter().any(|&partner| partner != NONE) {
+                pivots = Pivots::Paired(partners);
+            }
+        } else if !row_of_col.is_sorted() {
+            pivots = Pivots::Matched(row_of_col);
+        }
+    }
+    Ok(Balanced { pivots, scaling: Scaling::new(&matrix, &exponents, symmetric)?, matched, defect })
+}
+
+/// The best matching of the nonzeros or, if that is not perfect, of all stored entries.
+fn match_entries<'a>(matrix: &Logarithms<'a>, exponents: &Exponents) -> Result<(Assignment<'a>, Option<Defect>)> {
+    let mut assignment = Assignment::solve(matrix, exponents, false)?;
+    let Some(unknown) = assignment.unmatched_column() else {
+        return Ok((assignment, None));
+    };
+    if matrix.has_zeros() {
+        assignment = Assignment::solve(matrix, exponents, true)?;
+    }
+    let left_out = assignment.unmatched_column();
+    Ok((assignment, Some(Defect { unknown: left_out.unwrap_or(unknown), structural: left_out.is_some() })))
+}

@@ -1,0 +1,57 @@
+//! Keeping the two unknowns of each 2 × 2 pivot next to each other in an order.
+
+use std::iter::once;
+
+use super::{Graph, Reduced};
+use crate::Result;
+use crate::matrix::{Index, NONE, check_size};
+
+/// The partner of each vertex, or `NONE`. It is empty if there are no pairs.
+#[derive(Clone, Copy, Default)]
+pub struct Pairs<'a>(pub &'a [Index]);
+
+impl Pairs<'_> {
+    #[inline]
+    pub fn partner(self, vertex: Index) -> Option<Index> {
+        self.0.get(vertex as usize).copied().filter(|&partner| partner != NONE)
+    }
+
+    /// The order with the earlier vertex of each pair put off until just before the later.
+    pub fn join(self, order: Vec<Index>) -> Vec<Index> {
+        if self.0.is_empty() {
+            return order;
+        }
+        let mut waiting = vec![false; order.len()];
+        let mut joined = Vec::with_capacity(order.len());
+        for vertex in order {
+            match self.partner(vertex) {
+                None => joined.push(vertex),
+                Some(partner) if waiting[partner as usize] => joined.extend([partner, vertex]),
+                Some(_) => waiting[vertex as usize] = true,
+            }
+        }
+        joined
+    }
+
+    /// The graph to order, in which each pair is one vertex with the neighbours of both (Duff and Pralet, 2005).
+    ///
+    /// On a 36³ Stokes grid that gives 5% less fill than joining the pairs in an order of the plain graph.
+    pub fn reduce(self, graph: &Graph) -> Result<Reduced> {
+        if self.0.is_empty() {
+            return Ok(Reduced::new(graph));
+        }
+        // Given the same neighbours, partners are indistinguishable, and are merged like any others.
+        let both = |vertex: Index| once(vertex).chain(self.partner(vertex));
+        let mut merged = Graph { offsets: vec![0], adjacent: Vec::new() };
+        let mut list = Vec::new();
+        for vertex in 0..graph.vertices() as Index {
+            list.extend(both(vertex).flat_map(|v| graph.neighbours(v)).flat_map(|&u| both(u)).filter(|&u| u != vertex));
+            list.sort_unstable();
+            list.dedup();
+            merged.adjacent.append(&mut list);
+            check_size("the number of entries with pairs merged", merged.adjacent.len())?;
+            merged.offsets.push(merged.adjacent.len() as Index);
+        }
+        Ok(Reduced::new(&merged))
+    }
+}
