@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Pattern};
-use crate::order::Ordering;
+use crate::order::{Ordering, Pivots};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
 
@@ -23,7 +23,7 @@ impl Analysis {
     /// Analyses the pattern of a square matrix, on the CPU. The result does not depend on the number of threads.
     pub fn new<T: Element>(context: &SparseContext, a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering))?;
+        let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering, &Pivots::Diagonal))?;
         Ok(Self { plan: Arc::new(plan), pattern, ordering: Arc::new(ordering) })
     }
 

@@ -4,7 +4,7 @@ use super::amalgamation::{COSTS, amalgamate};
 use super::{elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE};
-use crate::order::{Graph, Ordering, Reduced, checked_order};
+use crate::order::{Graph, Ordering, Pairs, checked_order};
 
 /// Up to this many unknowns any sensible order factorizes in moments. An estimate.
 const SMALL_GRAPH: usize = 1000;
@@ -33,8 +33,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn new(graph: &Graph, order: &[Index]) -> Self {
-        let elimination = Elimination::new(graph, order);
+    fn new(graph: &Graph, order: Vec<Index>, pairs: Pairs) -> Self {
+        let elimination = Elimination::new(graph, &pairs.join(order), pairs);
         let fronts = amalgamate(&Supernodes::fundamental(&elimination), &COSTS);
         Self { elimination, fronts }
     }
@@ -57,25 +57,25 @@ impl Candidate {
 }
 
 /// The fronts under an ordering, and which ordering that was: never `Auto`.
-pub fn choose(graph: &Graph, ordering: &Ordering) -> Result<(Candidate, Ordering)> {
+pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs) -> Result<(Candidate, Ordering)> {
     let order = match ordering {
-        Ordering::Auto => return automatic(graph),
-        Ordering::MinimumDegree => Reduced::new(graph).minimum_degree()?,
-        Ordering::NestedDissection => Reduced::new(graph).dissection()?,
+        Ordering::Auto => return automatic(graph, pairs),
+        Ordering::MinimumDegree => pairs.reduce(graph)?.minimum_degree()?,
+        Ordering::NestedDissection => pairs.reduce(graph)?.dissection()?,
         Ordering::Natural => (0..graph.vertices() as Index).collect(),
         Ordering::Given(given) => checked_order(given, graph.vertices())?,
     };
-    Ok((Candidate::new(graph, &order), ordering.clone()))
+    Ok((Candidate::new(graph, order, pairs), ordering.clone()))
 }
 
-fn automatic(graph: &Graph) -> Result<(Candidate, Ordering)> {
-    let reduced = Reduced::new(graph);
-    let by_degree = Candidate::new(graph, &reduced.minimum_degree()?);
+fn automatic(graph: &Graph, pairs: Pairs) -> Result<(Candidate, Ordering)> {
+    let reduced = pairs.reduce(graph)?;
+    let by_degree = Candidate::new(graph, reduced.minimum_degree()?, pairs);
     let entries = (graph.vertices() + 2 * graph.edges()) as f64;
     let good_enough = graph.vertices() <= SMALL_GRAPH
         || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries && by_degree.critical_path() <= DEEP_PATH);
     if !good_enough {
-        let dissected = Candidate::new(graph, &reduced.dissection()?);
+        let dissected = Candidate::new(graph, reduced.dissection()?, pairs);
         if dissected.cost() < by_degree.cost() {
             return Ok((dissected, Ordering::NestedDissection));
         }

@@ -2,7 +2,7 @@
 
 use super::{counts::column_counts, etree::elimination_tree, postorder::postorder};
 use crate::matrix::{Index, NONE};
-use crate::order::{Graph, positions};
+use crate::order::{Graph, Pairs, positions};
 
 /// An elimination tree with its column counts. Columns are numbered in postorder, which leaves the fill unchanged.
 pub struct Elimination {
@@ -14,10 +14,14 @@ pub struct Elimination {
     pub parent: Vec<Index>,
     /// The entries in each column of L, diagonal included.
     pub counts: Vec<Index>,
+    /// Whether each column makes a 2 × 2 pivot with the one before it.
+    pub ends_pair: Vec<bool>,
 }
 
 impl Elimination {
-    pub fn new(graph: &Graph, requested: &[Index]) -> Self {
+    /// Partners must be neighbours, both in the graph and in `requested`. The first is then the last child of the
+    /// second, so the postorder keeps them together.
+    pub fn new(graph: &Graph, requested: &[Index], pairs: Pairs) -> Self {
         let tree = elimination_tree(graph, requested, &positions(requested));
         let renumbered = postorder(&tree);
         let mut order = vec![0; requested.len()];
@@ -29,8 +33,16 @@ impl Elimination {
             }
         }
         let position = positions(&order);
-        let counts = column_counts(graph, &order, &position, &parent);
-        Self { order, position, parent, counts }
+        let mut counts = column_counts(graph, &order, &position, &parent);
+        let mut ends_pair = vec![false; order.len()];
+        for column in 1..order.len() {
+            if pairs.partner(order[column]) == Some(order[column - 1]) && parent[column - 1] as usize == column {
+                ends_pair[column] = true;
+                // A 2 × 2 pivot mixes its columns, so both have the rows of either.
+                counts[column - 1] = counts[column] + 1;
+            }
+        }
+        Self { order, position, parent, counts, ends_pair }
     }
 
     /// The structural entries of L.

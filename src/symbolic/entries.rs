@@ -11,8 +11,11 @@ use crate::order::{Graph, positions};
 const FRONTS_PER_TASK: usize = 256;
 
 /// The plan's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
+///
+/// `row_of` gives the row of `pattern` that belongs to a vertex of `graph`.
 pub fn map_entries(
     pattern: &Pattern,
+    row_of: impl Fn(Index) -> Index + Sync,
     graph: &Graph,
     order: &[Index],
     fronts: &[Front],
@@ -20,7 +23,8 @@ pub fn map_entries(
 ) -> Result<(Vec<Index>, Vec<Entry>)> {
     let position = &positions(order);
     let later = |v: Index| graph.neighbours(v).iter().filter(move |&&u| position[u as usize] > position[v as usize]);
-    let slot = |row: Index, col: Index| {
+    let slot = |vertex: Index, col: Index| {
+        let row = row_of(vertex);
         pattern.row(row as usize).binary_search(&col).map_or(NONE, |at| pattern.offsets[row as usize] + at as Index)
     };
 

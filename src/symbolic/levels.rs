@@ -17,7 +17,7 @@ pub struct Numbering {
 /// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them.
 ///
 /// Every column still comes before its parent in the elimination tree, so the fill is unchanged. A front's update rows
-/// lie on one path of that tree, so they still ascend.
+/// lie on one path of that tree, so they still ascend. Aligning pairs is the exception, within a front that is dense.
 pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Numbering> {
     let (visited, depths) = breadth_first(&tree);
     let columns = supernodes.columns();
@@ -27,6 +27,8 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
     let mut fronts = Vec::with_capacity(visited.len());
     let mut levels = Vec::with_capacity(depths.len());
 
+    let has_pairs = elimination.ends_pair.contains(&true);
+    let mut pivots = Vec::new();
     let (mut rows_at, mut next_child) = (0, 0);
     for depth in depths.into_iter().rev() {
         levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len(), panels: 0..0, blocks: 0..0 });
@@ -49,7 +51,11 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
             rows[rows_at..][..node.rows.len()].copy_from_slice(tree.rows_of(old));
             rows_at += node.rows.len();
             if node.pivots > 0 {
-                for &column in columns.of(old as usize) {
+                pivots.extend_from_slice(columns.of(old as usize));
+                if has_pairs {
+                    align_pairs(&mut pivots, &elimination.ends_pair);
+                }
+                for column in pivots.drain(..) {
                     renumbered[column as usize] = order.len() as Index;
                     order.push(elimination.order[column as usize]);
                 }
@@ -59,7 +65,23 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
     for row in &mut rows {
         *row = renumbered[*row as usize];
     }
+    if has_pairs {
+        fronts.iter().for_each(|front| rows[front.update_rows()].sort());
+    }
     Ok(Numbering { order, fronts, levels, rows })
+}
+
+/// Starts every pair at an even place among a front's columns, so that none straddles two tiles.
+///
+/// Single pivots go first, but for an odd one out. In a saddle point they are primal unknowns, and eliminating those
+/// can only strengthen the pivots of the constraints.
+fn align_pairs(columns: &mut [Index], ends_pair: &[bool]) {
+    let paired = |&column: &Index| ends_pair[column as usize] || ends_pair.get(column as usize + 1) == Some(&true);
+    columns.sort_by_key(paired);
+    let singles = columns.partition_point(|column| !paired(column));
+    if singles % 2 == 1 {
+        columns[singles - 1..].rotate_left(1);
+    }
 }
 
 /// The fronts in breadth-first order from the roots, and the part of that order at each depth.

@@ -22,31 +22,69 @@ mod tests;
 pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
-use crate::matrix::Pattern;
-use crate::order::{Graph, Ordering};
+use crate::matrix::{Index, Pattern};
+use crate::order::{Graph, Ordering, Pairs, Pivots};
 use crate::{Error, Result};
 use choice::Candidate;
 use rows::FrontTree;
 
 /// Plans the factorization of a square matrix on the pattern of A + Aᵀ, and says which ordering it used.
-pub fn analyse(pattern: &Pattern, ordering: &Ordering) -> Result<(Plan, Ordering)> {
+///
+/// With matched pivots, A is the matrix whose rows are permuted to put them on the diagonal, and a given ordering is
+/// of its columns. With paired ones, partners are pivots 2k and 2k + 1 of one front, and so share a tile; under a given
+/// or the natural ordering the earlier waits for the later.
+pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Result<(Plan, Ordering)> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
-    let graph = Graph::new(pattern)?;
-    let (chosen, used) = choice::choose(&graph, ordering)?;
+    let (graph, pairs) = match pivots {
+        Pivots::Diagonal => (Graph::new(pattern)?, Pairs::default()),
+        Pivots::Matched(row_of_col) => {
+            Error::check_length("the number of matched rows", pattern.rows, row_of_col.len())?;
+            (Graph::new(&permute_rows(pattern, row_of_col))?, Pairs::default())
+        }
+        Pivots::Paired(partners) => {
+            Error::check_length("the number of partners", pattern.rows, partners.len())?;
+            (Graph::new(pattern)?, Pairs(partners))
+        }
+    };
+    let (chosen, used) = choice::choose(&graph, ordering, pairs)?;
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
-    Ok((plan(pattern, &graph, &chosen, tree)?, used))
+    Ok((plan(pattern, pivots, &graph, &chosen, tree)?, used))
+}
+
+/// The pattern whose row `k` is row `rows[k]`.
+fn permute_rows(pattern: &Pattern, rows: &[Index]) -> Pattern {
+    let (mut offsets, mut indices) = (vec![0], Vec::with_capacity(pattern.entries()));
+    for &row in rows {
+        indices.extend_from_slice(pattern.row(row as usize));
+        offsets.push(indices.len() as Index);
+    }
+    Pattern { offsets, indices, ..*pattern }
 }
 
 /// Numbers a finished tree, maps its indices and lays it out.
-fn plan(pattern: &Pattern, graph: &Graph, chosen: &Candidate, tree: FrontTree) -> Result<Plan> {
+fn plan(pattern: &Pattern, pivots: &Pivots, graph: &Graph, chosen: &Candidate, tree: FrontTree) -> Result<Plan> {
     let Candidate { elimination, fronts: supernodes } = chosen;
     let levels::Numbering { order, mut fronts, mut levels, rows } = levels::number(tree, elimination, supernodes)?;
     let parent_rows = rows::parent_rows(&fronts, &rows)?;
-    let (entry_offsets, entries) = entries::map_entries(pattern, graph, &order, &fronts, &rows)?;
+    let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
+    let row_order = order.iter().map(|&col| row_of(col)).collect();
+    let (entry_offsets, entries) = entries::map_entries(pattern, row_of, graph, &order, &fronts, &rows)?;
     let arena = layout::lay_out(&mut fronts, &mut levels)?;
     let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
-    Ok(Plan { order, fronts, levels, rows, parent_rows, entry_offsets, entries, arena, factor_entries, flops })
+    Ok(Plan {
+        order,
+        row_order,
+        fronts,
+        levels,
+        rows,
+        parent_rows,
+        entry_offsets,
+        entries,
+        arena,
+        factor_entries,
+        flops,
+    })
 }

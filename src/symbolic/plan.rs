@@ -106,6 +106,8 @@ pub struct Level {
 }
 
 /// Where a pair of mirror entries of the matrix lands in a pivot column. A slot is `NONE` if the entry is not stored.
+///
+/// Slots are those of the caller's pattern, whatever the order of the rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Entry {
@@ -122,6 +124,8 @@ pub struct Entry {
 pub struct Plan {
     /// `order[k]` is the caller's unknown that is eliminated `k`-th.
     pub order: Vec<Index>,
+    /// `row_order[k]` is the caller's row that is eliminated `k`-th. It equals `order` unless the pivots are matched.
+    pub row_order: Vec<Index>,
     /// All fronts, level by level.
     pub fronts: Vec<Front>,
     /// The levels, from the deepest leaves to the roots. None is empty.

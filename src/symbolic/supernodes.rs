@@ -29,8 +29,9 @@ pub struct Supernodes {
 
 impl Supernodes {
     /// The fundamental supernodes (Ashcraft and Grimes, 1989): a column joins its only child if it adds no row.
+    /// The second column of a pair always joins the first.
     pub fn fundamental(elimination: &Elimination) -> Self {
-        let Elimination { parent, counts, .. } = elimination;
+        let Elimination { parent, counts, ends_pair, .. } = elimination;
         let mut children: Vec<Index> = vec![0; parent.len()];
         for &above in parent.iter().filter(|&&above| above != NONE) {
             children[above as usize] += 1;
@@ -40,7 +41,7 @@ impl Supernodes {
         let mut of_column = Vec::with_capacity(parent.len());
         for (column, &count) in counts.iter().enumerate() {
             // In postorder an only child comes just before its parent.
-            let child = nodes.pop_if(|child| children[column] == 1 && child.updates == count);
+            let child = nodes.pop_if(|child| ends_pair[column] || (children[column] == 1 && child.updates == count));
             of_column.push(nodes.len() as Index);
             let pivots = child.map_or(0, |child| child.pivots) + 1;
             nodes.push(Supernode { pivots, updates: count - 1, parent: parent[column] });

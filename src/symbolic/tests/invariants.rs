@@ -72,9 +72,10 @@ fn check_entries(pattern: &Pattern, plan: &Plan) {
         assert!(entries.is_sorted_by(|a, b| a.row < b.row));
         assert_eq!((entries[0].row, entries[0].lower), (column as Index - front.first, entries[0].upper));
         for entry in entries {
-            let (i, j) = (plan.order[unknown(plan, front, entry.row) as usize] as usize, plan.order[column] as usize);
-            assert!(entry.lower == NONE || pattern.locate(entry.lower as usize) == (i, j));
-            assert!(entry.upper == NONE || pattern.locate(entry.upper as usize) == (j, i));
+            let (i, j) = (unknown(plan, front, entry.row) as usize, column);
+            let place = |row: usize, col: usize| (plan.row_order[row] as usize, plan.order[col] as usize);
+            assert!(entry.lower == NONE || pattern.locate(entry.lower as usize) == place(i, j));
+            assert!(entry.upper == NONE || pattern.locate(entry.upper as usize) == place(j, i));
             assert!(i == j || entry.lower != NONE || entry.upper != NONE);
             placed += usize::from(entry.lower != NONE) + usize::from(i != j && entry.upper != NONE);
         }

@@ -1,5 +1,6 @@
 mod invariants;
 mod patterns;
+mod pivots;
 
 use std::collections::BTreeSet;
 
@@ -11,9 +12,10 @@ use patterns::{Random, arrow, from_entries, grid, pieces, symmetric};
 const NAMED: [Ordering; 4] = [Ordering::Auto, Ordering::MinimumDegree, Ordering::NestedDissection, Ordering::Natural];
 
 fn checked(pattern: &Pattern, ordering: &Ordering) -> Plan {
-    let (plan, used) = analyse(pattern, ordering).unwrap();
+    let (plan, used) = analyse(pattern, ordering, &Pivots::Diagonal).unwrap();
     assert!(used != Ordering::Auto && (used == *ordering || *ordering == Ordering::Auto));
     invariants::check(pattern, &plan);
+    assert_eq!(plan.order, plan.row_order);
     plan
 }
 
@@ -43,7 +45,7 @@ fn tree_and_counts_match_brute_force() {
     for _ in 0..300 {
         let pattern = random.pattern(60);
         let requested: Vec<Index> = random.permutation(pattern.rows).iter().map(|&v| v as Index).collect();
-        let elimination = Elimination::new(&Graph::new(&pattern).unwrap(), &requested);
+        let elimination = Elimination::new(&Graph::new(&pattern).unwrap(), &requested, Pairs::default());
         assert_eq!(elimination.factor_entries(), fill(&pattern, &requested));
         for (column, rows) in eliminate(&pattern, &elimination.order).iter().enumerate() {
             assert_eq!(elimination.parent[column], rows.first().copied().unwrap_or(NONE));
@@ -111,7 +113,7 @@ fn a_heavy_child_of_a_wide_family_stays_direct() {
 
 #[test]
 fn the_automatic_choice_dissects_meshes_and_deep_trees_only() {
-    let chosen = |pattern: Pattern| analyse(&pattern, &Ordering::Auto).unwrap().1;
+    let chosen = |pattern: Pattern| analyse(&pattern, &Ordering::Auto, &Pivots::Diagonal).unwrap().1;
     assert_eq!(chosen(grid(&[20, 20])), Ordering::MinimumDegree);
     assert_eq!(chosen(pieces(20_000, 50)), Ordering::MinimumDegree);
     assert_eq!(chosen(grid(&[24, 24, 24])), Ordering::NestedDissection);
@@ -123,7 +125,7 @@ fn the_plan_does_not_depend_on_the_thread_count() {
     let pattern = grid(&[150, 150]);
     let with = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| analyse(&pattern, &Ordering::Auto).unwrap())
+        pool.install(|| analyse(&pattern, &Ordering::Auto, &Pivots::Diagonal).unwrap())
     };
     assert!(with(1) == with(4));
 }
@@ -131,8 +133,8 @@ fn the_plan_does_not_depend_on_the_thread_count() {
 #[test]
 fn bad_input_and_sizes_are_errors() {
     let wide = Pattern { rows: 1, cols: 2, offsets: vec![0, 1], indices: vec![1] };
-    assert!(matches!(analyse(&wide, &Ordering::Auto), Err(Error::NotSquare { .. })));
-    assert!(matches!(analyse(&arrow(3), &Ordering::Given(vec![0, 0, 1])), Err(Error::Invalid(_))));
+    assert!(matches!(analyse(&wide, &Ordering::Auto, &Pivots::Diagonal), Err(Error::NotSquare { .. })));
+    assert!(matches!(analyse(&arrow(3), &Ordering::Given(vec![0, 0, 1]), &Pivots::Diagonal), Err(Error::Invalid(_))));
 
     let mut plan = checked(&arrow(3), &Ordering::Natural);
     plan.fronts[0].pivots = crate::MAX_SIZE as Index;
