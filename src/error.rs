@@ -27,7 +27,7 @@ pub enum Error {
     BothTriangles { row: usize, col: usize },
 
     /// The method needs a square matrix.
-    #[error("the matrix is {rows} by {cols}, but Cholesky needs a square one")]
+    #[error("the matrix is {rows} by {cols}, but must be square")]
     NotSquare { rows: usize, cols: usize },
 
     /// The matrix or a right-hand side holds NaN or infinity.
@@ -42,12 +42,12 @@ pub enum Error {
     #[error(transparent)]
     Io(Arc<io::Error>),
 
-    /// Cholesky was given a matrix that differs from its conjugate transpose by more than rounding.
+    /// Cholesky, LDL or the inertia was asked of a matrix that lacks the symmetry, by more than rounding.
     #[error(
-        "the matrix is not symmetric (Hermitian, if complex), as Cholesky needs: \
+        "the matrix is not symmetric, or Hermitian, as this needs: \
          entry ({row}, {col}) does not mirror entry ({col}, {row})"
     )]
-    NotHermitian { row: usize, col: usize },
+    NotSymmetric { row: usize, col: usize },
 
     /// Cholesky met a pivot that is zero or negative: the matrix is singular or indefinite.
     #[error(
@@ -55,9 +55,22 @@ pub enum Error {
     )]
     NotPositiveDefinite { column: usize },
 
-    /// The computed solution explains the right-hand side no better than zero does.
-    #[error("the matrix is singular to working precision: unknown {unknown} depends on the others")]
+    /// No values in the stored positions could make the matrix regular.
+    #[error(
+        "the matrix is singular by its pattern, whatever its values: no equation is left to determine unknown {unknown}"
+    )]
+    StructurallySingular { unknown: usize },
+
+    /// The values make the matrix singular: a pivot is zero under threshold pivoting, the nonzeros alone are
+    /// structurally singular, or the solution explains the right-hand side no better than zero does.
+    #[error("the matrix is singular by its values, to working precision: unknown {unknown} is not determined")]
     Singular { unknown: usize },
+
+    /// Only threshold pivoting could go on, and [`Options::stay_on_gpu`](crate::Options::stay_on_gpu) forbids it.
+    #[error(
+        "the matrix needs threshold pivoting on the CPU, which the options forbid; it may be singular at unknown {unknown}"
+    )]
+    NeedsCpu { unknown: usize },
 
     /// The solution overflows, or underflows to zero.
     #[error("the solution for right-hand side {col} is outside the range of the element type")]
@@ -104,9 +117,11 @@ impl Error {
             | Self::NotFinite { .. }
             | Self::Format { .. }
             | Self::Io(_) => ErrorKind::Input,
-            Self::NotHermitian { .. }
+            Self::NotSymmetric { .. }
             | Self::NotPositiveDefinite { .. }
+            | Self::StructurallySingular { .. }
             | Self::Singular { .. }
+            | Self::NeedsCpu { .. }
             | Self::OutOfRange { .. }
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
@@ -117,12 +132,14 @@ impl Error {
     #[must_use]
     pub fn counted_from_one(mut self) -> Self {
         match &mut self {
-            Self::BothTriangles { row, col } | Self::NotFinite { row, col, .. } | Self::NotHermitian { row, col } => {
+            Self::BothTriangles { row, col } | Self::NotFinite { row, col, .. } | Self::NotSymmetric { row, col } => {
                 *row += 1;
                 *col += 1;
             }
             Self::NotPositiveDefinite { column: index }
+            | Self::StructurallySingular { unknown: index }
             | Self::Singular { unknown: index }
+            | Self::NeedsCpu { unknown: index }
             | Self::OutOfRange { col: index } => *index += 1,
             _ => {}
         }

@@ -25,12 +25,13 @@ mod order;
 mod solver;
 mod symbolic;
 
+pub use cpu::Operation;
 pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use error::{Error, ErrorKind, Result};
 pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
 pub use order::Ordering;
-pub use solver::{Analysis, Method, Options, Report, Solver};
+pub use solver::{Analysis, Determinant, Inertia, MatrixType, Method, Options, Report, Rungs, Solver};
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.
 #[doc(hidden)]

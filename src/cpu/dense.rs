@@ -49,7 +49,8 @@ pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<
         join_if(large, || subtract_lower(square, a_top, b), || subtract_product(below, a_below, b.adjoint()));
     } else if large && n > THIN {
         let (left, right) = c.split_at_col_mut(n / 2);
-        let (corner, a_below, b_below) = (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
+        let (corner, a_below, b_below) =
+            (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
         rayon::join(|| subtract_lower(left, a, b), || subtract_lower(corner, a_below, b_below));
     } else {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);

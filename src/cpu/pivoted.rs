@@ -7,12 +7,12 @@ use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
+use super::Kind;
 use super::assemble::{panel_view, split_arena};
 use super::dense::subtract_lower;
 use super::inspect::value_at;
 use super::level::{for_each_front, join_if};
 use super::sweep::{right_entry, sweep};
-use super::Kind;
 use crate::matrix::Element;
 use crate::symbolic::{Front, Plan, TILE};
 

@@ -66,7 +66,12 @@ pub struct System<'a, T> {
 }
 
 impl<'a, T: Element> System<'a, T> {
-    pub fn new(matrix: &'a Assembled<T>, values: &'a [T], operation: Operation, row_scale: Option<&'a [f64]>) -> Result<Self> {
+    pub fn new(
+        matrix: &'a Assembled<T>,
+        values: &'a [T],
+        operation: Operation,
+        row_scale: Option<&'a [f64]>,
+    ) -> Result<Self> {
         let transposed = (operation != Operation::Plain).then(|| matrix.transposed()).transpose()?;
         let (pattern, slots) = transposed.map_or((&*matrix.pattern, None), |t| (&t.pattern, Some(&t.slots[..])));
         Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale })
@@ -81,34 +86,34 @@ impl<'a, T: Element> System<'a, T> {
         })
     }
 
-/// Sets `residual` to b − A x, summed in double precision, and measures it.
-pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-    let solution = x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()));
-    let threshold = nearly_empty::<T>(self.pattern.rows);
-    let check_row = |row: usize, residual: &mut T| {
-        let (mut product, mut bound, mut sum, mut largest) = (T::Wide::default(), 0.0, 0.0, 0.0_f64);
-        let mut diagonal = 0.0_f64;
-        for (col, value) in self.row(row) {
-            let (known, size) = (x[col], value.modulus());
-            diagonal = if col == row { size } else { diagonal };
-            product += value.widen() * known.widen();
-            bound += size * known.modulus();
-            sum += size;
-            largest = largest.max(size);
-        }
-        let left = b[row].widen() - product;
-        *residual = T::from_complex(left.to_complex());
-        let (error, right_side, reach) = (left.modulus(), b[row].modulus(), largest * solution);
-        let empty = bound + right_side <= threshold * (reach + right_side);
-        let bound = bound + if empty { reach.max(right_side) } else { right_side };
-        let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
-let scale = self.row_scale.map_or_else(|| diagonal.sqrt().recip(), |scale| scale[row]);
-[componentwise, error, right_side, error * scale, right_side * scale, sum, solution]
-    };
-    let merge = |a: [f64; 7], b: [f64; 7]| std::array::from_fn(|m| larger(a[m], b[m]));
-    let check_chunk = |(chunk, residual): (usize, &mut [T])| {
-        (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; 7], merge)
-    };
-    Measures::from_array(residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; 7], merge))
-}
+    /// Sets `residual` to b − A x, summed in double precision, and measures it.
+    pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
+        let solution = x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()));
+        let threshold = nearly_empty::<T>(self.pattern.rows);
+        let check_row = |row: usize, residual: &mut T| {
+            let (mut product, mut bound, mut sum, mut largest) = (T::Wide::default(), 0.0, 0.0, 0.0_f64);
+            let mut diagonal = 0.0_f64;
+            for (col, value) in self.row(row) {
+                let (known, size) = (x[col], value.modulus());
+                diagonal = if col == row { size } else { diagonal };
+                product += value.widen() * known.widen();
+                bound += size * known.modulus();
+                sum += size;
+                largest = largest.max(size);
+            }
+            let left = b[row].widen() - product;
+            *residual = T::from_complex(left.to_complex());
+            let (error, right_side, reach) = (left.modulus(), b[row].modulus(), largest * solution);
+            let empty = bound + right_side <= threshold * (reach + right_side);
+            let bound = bound + if empty { reach.max(right_side) } else { right_side };
+            let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
+            let scale = self.row_scale.map_or_else(|| diagonal.sqrt().recip(), |scale| scale[row]);
+            [componentwise, error, right_side, error * scale, right_side * scale, sum, solution]
+        };
+        let merge = |a: [f64; 7], b: [f64; 7]| std::array::from_fn(|m| larger(a[m], b[m]));
+        let check_chunk = |(chunk, residual): (usize, &mut [T])| {
+            (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; 7], merge)
+        };
+        Measures::from_array(residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; 7], merge))
+    }
 }

@@ -36,7 +36,8 @@ impl<T: Element> Scaled<T> {
         }
         for (row, &scale) in rows.iter().enumerate() {
             for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
-                self.values[slot] = T::from_complex(values[slot].widen().scaled(scale).scaled(cols[col as usize]).to_complex());
+                self.values[slot] =
+                    T::from_complex(values[slot].widen().scaled(scale).scaled(cols[col as usize]).to_complex());
             }
         }
     }

@@ -99,7 +99,7 @@ impl<T: Element> Vectors<T> {
             let x = &mut x[shape.column(col)];
             for (&mine, &row) in self.x[col..].iter().step_by(shape.cols).zip(mapping.order) {
                 let mine = mapping.apply(row, mine);
-x[row as usize] = if add { x[row as usize] + mine } else { mine };
+                x[row as usize] = if add { x[row as usize] + mine } else { mine };
             }
         }
     }

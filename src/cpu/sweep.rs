@@ -140,7 +140,8 @@ impl<T: Element, const N: usize> Tile<'_, '_, '_, T, N> {
 
     fn eliminate_symmetric(&mut self, column: [T; N], pivot: T) {
         let square = usable(pivot);
-        let scale = if self.kind == Kind::Hermitian { square.re.abs().sqrt().recip().into() } else { square.sqrt().inv() };
+        let scale =
+            if self.kind == Kind::Hermitian { square.re.abs().sqrt().recip().into() } else { square.sqrt().inv() };
         let l = column.map(|a| a * T::from_complex(scale));
         self.eliminate(l, l.map(|l| right_entry(self.kind, l, pivot)), pivot);
     }

@@ -21,7 +21,8 @@ impl<'a, T: Element> Triangles<'a, T> {
     /// The two halves, and the parts of L and R between them.
     fn halve(self) -> ([Self; 2], [MatRef<'a, T>; 2]) {
         let half = (self.left.nrows() / 2).next_multiple_of(TILE);
-        let ((l11, _, l21, l22), (r11, _, r21, r22)) = (self.left.split_at(half, half), self.right.split_at(half, half));
+        let ((l11, _, l21, l22), (r11, _, r21, r22)) =
+            (self.left.split_at(half, half), self.right.split_at(half, half));
         ([Self { left: l11, right: r11, ..self }, Self { left: l22, right: r22, ..self }], [l21, r21])
     }
 

@@ -39,7 +39,13 @@ pub struct Engine<T> {
 
 impl<T: Element> Engine<T> {
     /// An engine with these values, slot by slot, or else with the matrix's own.
-    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, matrix: &SparseMatrix<T>, values: Option<&[T]>, tuning: Tuning) -> Result<Self> {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        setup: &Setup,
+        matrix: &SparseMatrix<T>,
+        values: Option<&[T]>,
+        tuning: Tuning,
+    ) -> Result<Self> {
         let (plan, host, checker) = (&setup.plan, matrix.host(), Checker::new(gpu, matrix)?);
         let mut tables = Tables::new(gpu, setup, matrix.entries())?;
         match values {
@@ -130,7 +136,14 @@ impl<T: Element> Engine<T> {
         let (refine, orientation) = (pass == Pass::Refine, self.tables.kind.orient(operation));
         // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
         unsafe {
-            sweep.run(&self.tables, [if refine { residual } else { b }, x], count, orientation, refine, self.checker.measures())?;
+            sweep.run(
+                &self.tables,
+                [if refine { residual } else { b }, x],
+                count,
+                orientation,
+                refine,
+                self.checker.measures(),
+            )?;
             match pass {
                 Pass::Unchecked => gpu.stream.synchronize(),
                 _ => self.checker.measure((&self.tables, operation), sweep.measure(count), [b, x, residual], measures),

@@ -63,7 +63,9 @@ impl FactorSchedule {
         let mut stage = |fronts: Range<usize>| {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
             for (index, front) in fronts.clone().zip(&plan.fronts[fronts]) {
-                let fits = front.size() <= tuning.small_front && shared(front) * element_bytes <= SMALL_PANEL_BYTES && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
+                let fits = front.size() <= tuning.small_front
+                    && shared(front) * element_bytes <= SMALL_PANEL_BYTES
+                    && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
                 match SMALL_CLASSES.iter().position(|&(most, _)| fits && front.size() <= most) {
                     Some(class) => classes[class].push((index, front)),
                     None => large.push((index, front)),

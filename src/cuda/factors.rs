@@ -165,13 +165,13 @@ impl Kernels {
             Task::AddEntries => (&self.add_entries, 256, 0),
             Task::FactorDiagonal => (&self.factor_diagonal, 256, 0),
             Task::DivideTiles if self.kind == Kind::Cholesky => (&self.divide_tiles, 256, divide_shared),
-Task::DivideTiles => (&self.divide_tiles, 128, product_shared),
+            Task::DivideTiles => (&self.divide_tiles, 128, product_shared),
             Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
             Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
         };
         // The kernels that pivot see both triangles at once. The others take one a row of the grid.
-let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
-let grid = Grid { blocks, groups, threads, shared_bytes: shared * size_of::<T>() };
+        let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
+        let grid = Grid { blocks, groups, threads, shared_bytes: shared * size_of::<T>() };
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match task {

@@ -73,7 +73,8 @@ pub fn all_programs() -> Vec<Source> {
 /// Failures are dropped here: whatever needs the same thing later tries again, and reports them.
 pub fn warm_up<T: Element, R>(gpu: &Gpu, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
     std::thread::scope(|scope| {
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION, kind)).ok());
+        let _ =
+            std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION, kind)).ok());
         let _ = std::thread::Builder::new().spawn_scoped(scope, || {
             let _ = gpu.program(&solve_program(T::PRECISION, 1));
             if kind == Kind::Cholesky && entries >= LIBRARY_LIKELY_FROM {

@@ -89,7 +89,8 @@ impl<T: Element> Checker<T> {
         let (gpu, size) = (tables.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
             let Transposed { pattern, slots } = self.host.transposed()?;
-            let [offsets, indices, slots] = [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
+            let [offsets, indices, slots] =
+                [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
             self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?, long_rows(gpu, pattern, self.lanes)?]));
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {

@@ -206,7 +206,11 @@ impl SolveSchedule {
         let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
             chunks(piece.cols.clone(), 256 / lanes).map(move |cols| {
-                let rows = if piece.is_inverse() { piece.rows.start..cols.end.next_multiple_of(grain).min(piece.rows.end) } else { piece.rows.clone() };
+                let rows = if piece.is_inverse() {
+                    piece.rows.start..cols.end.next_multiple_of(grain).min(piece.rows.end)
+                } else {
+                    piece.rows.clone()
+                };
                 let output = piece.output + cols.start - piece.cols.start;
                 piece.product(rows, cols, piece.input, output)
             })

@@ -85,7 +85,8 @@ impl<T: Element> Sweep<T> {
         let memory = if idle_from + len <= plan.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
         let rows = memory.as_ref().map_or(tables.argument().arena.at(idle_from), DeviceBuffer::pointer);
 
-        let SolveSchedule { stages, tiles, products } = SolveSchedule::new(plan, layout, tuning, width, grain(tables.kind));
+        let SolveSchedule { stages, tiles, products, .. } =
+            SolveSchedule::new(plan, layout, tuning, width, grain(tables.kind));
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         let launcher = Launcher {
             width,
@@ -138,7 +139,7 @@ impl<T: Element> Sweep<T> {
         let blocks = tables.vectors.size.div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
         let grid = Grid { groups, ..Grid::new(blocks, 256) };
         let (vectors, count) = (&launcher.vectors, count as Index);
-let [inward, outward] = MappingArgument::pair(tables, orientation);
+        let [inward, outward] = MappingArgument::pair(tables, orientation);
         // SAFETY: the caller's promise; these are the kernels' parameters; the graph uses only `tables` and `self`.
         unsafe {
             launcher.load.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
@@ -172,7 +173,14 @@ struct Launcher<T> {
 impl<T: Element> Launcher<T> {
     /// # Safety
     /// The step must come from the schedule whose tiles and products these are.
-    unsafe fn launch(&self, stream: &Stream, step: &Step, tables: &Tables<T>, exchange: bool, groups: usize) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        step: &Step,
+        tables: &Tables<T>,
+        exchange: bool,
+        groups: usize,
+    ) -> Result<()> {
         let (plan, sides, vectors) = (&tables.argument(), &SidesArgument::new(tables, exchange), &self.vectors);
         let row_bytes = self.width * size_of::<T>();
         let grid = |blocks, threads, shared_rows: usize| Grid {

@@ -4,8 +4,8 @@ use std::{ops::Range, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::Result;
 use super::scaling::Scaled;
+use crate::Result;
 use crate::cpu::{Kind, Setup};
 use crate::device::{DeviceBuffer, Gpu, Pointer};
 use crate::matrix::{Element, Index, check_size, filled};
@@ -123,11 +123,15 @@ impl<T: Element> Tables<T> {
             sources: DeviceBuffer::from_slice(gpu, &sources)?,
             entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
             entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
-            positions: [DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?, DeviceBuffer::from_slice(gpu, &positions(&plan.order))?],
-scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
+            positions: [
+                DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?,
+                DeviceBuffer::from_slice(gpu, &positions(&plan.order))?,
+            ],
+            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
             values: DeviceBuffer::new(gpu, slots)?,
             arena,
- right, kind,
+            right,
+            kind,
             pivots: DeviceBuffer::new(gpu, plan.size())?,
             vectors,
         })
@@ -147,14 +151,18 @@ scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).t
             values: self.scaled.as_ref().map_or(&self.values, |scaled| &scaled.values).pointer(),
             arena: self.arena.pointer(),
             pivots: self.pivots.pointer(),
-right: self.right as u64,
+            right: self.right as u64,
         }
     }
 
     pub fn bytes(&self) -> u64 {
         let maps = self.rows.bytes() + self.sources.bytes() + self.entry_offsets.bytes() + self.entries.bytes();
         let numbers = self.values.bytes() + self.arena.bytes() + self.pivots.bytes();
-        self.fronts.bytes() + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + maps + numbers
+        self.fronts.bytes()
+            + 2 * self.positions[0].bytes()
+            + self.scaled.as_ref().map_or(0, Scaled::bytes)
+            + maps
+            + numbers
     }
 }
 

@@ -101,6 +101,10 @@ impl<'a, T: Element> Columns<'a, T> {
         Self { shape: Shape { stride, exact: false, ..self.shape }, ..self }
     }
 
+    pub(crate) fn is_on_host(self) -> bool {
+        matches!(self.data, Place::Host(_))
+    }
+
     /// The length of the whole array.
     pub(crate) fn len(self) -> usize {
         match self.data {
@@ -112,11 +116,6 @@ impl<'a, T: Element> Columns<'a, T> {
     /// Fails unless the view is within its array, and that is within reach of a context on `device`.
     pub(crate) fn check(self, name: &str, device: Device) -> Result<()> {
         self.shape.check(name, self.len())?;
-        self.check_reach(name, device)
-    }
-
-    /// Fails unless the array is on the host or on `device`.
-    pub(crate) fn check_reach(self, name: &str, device: Device) -> Result<()> {
         let Place::Device(buffer) = self.data else { return Ok(()) };
         let home = Device::Cuda(buffer.gpu().info.ordinal);
         if home == device {

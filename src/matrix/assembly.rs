@@ -42,7 +42,8 @@ impl<T: Element> Assembled<T> {
         let in_order = pattern.entries() == given && gather.sources.iter().copied().eq(0..given as Index);
         let mut values = filled(T::default(), pattern.entries())?;
         let gather = (!in_order).then_some(gather);
-        let matrix = Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
+        let matrix =
+            Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
         matrix.gather_values(view.values, &mut values);
         Ok(Self { values, ..matrix })
     }

@@ -14,7 +14,7 @@ mod reduced;
 #[cfg(test)]
 mod tests;
 
-pub use balance::{Balanced, Defect, Pivots, Scaling, balance};
+pub use balance::{Defect, Pivots, Scaling, balance};
 pub use graph::Graph;
 pub use ordering::Ordering;
 pub use pairs::Pairs;

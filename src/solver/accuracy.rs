@@ -1,105 +1,111 @@
-//! Judging factors and answers, and refining until an answer passes.
+//! Getting the best answer out of given factors: refinement, then FGMRES.
 
+use super::Options;
 use super::engine::Engine;
-use super::{Options, Report};
-use crate::cpu::{Findings, MOST_COLUMNS, Measures, Pass};
-use crate::device::{Columns, ColumnsMut};
-use crate::matrix::{Assembled, Element, Index};
-use crate::symbolic::Plan;
+use super::fgmres::Fgmres;
+use crate::cpu::{Measures, Operation, Pass};
+use crate::device::{Columns, ColumnsMut, Device};
+use crate::matrix::{Element, filled};
 use crate::{Error, Result};
 
 /// Refinement that halves the error at every step, and has not arrived after this many, is not going to.
 const MOST_STEPS: u32 = 30;
 
+/// An error within this many ε is rounding in x itself, which nothing can reduce.
+const ROUNDINGS: f64 = 4.0;
+
 /// The limits on the componentwise backward error.
 #[derive(Debug, Clone, Copy)]
 pub struct Accuracy {
-    tolerance: f64,
-    refine_above: f64,
-    unchecked: bool,
+    pub tolerance: f64,
+    pub refine_above: f64,
+    pub unchecked: bool,
+    floor: f64,
 }
 
-/// The unknown whose pivot cancelled most.
+/// The work that an answer took.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Weakest {
-    pub unknown: usize,
-    pub near_singular: bool,
-}
-
-/// Turns what a factorization found into an error in the caller's numbering, or says how close it came to one.
-pub fn judge_factors<T: Element>(findings: Findings, plan: &Plan, matrix: &Assembled<T>) -> Result<Weakest> {
-    let unknown = |column: Index| plan.order[column as usize] as usize;
-    if let Some((row, col)) = findings.not_finite.map(|slot| matrix.given_place(slot as usize)) {
-        return Err(Error::NotFinite { operand: "matrix", row, col });
-    }
-    if let Some((row, col)) = findings.not_hermitian.map(|slot| matrix.given_place(slot as usize)) {
-        return Err(Error::NotHermitian { row, col });
-    }
-    if let Some(column) = findings.not_positive {
-        return Err(Error::NotPositiveDefinite { column: unknown(column) });
-    }
-    // A pivot that should be zero comes out as the rounding errors of up to n eliminations.
-    let noise = (16.0 * plan.size() as f64 * T::EPSILON).min(T::EPSILON.sqrt());
-    let weakest = |(ratio, column)| Weakest { unknown: unknown(column), near_singular: ratio <= noise };
-    Ok(findings.weakest.map(weakest).unwrap_or_default())
+pub struct Effort {
+    pub refinement_steps: u32,
+    pub fgmres: bool,
 }
 
 impl Accuracy {
-    pub fn new<T: Element>(options: &Options) -> Result<Self> {
+    pub fn standard<T: Element>() -> Self {
         let (tolerance, refine_above) = if T::EPSILON == f64::EPSILON { (1e-12, 1e-13) } else { (1e-4, 1e-5) };
-        let (tolerance, refine_above) =
-            (options.tolerance.unwrap_or(tolerance), options.refine_above.unwrap_or(refine_above));
+        Self { tolerance, refine_above, unchecked: false, floor: ROUNDINGS * T::EPSILON }
+    }
+
+    pub fn new<T: Element>(options: &Options) -> Result<Self> {
+        let standard = Self::standard::<T>();
+        let tolerance = options.tolerance.unwrap_or(standard.tolerance);
+        let refine_above = options.refine_above.unwrap_or(standard.refine_above);
         for (name, value) in [("the tolerance", tolerance), ("the error above which to refine", refine_above)] {
             if !(0.0..1.0).contains(&value) {
                 return Err(Error::Invalid(format!("{name} is {value}, but must be at least 0 and less than 1")));
             }
         }
-        Ok(Self { tolerance, refine_above: refine_above.min(tolerance), unchecked: options.unchecked })
+        Ok(Self { tolerance, refine_above: refine_above.min(tolerance), unchecked: options.unchecked, ..standard })
     }
 
-    /// Solves for checked views of any number of columns, and records the errors in `report`.
+    /// Whether an answer misses the tolerance in a way that better factors or more iterations could mend.
+    pub fn wants_more(&self, measures: &Measures) -> bool {
+        let error = measures.componentwise;
+        measures.right_side.is_finite() && (error.is_nan() || error > self.tolerance.max(self.floor))
+    }
+
+    /// Solves for checked views of as many columns as there are `measures`, as accurately as these factors allow.
     pub fn solve<T: Element>(
         &self,
         engine: &mut Engine<T>,
-        weakest: Weakest,
+        operation: Operation,
         b: Columns<'_, T>,
-        mut x: ColumnsMut<'_, T>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let start = (!self.unchecked).then_some(0.0);
-        (report.backward_error, report.normwise_backward_error, report.refinement_steps) = (start, start, 0);
-        let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
-        for first in (0..cols).step_by(MOST_COLUMNS) {
-            let part = first..cols.min(first + MOST_COLUMNS);
-            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
-            let mut x = x.part(part.clone());
-            if self.unchecked {
-                engine.solve(Pass::Unchecked, b.part(part), &mut x, measures)?;
-            } else {
-                let steps = self.refine(engine, b.part(part.clone()), &mut x, measures)?;
-                report.refinement_steps = report.refinement_steps.max(steps);
-                report.backward_error =
-                    Some(worst(measures.iter().map(|m| m.componentwise).chain(report.backward_error)));
-                report.normwise_backward_error =
-                    Some(worst(measures.iter().map(Measures::normwise).chain(report.normwise_backward_error)));
-                part.zip(&*measures).try_for_each(|(col, measures)| self.judge(measures, weakest, b, col))?;
-            }
-            engine.finish(&mut x)?;
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<Effort> {
+        let (rows, cols) = (b.shape.rows, b.shape.cols);
+        if engine.device == Device::Cpu && !(b.is_on_host() && x.shared().is_on_host()) {
+            // Recovery has left the GPU, and the caller's buffers have not.
+            let (b, mut solution) = (b.to_vec()?, filled(T::default(), rows * cols)?);
+            let (b, mut view) = (Columns::new(&b, rows, cols), ColumnsMut::new(&mut solution, rows, cols));
+            let effort = self.solve(engine, operation, b, &mut view, measures)?;
+            return x.write(&solution).map(|()| effort);
         }
-        Ok(())
+        if self.unchecked {
+            engine.solve((operation, Pass::Unchecked), b, x, measures)?;
+            return engine.finish(x).map(|()| Effort::default());
+        }
+        let refinement_steps = self.refine(engine, operation, b, x, measures)?;
+        engine.finish(x)?;
+        if !measures.iter().any(|measures| self.wants_more(measures)) {
+            return Ok(Effort { refinement_steps, fgmres: false });
+        }
+        let mut fgmres = Fgmres::new(engine, operation)?;
+        for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| self.wants_more(measures)) {
+            let (b, mut x) = (b.part(col..col + 1).to_vec()?, x.part(col..col + 1));
+            let mut solution = x.shared().to_vec()?;
+            *measures = fgmres.improve(&b, &mut solution, self.refine_above.max(self.floor))?;
+            x.write(&solution)?;
+            if self.wants_more(measures) {
+                // One failure is enough to give these factors up.
+                break;
+            }
+        }
+        Ok(Effort { refinement_steps, fgmres: true })
     }
 
     /// Solves, then refines while the error is too large and falling. It returns the number of steps.
     fn refine<T: Element>(
         &self,
         engine: &mut Engine<T>,
+        operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<u32> {
         let (mut best, mut stalls) = (f64::INFINITY, 0);
         for steps in 0..=MOST_STEPS {
-            engine.solve(if steps == 0 { Pass::First } else { Pass::Refine }, b, x, measures)?;
+            engine.solve((operation, if steps == 0 { Pass::First } else { Pass::Refine }), b, x, measures)?;
             let error = worst(measures.iter().map(|m| m.componentwise));
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
@@ -111,29 +117,9 @@ impl Accuracy {
         }
         Ok(MOST_STEPS)
     }
-
-    fn judge<T: Element>(&self, measures: &Measures, weakest: Weakest, b: Columns<'_, T>, col: usize) -> Result<()> {
-        if !measures.right_side.is_finite() {
-            let row = b.find_not_finite(col)?.unwrap_or(0);
-            return Err(Error::NotFinite { operand: "right-hand side", row, col });
-        }
-        if !(measures.solution.is_finite() && measures.residual.is_finite()) {
-            return Err(Error::OutOfRange { col });
-        }
-        if measures.solution == 0.0 && measures.right_side > 0.0 {
-            return Err(Error::OutOfRange { col });
-        }
-        if measures.scaled_residual > 0.0 && measures.scaled_residual >= measures.scaled_right_side {
-            return Err(Error::Singular { unknown: weakest.unknown });
-        }
-        if measures.componentwise <= self.tolerance {
-            return Ok(());
-        }
-        Err(Error::Inaccurate { backward_error: measures.componentwise, tolerance: self.tolerance })
-    }
 }
 
 /// The largest error, or NaN if any is.
-fn worst(errors: impl Iterator<Item = f64>) -> f64 {
+pub fn worst(errors: impl Iterator<Item = f64>) -> f64 {
     errors.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }

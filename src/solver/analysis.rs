@@ -1,7 +1,8 @@
-//! The part of a factorization that depends only on the pattern.
+//! The part of a factorization that is reused for new values.
 
 use std::{fmt, sync::Arc};
 
+use super::{Options, Solver};
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Pattern};
 use crate::order::{Ordering, Pivots};
@@ -11,20 +12,31 @@ use crate::{Error, Result, SparseContext};
 /// The ordering and the plan for one pattern.
 ///
 /// It is immutable and cheap to clone, and serves any number of solvers, on any thread and device and with any element
-/// type, through [`Options::analysis`](crate::Options::analysis).
+/// type, through [`Options::analysis`]. A solver whose values do not suit the pivots that it expects makes its own.
 #[derive(Clone)]
 pub struct Analysis {
     pub(super) plan: Arc<Plan>,
+    pub(super) pivots: Arc<Pivots>,
     pattern: Arc<Pattern>,
     ordering: Arc<Ordering>,
 }
 
 impl Analysis {
-    /// Analyses the pattern of a square matrix, on the CPU. The result does not depend on the number of threads.
+    /// Analyses a square matrix on the CPU, as a solver with default options would. The values decide only where the
+    /// pivots are expected. The result does not depend on the number of threads.
     pub fn new<T: Element>(context: &SparseContext, a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
+        Solver::with_options(context, a, Options::new().ordering(ordering.clone()))?.analyse()
+    }
+
+    pub(super) fn with_pivots<T: Element>(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        ordering: &Ordering,
+        pivots: &Arc<Pivots>,
+    ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering, &Pivots::Diagonal))?;
-        Ok(Self { plan: Arc::new(plan), pattern, ordering: Arc::new(ordering) })
+        let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering, pivots))?;
+        Ok(Self { plan: Arc::new(plan), pivots: pivots.clone(), pattern, ordering: Arc::new(ordering) })
     }
 
     /// The ordering that was used, which is never [`Ordering::Auto`].
@@ -37,12 +49,13 @@ impl Analysis {
         self.plan.order.iter().map(|&unknown| unknown as usize).collect()
     }
 
-    /// The structural entries of the Cholesky factor L, diagonal included.
+    /// The structural entries of L, diagonal included. U has as many.
     pub fn factor_entries(&self) -> u64 {
         self.plan.factor_entries
     }
 
-    /// The floating-point operations of one real factorization. A complex one takes four times as many.
+    /// The floating-point operations of one real Cholesky or LDLᵀ factorization. LU takes twice as many, and complex
+    /// elements four times.
     pub fn flops(&self) -> f64 {
         self.plan.flops
     }

@@ -1,41 +1,60 @@
 //! The seam between the solver and the two engines.
 
-use super::{Analysis, Options, placement};
-use crate::cpu::{self, Findings, Measures, Pass};
+use super::{Options, placement};
+use crate::cpu::{self, Findings, Kind, Measures, Operation, Pass, Setup};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
 use crate::matrix::Element;
+use crate::order::Scaling;
 use crate::{Error, Result, cuda};
 
-/// Factors on the device that was chosen for them. Views must have been checked against [`Engine::device`].
+/// Factors on the device that was chosen for them. Views must be checked, and within that device's reach.
 pub struct Engine<T> {
-    kind: Place<cpu::Engine<T>, Box<cuda::Engine<T>>>,
-    device: Device,
-    context: SparseContext,
+    place: Place<Box<cpu::Engine<T>>, Box<cuda::Engine<T>>>,
+    pub setup: Setup,
+    pub device: Device,
+    pub matrix: SparseMatrix<T>,
+    pub context: SparseContext,
 }
 
 impl<T: Element> Engine<T> {
-    pub fn new(context: &SparseContext, a: &SparseMatrix<T>, analysis: &Analysis, options: &Options) -> Result<Self> {
-        let (plan, automatic) = (&analysis.plan, context.device() == Device::Auto);
-        let wanted = !automatic || placement::gpu_pays::<T>(plan, context.on_threads(rayon::current_num_threads));
+    /// An engine with these values, slot by slot, or else with the matrix's own.
+    pub fn new(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        setup: Setup,
+        values: Option<&[T]>,
+        options: &Options,
+    ) -> Result<Self> {
+        let (automatic, threads) = (context.device() == Device::Auto, context.on_threads(rayon::current_num_threads));
+        let wanted = !automatic || placement::gpu_pays::<T>(&setup, threads);
         if let Some(gpu) = wanted.then(|| context.gpu()).flatten() {
-            match cuda::Engine::new(gpu, plan, a, options.tuning) {
+            match cuda::Engine::new(gpu, &setup, a, values, options.tuning) {
                 Ok(engine) => {
-                    let (kind, device) = (Place::Device(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
-                    return Ok(Self { kind, device, context: context.clone() });
+                    let (place, device) = (Place::Device(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
+                    return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
                 }
                 Err(error) if automatic => tracing::warn!("moving to the CPU: {error}"),
                 Err(error) => return Err(error),
             }
         }
-        Ok(Self { kind: Place::Host(cpu::Engine::new(plan, a.host())?), device: Device::Cpu, context: context.clone() })
+        Self::on_cpu(context, a, setup, values.unwrap_or(&a.host().values), false)
     }
 
-    pub fn device(&self) -> Device {
-        self.device
+    /// An engine on the CPU. With `delayed` it pivots by a threshold, and delays the pivots that fail.
+    pub fn on_cpu(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        setup: Setup,
+        values: &[T],
+        delayed: bool,
+    ) -> Result<Self> {
+        let place = Place::Host(Box::new(cpu::Engine::new(&setup, a.host(), values, delayed)?));
+        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
     }
 
+    /// Takes values in the caller's order.
     pub fn set_values(&mut self, values: Columns<'_, T>) -> Result<()> {
-        match (&mut self.kind, values.data) {
+        match (&mut self.place, values.data) {
             (Place::Device(engine), values) => engine.set_values(values),
             (Place::Host(engine), Place::Host(values)) => {
                 self.context.on_threads(|| engine.set_values(values));
@@ -46,21 +65,21 @@ impl<T: Element> Engine<T> {
     }
 
     pub fn factorize(&mut self) -> Result<Findings> {
-        match &mut self.kind {
+        match &mut self.place {
             Place::Device(engine) => engine.factorize(),
-            Place::Host(engine) => Ok(self.context.on_threads(|| engine.factorize())),
+            Place::Host(engine) => self.context.on_threads(|| engine.factorize()),
         }
     }
 
     /// One pass over as many columns as there are `measures`. x is whole only after [`Engine::finish`].
     pub fn solve(
         &mut self,
-        pass: Pass,
+        pass: (Operation, Pass),
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<()> {
-        match (&mut self.kind, b.data, &mut x.data) {
+        match (&mut self.place, b.data, &mut x.data) {
             (Place::Device(engine), ..) => engine.solve(pass, b, x, measures),
             (Place::Host(engine), Place::Host(b_values), Place::Host(x_values)) => {
                 let (b, x) = ((b_values, b.shape), (&mut **x_values, x.shape));
@@ -71,14 +90,79 @@ impl<T: Element> Engine<T> {
     }
 
     pub fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
-        match &mut self.kind {
+        match &mut self.place {
             Place::Device(engine) => engine.finish(x),
             Place::Host(_) => Ok(()),
         }
     }
 
+    /// One pass over one column on the host.
+    pub fn solve_once(&mut self, pass: (Operation, Pass), b: &[T], x: &mut [T]) -> Result<Measures> {
+        let (mut x, mut measures) = (x.into(), [Measures::default()]);
+        self.solve(pass, b.into(), &mut x, &mut measures)?;
+        self.finish(&mut x)?;
+        Ok(measures[0])
+    }
+
+    /// The current values, slot by slot.
+    pub fn values(&self) -> Result<Vec<T>> {
+        match &self.place {
+            Place::Device(engine) => engine.values(),
+            Place::Host(engine) => Columns::from(&engine.values).to_vec(),
+        }
+    }
+
+    /// The pivots of the matrix under [`Engine::read_scaling`], in the order of elimination.
+    pub fn pivots(&self, scaling: &Scaling) -> Result<Vec<T>> {
+        let mut pivots = match &self.place {
+            Place::Device(engine) => engine.pivots()?,
+            Place::Host(engine) => engine.pivots(),
+        };
+        if self.setup.kind == Kind::Cholesky {
+            for (pivot, &unknown) in pivots.iter_mut().zip(&self.setup.plan.order) {
+                *pivot = pivot.scaled(scaling.rows[unknown as usize]).scaled(scaling.cols[unknown as usize]);
+            }
+        }
+        Ok(pivots)
+    }
+
+    /// Sets `to` to the scaling that equilibrates the current values. Cholesky's gives a unit diagonal.
+    pub fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
+        let pattern = &self.matrix.host().pattern;
+        to.rows.resize(pattern.rows, 1.0);
+        to.cols.resize(pattern.rows, 1.0);
+        match &self.place {
+            _ if self.setup.kind == Kind::Cholesky => {
+                let values = self.values()?;
+                for (k, scale) in to.rows.iter_mut().enumerate() {
+                    *scale = pattern.find(k, k).map_or(1.0, |slot| values[slot].modulus().sqrt().recip());
+                }
+                to.cols.copy_from_slice(&to.rows);
+            }
+            Place::Device(engine) => engine.read_scaling(to)?,
+            Place::Host(engine) => engine.scaling().into_iter().for_each(|scaling| {
+                to.rows.copy_from_slice(&scaling.rows);
+                to.cols.copy_from_slice(&scaling.cols);
+            }),
+        }
+        Ok(())
+    }
+
+    pub fn scaling(&self) -> Result<Scaling> {
+        let mut scaling = Scaling::default();
+        self.read_scaling(&mut scaling)?;
+        Ok(scaling)
+    }
+
+    /// The entries of L and, for LU, of U, with the diagonal once.
+    pub fn factor_entries(&self) -> u64 {
+        let delayed = if let Place::Host(engine) = &self.place { engine.delayed_entries() } else { None };
+        let (plan, sides) = (&self.setup.plan, self.setup.kind.sides() as u64);
+        delayed.unwrap_or(sides * plan.factor_entries - (sides - 1) * plan.size() as u64)
+    }
+
     pub fn bytes(&self) -> u64 {
-        match &self.kind {
+        match &self.place {
             Place::Device(engine) => engine.bytes(),
             Place::Host(engine) => engine.bytes(),
         }

@@ -1,15 +1,23 @@
-//! The solver: its options, its choice of device, its accuracy check and its report.
+//! The solver: its options, its choice of method and device, its accuracy ladder and its report.
 
 mod accuracy;
 mod analysis;
+mod condition;
 mod engine;
+mod factorization;
+mod fgmres;
+mod ladder;
 mod options;
 mod placement;
+mod probe;
 mod report;
 #[allow(clippy::module_inception, reason = "the file holds the type that the module is named after")]
 mod solver;
+mod spectrum;
+mod strategy;
 
 pub use analysis::Analysis;
-pub use options::{Method, Options};
-pub use report::Report;
+pub use options::{MatrixType, Method, Options};
+pub use report::{Report, Rungs};
 pub use solver::Solver;
+pub use spectrum::{Determinant, Inertia};

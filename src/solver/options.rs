@@ -3,19 +3,52 @@
 use std::{fmt, str::FromStr};
 
 use super::Analysis;
+use crate::cpu::Kind;
 use crate::cuda::Tuning;
 use crate::order::Ordering;
 use crate::{Error, Result};
 
-/// How a matrix is factorized. As text it is `auto` or `cholesky`.
+/// How a matrix is factorized. As text it is `auto`, `cholesky`, `ldl` or `lu`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// The solver's choice.
+    /// The cheapest that the values allow. If later values do not suit it, the solver moves on to another.
     #[default]
     Auto,
     /// A = L Lᴴ, for symmetric or Hermitian positive definite matrices.
     Cholesky,
+    /// A = L D Lᴴ or, for a complex symmetric matrix, L D Lᵀ, with 1 × 1 and 2 × 2 pivots.
+    Ldl,
+    /// A = L U, for any square matrix.
+    Lu,
+}
+
+impl From<Kind> for Method {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Cholesky => Self::Cholesky,
+            Kind::Hermitian | Kind::Symmetric => Self::Ldl,
+            Kind::Lu => Self::Lu,
+        }
+    }
+}
+
+/// What the caller knows about every set of values that a solver will get. Values that lack the symmetry or
+/// definiteness which the chosen method relies on are refused.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MatrixType {
+    /// Nothing: the solver looks at the values.
+    #[default]
+    Unknown,
+    /// No symmetry is to be relied on.
+    General,
+    /// A = Aᵀ, whether real or complex.
+    Symmetric,
+    /// A = Aᴴ.
+    Hermitian,
+    /// A = Aᴴ, with positive eigenvalues.
+    PositiveDefinite,
 }
 
 impl fmt::Display for Method {
@@ -23,6 +56,8 @@ impl fmt::Display for Method {
         f.pad(match self {
             Self::Auto => "auto",
             Self::Cholesky => "cholesky",
+            Self::Ldl => "ldl",
+            Self::Lu => "lu",
         })
     }
 }
@@ -34,7 +69,9 @@ impl FromStr for Method {
         match text.trim().to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "cholesky" => Ok(Self::Cholesky),
-            _ => Err(Error::Invalid(format!("unknown method '{text}': expected auto or cholesky"))),
+            "ldl" => Ok(Self::Ldl),
+            "lu" => Ok(Self::Lu),
+            _ => Err(Error::Invalid(format!("unknown method '{text}': expected auto, cholesky, ldl or lu"))),
         }
     }
 }
@@ -50,6 +87,8 @@ impl FromStr for Method {
 #[must_use]
 pub struct Options {
     pub(super) method: Method,
+    pub(super) matrix_type: MatrixType,
+    pub(super) stay_on_gpu: bool,
     pub(super) ordering: Ordering,
     pub(super) analysis: Option<Analysis>,
     pub(super) tolerance: Option<f64>,
@@ -67,6 +106,16 @@ impl Options {
     /// Chooses the factorization. The default is [`Method::Auto`].
     pub fn method(self, method: Method) -> Self {
         Self { method, ..self }
+    }
+
+    /// Declares the type of the matrix, which then decides the automatic method.
+    pub fn matrix_type(self, matrix_type: MatrixType) -> Self {
+        Self { matrix_type, ..self }
+    }
+
+    /// Forbids factorizing on the CPU what the GPU's pivoting cannot handle. Such a matrix is then refused.
+    pub fn stay_on_gpu(self, stay_on_gpu: bool) -> Self {
+        Self { stay_on_gpu, ..self }
     }
 
     /// Chooses the order of elimination. The default is [`Ordering::Auto`].

@@ -1,7 +1,7 @@
 //! The automatic choice of device, from a rough model of the time of one factorization.
 
+use crate::cpu::Setup;
 use crate::matrix::Element;
-use crate::symbolic::Plan;
 
 /// Seconds of one CPU thread for each flop, and for each entry of the factor.
 const CPU_FLOP: f64 = 1.0 / 30e9;
@@ -18,9 +18,10 @@ const GPU_PIVOT: f64 = 0.4e-6;
 /// Starting CUDA takes about a second, which a saving under this many seconds needs hundreds of factorizations to repay.
 const LEAST_SAVING: f64 = 5e-3;
 
-pub fn gpu_pays<T: Element>(plan: &Plan, threads: usize) -> bool {
-    let flops = plan.flops * if T::IS_COMPLEX { 4.0 } else { 1.0 };
-    let cpu = (flops * CPU_FLOP + plan.factor_entries as f64 * CPU_ENTRY) / threads.min(USEFUL_THREADS) as f64;
+pub fn gpu_pays<T: Element>(setup: &Setup, threads: usize) -> bool {
+    let (plan, sides) = (&setup.plan, setup.kind.sides() as f64);
+    let flops = sides * plan.flops * if T::IS_COMPLEX { 4.0 } else { 1.0 };
+    let cpu = (flops * CPU_FLOP + sides * plan.factor_entries as f64 * CPU_ENTRY) / threads.min(USEFUL_THREADS) as f64;
     let latency = plan.levels.iter().map(|level| {
         let pivots = plan.fronts[level.fronts.clone()].iter().map(|front| front.pivots).max().unwrap_or(0);
         GPU_LEVEL + GPU_PIVOT * f64::from(pivots)

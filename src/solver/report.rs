@@ -11,18 +11,18 @@ use crate::device::Device;
 pub struct Report {
     /// The factorization in use.
     pub method: Method,
-    /// Where the factors are.
+    /// Where the factors are. It is the CPU while the values need threshold pivoting, whatever the context names.
     pub device: Device,
-    /// The structural entries of the factor, diagonal included.
+    /// The structural entries of L and, for LU, of U, with the diagonal once.
     pub factor_entries: u64,
     /// The memory that the solver holds on its device: factors, work space, index maps and the matrix. It is also the
     /// peak, since nothing is allocated for the length of a call.
     pub memory_bytes: u64,
-    /// The number of analyses that this solver ran: 1, or 0 if it was given one.
+    /// The number of analyses that this solver ran: 1, or 0 if it was given one, unless new values needed new pivots.
     pub analyses: u64,
-    /// The number of factorizations, failed ones included.
+    /// The number of factorizations, failed ones and those of recovery included.
     pub factorizations: u64,
-    /// The time of the analysis.
+    /// The time of the last analysis, with its scaling and matching.
     pub analyse_time: Duration,
     /// The time of the last factorization. The first includes setting up the device.
     pub factorize_time: Duration,
@@ -37,4 +37,42 @@ pub struct Report {
     /// An unknown whose pivot nearly cancelled. The matrix is then singular or close to it, and a small backward error
     /// does not mean that x is accurate.
     pub near_singular: Option<usize>,
+    /// The rungs of the accuracy ladder that the current factors and the last solve took.
+    pub rungs: Rungs,
+}
+
+/// The rungs of the accuracy ladder, from the cheapest up.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rungs {
+    /// Rows and columns were scaled by powers of two.
+    pub scaling: bool,
+    /// Large entries were matched to the diagonal.
+    pub matching: bool,
+    /// A tiny pivot was replaced.
+    pub perturbation: bool,
+    /// The last solve was refined.
+    pub refinement: bool,
+    /// Its refinement stalled, and FGMRES took over.
+    pub fgmres: bool,
+    /// The current values were scaled and matched anew. Later factorizations keep the result.
+    pub rematching: bool,
+    /// They were factorized on the CPU with threshold pivoting. The next values start on the usual device again.
+    pub threshold_pivoting: bool,
+}
+
+impl Rungs {
+    /// The names of the rungs that ran, as the fields have them.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let all = [
+            (self.scaling, "scaling"),
+            (self.matching, "matching"),
+            (self.perturbation, "perturbation"),
+            (self.refinement, "refinement"),
+            (self.fgmres, "fgmres"),
+            (self.rematching, "rematching"),
+            (self.threshold_pivoting, "threshold_pivoting"),
+        ];
+        all.into_iter().filter_map(|(ran, name)| ran.then_some(name))
+    }
 }

@@ -2,18 +2,22 @@
 
 use std::{fmt, time::Instant};
 
-use super::accuracy::{Accuracy, Weakest, judge_factors};
-use super::engine::Engine;
-use super::{Analysis, Method, Options, Report};
+use super::accuracy::Accuracy;
+use super::condition::reciprocal_condition;
+use super::factorization::Factorization;
+use super::ladder::Failure;
+use super::{Analysis, Determinant, Inertia, Options, Report};
+use crate::cpu::Operation;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
-use crate::{Error, ErrorKind, Result, cuda};
+use crate::{Error, ErrorKind, Result};
 
 /// Solves A x = b for one pattern, any values and any right-hand sides.
 ///
 /// Each call does the earlier phases if they have not run yet, and returns once the device has finished. After the
-/// first of each kind, [`refactor`](Self::refactor) and [`solve_into`](Self::solve_into) allocate nothing. A solver
-/// keeps its context and matrix alive, has its own copy of the values, and can move between threads.
+/// first of each kind, [`refactor`](Self::refactor) and [`solve_into`](Self::solve_into) allocate nothing, unless
+/// the report shows a recovery. A solver keeps its context and matrix alive, has its own copy of the values,
+/// and can move between threads.
 ///
 /// ```
 /// use sparsefront::{MatrixView, Solver, SparseContext};
@@ -28,14 +32,10 @@ use crate::{Error, ErrorKind, Result, cuda};
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
 pub struct Solver<T> {
-    engine: Option<Engine<T>>,
+    factors: Factorization<T>,
     /// `None` until the values have been factorized. A failure stays, and is the result of every solve.
-    outcome: Option<Result<Weakest>>,
+    outcome: Option<Result<()>>,
     accuracy: Accuracy,
-    options: Options,
-    report: Report,
-    matrix: SparseMatrix<T>,
-    context: SparseContext,
 }
 
 impl<T: Element> Solver<T> {
@@ -50,105 +50,23 @@ impl<T: Element> Solver<T> {
             return Err(Error::NotSquare { rows: a.rows(), cols: a.cols() });
         }
         options.analysis.iter().try_for_each(|analysis| analysis.check_serves(a))?;
-        let method = match options.method {
-            Method::Auto | Method::Cholesky => Method::Cholesky,
-        };
-        Ok(Self {
-            engine: None,
-            outcome: None,
-            accuracy: Accuracy::new::<T>(&options)?,
-            options,
-            report: Report { method, ..Report::default() },
-            matrix: a.clone(),
-            context: context.clone(),
-        })
+        let accuracy = Accuracy::new::<T>(&options)?;
+        Ok(Self { factors: Factorization::new(context, a, options), outcome: None, accuracy })
     }
 
     /// Orders the unknowns and plans the factorization, unless that is done. The result can serve other solvers.
     pub fn analyse(&mut self) -> Result<Analysis> {
-        let analysis = match &self.options.analysis {
-            Some(analysis) => analysis.clone(),
-            None => {
-                let start = Instant::now();
-                let analyse = || Analysis::new(&self.context, &self.matrix, &self.options.ordering);
-                let analysis = match self.context.named_gpu() {
-                    Some(gpu) => cuda::warm_up::<T, _>(gpu, self.matrix.entries(), analyse),
-                    None => analyse(),
-                }?;
-                self.report.analyses += 1;
-                self.report.analyse_time = start.elapsed();
-                self.options.analysis.insert(analysis).clone()
-            }
-        };
-        self.report.factor_entries = analysis.factor_entries();
-        Ok(analysis)
+        self.factors.analyse()
     }
 
     /// Factorizes the current values, unless that is done.
     ///
     /// If they are refused, so is every solve, with the same error, until a [`refactor`](Self::refactor) succeeds.
     pub fn factorize(&mut self) -> Result<()> {
-        self.weakest().map(|_| ())
-    }
-
-    /// Factorizes new values for the same pattern, from the host or from a [`Buffer`](crate::Buffer).
-    ///
-    /// They come in the order of the entries that were uploaded, duplicates included, and for a triangle only that
-    /// triangle. The uploaded matrix does not change. Values of the wrong count leave the solver as it was.
-    pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        let values = values.into();
-        Error::check_length("number of values", self.matrix.host().given, values.len())?;
-        values.check_reach("the array of values", self.context.device())?;
-        let outcome = self.run_factorization(Some(values));
-        self.outcome.insert(outcome).clone().map(|_| ())
-    }
-
-    /// Solves for one right-hand side or for [`Columns`] of them, and returns the columns of x one after another.
-    ///
-    /// `Ok` means that the backward error of every column was measured, and is within the tolerance.
-    pub fn solve<'a>(&mut self, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
-        let b = b.into();
-        self.check_right_side(b)?;
-        let (rows, cols) = (self.matrix.cols(), b.shape.cols);
-        let mut x = filled(T::default(), rows * cols)?;
-        self.solve_into(b, ColumnsMut::new(&mut x, rows, cols))?;
-        Ok(x)
-    }
-
-    /// As [`solve`](Self::solve), into the caller's memory. Each of b and x may be on the host or on the solver's GPU.
-    /// After an error the contents of x are unspecified.
-    pub fn solve_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, x: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
-        let (b, x) = (b.into(), x.into());
-        self.check_right_side(b)?;
-        Error::check_length("rows of the solution", self.matrix.cols(), x.shape.rows)?;
-        Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
-        x.shared().check("the solution", self.context.device())?;
-
-        let weakest = self.weakest()?;
-        let start = Instant::now();
-        let engine = self.engine.as_mut().expect("factors come from an engine");
-        let solved = self.accuracy.solve(engine, weakest, b, x, &mut self.report);
-        self.report.memory_bytes = engine.bytes();
-        self.report.solve_time = start.elapsed();
-        solved
-    }
-
-    /// What the solver has done so far.
-    pub fn report(&self) -> &Report {
-        &self.report
-    }
-
-    fn check_right_side(&self, b: Columns<'_, T>) -> Result<()> {
-        Error::check_length("rows of the right-hand side", self.matrix.rows(), b.shape.rows)?;
-        b.check("the right-hand side", self.context.device())
-    }
-
-    /// The outcome of factorizing the current values, which happens now if it has not yet.
-    fn weakest(&mut self) -> Result<Weakest> {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
-        let outcome = self.run_factorization(None);
+        let outcome = self.factors.factorize(None);
         // The uploaded values are still there, so a lack of memory can be tried again.
         if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Resource) {
             self.outcome = Some(outcome.clone());
@@ -156,29 +74,103 @@ impl<T: Element> Solver<T> {
         outcome
     }
 
-    fn run_factorization(&mut self, values: Option<Columns<'_, T>>) -> Result<Weakest> {
-        let analysis = self.analyse()?;
+    /// Factorizes new values for the same pattern, from the host or from a [`Buffer`](crate::Buffer).
+    ///
+    /// They come in the order of the entries that were uploaded, duplicates included, and for a triangle only that
+    /// triangle. The uploaded matrix does not change. Values of the wrong count leave the solver as it was.
+    pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
+        let values = values.into().whole();
+        Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
+        values.check("the array of values", self.factors.context.device())?;
+        self.outcome.insert(self.factors.factorize(Some(values))).clone()
+    }
+
+    /// Solves for one right-hand side or for [`Columns`] of them, and returns the columns of x one after another.
+    ///
+    /// `Ok` means that the backward error of every column was measured, and is within the tolerance.
+    pub fn solve<'a>(&mut self, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
+        self.solve_as(Operation::Plain, b)
+    }
+
+    /// As [`solve`](Self::solve), into the caller's memory. Each of b and x may be on the host or on the solver's GPU.
+    /// After an error the contents of x are unspecified.
+    pub fn solve_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, x: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
+        self.solve_into_as(Operation::Plain, b, x)
+    }
+
+    /// As [`solve`](Self::solve), with A, Aᵀ or Aᴴ. All three use the same factors.
+    pub fn solve_as<'a>(&mut self, operation: Operation, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
+        let b = b.into();
+        self.check_right_side(b)?;
+        let (rows, cols) = (self.factors.matrix.cols(), b.shape.cols);
+        let mut x = filled(T::default(), rows * cols)?;
+        self.solve_into_as(operation, b, ColumnsMut::new(&mut x, rows, cols))?;
+        Ok(x)
+    }
+
+    /// As [`solve_into`](Self::solve_into), with A, Aᵀ or Aᴴ.
+    pub fn solve_into_as<'a>(
+        &mut self,
+        operation: Operation,
+        b: impl Into<Columns<'a, T>>,
+        x: impl Into<ColumnsMut<'a, T>>,
+    ) -> Result<()> {
+        let (b, x) = (b.into(), x.into());
+        self.check_right_side(b)?;
+        Error::check_length("rows of the solution", self.factors.matrix.cols(), x.shape.rows)?;
+        Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
+        x.shared().check("the solution", self.factors.context.device())?;
+
+        self.factorize()?;
         let start = Instant::now();
-        let engine = match &mut self.engine {
-            Some(engine) => engine,
-            empty => empty.insert(Engine::new(&self.context, &self.matrix, &analysis, &self.options)?),
-        };
-        let report = &mut self.report;
-        (report.backward_error, report.normwise_backward_error, report.near_singular) = (None, None, None);
-        report.device = engine.device();
-        report.factorizations += 1;
-        values.map_or(Ok(()), |values| engine.set_values(values))?;
-        let findings = engine.factorize()?;
-        report.memory_bytes = engine.bytes();
-        report.factorize_time = start.elapsed();
-        let weakest = judge_factors(findings, &analysis.plan, self.matrix.host())?;
-        report.near_singular = weakest.near_singular.then_some(weakest.unknown);
-        Ok(weakest)
+        let solved = self.factors.solve(&self.accuracy, operation, b, x);
+        self.factors.describe();
+        self.factors.report.solve_time = start.elapsed();
+        match solved {
+            Ok(()) => Ok(()),
+            Err(Failure::Answer(error)) => Err(error),
+            Err(Failure::Factors(error)) => self.outcome.insert(Err(error)).clone(),
+        }
+    }
+
+    /// The signs of the eigenvalues of a real symmetric or Hermitian matrix.
+    ///
+    /// It costs about two solves. But if pivots were perturbed, or the method is LU, the factors do not tell, and it
+    /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
+    pub fn inertia(&mut self) -> Result<Inertia> {
+        self.factorize()?;
+        self.factors.inertia()
+    }
+
+    /// The determinant. If pivots were perturbed it factorizes again, as [`inertia`](Self::inertia) does.
+    pub fn determinant(&mut self) -> Result<Determinant<T>> {
+        self.factorize()?;
+        self.factors.determinant()
+    }
+
+    /// An estimate of the reciprocal of the 1-norm condition number of the equilibrated matrix, from about five solves.
+    ///
+    /// The relative error of x is at most about its backward error divided by this. Under [`Element::EPSILON`], the
+    /// matrix is singular to working precision.
+    pub fn reciprocal_condition(&mut self) -> Result<f64> {
+        self.factorize()?;
+        reciprocal_condition(self.factors.active().0)
+    }
+
+    /// What the solver has done so far.
+    pub fn report(&self) -> &Report {
+        &self.factors.report
+    }
+
+    fn check_right_side(&self, b: Columns<'_, T>) -> Result<()> {
+        Error::check_length("rows of the right-hand side", self.factors.matrix.rows(), b.shape.rows)?;
+        b.check("the right-hand side", self.factors.context.device())
     }
 }
 
 impl<T: Element> fmt::Debug for Solver<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Solver").field("matrix", &self.matrix).field("report", &self.report).finish_non_exhaustive()
+        let matrix = &self.factors.matrix;
+        f.debug_struct("Solver").field("matrix", matrix).field("report", self.report()).finish_non_exhaustive()
     }
 }

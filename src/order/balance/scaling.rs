@@ -10,7 +10,7 @@ const MAX_EXPONENT: f64 = 1022.0;
 
 /// Powers of two, in the caller's numbering, such that `rows[i] * a[i, j] * cols[j]` is at most about 4 and is near 1
 /// somewhere in each row and column that is not zero. That fails only where it would take factors beyond `f64`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Scaling {
     pub rows: Vec<f64>,
     pub cols: Vec<f64>,

@@ -1,0 +1,176 @@
+//! From values to factors: choosing a strategy, analysing for it, and moving on when the values do not suit it.
+
+use std::time::Instant;
+
+use super::engine::Engine;
+use super::probe::Probe;
+use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
+use super::{Analysis, Options, Report, Rungs};
+use crate::cpu::{Kind, Setup};
+use crate::device::{Columns, SparseContext, SparseMatrix};
+use crate::matrix::{Element, filled};
+use crate::order::Pivots;
+use crate::{Error, ErrorKind, Result, cuda};
+
+/// The factors of a solver's current values, and all that is kept to make the next ones quickly.
+pub struct Factorization<T> {
+    /// The factors by threshold pivoting, while the current values need them.
+    pub(super) fallback: Option<Engine<T>>,
+    /// Holds the current values, once there is one.
+    pub(super) engine: Option<Engine<T>>,
+    /// What analysing chose for the uploaded values, until the first factorization.
+    pending: Option<Strategy>,
+    /// Whether matching has been tried again for the current values.
+    pub(super) rematched: bool,
+    pub(super) probe: Probe<T>,
+    pub options: Options,
+    pub report: Report,
+    pub matrix: SparseMatrix<T>,
+    pub context: SparseContext,
+}
+
+impl<T: Element> Factorization<T> {
+    pub fn new(context: &SparseContext, matrix: &SparseMatrix<T>, options: Options) -> Self {
+        Self {
+            fallback: None,
+            engine: None,
+            pending: None,
+            rematched: false,
+            probe: Probe::default(),
+            options,
+            report: Report::default(),
+            matrix: matrix.clone(),
+            context: context.clone(),
+        }
+    }
+
+    /// The engine whose factors are in use, and the probe.
+    pub(super) fn active(&mut self) -> (&mut Engine<T>, &mut Probe<T>) {
+        (self.fallback.as_mut().or(self.engine.as_mut()).expect("factors come from an engine"), &mut self.probe)
+    }
+
+    /// The analysis in use, or a new one for the uploaded values. Their faults wait for the factorization, since
+    /// they may be placeholders.
+    pub fn analyse(&mut self) -> Result<Analysis> {
+        if let Some(analysis) = &self.options.analysis {
+            self.report.factor_entries = self.report.factor_entries.max(analysis.factor_entries());
+            return Ok(analysis.clone());
+        }
+        let (start, host) = (Instant::now(), self.matrix.host().clone());
+        let kinds = allowed_kinds::<T>(&self.options);
+        let strategy = match self.context.on_threads(|| Strategy::choose(kinds, &host, &host.values)) {
+            Ok(strategy) => self.pending.insert(strategy).clone(),
+            Err(error) if error.kind() == ErrorKind::Resource => return Err(error),
+            Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false)?,
+        };
+        self.analyse_for(&strategy, start)
+    }
+
+    /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
+    pub(super) fn analyse_for(&mut self, strategy: &Strategy, start: Instant) -> Result<Analysis> {
+        let analyse = || Analysis::with_pivots(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
+        let analysis = match self.context.named_gpu() {
+            Some(gpu) => cuda::warm_up::<T, _>(gpu, strategy.kind, self.matrix.entries(), analyse),
+            None => analyse(),
+        }?;
+        self.report.analyses += 1;
+        self.report.analyse_time = start.elapsed();
+        self.report.factor_entries = analysis.factor_entries();
+        Ok(self.options.analysis.insert(analysis).clone())
+    }
+
+    /// Factorizes these values, which are in the caller's order, or else the uploaded ones.
+    pub fn factorize(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
+        (self.fallback, self.rematched) = (None, false);
+        let report = &mut self.report;
+        (report.backward_error, report.normwise_backward_error, report.near_singular) = (None, None, None);
+        report.rungs = Rungs { matching: report.rungs.matching, ..Rungs::default() };
+        let (start, analyses) = (Instant::now(), report.analyses);
+        let outcome = match (&mut self.engine, given) {
+            (Some(engine), Some(given)) => engine.set_values(given),
+            _ => self.begin(given),
+        }
+        .and_then(|()| self.settle());
+        let analysing = if self.report.analyses > analyses { self.report.analyse_time } else { Default::default() };
+        self.report.factorize_time = start.elapsed().saturating_sub(analysing);
+        outcome
+    }
+
+    /// Makes the first engine.
+    fn begin(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
+        let (start, host, kinds) = (Instant::now(), self.matrix.host().clone(), allowed_kinds::<T>(&self.options));
+        let gather = |given: Columns<'_, T>| {
+            let (given, mut slots) = (given.to_vec()?, filled(T::default(), host.values.len())?);
+            self.context.on_threads(|| host.gather_values(&given, &mut slots));
+            Ok::<_, Error>(slots)
+        };
+        let values = given.map(gather).transpose()?;
+        let strategy = match self.pending.take() {
+            Some(strategy) if values.is_none() => strategy,
+            _ => self.context.on_threads(|| Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values)))?,
+        };
+        self.adopt(strategy.regular()?, values.as_deref(), start)
+    }
+
+    /// Replaces the engine by one for this strategy. An analysis is kept if it can serve at all: the ladder replaces
+    /// it if its pivots turn out badly.
+    pub(super) fn adopt(&mut self, strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
+        let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
+        let analysis =
+            self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
+        self.report.rungs.matching = strategy.matched;
+        let setup = Setup { plan: analysis.plan, kind: strategy.kind, scaling: strategy.scaling };
+        // The old factors go first, so that the two never need memory together.
+        self.engine = None;
+        self.engine = Some(Engine::new(&self.context, &self.matrix, setup, values, &self.options)?);
+        Ok(())
+    }
+
+    /// Factorizes the active engine's values, and changes kind or climbs the ladder until the factors are fit for use.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        let mut refused = [false; 4];
+        loop {
+            self.report.factorizations += 1;
+            let findings = self.active().0.factorize()?;
+            self.describe();
+            let (host, setup) = (self.matrix.host().clone(), self.active().0.setup.clone());
+            if let Some(slot) = findings.not_finite {
+                return Err(not_finite(&host, slot as usize));
+            }
+            let column = findings.breakdown.map(|column| setup.plan.order[column as usize] as usize);
+            let refusal = match (findings.not_symmetric, column) {
+                (Some(slot), _) => not_symmetric(&host, slot as usize),
+                (None, Some(column)) if setup.kind == Kind::Cholesky => Error::NotPositiveDefinite { column },
+                (None, Some(unknown)) => return Err(Error::Singular { unknown }),
+                (None, None) if self.vet(findings)? => return Ok(()),
+                (None, None) => continue,
+            };
+            refused[setup.kind as usize] = true;
+            if !self.change_kind(|kind| !refused[kind as usize])? {
+                return Err(refusal);
+            }
+        }
+    }
+
+    /// Moves to another of the allowed kinds, if `eligible` leaves any.
+    pub(super) fn change_kind(&mut self, eligible: impl Fn(Kind) -> bool) -> Result<bool> {
+        let kinds: Vec<_> = allowed_kinds::<T>(&self.options).iter().copied().filter(|&kind| eligible(kind)).collect();
+        if kinds.is_empty() {
+            return Ok(false);
+        }
+        let (start, values) = (Instant::now(), self.active().0.values()?);
+        let strategy = self.context.on_threads(|| Strategy::choose(&kinds, self.matrix.host(), &values))?;
+        self.fallback = None;
+        self.adopt(strategy.regular()?, Some(&values), start).map(|()| true)
+    }
+
+    /// Brings the report up to date with the active engine.
+    pub fn describe(&mut self) {
+        let Some(engine) = self.fallback.as_ref().or(self.engine.as_ref()) else { return };
+        self.report.method = engine.setup.kind.into();
+        self.report.device = engine.device;
+        self.report.factor_entries = engine.factor_entries();
+        self.report.memory_bytes = engine.bytes();
+        self.report.rungs.scaling = engine.setup.scaling.is_some();
+    }
+}

@@ -1,0 +1,170 @@
+//! Judging factors and answers, and replacing the factors when they fall short.
+
+use std::time::Instant;
+
+use super::accuracy::{Accuracy, worst};
+use super::engine::Engine;
+use super::factorization::Factorization;
+use super::probe::noise;
+use super::strategy::{Strategy, allowed_kinds, asymmetry};
+use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, tiny_pivot};
+use crate::device::{Columns, ColumnsMut, Device};
+use crate::matrix::Element;
+use crate::{Error, Result};
+
+/// Why a solve failed.
+pub enum Failure {
+    /// The factors are still good for other right-hand sides.
+    Answer(Error),
+    /// Recovery gave up the old factors, and could not make new ones.
+    Factors(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Answer(error)
+    }
+}
+
+impl<T: Element> Factorization<T> {
+    /// Whether new factors will do. If not, the next rung is ready to be factorized.
+    pub(super) fn vet(&mut self, findings: Findings) -> Result<bool> {
+        let (size, delayed) = (self.matrix.rows(), self.fallback.is_some());
+        let Some((weakest, column)) = findings.weakest else { return Ok(true) };
+        let (engine, probe) = self.active();
+        if engine.setup.kind == Kind::Cholesky {
+            // Its pivots are true ones, so they can be judged as they are.
+            let unknown = engine.setup.plan.order[column as usize] as usize;
+            self.report.near_singular = (weakest <= noise::<T>(size)).then_some(unknown);
+            return Ok(true);
+        }
+        if weakest > T::EPSILON.sqrt() && !delayed {
+            self.report.near_singular = None;
+            return Ok(true);
+        }
+        let probed = probe.run(engine, true)?;
+        let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
+        let (perturbed, near_singular) = (weakest < tiny_pivot::<T>() && !delayed, probed.near_singular::<T>(size));
+        self.report.rungs.perturbation |= perturbed;
+        self.report.near_singular = near_singular.then_some(probed.unknown);
+        // Only unperturbed factors can tell a singular matrix from one that is nearly so.
+        if delayed || (solved && !(perturbed && near_singular)) {
+            return Ok(true);
+        }
+        match self.climb()? {
+            true => Ok(false),
+            false if solved => Ok(true),
+            false => Err(Error::NeedsCpu { unknown: probed.unknown }),
+        }
+    }
+
+    /// Readies the next rung for factorizing, if there is one.
+    fn climb(&mut self) -> Result<bool> {
+        if self.fallback.is_some() {
+            return Ok(false);
+        }
+        let (start, host) = (Instant::now(), self.matrix.host().clone());
+        let engine = self.active().0;
+        let (values, old, on_cpu) = (engine.values()?, engine.setup.clone(), engine.device == Device::Cpu);
+        // A symmetry that holds only to rounding may be just what an ill-conditioned matrix cannot spare.
+        let inexact = || asymmetry(old.kind, &host.pattern, &values, 0.0, f64::min).is_some();
+        if allowed_kinds::<T>(&self.options).contains(&Kind::Lu) && self.context.on_threads(inexact) {
+            return self.change_kind(|kind| kind == Kind::Lu);
+        }
+        if old.kind == Kind::Cholesky {
+            return self.change_kind(|kind| kind != Kind::Cholesky);
+        }
+        if !std::mem::replace(&mut self.rematched, true) {
+            let strategy =
+                self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true))?.regular()?;
+            let moved = self.options.analysis.as_ref().is_none_or(|analysis| analysis.pivots != strategy.pivots);
+            if moved {
+                self.analyse_for(&strategy, start)?;
+            }
+            if moved || strategy.scaling != old.scaling {
+                self.report.rungs.rematching = true;
+                return self.adopt(strategy, Some(&values), start).map(|()| true);
+            }
+        }
+        if self.options.stay_on_gpu && !on_cpu {
+            return Ok(false);
+        }
+        self.report.rungs.threshold_pivoting = true;
+        self.fallback = Some(Engine::on_cpu(&self.context, &self.matrix, old, &values, true)?);
+        Ok(true)
+    }
+
+    /// Solves for checked views of any number of columns, climbing the ladder as far as that takes.
+    pub fn solve(
+        &mut self,
+        accuracy: &Accuracy,
+        operation: Operation,
+        b: Columns<'_, T>,
+        mut x: ColumnsMut<'_, T>,
+    ) -> Result<(), Failure> {
+        let (start, report) = ((!accuracy.unchecked).then_some(0.0), &mut self.report);
+        (report.backward_error, report.normwise_backward_error, report.refinement_steps) = (start, start, 0);
+        (report.rungs.refinement, report.rungs.fgmres) = (false, false);
+        let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
+        for first in (0..cols).step_by(MOST_COLUMNS) {
+            let part = first..cols.min(first + MOST_COLUMNS);
+            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
+            self.solve_part(accuracy, operation, b.part(part.clone()), &mut x.part(part.clone()), measures)?;
+            if accuracy.unchecked {
+                continue;
+            }
+            let report = &mut self.report;
+            report.backward_error = Some(worst(measures.iter().map(|m| m.componentwise).chain(report.backward_error)));
+            report.normwise_backward_error =
+                Some(worst(measures.iter().map(Measures::normwise).chain(report.normwise_backward_error)));
+            part.zip(&*measures).try_for_each(|(col, measures)| self.judge(accuracy, measures, b, col))?;
+        }
+        Ok(())
+    }
+
+    fn solve_part(
+        &mut self,
+        accuracy: &Accuracy,
+        operation: Operation,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<(), Failure> {
+        loop {
+            let effort = accuracy.solve(self.active().0, operation, b, x, measures)?;
+            let report = &mut self.report;
+            report.refinement_steps = report.refinement_steps.max(effort.refinement_steps);
+            report.rungs.refinement |= effort.refinement_steps > 0;
+            report.rungs.fgmres |= effort.fgmres;
+            let short = !accuracy.unchecked && measures.iter().any(|measures| accuracy.wants_more(measures));
+            if !(short && self.climb().map_err(Failure::Factors)?) {
+                return Ok(());
+            }
+            self.settle().map_err(Failure::Factors)?;
+        }
+    }
+
+    fn judge(&mut self, accuracy: &Accuracy, measures: &Measures, b: Columns<'_, T>, col: usize) -> Result<()> {
+        if !measures.right_side.is_finite() {
+            let row = b.part(col..col + 1).to_vec()?.iter().position(|b| !b.modulus().is_finite()).unwrap_or(0);
+            return Err(Error::NotFinite { operand: "right-hand side", row, col });
+        }
+        let overflow = !(measures.solution.is_finite() && measures.residual.is_finite());
+        if self.report.near_singular.is_none() && (overflow || (measures.solution == 0.0 && measures.right_side > 0.0))
+        {
+            return Err(Error::OutOfRange { col });
+        }
+        let accurate = measures.componentwise <= accuracy.tolerance;
+        let no_better_than_zero =
+            measures.scaled_residual > 0.0 && measures.scaled_residual >= measures.scaled_right_side;
+        // A large residual from poor factors says nothing about the matrix.
+        if overflow || (no_better_than_zero && (accurate || self.fallback.is_some())) {
+            let (engine, probe) = self.active();
+            return Err(Error::Singular { unknown: probe.run(engine, false)?.unknown });
+        }
+        if accurate {
+            return Ok(());
+        }
+        Err(Error::Inaccurate { backward_error: measures.componentwise, tolerance: accuracy.tolerance })
+    }
+}

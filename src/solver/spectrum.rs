@@ -1,0 +1,124 @@
+//! The inertia and the determinant, from pivots that are really the matrix's.
+
+use num_complex::Complex64;
+
+use super::Analysis;
+use super::accuracy::Accuracy;
+use super::engine::Engine;
+use super::factorization::Factorization;
+use super::strategy::{Strategy, asymmetry, has_symmetry, not_symmetric};
+use crate::cpu::{Kind, Setup, tiny_pivot};
+use crate::device::Device;
+use crate::matrix::{Element, Index};
+use crate::order::{Pivots, Scaling};
+use crate::{Error, Result};
+
+/// How many eigenvalues of a real symmetric or Hermitian matrix have each sign.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Inertia {
+    /// The positive ones.
+    pub positive: usize,
+    /// The negative ones.
+    pub negative: usize,
+    /// Those that are zero to working precision.
+    pub zero: usize,
+}
+
+/// A determinant as `sign * log_modulus.exp()`, since it seldom fits a floating-point number.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Determinant<T> {
+    /// 1 or −1, or for a complex matrix any number of modulus 1. It is 0 if the determinant is.
+    pub sign: T,
+    /// The natural logarithm of the modulus.
+    pub log_modulus: f64,
+}
+
+/// The pivots of a scaled and permuted matrix.
+struct TruePivots<T> {
+    pivots: Vec<T>,
+    scaling: Scaling,
+    setup: Setup,
+}
+
+impl<T: Element> TruePivots<T> {
+    fn of(engine: &Engine<T>) -> Result<Self> {
+        let scaling = engine.scaling()?;
+        Ok(Self { pivots: engine.pivots(&scaling)?, scaling, setup: engine.setup.clone() })
+    }
+}
+
+impl<T: Element> Factorization<T> {
+    pub fn inertia(&mut self) -> Result<Inertia> {
+        let (host, engine) = (self.matrix.host().clone(), self.active().0);
+        let (values, kind) = (engine.values()?, engine.setup.kind);
+        let hermitian = matches!(kind, Kind::Cholesky | Kind::Hermitian);
+        if !hermitian && !self.context.on_threads(|| has_symmetry(Kind::Hermitian, &host.pattern, &values)) {
+            let slot = self.context.on_threads(|| asymmetry(Kind::Hermitian, &host.pattern, &values, 0.0, f64::min));
+            return Err(not_symmetric(&host, slot.unwrap_or(0)));
+        }
+        let pivots = self.true_pivots(if hermitian { kind } else { Kind::Hermitian })?.pivots;
+        // The usual tolerance of a numerical rank. A small pivot alone does not show a small eigenvalue.
+        let noise = if self.report.near_singular.is_some() { pivots.len() as f64 * T::EPSILON } else { 0.0 };
+        let count = |sign: f64| pivots.iter().filter(|pivot| sign * pivot.real_part() > noise).count();
+        let (positive, negative) = (count(1.0), count(-1.0));
+        Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })
+    }
+
+    pub fn determinant(&mut self) -> Result<Determinant<T>> {
+        let kind = self.active().0.setup.kind;
+        let TruePivots { pivots, scaling, setup } = self.true_pivots(kind)?;
+        let scales: f64 = scaling.rows.iter().zip(&scaling.cols).map(|(row, col)| row.ln() + col.ln()).sum();
+        let log_modulus = pivots.iter().map(|pivot| pivot.modulus().ln()).sum::<f64>() - scales;
+        let permuted = if is_odd(&setup.plan.row_order) == is_odd(&setup.plan.order) { 1.0 } else { -1.0 };
+        let unit = |z: Complex64| if z == Complex64::ZERO { z } else { z / z.norm() };
+        let sign = pivots.iter().fold(permuted.into(), |sign, pivot| unit(sign * unit(pivot.to_complex())));
+        Ok(Determinant { sign: T::from_complex(sign), log_modulus })
+    }
+
+    /// The pivots of the factors in use if they are of this kind and those of the matrix itself. Otherwise those of
+    /// factors made for the purpose, by threshold pivoting.
+    fn true_pivots(&mut self, kind: Kind) -> Result<TruePivots<T>> {
+        let (delayed, stay_on_gpu) = (self.fallback.is_some(), self.options.stay_on_gpu);
+        let (engine, probe) = self.active();
+        let own = TruePivots::of(engine)?;
+        if engine.setup.kind == kind && (delayed || kind == Kind::Cholesky) {
+            return Ok(own);
+        }
+        // The factors are those of A + E, which has A's inertia while ‖A⁻¹ E‖ < 1. A probe estimates both norms.
+        let probed = probe.run(engine, false)?;
+        let close = probed.backward_error <= Accuracy::standard::<T>().refine_above
+            || probed.backward_error * probed.growth <= T::EPSILON.sqrt();
+        if engine.setup.kind == kind && close && own.pivots.iter().all(|pivot| pivot.modulus() >= tiny_pivot::<T>()) {
+            return Ok(own);
+        }
+        if stay_on_gpu && engine.device != Device::Cpu {
+            return Err(Error::NeedsCpu { unknown: probed.unknown });
+        }
+
+        let values = engine.values()?;
+        let (matrix, context) = (&self.matrix, &self.context);
+        let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
+        let serves = |analysis: &Analysis| kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
+        let analyse = || Analysis::with_pivots(context, matrix, &self.options.ordering, &strategy.pivots);
+        let plan = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?.plan;
+        let mut engine =
+            Engine::on_cpu(context, matrix, Setup { plan, kind, scaling: strategy.scaling }, &values, true)?;
+        if let Some(slot) = engine.factorize()?.not_symmetric {
+            return Err(not_symmetric(matrix.host(), slot as usize));
+        }
+        TruePivots::of(&engine)
+    }
+}
+
+/// Whether a permutation takes an odd number of exchanges.
+fn is_odd(permutation: &[Index]) -> bool {
+    let (mut sorted, mut odd) = (permutation.to_vec(), false);
+    for k in 0..sorted.len() {
+        while sorted[k] as usize != k {
+            let home = sorted[k] as usize;
+            sorted.swap(k, home);
+            odd = !odd;
+        }
+    }
+    odd
+}
