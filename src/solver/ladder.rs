@@ -160,7 +160,15 @@ impl<T: Element> Factorization<T> {
         // A large residual from poor factors says nothing about the matrix.
         if overflow || (no_better_than_zero && (accurate || self.fallback.is_some())) {
             let (engine, probe) = self.active();
-            return Err(Error::Singular { unknown: probe.run(engine, false)?.unknown });
+            let probed = probe.run(engine, false)?;
+            // A b outside the range leaves a residual of about ε times the probe's growth. One that leaves far less
+            // is consistent to working precision, and x is the rounded solution of a regular system.
+            let consistent =
+                measures.scaled_residual <= measures.scaled_right_side * probed.growth * T::EPSILON.powf(1.5);
+            if overflow || !accurate || !consistent {
+                return Err(Error::Singular { unknown: probed.unknown });
+            }
+            self.report.near_singular = Some(probed.unknown);
         }
         if accurate {
             return Ok(());
