@@ -1,23 +1,13 @@
 // The matrix's values on their way into a factorization, and the verdict on them after it.
 #pragma once
 #include "front.cuh"
+#include "gather.cuh"
 #include "kind.cuh"
 
-constexpr Index MIRRORED = 0x80000000u;
-
-// Sums the caller's values into their slots, in the caller's order. A thread owns a slot.
-// A mirrored value's real and imaginary parts are multiplied by the two signs.
-KERNEL(256) gather_values(const Index* offsets, const Index* sources, const T* given, T* values, Index slots,
-                          int real_sign, int imaginary_sign) {
+// A thread owns a slot.
+KERNEL(256) gather_values(Gather gather, const T* given, T* values, Index slots) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
-    if (slot >= slots) return;
-    T sum{};
-    for (Index s = offsets[slot]; s < offsets[slot + 1]; s++) {
-        T value = given[sources[s] & ~MIRRORED];
-        if (sources[s] & MIRRORED) value = (real_sign == imaginary_sign ? value : conj(value)) * Real(real_sign);
-        sum = sum + value;
-    }
-    values[slot] = sum;
+    if (slot < slots) values[slot] = gather_slot(gather, given, 1, slot);
 }
 
 // Each field is a minimum, and all ones if there is nothing to report. It mirrors src/cuda/factors.rs.

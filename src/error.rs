@@ -80,6 +80,10 @@ pub enum Error {
     #[error("the backward error stays at {backward_error:.1e}, above the tolerance of {tolerance:.1e}")]
     Inaccurate { backward_error: f64, tolerance: f64 },
 
+    /// Some instances of a batch failed. The others have their answers.
+    #[error("{failed} of the batch's instances failed, first instance {first}: {cause}")]
+    Instances { failed: usize, first: usize, cause: Box<Error> },
+
     /// The GPU that was asked for, its driver or a CUDA library is missing.
     #[error("CUDA is not available: {0}")]
     Unavailable(String),
@@ -124,6 +128,7 @@ impl Error {
             | Self::NeedsCpu { .. }
             | Self::OutOfRange { .. }
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
+            Self::Instances { cause, .. } => cause.kind(),
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
         }
     }
@@ -141,6 +146,7 @@ impl Error {
             | Self::Singular { unknown: index }
             | Self::NeedsCpu { unknown: index }
             | Self::OutOfRange { col: index } => *index += 1,
+            Self::Instances { first, cause, .. } => (*first, **cause) = (*first + 1, cause.clone().counted_from_one()),
             _ => {}
         }
         self

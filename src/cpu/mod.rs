@@ -9,6 +9,7 @@ mod inspect;
 mod kind;
 mod level;
 mod pivoted;
+pub mod replay;
 mod residual;
 mod scale;
 mod solve;

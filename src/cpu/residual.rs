@@ -49,7 +49,7 @@ pub fn nearly_empty<T: Element>(size: usize) -> f64 {
 
 /// The larger magnitude. Unlike `f64::max`, it keeps NaN.
 #[inline]
-fn larger(a: f64, b: f64) -> f64 {
+pub fn larger(a: f64, b: f64) -> f64 {
     f64::from_bits(a.abs().to_bits().max(b.abs().to_bits()))
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A schedule turns the plan into a list of launches, which is recorded once as a CUDA graph and replayed after that.
 
+mod batch;
 mod engine;
 mod factor_schedule;
 mod factors;
@@ -14,6 +15,7 @@ mod tables;
 mod tuning;
 mod values;
 
+pub use batch::Replay;
 pub use engine::Engine;
 pub use programs::{all_programs, warm_up};
 pub use tuning::Tuning;

@@ -1,6 +1,8 @@
 //! The kernels' text, and the programs built from it.
 
+use super::Tuning;
 use crate::cpu::Kind;
+use crate::cpu::replay::MOST_WIDTH;
 use crate::device::{Gpu, Source};
 use crate::matrix::{Element, Precision};
 
@@ -10,16 +12,21 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "assemble.cuh",
+    "batch.cu",
+    "batch_check.cuh",
     "cholesky_panel.cuh",
     "cholesky_small.cuh",
     "element.cuh",
     "eliminate.cuh",
     "factor.cu",
     "front.cuh",
+    "gather.cuh",
     "kind.cuh",
+    "measures.cuh",
     "pivoted_panel.cuh",
     "pivoted_small.cuh",
     "ptx.cuh",
+    "replay.cuh",
     "residual.cuh",
     "scale.cuh",
     "solve.cu",
@@ -57,13 +64,22 @@ pub fn solve_program(precision: Precision, width: usize) -> Source {
     source("solve.cu", precision, format!("-DWIDTH={width}"))
 }
 
+pub fn batch_program(precision: Precision, threads: usize) -> Source {
+    let mut source = source("batch.cu", precision, format!("-DBATCH_THREADS={threads}"));
+    source.options.push(format!("-DMOST_WIDTH={MOST_WIDTH}"));
+    source
+}
+
 /// Every program that the engine can ask for.
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
     let of_precision = |precision| {
         let complex = matches!(precision, Precision::ComplexSingle | Precision::ComplexDouble);
         let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
-        kinds.map(move |kind| factor_program(precision, kind)).chain([1, WIDE].map(|w| solve_program(precision, w)))
+        kinds
+            .map(move |kind| factor_program(precision, kind))
+            .chain([1, WIDE].map(|w| solve_program(precision, w)))
+            .chain([batch_program(precision, Tuning::default().batch_threads)])
     };
     precisions.into_iter().flat_map(of_precision).collect()
 }

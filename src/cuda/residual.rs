@@ -59,8 +59,9 @@ pub struct Checker<T> {
     readback: PinnedBuffer<[u32; 7]>,
 }
 
-fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, lanes: usize) -> Result<DeviceBuffer<Index>> {
-    let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > lanes * MOST_PER_LANE);
+/// The rows with more than `longest_short` entries.
+pub fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, longest_short: usize) -> Result<DeviceBuffer<Index>> {
+    let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > longest_short);
     DeviceBuffer::from_slice(gpu, &long.collect::<Vec<_>>())
 }
 
@@ -74,7 +75,7 @@ impl<T: Element> Checker<T> {
             host: matrix.host().clone(),
             matrix: matrix.on_gpu(gpu)?,
             lanes,
-            long_rows: long_rows(gpu, &matrix.host().pattern, lanes)?,
+            long_rows: long_rows(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
             transpose: None,
             measures,
             readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
@@ -91,7 +92,12 @@ impl<T: Element> Checker<T> {
             let Transposed { pattern, slots } = self.host.transposed()?;
             let [offsets, indices, slots] =
                 [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
-            self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?, long_rows(gpu, pattern, self.lanes)?]));
+            self.transpose = Some(DeviceTranspose([
+                offsets?,
+                indices?,
+                slots?,
+                long_rows(gpu, pattern, self.lanes * MOST_PER_LANE)?,
+            ]));
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {
             Some(DeviceTranspose([offsets, indices, slots, long])) if operation != Operation::Plain => {

@@ -18,6 +18,12 @@ pub struct Tuning {
     pub inverse_tiles: usize,
     /// The most elements in a panel that one block solves with.
     pub small_solve: usize,
+    /// The bytes of one entry of all the instances that a block of a batch owns: 16, 32 or 64.
+    pub batch_row_bytes: usize,
+    /// The threads of such a block.
+    pub batch_threads: usize,
+    /// The most memory for a batch, whatever is free.
+    pub batch_bytes: usize,
 }
 
 impl Default for Tuning {
@@ -30,6 +36,9 @@ impl Default for Tuning {
             chain_work: 1 << 22,
             inverse_tiles: 8,
             small_solve: 4096,
+            batch_row_bytes: 64,
+            batch_threads: 512,
+            batch_bytes: usize::MAX,
         }
     }
 }

@@ -5,26 +5,35 @@ use std::sync::Arc;
 use super::programs::factor_program;
 use crate::Result;
 use crate::cpu::Kind;
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Shape, Staging};
+use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Pointer, Shape, Staging};
 use crate::matrix::{Assembled, Element, Index, Symmetry};
 
+/// Mirrors `Gather` in `kernels/gather.cuh`.
+#[repr(C)]
+pub struct GatherArgument {
+    offsets: Pointer<Index>,
+    sources: Pointer<Index>,
+    signs: [i32; 2],
+}
+
+impl GatherArgument {
+    /// For entries that are the slots, in order.
+    pub const IDENTITY: Self = Self { offsets: Pointer::NULL, sources: Pointer::NULL, signs: [1, 1] };
+}
+
 /// The device's copy of a matrix's map from the caller's entries to slots.
-pub struct ValueGather<T> {
-    kernel: Kernel,
+pub struct DeviceGather {
     offsets: DeviceBuffer<Index>,
     sources: DeviceBuffer<Index>,
     /// What a mirror image multiplies the real and the imaginary part by.
     signs: [i32; 2],
-    /// Where values from the host land, once any have come.
-    landed: Option<DeviceBuffer<T>>,
 }
 
-impl<T: Element> ValueGather<T> {
+impl DeviceGather {
     /// `None` if the caller's order is that of the slots.
-    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, kind: Kind) -> Result<Option<Self>> {
+    pub fn new<T>(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Option<Self>> {
         let Some(gather) = &matrix.gather else { return Ok(None) };
         Ok(Some(Self {
-            kernel: gpu.program(&factor_program(T::PRECISION, kind))?.kernel(c"gather_values")?,
             offsets: DeviceBuffer::from_slice(gpu, &gather.offsets)?,
             sources: DeviceBuffer::from_slice(gpu, &gather.sources)?,
             signs: match gather.symmetry {
@@ -32,8 +41,28 @@ impl<T: Element> ValueGather<T> {
                 Symmetry::Hermitian => [1, -1],
                 Symmetry::SkewSymmetric => [-1, -1],
             },
-            landed: None,
         }))
+    }
+
+    pub fn argument(&self) -> GatherArgument {
+        GatherArgument { offsets: self.offsets.pointer(), sources: self.sources.pointer(), signs: self.signs }
+    }
+}
+
+/// Gathers one solver's values.
+pub struct ValueGather<T> {
+    kernel: Kernel,
+    map: DeviceGather,
+    /// Where values from the host land, once any have come.
+    landed: Option<DeviceBuffer<T>>,
+}
+
+impl<T: Element> ValueGather<T> {
+    /// `None` if the caller's order is that of the slots.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, kind: Kind) -> Result<Option<Self>> {
+        let Some(map) = DeviceGather::new(gpu, matrix)? else { return Ok(None) };
+        let kernel = gpu.program(&factor_program(T::PRECISION, kind))?.kernel(c"gather_values")?;
+        Ok(Some(Self { kernel, map, landed: None }))
     }
 
     /// Queues the gather of as many values as the matrix was given with.
@@ -52,18 +81,17 @@ impl<T: Element> ValueGather<T> {
                 landed.pointer()
             }
         };
-        let (offsets, sources, [real, imaginary]) = (self.offsets.pointer(), self.sources.pointer(), self.signs);
         // SAFETY: these are the kernel's parameters, and every source is a position in `given`.
         unsafe {
             self.kernel.launch(
                 &gpu.stream,
                 Grid::new(slots.len().div_ceil(256), 256),
-                &[&offsets, &sources, &given, &slots.pointer(), &(slots.len() as Index), &real, &imaginary],
+                &[&self.map.argument(), &given, &slots.pointer(), &(slots.len() as Index)],
             )
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        self.offsets.bytes() + self.sources.bytes() + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.map.offsets.bytes() + self.map.sources.bytes() + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
     }
 }

@@ -108,6 +108,14 @@ impl Gpu {
         Ok(lock(&self.programs).entry(source.clone()).or_insert(program).clone())
     }
 
+    /// The device memory that no process holds.
+    pub fn free_bytes(&self) -> Result<usize> {
+        let (_current, mut free) = (self.stream.enter()?, 0);
+        // SAFETY: the driver writes two integers.
+        unsafe { call!(cuda::cuMemGetInfo_v2(&mut free, &mut 0)) }?;
+        Ok(free)
+    }
+
     pub fn with_blas<R>(&self, work: impl FnOnce(&mut Blas) -> Result<R>) -> Result<R> {
         with_handle(&self.blas, || Blas::new(&self.stream), work)
     }

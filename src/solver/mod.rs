@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod analysis;
+mod batch;
 mod condition;
 mod engine;
 mod factorization;
@@ -17,6 +18,7 @@ mod spectrum;
 mod strategy;
 
 pub use analysis::Analysis;
+pub use batch::{BatchReport, BatchSolver, Solved};
 pub use options::{MatrixType, Method, Options};
 pub use report::{Report, Rungs};
 pub use solver::Solver;

@@ -61,7 +61,7 @@ impl<T: Element> Probe<T> {
 }
 
 /// The k-th of a fixed sequence of numbers of either sign and of size ½ to 1, by the SplitMix64 mixer.
-fn random(k: u64) -> f64 {
+pub fn random(k: u64) -> f64 {
     let mut z = (k + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

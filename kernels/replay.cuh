@@ -1,0 +1,82 @@
+// Runs the straight-line programs of src/cpu/replay on a group of instances. Their tapes are interleaved, so the
+// lanes that do one task read adjacent memory.
+#pragma once
+#include "ptx.cuh"
+
+// It mirrors src/cuda/batch.rs.
+struct Batch {
+    T* tapes;
+    const Index* members;  // the instance at each place, or null if that is the place itself
+    Index count, width;
+    Index rows, slots;  // of a tape, and of the matrix at its start
+};
+
+struct Tape {
+    T* data;
+    Index width, worker, workers;
+    DEVICE T& operator[](Index row) const { return data[row * width]; }
+};
+
+DEVICE Tape own_tape(const Batch& batch) {
+    T* group = batch.tapes + Offset(blockIdx.x) * batch.rows * batch.width;
+    return {group + threadIdx.x % batch.width, batch.width, threadIdx.x / batch.width, BATCH_THREADS / batch.width};
+}
+
+// Places beyond the last repeat it.
+DEVICE Index own_instance(const Batch& batch) {
+    const Index place = min(blockIdx.x * batch.width + threadIdx.x % batch.width, batch.count - 1);
+    return batch.members ? batch.members[place] : place;
+}
+
+constexpr Index INVERT = NONE - 1;
+
+struct alignas(16) Task {
+    Index out, start, scale, first_term;
+};
+
+struct alignas(8) Term {
+    Index left, right;
+};
+
+struct Steps {
+    const Index* levels;
+    const Task* tasks;
+    const Term* terms;
+    Offset level_count;
+};
+
+// It waits for the block's earlier writes to the tape, and returns with its own complete.
+DEVICE void replay(const Tape& tape, const Steps& steps) {
+    constexpr int BATCH = 4;
+    Index begin = 0;
+    for (Index level = 0; level < steps.level_count; level++) {
+        const Index end = steps.levels[level + 1];
+        Index t = begin + tape.worker;
+        // Tasks do not depend on the tape, so the first is fetched while the level before finishes.
+        Task next = steps.tasks[min(t, end - 1)];
+        Index next_last = steps.tasks[min(t + 1, end)].first_term;
+        __syncthreads();
+        for (; t < end; t += tape.workers) {
+            const Task task = next;
+            const Index last = next_last;
+            next = steps.tasks[min(t + tape.workers, end - 1)];
+            next_last = steps.tasks[min(t + tape.workers + 1, end)].first_term;
+            T sum = task.start == NONE ? T{} : tape[task.start];
+            const T scale = task.scale < INVERT ? tape[task.scale] : T{};
+            for (Index e = task.first_term; e < last; e += BATCH) {
+                T left[BATCH], right[BATCH];
+#pragma unroll
+                for (int u = 0; u < BATCH; u++) {
+                    const Term term = steps.terms[min(e + u, last - 1)];
+                    left[u] = e + u < last ? tape[term.left] : T{};
+                    right[u] = e + u < last ? tape[term.right] : T{};
+                }
+#pragma unroll
+                for (int u = 0; u < BATCH; u++) add_product(sum, -left[u], right[u]);
+            }
+            tape[task.out] = task.scale == NONE ? sum : task.scale == INVERT ? inverse(sum) : sum * scale;
+        }
+        begin = end;
+    }
+    __syncthreads();
+}

@@ -1,0 +1,165 @@
+//! Replaying one sequence of pivots on many sets of values. This engine takes an instance a thread, and is the
+//! reference for `kernels/batch.cu`.
+
+mod program;
+mod steps;
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+pub use program::{MOST_WIDTH, Program};
+pub use steps::{Steps, Task};
+
+use super::residual::larger;
+use super::{Measures, Operation, System};
+use crate::Result;
+use crate::device::Shape;
+use crate::matrix::{Assembled, Element, Index, filled};
+
+/// The worst of an instance's right-hand sides. NaN stays.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Verdict {
+    pub componentwise: f64,
+    pub normwise: f64,
+    /// The scaled residual over the scaled right-hand side.
+    pub unexplained: f64,
+    pub steps: f64,
+}
+
+#[derive(Debug, Clone, Copy)]
+#[repr(C)]
+pub struct Limits {
+    pub refine_above: f64,
+    /// The most refinement steps, or −1 for no check.
+    pub most_steps: i32,
+    /// The right-hand sides of each instance.
+    pub each: Index,
+}
+
+/// The tapes of some instances under one program.
+pub struct Replay<T> {
+    program: Arc<Program>,
+    matrix: Arc<Assembled<T>>,
+    tapes: Vec<T>,
+    /// The instance on each tape.
+    members: Vec<Index>,
+    verdicts: Vec<Verdict>,
+}
+
+impl<T: Element> Replay<T> {
+    pub fn new(program: &Arc<Program>, matrix: &Arc<Assembled<T>>) -> Self {
+        Self {
+            program: program.clone(),
+            matrix: matrix.clone(),
+            tapes: Vec::new(),
+            members: Vec::new(),
+            verdicts: Vec::new(),
+        }
+    }
+
+    /// Factorizes each column of values, which are in the caller's order.
+    pub fn factorize(&mut self, values: &[T], shape: Shape) -> Result<()> {
+        let matrix = self.matrix.clone();
+        self.factorize_with(0..shape.cols as Index, |k, slots| matrix.gather_values(&values[shape.column(k)], slots))
+    }
+
+    /// Factorizes some instances of `all`, which holds every one.
+    pub fn factorize_members(&mut self, all: &Self, members: &[Index]) -> Result<()> {
+        self.factorize_with(members.iter().copied(), |k, slots| slots.copy_from_slice(all.values(k)))
+    }
+
+    fn factorize_with(
+        &mut self,
+        members: impl Iterator<Item = Index>,
+        fill: impl Fn(usize, &mut [T]) + Sync,
+    ) -> Result<()> {
+        let (program, slots) = (&self.program, self.matrix.values.len());
+        self.members.clear();
+        self.members.extend(members);
+        if self.tapes.len() < self.members.len() * program.rows {
+            self.tapes = Vec::new();
+            self.tapes = filled(T::default(), self.members.len() * program.rows)?;
+        }
+        self.tapes.par_chunks_mut(program.rows).zip(&self.members).for_each(|(tape, &k)| {
+            fill(k as usize, &mut tape[..slots]);
+            tape[slots] = T::from_complex((-1.0).into());
+            program.factorize.run(tape);
+        });
+        Ok(())
+    }
+
+    /// The values on a tape, slot by slot.
+    pub fn values(&self, place: usize) -> &[T] {
+        &self.tapes[place * self.program.rows..][..self.matrix.values.len()]
+    }
+
+    /// Solves for the members' columns of b, and gives a verdict on each member.
+    pub fn solve(
+        &mut self,
+        (b, b_shape): (&[T], Shape),
+        (x, x_shape): (&mut [T], Shape),
+        limits: Limits,
+    ) -> Result<&[Verdict]> {
+        let (program, matrix) = (&*self.program, &*self.matrix);
+        self.verdicts.clear();
+        self.verdicts.resize(self.members.len(), Verdict::zeroed());
+        for r in 0..limits.each as usize {
+            let column = |k: Index| k as usize * limits.each as usize + r;
+            let instances = self.tapes.par_chunks_mut(program.rows).zip(&self.members).zip(&mut self.verdicts);
+            instances.try_for_each(|((tape, &k), verdict)| {
+                solve_column(program, matrix, tape, &b[b_shape.column(column(k))], limits, verdict)
+            })?;
+            for (tape, &k) in self.tapes.chunks(program.rows).zip(&self.members) {
+                x[x_shape.column(column(k))].copy_from_slice(&tape[matrix.values.len() + 1..][..x_shape.rows]);
+            }
+        }
+        Ok(&self.verdicts)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_val(&self.tapes[..]) as u64
+    }
+}
+
+fn solve_column<T: Element>(
+    program: &Program,
+    matrix: &Assembled<T>,
+    tape: &mut [T],
+    b: &[T],
+    limits: Limits,
+    verdict: &mut Verdict,
+) -> Result<()> {
+    let (slots, n) = (matrix.values.len(), b.len());
+    tape[slots + 1..][..n].fill(T::default());
+    tape[slots + 1 + n..][..n].copy_from_slice(b);
+    let (mut measures, mut steps) = (Measures::default(), 0);
+    loop {
+        program.solve.run(tape);
+        let (values, vectors) = tape.split_at_mut(slots + 1);
+        let (x, vectors) = vectors.split_at_mut(n);
+        let (residual, correction) = vectors.split_at_mut(n);
+        x.iter_mut().zip(correction).for_each(|(x, &mut correction)| *x += correction);
+        if limits.most_steps < 0 {
+            return Ok(());
+        }
+        let before = measures.componentwise;
+        measures = System::new(matrix, values, Operation::Plain, Some(&program.row_scale))?.measure(b, x, residual);
+        let falling = steps == 0 || measures.componentwise <= before / 2.0;
+        if !(measures.componentwise > limits.refine_above && falling && steps < limits.most_steps) {
+            break;
+        }
+        steps += 1;
+    }
+    let unexplained =
+        if measures.residual == 0.0 { 0.0 } else { measures.scaled_residual / measures.scaled_right_side };
+    *verdict = Verdict {
+        componentwise: larger(verdict.componentwise, measures.componentwise),
+        normwise: larger(verdict.normwise, measures.normwise()),
+        unexplained: larger(verdict.unexplained, unexplained),
+        steps: verdict.steps.max(steps.into()),
+    };
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Where a batch's instances are: all factorized on the device, or waiting on the host for their turn.
+
+use std::sync::Arc;
+
+use super::Solved;
+use super::alone::{Alone, Problem};
+use super::resident::Lane;
+use crate::cpu::replay::Program;
+use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, Shape};
+use crate::matrix::{Element, filled};
+use crate::{Error, Result};
+
+/// The share of a GPU's free memory that the factors and the copies of the arguments may take. The rest is for
+/// regrouped instances and further right-hand sides.
+const MEMORY_SHARE: f64 = 0.6;
+
+/// The memory that a batch's factors may take on the host, before it goes in chunks.
+const HOST_BYTES: usize = 4 << 30;
+
+/// The automatic device takes the GPU from this many terms in a whole batch's programs: some tens of milliseconds of
+/// one CPU thread. An estimate.
+const GPU_TERMS: usize = 1 << 25;
+
+pub enum Layout<T> {
+    Resident(Box<Lane<T>>),
+    /// Chunks take turns on the lanes. A GPU has two, each with a stream and a thread, so that the copies of one
+    /// overlap the arithmetic of the other.
+    Chunked {
+        lanes: Vec<Lane<T>>,
+        chunk: usize,
+        values: Vec<T>,
+    },
+    /// For matrices with too much arithmetic to write out.
+    OneByOne {
+        alone: Box<Alone<T>>,
+        values: Vec<T>,
+    },
+}
+
+impl<T: Element> Layout<T> {
+    /// A layout for `count` instances, and its device.
+    pub fn new(problem: &Problem<T>, program: Option<&Arc<Program>>, count: usize) -> Result<(Self, Device)> {
+        let (context, host) = (&problem.context, problem.matrix.host());
+        let Some(program) = program else {
+            return Ok((Self::OneByOne { alone: Box::new(Alone::new()), values: Vec::new() }, context.device()));
+        };
+        let terms = count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len());
+        let gpu = (context.device() != Device::Auto || terms >= GPU_TERMS).then(|| context.gpu()).flatten();
+        let device = gpu.map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
+        let room =
+            gpu.map_or(Ok(HOST_BYTES), |gpu| gpu.free_bytes().map(|free| (free as f64 * MEMORY_SHARE) as usize))?;
+        let each = (program.rows + host.given + 2 * host.pattern.rows) * size_of::<T>();
+        let fitting = room.min(problem.options.tuning.batch_bytes) / each;
+        if count <= fitting {
+            return Ok((Self::Resident(Box::new(Lane::new(problem, gpu, program)?)), device));
+        }
+        let mut lanes = vec![Lane::new(problem, gpu, program)?];
+        if let Some(gpu) = gpu {
+            lanes.push(Lane::new(problem, Some(&Gpu::open(gpu.info.ordinal)?), program)?);
+        }
+        Ok((Self::Chunked { chunk: (fitting / lanes.len()).max(1), lanes, values: Vec::new() }, device))
+    }
+
+    pub fn refactor(&mut self, given: Columns<'_, T>) -> Result<()> {
+        match self {
+            Self::Resident(lane) => lane.refactor(given),
+            Self::Chunked { values, .. } | Self::OneByOne { values, .. } => {
+                *values = Vec::new();
+                given.to_vec().map(|copy| *values = copy)
+            }
+        }
+    }
+
+    /// Solves for as many instances as there are `results`, which is as many as were factorized.
+    pub fn solve(
+        &mut self,
+        problem: &Problem<T>,
+        b: Columns<'_, T>,
+        mut x: ColumnsMut<'_, T>,
+        results: &mut [Result<Solved>],
+    ) -> Result<()> {
+        let (host, each) = (problem.matrix.host(), b.shape.cols / results.len());
+        match (self, &mut x.data) {
+            (Self::Resident(lane), _) => lane.solve(b, x, results),
+            (Self::OneByOne { alone, values }, _) => {
+                let mut slots = filled(T::default(), host.values.len())?;
+                for (k, result) in results.iter_mut().enumerate() {
+                    host.gather_values(&values[k * host.given..][..host.given], &mut slots);
+                    *result = alone.solve(
+                        problem,
+                        &slots,
+                        b.part(k * each..(k + 1) * each),
+                        x.part(k * each..(k + 1) * each),
+                    )?;
+                }
+                Ok(())
+            }
+            (Self::Chunked { lanes, chunk, values }, Place::Host(solution)) => {
+                let values = Columns::new(&*values, host.given, results.len());
+                in_chunks(lanes, *chunk, values, b, (solution, x.shape), results)
+            }
+            (chunked, Place::Device(_)) => {
+                // Two threads cannot share one mutable buffer.
+                let (rows, cols) = (b.shape.rows, b.shape.cols);
+                let mut solution = filled(T::default(), rows * cols)?;
+                chunked.solve(problem, b, ColumnsMut::new(&mut solution, rows, cols), results)?;
+                x.write(&solution)
+            }
+        }
+    }
+
+    pub fn chunks(&self, count: usize) -> usize {
+        match self {
+            Self::Resident(_) => 1,
+            Self::Chunked { chunk, .. } => count.div_ceil(*chunk),
+            Self::OneByOne { .. } => count,
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Resident(lane) => lane.bytes(),
+            Self::Chunked { lanes, .. } => lanes.iter().map(Lane::bytes).sum(),
+            Self::OneByOne { alone, .. } => alone.bytes(),
+        }
+    }
+}
+
+fn in_chunks<T: Element>(
+    lanes: &mut [Lane<T>],
+    chunk: usize,
+    values: Columns<'_, T>,
+    b: Columns<'_, T>,
+    (x, shape): (&mut [T], Shape),
+    results: &mut [Result<Solved>],
+) -> Result<()> {
+    let (each, count) = (shape.cols / results.len(), lanes.len());
+    let mut shares: Vec<Vec<_>> = lanes.iter().map(|_| Vec::new()).collect();
+    for (number, parts) in x.chunks_mut(chunk * each * shape.stride).zip(results.chunks_mut(chunk)).enumerate() {
+        shares[number % count].push((number * chunk, parts));
+    }
+    let run = |lane: &mut Lane<T>, share: Vec<(usize, (&mut [T], &mut [Result<Solved>]))>| {
+        share.into_iter().try_for_each(|(first, (x, results))| {
+            let end = first + results.len();
+            lane.refactor(values.part(first..end))?;
+            let x = ColumnsMut::new(x, shape.rows, results.len() * each).with_stride(shape.stride);
+            lane.solve(b.part(first * each..end * each), x, results)
+        })
+    };
+    let failed = |cause: String| Error::Device { call: "running a second stream", cause };
+    std::thread::scope(|scope| {
+        let mut work = lanes.iter_mut().zip(shares);
+        let own = work.next();
+        let second =
+            work.next().map(|(lane, share)| std::thread::Builder::new().spawn_scoped(scope, || run(lane, share)));
+        let second = second.transpose().map_err(|error| failed(error.to_string()))?;
+        let own = own.map_or(Ok(()), |(lane, share)| run(lane, share));
+        own.and(second.map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+    })
+}

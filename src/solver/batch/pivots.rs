@@ -1,0 +1,99 @@
+//! One sequence of pivots with the instances that it has factorized, on either device.
+
+use std::sync::Arc;
+
+use crate::cpu::choose_sequence;
+use crate::cpu::replay::{self, Limits, Program, Verdict};
+use crate::device::{Columns, ColumnsMut, Gpu, Place, SparseMatrix};
+use crate::matrix::{Element, Index, Pattern};
+use crate::solver::probe::random;
+use crate::{Error, Result, cuda};
+
+/// Shared pivots are held to a stricter threshold than one system's, since other values must live with them.
+const THRESHOLD: f64 = 0.1;
+
+/// Nominal values cancel by accident, and hide entries that every other instance has. Pivots are chosen for values
+/// that are off by up to this fraction.
+const JITTER: f64 = 0.02;
+
+/// The program whose pivots suit values near these, slot by slot. If they are singular, any pivots will do.
+pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Arc<Program>> {
+    let arbitrary = |slot| T::from_complex(random(slot).into());
+    let near = |(slot, value): (u64, &T)| {
+        if value.modulus().is_finite() { value.scaled(1.0 + JITTER * random(slot)) } else { arbitrary(slot) }
+    };
+    let mut values: Vec<T> = (0..).zip(values).map(near).collect();
+    let sequence = match choose_sequence(pattern, &values, THRESHOLD) {
+        Err(Error::Singular { .. }) => {
+            values = (0..values.len() as u64).map(arbitrary).collect();
+            choose_sequence(pattern, &values, THRESHOLD)
+        }
+        chosen => chosen,
+    }?;
+    Program::new(pattern, &values, &sequence).map(Arc::new)
+}
+
+/// Views must be checked, and on the device that the instances are on.
+pub struct Shared<T>(Place<replay::Replay<T>, Box<cuda::Replay<T>>>);
+
+fn misplaced() -> Error {
+    Error::Invalid("a buffer is not on the batch's device".into())
+}
+
+impl<T: Element> Shared<T> {
+    pub fn new(
+        gpu: Option<&Arc<Gpu>>,
+        program: &Arc<Program>,
+        a: &SparseMatrix<T>,
+        tuning: &cuda::Tuning,
+    ) -> Result<Self> {
+        Ok(Self(match gpu {
+            Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a, tuning)?)),
+            None => Place::Host(replay::Replay::new(program, a.host())),
+        }))
+    }
+
+    pub fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {
+        match (&mut self.0, values.data) {
+            (Place::Host(engine), Place::Host(data)) => engine.factorize(data, values.shape),
+            (Place::Device(engine), Place::Device(data)) => engine.factorize(data, values.shape),
+            _ => Err(misplaced()),
+        }
+    }
+
+    /// Factorizes some instances of `all`, which holds every one.
+    pub fn factorize_members(&mut self, all: &Self, members: &[Index]) -> Result<()> {
+        match (&mut self.0, &all.0) {
+            (Place::Host(engine), Place::Host(all)) => engine.factorize_members(all, members),
+            (Place::Device(engine), Place::Device(all)) => engine.factorize_members(all, members),
+            _ => Err(misplaced()),
+        }
+    }
+
+    pub fn solve(&mut self, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>, limits: Limits) -> Result<&[Verdict]> {
+        match (&mut self.0, b.data, &mut x.data) {
+            (Place::Host(engine), Place::Host(from), Place::Host(to)) => {
+                engine.solve((from, b.shape), (to, x.shape), limits)
+            }
+            (Place::Device(engine), Place::Device(from), Place::Device(to)) => {
+                engine.solve((from, b.shape), (to, x.shape), limits)
+            }
+            _ => Err(misplaced()),
+        }
+    }
+
+    /// The values of the instance at a place, slot by slot.
+    pub fn values(&self, place: usize) -> Result<Vec<T>> {
+        match &self.0 {
+            Place::Host(engine) => Ok(engine.values(place).to_vec()),
+            Place::Device(engine) => engine.values(place),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match &self.0 {
+            Place::Host(engine) => engine.bytes(),
+            Place::Device(engine) => engine.bytes(),
+        }
+    }
+}

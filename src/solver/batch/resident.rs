@@ -1,0 +1,145 @@
+//! A batch whose factors all fit on its device, and the regrouping of the instances that its pivots do not suit.
+
+use std::sync::Arc;
+
+use super::Solved;
+use super::alone::{Alone, Problem};
+use super::pivots::{Shared, program_for};
+use crate::Result;
+use crate::cpu::replay::{Limits, Program, Verdict};
+use crate::device::{Columns, ColumnsMut, Gpu, Landing};
+use crate::matrix::{Element, Index};
+use crate::solver::accuracy::Accuracy;
+
+/// Pivots that need more refinement than this are not worth keeping.
+const MOST_STEPS: i32 = 4;
+
+/// The most sequences of pivots that are kept beside the first, and that one solve tries anew.
+const MOST_SEQUENCES: usize = 8;
+
+/// Up to this many instances are solved alone sooner than a sequence is made for them.
+const FEW: usize = 2;
+
+pub struct Resident<T> {
+    /// Has factorized every instance.
+    first: Shared<T>,
+    /// Sequences that suited instances which the earlier ones did not, in some solve.
+    others: Vec<Shared<T>>,
+    /// One of those that served more instances in the last solve than the first did, and takes its place next time.
+    better: Option<usize>,
+    /// The instances that have no good answer yet.
+    failed: Vec<Index>,
+    alone: Alone<T>,
+    gpu: Option<Arc<Gpu>>,
+    problem: Problem<T>,
+}
+
+/// A resident batch, with the device's copies of arguments that come from the host.
+pub struct Lane<T> {
+    batch: Resident<T>,
+    landing: Option<Landing<T>>,
+}
+
+impl<T: Element> Lane<T> {
+    pub fn new(problem: &Problem<T>, gpu: Option<&Arc<Gpu>>, program: &Arc<Program>) -> Result<Self> {
+        let batch = Resident {
+            first: Shared::new(gpu, program, &problem.matrix, &problem.options.tuning)?,
+            others: Vec::new(),
+            better: None,
+            failed: Vec::new(),
+            alone: Alone::new(),
+            gpu: gpu.cloned(),
+            problem: problem.clone(),
+        };
+        Ok(Self { batch, landing: gpu.map(Landing::new).transpose()? })
+    }
+
+    pub fn refactor(&mut self, values: Columns<'_, T>) -> Result<()> {
+        let batch = &mut self.batch;
+        if let Some(better) = batch.better.take() {
+            std::mem::swap(&mut batch.first, &mut batch.others[better]);
+        }
+        batch.first.factorize(self.landing.as_mut().map_or(Ok(values), |landing| landing.input(values))?)
+    }
+
+    /// Solves for as many instances as there are `results`, which is as many as were factorized.
+    pub fn solve(&mut self, b: Columns<'_, T>, mut x: ColumnsMut<'_, T>, results: &mut [Result<Solved>]) -> Result<()> {
+        match &mut self.landing {
+            Some(landing) => landing.with_both(b, &mut x, |b, x| self.batch.solve(b, x, results)),
+            None => self.batch.solve(b, &mut x, results),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let sequences = self.batch.others.iter().chain([&self.batch.first]).map(Shared::bytes);
+        sequences.chain(self.landing.iter().map(Landing::bytes)).sum()
+    }
+}
+
+impl<T: Element> Resident<T> {
+    fn solve(&mut self, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>, results: &mut [Result<Solved>]) -> Result<()> {
+        let (accuracy, each) = (Accuracy::new::<T>(&self.problem.options)?, b.shape.cols / results.len());
+        let most_steps = if accuracy.unchecked { -1 } else { MOST_STEPS };
+        let limits = Limits { refine_above: accuracy.refine_above, most_steps, each: each as Index };
+        // Keeps the members that passed out of `failed`, and counts them.
+        let mut record = |failed: &mut Vec<Index>, verdicts: &[Verdict], sequence: usize| {
+            let (mut verdicts, before) = (verdicts.iter(), failed.len());
+            failed.retain(|&k| {
+                let solved = verdicts.next().and_then(|verdict| accepted::<T>(verdict, &accuracy, sequence));
+                solved.map(|solved| results[k as usize] = Ok(solved)).is_none()
+            });
+            before - failed.len()
+        };
+
+        self.failed.clear();
+        self.failed.extend(0..(b.shape.cols / each) as Index);
+        let mut most = record(&mut self.failed, self.first.solve(b, x, limits)?, 0);
+        let (mut next, mut tries) = (0, 0);
+        while !self.failed.is_empty() {
+            let fresh = next == self.others.len();
+            if fresh {
+                if self.failed.len() <= FEW.max(tries) || tries == MOST_SEQUENCES {
+                    break;
+                }
+                // Each try starts from another instance, since the last one may be singular.
+                let values = self.first.values(self.failed[tries] as usize)?;
+                let Problem { matrix, options, .. } = &self.problem;
+                let program = program_for(&matrix.host().pattern, &values)?;
+                self.others.push(Shared::new(self.gpu.as_ref(), &program, matrix, &options.tuning)?);
+                tries += 1;
+            }
+            let other = &mut self.others[next];
+            other.factorize_members(&self.first, &self.failed)?;
+            let served = record(&mut self.failed, other.solve(b, x, limits)?, next + 1);
+            if served == 0 && (fresh || self.others.len() >= MOST_SEQUENCES) || next == MOST_SEQUENCES {
+                self.others.remove(next);
+                continue;
+            }
+            if served > most {
+                (most, self.better) = (served, Some(next));
+            }
+            next += 1;
+        }
+        self.better = self.better.filter(|&better| better < self.others.len());
+
+        for k in self.failed.iter().map(|&k| k as usize) {
+            let (values, own) = (self.first.values(k)?, k * each..(k + 1) * each);
+            results[k] = self.alone.solve(&self.problem, &values, b.part(own.clone()), x.part(own))?;
+        }
+        Ok(())
+    }
+}
+
+/// The result of an instance whose answer needs no second look.
+fn accepted<T: Element>(verdict: &Verdict, accuracy: &Accuracy, sequence: usize) -> Option<Solved> {
+    // A residual that is small only because x is huge hints at a singular matrix, which only a solver can tell.
+    let passes = verdict.componentwise <= accuracy.tolerance && verdict.unexplained <= T::EPSILON.powf(0.25);
+    let measured = |error| (!accuracy.unchecked).then_some(error);
+    passes.then(|| Solved {
+        backward_error: measured(verdict.componentwise),
+        normwise_backward_error: measured(verdict.normwise),
+        refinement_steps: verdict.steps as u32,
+        near_singular: None,
+        sequence: Some(sequence),
+    })
+}
