@@ -45,3 +45,7 @@ pub mod testing {
         options
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
