@@ -2,6 +2,8 @@
 
 mod adaptors;
 mod assembly;
+mod check;
+mod dense;
 mod element;
 pub mod market;
 pub mod model;

@@ -1,6 +1,7 @@
 //! An owned list of entries.
 
 use super::{Element, Index};
+use crate::{Error, Result};
 
 /// How the stored triangle of a matrix gives the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +60,16 @@ impl<T: Element> Triplets<T> {
         self.row_indices.push(Index::try_from(row).unwrap_or(Index::MAX));
         self.col_indices.push(Index::try_from(col).unwrap_or(Index::MAX));
         self.values.push(value);
+    }
+
+    /// Makes room for `more` entries, or fails where pushing them would abort.
+    pub(crate) fn reserve(&mut self, more: usize) -> Result<()> {
+        let entries = self.values.len() as u64 + more as u64;
+        let bytes = entries.saturating_mul((2 * size_of::<Index>() + size_of::<T>()) as u64);
+        (self.values.try_reserve_exact(more))
+            .and_then(|()| self.row_indices.try_reserve_exact(more))
+            .and_then(|()| self.col_indices.try_reserve_exact(more))
+            .map_err(|_| Error::OutOfMemory { memory: "host", bytes })
     }
 
     /// The listed entries as (row, column, value), without their mirror images.

@@ -104,6 +104,12 @@ impl Header {
     }
 }
 
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(name(FIELDS, *self))
+    }
+}
+
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         // The standard has only complex Hermitian matrices, and no skew-symmetric patterns.
@@ -113,7 +119,7 @@ impl fmt::Display for Header {
             }
             (_, symmetry) => symmetry,
         };
-        let (layout, field) = (name(LAYOUTS, self.layout), name(FIELDS, self.field));
+        let (layout, field) = (name(LAYOUTS, self.layout), self.field);
         writeln!(f, "{BANNER} matrix {layout} {field} {}", name(SYMMETRIES, symmetry))?;
         match self.layout {
             Layout::Coordinate => write!(f, "{} {} {}", self.rows, self.cols, self.entries),

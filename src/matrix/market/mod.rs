@@ -15,23 +15,18 @@
 //! # Ok::<(), sparsefront::Error>(())
 //! ```
 
-mod check;
-mod dense;
 mod header;
 mod number;
 mod output;
 mod read;
-mod reserve;
 mod scanner;
 #[cfg(test)]
 mod tests;
 mod write;
 
 pub use header::Field;
-pub use read::{read, read_from};
+pub use read::{read, read_from, read_with_field};
 pub use write::{Format, write, write_dense};
-
-pub(crate) use reserve::reserve;
 
 use crate::{Complex64, Element, Error, Result, Triplets};
 

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
-use super::check::diagonal_fault;
+use super::Matrix;
 use super::header::{Field, Header, Layout};
 use super::number::{parse_integer, parse_real};
 use super::scanner::Scanner;
-use super::{Matrix, reserve};
+use crate::matrix::check::diagonal_fault;
 use crate::{Complex64, Element, Error, Result, Triplets};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -40,8 +40,17 @@ pub fn read(path: impl AsRef<Path>) -> Result<Matrix> {
     read_from(File::open(path)?)
 }
 
+/// As [`read`], with the field that the banner names, since integers and patterns also become [`Matrix::Real`].
+pub fn read_with_field(path: impl AsRef<Path>) -> Result<(Matrix, Field)> {
+    read_stream(File::open(path)?)
+}
+
 /// Reads a stream to its end, as [`read`] reads a file. The stream needs no buffering.
-pub fn read_from(mut source: impl Read) -> Result<Matrix> {
+pub fn read_from(source: impl Read) -> Result<Matrix> {
+    read_stream(source).map(|(matrix, _)| matrix)
+}
+
+fn read_stream(mut source: impl Read) -> Result<(Matrix, Field)> {
     let head = read_head(&mut source, GZIP_MAGIC.len())?;
     let mut source = head.as_slice().chain(source);
     if head != GZIP_MAGIC {
@@ -60,15 +69,16 @@ fn read_head(source: &mut dyn Read, len: usize) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
-fn read_text(source: &mut dyn Read) -> Result<Matrix> {
+fn read_text(source: &mut dyn Read) -> Result<(Matrix, Field)> {
     let head = read_head(source, BYTE_ORDER_MARK.len())?;
     let mut text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(source);
     let mut scanner = Scanner::new(&mut text);
     let header = Header::read(&mut scanner)?;
-    match header.field {
+    let matrix = match header.field {
         Field::Complex => read_entries(&mut scanner, &header).map(Matrix::Complex),
         _ => read_entries(&mut scanner, &header).map(Matrix::Real),
-    }
+    }?;
+    Ok((matrix, header.field))
 }
 
 fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Triplets<T>> {
@@ -93,7 +103,7 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
             return Err(scanner.error(fault));
         }
         if found == matrix.values.capacity() {
-            reserve(&mut matrix, found.max(FIRST_RESERVATION).min(entries - found))?;
+            matrix.reserve(found.max(FIRST_RESERVATION).min(entries - found))?;
         }
         matrix.push(row, col, T::from_complex(value));
     }

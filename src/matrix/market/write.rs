@@ -3,10 +3,10 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::check::{check_dense, check_triplets};
 use super::header::{Field, Header, Layout};
 use super::number::{is_integer, write_integer, write_real};
 use super::output::save;
+use crate::matrix::check::{check_dense, check_triplets};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
 
 const BUFFER_BYTES: usize = 1 << 16;

@@ -1,6 +1,5 @@
 //! Checks a problem's size before any work is done.
 
-use crate::market::reserve;
 use crate::matrix::check_size;
 use crate::{Element, Error, MAX_SIZE, Result, Symmetry, Triplets};
 
@@ -17,7 +16,7 @@ pub fn checked_size(k: usize, least: usize) -> Result<u128> {
 pub fn general<T: Element>(rows: u128, cols: u128, entries: u128) -> Result<Triplets<T>> {
     check_entries(entries)?;
     let mut matrix = Triplets::new(rows as usize, cols as usize);
-    reserve(&mut matrix, entries as usize)?;
+    matrix.reserve(entries as usize)?;
     Ok(matrix)
 }
 
