@@ -1,6 +1,6 @@
 //! `bench`.
 
-use crate::folder::{Folder, SMALL};
+use crate::folder::{Folder, NEARLY_SINGULAR, SMALL};
 
 fn table(text: &str) -> Vec<Vec<&str>> {
     text.lines().map(|line| line.split('\t').collect()).collect()
@@ -27,11 +27,31 @@ fn prints_a_row_for_each_file() {
 
 #[test]
 fn goes_on_past_failures_and_gives_the_status_of_the_first() {
-    let folder = Folder::with(&[("good.mtx", SMALL), ("negative.mtx", "array real general\n1 1\n-1")]);
-    for (files, status) in [("negative.mtx absent.mtx good.mtx", 1), ("absent.mtx good.mtx negative.mtx", 2)] {
+    let folder = Folder::with(&[("good.mtx", SMALL), ("zero.mtx", "array real general\n1 1\n0")]);
+    for (files, status) in [("zero.mtx absent.mtx good.mtx", 1), ("absent.mtx good.mtx zero.mtx", 2)] {
         let run = folder.run(&format!("bench {files}"));
         assert_eq!(run.status, Some(status), "{run:?}");
         assert_eq!(table(&run.stdout).iter().map(|row| row[1]).collect::<Vec<_>>(), ["workload", "good"]);
-        assert!(run.stderr.contains("error: negative.mtx: ") && run.stderr.contains("error: absent.mtx: "), "{run:?}");
+        assert!(run.stderr.contains("error: zero.mtx: ") && run.stderr.contains("error: absent.mtx: "), "{run:?}");
     }
+}
+
+#[test]
+fn takes_each_method_and_names_the_rungs() {
+    let folder = Folder::with(&[("swap.mtx", "coordinate real symmetric\n2 2 1\n2 1 3")]);
+    for (method, factor_entries) in [("auto", "3"), ("ldl", "3"), ("lu", "2")] {
+        let run = folder.succeeds(&format!("bench swap.mtx --device cpu --method {method}"));
+        assert_eq!(table(&run.stdout)[1][7], factor_entries, "{method}");
+        assert!(run.stderr.contains("swap: rungs scaling"), "{run:?}");
+    }
+}
+
+#[test]
+fn shows_a_recovery() {
+    let folder = Folder::with(&[("a.mtx", NEARLY_SINGULAR)]);
+    let run = folder.succeeds("bench a.mtx --method lu");
+    assert_eq!(table(&run.stdout)[1][0], "sparsefront-cpu");
+    let rungs = run.stderr.lines().find(|line| line.starts_with("a: rungs "));
+    assert!(rungs.is_some_and(|line| line.contains("threshold_pivoting")), "{run:?}");
+    assert!(run.stderr.contains("not a GPU's times"), "{run:?}");
 }

@@ -11,6 +11,9 @@ use tempfile::TempDir;
 /// The matrix [4 2; 2 5].
 pub const SMALL: &str = "coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 5";
 
+/// Unknowns 1 and 3 are dependent but for one rounding error.
+pub const NEARLY_SINGULAR: &str = "coordinate real symmetric\n3 3 4\n1 1 1\n2 2 1\n3 1 -1\n3 3 1.0000000000000002";
+
 pub struct Folder(TempDir);
 
 #[derive(Debug)]
@@ -88,4 +91,17 @@ impl Folder {
         };
         values.lines().map(parse).collect()
     }
+}
+
+#[track_caller]
+pub fn assert_close(found: &[Complex64], expected: &[(f64, f64)]) {
+    assert_eq!(found.len(), expected.len());
+    for (found, &(re, im)) in found.iter().zip(expected) {
+        assert!((found - Complex64::new(re, im)).norm() < 1e-11, "{found} is not {re} + {im}i");
+    }
+}
+
+/// The x behind the default right-hand side.
+pub fn known_solution(rows: usize) -> Vec<(f64, f64)> {
+    (0..rows).map(|i| (1.0 + (i % 7) as f64 / 7.0, 0.0)).collect()
 }

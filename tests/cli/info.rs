@@ -40,3 +40,11 @@ fn refuses_what_solve_would_call_malformed() {
         Folder::with(&[("a.mtx", a)]).assert_refuses("info a.mtx", 2, message);
     }
 }
+
+#[test]
+fn gives_the_field_of_the_banner() {
+    for (banner, value, field) in [("integer", "3", "integer"), ("Pattern", "", "pattern"), ("double", "3", "real")] {
+        let a = format!("coordinate {banner} general\n1 1 1\n1 1 {value}");
+        assert_eq!(Folder::with(&[("a.mtx", &a)]).json("info a.mtx")["field"], field);
+    }
+}

@@ -5,11 +5,14 @@ use std::{fs, io};
 use crate::folder::{Folder, SMALL};
 
 #[test]
-fn generate_writes_the_sample_again() {
-    let folder = Folder::with_samples(&["poisson2d-30.mtx"]);
-    assert_eq!(folder.succeeds("generate poisson2d-30 again.mtx").stdout, "");
-    let lines = |name| fs::read_to_string(folder.path(name)).unwrap().lines().map(str::to_owned).collect::<Vec<_>>();
-    assert_eq!(lines("again.mtx"), lines("poisson2d-30.mtx"));
+fn generate_writes_the_samples_again() {
+    for name in ["poisson2d-30", "stokes-4", "convection-5"] {
+        let sample = format!("{name}.mtx");
+        let folder = Folder::with_samples(&[&sample]);
+        assert_eq!(folder.succeeds(&format!("generate {name} again.mtx")).stdout, "");
+        let [again, sample] = ["again.mtx", &sample].map(|file| fs::read_to_string(folder.path(file)).unwrap());
+        assert!(again.lines().eq(sample.lines()), "{name}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 
 use crate::folder::{Folder, SMALL};
 
+const SINGULAR: &str = "array real general\n2 2\n1\n2\n3\n6";
 const INDEFINITE: &str = "coordinate real symmetric\n2 2 2\n1 1 4\n2 2 -1";
 
 #[test]
@@ -13,7 +14,38 @@ fn matrices_that_cholesky_cannot_factorize_give_1() {
         ("coordinate real general\n2 2 3\n1 1 4\n2 1 1\n2 2 4", "entry (2, 1)"),
         ("coordinate real symmetric\n2000000000 2000000000 4\n2 2 1\n1 1 1\n1 1 1\n4 4 1", "column 3 is not positive"),
     ] {
-        Folder::with(&[("a.mtx", a)]).assert_refuses("solve a.mtx --out x.mtx", 1, message);
+        Folder::with(&[("a.mtx", a)]).assert_refuses("solve a.mtx --method cholesky --out x.mtx", 1, message);
+    }
+}
+
+#[test]
+fn ldl_refuses_an_unsymmetric_matrix_with_1() {
+    let folder = Folder::with(&[("a.mtx", "coordinate real general\n2 2 3\n1 1 4\n2 1 1\n2 2 4")]);
+    folder.assert_refuses("solve a.mtx --method ldl --out x.mtx", 1, "entry (2, 1) does not mirror entry (1, 2)");
+}
+
+#[test]
+fn a_singular_pattern_gives_1_and_names_the_empty_column() {
+    for (a, unknown) in [
+        ("coordinate real general\n2000000000 2000000000 3\n3 1 1\n3 2 1\n1 4 1", 3),
+        ("coordinate real symmetric\n2000000000 2000000000 2\n3 1 1\n2 2 1", 4),
+        ("coordinate real symmetric\n3 3 2\n3 1 1\n3 1 1", 2),
+        ("coordinate real general\n1 1 0", 1),
+        ("coordinate real general\n3 3 4\n1 1 1\n2 1 1\n2 3 2\n3 3 1", 2),
+    ] {
+        let (folder, message) = (Folder::with(&[("a.mtx", a)]), format!("left to determine unknown {unknown}\n"));
+        for method in ["auto", "lu"] {
+            folder.assert_refuses(&format!("solve a.mtx --method {method} --out x.mtx"), 1, &message);
+        }
+    }
+}
+
+#[test]
+fn singular_values_give_1_and_name_the_unknown() {
+    let folder = Folder::with(&[("a.mtx", "coordinate real general\n3 3 3\n1 1 1\n2 2 0\n3 3 1")]);
+    for method in ["auto", "ldl", "lu"] {
+        let message = "singular by its values, to working precision: unknown 2 is";
+        folder.assert_refuses(&format!("solve a.mtx --method {method} --out x.mtx"), 1, message);
     }
 }
 
@@ -53,14 +85,14 @@ fn bad_right_hand_sides_give_2_before_the_factorization() {
         ),
         ("array real general\n2 1\n1", "b.mtx: line 3: the file ends after 1 of its 2 entries"),
     ] {
-        let folder = Folder::with(&[("a.mtx", INDEFINITE), ("b.mtx", b)]);
+        let folder = Folder::with(&[("a.mtx", SINGULAR), ("b.mtx", b)]);
         folder.assert_refuses("solve a.mtx --rhs b.mtx --out x.mtx", 2, message);
     }
 }
 
 #[test]
 fn bad_outputs_give_2_before_the_factorization() {
-    let folder = Folder::with(&[("a.mtx", INDEFINITE), ("b.mtx", "array real general\n2 1\n1\n1")]);
+    let folder = Folder::with(&[("a.mtx", SINGULAR), ("b.mtx", "array real general\n2 1\n1\n1")]);
     for (out, message) in [
         ("absent/x.mtx", "absent/x.mtx: the folder absent does not exist"),
         (".", "not a folder"),
@@ -74,9 +106,9 @@ fn bad_outputs_give_2_before_the_factorization() {
 
 #[test]
 fn a_refusal_keeps_an_earlier_output() {
-    let folder = Folder::with(&[("a.mtx", INDEFINITE)]);
+    let folder = Folder::with(&[("a.mtx", SINGULAR)]);
     fs::write(folder.path("x.mtx"), "earlier").unwrap();
-    folder.assert_refuses("solve a.mtx --out x.mtx", 1, "not positive definite");
+    folder.assert_refuses("solve a.mtx --out x.mtx", 1, "singular by its values");
     assert_eq!(fs::read_to_string(folder.path("x.mtx")).unwrap(), "earlier");
 }
 
@@ -86,6 +118,7 @@ fn bad_usage_gives_2() {
     folder.assert_refuses("", 2, "Usage:");
     folder.assert_refuses("solve", 2, "<A.mtx>");
     folder.assert_refuses("solve a.mtx --device tpu", 2, "expected auto, cpu, cuda or cuda:N");
+    folder.assert_refuses("solve a.mtx --transpose --adjoint", 2, "cannot be used with");
     folder.assert_refuses("solve a.mtx --method guess", 2, "unknown method 'guess'");
 }
 

@@ -2,19 +2,9 @@
 
 use std::fs;
 
-use sparsefront::Complex64;
-
-use crate::folder::{Folder, SMALL};
+use crate::folder::{Folder, SMALL, assert_close, known_solution};
 
 const SOLVE: &str = "solve a.mtx --rhs b.mtx --out x.mtx";
-
-#[track_caller]
-fn assert_close(found: &[Complex64], expected: &[(f64, f64)]) {
-    assert_eq!(found.len(), expected.len());
-    for (found, &(re, im)) in found.iter().zip(expected) {
-        assert!((found - Complex64::new(re, im)).norm() < 1e-11, "{found} is not {re} + {im}i");
-    }
-}
 
 #[test]
 fn finds_the_known_solution_without_a_right_hand_side() {
@@ -22,8 +12,7 @@ fn finds_the_known_solution_without_a_right_hand_side() {
     let run = folder.succeeds("solve poisson2d-30.mtx --out x.mtx");
     assert_eq!(run.stderr, "note: no --rhs was given, so b = A x with x[i] = 1 + (i mod 7)/7\n");
     assert!(run.stdout.starts_with("matrix            900 by 900, 4380 entries\n"), "{run:?}");
-    let known: Vec<_> = (0..900).map(|i| (1.0 + f64::from(i % 7) / 7.0, 0.0)).collect();
-    assert_close(&folder.array("x.mtx", "real", (900, 1)), &known);
+    assert_close(&folder.array("x.mtx", "real", (900, 1)), &known_solution(900));
 }
 
 #[test]
@@ -97,14 +86,4 @@ fn writes_and_reads_gzip() {
     assert!(fs::read(folder.path("y.mtx.gz")).unwrap().starts_with(b"\x1f\x8b"));
     folder.succeeds("solve a.mtx --rhs y.mtx.gz --out x.mtx");
     assert_close(&folder.array("x.mtx", "real", (2, 1)), &[(1.0, 0.0), (2.0, 0.0)]);
-}
-
-#[test]
-fn warns_of_a_nearly_singular_matrix_counting_from_one() {
-    let a = "coordinate real symmetric\n3 3 4\n1 1 1\n2 2 1\n3 1 1\n3 3 1.000000000000001";
-    let folder = Folder::with(&[("a.mtx", a)]);
-    // Which of the two dependent unknowns is named depends on the ordering.
-    let unknown = folder.json("solve a.mtx")["near_singular"].clone();
-    assert!(unknown == 1 || unknown == 3, "{unknown}");
-    assert!(folder.succeeds("solve a.mtx").stderr.contains(&format!("pivot of unknown {unknown} nearly cancelled")));
 }

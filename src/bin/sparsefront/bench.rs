@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use sparsefront::market::Matrix;
-use sparsefront::{Device, Error, Options, SparseContext};
+use sparsefront::{Device, Error, SparseContext};
 
 use crate::failure::{Blame, Failure};
 use crate::measure::{Measurement, measure};
@@ -30,8 +30,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     print(HEADER)?;
     let mut status = None;
     for file in &arguments.files {
-        let measured = measure_file(&context, file, arguments.solver.options()).blame(file);
-        match measured.map(|measurement| print_row(&workload(file), &measurement)) {
+        let measured = measure_file(&context, file, &arguments.solver).blame(file);
+        match measured.map(|measurement| print_row(&workload(file), context.device(), &measurement)) {
             Ok(Ok(())) => {}
             // Nobody would see the remaining rows.
             Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
@@ -41,21 +41,27 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     Ok(status.unwrap_or(ExitCode::SUCCESS))
 }
 
-fn measure_file(context: &SparseContext, file: &Path, options: Options) -> Result<Measurement, Error> {
-    match files::read_system(file)? {
-        Matrix::Real(a) => measure(context, &a, options),
-        Matrix::Complex(a) => measure(context, &a, options),
+fn measure_file(context: &SparseContext, file: &Path, solver: &SolverArguments) -> Result<Measurement, Error> {
+    match files::read_system(file, solver.method)? {
+        Matrix::Real(a) => measure(context, &a, solver.options()),
+        Matrix::Complex(a) => measure(context, &a, solver.options()),
     }
 }
 
-fn print_row(workload: &str, measurement: &Measurement) -> Result<(), Failure> {
-    let Measurement { times, backward_error, report, factor_bytes } = measurement;
+fn print_row(workload: &str, asked: Device, measurement: &Measurement) -> Result<(), Failure> {
+    let Measurement { times, backward_error, report, factor_bytes, rungs } = measurement;
     let (device, memory) = (report.device, report.memory_bytes);
     let ratio = match factor_bytes {
         0 => String::new(),
         _ => format!(", {:.2} times the factor's size", memory as f64 / *factor_bytes as f64),
     };
     note(format_args!("{workload}: device {device}, memory_bytes {memory}{ratio}"));
+    if !rungs.is_empty() {
+        note(format_args!("{workload}: rungs {}", rungs.join(", ")));
+    }
+    if asked != Device::Cpu && rungs.contains(&"threshold_pivoting") {
+        note(format_args!("{workload}: threshold pivoting ran on the CPU, so these are not a GPU's times"));
+    }
 
     let solver = if device == Device::Cpu { "sparsefront-cpu" } else { "sparsefront" };
     let times = times.map(|time| format!("{time:.4}")).join("\t");

@@ -4,37 +4,24 @@ use std::path::{self, Path};
 use std::{fs, io};
 
 use sparsefront::market::{self, Matrix};
-use sparsefront::{Element, Error, Result, Triplets};
+use sparsefront::{Error, Method, Result};
 
+use crate::shape;
 use crate::terminal::phase;
 
 pub fn read(path: &Path) -> Result<Matrix> {
     phase("reading", || market::read(path))
 }
 
-/// Reads a matrix that is to be factorized. One that passes has no more rows than its file has entries, so a size
+/// Reads a matrix that is to be factorized. One that passes has at most two rows for each entry of its file, so a size
 /// line alone cannot cause a large allocation.
-pub fn read_system(path: &Path) -> Result<Matrix> {
+pub fn read_system(path: &Path, method: Method) -> Result<Matrix> {
     let matrix = read(path)?;
     match &matrix {
-        Matrix::Real(a) => check_shape(a),
-        Matrix::Complex(a) => check_shape(a),
+        Matrix::Real(a) => shape::check(a, method),
+        Matrix::Complex(a) => shape::check(a, method),
     }?;
     Ok(matrix)
-}
-
-fn check_shape<T: Element>(a: &Triplets<T>) -> Result<()> {
-    if a.rows != a.cols {
-        return Err(Error::NotSquare { rows: a.rows, cols: a.cols });
-    }
-    if a.values.len() >= a.rows {
-        return Ok(());
-    }
-    let mut diagonal: Vec<_> = a.iter().filter(|(row, col, _)| row == col).map(|(row, ..)| row).collect();
-    diagonal.sort_unstable();
-    diagonal.dedup();
-    let column = diagonal.iter().zip(0..).take_while(|&(&found, wanted)| found == wanted).count();
-    Err(Error::NotPositiveDefinite { column })
 }
 
 /// Fails if `out` cannot be made, or would replace one of the inputs.

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use sparsefront::market::Matrix;
+use sparsefront::market::{self, Field, Matrix};
 use sparsefront::{Element, Error, Symmetry, Triplets};
 
 use crate::failure::{Blame, Failure};
-use crate::{files, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -21,15 +21,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    match files::read(&arguments.matrix).blame(&arguments.matrix)? {
-        Matrix::Real(a) => describe(&a, arguments),
-        Matrix::Complex(a) => describe(&a, arguments),
+    let (matrix, field) =
+        terminal::phase("reading", || market::read_with_field(&arguments.matrix)).blame(&arguments.matrix)?;
+    match matrix {
+        Matrix::Real(a) => describe(&a, field, arguments),
+        Matrix::Complex(a) => describe(&a, field, arguments),
     }
 }
 
-fn describe<T: Element>(a: &Triplets<T>, arguments: &Arguments) -> Result<(), Failure> {
+fn describe<T: Element>(a: &Triplets<T>, field: Field, arguments: &Arguments) -> Result<(), Failure> {
     let entries = terminal::phase("counting", || count_entries(a)).blame(&arguments.matrix)?;
-    let field = if T::IS_COMPLEX { "complex" } else { "real" };
     let symmetry = match a.symmetry {
         None => "general",
         Some(Symmetry::Hermitian) => "hermitian",
@@ -43,7 +44,7 @@ fn describe<T: Element>(a: &Triplets<T>, arguments: &Arguments) -> Result<(), Fa
             "cols": cols,
             "entries": entries,
             "stored_entries": stored,
-            "field": field,
+            "field": field.to_string(),
             "symmetry": symmetry,
         }));
     }
@@ -51,7 +52,7 @@ fn describe<T: Element>(a: &Triplets<T>, arguments: &Arguments) -> Result<(), Fa
         ("rows", rows.to_string()),
         ("cols", cols.to_string()),
         ("entries", format!("{entries} ({stored} in the file)")),
-        ("field", field.into()),
+        ("field", field.to_string()),
         ("symmetry", symmetry.into()),
     ])
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod diagnosis;
 mod failure;
 mod files;
 mod generate;
@@ -9,6 +10,7 @@ mod info;
 mod measure;
 mod outcome;
 mod right_side;
+mod shape;
 mod solve;
 mod terminal;
 mod timing;
@@ -40,12 +42,15 @@ enum Command {
 /// The options of the commands that run a solver.
 #[derive(Args)]
 struct SolverArguments {
-    /// The factorization: auto or cholesky
+    /// The factorization: auto, cholesky, ldl or lu
     #[arg(long, default_value_t)]
     method: Method,
     /// Where to run: auto, cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
+    /// Refuse a matrix that the GPU's pivoting cannot handle, instead of finishing on the CPU
+    #[arg(long)]
+    stay_on_gpu: bool,
 }
 
 impl SolverArguments {
@@ -54,7 +59,7 @@ impl SolverArguments {
     }
 
     fn options(&self) -> Options {
-        Options::new().method(self.method)
+        Options::new().method(self.method).stay_on_gpu(self.stay_on_gpu)
     }
 }
 

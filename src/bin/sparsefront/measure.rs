@@ -1,8 +1,7 @@
 //! The benchmark's method: what is run on one matrix, and what is timed.
 
 use sparsefront::{
-    Analysis, Buffer, Columns, ColumnsMut, Device, Element, Options, Ordering, Report, Result, Solver, SparseContext,
-    Triplets,
+    Buffer, Columns, ColumnsMut, Device, Element, Options, Report, Result, Solver, SparseContext, Triplets,
 };
 
 use crate::terminal::phase;
@@ -11,8 +10,8 @@ use crate::{right_side, timing};
 /// The number of right-hand sides in the last timed phase.
 const MANY: usize = 32;
 
-/// From this many entries an analysis takes seconds, which warm caches do not change, so the warm-up shares it.
-const ANALYSE_ONCE: usize = 4_000_000;
+/// From this many entries the analysis dominates the run, so the warm-up shares it.
+const ANALYSE_ONCE: usize = 500_000;
 
 pub struct Measurement {
     /// Analyse, factor, refactor, solve, and solve for [`MANY`] columns, in milliseconds.
@@ -22,6 +21,8 @@ pub struct Measurement {
     /// The report after the last phase.
     pub report: Report,
     pub factor_bytes: u64,
+    /// The rungs that any timed phase took. The last report alone forgets some.
+    pub rungs: Vec<&'static str>,
 }
 
 pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, options: Options) -> Result<Measurement> {
@@ -30,7 +31,12 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let b = right_side::manufactured(&a)?.values;
     let (mut one, mut many) = (Vectors::new(context, &b, 1)?, Vectors::new(context, &b, MANY)?);
 
-    let analyse = || phase("analysing", || timing::single(|| Analysis::new(context, &a, &Ordering::Auto)));
+    let analyse = || {
+        // On a GPU's context the first analysis would wait for the libraries to start.
+        let cpu = SparseContext::builder().device(Device::Cpu).build()?;
+        let mut solver = Solver::with_options(&cpu, &a, options.clone())?;
+        phase("analysing", || timing::single(|| solver.analyse()))
+    };
     let shared = (a.entries() >= ANALYSE_ONCE).then(analyse).transpose()?;
     let new_solver = || match &shared {
         Some((analysis, _)) => Solver::with_options(context, &a, options.clone().analysis(analysis)),
@@ -54,14 +60,28 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let (_, own_analysis) = phase("timing the analysis", || timing::single(|| solver.analyse()))?;
     let analyse = shared.map_or(own_analysis, |(_, time)| time);
     let ((), factor) = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
+    let after_factor = solver.report().rungs;
     let refactor = phase("timing refactorizations", || timing::median(|| solver.refactor(&values)))?;
     let solve = phase("timing solves", || timing::median(|| one.solve(&mut solver)))?;
+    let after_solve = solver.report().rungs;
     let backward_error = solver.report().normwise_backward_error.unwrap_or(f64::NAN);
     let solve_many = phase("timing solves of many columns", || timing::median(|| many.solve(&mut solver)))?;
 
     let report = solver.report().clone();
     let factor_bytes = report.factor_entries * size_of::<T>() as u64;
-    Ok(Measurement { times: [analyse, factor, refactor, solve, solve_many], backward_error, report, factor_bytes })
+    let mut rungs = Vec::new();
+    for name in [after_factor, after_solve, report.rungs].iter().flat_map(|taken| taken.names()) {
+        if !rungs.contains(&name) {
+            rungs.push(name);
+        }
+    }
+    Ok(Measurement {
+        times: [analyse, factor, refactor, solve, solve_many],
+        backward_error,
+        report,
+        factor_bytes,
+        rungs,
+    })
 }
 
 /// Right-hand sides and room for their solutions, on the context's device.

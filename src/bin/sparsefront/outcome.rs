@@ -2,8 +2,9 @@
 
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
-use sparsefront::{Ordering, Report};
+use sparsefront::{Inertia, Ordering, Report};
 
+use crate::diagnosis::{Diagnosis, Signs};
 use crate::timing::milliseconds;
 
 pub struct Outcome {
@@ -13,17 +14,30 @@ pub struct Outcome {
     pub right_hand_sides: usize,
     pub ordering: Ordering,
     pub report: Report,
+    pub diagnosis: Diagnosis,
 }
 
 impl Outcome {
     /// The unknown whose pivot nearly cancelled, counted from 1.
-    pub fn near_singular(&self) -> Option<usize> {
+    fn near_singular(&self) -> Option<usize> {
         self.report.near_singular.map(|unknown| unknown + 1)
+    }
+
+    /// One warning for all the signs that the matrix is nearly singular, if there are any.
+    pub fn warning(&self) -> Option<String> {
+        let pivot = self.near_singular().map(|unknown| format!("the pivot of unknown {unknown} nearly cancelled"));
+        let rcond = self.diagnosis.rcond.filter(|&rcond| rcond < f64::EPSILON);
+        let rcond = rcond.map(|rcond| format!("rcond is {rcond:.1e}, under the machine epsilon"));
+        let evidence = pivot.into_iter().chain(rcond).reduce(|pivot, rcond| format!("{pivot}, and {rcond}"))?;
+        Some(format!(
+            "warning: the matrix is singular or nearly so ({evidence}): \
+             x may be inaccurate although its backward error is small"
+        ))
     }
 
     pub fn json(&self) -> Value {
         let report = &self.report;
-        json!({
+        let mut object = json!({
             "rows": self.rows,
             "cols": self.cols,
             "entries": self.entries,
@@ -36,11 +50,21 @@ impl Outcome {
             "backward_error": report.normwise_backward_error,
             "componentwise_backward_error": report.backward_error,
             "refinement_steps": report.refinement_steps,
+            "rungs": report.rungs.names().collect::<Vec<_>>(),
+            "rcond": self.diagnosis.rcond,
             "near_singular": self.near_singular(),
             "analyse_ms": milliseconds(report.analyse_time),
             "factor_ms": milliseconds(report.factorize_time),
             "solve_ms": milliseconds(report.solve_time),
-        })
+        });
+        match self.diagnosis.signs {
+            Signs::Undefined => {}
+            Signs::Refused => object["inertia"] = Value::Null,
+            Signs::Counted(Inertia { positive, negative, zero }) => {
+                object["inertia"] = json!([positive, negative, zero])
+            }
+        }
+        object
     }
 
     pub fn summary(&self) -> Vec<(&'static str, String)> {
@@ -48,7 +72,8 @@ impl Outcome {
         let [normwise, componentwise] =
             [report.normwise_backward_error, report.backward_error].map(|error| error.unwrap_or(f64::NAN));
         let (analyse, factorize, solve) = (report.analyse_time, report.factorize_time, report.solve_time);
-        vec![
+        let rungs: Vec<_> = report.rungs.names().collect();
+        let mut lines = vec![
             ("matrix", format!("{} by {}, {} entries", self.rows, self.cols, self.entries)),
             ("right-hand sides", self.right_hand_sides.to_string()),
             ("method", format!("{}, {} ordering", report.method, self.ordering)),
@@ -56,8 +81,18 @@ impl Outcome {
             ("factor entries", report.factor_entries.to_string()),
             ("memory", HumanBytes(report.memory_bytes).to_string()),
             ("time", format!("analyse {analyse:.1?}, factorize {factorize:.1?}, solve {solve:.1?}")),
+            ("rungs", if rungs.is_empty() { "none".into() } else { rungs.join(", ") }),
             ("refinement steps", report.refinement_steps.to_string()),
             ("backward error", format!("{normwise:.1e} normwise, {componentwise:.1e} componentwise")),
-        ]
+            ("rcond", self.diagnosis.rcond.map_or("unknown".into(), |rcond| format!("{rcond:.1e}"))),
+        ];
+        match self.diagnosis.signs {
+            Signs::Undefined => {}
+            Signs::Refused => lines.push(("inertia", "unknown".into())),
+            Signs::Counted(Inertia { positive, negative, zero }) => {
+                lines.push(("inertia", format!("{positive} positive, {negative} negative, {zero} zero")));
+            }
+        }
+        lines
     }
 }

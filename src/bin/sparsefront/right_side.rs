@@ -1,9 +1,10 @@
 //! Right-hand sides: from a file, or made from a known solution.
 
+use std::mem;
 use std::path::Path;
 
 use sparsefront::market::Matrix;
-use sparsefront::{Complex64, Element, Error, MAX_SIZE, Result, SparseMatrix, Triplets};
+use sparsefront::{Complex64, Element, Error, MAX_SIZE, Operation, Result, SparseContext, SparseMatrix, Triplets};
 
 use crate::files;
 
@@ -24,6 +25,21 @@ pub struct Dense<T> {
 pub fn manufactured<T: Element>(a: &SparseMatrix<T>) -> Result<Dense<T>> {
     let x: Vec<T> = (0..a.cols()).map(|i| T::from_complex((1.0 + (i % 7) as f64 / 7.0).into())).collect();
     Ok(Dense { rows: a.rows(), cols: 1, values: a.multiply(&x)? })
+}
+
+/// As [`manufactured`], with the transpose or the adjoint of `a` as `operation` says.
+pub fn manufactured_transposed<T: Element>(
+    context: &SparseContext,
+    mut a: Triplets<T>,
+    operation: Operation,
+) -> Result<Dense<T>> {
+    mem::swap(&mut a.row_indices, &mut a.col_indices);
+    let mut b = manufactured(&context.upload(&a)?)?;
+    if operation == Operation::Adjoint {
+        // x is real, so conjugating the product conjugates the matrix.
+        b.values.iter_mut().for_each(|value| *value = T::from_complex(value.to_complex().conj()));
+    }
+    Ok(b)
 }
 
 /// Reads the right-hand sides for a matrix of `rows` rows.

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use sparsefront::market::{self, Matrix};
-use sparsefront::{Columns, Complex64, Element, Error, Solver, SparseContext, SparseMatrix, Triplets};
+use sparsefront::{
+    Columns, Complex64, Device, Element, Error, Operation, Solver, SparseContext, SparseMatrix, Triplets,
+};
 
+use crate::diagnosis::Diagnosis;
 use crate::failure::{Blame, Failure};
 use crate::outcome::Outcome;
 use crate::right_side::{self, Dense, KNOWN_SOLUTION};
@@ -24,11 +27,28 @@ pub struct Arguments {
     /// Write the solution as an array file, gzipped if the name ends in .gz
     #[arg(long, value_name = "X.mtx")]
     out: Option<PathBuf>,
+    /// Solve with the transpose of A
+    #[arg(long, conflicts_with = "adjoint")]
+    transpose: bool,
+    /// Solve with the conjugate transpose of A
+    #[arg(long)]
+    adjoint: bool,
     #[command(flatten)]
     solver: SolverArguments,
     /// Print one JSON object instead of the summary
     #[arg(long)]
     json: bool,
+}
+
+impl Arguments {
+    /// The operator to solve with, and its name in messages.
+    fn operator(&self) -> (Operation, &'static str) {
+        match (self.transpose, self.adjoint) {
+            (true, _) => (Operation::Transpose, "A^T"),
+            (_, true) => (Operation::Adjoint, "A^H"),
+            _ => (Operation::Plain, "A"),
+        }
+    }
 }
 
 /// Right-hand sides as read, and the file that they came from.
@@ -40,18 +60,18 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         files::check_output(out, rhs.into_iter().chain([matrix])).blame(out)?;
     }
     let job = Job { arguments, context: arguments.solver.context()? };
-    let a = files::read_system(matrix).blame(matrix)?;
+    let a = files::read_system(matrix, arguments.solver.method).blame(matrix)?;
     let b = rhs.map(|path| right_side::read(path, a.rows()).map(|b| (b, path)).blame(path)).transpose()?;
     let outcome = match (a, b) {
         (Matrix::Real(a), Some(b @ (Matrix::Complex(_), _))) => job.solve_in_parts(a, b),
         (Matrix::Real(a), b) => job.solve_whole(a, b),
         (Matrix::Complex(a), b) => job.solve_whole(a, b),
     }?;
-    if let Some(unknown) = outcome.near_singular() {
-        note(format_args!(
-            "warning: the matrix is singular or nearly so (the pivot of unknown {unknown} nearly cancelled): \
-             x may be inaccurate although its backward error is small"
-        ));
+    if outcome.report.rungs.threshold_pivoting && job.context.device() != Device::Cpu {
+        note("note: the matrix needed threshold pivoting, so the solve finished on the CPU");
+    }
+    if let Some(warning) = outcome.warning() {
+        note(warning);
     }
     if arguments.json { terminal::print(outcome.json()) } else { terminal::print_summary(&outcome.summary()) }
 }
@@ -62,31 +82,34 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn solve_whole<T: Element>(&self, a: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
-        let a = self.upload(a)?;
-        let b = match b {
-            Some((b, path)) => right_side::densified(b).blame(path)?,
-            None => {
-                note(format_args!("note: no --rhs was given, so b = A x with {KNOWN_SOLUTION}"));
-                right_side::manufactured(&a)?
-            }
+    fn solve_whole<T: Element>(&self, triplets: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
+        let a = self.upload(&triplets)?;
+        let (operation, name) = self.arguments.operator();
+        // The triplets are freed here, which leaves their memory to the factors.
+        let transposable = (b.is_none() && operation != Operation::Plain).then_some(triplets);
+        if b.is_none() {
+            note(format_args!("note: no --rhs was given, so b = {name} x with {KNOWN_SOLUTION}"));
+        }
+        let b = match (b, transposable) {
+            (Some((b, path)), _) => right_side::densified(b).blame(path)?,
+            (None, Some(triplets)) => right_side::manufactured_transposed(&self.context, triplets, operation)?,
+            (None, None) => right_side::manufactured(&a)?,
         };
-        let (x, outcome) = self.solve(&a, b).blame(&self.arguments.matrix)?;
-        self.write(&x)?;
-        Ok(outcome)
+        let (x, solver) = self.solve(&a, b).blame(&self.arguments.matrix)?;
+        self.finish(&a, solver, x)
     }
 
     /// Solves for the real and imaginary parts of b with real factors, at a quarter of the work of complex ones.
-    fn solve_in_parts(&self, a: Triplets<f64>, (b, path): Given) -> Result<Outcome, Failure> {
-        let a = self.upload(a)?;
+    fn solve_in_parts(&self, triplets: Triplets<f64>, (b, path): Given) -> Result<Outcome, Failure> {
+        let a = self.upload(&triplets)?;
+        drop(triplets);
         let parts = right_side::densified::<Complex64>(b).blame(path)?.into_parts();
         let solved = self.solve(&a, parts).map_err(|error| match error {
             Error::OutOfRange { col } => Error::OutOfRange { col: col / 2 },
             error => error,
         });
-        let (x, mut outcome) = solved.blame(&self.arguments.matrix)?;
-        self.write(&Dense::from_parts(x))?;
-        outcome.right_hand_sides /= 2;
+        let (x, solver) = solved.blame(&self.arguments.matrix)?;
+        let mut outcome = self.finish(&a, solver, Dense::from_parts(x))?;
         // Each part of the residual is within the measured error, so its modulus is within √2 times that. The
         // componentwise error needs no such factor, since |A| |x| + |b| grows by at least as much (Minkowski).
         let report = &mut outcome.report;
@@ -94,29 +117,39 @@ impl Job<'_> {
         Ok(outcome)
     }
 
-    /// Takes the triplets by value so that their memory is free for the factors.
-    fn upload<T: Element>(&self, a: Triplets<T>) -> Result<SparseMatrix<T>, Failure> {
-        phase("assembling", || self.context.upload(&a)).blame(&self.arguments.matrix)
+    fn upload<T: Element>(&self, a: &Triplets<T>) -> Result<SparseMatrix<T>, Failure> {
+        phase("assembling", || self.context.upload(a)).blame(&self.arguments.matrix)
     }
 
-    fn solve<T: Element>(&self, a: &SparseMatrix<T>, b: Dense<T>) -> Result<(Dense<T>, Outcome), Error> {
+    fn solve<T: Element>(&self, a: &SparseMatrix<T>, b: Dense<T>) -> Result<(Dense<T>, Solver<T>), Error> {
         let mut solver = Solver::with_options(&self.context, a, self.arguments.solver.options())?;
-        let analysis = phase("analysing", || solver.analyse())?;
+        phase("analysing", || solver.analyse())?;
         phase("factorizing", || solver.factorize())?;
-        let values = phase("solving", || solver.solve(Columns::new(&b.values, b.rows, b.cols)))?;
-        let outcome = Outcome {
+        let (operation, _) = self.arguments.operator();
+        let values = phase("solving", || solver.solve_as(operation, Columns::new(&b.values, b.rows, b.cols)))?;
+        Ok((Dense { rows: a.cols(), cols: b.cols, values }, solver))
+    }
+
+    /// Saves the report and x before the diagnosis, which may factorize again and so be slow or run out of memory.
+    fn finish<T: Element, X: Element>(
+        &self,
+        a: &SparseMatrix<T>,
+        mut solver: Solver<T>,
+        x: Dense<X>,
+    ) -> Result<Outcome, Failure> {
+        let report = solver.report().clone();
+        if let Some(out) = &self.arguments.out {
+            phase("writing", || market::write_dense(out, x.rows, x.cols, &x.values)).blame(out)?;
+        }
+        Ok(Outcome {
             rows: a.rows(),
             cols: a.cols(),
             entries: a.entries(),
-            right_hand_sides: b.cols,
-            ordering: analysis.ordering().clone(),
-            report: solver.report().clone(),
-        };
-        Ok((Dense { rows: a.cols(), cols: b.cols, values }, outcome))
-    }
-
-    fn write<T: Element>(&self, x: &Dense<T>) -> Result<(), Failure> {
-        let Some(out) = &self.arguments.out else { return Ok(()) };
-        phase("writing", || market::write_dense(out, x.rows, x.cols, &x.values)).blame(out)
+            right_hand_sides: x.cols,
+            // Recovery may have replaced the first analysis.
+            ordering: solver.analyse()?.ordering().clone(),
+            report,
+            diagnosis: Diagnosis::of(&mut solver),
+        })
     }
 }
