@@ -1,16 +1,8 @@
 // Columns on their way into and out of a solve, and the check of the answer against the caller's matrix.
 // Launch: 256 threads; grids may be of any length, since blocks stride over the rows.
 #pragma once
+#include "measures.cuh"
 #include "vectors.cuh"
-
-// Column-major columns in the caller's numbering.
-struct Columns {
-    T* data;
-    Offset stride;
-};
-
-// Maxima over the rows, as magnitude_bits, MEASURES of them for each right-hand side. src/cpu/residual.rs defines them.
-enum { COMPONENTWISE, RESIDUAL, RIGHT_SIDE, SCALED_RESIDUAL, SCALED_RIGHT_SIDE, MATRIX, SOLUTION, MEASURES };
 
 // Raises to[r × MEASURES + m] to the block's maximum of bits[r][m].
 template <int COUNT>
@@ -147,14 +139,8 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
             if (column >= count) continue;
             const Wide given = widen(b.data[i + column * b.stride]), left = given - sums.product[r];
             residual.data[i + column * residual.stride] = narrow(left);
-            const double error = modulus(left), right_side = modulus(given);
             const double reach = sums.largest * magnitude_of(measures[column * MEASURES + SOLUTION]);
-            double bound = sums.bound[r] + right_side;
-            if (bound <= a.nearly_empty * (reach + right_side)) bound = fmax(bound, sums.bound[r] + reach);
-            const double found[SOLUTION] = {error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308),
-                                            error, right_side, error * row_scale, right_side * row_scale, sums.sum};
-#pragma unroll
-            for (int m = 0; m < SOLUTION; m++) bits[r][m] = max(bits[r][m], magnitude_bits(found[m]));
+            raise_row(bits[r], modulus(left), modulus(given), sums.bound[r], reach, sums.sum, row_scale, a.nearly_empty);
         }
     };
 

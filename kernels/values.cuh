@@ -25,12 +25,12 @@ struct Findings {
     Offset weakest;  // magnitude_bits of the relative pivot, above the column
     Index not_finite, not_symmetric;  // slots
     Index breakdown;                  // a column
-    Index unused;
+    Index inexact;                    // a column
 };
 
 // Finds what `Findings` lists, by the rules of src/cpu/inspect.rs. Four lanes own a pivot column.
 // The plan's values are the unscaled ones here.
-KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings) {
+KERNEL(256) inspect(Plan plan, Index size, double rounding, double asymmetry, Findings* findings) {
     const Index j = blockIdx.x * 64 + threadIdx.x / 4;
     if (j >= size) return;
     const Index begin = plan.entry_offsets[j], end = plan.entry_offsets[j + 1];
@@ -40,9 +40,11 @@ KERNEL(256) inspect(Plan plan, Index size, double asymmetry, Findings* findings)
         const Wide lower = widen(value_at(plan, entry.lower)), upper = widen(value_at(plan, entry.upper));
         if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.lower);
         if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.upper);
-        if (KIND != LU && modulus(lower - (KIND == SYMMETRIC ? upper : conj(upper))) >
-                              asymmetry * fmax(diagonal, modulus(lower)))
-            atomicMin(&findings->not_symmetric, min(entry.lower, entry.upper));
+        if (KIND == LU) continue;
+        const double difference = modulus(lower - (KIND == SYMMETRIC ? upper : conj(upper)));
+        const double scale = fmax(diagonal, modulus(lower));
+        if (difference > rounding * scale && j < findings->inexact) atomicMin(&findings->inexact, j);
+        if (difference > asymmetry * scale) atomicMin(&findings->not_symmetric, min(entry.lower, entry.upper));
     }
     if (threadIdx.x % 4 != 0) return;
     const double pivot = KIND == CHOLESKY ? real(plan.pivots[j]) : size_of(plan.pivots[j]);

@@ -68,7 +68,7 @@ pub enum Error {
 
     /// Only threshold pivoting could go on, and [`Options::stay_on_gpu`](crate::Options::stay_on_gpu) forbids it.
     #[error(
-        "the matrix needs threshold pivoting on the CPU, which the options forbid; it may be singular at unknown {unknown}"
+        "this needs threshold pivoting on the CPU, which the options forbid (unknown {unknown} is the least determined)"
     )]
     NeedsCpu { unknown: usize },
 

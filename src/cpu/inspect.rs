@@ -11,6 +11,8 @@ pub struct Findings {
     pub not_finite: Option<Index>,
     /// A slot that does not mirror the one across the diagonal.
     pub not_symmetric: Option<Index>,
+    /// Some mirror entries differ by more than rounding, so symmetric factors are only near the matrix.
+    pub inexact: bool,
     /// A column whose pivot is not positive, for Cholesky, or is zero, under threshold pivoting.
     pub breakdown: Option<Index>,
     /// The smallest pivot and its column: relative to its diagonal entry for Cholesky, and else that of the scaled
@@ -24,6 +26,11 @@ pub fn allowed_asymmetry<T: Element>() -> f64 {
     T::EPSILON.sqrt()
 }
 
+/// How far they may differ by sums taken in different orders.
+pub fn rounding_asymmetry<T: Element>() -> f64 {
+    64.0 * T::EPSILON
+}
+
 #[inline]
 pub fn value_at<T: Element>(values: &[T], slot: Index) -> T {
     if slot == NONE { T::default() } else { values[slot as usize] }
@@ -32,17 +39,20 @@ pub fn value_at<T: Element>(values: &[T], slot: Index) -> T {
 /// The faults that the values show before they are factorized.
 pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Findings {
     let not_finite = values.iter().position(|value| !value.modulus().is_finite()).map(|slot| slot as Index);
-    let asymmetry = allowed_asymmetry::<T>();
-    let asymmetric = (0..if kind == Kind::Lu { 0 } else { plan.size() }).flat_map(|column| {
-        let entries = plan.column(column);
-        let diagonal = value_at(values, entries[0].lower).modulus();
-        entries.iter().filter(move |entry| {
-            let (lower, upper) = (value_at(values, entry.lower).widen(), value_at(values, entry.upper).widen());
-            (lower - kind.mirror(upper)).modulus() > asymmetry * diagonal.max(lower.modulus())
+    let asymmetric = |asymmetry: f64| {
+        (0..if kind == Kind::Lu { 0 } else { plan.size() }).flat_map(move |column| {
+            let entries = plan.column(column);
+            let diagonal = value_at(values, entries[0].lower).modulus();
+            entries.iter().filter(move |entry| {
+                let (lower, upper) = (value_at(values, entry.lower).widen(), value_at(values, entry.upper).widen());
+                (lower - kind.mirror(upper)).modulus() > asymmetry * diagonal.max(lower.modulus())
+            })
         })
-    });
-    let not_symmetric = asymmetric.map(|entry| entry.lower.min(entry.upper)).min();
-    Findings { not_finite, not_symmetric, ..Findings::default() }
+    };
+    let inexact = asymmetric(rounding_asymmetry::<T>()).next().is_some();
+    let first = || asymmetric(allowed_asymmetry::<T>()).map(|entry| entry.lower.min(entry.upper)).min();
+    let not_symmetric = inexact.then(first).flatten();
+    Findings { not_finite, not_symmetric, inexact, ..Findings::default() }
 }
 
 impl Findings {

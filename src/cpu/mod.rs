@@ -17,9 +17,9 @@ mod triangle;
 
 use delayed::Delayed;
 pub use engine::{Engine, Setup};
-pub use inspect::{Findings, allowed_asymmetry};
+pub use inspect::{Findings, allowed_asymmetry, rounding_asymmetry};
 pub use kind::{Kind, Operation, Orientation, tiny_pivot};
-pub use residual::{Measures, System, nearly_empty};
+pub use residual::{MEASURES, Measures, System, nearly_empty};
 
 /// The most right-hand sides in one pass, which bounds the work space.
 pub const MOST_COLUMNS: usize = 32;

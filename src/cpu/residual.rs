@@ -9,12 +9,18 @@ use crate::matrix::{Assembled, Element, Index, Number, Pattern};
 /// The rows that one thread checks at a time.
 const GRAIN: usize = 1 << 13;
 
+/// The number of fields in [`Measures`].
+pub const MEASURES: usize = 8;
+
 /// Maxima over the rows for one right-hand side, with r = b − A x. NaN in any row makes the maximum NaN.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Measures {
     /// The backward error of Arioli, Demmel and Duff (1989): |r| / (|A| |x| + |b|), except that a row where this
     /// denominator is [nearly empty](nearly_empty) has |A| |x| + (its largest entry) ‖x‖ instead.
     pub componentwise: f64,
+    /// The same with the first denominator in every row. It need not be small if b has zeros, but no large unknown
+    /// can hide an error from it.
+    pub strict: f64,
     /// ‖r‖.
     pub residual: f64,
     /// ‖b‖.
@@ -31,9 +37,9 @@ pub struct Measures {
 
 impl Measures {
     /// The measures in the order of the fields.
-    pub fn from_array(all: [f64; 7]) -> Self {
-        let [componentwise, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = all;
-        Self { componentwise, residual, right_side, scaled_residual, scaled_right_side, matrix, solution }
+    pub fn from_array(all: [f64; MEASURES]) -> Self {
+        let [componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = all;
+        Self { componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution }
     }
 
     /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
@@ -105,15 +111,18 @@ impl<'a, T: Element> System<'a, T> {
             *residual = T::from_complex(left.to_complex());
             let (error, right_side, reach) = (left.modulus(), b[row].modulus(), largest * solution);
             let empty = bound + right_side <= threshold * (reach + right_side);
-            let bound = bound + if empty { reach.max(right_side) } else { right_side };
-            let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
+            let relative = |bound: f64| if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
+            let strict = relative(bound + right_side);
+            let componentwise = if empty { relative(bound + reach.max(right_side)) } else { strict };
             let scale = self.row_scale.map_or_else(|| diagonal.sqrt().recip(), |scale| scale[row]);
-            [componentwise, error, right_side, error * scale, right_side * scale, sum, solution]
+            [componentwise, strict, error, right_side, error * scale, right_side * scale, sum, solution]
         };
-        let merge = |a: [f64; 7], b: [f64; 7]| std::array::from_fn(|m| larger(a[m], b[m]));
+        let merge = |a: [f64; MEASURES], b: [f64; MEASURES]| std::array::from_fn(|m| larger(a[m], b[m]));
         let check_chunk = |(chunk, residual): (usize, &mut [T])| {
-            (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; 7], merge)
+            (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; MEASURES], merge)
         };
-        Measures::from_array(residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; 7], merge))
+        Measures::from_array(
+            residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; MEASURES], merge),
+        )
     }
 }

@@ -7,7 +7,7 @@ use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
 use super::programs::factor_program;
 use super::tables::{PlanArgument, Tables, Tile};
 use crate::Result;
-use crate::cpu::{Findings, Kind, allowed_asymmetry};
+use crate::cpu::{Findings, Kind, allowed_asymmetry, rounding_asymmetry};
 use crate::device::{Blas, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Stream, Strided};
 use crate::matrix::{Element, Index, NONE};
 use crate::symbolic::{Plan, TILE};
@@ -23,7 +23,7 @@ struct RawFindings {
     not_finite: Index,
     not_symmetric: Index,
     breakdown: Index,
-    unused: Index,
+    inexact: Index,
 }
 
 impl From<RawFindings> for Findings {
@@ -32,6 +32,7 @@ impl From<RawFindings> for Findings {
         Self {
             not_finite: found(raw.not_finite),
             not_symmetric: found(raw.not_symmetric),
+            inexact: raw.inexact != NONE,
             breakdown: found(raw.breakdown),
             weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
         }
@@ -88,7 +89,13 @@ impl Factors {
             self.kernels.inspect.launch(
                 &tables.gpu().stream,
                 Grid::new(size.div_ceil(64), 256),
-                &[&unscaled, &(size as Index), &allowed_asymmetry::<T>(), &self.findings.pointer()],
+                &[
+                    &unscaled,
+                    &(size as Index),
+                    &rounding_asymmetry::<T>(),
+                    &allowed_asymmetry::<T>(),
+                    &self.findings.pointer(),
+                ],
             )?;
         }
         Ok(self.readback.read(&self.findings)?[0].into())

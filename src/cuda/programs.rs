@@ -17,6 +17,7 @@ const FILES: &[(&str, &str)] = files![
     "factor.cu",
     "front.cuh",
     "kind.cuh",
+    "measures.cuh",
     "pivoted_panel.cuh",
     "pivoted_small.cuh",
     "ptx.cuh",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sweep::MappingArgument;
 use super::tables::Tables;
 use crate::Result;
-use crate::cpu::{MOST_COLUMNS, Measures, Operation, nearly_empty};
+use crate::cpu::{MEASURES, MOST_COLUMNS, Measures, Operation, nearly_empty};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
 use crate::matrix::{Assembled, Element, Index, Pattern, Transposed};
 
@@ -55,8 +55,8 @@ pub struct Checker<T> {
     long_rows: DeviceBuffer<Index>,
     transpose: Option<DeviceTranspose>,
     /// The upper halves of the measures' bits, for each column.
-    measures: DeviceBuffer<[u32; 7]>,
-    readback: PinnedBuffer<[u32; 7]>,
+    measures: DeviceBuffer<[u32; MEASURES]>,
+    readback: PinnedBuffer<[u32; MEASURES]>,
 }
 
 fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, lanes: usize) -> Result<DeviceBuffer<Index>> {

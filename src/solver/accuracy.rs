@@ -20,7 +20,11 @@ pub struct Accuracy {
     pub tolerance: f64,
     pub refine_above: f64,
     pub unchecked: bool,
-    floor: f64,
+    /// Judge by the strict measure.
+    pub strict: bool,
+    /// Refinement steps to take whatever the measure says.
+    pub least_steps: u32,
+    pub floor: f64,
 }
 
 /// The work that an answer took.
@@ -33,7 +37,7 @@ pub struct Effort {
 impl Accuracy {
     pub fn standard<T: Element>() -> Self {
         let (tolerance, refine_above) = if T::EPSILON == f64::EPSILON { (1e-12, 1e-13) } else { (1e-4, 1e-5) };
-        Self { tolerance, refine_above, unchecked: false, floor: ROUNDINGS * T::EPSILON }
+        Self { tolerance, refine_above, unchecked: false, strict: false, least_steps: 0, floor: ROUNDINGS * T::EPSILON }
     }
 
     pub fn new<T: Element>(options: &Options) -> Result<Self> {
@@ -48,9 +52,18 @@ impl Accuracy {
         Ok(Self { tolerance, refine_above: refine_above.min(tolerance), unchecked: options.unchecked, ..standard })
     }
 
+    /// For right-hand sides with no zeros.
+    pub fn strict<T: Element>() -> Self {
+        Self { strict: true, ..Self::standard::<T>() }
+    }
+
+    pub fn error(&self, measures: &Measures) -> f64 {
+        if self.strict { measures.strict } else { measures.componentwise }
+    }
+
     /// Whether an answer misses the tolerance in a way that better factors or more iterations could mend.
     pub fn wants_more(&self, measures: &Measures) -> bool {
-        let error = measures.componentwise;
+        let error = self.error(measures);
         measures.right_side.is_finite() && (error.is_nan() || error > self.tolerance.max(self.floor))
     }
 
@@ -84,7 +97,7 @@ impl Accuracy {
         for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| self.wants_more(measures)) {
             let (b, mut x) = (b.part(col..col + 1).to_vec()?, x.part(col..col + 1));
             let mut solution = x.shared().to_vec()?;
-            *measures = fgmres.improve(&b, &mut solution, self.refine_above.max(self.floor))?;
+            *measures = fgmres.improve(&b, &mut solution, self.refine_above.max(self.floor), |m| self.error(m))?;
             x.write(&solution)?;
             if self.wants_more(measures) {
                 // One failure is enough to give these factors up.
@@ -106,12 +119,12 @@ impl Accuracy {
         let (mut best, mut stalls) = (f64::INFINITY, 0);
         for steps in 0..=MOST_STEPS {
             engine.solve((operation, if steps == 0 { Pass::First } else { Pass::Refine }), b, x, measures)?;
-            let error = worst(measures.iter().map(|m| m.componentwise));
+            let error = worst(measures.iter().map(|m| self.error(m)));
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
             // The error does not always fall at once, so an answer that would be refused gets a second chance.
             let stalled = stalls >= if error <= self.tolerance { 1 } else { 2 };
-            if error <= self.refine_above || stalled || !error.is_finite() {
+            if (steps >= self.least_steps && (error <= self.refine_above || stalled)) || !error.is_finite() {
                 return Ok(steps);
             }
         }

@@ -4,6 +4,7 @@ use num_complex::Complex64;
 
 use super::accuracy::Accuracy;
 use super::engine::Engine;
+use super::probe::random;
 use crate::Result;
 use crate::cpu::{Measures, Operation};
 use crate::matrix::{Element, filled};
@@ -12,8 +13,8 @@ use crate::matrix::{Element, filled};
 const MOST_ROUNDS: usize = 5;
 
 /// An estimate of 1 / (‖B‖₁ ‖B⁻¹‖₁) for the equilibrated matrix B. It may be too large, but seldom by more than 3 times.
-pub fn reciprocal_condition<T: Element>(engine: &mut Engine<T>) -> Result<f64> {
-    let (matrix, values, scaling) = (engine.matrix.clone(), engine.values()?, engine.scaling()?);
+pub fn reciprocal_condition<T: Element>(engine: &mut Engine<T>, least_steps: u32) -> Result<f64> {
+    let (matrix, values, scaling) = (engine.matrix.clone(), engine.values()?, engine.equilibration()?);
     let (pattern, n) = (&matrix.host().pattern, matrix.rows());
     if n == 0 {
         return Ok(1.0);
@@ -26,12 +27,13 @@ pub fn reciprocal_condition<T: Element>(engine: &mut Engine<T>) -> Result<f64> {
     }
 
     // Refined solves, since those of perturbed factors alone would hide how large the inverse is.
+    let accuracy = Accuracy { least_steps, ..Accuracy::standard::<T>() };
     let mut solve = |operation, v: &[Complex64]| -> Result<Vec<Complex64>> {
         let (inward, outward) =
             if operation == Operation::Plain { (&scaling.rows, &scaling.cols) } else { (&scaling.cols, &scaling.rows) };
         let b: Vec<T> = v.iter().zip(inward).map(|(v, scale)| T::from_complex(v / scale)).collect();
         let (mut x, measures) = (filled(T::default(), n)?, &mut [Measures::default()]);
-        Accuracy::standard::<T>().solve(engine, operation, (&b).into(), &mut (&mut x).into(), measures)?;
+        accuracy.solve(engine, operation, (&b).into(), &mut (&mut x).into(), measures)?;
         Ok(x.iter().zip(outward).map(|(x, scale)| x.to_complex() / scale).collect())
     };
     let norm = |v: &[Complex64]| {
@@ -39,7 +41,10 @@ pub fn reciprocal_condition<T: Element>(engine: &mut Engine<T>) -> Result<f64> {
     };
 
     // Climb ‖B⁻¹ v‖₁ along its gradient, over the corners of the unit ball.
-    let (mut v, mut inverse) = (filled(Complex64::from(1.0 / n as f64), n)?, 0.0);
+    // The customary start, all ones, is blind to two unknowns that nearly repeat each other.
+    let mut v: Vec<Complex64> = (0..n as u64).map(|k| random(k).into()).collect();
+    let (length, mut inverse) = (norm(&v), 0.0);
+    v.iter_mut().for_each(|v| *v /= length);
     for _ in 0..MOST_ROUNDS {
         let mut y = solve(Operation::Plain, &v)?;
         if norm(&y) <= inverse {

@@ -1,5 +1,8 @@
 //! The seam between the solver and the two engines.
 
+use std::sync::Arc;
+
+use super::strategy::Strategy;
 use super::{Options, placement};
 use crate::cpu::{self, Findings, Kind, Measures, Operation, Pass, Setup};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
@@ -152,6 +155,13 @@ impl<T: Element> Engine<T> {
         let mut scaling = Scaling::default();
         self.read_scaling(&mut scaling)?;
         Ok(scaling)
+    }
+
+    /// A scaling made for the current values. That of the factors may date from values far from them.
+    pub fn equilibration(&self) -> Result<Scaling> {
+        let (kind, pattern, values) = (self.setup.kind, &self.matrix.host().pattern, self.values()?);
+        let fresh = self.context.on_threads(|| Strategy::new(kind, pattern, &values, false))?.scaling;
+        fresh.map_or_else(|| self.scaling(), |scaling| Ok(Arc::unwrap_or_clone(scaling)))
     }
 
     /// The entries of L and, for LU, of U, with the diagonal once.

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::engine::Engine;
-use super::probe::Probe;
+use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
 use super::{Analysis, Options, Report, Rungs};
 use crate::cpu::{Kind, Setup};
@@ -22,7 +22,11 @@ pub struct Factorization<T> {
     pending: Option<Strategy>,
     /// Whether matching has been tried again for the current values.
     pub(super) rematched: bool,
+    /// Whether the factors in use are backward stable under any scaling, as Cholesky's of a symmetric matrix are.
+    pub(super) stable: bool,
     pub(super) probe: Probe<T>,
+    /// What the probe showed of the factors in use, if it has run.
+    pub(super) probed: Option<Probed>,
     pub options: Options,
     pub report: Report,
     pub matrix: SparseMatrix<T>,
@@ -37,6 +41,8 @@ impl<T: Element> Factorization<T> {
             pending: None,
             rematched: false,
             probe: Probe::default(),
+            probed: None,
+            stable: false,
             options,
             report: Report::default(),
             matrix: matrix.clone(),
@@ -131,9 +137,11 @@ impl<T: Element> Factorization<T> {
         let mut refused = [false; 4];
         loop {
             self.report.factorizations += 1;
+            self.probed = None;
             let findings = self.active().0.factorize()?;
             self.describe();
             let (host, setup) = (self.matrix.host().clone(), self.active().0.setup.clone());
+            self.stable = setup.kind == Kind::Cholesky && !findings.inexact;
             if let Some(slot) = findings.not_finite {
                 return Err(not_finite(&host, slot as usize));
             }

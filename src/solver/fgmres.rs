@@ -32,13 +32,13 @@ impl<'a, T: Element> Fgmres<'a, T> {
     }
 
     /// Improves x until its backward error reaches `target` or stops falling, and returns the measures of the best.
-    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64) -> Result<Measures> {
+    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64, error: impl Fn(&Measures) -> f64) -> Result<Measures> {
         let (matrix, context) = (self.engine.matrix.clone(), self.engine.context.clone());
         let system = System::new(matrix.host(), &self.values, self.operation, Some(&self.weights))?;
         let mut residual = filled(T::default(), b.len())?;
         let mut best = context.on_threads(|| system.measure(b, x, &mut residual));
         let mut trial = x.to_vec();
-        if best.componentwise.is_nan() || best.scaled_residual >= best.scaled_right_side {
+        if error(&best).is_nan() || best.scaled_residual >= best.scaled_right_side {
             trial.fill(T::default());
             residual.copy_from_slice(b);
         }
@@ -46,12 +46,12 @@ impl<'a, T: Element> Fgmres<'a, T> {
         for _ in 0..MOST_CYCLES {
             cycle(self.engine, self.operation, (system, &self.weights), &residual, &mut trial)?;
             let measures = context.on_threads(|| system.measure(b, &trial, &mut residual));
-            stalls += usize::from(measures.componentwise > best.componentwise / 2.0);
-            if measures.componentwise < best.componentwise || best.componentwise.is_nan() {
+            stalls += usize::from(error(&measures) > error(&best) / 2.0);
+            if error(&measures) < error(&best) || error(&best).is_nan() {
                 best = measures;
                 x.copy_from_slice(&trial);
             }
-            if best.componentwise <= target || stalls == 2 || measures.componentwise.is_nan() {
+            if error(&best) <= target || stalls == 2 || error(&measures).is_nan() {
                 break;
             }
         }

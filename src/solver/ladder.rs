@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::accuracy::{Accuracy, worst};
 use super::engine::Engine;
 use super::factorization::Factorization;
-use super::probe::noise;
+use super::probe::{Probed, noise};
 use super::strategy::{Strategy, allowed_kinds, asymmetry};
 use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, tiny_pivot};
 use crate::device::{Columns, ColumnsMut, Device};
@@ -31,22 +31,21 @@ impl<T: Element> Factorization<T> {
     pub(super) fn vet(&mut self, findings: Findings) -> Result<bool> {
         let (size, delayed) = (self.matrix.rows(), self.fallback.is_some());
         let Some((weakest, column)) = findings.weakest else { return Ok(true) };
-        let (engine, probe) = self.active();
+        let engine = self.active().0;
         if engine.setup.kind == Kind::Cholesky {
             // Its pivots are true ones, so they can be judged as they are.
             let unknown = engine.setup.plan.order[column as usize] as usize;
             self.report.near_singular = (weakest <= noise::<T>(size)).then_some(unknown);
             return Ok(true);
         }
+        self.report.near_singular = None;
         if weakest > T::EPSILON.sqrt() && !delayed {
-            self.report.near_singular = None;
             return Ok(true);
         }
-        let probed = probe.run(engine, true)?;
+        let probed = self.probed()?;
         let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
         let (perturbed, near_singular) = (weakest < tiny_pivot::<T>() && !delayed, probed.near_singular::<T>(size));
         self.report.rungs.perturbation |= perturbed;
-        self.report.near_singular = near_singular.then_some(probed.unknown);
         // Only unperturbed factors can tell a singular matrix from one that is nearly so.
         if delayed || (solved && !(perturbed && near_singular)) {
             return Ok(true);
@@ -56,6 +55,19 @@ impl<T: Element> Factorization<T> {
             false if solved => Ok(true),
             false => Err(Error::NeedsCpu { unknown: probed.unknown }),
         }
+    }
+
+    /// What the probe shows of the factors in use. It runs once for them, and marks the report if it must.
+    pub(super) fn probed(&mut self) -> Result<Probed> {
+        if let Some(probed) = self.probed {
+            return Ok(probed);
+        }
+        let (engine, probe) = self.active();
+        let probed = probe.run(engine, true)?;
+        if probed.near_singular::<T>(self.matrix.rows()) {
+            self.report.near_singular.get_or_insert(probed.unknown);
+        }
+        Ok(*self.probed.insert(probed))
     }
 
     /// Readies the next rung for factorizing, if there is one.
@@ -130,17 +142,50 @@ impl<T: Element> Factorization<T> {
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<(), Failure> {
+        let mut lenient = false;
         loop {
-            let effort = accuracy.solve(self.active().0, operation, b, x, measures)?;
+            // One huge unknown makes every row look nearly empty, so factors that the probe found rough get the work
+            // that it needed, whatever the lenient measure says.
+            let needed = self.probed.map(|probed| probed.effort).unwrap_or_default();
+            let asked =
+                Accuracy { least_steps: needed.refinement_steps, strict: needed.fgmres && !lenient, ..*accuracy };
+            let effort = asked.solve(self.active().0, operation, b, x, measures)?;
             let report = &mut self.report;
             report.refinement_steps = report.refinement_steps.max(effort.refinement_steps);
             report.rungs.refinement |= effort.refinement_steps > 0;
             report.rungs.fgmres |= effort.fgmres;
-            let short = !accuracy.unchecked && measures.iter().any(|measures| accuracy.wants_more(measures));
-            if !(short && self.climb().map_err(Failure::Factors)?) {
+            if accuracy.unchecked {
+                return Ok(());
+            }
+            if asked.strict && measures.iter().any(|measures| asked.wants_more(measures)) {
+                lenient = true;
+                continue;
+            }
+
+            let mut short = measures.iter().filter(|measures| accuracy.wants_more(measures)).peekable();
+            let climbs = match short.peek() {
+                // Good factors are not to blame for an x that the element type cannot hold.
+                Some(_) => !(short.all(out_of_range) && self.probed()?.backward_error <= accuracy.tolerance),
+                None => {
+                    let excused = measures
+                        .iter()
+                        .any(|m| m.strict > accuracy.tolerance.max(accuracy.floor) && m.strict.is_finite());
+                    if !excused || self.probed.is_some() || self.stable {
+                        return Ok(());
+                    }
+                    let probed = self.probed()?;
+                    let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
+                    if solved && (probed.effort.fgmres || probed.effort.refinement_steps > effort.refinement_steps) {
+                        continue;
+                    }
+                    !solved
+                }
+            };
+            if !(climbs && self.climb().map_err(Failure::Factors)?) {
                 return Ok(());
             }
             self.settle().map_err(Failure::Factors)?;
+            lenient = false;
         }
     }
 
@@ -149,30 +194,35 @@ impl<T: Element> Factorization<T> {
             let row = b.part(col..col + 1).to_vec()?.iter().position(|b| !b.modulus().is_finite()).unwrap_or(0);
             return Err(Error::NotFinite { operand: "right-hand side", row, col });
         }
-        let overflow = !(measures.solution.is_finite() && measures.residual.is_finite());
-        if self.report.near_singular.is_none() && (overflow || (measures.solution == 0.0 && measures.right_side > 0.0))
-        {
-            return Err(Error::OutOfRange { col });
+        if out_of_range(measures) {
+            return Err(self
+                .report
+                .near_singular
+                .map_or(Error::OutOfRange { col }, |unknown| Error::Singular { unknown }));
         }
         let accurate = measures.componentwise <= accuracy.tolerance;
-        let no_better_than_zero =
-            measures.scaled_residual > 0.0 && measures.scaled_residual >= measures.scaled_right_side;
-        // A large residual from poor factors says nothing about the matrix.
-        if overflow || (no_better_than_zero && (accurate || self.fallback.is_some())) {
-            let (engine, probe) = self.active();
-            let probed = probe.run(engine, false)?;
-            // A b outside the range leaves a residual of about ε times the probe's growth. One that leaves far less
-            // is consistent to working precision, and x is the rounded solution of a regular system.
-            let consistent =
-                measures.scaled_residual <= measures.scaled_right_side * probed.growth * T::EPSILON.powf(1.5);
-            if overflow || !accurate || !consistent {
-                return Err(Error::Singular { unknown: probed.unknown });
+        // The share of b that x leaves unexplained. With poor factors it says nothing about the matrix. With good
+        // ones it is about ε times the condition number, whatever the pivots look like.
+        let unexplained =
+            if measures.scaled_residual > 0.0 { measures.scaled_residual / measures.scaled_right_side } else { 0.0 };
+        if unexplained > T::EPSILON.sqrt() && (accurate || self.fallback.is_some()) {
+            let Probed { growth, unknown, .. } = self.probed()?;
+            // A b outside the range leaves about ε times the probe's growth. One that leaves far less is consistent
+            // to working precision, and x is the rounded solution of a regular system.
+            let consistent = accurate && unexplained <= growth * T::EPSILON.powf(1.5);
+            if unexplained >= 1.0 && !consistent {
+                return Err(Error::Singular { unknown });
             }
-            self.report.near_singular = Some(probed.unknown);
         }
         if accurate {
             return Ok(());
         }
         Err(Error::Inaccurate { backward_error: measures.componentwise, tolerance: accuracy.tolerance })
     }
+}
+
+/// Whether x overflowed, or underflowed to zero.
+fn out_of_range(measures: &Measures) -> bool {
+    let Measures { solution, residual, right_side, .. } = *measures;
+    !(solution.is_finite() && residual.is_finite()) || (solution == 0.0 && right_side > 0.0)
 }

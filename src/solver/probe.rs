@@ -3,17 +3,19 @@
 //! The caller's b may lie in the range of a singular matrix, or miss the unknowns that a perturbed pivot spoils. A
 //! random one does neither. If it is solved with a small backward error and x is huge, x is nearly a null vector.
 
-use super::accuracy::Accuracy;
+use super::accuracy::{Accuracy, Effort};
 use super::engine::Engine;
 use crate::Result;
-use crate::cpu::{Measures, Operation, Pass};
+use crate::cpu::{Kind, Measures, Operation, Pass};
 use crate::matrix::{Element, Number};
 use crate::order::Scaling;
 
 /// What a probe showed, of the equilibrated matrix.
 #[derive(Debug, Clone, Copy)]
 pub struct Probed {
+    /// By the strict measure, unless the matrix is near singular.
     pub backward_error: f64,
+    pub effort: Effort,
     /// ‖x‖ / ‖b‖, a lower bound on the norm of the inverse if the error is small.
     pub growth: f64,
     /// Where x is largest.
@@ -26,9 +28,10 @@ pub fn noise<T: Element>(size: usize) -> f64 {
 }
 
 impl Probed {
-    /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction.
+    /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction. The
+    /// second bound keeps large systems in single precision from counting at a modest condition number.
     pub fn near_singular<T: Element>(&self, size: usize) -> bool {
-        self.growth.is_nan() || self.growth * noise::<T>(size) >= 1.0 / 16.0
+        self.growth.is_nan() || self.growth >= (16.0 * noise::<T>(size)).recip().max(T::EPSILON.powf(-2.0 / 3.0))
     }
 }
 
@@ -44,24 +47,58 @@ impl<T: Element> Probe<T> {
     /// Solves as accurately as the factors allow or, without `refine`, only once.
     pub fn run(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
         engine.read_scaling(&mut self.scaling)?;
-        self.b.clear();
-        self.b.extend((0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) / scale).into())));
-        self.x.resize(self.b.len(), T::default());
-        let mut measures = [Measures::default()];
-        if refine {
-            let (b, mut x) = ((&self.b).into(), (&mut self.x).into());
-            Accuracy::standard::<T>().solve(engine, Operation::Plain, b, &mut x, &mut measures)?;
-        } else {
-            measures[0] = engine.solve_once((Operation::Plain, Pass::First), &self.b, &mut self.x)?;
+        let probed = self.run_as_scaled(engine, refine)?;
+        if engine.setup.kind == Kind::Cholesky || !probed.near_singular::<T>(self.b.len()) {
+            return Ok(probed);
         }
-        let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale).enumerate();
-        let (unknown, growth) = sizes.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
-        Ok(Probed { backward_error: measures[0].componentwise, growth, unknown })
+        // A scaling that the values have drifted from makes a healthy matrix look just the same.
+        self.scaling = engine.equilibration()?;
+        self.run_as_scaled(engine, refine)
+    }
+
+    fn run_as_scaled(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
+        // A common factor moves from b to x, so that both are as far as can be from the ends of the range.
+        let middle = |scales: &[f64]| {
+            let (least, most) =
+                scales.iter().fold((f64::MAX, 0.0_f64), |(least, most), &s| (least.min(s), most.max(s)));
+            (least.log2() + most.log2()) / 2.0
+        };
+        let common = ((middle(&self.scaling.rows) - middle(&self.scaling.cols)) / 2.0).round().exp2();
+        self.b.clear();
+        self.b.extend(
+            (0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) * common / scale).into())),
+        );
+        self.x.resize(self.b.len(), T::default());
+        let mut solve = |accuracy: Accuracy| -> Result<(Probed, Measures)> {
+            let (mut measures, mut effort) = ([Measures::default()], Effort::default());
+            if refine {
+                effort = accuracy.solve(
+                    engine,
+                    Operation::Plain,
+                    (&self.b).into(),
+                    &mut (&mut self.x).into(),
+                    &mut measures,
+                )?;
+            } else {
+                measures[0] = engine.solve_once((Operation::Plain, Pass::First), &self.b, &mut self.x)?;
+            }
+            let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale / common);
+            let (unknown, growth) =
+                sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
+            Ok((Probed { backward_error: accuracy.error(&measures[0]), effort, growth, unknown }, measures[0]))
+        };
+        let (standard, strict) = (Accuracy::standard::<T>(), Accuracy::strict::<T>());
+        let (probed, measures) = solve(standard)?;
+        // Next to a null vector the rest of x is rounding, so the strict measure is out of reach.
+        if measures.strict <= standard.refine_above || probed.near_singular::<T>(self.scaling.rows.len()) {
+            return Ok(probed);
+        }
+        Ok(solve(strict)?.0)
     }
 }
 
 /// The k-th of a fixed sequence of numbers of either sign and of size ½ to 1, by the SplitMix64 mixer.
-fn random(k: u64) -> f64 {
+pub fn random(k: u64) -> f64 {
     let mut z = (k + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);

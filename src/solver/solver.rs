@@ -3,7 +3,6 @@
 use std::{fmt, time::Instant};
 
 use super::accuracy::Accuracy;
-use super::condition::reciprocal_condition;
 use super::factorization::Factorization;
 use super::ladder::Failure;
 use super::{Analysis, Determinant, Inertia, Options, Report};
@@ -154,7 +153,7 @@ impl<T: Element> Solver<T> {
     /// matrix is singular to working precision.
     pub fn reciprocal_condition(&mut self) -> Result<f64> {
         self.factorize()?;
-        reciprocal_condition(self.factors.active().0)
+        self.factors.reciprocal_condition()
     }
 
     /// What the solver has done so far.

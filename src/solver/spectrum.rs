@@ -4,14 +4,19 @@ use num_complex::Complex64;
 
 use super::Analysis;
 use super::accuracy::Accuracy;
+use super::condition::reciprocal_condition;
 use super::engine::Engine;
 use super::factorization::Factorization;
+use super::probe::noise;
 use super::strategy::{Strategy, asymmetry, has_symmetry, not_symmetric};
-use crate::cpu::{Kind, Setup, tiny_pivot};
+use crate::cpu::{Kind, Setup, allowed_asymmetry, tiny_pivot};
 use crate::device::Device;
 use crate::matrix::{Element, Index};
 use crate::order::{Pivots, Scaling};
 use crate::{Error, Result};
+
+/// A matrix has eigenvalues that count as zero if its reciprocal condition number is at most this many ε.
+const SINGULAR: f64 = 4.0;
 
 /// How many eigenvalues of a real symmetric or Hermitian matrix have each sign.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,28 +56,39 @@ impl<T: Element> Factorization<T> {
     pub fn inertia(&mut self) -> Result<Inertia> {
         let (host, engine) = (self.matrix.host().clone(), self.active().0);
         let (values, kind) = (engine.values()?, engine.setup.kind);
-        let hermitian = matches!(kind, Kind::Cholesky | Kind::Hermitian);
-        if !hermitian && !self.context.on_threads(|| has_symmetry(Kind::Hermitian, &host.pattern, &values)) {
-            let slot = self.context.on_threads(|| asymmetry(Kind::Hermitian, &host.pattern, &values, 0.0, f64::min));
-            return Err(not_symmetric(&host, slot.unwrap_or(0)));
+        let geometric_mean = |a: f64, b: f64| a.sqrt() * b.sqrt();
+        let find = || asymmetry(Kind::Hermitian, &host.pattern, &values, allowed_asymmetry::<T>(), geometric_mean);
+        if let Some(slot) = self.context.on_threads(find) {
+            return Err(not_symmetric(&host, slot));
         }
-        let pivots = self.true_pivots(if hermitian { kind } else { Kind::Hermitian })?.pivots;
-        // The usual tolerance of a numerical rank. A small pivot alone does not show a small eigenvalue.
-        let noise = if self.report.near_singular.is_some() { pivots.len() as f64 * T::EPSILON } else { 0.0 };
+        let pivots = self.true_pivots(if kind == Kind::Cholesky { kind } else { Kind::Hermitian })?.pivots;
+        // A small pivot alone does not show a small eigenvalue, and rounding can leave a zero one's pivot large.
+        let singular =
+            self.probed()?.near_singular::<T>(pivots.len()) && self.reciprocal_condition()? <= SINGULAR * T::EPSILON;
+        let smallest = pivots.iter().map(|pivot| pivot.modulus()).fold(f64::MAX, f64::min);
+        let noise = if singular { noise::<T>(pivots.len()).max(smallest) } else { 0.0 };
         let count = |sign: f64| pivots.iter().filter(|pivot| sign * pivot.real_part() > noise).count();
         let (positive, negative) = (count(1.0), count(-1.0));
         Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })
     }
 
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
-        let kind = self.active().0.setup.kind;
-        let TruePivots { pivots, scaling, setup } = self.true_pivots(kind)?;
+        let (host, engine) = (self.matrix.host().clone(), self.active().0);
+        let (values, kind) = (engine.values()?, engine.setup.kind);
+        // Refinement makes up for an asymmetry that the factors ignore, but their pivots do not.
+        let symmetric = self.context.on_threads(|| has_symmetry(kind, &host.pattern, &values));
+        let TruePivots { pivots, scaling, setup } = self.true_pivots(if symmetric { kind } else { Kind::Lu })?;
         let scales: f64 = scaling.rows.iter().zip(&scaling.cols).map(|(row, col)| row.ln() + col.ln()).sum();
         let log_modulus = pivots.iter().map(|pivot| pivot.modulus().ln()).sum::<f64>() - scales;
         let permuted = if is_odd(&setup.plan.row_order) == is_odd(&setup.plan.order) { 1.0 } else { -1.0 };
         let unit = |z: Complex64| if z == Complex64::ZERO { z } else { z / z.norm() };
         let sign = pivots.iter().fold(permuted.into(), |sign, pivot| unit(sign * unit(pivot.to_complex())));
         Ok(Determinant { sign: T::from_complex(sign), log_modulus })
+    }
+
+    pub fn reciprocal_condition(&mut self) -> Result<f64> {
+        let least_steps = self.probed()?.effort.refinement_steps;
+        reciprocal_condition(self.active().0, least_steps)
     }
 
     /// The pivots of the factors in use if they are of this kind and those of the matrix itself. Otherwise those of

@@ -5,13 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{MatrixType, Method, Options};
-use crate::cpu::{Kind, allowed_asymmetry};
+use crate::cpu::{Kind, allowed_asymmetry, rounding_asymmetry};
 use crate::matrix::{Assembled, Element, Number, Pattern};
 use crate::order::{Defect, Pivots, Scaling, balance};
 use crate::{Error, Result};
-
-/// Symmetry is detected up to this many rounding errors, which covers sums taken in different orders.
-const ROUNDINGS: f64 = 64.0;
 
 #[derive(Clone)]
 pub struct Strategy {
@@ -79,7 +76,7 @@ pub fn allowed_kinds<T: Element>(options: &Options) -> &'static [Kind] {
 
 /// Whether the values have the symmetry that `kind` needs, to within rounding.
 pub fn has_symmetry<T: Element>(kind: Kind, pattern: &Pattern, values: &[T]) -> bool {
-    asymmetry(kind, pattern, values, ROUNDINGS * T::EPSILON, f64::min).is_none()
+    asymmetry(kind, pattern, values, rounding_asymmetry::<T>(), f64::min).is_none()
 }
 
 /// The first slot that differs from its mirror image by more than `tolerance`, relative to itself or to the one of its
