@@ -2,6 +2,7 @@
 
 mod assemble;
 mod cholesky;
+mod circuit;
 mod delayed;
 mod dense;
 mod engine;
@@ -15,6 +16,8 @@ mod solve;
 mod sweep;
 mod triangle;
 
+#[allow(unused_imports, reason = "a batch chooses its pivots by them")]
+pub use circuit::{Sequence, choose_sequence};
 use delayed::Delayed;
 pub use engine::{Engine, Setup};
 pub use inspect::{Findings, allowed_asymmetry};

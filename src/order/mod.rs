@@ -3,6 +3,7 @@
 //! An *order* lists the vertices as they are eliminated: `order[k]` is the `k`-th. Its inverse is their *positions*.
 
 mod balance;
+mod blocks;
 mod dissection;
 mod graph;
 mod metis;
@@ -15,6 +16,7 @@ mod reduced;
 mod tests;
 
 pub use balance::{Defect, Pivots, Scaling, balance};
+pub use blocks::Blocks;
 pub use graph::Graph;
 pub use ordering::Ordering;
 pub use pairs::Pairs;
