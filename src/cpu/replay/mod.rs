@@ -145,10 +145,12 @@ fn solve_column<T: Element>(
         if limits.most_steps < 0 {
             return Ok(());
         }
-        let before = measures.componentwise;
+        let before = measures;
         measures = System::new(matrix, values, Operation::Plain, Some(&program.row_scale))?.measure(b, x, residual);
-        let falling = steps == 0 || measures.componentwise <= before / 2.0;
-        if !(measures.componentwise > limits.refine_above && falling && steps < limits.most_steps) {
+        // The strict measure need not become small, but one huge unknown can hide a real error from the other.
+        let falling = |now: f64, then: f64| now > limits.refine_above && (steps == 0 || now <= then / 2.0);
+        let goes_on = falling(measures.componentwise, before.componentwise) || falling(measures.strict, before.strict);
+        if !(goes_on && steps < limits.most_steps) {
             break;
         }
         steps += 1;

@@ -10,12 +10,12 @@ use std::{fmt, sync::Arc, time::Instant};
 
 pub use report::{BatchReport, Solved};
 
-use super::{Analysis, Method, Options, Solver};
+use super::{Method, Options, Solver};
 use crate::cpu::replay::Program;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::{Element, check_size, filled};
-use crate::order::Ordering;
-use crate::{Error, Result};
+use crate::order::{Ordering, Pivots};
+use crate::{Error, Result, symbolic};
 use alone::Problem;
 use layout::Layout;
 
@@ -170,11 +170,11 @@ impl<T: Element> BatchSolver<T> {
 
     /// The program for the first instance's pivots, unless the instances are better solved one by one.
     fn analyse(&mut self, first: Columns<'_, T>) -> Result<Option<Arc<Program>>> {
-        let (start, Problem { context, matrix, options }) = (Instant::now(), &self.problem);
+        let (start, Problem { matrix, options, .. }) = (Instant::now(), &self.problem);
         let (host, mut slots) = (matrix.host(), filled(T::default(), matrix.entries())?);
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
-            && Analysis::new(context, matrix, &Ordering::MinimumDegree)?.flops() <= MOST_TERMS;
+            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops <= MOST_TERMS;
         let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?;
         self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
         self.report.analyses += 1;
