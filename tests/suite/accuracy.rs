@@ -8,7 +8,7 @@ pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: refinement, tolerances, check_off, ill_conditioned, near_singular);
 }
 
-/// Symmetric enough to be accepted, but too little for the factors of one triangle to give an accurate answer.
+/// Symmetric enough for Cholesky, but too little for the factors of one triangle to give an accurate answer.
 fn nearly_symmetric<T: Element>() -> Triplets<T> {
     let asymmetry = by_precision::<T>(8e-4, 1e-10);
     let a = whole(&definite(&patterns::grid(7, 2), 1));
@@ -17,7 +17,7 @@ fn nearly_symmetric<T: Element>() -> Triplets<T> {
 
 fn refinement<T: Element>(engine: &Engine) -> Outcome {
     let a = nearly_symmetric::<T>();
-    let (n, mut solver) = (a.rows, engine.solver(&a)?);
+    let (n, mut solver) = (a.rows, engine.solver_with(&a, cholesky())?);
     for cols in [1, 2, 9, 34] {
         let (x, b) = known_solution(&a, cols);
         let b_buffer = engine.context().buffer(&b)?;
@@ -43,29 +43,29 @@ fn tolerances<T: Element>(engine: &Engine) -> Outcome {
         let error = backward_error(&a, &solver.solve(&b)?, &b).componentwise;
         Ok((solver.report().refinement_steps, error))
     };
-    let (steps, rough) = solve(Options::new().tolerance(0.01).refine_above(0.01))?;
+    let (steps, rough) = solve(cholesky().tolerance(0.01).refine_above(0.01))?;
     assert!(steps == 0 && rough > tolerance::<T>() && rough <= 0.01, "{steps} steps, {rough:e}");
     // Either limit alone still asks for refinement.
-    for options in [Options::new().tolerance(0.01), Options::new().refine_above(0.01)] {
+    for options in [cholesky().tolerance(0.01), cholesky().refine_above(0.01)] {
         let (steps, error) = solve(options)?;
         assert!(steps == 1 && error <= accurate::<T>(), "{steps} steps, {error:e}");
     }
-    let (steps, error) = solve(Options::new().refine_above(0.0))?;
+    let (steps, error) = solve(cholesky().refine_above(0.0))?;
     assert!(steps > 1 && error <= 4.0 * T::EPSILON, "{steps} steps, {error:e}");
     assert_refused!(
-        solve(Options::new().tolerance(1e-25)),
+        solve(cholesky().tolerance(1e-25)),
         Error::Inaccurate { backward_error, tolerance: 1e-25 } if backward_error > 1e-25
     );
     for bad in [-1e-3, 1.0, f64::NAN, f64::INFINITY] {
-        assert_bad_input(solve(Options::new().tolerance(bad)), "the tolerance is");
-        assert_bad_input(solve(Options::new().refine_above(bad)), "the error above which to refine is");
+        assert_bad_input(solve(cholesky().tolerance(bad)), "the tolerance is");
+        assert_bad_input(solve(cholesky().refine_above(bad)), "the error above which to refine is");
     }
     Ok(())
 }
 
 fn check_off<T: Element>(engine: &Engine) -> Outcome {
     let a = definite::<T>(&patterns::grid(7, 2), 2);
-    let mut solver = engine.solver_with(&a, Options::new().check(false))?;
+    let mut solver = engine.solver_with(&a, cholesky().check(false))?;
     for cols in [1, 33] {
         check_solves(&mut solver, &a, cols)?;
         assert_eq!((solver.report().backward_error, solver.report().normwise_backward_error), (None, None));
@@ -73,7 +73,7 @@ fn check_off<T: Element>(engine: &Engine) -> Outcome {
 
     let a = nearly_symmetric::<T>();
     let b = known_solution(&a, 1).1;
-    let unrefined = engine.solver_with(&a, Options::new().check(false))?.solve(&b)?;
+    let unrefined = engine.solver_with(&a, cholesky().check(false))?.solve(&b)?;
     assert!(backward_error(&a, &unrefined, &b).componentwise > tolerance::<T>());
     Ok(())
 }

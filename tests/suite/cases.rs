@@ -47,7 +47,7 @@ fn new_values_for_one_triangle<T: Element>(engine: &Engine) -> Outcome {
 }
 
 fn use_after_a_failure<T: Element>(engine: &Engine) -> Outcome {
-    let mut solver = engine.solver(&parse::<T>("1 3; 3 1"))?;
+    let mut solver = engine.solver_with(&parse::<T>("1 3; 3 1"), cholesky())?;
     assert_refused!(solver.factorize(), Error::NotPositiveDefinite { .. });
     assert_refused!(solver.solve(&reals(&[16.0, 5.0])), Error::NotPositiveDefinite { .. });
     solver.refactor(&reals(&[10.0, 3.0, 3.0, 1.0]))?;
@@ -73,16 +73,11 @@ fn wrong_count_of_values<T: Element>(engine: &Engine) -> Outcome {
 
 fn unsorted_indices<T: Element>(engine: &Engine) -> Outcome {
     let (offsets, cols) = ([0, 2, 4], [1, 0, 1, 0]);
-    let values = reals::<T>(&[1.0, 4.0, 3.0, 1.0]);
-    let mut solver = engine.solver(MatrixView::csr(2, 2, &offsets, &cols, &values))?;
-    check_gives(&mut solver, &[6.0, 7.0], &[1.0, 2.0])?;
-
-    // [4 1; 2 3] is read as given, and is then not for Cholesky.
     let values = reals::<T>(&[1.0, 4.0, 3.0, 2.0]);
-    let a = engine.context().upload(MatrixView::csr(2, 2, &offsets, &cols, &values))?;
-    assert_eq!(a.multiply(&reals(&[1.0, 2.0]))?, reals(&[6.0, 8.0]));
-    assert_refused!(solver.refactor(&values), Error::NotHermitian { .. });
-    Ok(())
+    let mut solver = engine.solver(MatrixView::csr(2, 2, &offsets, &cols, &values))?;
+    check_gives(&mut solver, &[6.0, 8.0], &[1.0, 2.0])?;
+    solver.refactor(&reals(&[1.0, 4.0, 3.0, 1.0]))?;
+    check_gives(&mut solver, &[6.0, 7.0], &[1.0, 2.0])
 }
 
 fn fill<T: Element>(engine: &Engine) -> Outcome {
@@ -107,8 +102,8 @@ fn callers_ordering<T: Element>(engine: &Engine) -> Outcome {
 }
 
 fn several_right_sides<T: Element>(engine: &Engine) -> Outcome {
-    let mut solver = engine.solver(&parse::<T>("2 1; 1 4"))?;
-    let x = solver.solve(Columns::new(&reals(&[4.0, 9.0, 10.0, 19.0, 0.0, 0.0]), 2, 3))?;
+    let mut solver = engine.solver(&parse::<T>("2 1; . 4"))?;
+    let x = solver.solve(Columns::new(&reals(&[4.0, 8.0, 10.0, 16.0, 0.0, 0.0]), 2, 3))?;
     assert_close(&x, &reals(&[1.0, 2.0, 3.0, 4.0, 0.0, 0.0]));
     assert_eq!(x[4..], reals(&[0.0, 0.0]));
     assert_eq!(solver.report().refinement_steps, 0);
@@ -133,7 +128,7 @@ fn bad_scaling<T: Element>(engine: &Engine) -> Outcome {
 
 fn singular_then_mended<T: Element>(engine: &Engine) -> Outcome {
     let mut solver = engine.solver(&parse::<T>("1 2; 2 4"))?;
-    assert_refused!(solver.solve(&reals(&[6.0, 12.0])), Error::NotPositiveDefinite { .. } | Error::Singular { .. });
+    assert_refused!(solver.solve(&reals(&[6.0, 12.0])), Error::Singular { .. });
     solver.refactor(&reals(&[2.0, 2.0, 2.0, 5.0]))?;
     check_gives(&mut solver, &[6.0, 12.0], &[1.0, 2.0])
 }
@@ -196,7 +191,7 @@ fn floating_mesh<T: Element>(engine: &Engine) -> Outcome {
         let mut solver = engine.solver(&a)?;
         match solver.solve(&vec![real(1.0); graph.size]) {
             Ok(_) => assert!(solver.report().near_singular.is_some(), "seed {seed} is a plain success"),
-            refused => assert_refused!(refused, Error::NotPositiveDefinite { .. } | Error::Singular { .. }),
+            refused => assert_refused!(refused, Error::Singular { .. }),
         }
     }
     Ok(())

@@ -1,12 +1,14 @@
 //! Fronts of every size class, and on both sides of each edge between classes.
 
+use sparsefront::Report;
 use sparsefront::testing::{Tuning, tuned};
 
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: small_fronts, tiled_fronts, fronts_in_strips, fronts_of_many_pivots, mesh_fronts);
-    each_type!(suite.on_gpu: forced_tiles, forced_library);
+    each_class!(suite.on_engines, all: small_fronts, tiled_fronts, fronts_in_strips, fronts_of_many_pivots, mesh_fronts);
+    each_class!(suite.on_engines, pivoted: matched_fronts);
+    each_class!(suite.on_gpu, all: forced_tiles, forced_library);
 }
 
 /// Every front is cut into tiles, and solves go by many narrow inverses.
@@ -14,25 +16,45 @@ pub fn all_tiled() -> Tuning {
     Tuning { small_front: 0, small_solve: 0, inverse_tiles: 2, ..Tuning::default() }
 }
 
-/// Every update of a large front goes to cuBLAS, from as many chains as there can be.
+/// There are as many chains as there can be, and for Cholesky every update of a large front goes to cuBLAS.
 pub fn all_library() -> Tuning {
     Tuning { library_work: 1, library_rank: 1, chain_work: 1, ..Tuning::default() }
 }
 
-/// Factorizes twice, so that the second run starts from a used arena, and solves at both widths.
-pub fn check_tuned<T: Element>(engine: &Engine, graph: &Graph, ordering: Ordering, tuning: Tuning) -> Outcome {
-    let (first, second) = (definite::<T>(graph, 1), definite::<T>(graph, 2));
-    let mut solver = engine.solver_with(&first, tuned(Options::new().ordering(ordering), tuning))?;
-    check_solves(&mut solver, &first, 1)?;
+/// Factorizes twice, so that the second run starts from a used arena, and solves both ways at both widths.
+fn check_twice<T: Element>(engine: &Engine, [first, second]: &[Triplets<T>; 2], options: Options) -> Outcome<Report> {
+    let mut solver = engine.solver_with(first, options)?;
+    check_solves(&mut solver, first, 1)?;
+    check_solves_as(&mut solver, Operation::Transpose, first, 1)?;
     solver.refactor(&second.values)?;
-    check_solves(&mut solver, &second, 3)
+    check_solves(&mut solver, second, 3)?;
+    if solver.report().method != Method::Cholesky {
+        check_solves_as(&mut solver, Operation::Adjoint, second, 3)?;
+    }
+    let report = solver.report().clone();
+    assert_eq!((report.device, report.analyses, report.factorizations), (engine.device, 1, 2));
+    Ok(report)
+}
+
+pub fn check_tuned<T: Element>(
+    engine: &Engine,
+    class: Class,
+    graph: &Graph,
+    ordering: Ordering,
+    tuning: Tuning,
+) -> Outcome {
+    // The smallest matrices would otherwise pass for those of a cheaper class.
+    let options = Options::new().method(class.method()).ordering(ordering);
+    let report = check_twice(engine, &[1, 2].map(|seed| class.matrix::<T>(graph, seed)), tuned(options, tuning))?;
+    assert!(!report.rungs.matching, "matching may have changed the fronts");
+    Ok(())
 }
 
 /// Each shape is the pivots and the update rows of a front.
-fn check_fronts<T: Element>(engine: &Engine, shapes: &[(usize, usize)], tuning: Tuning) -> Outcome {
+fn check_fronts<T: Element>(engine: &Engine, class: Class, shapes: &[(usize, usize)], tuning: Tuning) -> Outcome {
     shapes.iter().try_for_each(|&(pivots, updates)| {
         case(format!("{pivots} pivots, {updates} update rows"), || {
-            check_tuned::<T>(engine, &patterns::front(pivots, updates), Ordering::Natural, tuning)
+            check_tuned::<T>(engine, class, &patterns::front(pivots, updates), Ordering::Natural, tuning)
         })
     })
 }
@@ -48,12 +70,13 @@ fn thinned(engine: &Engine, shapes: Vec<(usize, usize)>) -> Vec<(usize, usize)> 
     shapes.into_iter().step_by(engine.size(4, 1)).collect()
 }
 
-fn small_fronts<T: Element>(engine: &Engine) -> Outcome {
-    let shapes = [vec![(1, 1), (1, 15), (1, 32), (2, 62), (16, 33)], around(&[16, 32, 48, 64, 96])].concat();
-    check_fronts::<T>(engine, &shapes, Tuning::default())
+fn small_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let shapes =
+        [vec![(1, 1), (1, 15), (1, 32), (2, 62), (16, 33), (64, 3), (65, 3)], around(&[16, 32, 48, 64, 96])].concat();
+    check_fronts::<T>(engine, class, &shapes, Tuning::default())
 }
 
-fn tiled_fronts<T: Element>(engine: &Engine) -> Outcome {
+fn tiled_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
     // Pivots and update rows that fill whole tiles or just miss.
     let mut shapes = vec![(64, 64), (63, 65), (65, 63), (128, 1), (129, 128)];
     // The two limits of a solve by one block: the panel's elements, and 320 rows and pivots together.
@@ -63,40 +86,60 @@ fn tiled_fronts<T: Element>(engine: &Engine) -> Outcome {
         shapes.extend([(pivots, updates), (pivots, updates + 1)]);
     }
     shapes.extend(thinned(engine, [around(&[128]), around(&[256]), around(&[320])].concat()));
-    check_fronts::<T>(engine, &shapes, Tuning::default())
+    check_fronts::<T>(engine, class, &shapes, Tuning::default())
 }
 
 /// A block of more than 512 update rows is stored in strips.
-fn fronts_in_strips<T: Element>(engine: &Engine) -> Outcome {
+fn fronts_in_strips<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes = [(70, 513), (70, 512), (70, 511), (130, 600), (200, 1030)];
-    check_fronts::<T>(engine, &shapes[..engine.size(1, 5)], Tuning::default())
+    check_fronts::<T>(engine, class, &shapes[..engine.size(1, 5)], Tuning::default())
 }
 
 /// More than 512 pivots take more than one inverse in a solve.
-fn fronts_of_many_pivots<T: Element>(engine: &Engine) -> Outcome {
+fn fronts_of_many_pivots<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes = [(513, 0), (512, 0), (511, 3), (513, 70), (600, 130), (1100, 40)];
-    check_fronts::<T>(engine, &shapes[..engine.size(1, 6)], Tuning::default())
+    check_fronts::<T>(engine, class, &shapes[..engine.size(1, 6)], Tuning::default())
 }
 
 /// Levels that mix the classes, and on a real GPU fill it.
-fn mesh_fronts<T: Element>(engine: &Engine) -> Outcome {
+fn mesh_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let side = if engine.name() == "cuda" { 44 } else { engine.size(10, 20) };
-    check_tuned::<T>(engine, &patterns::grid(side, 3), Ordering::NestedDissection, Tuning::default())
+    check_tuned::<T>(engine, class, &patterns::grid(side, 3), Ordering::NestedDissection, Tuning::default())
 }
 
-fn forced_tiles<T: Element>(engine: &Engine) -> Outcome {
+/// Most of the diagonal is missing, and for LU the rows are shuffled too.
+fn matched_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let fronts =
+        [(9, 0), (20, 9), (63, 30), (65, 0), (131, 40)].map(|(p, u)| (patterns::front(p, u), Ordering::Natural));
+    let mesh = (patterns::grid(engine.size(7, 20), 3), Ordering::NestedDissection);
+    for (graph, ordering) in fronts.into_iter().chain([mesh]) {
+        let mut matrices = [1, 2].map(|seed| class.hollow::<T>(&graph, seed));
+        if class == Class::General {
+            let shuffle = Random(1).permutation(graph.size);
+            matrices.iter_mut().flat_map(|a| &mut a.row_indices).for_each(|row| *row = shuffle[*row as usize] as _);
+        }
+        case(graph.size, || {
+            let report = check_twice(engine, &matrices, Options::new().ordering(ordering))?;
+            assert!(report.rungs.matching && report.method == class.method(), "{report:?}");
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn forced_tiles<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let mut shapes = vec![(1, 0), (2, 1), (17, 16), (64, 64), (129, 65), (193, 3), (257, 0)];
     shapes.extend(thinned(engine, around(&[32, 64, 128])));
-    check_fronts::<T>(engine, &shapes, all_tiled())?;
-    check_tuned::<T>(engine, &patterns::family(11, 20, 3), Ordering::Natural, all_tiled())?;
-    check_tuned::<T>(engine, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, all_tiled())
+    check_fronts::<T>(engine, class, &shapes, all_tiled())?;
+    check_tuned::<T>(engine, class, &patterns::family(11, 20, 3), Ordering::Natural, all_tiled())?;
+    check_tuned::<T>(engine, class, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, all_tiled())
 }
 
-fn forced_library<T: Element>(engine: &Engine) -> Outcome {
+fn forced_library<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes = [(97, 0), (64, 64), (65, 63), (129, 1), (200, 70), (70, 513), (513, 70), (200, 1030)];
-    check_fronts::<T>(engine, &shapes[..engine.size(6, 8)], all_library())?;
+    check_fronts::<T>(engine, class, &shapes[..engine.size(6, 8)], all_library())?;
     // More heavy fronts in a level than there are chains, some of them with no pivots.
-    check_tuned::<T>(engine, &patterns::family(11, 30, 100), Ordering::Natural, all_library())?;
+    check_tuned::<T>(engine, class, &patterns::family(11, 30, 100), Ordering::Natural, all_library())?;
     let everything = Tuning { small_front: 0, ..all_library() };
-    check_tuned::<T>(engine, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, everything)
+    check_tuned::<T>(engine, class, &patterns::grid(engine.size(6, 20), 3), Ordering::NestedDissection, everything)
 }

@@ -6,7 +6,7 @@ use crate::fronts::{all_library, all_tiled, check_tuned};
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_gpu: every_kernel);
+    each_class!(suite.on_gpu, all: every_kernel);
     for (major, minor) in [(7, 5), (8, 0), (9, 0)] {
         suite.add(&format!("nvrtc::sm_{major}{minor}"), &[Need::Nvrtc], move || compiles((major, minor)));
     }
@@ -23,18 +23,21 @@ fn compiles(capability: (u32, u32)) -> Outcome {
     Ok(())
 }
 
-/// Each case takes new values for a triangle, which a kernel gathers, and solves at both widths.
-fn every_kernel<T: Element>(engine: &Engine) -> Outcome {
-    let classes = [(8, 4), (20, 9), (24, 20), (24, 36), (24, 50)];
+/// Each case takes new values for unsorted entries, which a kernel gathers, and solves both ways at both widths.
+fn every_kernel<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    // Two panels of the widest element must fit in shared memory, or the front would go to the tiles.
+    let classes = [(8, 4), (20, 9), (24, 20), (20, 40), (16, 58)];
     let small = classes.into_iter().fold(Graph::default(), |all, (p, u)| all.beside(patterns::front(p, u)));
-    let cases = [
+    let mut cases = vec![
         ("small fronts", small, Ordering::Natural, Tuning::default()),
         ("long rows", patterns::arrow(300, 1), Ordering::MinimumDegree, Tuning::default()),
         ("tiles and several inverses", patterns::front(135, 70), Ordering::Natural, all_tiled()),
-        ("the library", patterns::front(70, 40), Ordering::Natural, all_library()),
         ("strips", patterns::family(2, 70, 515), Ordering::Natural, Tuning::default()),
     ];
+    if class == Class::Definite {
+        cases.push(("the library", patterns::front(70, 40), Ordering::Natural, all_library()));
+    }
     cases.into_iter().try_for_each(|(name, graph, ordering, tuning)| {
-        case(name, || check_tuned::<T>(engine, &graph, ordering, tuning))
+        case(name, || check_tuned::<T>(engine, class, &graph, ordering, tuning))
     })
 }

@@ -3,23 +3,41 @@
 use std::{collections::HashMap, fs, path::Path};
 
 use sparsefront::market::{self, Matrix};
-use sparsefront::{Device, ErrorKind, SparseContext};
+use sparsefront::{Device, Report, SparseContext};
 
+use crate::harness::Stop;
 use crate::support::*;
 
-const DEFINITE: [&str; 6] = ["1138_bus", "bar", "bcsstk14", "bcsstk16", "bcsstk18", "bcsstk20"];
-const HERMITIAN: &str = "mhd1280b";
+const DEFINITE: [&str; 7] = ["1138_bus", "bar", "bcsstk14", "bcsstk16", "bcsstk18", "bcsstk20", "mhd1280b"];
+
+/// The other square matrices that can be solved.
+const OTHERS: &str = "ACTIVSg200_kkt add20 add32 adder_dcop_05 arc130 bp_1200 bratu3d fpga_dcop_01 hangGlider_2 \
+    helmholtz_2D lns_3937 oscil_dcop_01 oscil_dcop_33 plskz362 qc324 rajat11 rajat14 rajat19 sherman5 tuma2 \
+    tumorAntiAngiogenesis_2 w156 watt_2 west0479 west2021 young1c";
+
+/// Those that may end with threshold pivoting. At least 30 of the 33 must not, so this list has room for three.
+const HARD: [&str; 0] = [];
+
+const SINGULAR: [&str; 3] = ["ch5-5-b3", "laser", "neumann"];
+
+const TOO_SLOW_TO_EMULATE: [&str; 1] = ["bratu3d"];
+
+fn solvable() -> impl Iterator<Item = &'static str> {
+    DEFINITE.into_iter().chain(OTHERS.split_whitespace())
+}
 
 pub fn register(suite: &mut Suite) {
     let (folder, needs) = (suite.machine.matrices.clone(), &[Need::Matrices]);
-    for name in DEFINITE {
+    let mut on_engines = |name: &str, matrix: &'static str, test: fn(&Engine, &Path, &str) -> Outcome| {
         let folder = folder.clone();
-        suite.on_engines(&format!("f64::public_{name}"), needs, move |e| solves::<f64>(e, &folder, name));
+        suite.on_engines(&format!("public_{name}"), needs, move |engine| test(engine, &folder, matrix));
+    };
+    solvable().for_each(|name| on_engines(name, name, solves));
+    SINGULAR.into_iter().for_each(|name| on_engines(name, name, singular));
+    for name in ["rajat14", "west0479", "lns_3937"] {
+        on_engines(&format!("unit_right_side_{name}"), name, unit_right_side);
     }
-    let copy = folder.clone();
-    suite.on_engines(&format!("c64::public_{HERMITIAN}"), needs, move |e| solves::<Complex64>(e, &copy, HERMITIAN));
-    let copy = folder.clone();
-    suite.on_engines("public_others_are_refused_or_right", needs, move |e| others_are_refused_or_right(e, &copy));
+    on_engines("refactor_oscil_dcop", "oscil_dcop", refactor_pair);
 
     let mut add = |name, test: fn(&Path) -> Outcome| {
         let folder = folder.clone();
@@ -48,37 +66,79 @@ fn right_side<T: Element>(a: &Triplets<T>) -> Vec<T> {
     product(a, &(0..a.cols).map(|at| real(1.0 + (at % 7) as f64 / 7.0)).collect::<Vec<_>>())
 }
 
-fn solves<T: Element>(engine: &Engine, folder: &Path, name: &str) -> Outcome {
-    let a = read(folder, name)?.into_triplets::<T>()?;
-    let mut solver = engine.solver(&a)?;
-    let unit = (0..a.rows).map(|row| real(f64::from(row == 0))).collect();
-    for b in [right_side(&a), unit] {
-        let error = backward_error(&a, &solver.solve(&b)?, &b);
-        assert!(error.normwise <= 1e-13, "{error:?}");
-    }
-    assert_eq!((solver.report().device, solver.report().factorizations), (engine.device, 1));
-    Ok(())
+fn unit<T: Element>(size: usize) -> Vec<T> {
+    (0..size).map(|row| real(f64::from(row == 0))).collect()
 }
 
-fn others_are_refused_or_right(engine: &Engine, folder: &Path) -> Outcome {
-    fn check<T: Element>(engine: &Engine, a: &Triplets<T>) -> Outcome {
-        let b = right_side(a);
-        match engine.solver(a)?.solve(&b) {
-            Ok(x) => assert!(backward_error(a, &x, &b).normwise <= 1e-12),
-            Err(error) => assert_eq!(error.kind(), ErrorKind::Numerical, "{error}"),
+#[track_caller]
+fn check_accurate<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &Triplets<T>) -> Outcome<Report> {
+    let a = operated(a, operation);
+    let b = right_side(&a);
+    let error = backward_error(&a, &solver.solve_as(operation, &b)?, &b);
+    assert!(error.normwise <= 1e-13, "{operation:?}: {error:?}");
+    Ok(solver.report().clone())
+}
+
+fn solves(engine: &Engine, folder: &Path, name: &str) -> Outcome {
+    fn check<T: Element>(engine: &Engine, a: &Triplets<T>, name: &str) -> Outcome {
+        let mut solver = engine.solver(a)?;
+        for operation in OPERATIONS.into_iter().take(2 + usize::from(T::IS_COMPLEX)) {
+            let report = check_accurate(&mut solver, operation, a)?;
+            let stayed = report.device == engine.device && !report.rungs.threshold_pivoting;
+            assert!(stayed || HARD.contains(&name), "{operation:?}: {report:?}");
+        }
+        if DEFINITE.contains(&name) {
+            let b = unit(a.rows);
+            assert!(backward_error(a, &solver.solve(&b)?, &b).normwise <= 1e-13);
+            assert_eq!((solver.report().method, solver.report().factorizations), (Method::Cholesky, 1));
         }
         Ok(())
     }
-    let mut rows = manifest(folder)?;
-    rows.retain(|row| ["symmetric", "general"].contains(&row["class"].as_str()));
-    assert_eq!(rows.len(), 29);
-    for row in rows {
-        if row["rows"].parse::<usize>()? <= engine.size(1300, usize::MAX) {
-            case(&row["name"], || match read(folder, &row["name"])? {
-                Matrix::Real(a) => check(engine, &a),
-                Matrix::Complex(a) => check(engine, &a),
-            })?;
+    if engine.name() == "emulator" && TOO_SLOW_TO_EMULATE.contains(&name) {
+        return Err(Stop::Ignored("too slow for the emulator".into()));
+    }
+    match read(folder, name)? {
+        Matrix::Real(a) => check(engine, &a, name),
+        Matrix::Complex(a) => check(engine, &a, name),
+    }
+}
+
+/// b is in the range of A, so a small residual is no sign of trouble.
+fn singular(engine: &Engine, folder: &Path, name: &str) -> Outcome {
+    fn check<T: Element>(engine: &Engine, a: &Triplets<T>, name: &str) -> Outcome {
+        let mut solver = engine.solver(a)?;
+        match solver.solve(&right_side(a)) {
+            outcome if name == "laser" => assert_refused!(outcome, Error::StructurallySingular { .. }),
+            Ok(_) => assert!(solver.report().near_singular.is_some(), "a plain success: {:?}", solver.report()),
+            refused => assert_refused!(refused, Error::Singular { .. }),
         }
+        Ok(())
+    }
+    match read(folder, name)? {
+        Matrix::Real(a) => check(engine, &a, name),
+        Matrix::Complex(a) => check(engine, &a, name),
+    }
+}
+
+fn unit_right_side(engine: &Engine, folder: &Path, name: &str) -> Outcome {
+    let a = read(folder, name)?.into_triplets::<f64>()?;
+    let (mut solver, b) = (engine.solver(&a)?, unit(a.rows));
+    let error = backward_error(&a, &solver.solve(&b)?, &b);
+    assert!(error.normwise <= 1e-13, "{error:?}");
+    assert_eq!(solver.report().factorizations, 1, "{:?}", solver.report());
+    Ok(())
+}
+
+/// Two steps of one simulation, each on the analysis of the other.
+fn refactor_pair(engine: &Engine, folder: &Path, stem: &str) -> Outcome {
+    let [early, late] = ["01", "33"].map(|step| read(folder, &format!("{stem}_{step}"))?.into_triplets::<f64>());
+    let (early, late) = (early?, late?);
+    assert_eq!((&early.row_indices, &early.col_indices), (&late.row_indices, &late.col_indices));
+    for (first, second) in [(&early, &late), (&late, &early)] {
+        let mut solver = engine.solver(first)?;
+        check_accurate(&mut solver, Operation::Plain, first)?;
+        solver.refactor(&second.values)?;
+        check_accurate(&mut solver, Operation::Plain, second)?;
     }
     Ok(())
 }
@@ -88,7 +148,9 @@ fn sizes(folder: &Path) -> Outcome {
     assert_eq!(rows.len(), 45);
     for row in rows {
         let name = row["name"].as_str();
-        assert_eq!(["spd", "hpd"].contains(&row["class"].as_str()), DEFINITE.contains(&name) || name == HERMITIAN);
+        assert_eq!(["spd", "hpd"].contains(&row["class"].as_str()), DEFINITE.contains(&name));
+        assert_eq!(row["expect"] == "solve" && row["rows"] == row["cols"], solvable().any(|known| known == name));
+        assert_eq!(row["expect"] == "singular", SINGULAR.contains(&name));
         case(name, || {
             let matrix = read(folder, name)?;
             assert_eq!(matches!(matrix, Matrix::Complex(_)), row["field"] == "complex");

@@ -55,8 +55,8 @@ fn right_side_not_finite<T: Element>(engine: &Engine) -> Outcome {
 
 fn not_hermitian<T: Element>(engine: &Engine) -> Outcome {
     let check = |a: &Triplets<T>, (i, j)| -> Outcome {
-        let result = engine.solver(a)?.solve(&vec![real(1.0); a.rows]);
-        assert_refused!(result, Error::NotHermitian { row, col } if [(i, j), (j, i)].contains(&(row, col)));
+        let result = engine.solver_with(a, cholesky())?.solve(&vec![real(1.0); a.rows]);
+        assert_refused!(result, Error::NotSymmetric { row, col } if [(i, j), (j, i)].contains(&(row, col)));
         Ok(())
     };
     let a = whole(&definite::<T>(&patterns::grid(5, 2), 3));
@@ -79,7 +79,7 @@ fn not_positive_definite<T: Element>(engine: &Engine) -> Outcome {
     for graph in [patterns::dense(7), patterns::dense(70), patterns::dense(150), patterns::grid(12, 2)] {
         let a = definite::<T>(&graph, 4);
         let shuffled = Ordering::Given(Random(4).permutation(a.rows));
-        let mut solver = engine.solver_with(&a, Options::new().ordering(shuffled))?;
+        let mut solver = engine.solver_with(&a, cholesky().ordering(shuffled))?;
         let order = solver.analyse()?.permutation();
         // The last is positive until the others are eliminated.
         for (step, value) in [(0, 0.0), (a.rows / 2, -1.0), (a.rows - 3, -1.0), (a.rows - 1, 1e-3)] {
@@ -98,7 +98,7 @@ fn not_positive_definite<T: Element>(engine: &Engine) -> Outcome {
 
 fn missing_diagonal<T: Element>(engine: &Engine) -> Outcome {
     for (text, bad) in [("4 1 .; 1 . 1; . 1 4", 1), ("4 1 .; 1 4 .; . . .", 2), (".", 0)] {
-        let result = engine.solver(&parse::<T>(text))?.factorize();
+        let result = engine.solver_with(&parse::<T>(text), cholesky())?.factorize();
         assert_refused!(result, Error::NotPositiveDefinite { column } if column == bad);
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sparsefront::{Device, Method};
+use sparsefront::Device;
 
 use crate::support::*;
 
@@ -12,7 +12,7 @@ pub fn register(suite: &mut Suite) {
 
 fn report_follows_the_phases<T: Element>(engine: &Engine) -> Outcome {
     let a = definite::<T>(&patterns::dense(20), 1);
-    let mut solver = engine.solver(&a)?;
+    let mut solver = engine.solver_with(&a, cholesky())?;
     let new = solver.report();
     assert_eq!((new.analyses, new.factorizations, new.factor_entries, new.memory_bytes), (0, 0, 0, 0));
     assert_eq!((new.device, new.analyse_time, new.backward_error), (Device::Auto, Duration::ZERO, None));
@@ -50,7 +50,7 @@ fn report_has_the_true_errors<T: Element>(engine: &Engine) -> Outcome {
     let step = 10.0 * T::EPSILON.sqrt();
     for place in [(299, 0), (0, 299)] {
         let a = mapped(&symmetric, |row, col, value| if (row, col) == place { value + step } else { value });
-        let mut solver = engine.solver_with(&a, Options::new().tolerance(0.1).refine_above(0.1))?;
+        let mut solver = engine.solver_with(&a, cholesky().tolerance(0.1).refine_above(0.1))?;
         for (cols, loaded) in [(1, 0), (11, 9), (34, 2)] {
             let mut b = vec![real::<T>(0.0); a.rows * cols];
             b[loaded * a.rows..][..a.rows].copy_from_slice(&known_solution(&a, 1).1);

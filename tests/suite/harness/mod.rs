@@ -40,6 +40,23 @@ macro_rules! each_type {
     )+};
 }
 
+/// Registers generic tests that take a [`Class`](crate::support::Class), for `all` classes or the `pivoted` ones, under
+/// names such as `cpu::f64::small_fronts::general`.
+macro_rules! each_class {
+    ($suite:ident . $method:ident, $classes:ident : $($test:ident),+ $(,)?) => {$(
+        each_class!(@ $suite, $method, $classes, $test, "f32", f32);
+        each_class!(@ $suite, $method, $classes, $test, "f64", f64);
+        each_class!(@ $suite, $method, $classes, $test, "c32", sparsefront::Complex32);
+        each_class!(@ $suite, $method, $classes, $test, "c64", sparsefront::Complex64);
+    )+};
+    (@ $suite:ident, $method:ident, $classes:ident, $test:ident, $name:literal, $type:ty) => {
+        for class in Class::$classes::<$type>() {
+            let name = format!("{}::{}::{}", $name, stringify!($test), class.name());
+            $suite.$method(&name, &[], move |engine| $test::<$type>(engine, class));
+        }
+    };
+}
+
 /// Asserts that a result is an error that matches a pattern.
 macro_rules! assert_refused {
     ($result:expr, $pattern:pat $(if $guard:expr)?) => {

@@ -96,20 +96,39 @@ pub fn assert_within(found: &[Complex64], expected: &[Complex64], relative: f64)
     }
 }
 
-/// Checks the last solve of a well-conditioned system. Refinement would hide a wrong kernel, so there must be none.
+/// Checks the last solve of a well-conditioned system. The ladder would hide a wrong kernel, so it must stay unused.
 #[track_caller]
 pub fn assert_solved<T: Element>(solver: &Solver<T>, a: &Triplets<T>, found: &[T], (x, b): &(Vec<T>, Vec<T>)) {
     assert_close(found, x);
     let error = backward_error(a, found, b);
     assert!(error.componentwise <= accurate::<T>(), "{error:?}");
+    assert_no_recovery(solver);
     assert_eq!(solver.report().refinement_steps, 0, "refinement steps");
+}
+
+/// Asserts that the first factors served, as they were.
+#[track_caller]
+pub fn assert_no_recovery<T: Element>(solver: &Solver<T>) {
+    let rungs = solver.report().rungs;
+    assert!(!(rungs.perturbation || rungs.fgmres || rungs.rematching || rungs.threshold_pivoting), "{rungs:?}");
 }
 
 /// Solves for `cols` columns with a known solution, and checks that the solver holds the factors of `a`.
 #[track_caller]
 pub fn check_solves<T: Element>(solver: &mut Solver<T>, a: &Triplets<T>, cols: usize) -> Outcome {
+    check_solves_as(solver, Operation::Plain, a, cols)
+}
+
+#[track_caller]
+pub fn check_solves_as<T: Element>(
+    solver: &mut Solver<T>,
+    operation: Operation,
+    a: &Triplets<T>,
+    cols: usize,
+) -> Outcome {
+    let a = &operated(a, operation);
     let known = known_solution(a, cols);
-    let found = solver.solve(Columns::new(&known.1, a.rows, cols))?;
+    let found = solver.solve_as(operation, Columns::new(&known.1, a.rows, cols))?;
     assert_solved(solver, a, &found, &known);
     Ok(())
 }

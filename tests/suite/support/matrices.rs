@@ -60,6 +60,15 @@ pub fn adjoint<T: Element>(a: &Triplets<T>) -> Triplets<T> {
     adjoint
 }
 
+/// The matrix of the system that an operation solves.
+pub fn operated<T: Element>(a: &Triplets<T>, operation: Operation) -> Triplets<T> {
+    match operation {
+        Operation::Plain => a.clone(),
+        Operation::Transpose => mapped(&adjoint(a), |_, _, value| value.conj()),
+        Operation::Adjoint => adjoint(a),
+    }
+}
+
 /// The same pattern with other values.
 pub fn mapped<T: Element>(a: &Triplets<T>, change: impl Fn(usize, usize, Complex64) -> Complex64) -> Triplets<T> {
     let mut changed = a.clone();

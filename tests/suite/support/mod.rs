@@ -1,16 +1,26 @@
 //! What tests share: matrices to solve, and checks that owe nothing to the library's own.
 
 mod check;
+mod classes;
 mod matrices;
 pub mod patterns;
 mod random;
 
 pub use check::*;
+pub use classes::Class;
 pub use matrices::*;
 pub use random::Random;
-pub use sparsefront::{Columns, ColumnsMut, Complex64, Element, Error, Options, Ordering, Solver, Symmetry, Triplets};
+pub use sparsefront::{
+    Columns, ColumnsMut, Complex64, Element, Error, Method, Operation, Options, Ordering, Solver, Symmetry, Triplets,
+};
 
 pub use crate::harness::{Engine, Need, Outcome, Suite};
+
+pub const OPERATIONS: [Operation; 3] = [Operation::Plain, Operation::Transpose, Operation::Adjoint];
+
+pub fn cholesky() -> Options {
+    Options::new().method(Method::Cholesky)
+}
 
 /// The value for the precision of `T`.
 pub fn by_precision<T: Element>(single: f64, double: f64) -> f64 {
