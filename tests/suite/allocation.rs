@@ -7,11 +7,13 @@ use crate::harness::probes::emulator_allocations;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: no_host_allocation);
+    each_class!(suite.on_engines, all: no_host_allocation);
     suite.alone(|suite| {
-        suite.on_gpu("f64::no_device_allocation", &[Need::Emulator], |engine| {
-            check_warm_calls::<f64>(engine, &patterns::front(70, 40), || emulator_allocations() as u64)
-        });
+        for class in Class::all::<f64>() {
+            suite.on_gpu(&format!("f64::no_device_allocation::{}", class.name()), &[Need::Emulator], move |engine| {
+                check_warm_calls::<f64>(engine, class, &patterns::front(70, 40), || emulator_allocations() as u64)
+            });
+        }
     });
 }
 
@@ -39,13 +41,18 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 /// The count is this thread's, so the problem is small enough that all the work stays on it.
-fn no_host_allocation<T: Element>(engine: &Engine) -> Outcome {
-    check_warm_calls::<T>(engine, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
+fn no_host_allocation<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    check_warm_calls::<T>(engine, class, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
 }
 
-fn check_warm_calls<T: Element>(engine: &Engine, graph: &patterns::Graph, allocations: fn() -> u64) -> Outcome {
+fn check_warm_calls<T: Element>(
+    engine: &Engine,
+    class: Class,
+    graph: &patterns::Graph,
+    allocations: fn() -> u64,
+) -> Outcome {
     const COLS: usize = 9;
-    let a = definite::<T>(graph, 1);
+    let a = class.hollow::<T>(graph, 1);
     let (n, (expected, b)) = (a.rows, known_solution(&a, COLS));
     let (values, b_buffer) = (engine.context().buffer(&a.values)?, engine.context().buffer(&b)?);
     let (mut x, mut x_buffer) = (b.clone(), engine.context().buffer(&b)?);
@@ -54,6 +61,7 @@ fn check_warm_calls<T: Element>(engine: &Engine, graph: &patterns::Graph, alloca
         let before = allocations();
         solver.refactor(&a.values)?;
         solver.solve_into(&b[..n], &mut x[..n])?;
+        solver.solve_into_as(Operation::Adjoint, &b[..n], &mut x[..n])?;
         solver.solve_into(Columns::new(&b, n, COLS), ColumnsMut::new(&mut x, n, COLS))?;
         solver.refactor(&values)?;
         solver.solve_into(Columns::new(&b_buffer, n, COLS), ColumnsMut::new(&mut x_buffer, n, COLS))?;

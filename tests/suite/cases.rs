@@ -180,7 +180,7 @@ fn penalty<T: Element>(engine: &Engine) -> Outcome {
 fn floating_mesh<T: Element>(engine: &Engine) -> Outcome {
     let graph = patterns::grid(30, 2);
     // Rounding decides the sign of the last pivot, so several seeds are needed to meet both.
-    for seed in 0..4 {
+    for seed in 0..8 {
         let (mut a, mut random) = (Triplets::<T>::new(graph.size, graph.size), Random(seed));
         for &(i, j) in &graph.edges {
             let weight = real::<T>(random.between(0.5, 1.5));
@@ -188,7 +188,8 @@ fn floating_mesh<T: Element>(engine: &Engine) -> Outcome {
                 a.push(row, col, value);
             }
         }
-        let mut solver = engine.solver(&a)?;
+        let method = [Method::Auto, Method::Auto, Method::Ldl, Method::Lu][seed as usize % 4];
+        let mut solver = engine.solver_with(&a, Options::new().method(method))?;
         match solver.solve(&vec![real(1.0); graph.size]) {
             Ok(_) => assert!(solver.report().near_singular.is_some(), "seed {seed} is a plain success"),
             refused => assert_refused!(refused, Error::Singular { .. }),

@@ -44,7 +44,7 @@ pub fn check_tuned<T: Element>(
     tuning: Tuning,
 ) -> Outcome {
     // The smallest matrices would otherwise pass for those of a cheaper class.
-    let options = Options::new().method(class.method()).ordering(ordering);
+    let options = class.options().ordering(ordering);
     let report = check_twice(engine, &[1, 2].map(|seed| class.matrix::<T>(graph, seed)), tuned(options, tuning))?;
     assert!(!report.rungs.matching, "matching may have changed the fronts");
     Ok(())

@@ -6,6 +6,7 @@
 //! | variable | meaning |
 //! | --- | --- |
 //! | `SPARSEFRONT_MATRICES` | The folder of the public matrices, with their `MANIFEST.tsv`. |
+//! | `SPARSEFRONT_SEEDS` | How many systems each `random_systems` test draws, for a longer search than the default. |
 //! | `SPARSEFRONT_REQUIRE` | Any of `cuda`, `emulator`, `matrices` and `nvrtc`, with commas. The run fails if one is missing, or if no test runs. |
 
 #[macro_use]
@@ -20,11 +21,17 @@ mod columns;
 mod emulator;
 mod fronts;
 mod kernels;
+mod ladder;
+mod methods;
+mod pivoting_cases;
+mod properties;
 mod public;
 mod refactor;
 mod refusals;
 mod report;
 mod shapes;
+mod singular;
+mod spectrum;
 mod teardown;
 mod threads;
 mod upload;
@@ -39,11 +46,17 @@ fn main() -> ExitCode {
     let mut suite = harness::Suite::new();
     let topics = [
         cases::register,
+        pivoting_cases::register,
         upload::register,
         refactor::register,
         analysis::register,
         refusals::register,
         accuracy::register,
+        methods::register,
+        ladder::register,
+        singular::register,
+        spectrum::register,
+        properties::register,
         columns::register,
         report::register,
         shapes::register,

@@ -4,12 +4,8 @@ use nalgebra::DMatrix;
 
 use super::*;
 
-fn widened_whole<T: Element>(a: &Triplets<T>) -> Triplets<Complex64> {
-    whole(&a.clone().cast())
-}
-
 /// The largest value. Unlike `f64::max`, it keeps NaN.
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
+pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
@@ -17,16 +13,20 @@ fn norm(values: &[Complex64]) -> f64 {
     largest(values.iter().map(|value| value.norm()))
 }
 
-fn times(a: &Triplets<Complex64>, x: &[Complex64]) -> Vec<Complex64> {
-    let mut y = vec![Complex64::ZERO; a.rows];
-    a.iter().for_each(|(row, col, value)| y[row] += value * x[col]);
-    y
+/// |z|. `hypot` takes most of a check's time, so it is kept for squares that are out of range.
+pub fn modulus(z: Complex64) -> f64 {
+    let square = z.re * z.re + z.im * z.im;
+    if square.is_normal() { square.sqrt() } else { z.norm() }
 }
 
 /// A X, for any number of columns.
 pub fn product<T: Element>(a: &Triplets<T>, x: &[T]) -> Vec<T> {
-    let a = widened_whole(a);
-    widened(x).chunks(a.cols).flat_map(|x| times(&a, x)).map(T::from_complex).collect()
+    let times = |x: &[Complex64]| {
+        let mut y = vec![Complex64::ZERO; a.rows];
+        each_entry(a, |row, col, value| y[row] += value * x[col]);
+        y
+    };
+    widened(x).chunks(a.cols).flat_map(times).map(T::from_complex).collect()
 }
 
 /// A random solution of `cols` columns, and its right-hand side.
@@ -38,10 +38,8 @@ pub fn known_solution<T: Element>(a: &Triplets<T>, cols: usize) -> (Vec<T>, Vec<
 
 /// A \ B by nalgebra's LU.
 pub fn dense_solve(a: &Triplets<Complex64>, b: &[Complex64]) -> Vec<Complex64> {
-    let mut dense = DMatrix::zeros(a.rows, a.cols);
-    whole(a).iter().for_each(|(row, col, value)| dense[(row, col)] += value);
     let b = DMatrix::from_column_slice(a.rows, b.len() / a.rows, b);
-    dense.lu().solve(&b).expect("the matrix is regular").as_slice().to_vec()
+    Dense::new(a).0.lu().solve(&b).expect("the matrix is regular").as_slice().to_vec()
 }
 
 /// Backward errors, each the worst of the columns.
@@ -51,25 +49,36 @@ pub struct Backward {
     pub componentwise: f64,
     /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
     pub normwise: f64,
+    /// What the tolerance bounds: the componentwise error, with the second denominator of Arioli, Demmel and Duff (1989)
+    /// in rows where the first is nearly empty.
+    pub promised: f64,
 }
 
 pub fn backward_error<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> Backward {
-    measure(&widened_whole(a), &widened(x), &widened(b))
-}
-
-fn measure(a: &Triplets<Complex64>, x: &[Complex64], b: &[Complex64]) -> Backward {
     assert_eq!(x.len(), b.len());
-    let sizes = mapped(a, |_, _, value| value.norm().into());
-    let a_norm = norm(&times(&sizes, &vec![Complex64::ONE; a.cols]));
     let ratio = |error: f64, bound: f64| if error == 0.0 { 0.0 } else { error / bound };
-    let (mut componentwise, mut normwise) = (Vec::new(), Vec::new());
-    for (x, b) in x.chunks(a.rows).zip(b.chunks(a.rows)) {
-        let residual: Vec<_> = times(a, x).iter().zip(b).map(|(product, b)| b - product).collect();
-        let bounds = times(&sizes, &x.iter().map(|x| x.norm().into()).collect::<Vec<_>>());
-        componentwise.extend((0..a.rows).map(|row| ratio(residual[row].norm(), bounds[row].re + b[row].norm())));
-        normwise.push(ratio(norm(&residual), a_norm * norm(x) + norm(b)));
+    let (mut componentwise, mut normwise, mut promised) = (Vec::new(), Vec::new(), Vec::new());
+    for (x, b) in widened(x).chunks(a.rows).zip(widened(b).chunks(a.rows)) {
+        let (mut residual, x_sizes): (_, Vec<_>) = (b.to_vec(), x.iter().map(|&x| modulus(x)).collect());
+        let [mut bounds, mut sums, mut peaks] = [(); 3].map(|()| vec![0.0; a.rows]);
+        each_entry(a, |row, col, value| {
+            let size = modulus(value);
+            residual[row] -= value * x[col];
+            bounds[row] += size * x_sizes[col];
+            sums[row] += size;
+            peaks[row] = size.max(peaks[row]);
+        });
+        let x_norm = norm(x);
+        for row in 0..a.rows {
+            let (error, b, reach) = (modulus(residual[row]), modulus(b[row]), peaks[row] * x_norm);
+            let empty = bounds[row] + b <= 1000.0 * a.rows as f64 * T::EPSILON * (reach + b);
+            componentwise.push(ratio(error, bounds[row] + b));
+            promised.push(ratio(error, bounds[row] + if empty { reach.max(b) } else { b }));
+        }
+        normwise.push(ratio(norm(&residual), largest(sums.into_iter()) * x_norm + norm(b)));
     }
-    Backward { componentwise: largest(componentwise.into_iter()), normwise: largest(normwise.into_iter()) }
+    let [componentwise, normwise, promised] = [componentwise, normwise, promised].map(|all| largest(all.into_iter()));
+    Backward { componentwise, normwise, promised }
 }
 
 /// The backward error that needs no refinement by default.
@@ -130,6 +139,18 @@ pub fn check_solves_as<T: Element>(
     let known = known_solution(a, cols);
     let found = solver.solve_as(operation, Columns::new(&known.1, a.rows, cols))?;
     assert_solved(solver, a, &found, &known);
+    Ok(())
+}
+
+/// As [`check_solves_as`], by any rung of the ladder.
+#[track_caller]
+pub fn check_recovers<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &Triplets<T>) -> Outcome {
+    let a = operated(a, operation);
+    let (x, b) = known_solution(&a, 1);
+    let found = solver.solve_as(operation, &b)?;
+    let error = backward_error(&a, &found, &b);
+    assert!(error.componentwise <= tolerance::<T>(), "{error:?}");
+    assert_within(&widened(&found), &widened(&x), 100.0 * tolerance::<T>());
     Ok(())
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use sparsefront::MatrixType;
+
 use super::patterns::Graph;
 use super::*;
 
@@ -42,6 +44,12 @@ impl Class {
         }
     }
 
+    /// Options that force the class's kind of factorization, even on values that a cheaper one would suit.
+    pub fn options(self) -> Options {
+        let declared = if self == Self::ComplexSymmetric { MatrixType::Symmetric } else { MatrixType::Unknown };
+        Options::new().method(self.method()).matrix_type(declared)
+    }
+
     pub fn symmetry(self) -> Option<Symmetry> {
         match self {
             Self::Definite | Self::Indefinite => Some(Symmetry::Hermitian),
@@ -76,7 +84,7 @@ impl Class {
         let mut push = |row: usize, col: usize, size: f64| {
             let mut value = random.element::<T>().to_complex();
             value.im *= f64::from(row != col || self != Self::Indefinite);
-            a.push(row, col, T::from_complex(value / value.norm() * size * random.between(0.9, 1.0)));
+            a.push(row, col, T::from_complex(value / modulus(value) * size * random.between(0.9, 1.0)));
         };
         for (at, &(i, j)) in graph.edges.iter().enumerate() {
             for (side, (row, col)) in

@@ -36,37 +36,45 @@ pub fn definite<T: Element>(graph: &Graph, seed: u64) -> Triplets<T> {
     a
 }
 
-/// The same entries, with the mirror images of a triangle listed too.
-pub fn whole<T: Element>(a: &Triplets<T>) -> Triplets<T> {
-    let mut whole = Triplets::new(a.rows, a.cols);
-    for (row, col, value) in a.iter() {
-        whole.push(row, col, value);
-        match a.symmetry.filter(|_| row != col) {
+/// Visits each entry, and the mirror images of a triangle.
+#[inline]
+pub fn each_entry<T: Element>(a: &Triplets<T>, mut visit: impl FnMut(usize, usize, Complex64)) {
+    for at in 0..a.values.len() {
+        let (row, col, value) = (a.row_indices[at] as usize, a.col_indices[at] as usize, a.values[at].to_complex());
+        visit(row, col, value);
+        match a.symmetry {
+            _ if row == col => {}
             None => {}
-            Some(Symmetry::Symmetric) => whole.push(col, row, value),
-            Some(Symmetry::Hermitian) => whole.push(col, row, T::from_complex(value.to_complex().conj())),
-            Some(Symmetry::SkewSymmetric) => whole.push(col, row, -value),
+            Some(Symmetry::Symmetric) => visit(col, row, value),
+            Some(Symmetry::Hermitian) => visit(col, row, value.conj()),
+            Some(Symmetry::SkewSymmetric) => visit(col, row, -value),
             Some(other) => panic!("unknown symmetry {other:?}"),
         }
     }
+}
+
+/// The same entries, with the mirror images of a triangle listed too.
+pub fn whole<T: Element>(a: &Triplets<T>) -> Triplets<T> {
+    let mut whole = Triplets::new(a.rows, a.cols);
+    each_entry(a, |row, col, value| whole.push(row, col, T::from_complex(value)));
     whole
 }
 
 /// The conjugate transpose, which for a Hermitian triangle is the other triangle.
 pub fn adjoint<T: Element>(a: &Triplets<T>) -> Triplets<T> {
-    let mut adjoint = mapped(a, |_, _, value| value.conj());
-    (adjoint.rows, adjoint.cols) = (a.cols, a.rows);
-    std::mem::swap(&mut adjoint.row_indices, &mut adjoint.col_indices);
-    adjoint
+    operated(a, Operation::Adjoint)
 }
 
 /// The matrix of the system that an operation solves.
 pub fn operated<T: Element>(a: &Triplets<T>, operation: Operation) -> Triplets<T> {
-    match operation {
-        Operation::Plain => a.clone(),
-        Operation::Transpose => mapped(&adjoint(a), |_, _, value| value.conj()),
-        Operation::Adjoint => adjoint(a),
+    let mut a = a.clone();
+    if operation != Operation::Plain {
+        (a.rows, a.cols, a.row_indices, a.col_indices) = (a.cols, a.rows, a.col_indices, a.row_indices);
     }
+    if operation == Operation::Adjoint {
+        a.values.iter_mut().for_each(|value| *value = T::from_complex(value.to_complex().conj()));
+    }
+    a
 }
 
 /// The same pattern with other values.

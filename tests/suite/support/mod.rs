@@ -2,16 +2,19 @@
 
 mod check;
 mod classes;
+mod dense;
 mod matrices;
 pub mod patterns;
 mod random;
 
 pub use check::*;
 pub use classes::Class;
+pub use dense::*;
 pub use matrices::*;
 pub use random::Random;
 pub use sparsefront::{
-    Columns, ColumnsMut, Complex64, Element, Error, Method, Operation, Options, Ordering, Solver, Symmetry, Triplets,
+    Columns, ColumnsMut, Complex64, Determinant, Element, Error, Inertia, Method, Operation, Options, Ordering, Solver,
+    Symmetry, Triplets,
 };
 
 pub use crate::harness::{Engine, Need, Outcome, Suite};

@@ -1,0 +1,133 @@
+//! The promises, on seeded random systems with missing diagonals, wild scaling and near singularity.
+
+use std::collections::BTreeMap;
+use std::env;
+
+use sparsefront::ErrorKind;
+
+use crate::harness::Stop;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    each_class!(suite.on_engines, pivoted: random_systems);
+}
+
+/// A matrix with entries near 1, and whether it was made exactly singular.
+fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Complex64>, bool) {
+    let size = [1 + random.below(8), 5 + random.below(40), 60 + random.below(80)][random.below(5) / 2];
+    // Small integers cancel exactly, as the entries of incidence matrices do.
+    let integers = random.below(2) == 0;
+    let mirror = |value: Complex64| if class == Class::Indefinite { value.conj() } else { value };
+    let mut entries = BTreeMap::new();
+    let mut add = |row: usize, col: usize, random: &mut Random| {
+        let mut value = random.element::<Complex64>();
+        value = if integers { Complex64::new(value.re.round(), value.im.round()) } else { value };
+        value.im *= f64::from(complex && (row != col || class != Class::Indefinite));
+        entries.insert((row, col), value);
+        if class != Class::General {
+            entries.insert((col, row), mirror(value));
+        }
+    };
+    // A transversal keeps the pattern regular.
+    let order = random.permutation(size);
+    match class {
+        Class::General => order.iter().enumerate().for_each(|(row, &col)| add(row, col, random)),
+        _ => order.chunks(2).for_each(|pair| add(pair[0], pair[pair.len() - 1], random)),
+    }
+    for _ in 0..random.below(3 * size) {
+        add(random.below(size), random.below(size), random);
+    }
+    let diagonals = random.below(3);
+    for at in 0..size {
+        if random.below(2) < diagonals {
+            add(at, at, random);
+        }
+    }
+
+    // The last unknown becomes a twin of the first, or nearly.
+    let (last, mut singular) = (size - 1, false);
+    if size > 1 && random.below(3) == 0 {
+        entries.retain(|&(row, col), _| row != last && col != last);
+        let twin = |at| if at == 0 { last } else { at };
+        for ((row, col), value) in entries.clone() {
+            entries.extend([(twin(row), col), (row, twin(col)), (twin(row), twin(col))].map(|place| (place, value)));
+        }
+        singular = random.below(3) == 0;
+        if !singular {
+            *entries.entry((last, last)).or_default() += 10_f64.powf(random.between(-17.0, -2.0));
+        }
+    }
+    let mut a = Triplets::new(size, size);
+    entries.into_iter().for_each(|((row, col), value)| a.push(row, col, value));
+    (a, singular)
+}
+
+fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64) -> Outcome {
+    let random = &mut Random(seed);
+    let (mild, singular) = draw(class, T::IS_COMPLEX, random);
+    let (n, mild) = (mild.rows, mild.cast::<T>());
+    let dense = Dense::new(&mild);
+    let reciprocal = dense.reciprocal_condition();
+    let well_conditioned = reciprocal >= by_precision::<T>(1e-3, 1e-8);
+
+    // Powers of two change no digit, so the references hold for the scaled matrix.
+    let octaves = [0.0, 10.0, by_precision::<T>(25.0, 100.0)][random.below(3)];
+    let mut scales = || (0..n).map(|_| random.between(-octaves, octaves).round().exp2()).collect::<Vec<_>>();
+    let rows = scales();
+    let cols = if class == Class::General { scales() } else { rows.clone() };
+    let a = mapped(&mild, |row, col, value| value * rows[row] * cols[col]);
+    let ordering = [Ordering::Auto, Ordering::Natural, Ordering::NestedDissection][random.below(3)].clone();
+    let options = Options::new().ordering(ordering);
+    let mut solver = engine.solver_with(&a, options.clone())?;
+    if random.below(3) == 0 {
+        // It has settled on other values first.
+        solver = engine
+            .solver_with(&mapped(&mild, |row, col, value| value / (1 + (row * col) % 97).pow(3) as f64), options)?;
+        assert!(solver.factorize().err().is_none_or(|error| error.kind() == ErrorKind::Numerical));
+        assert!(solver.refactor(&a.values).err().is_none_or(|error| error.kind() == ErrorKind::Numerical));
+    }
+
+    for operation in [Operation::Plain, OPERATIONS[1 + random.below(2)]] {
+        let (inward, outward) = if operation == Operation::Plain { (&rows, &cols) } else { (&cols, &rows) };
+        let scaled = |v: &[T], by: &[f64]| v.iter().zip(by).map(|(&v, &by)| v * real::<T>(by)).collect::<Vec<_>>();
+        let mild = operated(&mild, operation);
+        let mild_b = if random.below(2) == 0 { known_solution(&mild, 1).1 } else { random.vector(n) };
+        let b = scaled(&mild_b, inward);
+        let outcome = solver.solve_as(operation, &b);
+        let report = solver.report();
+        let about = format!(
+            "{n} rows, rcond {reciprocal:.0e}, {octaves} octaves, {operation:?}, {:?}",
+            report.rungs.names().collect::<Vec<_>>()
+        );
+        match outcome {
+            Ok(x) => {
+                let error = backward_error(&operated(&a, operation), &x, &b);
+                assert!(error.promised <= tolerance::<T>(), "Ok with {error:?}: {about}");
+                assert!(!singular || report.near_singular.is_some(), "singular, but a plain success: {about}");
+                // Scaling must not blind the check: the answer is also one to the system as it was before.
+                let error = backward_error(&mild, &scaled(&x, outward), &mild_b).normwise;
+                assert!(!well_conditioned || error <= 100.0 * tolerance::<T>(), "unscaled error {error:e}: {about}");
+            }
+            Err(error) => assert!(!well_conditioned && error.kind() == ErrorKind::Numerical, "{error:?}: {about}"),
+        }
+    }
+    if well_conditioned {
+        if class == Class::Indefinite {
+            assert_eq!(solver.inertia()?, dense.inertia(0.0), "{n} rows, {octaves} octaves");
+        }
+        let mut determinant = dense.determinant();
+        determinant.log_modulus += rows.iter().chain(&cols).map(|scale| scale.ln()).sum::<f64>();
+        assert_determinant(solver.determinant()?, determinant, by_precision::<T>(1e-1, 1e-5));
+    }
+    Ok(())
+}
+
+fn random_systems<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let seeds = env::var("SPARSEFRONT_SEEDS").map_or(Ok(engine.size(12, 100) as u64), |count| count.parse())?;
+    let failures = (0..seeds).filter_map(|seed| match case(seed, || check_seed::<T>(engine, class, seed)) {
+        Err(Stop::Failed(cause)) => Some(format!("seed {cause}")),
+        _ => None,
+    });
+    let failures: Vec<_> = failures.collect();
+    if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("\n"))) }
+}
