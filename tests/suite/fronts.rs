@@ -52,7 +52,12 @@ pub fn check_tuned<T: Element>(
 
 /// Each shape is the pivots and the update rows of a front.
 fn check_fronts<T: Element>(engine: &Engine, class: Class, shapes: &[(usize, usize)], tuning: Tuning) -> Outcome {
-    shapes.iter().try_for_each(|&(pivots, updates)| {
+    // On the emulator the element types share the shapes of the pivoted classes between them. Only two types can be
+    // complex symmetric, and those kernels differ from the Hermitian ones in no index.
+    let ways = if class == Class::Definite { 1 } else { engine.size(4, 1) };
+    let turn = by_precision::<T>(1.0, 0.0) as usize + 2 * usize::from(T::IS_COMPLEX);
+    let turn = turn % ways.min(shapes.len());
+    shapes.iter().skip(turn).step_by(ways).try_for_each(|&(pivots, updates)| {
         case(format!("{pivots} pivots, {updates} update rows"), || {
             check_tuned::<T>(engine, class, &patterns::front(pivots, updates), Ordering::Natural, tuning)
         })
@@ -68,6 +73,12 @@ fn around(edges: &[usize]) -> Vec<(usize, usize)> {
 /// The emulator takes every fourth shape, which still meets each edge, each side of one and each kind of front.
 fn thinned(engine: &Engine, shapes: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
     shapes.into_iter().step_by(engine.size(4, 1)).collect()
+}
+
+/// The CPU runs the same code for every element type, so one type is enough for the largest shapes.
+fn shape_count<T: Element>(engine: &Engine, [emulated, quick, all]: [usize; 3]) -> usize {
+    let plain_double = !T::IS_COMPLEX && T::EPSILON == f64::EPSILON;
+    engine.size(emulated, if engine.name() == "cpu" && !plain_double { quick } else { all })
 }
 
 fn small_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
@@ -92,13 +103,13 @@ fn tiled_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
 /// A block of more than 512 update rows is stored in strips.
 fn fronts_in_strips<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes = [(70, 513), (70, 512), (70, 511), (130, 600), (200, 1030)];
-    check_fronts::<T>(engine, class, &shapes[..engine.size(1, 5)], Tuning::default())
+    check_fronts::<T>(engine, class, &shapes[..shape_count::<T>(engine, [1, 3, 5])], Tuning::default())
 }
 
 /// More than 512 pivots take more than one inverse in a solve.
 fn fronts_of_many_pivots<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes = [(513, 0), (512, 0), (511, 3), (513, 70), (600, 130), (1100, 40)];
-    check_fronts::<T>(engine, class, &shapes[..engine.size(1, 6)], Tuning::default())
+    check_fronts::<T>(engine, class, &shapes[..shape_count::<T>(engine, [1, 4, 6])], Tuning::default())
 }
 
 /// Levels that mix the classes, and on a real GPU fill it.

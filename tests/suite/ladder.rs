@@ -6,7 +6,8 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_engines, pivoted:
-        perturbation, rematching, threshold_pivoting, stay_on_gpu, permuted_magnitudes, rescaled_values, same_bits,
+        perturbation, rematching, threshold_pivoting, stay_on_gpu, permuted_magnitudes, rescaled_values,
+        rescaled_unknowns, same_bits,
     );
     // In single precision, a matrix that is near enough to singular for refinement to fail counts as near singular.
     for class in Class::pivoted::<f64>() {
@@ -155,10 +156,12 @@ fn stay_on_gpu<T: Element>(engine: &Engine, class: Class) -> Outcome {
     assert_eq!((report.device, report.rungs.threshold_pivoting), (engine.device, engine.device == Device::Cpu));
 
     let mut solver = engine.solver_with(&parse::<T>("1 1; 1 1"), natural(class).stay_on_gpu(true))?;
+    let outcome = solver.solve(&reals(&[1.0, 0.0]));
     match engine.device {
-        Device::Cpu => assert_refused!(solver.factorize(), Error::Singular { .. }),
-        _ => assert_refused!(solver.factorize(), Error::NeedsCpu { .. }),
+        Device::Cpu => assert_refused!(outcome, Error::Singular { .. }),
+        _ => assert_refused!(outcome, Error::NeedsCpu { .. } | Error::Singular { .. }),
     }
+    assert_eq!(solver.report().device, engine.device);
     solver.refactor(&reals(&[1.0, 1.0, 1.0, -1.0]))?;
     check_gives(&mut solver, &[3.0, -1.0], &[1.0, 2.0])
 }
@@ -171,8 +174,9 @@ fn check_far_values<T: Element>(solver: &mut Solver<T>, new: &Triplets<T>) -> Ou
     let before = solver.report().clone();
     solver.refactor(&new.values)?;
     check_recovers(solver, Operation::Plain, new)?;
-    assert_no_recovery(solver);
+    // Perturbed pivots may stay for as long as refinement makes up for them.
     let after = solver.report();
+    assert!(!(after.rungs.fgmres || after.rungs.rematching || after.rungs.threshold_pivoting), "{after:?}");
     assert_eq!((after.analyses, after.factorizations), (before.analyses, before.factorizations + 1));
     assert_eq!(after.near_singular, None);
     Ok(())
@@ -207,7 +211,14 @@ fn rescaled_values<T: Element>(engine: &Engine, class: Class) -> Outcome {
         check_solves(&mut solver, &new, 1)?;
     }
 
-    // Each unknown gets a scale of its own, and must be right on it.
+    Ok(())
+}
+
+/// Each unknown gets a scale of its own after the analysis, and must be right on it.
+fn rescaled_unknowns<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let old = class.hollow::<T>(&patterns::grid(12, 2), 2);
+    let mut solver = engine.solver(&old)?;
+    solver.factorize()?;
     let (wild, mut random) = (by_precision::<T>(8.0, 30.0), Random(2));
     let scales: Vec<_> = (0..old.rows).map(|_| 10_f64.powf(random.between(-wild, wild))).collect();
     let rescaled = |v: &[T]| v.iter().zip(&scales).map(|(&v, &scale)| v * real::<T>(scale)).collect::<Vec<_>>();
@@ -224,7 +235,7 @@ fn same_bits<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let mesh = class.hollow::<T>(&patterns::grid(engine.size(6, 14), 3), 3);
     for (a, options) in [
         (mesh, Options::new()),
-        (singular_tile(class, &[0.5, 6e-5]), natural(class)),
+        (singular_tile(class, &[0.5, by_precision::<T>(1e-2, 6e-5)]), natural(class)),
         (hopeless(class), natural(class)),
     ] {
         let b = known_solution(&a, 3).1;

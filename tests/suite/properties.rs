@@ -9,7 +9,7 @@ use crate::harness::Stop;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_class!(suite.on_engines, pivoted: random_systems);
+    each_class!(suite.on_engines, pivoted: random_systems, random_systems_unscaled);
 }
 
 /// A matrix with entries near 1, and whether it was made exactly singular.
@@ -62,7 +62,7 @@ fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Complex64
     (a, singular)
 }
 
-fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64) -> Outcome {
+fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bool) -> Outcome {
     let random = &mut Random(seed);
     let (mild, singular) = draw(class, T::IS_COMPLEX, random);
     let (n, mild) = (mild.rows, mild.cast::<T>());
@@ -104,9 +104,11 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64) -> Outcome {
                 let error = backward_error(&operated(&a, operation), &x, &b);
                 assert!(error.promised <= tolerance::<T>(), "Ok with {error:?}: {about}");
                 assert!(!singular || report.near_singular.is_some(), "singular, but a plain success: {about}");
-                // Scaling must not blind the check: the answer is also one to the system as it was before.
                 let error = backward_error(&mild, &scaled(&x, outward), &mild_b).normwise;
-                assert!(!well_conditioned || error <= 100.0 * tolerance::<T>(), "unscaled error {error:e}: {about}");
+                assert!(
+                    !(unscaled && well_conditioned) || error <= 100.0 * tolerance::<T>(),
+                    "unscaled error {error:e}: {about}"
+                );
             }
             Err(error) => assert!(!well_conditioned && error.kind() == ErrorKind::Numerical, "{error:?}: {about}"),
         }
@@ -123,8 +125,17 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64) -> Outcome {
 }
 
 fn random_systems<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    check_seeds::<T>(engine, class, false)
+}
+
+/// Scaling must not blind the check: the answer is also one to the system as it was before.
+fn random_systems_unscaled<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    check_seeds::<T>(engine, class, true)
+}
+
+fn check_seeds<T: Element>(engine: &Engine, class: Class, unscaled: bool) -> Outcome {
     let seeds = env::var("SPARSEFRONT_SEEDS").map_or(Ok(engine.size(12, 100) as u64), |count| count.parse())?;
-    let failures = (0..seeds).filter_map(|seed| match case(seed, || check_seed::<T>(engine, class, seed)) {
+    let failures = (0..seeds).filter_map(|seed| match case(seed, || check_seed::<T>(engine, class, seed, unscaled)) {
         Err(Stop::Failed(cause)) => Some(format!("seed {cause}")),
         _ => None,
     });

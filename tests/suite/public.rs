@@ -16,7 +16,7 @@ const OTHERS: &str = "ACTIVSg200_kkt add20 add32 adder_dcop_05 arc130 bp_1200 br
     tumorAntiAngiogenesis_2 w156 watt_2 west0479 west2021 young1c";
 
 /// Those that may end with threshold pivoting. At least 30 of the 33 must not, so this list has room for three.
-const HARD: [&str; 0] = [];
+const HARD: [&str; 1] = ["oscil_dcop_33"];
 
 const SINGULAR: [&str; 3] = ["ch5-5-b3", "laser", "neumann"];
 

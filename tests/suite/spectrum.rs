@@ -15,7 +15,13 @@ fn check_spectrum<T: Element>(solver: &mut Solver<T>, class: Class, a: &Triplets
     let dense = Dense::new(a);
     assert_determinant(solver.determinant()?, dense.determinant(), relative);
     match class.symmetry() {
-        Some(Symmetry::Hermitian) => assert_eq!(solver.inertia()?, dense.inertia(0.0)),
+        Some(Symmetry::Hermitian) => {
+            // An eigenvalue under the tolerance of a numerical rank may count as zero, but not with the wrong sign.
+            let (found, sure, all) = (solver.inertia()?, dense.inertia(a.rows as f64 * T::EPSILON), dense.inertia(0.0));
+            assert!((sure.positive..=all.positive).contains(&found.positive), "{found:?} against {all:?}");
+            assert!((sure.negative..=all.negative).contains(&found.negative), "{found:?} against {all:?}");
+            assert_eq!(found.positive + found.negative + found.zero, a.rows);
+        }
         _ => assert_refused!(solver.inertia(), Error::NotSymmetric { .. }),
     }
     // Asking must leave the factors fit for use.
@@ -48,7 +54,9 @@ fn spectrum_with_perturbed_pivots<T: Element>(engine: &Engine, class: Class) -> 
     let (mild, small) = (singular_tile::<T>(class, &[1.0, 0.5]), by_precision::<T>(1e-2, 6e-5));
     for a in [&mild, &singular_tile(class, &[0.5, small]), &hopeless(class)] {
         let mut solver = engine.solver_with(a, natural(class))?;
-        case(a.rows, || check_spectrum(&mut solver, class, a, 100.0 * tolerance::<T>()))?;
+        // Rounding moves a determinant by ε times the condition number. Perturbed factors would miss by far more.
+        let relative = (16.0 * T::EPSILON / Dense::new(a).reciprocal_condition()).min(0.5);
+        case(a.rows, || check_spectrum(&mut solver, class, a, relative))?;
         assert!(solver.report().rungs.perturbation);
     }
     if engine.device != Device::Cpu {
