@@ -135,8 +135,8 @@ impl<T: Element> Solver<T> {
 
     /// The signs of the eigenvalues of a real symmetric or Hermitian matrix.
     ///
-    /// It costs about two solves. But if pivots were perturbed, or the method is LU, the factors do not tell, and it
-    /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
+    /// It costs about two solves. But if pivots were perturbed or nearly vanish, or the method is LU, the factors do
+    /// not tell, and it factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
     pub fn inertia(&mut self) -> Result<Inertia> {
         self.factorize()?;
         self.factors.inertia()

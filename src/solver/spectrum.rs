@@ -4,6 +4,7 @@ use num_complex::Complex64;
 
 use super::Analysis;
 use super::accuracy::Accuracy;
+use super::condition::reciprocal_condition;
 use super::engine::Engine;
 use super::factorization::Factorization;
 use super::strategy::{Strategy, asymmetry, has_symmetry, not_symmetric};
@@ -56,9 +57,18 @@ impl<T: Element> Factorization<T> {
             let slot = self.context.on_threads(|| asymmetry(Kind::Hermitian, &host.pattern, &values, 0.0, f64::min));
             return Err(not_symmetric(&host, slot.unwrap_or(0)));
         }
-        let pivots = self.true_pivots(if hermitian { kind } else { Kind::Hermitian })?.pivots;
-        // The usual tolerance of a numerical rank. A small pivot alone does not show a small eigenvalue.
-        let noise = if self.report.near_singular.is_some() { pivots.len() as f64 * T::EPSILON } else { 0.0 };
+        let mut pivots = self.true_pivots(if hermitian { kind } else { Kind::Hermitian })?.pivots;
+        // The usual tolerance of a numerical rank. A small pivot shows a small eigenvalue only if it is not the work
+        // of restricted pivoting, or of a scaling that was made for other values.
+        let (tolerance, mut noise) = (pivots.len() as f64 * T::EPSILON, 0.0);
+        let is_small = |pivot: &T| pivot.modulus() <= tolerance;
+        if let Some(unknown) = self.report.near_singular.filter(|_| pivots.iter().any(is_small)) {
+            let mut engine = self.threshold_factors(Kind::Hermitian, unknown)?;
+            pivots = TruePivots::of(&engine)?.pivots;
+            if pivots.contains(&T::default()) || reciprocal_condition(&mut engine)? <= tolerance {
+                noise = tolerance;
+            }
+        }
         let count = |sign: f64| pivots.iter().filter(|pivot| sign * pivot.real_part() > noise).count();
         let (positive, negative) = (count(1.0), count(-1.0));
         Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })
@@ -78,7 +88,7 @@ impl<T: Element> Factorization<T> {
     /// The pivots of the factors in use if they are of this kind and those of the matrix itself. Otherwise those of
     /// factors made for the purpose, by threshold pivoting.
     fn true_pivots(&mut self, kind: Kind) -> Result<TruePivots<T>> {
-        let (delayed, stay_on_gpu) = (self.fallback.is_some(), self.options.stay_on_gpu);
+        let delayed = self.fallback.is_some();
         let (engine, probe) = self.active();
         let own = TruePivots::of(engine)?;
         if engine.setup.kind == kind && (delayed || kind == Kind::Cholesky) {
@@ -91,10 +101,15 @@ impl<T: Element> Factorization<T> {
         if engine.setup.kind == kind && close && own.pivots.iter().all(|pivot| pivot.modulus() >= tiny_pivot::<T>()) {
             return Ok(own);
         }
-        if stay_on_gpu && engine.device != Device::Cpu {
-            return Err(Error::NeedsCpu { unknown: probed.unknown });
-        }
+        TruePivots::of(&self.threshold_factors(kind, probed.unknown)?)
+    }
 
+    /// New factors of the current values, scaled anew and pivoted by a threshold. A refusal names `unknown`.
+    fn threshold_factors(&mut self, kind: Kind, unknown: usize) -> Result<Engine<T>> {
+        let (stay_on_gpu, engine) = (self.options.stay_on_gpu, self.active().0);
+        if stay_on_gpu && engine.device != Device::Cpu {
+            return Err(Error::NeedsCpu { unknown });
+        }
         let values = engine.values()?;
         let (matrix, context) = (&self.matrix, &self.context);
         let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
@@ -106,7 +121,7 @@ impl<T: Element> Factorization<T> {
         if let Some(slot) = engine.factorize()?.not_symmetric {
             return Err(not_symmetric(matrix.host(), slot as usize));
         }
-        TruePivots::of(&engine)
+        Ok(engine)
     }
 }
 
