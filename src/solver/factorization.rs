@@ -105,11 +105,15 @@ impl<T: Element> Factorization<T> {
             Ok::<_, Error>(slots)
         };
         let values = given.map(gather).transpose()?;
+        let placeholders = self.report.analyses > 0 && self.pending.as_ref().is_none_or(|old| old.defect.is_some());
         let strategy = match self.pending.take() {
             Some(strategy) if values.is_none() => strategy,
             _ => self.context.on_threads(|| Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values)))?,
         };
-        self.adopt(strategy.regular()?, values.as_deref(), start)
+        let strategy = strategy.regular()?;
+        // Values that could not be factorized, such as zeros, said nothing about where the pivots are.
+        self.options.analysis.take_if(|analysis| placeholders && analysis.pivots != strategy.pivots);
+        self.adopt(strategy, values.as_deref(), start)
     }
 
     /// Replaces the engine by one for this strategy. An analysis is kept if it can serve at all: the ladder replaces
