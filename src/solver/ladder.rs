@@ -44,7 +44,8 @@ impl<T: Element> Factorization<T> {
         }
         let probed = probe.run(engine, true)?;
         let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
-        let (perturbed, near_singular) = (weakest < tiny_pivot::<T>() && !delayed, probed.near_singular::<T>(size));
+        let perturbed = weakest < tiny_pivot::<T>() && !delayed;
+        let near_singular = probed.near_singular::<T>(size) || (perturbed && probed.leaves_a_direction(size));
         self.report.rungs.perturbation |= perturbed;
         self.report.near_singular = near_singular.then_some(probed.unknown);
         // Only unperturbed factors can tell a singular matrix from one that is nearly so.

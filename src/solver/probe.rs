@@ -3,17 +3,24 @@
 //! The caller's b may lie in the range of a singular matrix, or miss the unknowns that a perturbed pivot spoils. A
 //! random one does neither. If it is solved with a small backward error and x is huge, x is nearly a null vector.
 
-use super::accuracy::Accuracy;
+use super::accuracy::{Accuracy, worst};
 use super::engine::Engine;
 use crate::Result;
 use crate::cpu::{Measures, Operation, Pass};
 use crate::matrix::{Element, Number};
 use crate::order::Scaling;
 
+/// Stands in for the norm of an equilibrated matrix, whose largest entries are near 1.
+const TYPICAL_NORM: f64 = 8.0;
+
 /// What a probe showed, of the equilibrated matrix.
 #[derive(Debug, Clone, Copy)]
 pub struct Probed {
+    /// The componentwise error or, if larger, the normwise one. Where the unknowns' scales differ wildly the first
+    /// takes most rows for nearly empty, and misses what poor factors leave in them.
     pub backward_error: f64,
+    /// ‖b − B x‖ / ‖b‖.
+    pub residual: f64,
     /// ‖x‖ / ‖b‖, a lower bound on the norm of the inverse if the error is small.
     pub growth: f64,
     /// Where x is largest.
@@ -29,6 +36,12 @@ impl Probed {
     /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction.
     pub fn near_singular<T: Element>(&self, size: usize) -> bool {
         self.growth.is_nan() || self.growth * noise::<T>(size) >= 1.0 / 16.0
+    }
+
+    /// Whether as much of b is left as lies along one direction, which is what a singular matrix leaves. A perturbed
+    /// pivot bounds x, so that is then the only sign.
+    pub fn leaves_a_direction(&self, size: usize) -> bool {
+        self.residual * (size as f64).sqrt() >= 1.0 / 256.0
     }
 }
 
@@ -56,7 +69,9 @@ impl<T: Element> Probe<T> {
         }
         let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale).enumerate();
         let (unknown, growth) = sizes.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
-        Ok(Probed { backward_error: measures[0].componentwise, growth, unknown })
+        let residual = measures[0].scaled_residual / measures[0].scaled_right_side;
+        let backward_error = worst([measures[0].componentwise, residual / (1.0 + TYPICAL_NORM * growth)].into_iter());
+        Ok(Probed { backward_error, residual, growth, unknown })
     }
 }
 
