@@ -3,7 +3,6 @@
 use std::{fmt, time::Instant};
 
 use super::accuracy::Accuracy;
-use super::condition::reciprocal_condition;
 use super::factorization::Factorization;
 use super::ladder::Failure;
 use super::{Analysis, Determinant, Inertia, Options, Report};
@@ -135,8 +134,8 @@ impl<T: Element> Solver<T> {
 
     /// The signs of the eigenvalues of a real symmetric or Hermitian matrix.
     ///
-    /// It costs about two solves. But if pivots were perturbed or nearly vanish, or the method is LU, the factors do
-    /// not tell, and it factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
+    /// It costs about two solves. But if pivots were perturbed, or the method is LU, the factors do not tell, and it
+    /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
     pub fn inertia(&mut self) -> Result<Inertia> {
         self.factorize()?;
         self.factors.inertia()
@@ -154,7 +153,7 @@ impl<T: Element> Solver<T> {
     /// matrix is singular to working precision.
     pub fn reciprocal_condition(&mut self) -> Result<f64> {
         self.factorize()?;
-        reciprocal_condition(self.factors.active().0)
+        self.factors.reciprocal_condition()
     }
 
     /// What the solver has done so far.

@@ -7,12 +7,16 @@ use super::accuracy::Accuracy;
 use super::condition::reciprocal_condition;
 use super::engine::Engine;
 use super::factorization::Factorization;
+use super::probe::noise;
 use super::strategy::{Strategy, asymmetry, has_symmetry, not_symmetric};
-use crate::cpu::{Kind, Setup, tiny_pivot};
+use crate::cpu::{Kind, Setup, allowed_asymmetry, tiny_pivot};
 use crate::device::Device;
 use crate::matrix::{Element, Index};
 use crate::order::{Pivots, Scaling};
 use crate::{Error, Result};
+
+/// A matrix has eigenvalues that count as zero if its reciprocal condition number is at most this many ε.
+const SINGULAR: f64 = 4.0;
 
 /// How many eigenvalues of a real symmetric or Hermitian matrix have each sign.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,31 +56,28 @@ impl<T: Element> Factorization<T> {
     pub fn inertia(&mut self) -> Result<Inertia> {
         let (host, engine) = (self.matrix.host().clone(), self.active().0);
         let (values, kind) = (engine.values()?, engine.setup.kind);
-        let hermitian = matches!(kind, Kind::Cholesky | Kind::Hermitian);
-        if !hermitian && !self.context.on_threads(|| has_symmetry(Kind::Hermitian, &host.pattern, &values)) {
-            let slot = self.context.on_threads(|| asymmetry(Kind::Hermitian, &host.pattern, &values, 0.0, f64::min));
-            return Err(not_symmetric(&host, slot.unwrap_or(0)));
+        let geometric_mean = |a: f64, b: f64| a.sqrt() * b.sqrt();
+        let find = || asymmetry(Kind::Hermitian, &host.pattern, &values, allowed_asymmetry::<T>(), geometric_mean);
+        if let Some(slot) = self.context.on_threads(find) {
+            return Err(not_symmetric(&host, slot));
         }
-        let mut pivots = self.true_pivots(if hermitian { kind } else { Kind::Hermitian })?.pivots;
-        // The usual tolerance of a numerical rank. A small pivot shows a small eigenvalue only if it is not the work
-        // of restricted pivoting, or of a scaling that was made for other values.
-        let (tolerance, mut noise) = (pivots.len() as f64 * T::EPSILON, 0.0);
-        let is_small = |pivot: &T| pivot.modulus() <= tolerance;
-        if let Some(unknown) = self.report.near_singular.filter(|_| pivots.iter().any(is_small)) {
-            let mut engine = self.threshold_factors(Kind::Hermitian, unknown)?;
-            pivots = TruePivots::of(&engine)?.pivots;
-            if pivots.contains(&T::default()) || reciprocal_condition(&mut engine)? <= tolerance {
-                noise = tolerance;
-            }
-        }
+        let pivots = self.true_pivots(if kind == Kind::Cholesky { kind } else { Kind::Hermitian })?.pivots;
+        // A small pivot alone does not show a small eigenvalue, and rounding can leave a zero one's pivot large.
+        let singular =
+            self.probed()?.near_singular::<T>(pivots.len()) && self.reciprocal_condition()? <= SINGULAR * T::EPSILON;
+        let smallest = pivots.iter().map(|pivot| pivot.modulus()).fold(f64::MAX, f64::min);
+        let noise = if singular { noise::<T>(pivots.len()).max(smallest) } else { 0.0 };
         let count = |sign: f64| pivots.iter().filter(|pivot| sign * pivot.real_part() > noise).count();
         let (positive, negative) = (count(1.0), count(-1.0));
         Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })
     }
 
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
-        let kind = self.active().0.setup.kind;
-        let TruePivots { pivots, scaling, setup } = self.true_pivots(kind)?;
+        let (host, engine) = (self.matrix.host().clone(), self.active().0);
+        let (values, kind) = (engine.values()?, engine.setup.kind);
+        // Refinement makes up for an asymmetry that the factors ignore, but their pivots do not.
+        let symmetric = self.context.on_threads(|| has_symmetry(kind, &host.pattern, &values));
+        let TruePivots { pivots, scaling, setup } = self.true_pivots(if symmetric { kind } else { Kind::Lu })?;
         let scales: f64 = scaling.rows.iter().zip(&scaling.cols).map(|(row, col)| row.ln() + col.ln()).sum();
         let log_modulus = pivots.iter().map(|pivot| pivot.modulus().ln()).sum::<f64>() - scales;
         let permuted = if is_odd(&setup.plan.row_order) == is_odd(&setup.plan.order) { 1.0 } else { -1.0 };
@@ -85,10 +86,15 @@ impl<T: Element> Factorization<T> {
         Ok(Determinant { sign: T::from_complex(sign), log_modulus })
     }
 
+    pub fn reciprocal_condition(&mut self) -> Result<f64> {
+        let least_steps = self.probed()?.effort.refinement_steps;
+        reciprocal_condition(self.active().0, least_steps)
+    }
+
     /// The pivots of the factors in use if they are of this kind and those of the matrix itself. Otherwise those of
     /// factors made for the purpose, by threshold pivoting.
     fn true_pivots(&mut self, kind: Kind) -> Result<TruePivots<T>> {
-        let delayed = self.fallback.is_some();
+        let (delayed, stay_on_gpu) = (self.fallback.is_some(), self.options.stay_on_gpu);
         let (engine, probe) = self.active();
         let own = TruePivots::of(engine)?;
         if engine.setup.kind == kind && (delayed || kind == Kind::Cholesky) {
@@ -101,15 +107,10 @@ impl<T: Element> Factorization<T> {
         if engine.setup.kind == kind && close && own.pivots.iter().all(|pivot| pivot.modulus() >= tiny_pivot::<T>()) {
             return Ok(own);
         }
-        TruePivots::of(&self.threshold_factors(kind, probed.unknown)?)
-    }
-
-    /// New factors of the current values, scaled anew and pivoted by a threshold. A refusal names `unknown`.
-    fn threshold_factors(&mut self, kind: Kind, unknown: usize) -> Result<Engine<T>> {
-        let (stay_on_gpu, engine) = (self.options.stay_on_gpu, self.active().0);
         if stay_on_gpu && engine.device != Device::Cpu {
-            return Err(Error::NeedsCpu { unknown });
+            return Err(Error::NeedsCpu { unknown: probed.unknown });
         }
+
         let values = engine.values()?;
         let (matrix, context) = (&self.matrix, &self.context);
         let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
@@ -121,7 +122,7 @@ impl<T: Element> Factorization<T> {
         if let Some(slot) = engine.factorize()?.not_symmetric {
             return Err(not_symmetric(matrix.host(), slot as usize));
         }
-        Ok(engine)
+        TruePivots::of(&engine)
     }
 }
 
