@@ -16,6 +16,8 @@ pub struct Probed {
     /// By the strict measure, unless the matrix is near singular.
     pub backward_error: f64,
     pub effort: Effort,
+    /// ‖b − B x‖ / ‖b‖.
+    pub residual: f64,
     /// ‖x‖ / ‖b‖, a lower bound on the norm of the inverse if the error is small.
     pub growth: f64,
     /// Where x is largest.
@@ -32,6 +34,12 @@ impl Probed {
     /// second bound keeps large systems in single precision from counting at a modest condition number.
     pub fn near_singular<T: Element>(&self, size: usize) -> bool {
         self.growth.is_nan() || self.growth >= (16.0 * noise::<T>(size)).recip().max(T::EPSILON.powf(-2.0 / 3.0))
+    }
+
+    /// Whether as much of b is left as lies along one direction, which is what a singular matrix leaves. A perturbed
+    /// pivot bounds x, so that is then the only sign.
+    pub fn leaves_a_direction(&self, size: usize) -> bool {
+        self.residual * (size as f64).sqrt() >= 1.0 / 256.0
     }
 }
 
@@ -85,7 +93,11 @@ impl<T: Element> Probe<T> {
             let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale / common);
             let (unknown, growth) =
                 sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
-            Ok((Probed { backward_error: accuracy.error(&measures[0]), effort, growth, unknown }, measures[0]))
+            let residual = measures[0].scaled_residual / measures[0].scaled_right_side;
+            Ok((
+                Probed { backward_error: accuracy.error(&measures[0]), effort, residual, growth, unknown },
+                measures[0],
+            ))
         };
         let (standard, strict) = (Accuracy::standard::<T>(), Accuracy::strict::<T>());
         let (probed, measures) = solve(standard)?;
