@@ -31,7 +31,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
 pub use order::Ordering;
-pub use solver::{Analysis, Determinant, Inertia, MatrixType, Method, Options, Report, Rungs, Solver};
+pub use solver::{Analysis, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs, Solver};
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.
 #[doc(hidden)]

@@ -16,8 +16,9 @@ mod solve;
 mod sweep;
 mod triangle;
 
-#[allow(unused_imports, reason = "a batch chooses its pivots by them")]
-pub use circuit::{Sequence, choose_sequence};
+#[allow(unused_imports, reason = "a batch chooses its pivots by it")]
+pub use circuit::choose_sequence;
+pub use circuit::{Circuit, Sequence, search};
 use delayed::Delayed;
 pub use engine::{Engine, Setup};
 pub use inspect::{Findings, allowed_asymmetry};

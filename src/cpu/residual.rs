@@ -88,32 +88,65 @@ impl<'a, T: Element> System<'a, T> {
 
     /// Sets `residual` to b − A x, summed in double precision, and measures it.
     pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        let solution = x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()));
+        let (solution, chunks) = (norm(x), residual.par_chunks_mut(GRAIN).enumerate());
+        let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
+        Measures::from_array(parts.reduce(|| [0.0; 7], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
+    }
+
+    /// Likewise on this thread alone.
+    pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
+        Measures::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
+    }
+
+    fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; 7] {
+        if self.slots.is_some() {
+            return self.measure_by(|row| self.row(row), first, b, x, residual);
+        }
+        let stored = |row| {
+            let slots = self.pattern.slots(row);
+            let cols = self.pattern.indices[slots.clone()].iter().map(|&col| col as usize);
+            cols.zip(self.values[slots].iter().copied())
+        };
+        self.measure_by(stored, first, b, x, residual)
+    }
+
+    /// A circuit's rows are so short that the work for each row counts, so whatever few of them need is put off.
+    fn measure_by<Row: Iterator<Item = (usize, T)>>(
+        self,
+        entries: impl Fn(usize) -> Row,
+        first: usize,
+        b: &[T],
+        (x, solution): (&[T], f64),
+        residual: &mut [T],
+    ) -> [f64; 7] {
         let threshold = nearly_empty::<T>(self.pattern.rows);
-        let check_row = |row: usize, residual: &mut T| {
-            let (mut product, mut bound, mut sum, mut largest) = (T::Wide::default(), 0.0, 0.0, 0.0_f64);
-            let mut diagonal = 0.0_f64;
-            for (col, value) in self.row(row) {
+        let mut maxima = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, solution];
+        for (row, (residual, b)) in (first..).zip(residual.iter_mut().zip(&b[first..])) {
+            let (mut product, mut bound, mut sum) = (T::Wide::default(), 0.0, 0.0);
+            for (col, value) in entries(row) {
                 let (known, size) = (x[col], value.modulus());
-                diagonal = if col == row { size } else { diagonal };
                 product += value.widen() * known.widen();
                 bound += size * known.modulus();
                 sum += size;
-                largest = largest.max(size);
             }
-            let left = b[row].widen() - product;
+            let left = b.widen() - product;
             *residual = T::from_complex(left.to_complex());
-            let (error, right_side, reach) = (left.modulus(), b[row].modulus(), largest * solution);
-            let empty = bound + right_side <= threshold * (reach + right_side);
-            let bound = bound + if empty { reach.max(right_side) } else { right_side };
+            let (error, right_side) = (left.modulus(), b.modulus());
+            let empty = |reach: f64| bound + right_side <= threshold * (reach + right_side);
+            let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
+            // The row's sum bounds its largest entry.
+            let reach = empty(sum * solution).then(reach).filter(|&reach| empty(reach));
+            let bound = bound + reach.map_or(right_side, |reach| reach.max(right_side));
             let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
-            let scale = self.row_scale.map_or_else(|| diagonal.sqrt().recip(), |scale| scale[row]);
-            [componentwise, error, right_side, error * scale, right_side * scale, sum, solution]
-        };
-        let merge = |a: [f64; 7], b: [f64; 7]| std::array::from_fn(|m| larger(a[m], b[m]));
-        let check_chunk = |(chunk, residual): (usize, &mut [T])| {
-            (chunk * GRAIN..).zip(residual).map(|(row, residual)| check_row(row, residual)).fold([0.0; 7], merge)
-        };
-        Measures::from_array(residual.par_chunks_mut(GRAIN).enumerate().map(check_chunk).reduce(|| [0.0; 7], merge))
+            let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());
+            let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
+            let row = [componentwise, error, right_side, error * scale, right_side * scale, sum];
+            maxima.iter_mut().zip(row).for_each(|(maximum, value)| *maximum = larger(*maximum, value));
+        }
+        maxima
     }
+}
+
+fn norm<T: Element>(x: &[T]) -> f64 {
+    x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()))
 }

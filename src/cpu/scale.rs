@@ -15,6 +15,19 @@ pub struct Scaled<T> {
     pub values: Vec<T>,
 }
 
+/// The exponent of a row's largest size, or 0 if the row is empty.
+#[inline]
+fn exponent(largest: f64) -> i32 {
+    let biased = (largest.to_bits() >> 52) as i32;
+    if biased == 0 { 0 } else { (biased - 1023).min(1022) }
+}
+
+/// The power of two that brings a row's largest size to between 1 and 2.
+#[inline]
+pub fn row_correction(largest: f64) -> f64 {
+    f64::from_bits(((1023 - exponent(largest)) as u64) << 52)
+}
+
 impl<T: Element> Scaled<T> {
     pub fn new(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
         let scaling = Scaling { rows: base.rows.clone(), cols: base.cols.clone() };
@@ -26,8 +39,7 @@ impl<T: Element> Scaled<T> {
         for (row, scale) in rows.iter_mut().enumerate() {
             let entries = pattern.row(row).iter().zip(&values[pattern.slots(row)]);
             let sizes = entries.map(|(&col, &value)| size(value) * base.rows[row] * base.cols[col as usize]);
-            let biased = (sizes.filter(|size| size.is_finite()).fold(0.0, f64::max).to_bits() >> 52) as i32;
-            let exponent = if biased == 0 { 0 } else { (biased - 1023).min(1022) };
+            let exponent = exponent(sizes.filter(|size| size.is_finite()).fold(0.0, f64::max));
             // A symmetric matrix takes half the correction on each side.
             *scale = base.rows[row] * 0.5_f64.powi(if kind == Kind::Lu { exponent } else { exponent >> 1 });
         }

@@ -50,16 +50,23 @@ impl<T: Element> Assembled<T> {
 
     /// Sums values that are in the caller's order into their slots.
     pub fn gather_values(&self, given: &[T], slots: &mut [T]) {
-        let Some(gather) = &self.gather else { return slots.copy_from_slice(given) };
-        slots.par_chunks_mut(GATHER_GRAIN).enumerate().for_each(|(chunk, slots)| {
-            for (slot, bounds) in slots.iter_mut().zip(gather.offsets[chunk * GATHER_GRAIN..].windows(2)) {
-                *slot = T::default();
-                for &source in &gather.sources[bounds[0] as usize..bounds[1] as usize] {
-                    let value = given[(source & !MIRRORED) as usize];
-                    *slot += if source & MIRRORED == 0 { value } else { gather.symmetry.mirror(value) };
-                }
+        if self.gather.is_none() {
+            return slots.copy_from_slice(given);
+        }
+        let parts = slots.par_chunks_mut(GATHER_GRAIN).enumerate();
+        parts.for_each(|(chunk, slots)| self.gather_part(given, chunk * GATHER_GRAIN, slots));
+    }
+
+    /// Likewise for the slots from `first` on, on this thread.
+    pub fn gather_part(&self, given: &[T], first: usize, slots: &mut [T]) {
+        let Some(gather) = &self.gather else { return slots.copy_from_slice(&given[first..][..slots.len()]) };
+        for (slot, bounds) in slots.iter_mut().zip(gather.offsets[first..].windows(2)) {
+            *slot = T::default();
+            for &source in &gather.sources[bounds[0] as usize..bounds[1] as usize] {
+                let value = given[(source & !MIRRORED) as usize];
+                *slot += if source & MIRRORED == 0 { value } else { gather.symmetry.mirror(value) };
             }
-        });
+        }
     }
 
     /// The row and column under which the caller gave a slot, which for one triangle may be across the diagonal.

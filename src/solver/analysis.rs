@@ -1,11 +1,12 @@
 //! The part of a factorization that is reused for new values.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use super::{Options, Solver};
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Pattern};
-use crate::order::{Ordering, Pivots};
+use crate::order::{Blocks, Ordering, Pivots};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
 
@@ -13,12 +14,24 @@ use crate::{Error, Result, SparseContext};
 ///
 /// It is immutable and cheap to clone, and serves any number of solvers, on any thread and device and with any element
 /// type, through [`Options::analysis`]. A solver whose values do not suit the pivots that it expects makes its own.
+///
+/// One that was made for [`Route::LeftLooking`](crate::Route::LeftLooking) describes the diagonal blocks of the block
+/// triangular form, before pivoting. It plans fronts once a solver needs them.
 #[derive(Clone)]
 pub struct Analysis {
-    pub(super) plan: Arc<Plan>,
+    /// It has no fronts if there is an outline.
+    plan: Arc<Plan>,
+    outline: Option<Arc<Outline>>,
     pub(super) pivots: Arc<Pivots>,
     pattern: Arc<Pattern>,
     ordering: Arc<Ordering>,
+}
+
+/// What the left-looking route needs, and what it takes to plan fronts later.
+struct Outline {
+    blocks: Arc<Blocks>,
+    requested: Ordering,
+    fronts: OnceLock<Arc<Plan>>,
 }
 
 impl Analysis {
@@ -36,7 +49,41 @@ impl Analysis {
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
         let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering, pivots))?;
-        Ok(Self { plan: Arc::new(plan), pivots: pivots.clone(), pattern, ordering: Arc::new(ordering) })
+        Ok(Self { plan: Arc::new(plan), outline: None, pivots: pivots.clone(), pattern, ordering: Arc::new(ordering) })
+    }
+
+    /// An analysis for the left-looking route.
+    pub(super) fn outline<T: Element>(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        ordering: &Ordering,
+        pivots: &Arc<Pivots>,
+    ) -> Result<Self> {
+        let pattern = a.host().pattern.clone();
+        let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering))?;
+        let plan = Arc::new(symbolic::outline(&blocks, &graph));
+        let outline = Outline { blocks: Arc::new(blocks), requested: ordering.clone(), fronts: OnceLock::new() };
+        let ordering = Arc::new(if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() });
+        Ok(Self { plan, outline: Some(Arc::new(outline)), pivots: pivots.clone(), pattern, ordering })
+    }
+
+    /// The plan with fronts.
+    pub(super) fn fronts(&self, context: &SparseContext) -> Result<Arc<Plan>> {
+        let Some(outline) = &self.outline else { return Ok(self.plan.clone()) };
+        if let Some(plan) = outline.fronts.get() {
+            return Ok(plan.clone());
+        }
+        let (plan, _) = context.on_threads(|| symbolic::analyse(&self.pattern, &outline.requested, &self.pivots))?;
+        Ok(outline.fronts.get_or_init(|| Arc::new(plan)).clone())
+    }
+
+    /// The ordered blocks for these pivots. Other pivots than the analysis expected need an order of their own, which
+    /// costs about as much as the search that follows.
+    pub(super) fn blocks(&self, context: &SparseContext, pivots: &Arc<Pivots>) -> Result<Arc<Blocks>> {
+        match &self.outline {
+            Some(outline) if self.pivots == *pivots => Ok(outline.blocks.clone()),
+            _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering))?.0)),
+        }
     }
 
     /// The ordering that was used, which is never [`Ordering::Auto`].

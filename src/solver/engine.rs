@@ -1,15 +1,25 @@
-//! The seam between the solver and the two engines.
+//! The seam between the solver and the engines.
 
-use super::{Options, placement};
-use crate::cpu::{self, Findings, Kind, Measures, Operation, Pass, Setup};
+use std::sync::Arc;
+
+use super::{Options, Route, placement};
+use crate::cpu::{self, Circuit, Findings, Kind, Measures, Operation, Pass, Sequence, Setup};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::order::Scaling;
+use crate::symbolic::Plan;
 use crate::{Error, Result, cuda};
+
+enum Factors<T> {
+    Gpu(Box<cuda::Engine<T>>),
+    Cpu(Box<cpu::Engine<T>>),
+    /// Its calls take microseconds, so they do not go through the context's threads.
+    Circuit(Box<Circuit<T>>),
+}
 
 /// Factors on the device that was chosen for them. Views must be checked, and within that device's reach.
 pub struct Engine<T> {
-    place: Place<Box<cpu::Engine<T>>, Box<cuda::Engine<T>>>,
+    place: Factors<T>,
     pub setup: Setup,
     pub device: Device,
     pub matrix: SparseMatrix<T>,
@@ -30,7 +40,7 @@ impl<T: Element> Engine<T> {
         if let Some(gpu) = wanted.then(|| context.gpu()).flatten() {
             match cuda::Engine::new(gpu, &setup, a, values, options.tuning) {
                 Ok(engine) => {
-                    let (place, device) = (Place::Device(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
+                    let (place, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
                     return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
                 }
                 Err(error) if automatic => tracing::warn!("moving to the CPU: {error}"),
@@ -48,26 +58,54 @@ impl<T: Element> Engine<T> {
         values: &[T],
         delayed: bool,
     ) -> Result<Self> {
-        let place = Place::Host(Box::new(cpu::Engine::new(&setup, a.host(), values, delayed)?));
+        let place = Factors::Cpu(Box::new(cpu::Engine::new(&setup, a.host(), values, delayed)?));
         Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
+    }
+
+    /// A left-looking engine with the values that chose this sequence. Its plan holds only the orders.
+    pub fn left_looking(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        sequence: Sequence,
+        scaling: Arc<Scaling>,
+        values: &[T],
+    ) -> Result<Self> {
+        let place = Factors::Circuit(Box::new(Circuit::new(a.host(), values, &scaling, &sequence)?));
+        let plan = Arc::new(Plan { order: sequence.order, row_order: sequence.row_order, ..Plan::default() });
+        let setup = Setup { plan, kind: Kind::Lu, scaling: Some(scaling) };
+        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
+    }
+
+    pub fn route(&self) -> Route {
+        if let Factors::Circuit(_) = self.place { Route::LeftLooking } else { Route::Fronts }
+    }
+
+    pub fn circuit(&mut self) -> Option<&mut Circuit<T>> {
+        if let Factors::Circuit(circuit) = &mut self.place { Some(circuit) } else { None }
     }
 
     /// Takes values in the caller's order.
     pub fn set_values(&mut self, values: Columns<'_, T>) -> Result<()> {
         match (&mut self.place, values.data) {
-            (Place::Device(engine), values) => engine.set_values(values),
-            (Place::Host(engine), Place::Host(values)) => {
+            (Factors::Gpu(engine), values) => engine.set_values(values),
+            (Factors::Cpu(engine), Place::Host(values)) => {
                 self.context.on_threads(|| engine.set_values(values));
                 Ok(())
             }
-            (Place::Host(_), Place::Device(_)) => Err(out_of_reach()),
+            (Factors::Cpu(_), Place::Device(_)) => Err(out_of_reach()),
+            (Factors::Circuit(circuit), Place::Host(values)) => {
+                circuit.set_values(values);
+                Ok(())
+            }
+            (Factors::Circuit(circuit), Place::Device(_)) => values.to_vec().map(|values| circuit.set_values(&values)),
         }
     }
 
     pub fn factorize(&mut self) -> Result<Findings> {
         match &mut self.place {
-            Place::Device(engine) => engine.factorize(),
-            Place::Host(engine) => self.context.on_threads(|| engine.factorize()),
+            Factors::Gpu(engine) => engine.factorize(),
+            Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize()),
+            Factors::Circuit(circuit) => Ok(circuit.factorize()),
         }
     }
 
@@ -80,19 +118,22 @@ impl<T: Element> Engine<T> {
         measures: &mut [Measures],
     ) -> Result<()> {
         match (&mut self.place, b.data, &mut x.data) {
-            (Place::Device(engine), ..) => engine.solve(pass, b, x, measures),
-            (Place::Host(engine), Place::Host(b_values), Place::Host(x_values)) => {
+            (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, measures),
+            (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {
                 let (b, x) = ((b_values, b.shape), (&mut **x_values, x.shape));
                 self.context.on_threads(|| engine.solve(pass, b, x, measures))
             }
-            (Place::Host(_), ..) => Err(out_of_reach()),
+            (Factors::Circuit(circuit), Place::Host(b_values), Place::Host(x_values)) => {
+                circuit.solve(pass, (b_values, b.shape), (x_values, x.shape), measures)
+            }
+            _ => Err(out_of_reach()),
         }
     }
 
     pub fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
         match &mut self.place {
-            Place::Device(engine) => engine.finish(x),
-            Place::Host(_) => Ok(()),
+            Factors::Gpu(engine) => engine.finish(x),
+            _ => Ok(()),
         }
     }
 
@@ -107,16 +148,18 @@ impl<T: Element> Engine<T> {
     /// The current values, slot by slot.
     pub fn values(&self) -> Result<Vec<T>> {
         match &self.place {
-            Place::Device(engine) => engine.values(),
-            Place::Host(engine) => Columns::from(&engine.values).to_vec(),
+            Factors::Gpu(engine) => engine.values(),
+            Factors::Cpu(engine) => Columns::from(&engine.values).to_vec(),
+            Factors::Circuit(circuit) => Columns::from(&circuit.values).to_vec(),
         }
     }
 
     /// The pivots of the matrix under [`Engine::read_scaling`], in the order of elimination.
     pub fn pivots(&self, scaling: &Scaling) -> Result<Vec<T>> {
         let mut pivots = match &self.place {
-            Place::Device(engine) => engine.pivots()?,
-            Place::Host(engine) => engine.pivots(),
+            Factors::Gpu(engine) => engine.pivots()?,
+            Factors::Cpu(engine) => engine.pivots(),
+            Factors::Circuit(circuit) => circuit.pivots(),
         };
         if self.setup.kind == Kind::Cholesky {
             for (pivot, &unknown) in pivots.iter_mut().zip(&self.setup.plan.order) {
@@ -139,11 +182,15 @@ impl<T: Element> Engine<T> {
                 }
                 to.cols.copy_from_slice(&to.rows);
             }
-            Place::Device(engine) => engine.read_scaling(to)?,
-            Place::Host(engine) => engine.scaling().into_iter().for_each(|scaling| {
+            Factors::Gpu(engine) => engine.read_scaling(to)?,
+            Factors::Cpu(engine) => engine.scaling().into_iter().for_each(|scaling| {
                 to.rows.copy_from_slice(&scaling.rows);
                 to.cols.copy_from_slice(&scaling.cols);
             }),
+            Factors::Circuit(circuit) => {
+                to.rows.copy_from_slice(&circuit.scaling.rows);
+                to.cols.copy_from_slice(&circuit.scaling.cols);
+            }
         }
         Ok(())
     }
@@ -156,15 +203,20 @@ impl<T: Element> Engine<T> {
 
     /// The entries of L and, for LU, of U, with the diagonal once.
     pub fn factor_entries(&self) -> u64 {
-        let delayed = if let Place::Host(engine) = &self.place { engine.delayed_entries() } else { None };
+        let delayed = match &self.place {
+            Factors::Gpu(_) => None,
+            Factors::Cpu(engine) => engine.delayed_entries(),
+            Factors::Circuit(circuit) => return circuit.entries(),
+        };
         let (plan, sides) = (&self.setup.plan, self.setup.kind.sides() as u64);
         delayed.unwrap_or(sides * plan.factor_entries - (sides - 1) * plan.size() as u64)
     }
 
     pub fn bytes(&self) -> u64 {
         match &self.place {
-            Place::Device(engine) => engine.bytes(),
-            Place::Host(engine) => engine.bytes(),
+            Factors::Gpu(engine) => engine.bytes(),
+            Factors::Cpu(engine) => engine.bytes(),
+            Factors::Circuit(circuit) => circuit.bytes(),
         }
     }
 }

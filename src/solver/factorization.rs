@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::engine::Engine;
 use super::probe::Probe;
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
-use super::{Analysis, Options, Report, Rungs};
+use super::{Analysis, Options, Report, Route, Rungs};
 use crate::cpu::{Kind, Setup};
 use crate::device::{Columns, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
@@ -22,6 +22,8 @@ pub struct Factorization<T> {
     pending: Option<Strategy>,
     /// Whether matching has been tried again for the current values.
     pub(super) rematched: bool,
+    /// What a probe showed when the left-looking route last chose pivots, or 0 if none was needed.
+    pub(super) searched_growth: f64,
     pub(super) probe: Probe<T>,
     pub options: Options,
     pub report: Report,
@@ -36,6 +38,7 @@ impl<T: Element> Factorization<T> {
             engine: None,
             pending: None,
             rematched: false,
+            searched_growth: 0.0,
             probe: Probe::default(),
             options,
             report: Report::default(),
@@ -69,9 +72,12 @@ impl<T: Element> Factorization<T> {
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
     pub(super) fn analyse_for(&mut self, strategy: &Strategy, start: Instant) -> Result<Analysis> {
         let analyse = || Analysis::with_pivots(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
-        let analysis = match self.context.named_gpu() {
-            Some(gpu) => cuda::warm_up::<T, _>(gpu, strategy.kind, self.matrix.entries(), analyse),
-            None => analyse(),
+        let outline = || Analysis::outline(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
+        let outline = self.may_look_left(strategy.kind).then(outline).transpose()?;
+        let analysis = match (outline.filter(|outline| self.sparse_enough(outline)), self.context.named_gpu()) {
+            (Some(outline), _) => Ok(outline),
+            (None, Some(gpu)) => cuda::warm_up::<T, _>(gpu, strategy.kind, self.matrix.entries(), analyse),
+            (None, None) => analyse(),
         }?;
         self.report.analyses += 1;
         self.report.analyse_time = start.elapsed();
@@ -118,8 +124,13 @@ impl<T: Element> Factorization<T> {
         let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analysis =
             self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
+        if self.looks_left(strategy.kind, &analysis)? {
+            let host = self.matrix.host().clone();
+            self.engine = None;
+            return self.search(strategy, values.unwrap_or(&host.values));
+        }
         self.report.rungs.matching = strategy.matched;
-        let setup = Setup { plan: analysis.plan, kind: strategy.kind, scaling: strategy.scaling };
+        let setup = Setup { plan: analysis.fronts(&self.context)?, kind: strategy.kind, scaling: strategy.scaling };
         // The old factors go first, so that the two never need memory together.
         self.engine = None;
         self.engine = Some(Engine::new(&self.context, &self.matrix, setup, values, &self.options)?);
@@ -133,19 +144,21 @@ impl<T: Element> Factorization<T> {
             self.report.factorizations += 1;
             let findings = self.active().0.factorize()?;
             self.describe();
-            let (host, setup) = (self.matrix.host().clone(), self.active().0.setup.clone());
             if let Some(slot) = findings.not_finite {
-                return Err(not_finite(&host, slot as usize));
+                return Err(not_finite(self.matrix.host(), slot as usize));
             }
+            let setup = &self.active().0.setup;
             let column = findings.breakdown.map(|column| setup.plan.order[column as usize] as usize);
+            let kind = setup.kind;
             let refusal = match (findings.not_symmetric, column) {
-                (Some(slot), _) => not_symmetric(&host, slot as usize),
-                (None, Some(column)) if setup.kind == Kind::Cholesky => Error::NotPositiveDefinite { column },
+                (Some(slot), _) => not_symmetric(self.matrix.host(), slot as usize),
+                (None, Some(column)) if kind == Kind::Cholesky => Error::NotPositiveDefinite { column },
+                (None, Some(_)) if self.report.route == Route::LeftLooking && self.search_again()? => continue,
                 (None, Some(unknown)) => return Err(Error::Singular { unknown }),
                 (None, None) if self.vet(findings)? => return Ok(()),
                 (None, None) => continue,
             };
-            refused[setup.kind as usize] = true;
+            refused[kind as usize] = true;
             if !self.change_kind(|kind| !refused[kind as usize])? {
                 return Err(refusal);
             }
@@ -168,6 +181,7 @@ impl<T: Element> Factorization<T> {
     pub fn describe(&mut self) {
         let Some(engine) = self.fallback.as_ref().or(self.engine.as_ref()) else { return };
         self.report.method = engine.setup.kind.into();
+        self.report.route = engine.route();
         self.report.device = engine.device;
         self.report.factor_entries = engine.factor_entries();
         self.report.memory_bytes = engine.bytes();

@@ -38,6 +38,9 @@ impl<T: Element> Factorization<T> {
             self.report.near_singular = (weakest <= noise::<T>(size)).then_some(unknown);
             return Ok(true);
         }
+        if engine.circuit().is_some() {
+            return self.vet_replay(weakest);
+        }
         if weakest > T::EPSILON.sqrt() && !delayed {
             self.report.near_singular = None;
             return Ok(true);
@@ -60,6 +63,9 @@ impl<T: Element> Factorization<T> {
 
     /// Readies the next rung for factorizing, if there is one.
     fn climb(&mut self) -> Result<bool> {
+        if self.active().0.circuit().is_some() {
+            return self.search_again();
+        }
         if self.fallback.is_some() {
             return Ok(false);
         }
@@ -158,7 +164,7 @@ impl<T: Element> Factorization<T> {
         let no_better_than_zero =
             measures.scaled_residual > 0.0 && measures.scaled_residual >= measures.scaled_right_side;
         // A large residual from poor factors says nothing about the matrix.
-        if overflow || (no_better_than_zero && (accurate || self.fallback.is_some())) {
+        if overflow || (no_better_than_zero && (accurate || self.report.rungs.threshold_pivoting)) {
             let (engine, probe) = self.active();
             let probed = probe.run(engine, false)?;
             // A b outside the range leaves a residual of about ε times the probe's growth. One that leaves far less

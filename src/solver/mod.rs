@@ -8,9 +8,11 @@ mod factorization;
 mod fgmres;
 mod ladder;
 mod options;
+mod pivoting;
 mod placement;
 mod probe;
 mod report;
+mod route;
 #[allow(clippy::module_inception, reason = "the file holds the type that the module is named after")]
 mod solver;
 mod spectrum;
@@ -19,5 +21,6 @@ mod strategy;
 pub use analysis::Analysis;
 pub use options::{MatrixType, Method, Options};
 pub use report::{Report, Rungs};
+pub use route::Route;
 pub use solver::Solver;
 pub use spectrum::{Determinant, Inertia};

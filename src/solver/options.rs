@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::Analysis;
+use super::{Analysis, Route};
 use crate::cpu::Kind;
 use crate::cuda::Tuning;
 use crate::order::Ordering;
@@ -87,6 +87,7 @@ impl FromStr for Method {
 #[must_use]
 pub struct Options {
     pub(super) method: Method,
+    pub(super) route: Route,
     pub(super) matrix_type: MatrixType,
     pub(super) stay_on_gpu: bool,
     pub(super) ordering: Ordering,
@@ -106,6 +107,11 @@ impl Options {
     /// Chooses the factorization. The default is [`Method::Auto`].
     pub fn method(self, method: Method) -> Self {
         Self { method, ..self }
+    }
+
+    /// Chooses between fronts and left-looking LU. The default is [`Route::Auto`].
+    pub fn route(self, route: Route) -> Self {
+        Self { route, ..self }
     }
 
     /// Declares the type of the matrix, which then decides the automatic method.

@@ -1,5 +1,6 @@
 //! The automatic choice of device, from a rough model of the time of one factorization.
 
+use super::Analysis;
 use crate::cpu::Setup;
 use crate::matrix::Element;
 
@@ -17,6 +18,16 @@ const GPU_PIVOT: f64 = 0.4e-6;
 
 /// Starting CUDA takes about a second, which a saving under this many seconds needs hundreds of factorizations to repay.
 const LEAST_SAVING: f64 = 5e-3;
+
+/// Seconds of the left-looking route for each flop, and for each entry of the factors. Estimates.
+const LEFT_LOOKING_FLOP: f64 = 0.5e-9;
+const LEFT_LOOKING_ENTRY: f64 = 3e-9;
+
+/// Whether left-looking LU takes so long that a GPU could save enough.
+pub fn gpu_may_pay<T: Element>(analysis: &Analysis) -> bool {
+    let flops = analysis.flops() * if T::IS_COMPLEX { 4.0 } else { 1.0 };
+    2.0 * (flops * LEFT_LOOKING_FLOP + analysis.factor_entries() as f64 * LEFT_LOOKING_ENTRY) > LEAST_SAVING
+}
 
 pub fn gpu_pays<T: Element>(setup: &Setup, threads: usize) -> bool {
     let (plan, sides) = (&setup.plan, setup.kind.sides() as f64);

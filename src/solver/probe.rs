@@ -6,7 +6,7 @@
 use super::accuracy::Accuracy;
 use super::engine::Engine;
 use crate::Result;
-use crate::cpu::{Measures, Operation, Pass};
+use crate::cpu::{Circuit, Measures, Operation, Pass};
 use crate::matrix::{Element, Number};
 use crate::order::Scaling;
 
@@ -38,9 +38,23 @@ pub struct Probe<T> {
     scaling: Scaling,
     b: Vec<T>,
     x: Vec<T>,
+    /// b before it is scaled.
+    random: Vec<T>,
 }
 
 impl<T: Element> Probe<T> {
+    /// Draws the right-hand side of [`Probe::amplify`], unless that is done.
+    pub fn prepare(&mut self, size: usize) {
+        self.random.extend((self.random.len()..size).map(|k| T::from_complex(random(k as u64).into())));
+    }
+
+    /// Solves once, with no check, and so leaves the backward error unknown.
+    pub fn amplify(&mut self, circuit: &mut Circuit<T>, size: usize) -> Probed {
+        self.prepare(size);
+        let (growth, unknown) = circuit.amplify(&self.random);
+        Probed { backward_error: f64::NAN, growth, unknown }
+    }
+
     /// Solves as accurately as the factors allow or, without `refine`, only once.
     pub fn run(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
         engine.read_scaling(&mut self.scaling)?;

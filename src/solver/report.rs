@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Method;
+use super::{Method, Route};
 use crate::device::Device;
 
 /// The state of a [`Solver`](crate::Solver) after its last call. What has not happened yet is zero, `None` or `Auto`.
@@ -11,9 +11,12 @@ use crate::device::Device;
 pub struct Report {
     /// The factorization in use.
     pub method: Method,
+    /// The route in use.
+    pub route: Route,
     /// Where the factors are. It is the CPU while the values need threshold pivoting, whatever the context names.
     pub device: Device,
-    /// The structural entries of L and, for LU, of U, with the diagonal once.
+    /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's
+    /// entries above its blocks.
     pub factor_entries: u64,
     /// The memory that the solver holds on its device: factors, work space, index maps and the matrix. It is also the
     /// peak, since nothing is allocated for the length of a call.
@@ -22,6 +25,8 @@ pub struct Report {
     pub analyses: u64,
     /// The number of factorizations, failed ones and those of recovery included.
     pub factorizations: u64,
+    /// The number of times that the left-looking route chose pivots: 1, unless new values needed new ones.
+    pub pivot_searches: u64,
     /// The time of the last analysis, with its scaling and matching.
     pub analyse_time: Duration,
     /// The time of the last factorization. The first includes setting up the device.
@@ -58,6 +63,7 @@ pub struct Rungs {
     /// The current values were scaled and matched anew. Later factorizations keep the result.
     pub rematching: bool,
     /// They were factorized on the CPU with threshold pivoting. The next values start on the usual device again.
+    /// On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
     pub threshold_pivoting: bool,
 }
 

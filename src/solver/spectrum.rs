@@ -81,7 +81,7 @@ impl<T: Element> Factorization<T> {
         let (delayed, stay_on_gpu) = (self.fallback.is_some(), self.options.stay_on_gpu);
         let (engine, probe) = self.active();
         let own = TruePivots::of(engine)?;
-        if engine.setup.kind == kind && (delayed || kind == Kind::Cholesky) {
+        if engine.setup.kind == kind && (delayed || kind == Kind::Cholesky || engine.circuit().is_some()) {
             return Ok(own);
         }
         // The factors are those of A + E, which has A's inertia while ‖A⁻¹ E‖ < 1. A probe estimates both norms.
@@ -100,7 +100,7 @@ impl<T: Element> Factorization<T> {
         let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
         let serves = |analysis: &Analysis| kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analyse = || Analysis::with_pivots(context, matrix, &self.options.ordering, &strategy.pivots);
-        let plan = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?.plan;
+        let plan = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?.fronts(context)?;
         let mut engine =
             Engine::on_cpu(context, matrix, Setup { plan, kind, scaling: strategy.scaling }, &values, true)?;
         if let Some(slot) = engine.factorize()?.not_symmetric {

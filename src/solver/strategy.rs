@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{MatrixType, Method, Options};
+use super::{MatrixType, Method, Options, Route};
 use crate::cpu::{Kind, allowed_asymmetry};
 use crate::matrix::{Assembled, Element, Number, Pattern};
 use crate::order::{Defect, Pivots, Scaling, balance};
@@ -67,6 +67,7 @@ impl Strategy {
 pub fn allowed_kinds<T: Element>(options: &Options) -> &'static [Kind] {
     use Kind::*;
     match (options.method, options.matrix_type) {
+        _ if options.route == Route::LeftLooking => &[Lu],
         (Method::Cholesky, _) | (Method::Auto, MatrixType::PositiveDefinite) => &[Cholesky],
         (Method::Lu, _) | (Method::Auto, MatrixType::General) => &[Lu],
         (Method::Auto, MatrixType::Unknown) if T::IS_COMPLEX => &[Cholesky, Hermitian, Symmetric, Lu],

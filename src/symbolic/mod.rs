@@ -23,7 +23,7 @@ pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
 use crate::matrix::{Index, Pattern};
-use crate::order::{Graph, Ordering, Pairs, Pivots};
+use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots};
 use crate::{Error, Result};
 use choice::Candidate;
 use rows::FrontTree;
@@ -52,6 +52,13 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Resul
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
     Ok((plan(pattern, pivots, &graph, &chosen, tree)?, used))
+}
+
+/// A plan without fronts: the orders of these blocks, and their cost on the graph of the entries inside them.
+pub fn outline(blocks: &Blocks, graph: &Graph) -> Plan {
+    let elimination = elimination::Elimination::new(graph, &blocks.order, Pairs::default());
+    let (factor_entries, flops) = (elimination.factor_entries(), elimination.flops());
+    Plan { order: blocks.order.clone(), row_order: blocks.row_order.clone(), factor_entries, flops, ..Plan::default() }
 }
 
 /// The pattern whose row `k` is row `rows[k]`.

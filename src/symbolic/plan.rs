@@ -120,7 +120,7 @@ pub struct Entry {
 }
 
 /// The fronts of one pattern, their index maps and their places in memory.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Plan {
     /// `order[k]` is the caller's unknown that is eliminated `k`-th.
     pub order: Vec<Index>,

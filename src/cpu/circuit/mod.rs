@@ -1,8 +1,13 @@
 //! LU for matrices with almost no dense structure: a search for pivots, and their replay on new values.
 
+mod engine;
+mod layout;
+mod replay;
 mod search;
 mod sequence;
 #[cfg(test)]
 mod tests;
 
+pub use engine::Circuit;
+pub use search::search;
 pub use sequence::{Sequence, choose_sequence};
