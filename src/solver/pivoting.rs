@@ -44,12 +44,11 @@ impl<T: Element> Factorization<T> {
         self.search(strategy, &values).map(|()| true)
     }
 
-    /// Whether replayed pivots will do, given the weakest. None was perturbed, so the probe needs no check.
+    /// Whether replayed pivots will do, given the weakest.
     pub(super) fn vet_replay(&mut self, weakest: f64) -> Result<bool> {
         let (size, (engine, probe)) = (self.matrix.rows(), self.active());
-        let circuit = engine.circuit().expect("the route is left-looking");
-        let (searched, probed) =
-            (circuit.searched, (weakest <= T::EPSILON.sqrt()).then(|| probe.amplify(circuit, size)));
+        let searched = engine.circuit().is_some_and(|circuit| circuit.searched);
+        let probed = (weakest <= T::EPSILON.sqrt()).then(|| probe.run(engine, false)).transpose()?;
         if searched {
             self.searched_growth = probed.map_or(0.0, |probed| probed.growth);
             // Its vector is made now, so that later factorizations allocate nothing.

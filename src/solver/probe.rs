@@ -6,7 +6,7 @@
 use super::accuracy::Accuracy;
 use super::engine::Engine;
 use crate::Result;
-use crate::cpu::{Circuit, Measures, Operation, Pass};
+use crate::cpu::{Measures, Operation, Pass};
 use crate::matrix::{Element, Number};
 use crate::order::Scaling;
 
@@ -43,20 +43,20 @@ pub struct Probe<T> {
 }
 
 impl<T: Element> Probe<T> {
-    /// Draws the right-hand side of [`Probe::amplify`], unless that is done.
+    /// Draws the right-hand side for left-looking factors, unless that is done.
     pub fn prepare(&mut self, size: usize) {
         self.random.extend((self.random.len()..size).map(|k| T::from_complex(random(k as u64).into())));
     }
 
-    /// Solves once, with no check, and so leaves the backward error unknown.
-    pub fn amplify(&mut self, circuit: &mut Circuit<T>, size: usize) -> Probed {
-        self.prepare(size);
-        let (growth, unknown) = circuit.amplify(&self.random);
-        Probed { backward_error: f64::NAN, growth, unknown }
-    }
-
-    /// Solves as accurately as the factors allow or, without `refine`, only once.
+    /// Solves as accurately as the factors allow or, without `refine`, only once. Left-looking factors are never
+    /// perturbed, so their solve is not checked and its backward error is NaN.
     pub fn run(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
+        let size = engine.matrix.rows();
+        if let Some(circuit) = engine.circuit() {
+            self.prepare(size);
+            let (growth, unknown) = circuit.amplify(&self.random);
+            return Ok(Probed { backward_error: f64::NAN, growth, unknown });
+        }
         engine.read_scaling(&mut self.scaling)?;
         self.b.clear();
         self.b.extend((0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) / scale).into())));
