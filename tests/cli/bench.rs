@@ -49,7 +49,7 @@ fn takes_each_method_and_names_the_rungs() {
 #[test]
 fn shows_a_recovery() {
     let folder = Folder::with(&[("a.mtx", NEARLY_SINGULAR)]);
-    let run = folder.succeeds("bench a.mtx --method lu");
+    let run = folder.succeeds("bench a.mtx --method lu --route fronts");
     assert_eq!(table(&run.stdout)[1][0], "sparsefront-cpu");
     let rungs = run.stderr.lines().find(|line| line.starts_with("a: rungs "));
     assert!(rungs.is_some_and(|line| line.contains("threshold_pivoting")), "{run:?}");

@@ -68,7 +68,7 @@ fn warns_of_a_small_rcond_alone() {
 fn notes_threshold_pivoting_unless_the_cpu_was_asked_for() {
     let folder = Folder::with(&[("a.mtx", NEARLY_SINGULAR)]);
     for (device, noted) in [("auto", true), ("cpu", false)] {
-        let run = folder.succeeds(&format!("solve a.mtx --method lu --device {device}"));
+        let run = folder.succeeds(&format!("solve a.mtx --method lu --route fronts --device {device}"));
         assert!(run.stdout.contains("threshold_pivoting"), "{run:?}");
         assert_eq!(run.stderr.contains("finished on the CPU"), noted, "{run:?}");
     }

@@ -22,6 +22,15 @@ fn solves_the_samples_by_every_method_that_suits_them() {
 }
 
 #[test]
+fn takes_each_route() {
+    let folder = Folder::with_samples(&["convection-5.mtx"]);
+    for (asked, used) in [("auto", "left-looking"), ("fronts", "fronts"), ("left-looking", "left-looking")] {
+        assert_eq!(folder.json(&format!("solve convection-5.mtx --route {asked} --out x.mtx"))["route"], used);
+        assert_close(&folder.array("x.mtx", "real", (125, 1)), &known_solution(125));
+    }
+}
+
+#[test]
 fn solves_a_triangle_with_fewer_entries_than_rows() {
     for (symmetry, first) in [("symmetric", 3.0), ("skew-symmetric", -3.0)] {
         let a = format!("coordinate real {symmetry}\n2 2 1\n2 1 1");

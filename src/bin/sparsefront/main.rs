@@ -18,7 +18,7 @@ mod timing;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use sparsefront::{Device, Method, Options, SparseContext};
+use sparsefront::{Device, Method, Options, Route, SparseContext};
 
 /// Solves sparse linear systems from Matrix Market files, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -45,6 +45,9 @@ struct SolverArguments {
     /// The factorization: auto, cholesky, ldl or lu
     #[arg(long, default_value_t)]
     method: Method,
+    /// How to eliminate: auto, fronts, or left-looking (LU on the CPU, for circuits)
+    #[arg(long, default_value_t)]
+    route: Route,
     /// Where to run: auto, cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
@@ -59,7 +62,7 @@ impl SolverArguments {
     }
 
     fn options(&self) -> Options {
-        Options::new().method(self.method).stay_on_gpu(self.stay_on_gpu)
+        Options::new().method(self.method).route(self.route).stay_on_gpu(self.stay_on_gpu)
     }
 }
 
