@@ -3,11 +3,14 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use sparsefront::Route;
+
 use crate::harness::probes::emulator_allocations;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_engines, all: no_host_allocation);
+    suite.add("left_looking_allocates_nothing", &[], left_looking);
     suite.alone(|suite| {
         for class in Class::all::<f64>() {
             suite.on_gpu(&format!("f64::no_device_allocation::{}", class.name()), &[Need::Emulator], move |engine| {
@@ -43,6 +46,24 @@ unsafe impl GlobalAlloc for Counting {
 /// The count is this thread's, so the problem is small enough that all the work stays on it.
 fn no_host_allocation<T: Element>(engine: &Engine, class: Class) -> Outcome {
     check_warm_calls::<T>(engine, class, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
+}
+
+/// The context has threads of its own, and handing work to them would allocate.
+fn left_looking() -> Outcome {
+    let context = sparsefront::SparseContext::builder().device(sparsefront::Device::Cpu).threads(2).build()?;
+    let a = scattered(&definite::<f64>(&patterns::grid(8, 2).beside(patterns::front(70, 40)), 1));
+    let (expected, b) = known_solution(&a, 1);
+    let mut solver = Solver::with_options(&context, &context.upload(&a)?, Options::new().route(Route::LeftLooking))?;
+    let mut x = solver.solve_as(Operation::Adjoint, &b)?;
+    let before = ALLOCATIONS.get();
+    for _ in 0..100 {
+        solver.refactor(&a.values)?;
+        solver.solve_into(&b, &mut x)?;
+        solver.solve_into_as(Operation::Adjoint, &b, &mut x)?;
+    }
+    assert_eq!(ALLOCATIONS.get(), before);
+    assert_close(&x, &expected);
+    Ok(())
 }
 
 fn check_warm_calls<T: Element>(

@@ -17,6 +17,7 @@ mod accuracy;
 mod allocation;
 mod analysis;
 mod cases;
+mod circuits;
 mod columns;
 mod emulator;
 mod fronts;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         singular::register,
         spectrum::register,
         properties::register,
+        circuits::register,
         columns::register,
         report::register,
         shapes::register,

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use sparsefront::{ContextBuilder, Device, Element, MatrixView, Options, Result, Solver, SparseContext};
+use sparsefront::{ContextBuilder, Device, Element, MatrixView, Options, Result, Route, Solver, SparseContext};
 
 pub struct Engine {
     pub device: Device,
@@ -42,7 +42,8 @@ impl Engine {
         self.solver_with(a, Options::new())
     }
 
+    /// A solver on fronts, which the CPU would otherwise pass over for most small LU factorizations.
     pub fn solver_with<'a, T: Element>(&self, a: impl Into<MatrixView<'a, T>>, options: Options) -> Result<Solver<T>> {
-        Solver::with_options(self.context(), &self.context().upload(a)?, options)
+        Solver::with_options(self.context(), &self.context().upload(a)?, options.route(Route::Fronts))
     }
 }

@@ -79,7 +79,7 @@ impl<T: Element> Problem<T> {
         self.entries.keys().for_each(|&(i, _)| offsets[i + 1] += 1);
         (0..self.n).for_each(|i| offsets[i + 1] += offsets[i]);
         let indices = self.entries.keys().map(|&(_, j)| j as Index).collect();
-        let (plan, _) = analyse(&Pattern { rows: self.n, cols: self.n, offsets, indices }, ordering).unwrap();
+        let (plan, _) = analyse(&Pattern { rows: self.n, cols: self.n, offsets, indices }, ordering, &crate::order::Pivots::Diagonal).unwrap();
         let values: Vec<T> = self.entries.values().copied().collect();
         let factors = Delayed::new(&plan, &values, self.kind).unwrap();
         (plan, factors)
