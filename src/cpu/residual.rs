@@ -9,12 +9,18 @@ use crate::matrix::{Assembled, Element, Index, Number, Pattern};
 /// The rows that one thread checks at a time.
 const GRAIN: usize = 1 << 13;
 
+/// The number of fields in [`Measures`].
+pub const MEASURES: usize = 8;
+
 /// Maxima over the rows for one right-hand side, with r = b − A x. NaN in any row makes the maximum NaN.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Measures {
     /// The backward error of Arioli, Demmel and Duff (1989): |r| / (|A| |x| + |b|), except that a row where this
     /// denominator is [nearly empty](nearly_empty) has |A| |x| + (its largest entry) ‖x‖ instead.
     pub componentwise: f64,
+    /// The same with the first denominator in every row. It need not be small if b has zeros, but no large unknown
+    /// can hide an error from it.
+    pub strict: f64,
     /// ‖r‖.
     pub residual: f64,
     /// ‖b‖.
@@ -31,9 +37,9 @@ pub struct Measures {
 
 impl Measures {
     /// The measures in the order of the fields.
-    pub fn from_array(all: [f64; 7]) -> Self {
-        let [componentwise, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = all;
-        Self { componentwise, residual, right_side, scaled_residual, scaled_right_side, matrix, solution }
+    pub fn from_array(all: [f64; MEASURES]) -> Self {
+        let [componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = all;
+        Self { componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution }
     }
 
     /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
@@ -90,7 +96,7 @@ impl<'a, T: Element> System<'a, T> {
     pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
         let (solution, chunks) = (norm(x), residual.par_chunks_mut(GRAIN).enumerate());
         let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
-        Measures::from_array(parts.reduce(|| [0.0; 7], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
+        Measures::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
     }
 
     /// Likewise on this thread alone.
@@ -98,7 +104,7 @@ impl<'a, T: Element> System<'a, T> {
         Measures::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
     }
 
-    fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; 7] {
+    fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; MEASURES] {
         if self.slots.is_some() {
             return self.measure_by(|row| self.row(row), first, b, x, residual);
         }
@@ -118,9 +124,9 @@ impl<'a, T: Element> System<'a, T> {
         b: &[T],
         (x, solution): (&[T], f64),
         residual: &mut [T],
-    ) -> [f64; 7] {
+    ) -> [f64; MEASURES] {
         let threshold = nearly_empty::<T>(self.pattern.rows);
-        let mut maxima = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, solution];
+        let mut maxima = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, solution];
         for (row, (residual, b)) in (first..).zip(residual.iter_mut().zip(&b[first..])) {
             let (mut product, mut bound, mut sum) = (T::Wide::default(), 0.0, 0.0);
             for (col, value) in entries(row) {
@@ -136,11 +142,12 @@ impl<'a, T: Element> System<'a, T> {
             let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
             // The row's sum bounds its largest entry.
             let reach = empty(sum * solution).then(reach).filter(|&reach| empty(reach));
-            let bound = bound + reach.map_or(right_side, |reach| reach.max(right_side));
-            let componentwise = if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
+            let relative = |bound: f64| if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
+            let strict = relative(bound + right_side);
+            let componentwise = reach.map_or(strict, |reach| relative(bound + reach.max(right_side)));
             let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());
             let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
-            let row = [componentwise, error, right_side, error * scale, right_side * scale, sum];
+            let row = [componentwise, strict, error, right_side, error * scale, right_side * scale, sum];
             maxima.iter_mut().zip(row).for_each(|(maximum, value)| *maximum = larger(*maximum, value));
         }
         maxima

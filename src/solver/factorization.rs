@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::engine::Engine;
-use super::probe::Probe;
+use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
 use super::{Analysis, Options, Report, Route, Rungs};
 use crate::cpu::{Kind, Setup};
@@ -24,7 +24,11 @@ pub struct Factorization<T> {
     pub(super) rematched: bool,
     /// What a probe showed when the left-looking route last chose pivots, or 0 if none was needed.
     pub(super) searched_growth: f64,
+    /// Whether the factors in use are backward stable under any scaling, as Cholesky's of a symmetric matrix are.
+    pub(super) stable: bool,
     pub(super) probe: Probe<T>,
+    /// What the probe showed of the factors in use, if it has run.
+    pub(super) probed: Option<Probed>,
     pub options: Options,
     pub report: Report,
     pub matrix: SparseMatrix<T>,
@@ -40,6 +44,8 @@ impl<T: Element> Factorization<T> {
             rematched: false,
             searched_growth: 0.0,
             probe: Probe::default(),
+            probed: None,
+            stable: false,
             options,
             report: Report::default(),
             matrix: matrix.clone(),
@@ -142,6 +148,7 @@ impl<T: Element> Factorization<T> {
         let mut refused = [false; 4];
         loop {
             self.report.factorizations += 1;
+            self.probed = None;
             let findings = self.active().0.factorize()?;
             self.describe();
             if let Some(slot) = findings.not_finite {
@@ -150,6 +157,7 @@ impl<T: Element> Factorization<T> {
             let setup = &self.active().0.setup;
             let column = findings.breakdown.map(|column| setup.plan.order[column as usize] as usize);
             let kind = setup.kind;
+            self.stable = kind == Kind::Cholesky && !findings.inexact;
             let refusal = match (findings.not_symmetric, column) {
                 (Some(slot), _) => not_symmetric(self.matrix.host(), slot as usize),
                 (None, Some(column)) if kind == Kind::Cholesky => Error::NotPositiveDefinite { column },

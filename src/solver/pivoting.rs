@@ -2,6 +2,7 @@
 
 use super::engine::Engine;
 use super::factorization::Factorization;
+use super::probe::Probed;
 use super::strategy::Strategy;
 use crate::Result;
 use crate::cpu::{Kind, search};
@@ -44,19 +45,27 @@ impl<T: Element> Factorization<T> {
         self.search(strategy, &values).map(|()| true)
     }
 
+    /// A probe's growth, if the factors are left-looking. They are never perturbed, so that needs no check. It marks
+    /// the report if it must.
+    pub(super) fn amplified(&mut self) -> Option<Probed> {
+        let (engine, probe) = self.active();
+        let probed = probe.amplify(engine.circuit()?);
+        if probed.near_singular::<T>(self.matrix.rows()) {
+            self.report.near_singular.get_or_insert(probed.unknown);
+        }
+        Some(probed)
+    }
+
     /// Whether replayed pivots will do, given the weakest.
     pub(super) fn vet_replay(&mut self, weakest: f64) -> Result<bool> {
-        let (size, (engine, probe)) = (self.matrix.rows(), self.active());
-        let searched = engine.circuit().is_some_and(|circuit| circuit.searched);
-        let probed = (weakest <= T::EPSILON.sqrt()).then(|| probe.run(engine, false)).transpose()?;
-        if searched {
-            self.searched_growth = probed.map_or(0.0, |probed| probed.growth);
-            // Its vector is made now, so that later factorizations allocate nothing.
-            self.probe.prepare(size);
+        let growth = (weakest <= T::EPSILON.sqrt()).then(|| self.amplified()).flatten().map_or(0.0, |p| p.growth);
+        if self.active().0.circuit().is_some_and(|circuit| circuit.searched) {
+            self.searched_growth = growth;
+            // Later factorizations then allocate nothing.
+            self.probe.prepare(self.matrix.rows());
+            return Ok(true);
         }
-        let suspect = probed.filter(|probed| probed.near_singular::<T>(size));
-        self.report.near_singular = suspect.map(|probed| probed.unknown);
-        let expected = searched || suspect.is_none_or(|probed| probed.growth <= SUSPECT_GROWTH * self.searched_growth);
+        let expected = self.report.near_singular.is_none() || growth <= SUSPECT_GROWTH * self.searched_growth;
         Ok(expected || !self.search_again()?)
     }
 }
