@@ -59,11 +59,11 @@ impl<T: Element> Probe<T> {
         self.random.extend((self.random.len()..size).map(|k| T::from_complex(random(k as u64).into())));
     }
 
-    /// Solves once with no check, and so leaves the backward error unknown.
+    /// Solves once with no check, and so leaves the backward error and the residual unknown.
     pub fn amplify(&mut self, circuit: &mut Circuit<T>) -> Probed {
         self.prepare(circuit.scaling.rows.len());
         let (growth, unknown) = circuit.amplify(&self.random);
-        Probed { backward_error: f64::NAN, effort: Effort::default(), growth, unknown }
+        Probed { backward_error: f64::NAN, effort: Effort::default(), residual: f64::NAN, growth, unknown }
     }
 
     /// Solves as accurately as the factors allow or, without `refine`, only once.
