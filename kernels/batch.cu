@@ -1,10 +1,10 @@
 // The program for batches: many value sets with one pattern and one sequence of pivots.
 //
-// A block owns a group of `width` instances from start to end, so a barrier is all that orders its steps. Thread t
-// serves instance t % width, and the threads of one instance are its workers. Launch: BATCH_THREADS threads.
+// A block owns a group of WIDTH instances from start to end, so a barrier is all that orders its steps. Thread t
+// serves instance t % WIDTH, and the threads of one instance are its workers. Launch: BATCH_THREADS threads.
 #include "batch_check.cuh"
 
-// Values of the instances: entry e of instance k is at k / width × group_stride + k % width × lane_stride + e × step.
+// Values of the instances: entry e of instance k is at k / WIDTH × group_stride + k % WIDTH × lane_stride + e × step.
 // It mirrors src/cuda/batch.rs.
 struct Source {
     const T* data;
@@ -15,9 +15,9 @@ struct Source {
 RESIDENT_KERNEL(BATCH_THREADS, 2) batch_factorize(Batch batch, Source source, Steps steps) {
     const Tape tape = own_tape(batch);
     const Index k = own_instance(batch);
-    const T* given = source.data + k / batch.width * source.group_stride + k % batch.width * source.lane_stride;
+    const T* given = source.data + k / WIDTH * source.group_stride + k % WIDTH * source.lane_stride;
 #pragma unroll 4
-    for (Index slot = tape.worker; slot < batch.slots; slot += tape.workers)
+    for (Index slot = tape.worker; slot < batch.slots; slot += WORKERS)
         tape[slot] = source.gather.offsets ? gather_slot(source.gather, given, source.step, slot)
                                            : given[slot * source.step];
     if (tape.worker == 0) tape[batch.slots] = T{-1};
@@ -42,27 +42,27 @@ DEVICE double worse(double a, double b) { return magnitude_bits(a) > magnitude_b
 // not depend on the others in its group.
 RESIDENT_KERNEL(BATCH_THREADS, 2)
 batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limits, Verdict* verdicts) {
-    __shared__ unsigned measures[MEASURES][32];
+    __shared__ unsigned measures[MEASURES][WIDTH];
     __shared__ unsigned unfinished;
     const Tape tape = own_tape(batch);
-    const Index lane = threadIdx.x % batch.width, place = blockIdx.x * batch.width + lane;
+    const Index lane = threadIdx.x % WIDTH, place = blockIdx.x * WIDTH + lane;
     const Index solution = batch.slots + 1, residual = solution + a.size, correction = residual + a.size;
     Verdict verdict{};
 
     for (Index r = 0; r < limits.each; r++) {
         const Offset column = Offset(own_instance(batch)) * limits.each + r;
         const T* given = b.data + column * b.stride;
-        for (Index i = tape.worker; i < a.size; i += tape.workers) tape[residual + i] = given[i];
+        for (Index i = tape.worker; i < a.size; i += WORKERS) tape[residual + i] = given[i];
         bool active = true;
         double before = 0, strict_before = 0;
         for (int step = 0;; step++) {
             replay(tape, steps);
-            for (Index e = threadIdx.x; e < MEASURES * 32; e += BATCH_THREADS) measures[e / 32][e % 32] = 0;
+            for (Index e = threadIdx.x; e < MEASURES * WIDTH; e += BATCH_THREADS) measures[e / WIDTH][e % WIDTH] = 0;
             if (threadIdx.x == 0) unfinished = 0;
             __syncthreads();
             unsigned norm = 0;
 #pragma unroll 4
-            for (Index i = tape.worker; i < a.size; i += tape.workers) {
+            for (Index i = tape.worker; i < a.size; i += WORKERS) {
                 const T value = (step > 0 ? tape[solution + i] : T{}) + (active ? tape[correction + i] : T{});
                 tape[solution + i] = value;
                 if (active && place < batch.count) x.data[i + column * x.stride] = value;

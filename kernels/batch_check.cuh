@@ -35,9 +35,9 @@ DEVICE RowPart sum_row(const Tape& tape, const Rows& a, Index solution, Index be
 
 // Sets the tape's residual, raises each lane's measures, which must hold ‖x‖, and waits for the block.
 DEVICE void measure_rows(const Tape& tape, const Rows& a, const T* b, Index solution, Index residual,
-                         unsigned (&measures)[MEASURES][32]) {
-    __shared__ RowPart of_warp[BATCH_THREADS / 32][MOST_WIDTH];
-    const Index lane = threadIdx.x % tape.width;
+                         unsigned (&measures)[MEASURES][WIDTH]) {
+    __shared__ RowPart of_warp[BATCH_THREADS / 32][WIDTH];
+    const Index lane = threadIdx.x % WIDTH;
     const double norm = magnitude_of(measures[SOLUTION][lane]);
     unsigned bits[SOLUTION] = {};
     const auto finish_row = [&](Index i, const RowPart& row) {
@@ -47,21 +47,21 @@ DEVICE void measure_rows(const Tape& tape, const Rows& a, const T* b, Index solu
                   a.nearly_empty);
     };
 
-    for (Index i = tape.worker; i < a.size; i += tape.workers) {
+    for (Index i = tape.worker; i < a.size; i += WORKERS) {
         const Index begin = a.offsets[i], end = a.offsets[i + 1];
         if (end - begin <= a.longest_short) finish_row(i, sum_row(tape, a, solution, begin, end, 1));
     }
     for (Index r = 0; r < a.long_count; r++) {
         const Index i = a.long_rows[r];
-        RowPart row = sum_row(tape, a, solution, a.offsets[i] + tape.worker, a.offsets[i + 1], tape.workers);
+        RowPart row = sum_row(tape, a, solution, a.offsets[i] + tape.worker, a.offsets[i + 1], WORKERS);
         const auto merge = [&row](const RowPart& other) {
             row = {row.product + other.product, row.bound + other.bound, row.sum + other.sum,
                    fmax(row.largest, other.largest)};
         };
-        for (int mask = 16; mask >= int(tape.width); mask /= 2)
+        for (int mask = 16; mask >= WIDTH; mask /= 2)
             merge({from_lane_xor(row.product, mask), from_lane_xor(row.bound, mask), from_lane_xor(row.sum, mask),
                    from_lane_xor(row.largest, mask)});
-        if (threadIdx.x % 32 < tape.width) of_warp[threadIdx.x / 32][lane] = row;
+        if (threadIdx.x % 32 < WIDTH) of_warp[threadIdx.x / 32][lane] = row;
         __syncthreads();
         if (tape.worker == 0) {
             for (int warp = 1; warp < BATCH_THREADS / 32; warp++) merge(of_warp[warp][lane]);

@@ -33,6 +33,9 @@ DEVICE Wide widen(T x) { return x; }
 DEVICE T narrow(Wide x) { return Real(x); }
 #endif
 
+// Use this, and not T{x} in a branch of a constant condition: NVRTC 13.0 compiles that to an undefined complex value.
+DEVICE T from_real(Real x) { return T{x}; }
+
 template <class R> DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
 template <class R> DEVICE Complex<R> operator-(Complex<R> a, Complex<R> b) { return {a.re - b.re, a.im - b.im}; }
 template <class R> DEVICE Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }

@@ -3,28 +3,32 @@
 #pragma once
 #include "ptx.cuh"
 
+// On an H100, 512 threads ran 10% faster than 1024.
+constexpr int BATCH_THREADS = 512, WORKERS = BATCH_THREADS / WIDTH;
+
 // It mirrors src/cuda/batch.rs.
 struct Batch {
     T* tapes;
     const Index* members;  // the instance at each place, or null if that is the place itself
-    Index count, width;
+    Index count;
     Index rows, slots;  // of a tape, and of the matrix at its start
+    Index unused;
 };
 
 struct Tape {
     T* data;
-    Index width, worker, workers;
-    DEVICE T& operator[](Index row) const { return data[row * width]; }
+    Index worker;
+    DEVICE T& operator[](Index row) const { return data[row * WIDTH]; }
 };
 
 DEVICE Tape own_tape(const Batch& batch) {
-    T* group = batch.tapes + Offset(blockIdx.x) * batch.rows * batch.width;
-    return {group + threadIdx.x % batch.width, batch.width, threadIdx.x / batch.width, BATCH_THREADS / batch.width};
+    T* group = batch.tapes + Offset(blockIdx.x) * batch.rows * WIDTH;
+    return {group + threadIdx.x % WIDTH, threadIdx.x / WIDTH};
 }
 
 // Places beyond the last repeat it.
 DEVICE Index own_instance(const Batch& batch) {
-    const Index place = min(blockIdx.x * batch.width + threadIdx.x % batch.width, batch.count - 1);
+    const Index place = min(blockIdx.x * WIDTH + threadIdx.x % WIDTH, batch.count - 1);
     return batch.members ? batch.members[place] : place;
 }
 
@@ -56,11 +60,11 @@ DEVICE void replay(const Tape& tape, const Steps& steps) {
         Task next = steps.tasks[min(t, end - 1)];
         Index next_last = steps.tasks[min(t + 1, end)].first_term;
         __syncthreads();
-        for (; t < end; t += tape.workers) {
+        for (; t < end; t += WORKERS) {
             const Task task = next;
             const Index last = next_last;
-            next = steps.tasks[min(t + tape.workers, end - 1)];
-            next_last = steps.tasks[min(t + tape.workers + 1, end)].first_term;
+            next = steps.tasks[min(t + WORKERS, end - 1)];
+            next_last = steps.tasks[min(t + WORKERS + 1, end)].first_term;
             T sum = task.start == NONE ? T{} : tape[task.start];
             const T scale = task.scale < INVERT ? tape[task.scale] : T{};
             for (Index e = task.first_term; e < last; e += BATCH) {

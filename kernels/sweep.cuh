@@ -12,7 +12,7 @@ constexpr Real PERTURBED = sizeof(Real) == 8 ? 0x1p-26 : 0x1p-12;
 constexpr Real PAIR_WEIGHT = 0.4;
 
 DEVICE T usable(T pivot) {
-    return size_of(pivot) >= TINY ? pivot : T{real(pivot) < 0 ? -PERTURBED : PERTURBED};
+    return size_of(pivot) >= TINY ? pivot : from_real(real(pivot) < 0 ? -PERTURBED : PERTURBED);
 }
 
 // Where the columns of L and of R go, and the pivots.
@@ -135,7 +135,7 @@ DEVICE void sweep(T (&a)[SPAN][SPAN], int size, int pivots, const SweepTarget& t
 #else
         if (i != j) publish_column<SIDE>(a, i, second);
         __syncthreads();
-        const auto diagonal = [](T entry) { return KIND == HERMITIAN ? T{real(entry)} : entry; };
+        const auto diagonal = [](T entry) { return KIND == HERMITIAN ? from_real(real(entry)) : entry; };
         const bool pair = i != j && size_of(first[i]) >= TINY;
         retire<SIDE>(a, j, j, rows, cols);
         if (pair) retire<SIDE>(a, i, i, rows, cols);
@@ -143,7 +143,8 @@ DEVICE void sweep(T (&a)[SPAN][SPAN], int size, int pivots, const SweepTarget& t
 
         // Eliminates the combination of columns j and i with these weights.
         const auto eliminate = [&](T of_j, T of_i, T pivot) {
-            const T scale = KIND == HERMITIAN ? T{inverse_root(size_of(usable(pivot)))} : inverse_root(usable(pivot));
+            const T square = usable(pivot);
+            const T scale = KIND == HERMITIAN ? from_real(inverse_root(size_of(square))) : inverse_root(square);
             of_j = of_j * scale;
             of_i = of_i * scale;
             const auto left = [&](int e) {
@@ -160,7 +161,7 @@ DEVICE void sweep(T (&a)[SPAN][SPAN], int size, int pivots, const SweepTarget& t
             continue;
         }
         const T between = first[i], other = diagonal(second[i]);
-        const T phase = KIND == HERMITIAN ? between * Real(1 / modulus(widen(between))) : T{1};
+        const T phase = KIND == HERMITIAN ? between * Real(1 / modulus(widen(between))) : from_real(1);
         const T coupling = between + phase * other;
         const T pivot = diagonal(first[j] + phase * mirror(between) + mirror(phase) * coupling);
         const T multiplier = mirror(coupling) * inverse(usable(pivot));

@@ -19,7 +19,7 @@ DEVICE int product_col(int q) { return threadIdx.x / 64 * 32 + threadIdx.x % 4 *
 template <bool UPDATE, class V>
 DEVICE V right_operand(const V* b, int i, int k) {
     if (!UPDATE) return conj(b[i + k * PITCH]);
-    return right_entry(b[i + k * PITCH], KIND == HERMITIAN ? b[TILE + k * PITCH] : V{});
+    return right_entry(b[i + k * PITCH], b[(KIND == HERMITIAN ? TILE : i) + k * PITCH]);
 }
 
 // sum += A Bᴴ over one stage.

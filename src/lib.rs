@@ -32,8 +32,8 @@ pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets,
 pub use num_complex::{Complex32, Complex64};
 pub use order::Ordering;
 pub use solver::{
-    Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Rungs, Solved,
-    Solver,
+    Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
+    Solved, Solver,
 };
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.

@@ -3,15 +3,17 @@
 
 use std::sync::Arc;
 
-use super::Tuning;
 use super::programs::batch_program;
 use super::residual::{ColumnsArgument, long_rows};
 use super::values::{DeviceGather, GatherArgument};
 use crate::Result;
 use crate::cpu::nearly_empty;
-use crate::cpu::replay::{Limits, Program, Steps, Task, Verdict};
+use crate::cpu::replay::{GROUP, Limits, Program, Steps, Task, Verdict};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape, SparseMatrix};
 use crate::matrix::{Element, Index};
+
+/// Mirrors `BATCH_THREADS` in `kernels/replay.cuh`.
+const THREADS: usize = 512;
 
 /// Longer rows of the residual are shared by all the workers of an instance.
 const LONGEST_SHORT: usize = 128;
@@ -21,9 +23,9 @@ struct BatchArgument<T> {
     tapes: Pointer<T>,
     members: Pointer<Index>,
     count: Index,
-    width: Index,
     rows: Index,
     slots: Index,
+    unused: Index,
 }
 
 #[repr(C)]
@@ -96,14 +98,12 @@ pub struct Replay<T> {
     count: usize,
     verdicts: (Option<DeviceBuffer<Verdict>>, Vec<Verdict>),
     rows: usize,
-    width: usize,
-    threads: usize,
     gpu: Arc<Gpu>,
 }
 
 impl<T: Element> Replay<T> {
-    pub fn new(gpu: &Arc<Gpu>, program: &Program, matrix: &SparseMatrix<T>, tuning: &Tuning) -> Result<Self> {
-        let kernels = gpu.program(&batch_program(T::PRECISION, tuning.batch_threads))?;
+    pub fn new(gpu: &Arc<Gpu>, program: &Program, matrix: &SparseMatrix<T>) -> Result<Self> {
+        let kernels = gpu.program(&batch_program(T::PRECISION))?;
         Ok(Self {
             kernels: [kernels.kernel(c"batch_factorize")?, kernels.kernel(c"batch_solve")?],
             steps: [DeviceSteps::new(gpu, &program.factorize)?, DeviceSteps::new(gpu, &program.solve)?],
@@ -117,8 +117,6 @@ impl<T: Element> Replay<T> {
             count: 0,
             verdicts: (None, Vec::new()),
             rows: program.rows,
-            width: tuning.batch_row_bytes / size_of::<T>(),
-            threads: tuning.batch_threads,
             gpu: gpu.clone(),
         })
     }
@@ -126,15 +124,15 @@ impl<T: Element> Replay<T> {
     /// Factorizes each column of a checked view of values, which are in the caller's order, and waits.
     pub fn factorize(&mut self, values: &DeviceBuffer<T>, shape: Shape) -> Result<()> {
         let gather = self.gather.as_ref().map_or(GatherArgument::IDENTITY, DeviceGather::argument);
-        let strides = [self.width * shape.stride, shape.stride, 1].map(|stride| stride as u64);
+        let strides = [GROUP * shape.stride, shape.stride, 1].map(|stride| stride as u64);
         self.by_members = false;
         self.factorize_from(SourceArgument { data: values.pointer().at(shape.start), strides, gather }, shape.cols)
     }
 
-    /// Factorizes some instances of `all`, which holds every one in groups of the same width, and waits.
+    /// Factorizes some instances of `all`, which holds every one, and waits.
     pub fn factorize_members(&mut self, all: &Self, members: &[Index]) -> Result<()> {
         DeviceBuffer::at_least(&mut self.members, &self.gpu, members.len())?.write_at(0, members)?;
-        let strides = [all.rows * all.width, 1, all.width].map(|stride| stride as u64);
+        let strides = [all.rows * GROUP, 1, GROUP].map(|stride| stride as u64);
         self.by_members = true;
         self.factorize_from(
             SourceArgument { data: all.batch().tapes, strides, gather: GatherArgument::IDENTITY },
@@ -144,7 +142,7 @@ impl<T: Element> Replay<T> {
 
     fn factorize_from(&mut self, source: SourceArgument<T>, count: usize) -> Result<()> {
         self.count = 0;
-        DeviceBuffer::at_least(&mut self.tapes, &self.gpu, count.next_multiple_of(self.width) * self.rows)?;
+        DeviceBuffer::at_least(&mut self.tapes, &self.gpu, count.next_multiple_of(GROUP) * self.rows)?;
         self.count = count;
         // SAFETY: these are the kernel's parameters, the source holds every member, and the tapes cover whole groups.
         unsafe {
@@ -155,11 +153,9 @@ impl<T: Element> Replay<T> {
 
     /// The values on a tape, slot by slot.
     pub fn values(&self, place: usize) -> Result<Vec<T>> {
-        let mut group = vec![T::default(); self.matrix.values.len() * self.width];
-        self.tapes
-            .iter()
-            .try_for_each(|tapes| tapes.read_at(place / self.width * self.width * self.rows, &mut group))?;
-        Ok(group.into_iter().skip(place % self.width).step_by(self.width).collect())
+        let mut group = vec![T::default(); self.matrix.values.len() * GROUP];
+        self.tapes.iter().try_for_each(|tapes| tapes.read_at(place / GROUP * GROUP * self.rows, &mut group))?;
+        Ok(group.into_iter().skip(place % GROUP).step_by(GROUP).collect())
     }
 
     /// Solves for the members' columns of checked views, and gives a verdict on each member.
@@ -201,7 +197,7 @@ impl<T: Element> Replay<T> {
     }
 
     fn grid(&self) -> Grid {
-        Grid::new(self.count.div_ceil(self.width), self.threads)
+        Grid::new(self.count.div_ceil(GROUP), THREADS)
     }
 
     fn batch(&self) -> BatchArgument<T> {
@@ -209,7 +205,7 @@ impl<T: Element> Replay<T> {
             tapes: self.tapes.as_ref().map_or(Pointer::NULL, DeviceBuffer::pointer),
             members: self.members.as_ref().filter(|_| self.by_members).map_or(Pointer::NULL, DeviceBuffer::pointer),
             count: self.count as Index,
-            width: self.width as Index,
+            unused: 0,
             rows: self.rows as Index,
             slots: self.matrix.values.len() as Index,
         }

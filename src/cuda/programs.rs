@@ -1,8 +1,7 @@
 //! The kernels' text, and the programs built from it.
 
-use super::Tuning;
 use crate::cpu::Kind;
-use crate::cpu::replay::MOST_WIDTH;
+use crate::cpu::replay::GROUP;
 use crate::device::{Gpu, Source};
 use crate::matrix::{Element, Precision};
 
@@ -64,10 +63,8 @@ pub fn solve_program(precision: Precision, width: usize) -> Source {
     source("solve.cu", precision, format!("-DWIDTH={width}"))
 }
 
-pub fn batch_program(precision: Precision, threads: usize) -> Source {
-    let mut source = source("batch.cu", precision, format!("-DBATCH_THREADS={threads}"));
-    source.options.push(format!("-DMOST_WIDTH={MOST_WIDTH}"));
-    source
+pub fn batch_program(precision: Precision) -> Source {
+    source("batch.cu", precision, format!("-DWIDTH={GROUP}"))
 }
 
 /// Every program that the engine can ask for.
@@ -79,7 +76,7 @@ pub fn all_programs() -> Vec<Source> {
         kinds
             .map(move |kind| factor_program(precision, kind))
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
-            .chain([batch_program(precision, Tuning::default().batch_threads)])
+            .chain([batch_program(precision)])
     };
     precisions.into_iter().flat_map(of_precision).collect()
 }

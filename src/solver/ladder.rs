@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::Route;
 use super::accuracy::{Accuracy, worst};
 use super::engine::Engine;
 use super::factorization::Factorization;
@@ -39,6 +40,9 @@ impl<T: Element> Factorization<T> {
             return Ok(true);
         }
         self.report.near_singular = None;
+        if self.report.route == Route::LeftLooking {
+            return self.vet_replay(weakest);
+        }
         if weakest > T::EPSILON.sqrt() && !delayed {
             return Ok(true);
         }
@@ -73,6 +77,9 @@ impl<T: Element> Factorization<T> {
 
     /// Readies the next rung for factorizing, if there is one.
     fn climb(&mut self) -> Result<bool> {
+        if self.active().0.circuit().is_some() {
+            return self.search_again();
+        }
         if self.fallback.is_some() {
             return Ok(false);
         }
@@ -206,8 +213,8 @@ impl<T: Element> Factorization<T> {
         // ones it is about ε times the condition number, whatever the pivots look like.
         let unexplained =
             if measures.scaled_residual > 0.0 { measures.scaled_residual / measures.scaled_right_side } else { 0.0 };
-        if unexplained > T::EPSILON.sqrt() && (accurate || self.fallback.is_some()) {
-            let Probed { growth, unknown, .. } = self.probed()?;
+        if unexplained > T::EPSILON.sqrt() && (accurate || self.report.rungs.threshold_pivoting) {
+            let Probed { growth, unknown, .. } = self.amplified().map_or_else(|| self.probed(), Ok)?;
             // A b outside the range leaves about ε times the probe's growth. One that leaves far less is consistent
             // to working precision, and x is the rounded solution of a regular system.
             let consistent = accurate && unexplained <= growth * T::EPSILON.powf(1.5);

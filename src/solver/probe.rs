@@ -6,7 +6,7 @@
 use super::accuracy::{Accuracy, Effort};
 use super::engine::Engine;
 use crate::Result;
-use crate::cpu::{Kind, Measures, Operation, Pass};
+use crate::cpu::{Circuit, Kind, Measures, Operation, Pass};
 use crate::matrix::{Element, Number};
 use crate::order::Scaling;
 
@@ -49,14 +49,30 @@ pub struct Probe<T> {
     scaling: Scaling,
     b: Vec<T>,
     x: Vec<T>,
+    /// b before it is scaled.
+    random: Vec<T>,
 }
 
 impl<T: Element> Probe<T> {
+    /// Draws the right-hand side of [`Probe::amplify`], unless that is done.
+    pub fn prepare(&mut self, size: usize) {
+        self.random.extend((self.random.len()..size).map(|k| T::from_complex(random(k as u64).into())));
+    }
+
+    /// Solves once with no check, and so leaves the backward error and the residual unknown.
+    pub fn amplify(&mut self, circuit: &mut Circuit<T>) -> Probed {
+        self.prepare(circuit.scaling.rows.len());
+        let (growth, unknown) = circuit.amplify(&self.random);
+        Probed { backward_error: f64::NAN, effort: Effort::default(), residual: f64::NAN, growth, unknown }
+    }
+
     /// Solves as accurately as the factors allow or, without `refine`, only once.
     pub fn run(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
         engine.read_scaling(&mut self.scaling)?;
         let probed = self.run_as_scaled(engine, refine)?;
-        if engine.setup.kind == Kind::Cholesky || !probed.near_singular::<T>(self.b.len()) {
+        // Left-looking factors have already been replaced if their scaling was suspect.
+        let current = engine.setup.kind == Kind::Cholesky || engine.circuit().is_some();
+        if current || !probed.near_singular::<T>(self.b.len()) {
             return Ok(probed);
         }
         // A scaling that the values have drifted from makes a healthy matrix look just the same.

@@ -38,7 +38,6 @@ impl Sequence {
 
 /// Scales, matches, orders and factorizes these finite values, slot by slot, and returns the pivots. Each is at least
 /// `threshold` times the largest candidate in its column of the scaled matrix.
-#[cfg_attr(not(test), allow(dead_code, reason = "a batch chooses its pivots by it"))]
 pub fn choose_sequence<T: Element>(pattern: &Pattern, values: &[T], threshold: f64) -> Result<Sequence> {
     let magnitudes: Vec<f64> = values.iter().map(|&value| size(value)).collect();
     let balanced = balance(pattern, &magnitudes, false, false)?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-pub use program::{MOST_WIDTH, Program};
+pub use program::{GROUP, Program};
 pub use steps::{Steps, Task};
 
 use super::residual::larger;

@@ -9,8 +9,8 @@ use crate::cpu::Sequence;
 use crate::matrix::{Element, Index, NONE, Pattern, check_size};
 use crate::order::positions;
 
-/// A group's tapes are indexed in 32 bits, and a group has up to this many instances.
-pub const MOST_WIDTH: usize = 16;
+/// The instances whose tapes a GPU interleaves, and indexes in 32 bits. On an H100, 16 ran 20% faster than 8.
+pub const GROUP: usize = 16;
 
 #[derive(Debug)]
 pub struct Program {
@@ -35,12 +35,12 @@ struct Factors {
 impl Program {
     pub fn new<T: Element>(pattern: &Pattern, values: &[T], sequence: &Sequence) -> Result<Self> {
         let (n, minus_one) = (pattern.rows, pattern.entries() as Index);
-        check_size("the work space of a group of instances", MOST_WIDTH * (pattern.entries() + 3 * n))?;
+        check_size("the work space of a group of instances", GROUP * (pattern.entries() + 3 * n))?;
         let mut factorize = Builder::new(pattern.entries() + 1 + 3 * n, minus_one);
         let factors = write_factorization(&mut factorize, pattern, sequence)?;
         let mut solve = Builder::new(factorize.rows(), minus_one);
         write_solve(&mut solve, pattern, sequence, &factors);
-        check_size("the work space of a group of instances", MOST_WIDTH * solve.rows())?;
+        check_size("the work space of a group of instances", GROUP * solve.rows())?;
         let largest = |row| values[pattern.slots(row)].iter().map(|v| v.modulus()).fold(f64::MIN_POSITIVE, f64::max);
         Ok(Self {
             rows: solve.rows(),

@@ -10,7 +10,7 @@ use std::{fmt, sync::Arc, time::Instant};
 
 pub use report::{BatchReport, Solved};
 
-use super::{Method, Options, Solver};
+use super::{Method, Options, Route, Solver};
 use crate::cpu::replay::Program;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::{Element, check_size, filled};
@@ -174,6 +174,7 @@ impl<T: Element> BatchSolver<T> {
         let (host, mut slots) = (matrix.host(), filled(T::default(), matrix.entries())?);
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
+            && options.route != Route::Fronts
             && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops <= MOST_TERMS;
         let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?;
         self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);

@@ -41,14 +41,9 @@ fn misplaced() -> Error {
 }
 
 impl<T: Element> Shared<T> {
-    pub fn new(
-        gpu: Option<&Arc<Gpu>>,
-        program: &Arc<Program>,
-        a: &SparseMatrix<T>,
-        tuning: &cuda::Tuning,
-    ) -> Result<Self> {
+    pub fn new(gpu: Option<&Arc<Gpu>>, program: &Arc<Program>, a: &SparseMatrix<T>) -> Result<Self> {
         Ok(Self(match gpu {
-            Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a, tuning)?)),
+            Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
             None => Place::Host(replay::Replay::new(program, a.host())),
         }))
     }

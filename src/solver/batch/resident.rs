@@ -43,7 +43,7 @@ pub struct Lane<T> {
 impl<T: Element> Lane<T> {
     pub fn new(problem: &Problem<T>, gpu: Option<&Arc<Gpu>>, program: &Arc<Program>) -> Result<Self> {
         let batch = Resident {
-            first: Shared::new(gpu, program, &problem.matrix, &problem.options.tuning)?,
+            first: Shared::new(gpu, program, &problem.matrix)?,
             others: Vec::new(),
             better: None,
             failed: Vec::new(),
@@ -103,9 +103,9 @@ impl<T: Element> Resident<T> {
                 }
                 // Each try starts from another instance, since the last one may be singular.
                 let values = self.first.values(self.failed[tries] as usize)?;
-                let Problem { matrix, options, .. } = &self.problem;
+                let matrix = &self.problem.matrix;
                 let program = program_for(&matrix.host().pattern, &values)?;
-                self.others.push(Shared::new(self.gpu.as_ref(), &program, matrix, &options.tuning)?);
+                self.others.push(Shared::new(self.gpu.as_ref(), &program, matrix)?);
                 tries += 1;
             }
             let other = &mut self.others[next];
