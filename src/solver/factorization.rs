@@ -22,6 +22,8 @@ pub struct Factorization<T> {
     pending: Option<Strategy>,
     /// Whether matching has been tried again for the current values.
     pub(super) rematched: bool,
+    /// Whether the strategy in use was made for earlier values.
+    pub(super) stale: bool,
     /// Whether the factors in use are backward stable under any scaling, as Cholesky's of a symmetric matrix are.
     pub(super) stable: bool,
     pub(super) probe: Probe<T>,
@@ -40,6 +42,7 @@ impl<T: Element> Factorization<T> {
             engine: None,
             pending: None,
             rematched: false,
+            stale: false,
             probe: Probe::default(),
             probed: None,
             stable: false,
@@ -87,7 +90,7 @@ impl<T: Element> Factorization<T> {
 
     /// Factorizes these values, which are in the caller's order, or else the uploaded ones.
     pub fn factorize(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
-        (self.fallback, self.rematched) = (None, false);
+        (self.fallback, self.rematched, self.stale) = (None, false, true);
         let report = &mut self.report;
         (report.backward_error, report.normwise_backward_error, report.near_singular) = (None, None, None);
         report.rungs = Rungs { matching: report.rungs.matching, ..Rungs::default() };
@@ -128,7 +131,7 @@ impl<T: Element> Factorization<T> {
         let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analysis =
             self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
-        self.report.rungs.matching = strategy.matched;
+        (self.report.rungs.matching, self.stale) = (strategy.matched, false);
         let setup = Setup { plan: analysis.plan, kind: strategy.kind, scaling: strategy.scaling };
         // The old factors go first, so that the two never need memory together.
         self.engine = None;

@@ -47,6 +47,10 @@ impl<T: Element> Factorization<T> {
         let perturbed = weakest < tiny_pivot::<T>() && !delayed;
         let near_singular = probed.near_singular::<T>(size) || (perturbed && probed.leaves_a_direction(size));
         self.report.rungs.perturbation |= perturbed;
+        // Otherwise every later solve would need FGMRES to make up for a strategy that no longer suits.
+        if probed.effort.fgmres && self.stale && !delayed && self.rematch()? {
+            return Ok(false);
+        }
         // Only unperturbed factors can tell a singular matrix from one that is nearly so.
         if delayed || (solved && !(perturbed && near_singular)) {
             return Ok(true);
@@ -76,7 +80,7 @@ impl<T: Element> Factorization<T> {
         if self.fallback.is_some() {
             return Ok(false);
         }
-        let (start, host) = (Instant::now(), self.matrix.host().clone());
+        let host = self.matrix.host().clone();
         let engine = self.active().0;
         let (values, old, on_cpu) = (engine.values()?, engine.setup.clone(), engine.device == Device::Cpu);
         // A symmetry that holds only to rounding may be just what an ill-conditioned matrix cannot spare.
@@ -87,17 +91,8 @@ impl<T: Element> Factorization<T> {
         if old.kind == Kind::Cholesky {
             return self.change_kind(|kind| kind != Kind::Cholesky);
         }
-        if !std::mem::replace(&mut self.rematched, true) {
-            let strategy =
-                self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true))?.regular()?;
-            let moved = self.options.analysis.as_ref().is_none_or(|analysis| analysis.pivots != strategy.pivots);
-            if moved {
-                self.analyse_for(&strategy, start)?;
-            }
-            if moved || strategy.scaling != old.scaling {
-                self.report.rungs.rematching = true;
-                return self.adopt(strategy, Some(&values), start).map(|()| true);
-            }
+        if self.rematch()? {
+            return Ok(true);
         }
         if self.options.stay_on_gpu && !on_cpu {
             return Ok(false);
@@ -105,6 +100,24 @@ impl<T: Element> Factorization<T> {
         self.report.rungs.threshold_pivoting = true;
         self.fallback = Some(Engine::on_cpu(&self.context, &self.matrix, old, &values, true)?);
         Ok(true)
+    }
+
+    /// Scales and matches the current values anew, once. If that changes anything, it is ready to be factorized.
+    fn rematch(&mut self) -> Result<bool> {
+        if std::mem::replace(&mut self.rematched, true) {
+            return Ok(false);
+        }
+        let (start, host, engine) = (Instant::now(), self.matrix.host().clone(), self.active().0);
+        let (values, old) = (engine.values()?, engine.setup.clone());
+        let strategy = self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true))?.regular()?;
+        let moved = self.options.analysis.as_ref().is_none_or(|analysis| analysis.pivots != strategy.pivots);
+        if moved {
+            self.analyse_for(&strategy, start)?;
+        } else if strategy.scaling == old.scaling {
+            return Ok(false);
+        }
+        self.report.rungs.rematching = true;
+        self.adopt(strategy, Some(&values), start).map(|()| true)
     }
 
     /// Solves for checked views of any number of columns, climbing the ladder as far as that takes.
