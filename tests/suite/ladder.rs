@@ -42,9 +42,10 @@ pub fn singular_tile<T: Element>(class: Class, couplings: &[f64]) -> Triplets<T>
     })
 }
 
-/// Couplings so small and so various that no iteration makes up for the perturbations.
+/// Couplings so small and so various that no iteration makes up for the perturbations. The matrix is
+/// still regular to working precision.
 pub fn hopeless<T: Element>(class: Class) -> Triplets<T> {
-    let (largest, smallest) = (by_precision::<T>(2e-2, 1e-4), by_precision::<T>(1e-3, 1e-7));
+    let (largest, smallest) = (by_precision::<T>(2e-2, 1e-4), by_precision::<T>(3e-3, 1e-7));
     singular_tile(class, &(0..32).map(|k| largest * (smallest / largest).powf(k as f64 / 31.0)).collect::<Vec<_>>())
 }
 

@@ -115,7 +115,7 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bo
     }
     if well_conditioned {
         if class == Class::Indefinite {
-            assert_eq!(solver.inertia()?, dense.inertia(0.0), "{n} rows, {octaves} octaves");
+            assert_eq!(solver.inertia()?, dense.inertia(), "{n} rows, {octaves} octaves");
         }
         let mut determinant = dense.determinant();
         determinant.log_modulus += rows.iter().chain(&cols).map(|scale| scale.ln()).sum::<f64>();

@@ -15,13 +15,7 @@ fn check_spectrum<T: Element>(solver: &mut Solver<T>, class: Class, a: &Triplets
     let dense = Dense::new(a);
     assert_determinant(solver.determinant()?, dense.determinant(), relative);
     match class.symmetry() {
-        Some(Symmetry::Hermitian) => {
-            // An eigenvalue under the tolerance of a numerical rank may count as zero, but not with the wrong sign.
-            let (found, sure, all) = (solver.inertia()?, dense.inertia(a.rows as f64 * T::EPSILON), dense.inertia(0.0));
-            assert!((sure.positive..=all.positive).contains(&found.positive), "{found:?} against {all:?}");
-            assert!((sure.negative..=all.negative).contains(&found.negative), "{found:?} against {all:?}");
-            assert_eq!(found.positive + found.negative + found.zero, a.rows);
-        }
+        Some(Symmetry::Hermitian) => assert_eq!(solver.inertia()?, dense.inertia()),
         _ => assert_refused!(solver.inertia(), Error::NotSymmetric { .. }),
     }
     // Asking must leave the factors fit for use.

@@ -21,10 +21,10 @@ impl Dense {
         if reciprocal.is_nan() { 0.0 } else { reciprocal }
     }
 
-    /// The inertia of a Hermitian matrix, with eigenvalues under `noise` times the largest as zeros.
-    pub fn inertia(&self, noise: f64) -> Inertia {
+    /// The inertia of a Hermitian matrix.
+    pub fn inertia(&self) -> Inertia {
         let values = self.0.symmetric_eigenvalues();
-        let count = |sign: f64| values.iter().filter(|&&value| sign * value > noise * values.amax()).count();
+        let count = |sign: f64| values.iter().filter(|&&value| sign * value > 0.0).count();
         let (positive, negative) = (count(1.0), count(-1.0));
         Inertia { positive, negative, zero: values.len() - positive - negative }
     }
