@@ -24,6 +24,8 @@ pub struct Factorization<T> {
     pub(super) rematched: bool,
     /// What a probe showed when the left-looking route last chose pivots, or 0 if none was needed.
     pub(super) searched_growth: f64,
+    /// Whether the strategy in use was made for earlier values.
+    pub(super) stale: bool,
     /// Whether the factors in use are backward stable under any scaling, as Cholesky's of a symmetric matrix are.
     pub(super) stable: bool,
     pub(super) probe: Probe<T>,
@@ -43,6 +45,7 @@ impl<T: Element> Factorization<T> {
             pending: None,
             rematched: false,
             searched_growth: 0.0,
+            stale: false,
             probe: Probe::default(),
             probed: None,
             stable: false,
@@ -93,7 +96,7 @@ impl<T: Element> Factorization<T> {
 
     /// Factorizes these values, which are in the caller's order, or else the uploaded ones.
     pub fn factorize(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
-        (self.fallback, self.rematched) = (None, false);
+        (self.fallback, self.rematched, self.stale) = (None, false, true);
         let report = &mut self.report;
         (report.backward_error, report.normwise_backward_error, report.near_singular) = (None, None, None);
         report.rungs = Rungs { matching: report.rungs.matching, ..Rungs::default() };
@@ -134,6 +137,7 @@ impl<T: Element> Factorization<T> {
         let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analysis =
             self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
+        self.stale = false;
         if self.looks_left(strategy.kind, &analysis)? {
             let host = self.matrix.host().clone();
             self.engine = None;

@@ -16,6 +16,7 @@ mod support;
 mod accuracy;
 mod allocation;
 mod analysis;
+mod blind_spots;
 mod cases;
 mod circuits;
 mod columns;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         ladder::register,
         singular::register,
         spectrum::register,
+        blind_spots::register,
         properties::register,
         circuits::register,
         columns::register,

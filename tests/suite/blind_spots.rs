@@ -1,0 +1,121 @@
+//! Systems on which the lenient error measure, the size of a pivot, or a scaling of earlier values misleads.
+
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    suite.on_engines("f64::huge_unknown_hides_nothing", &[], huge_unknown_hides_nothing);
+    suite.on_engines("f64::floating_mesh_with_a_stiff_corner", &[], floating_mesh_with_a_stiff_corner);
+    suite.on_engines("f64::ignored_asymmetry", &[], ignored_asymmetry);
+    suite.on_engines("f64::stale_scaling", &[], stale_scaling);
+    suite.on_engines("f32::nearly_repeated_unknowns", &[], nearly_repeated_unknowns);
+    suite.on_engines("f32::overflow_keeps_the_factors", &[], overflow_keeps_the_factors);
+}
+
+/// The edges of a square grid.
+fn edges(side: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..side * side).flat_map(move |k| {
+        let (right, below) = ((k + 1) % side > 0, k + side < side * side);
+        right.then_some((k, k + 1)).into_iter().chain(below.then_some((k, k + side)))
+    })
+}
+
+fn tridiagonal<T: Element>(size: usize, diagonal: f64) -> Triplets<T> {
+    let mut a = Triplets::new(size, size);
+    for k in 0..size {
+        a.push(k, k, real(diagonal));
+        if k > 0 {
+            a.push(k, k - 1, real(-1.0));
+            a.push(k - 1, k, real(-1.0));
+        }
+    }
+    a
+}
+
+/// Stale pivots give rough factors, and a separate equation makes one unknown 1e30.
+fn huge_unknown_hides_nothing(engine: &Engine) -> Outcome {
+    let n = 14 * 14;
+    let grid = |diagonal: f64| {
+        let (mut a, mut random) = (Triplets::new(n + 1, n + 1), Random(3));
+        for (i, j) in edges(14) {
+            let value = random.between(0.5, 1.5);
+            a.push(i, j, value);
+            a.push(j, i, value);
+        }
+        (0..n).for_each(|k| a.push(k, k, -diagonal * random.between(1.0, 2.0)));
+        a.push(n, n, 1e-30);
+        a
+    };
+    let (a, mut x) = (grid(1e-12), Random(4).vector::<f64>(n + 1));
+    x[n] = 1e30;
+    for method in [Method::Ldl, Method::Lu] {
+        let mut solver = engine.solver_with(&grid(8.0), Options::new().method(method))?;
+        solver.factorize()?;
+        solver.refactor(&a.values)?;
+        assert_within(&widened(&solver.solve(&product(&a, &x))?[..n]), &widened(&x[..n]), 1e-8);
+    }
+    Ok(())
+}
+
+/// The corner's rounding makes the last pivot large beside its own diagonal entry.
+fn floating_mesh_with_a_stiff_corner(engine: &Engine) -> Outcome {
+    for (seed, contrast) in (0..).zip([1e6, 1e8, 1e8, 1e10]) {
+        let (mut a, mut random) = (Triplets::new(900, 900), Random(seed));
+        for (i, j) in edges(30) {
+            let weight = random.between(0.5, 1.5) * if j < 150 && j % 30 < 5 { contrast } else { 1.0 };
+            [(i, i, weight), (j, j, weight), (i, j, -weight), (j, i, -weight)]
+                .into_iter()
+                .for_each(|e| a.push(e.0, e.1, e.2));
+        }
+        for method in [Method::Auto, Method::Lu] {
+            let mut solver = engine.solver_with(&a, Options::new().method(method))?;
+            match solver.solve(&[1.0; 900]) {
+                Ok(_) => assert!(solver.report().near_singular.is_some(), "{contrast:e} {method}"),
+                refused => assert_refused!(refused, Error::Singular { .. }),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The asymmetry is small beside the first diagonal entry, so Cholesky may stay, but it changes the determinant's sign.
+fn ignored_asymmetry(engine: &Engine) -> Outcome {
+    let mut solver = engine.solver_with(&parse::<f64>("4 1; 1 3"), Options::new().ordering(Ordering::Natural))?;
+    solver.factorize()?;
+    solver.refactor(&parse::<f64>("1e10 140; 10 1e-7").values)?;
+    let determinant = solver.determinant()?;
+    assert!((determinant.sign * determinant.log_modulus.exp() + 400.0).abs() < 1e-9, "{determinant:?}");
+    assert_refused!(solver.inertia(), Error::NotSymmetric { .. });
+    Ok(())
+}
+
+fn stale_scaling(engine: &Engine) -> Outcome {
+    let a = tridiagonal::<f64>(3000, -4.0);
+    let scale = |k| if k == 7 { 1e-12 } else { 1.0 };
+    let mut solver = engine.solver(&a)?;
+    solver.factorize()?;
+    solver.refactor(&mapped(&a, |i, j, value| value * scale(i) * scale(j)).values)?;
+    assert_eq!(solver.report().near_singular, None);
+    assert_eq!(solver.inertia()?, Inertia { positive: 0, negative: 3000, zero: 0 });
+    assert!(solver.reciprocal_condition()? > 0.1);
+    Ok(())
+}
+
+/// The eigenvalue 1e-4 is far under n ε, and its eigenvector is orthogonal to all ones.
+fn nearly_repeated_unknowns(engine: &Engine) -> Outcome {
+    let mut a = Triplets::<f32>::new(4000, 4000);
+    (0..4000).for_each(|k| a.push(k, k, 1.0));
+    a.push(0, 1, 0.9999);
+    a.push(1, 0, 0.9999);
+    let mut solver = engine.solver(&a)?;
+    assert_eq!(solver.inertia()?, Inertia { positive: 4000, negative: 0, zero: 0 });
+    assert!((4.9e-5..5.1e-5).contains(&solver.reciprocal_condition()?));
+    Ok(())
+}
+
+fn overflow_keeps_the_factors(engine: &Engine) -> Outcome {
+    let mut solver = engine.solver(&tridiagonal::<f32>(100, 2.0))?;
+    assert_refused!(solver.solve(&[1e37; 100]), Error::OutOfRange { col: 0 });
+    let report = solver.report();
+    assert_eq!((report.method, report.device, report.factorizations), (Method::Cholesky, engine.device, 1));
+    Ok(())
+}
