@@ -219,6 +219,11 @@ impl<T: Element> Factorization<T> {
         // ones it is about ε times the condition number, whatever the pivots look like.
         let unexplained =
             if measures.scaled_residual > 0.0 { measures.scaled_residual / measures.scaled_right_side } else { 0.0 };
+        // With the last rung forbidden, such factors show only that it is needed.
+        let forbidden = self.options.stay_on_gpu && self.active().0.device != Device::Cpu;
+        if forbidden && (accuracy.wants_more(measures) || (unexplained >= 1.0 && self.report.rungs.perturbation)) {
+            return Err(Error::NeedsCpu { unknown: self.probed()?.unknown });
+        }
         if unexplained > T::EPSILON.sqrt() && (accurate || self.fallback.is_some()) {
             let Probed { growth, unknown, .. } = self.probed()?;
             // A b outside the range leaves about ε times the probe's growth. One that leaves far less is consistent
