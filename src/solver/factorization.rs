@@ -7,7 +7,7 @@ use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
 use super::{Analysis, Options, Report, Rungs};
 use crate::cpu::{Kind, Setup};
-use crate::device::{Columns, SparseContext, SparseMatrix};
+use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::order::Pivots;
 use crate::{Error, ErrorKind, Result, cuda};
@@ -122,7 +122,12 @@ impl<T: Element> Factorization<T> {
         let strategy = strategy.regular()?;
         // Values that could not be factorized, such as zeros, said nothing about where the pivots are.
         self.options.analysis.take_if(|analysis| placeholders && analysis.pivots != strategy.pivots);
-        self.adopt(strategy, values.as_deref(), start)
+        self.adopt(strategy, values.as_deref(), start)?;
+        // The device allocates for a caller's values on first use, and the next call must find that done.
+        match (self.active().0, given) {
+            (engine, Some(given)) if engine.device != Device::Cpu => engine.set_values(given),
+            _ => Ok(()),
+        }
     }
 
     /// Replaces the engine by one for this strategy. An analysis is kept if it can serve at all: the ladder replaces
