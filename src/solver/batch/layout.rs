@@ -126,6 +126,9 @@ impl<T: Element> Layout<T> {
     }
 }
 
+/// A chunk's first instance, with its parts of x and of the results.
+type Chunk<'a, T> = (usize, (&'a mut [T], &'a mut [Result<Solved>]));
+
 fn in_chunks<T: Element>(
     lanes: &mut [Lane<T>],
     chunk: usize,
@@ -139,7 +142,7 @@ fn in_chunks<T: Element>(
     for (number, parts) in x.chunks_mut(chunk * each * shape.stride).zip(results.chunks_mut(chunk)).enumerate() {
         shares[number % count].push((number * chunk, parts));
     }
-    let run = |lane: &mut Lane<T>, share: Vec<(usize, (&mut [T], &mut [Result<Solved>]))>| {
+    let run = |lane: &mut Lane<T>, share: Vec<Chunk<'_, T>>| {
         share.into_iter().try_for_each(|(first, (x, results))| {
             let end = first + results.len();
             lane.refactor(values.part(first..end))?;
