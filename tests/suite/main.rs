@@ -16,6 +16,9 @@ mod support;
 mod accuracy;
 mod allocation;
 mod analysis;
+mod batch;
+mod batch_faults;
+mod batch_instances;
 mod cases;
 mod columns;
 mod emulator;
@@ -61,6 +64,8 @@ fn main() -> ExitCode {
         report::register,
         shapes::register,
         fronts::register,
+        batch::register,
+        batch_faults::register,
         kernels::register,
         threads::register,
         public::register,
