@@ -55,3 +55,35 @@ fn shows_a_recovery() {
     assert!(rungs.is_some_and(|line| line.contains("threshold_pivoting")), "{run:?}");
     assert!(run.stderr.contains("not a GPU's times"), "{run:?}");
 }
+
+#[test]
+fn prints_a_row_for_each_batch() {
+    let folder = Folder::with(&[
+        ("twice", "coordinate real general\n2 2 4\n2 2 4\n1 1 3\n1 2 1\n1 1 -1"),
+        ("z", "coordinate complex hermitian\n2 2 3\n1 1 2 0\n2 1 0 -1\n2 2 2 0"),
+    ]);
+    let run = folder.succeeds("bench --batch 11 twice z");
+    let rows = table(&run.stdout);
+    assert_eq!((rows.len(), rows[0].len()), (3, 9));
+    for (row, (workload, factor_entries)) in rows[1..].iter().zip([("twice*11", "2"), ("z*11", "4")]) {
+        assert_eq!(
+            (row.len(), row[0], row[1], row[6], row[7]),
+            (9, "sparsefront-cpu", workload, "nan", factor_entries)
+        );
+        assert!(row[2..6].iter().all(|time| time.parse::<f64>().unwrap() > 0.0), "{row:?}");
+        assert!(row[8].parse::<f64>().unwrap() <= 1e-13, "{row:?}");
+        assert!(run.stderr.contains(&format!("{workload}: 0 regrouped, 0 solved alone")), "{run:?}");
+    }
+}
+
+#[test]
+fn shows_what_a_batch_solves_alone_and_what_it_refuses() {
+    let folder = Folder::with(&[("one", "array real general\n1 1\n2"), ("zero", "array real general\n1 1\n0")]);
+    let run = folder.run("bench --batch 3 --method cholesky zero one");
+    assert_eq!((run.status, &table(&run.stdout)[1][..2]), (Some(1), &["sparsefront-cpu", "one*3"][..]), "{run:?}");
+    assert!(run.stderr.contains("error: zero: 3 of the batch's instances failed"), "{run:?}");
+    assert!(run.stderr.contains("one*3: 0 regrouped, 3 solved alone"), "{run:?}");
+    for count in ["0", "2147483648", "many"] {
+        folder.assert_refuses(&format!("bench --batch {count} one"), 2, "--batch");
+    }
+}

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 use sparsefront::market::Matrix;
-use sparsefront::{Device, Error, SparseContext};
+use sparsefront::{Device, Error, MAX_SIZE, SparseContext};
 
 use crate::failure::{Blame, Failure};
 use crate::measure::{Measurement, measure};
 use crate::terminal::{note, print};
-use crate::{SolverArguments, files};
+use crate::{SolverArguments, files, measure_batch};
 
 const HEADER: &str =
     "solver\tworkload\tanalyse_ms\tfactor_ms\trefactor_ms\tsolve_ms\tsolve32_ms\tfactor_entries\tbackward_error";
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Matrix Market files, plain or gzipped
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Time a batch of N copies of each matrix, with every entry changed by up to 3%
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_SIZE as i64))]
+    batch: Option<u32>,
     #[command(flatten)]
     solver: SolverArguments,
 }
@@ -30,8 +33,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     print(HEADER)?;
     let mut status = None;
     for file in &arguments.files {
-        let measured = measure_file(&context, file, &arguments.solver).blame(file);
-        match measured.map(|measurement| print_row(&workload(file), context.device(), &measurement)) {
+        let (name, solver) = (workload(file), &arguments.solver);
+        let row = match arguments.batch {
+            Some(count) => batch_row(&context, file, &format!("{name}*{count}"), count as usize, solver),
+            None => measure_file(&context, file, solver).map(|measured| single_row(&name, context.device(), &measured)),
+        };
+        match row.blame(file).map(print) {
             Ok(Ok(())) => {}
             // Nobody would see the remaining rows.
             Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
@@ -48,7 +55,7 @@ fn measure_file(context: &SparseContext, file: &Path, solver: &SolverArguments) 
     }
 }
 
-fn print_row(workload: &str, asked: Device, measurement: &Measurement) -> Result<(), Failure> {
+fn single_row(workload: &str, asked: Device, measurement: &Measurement) -> String {
     let Measurement { times, backward_error, report, factor_bytes, rungs } = measurement;
     let (device, memory) = (report.device, report.memory_bytes);
     let ratio = match factor_bytes {
@@ -62,10 +69,30 @@ fn print_row(workload: &str, asked: Device, measurement: &Measurement) -> Result
     if asked != Device::Cpu && rungs.contains(&"threshold_pivoting") {
         note(format_args!("{workload}: threshold pivoting ran on the CPU, so these are not a GPU's times"));
     }
+    row(workload, device, times, report.factor_entries, *backward_error)
+}
 
+fn batch_row(
+    context: &SparseContext,
+    file: &Path,
+    workload: &str,
+    count: usize,
+    solver: &SolverArguments,
+) -> Result<String, Error> {
+    let measured = match files::read_system(file, solver.method)? {
+        Matrix::Real(a) => measure_batch::measure(context, &a, count, solver.options()),
+        Matrix::Complex(a) => measure_batch::measure(context, &a, count, solver.options()),
+    };
+    let measure_batch::Measurement { times, backward_error, device, report, regrouped, alone } = measured?;
+    note(format_args!("{workload}: device {device}, memory_bytes {}, chunks {}", report.memory_bytes, report.chunks));
+    note(format_args!("{workload}: {regrouped} regrouped, {alone} solved alone"));
+    Ok(row(workload, device, &times, report.factor_entries, backward_error))
+}
+
+fn row(workload: &str, device: Device, times: &[f64; 5], factor_entries: u64, backward_error: f64) -> String {
     let solver = if device == Device::Cpu { "sparsefront-cpu" } else { "sparsefront" };
-    let times = times.map(|time| format!("{time:.4}")).join("\t");
-    print(format_args!("{solver}\t{workload}\t{times}\t{}\t{backward_error:.1e}", report.factor_entries))
+    let times = times.map(|time| format!("{time:.4}").to_lowercase()).join("\t");
+    format!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}")
 }
 
 /// The file's name without `.gz` and `.mtx`. Other dots belong to the name.

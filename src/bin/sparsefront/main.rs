@@ -8,6 +8,7 @@ mod files;
 mod generate;
 mod info;
 mod measure;
+mod measure_batch;
 mod outcome;
 mod right_side;
 mod shape;

@@ -21,9 +21,14 @@ pub struct Dense<T> {
     pub values: Vec<T>,
 }
 
+/// Element `i` of the [`KNOWN_SOLUTION`].
+pub fn known(i: usize) -> f64 {
+    1.0 + (i % 7) as f64 / 7.0
+}
+
 /// b = A x for the [`KNOWN_SOLUTION`].
 pub fn manufactured<T: Element>(a: &SparseMatrix<T>) -> Result<Dense<T>> {
-    let x: Vec<T> = (0..a.cols()).map(|i| T::from_complex((1.0 + (i % 7) as f64 / 7.0).into())).collect();
+    let x: Vec<T> = (0..a.cols()).map(|i| T::from_complex(known(i).into())).collect();
     Ok(Dense { rows: a.rows(), cols: 1, values: a.multiply(&x)? })
 }
 
