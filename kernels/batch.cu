@@ -70,7 +70,11 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
             }
             atomicMax(&measures[SOLUTION][lane], norm);
             __syncthreads();
-            if (limits.most_steps < 0) break;
+            if (limits.most_steps < 0) {
+                // Even unchecked, pivots that broke down are replaced.
+                if (measures[SOLUTION][lane] >= INFINITE_BITS) verdict.componentwise = magnitude_of(NAN_BITS);
+                break;
+            }
 
             measure_rows(tape, a, given, solution, residual, measures);
             const auto measure = [&](int m) { return magnitude_of(measures[m][lane]); };

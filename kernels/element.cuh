@@ -94,4 +94,4 @@ template <class V> DEVICE V sum_over_lanes(V value, int lanes) {
 // maximum to six digits, whatever order the threads come in.
 DEVICE unsigned magnitude_bits(double x) { return unsigned(Offset(__double_as_longlong(x)) >> 32) & 0x7fffffffu; }
 DEVICE double magnitude_of(unsigned bits) { return __longlong_as_double((long long)bits << 32); }
-constexpr unsigned INFINITE_BITS = 0x7ff00000u;
+constexpr unsigned INFINITE_BITS = 0x7ff00000u, NAN_BITS = 0x7ff80000u;

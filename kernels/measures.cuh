@@ -15,7 +15,9 @@ DEVICE void raise_row(unsigned (&bits)[SOLUTION], double error, double right_sid
                       double sum, double scale, double nearly_empty) {
     const auto relative = [error](double bound) { return error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308); };
     const double strict = relative(terms + right_side);
-    const bool empty = terms + right_side <= nearly_empty * (reach + right_side);
+    constexpr double EPSILON = sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23, LEAST = sizeof(Real) == 8 ? 1e-292 : 1e-36;
+    const bool negligible = right_side <= 64 * EPSILON * terms + LEAST * (1 + sum);
+    const bool empty = negligible && terms + right_side <= nearly_empty * (reach + right_side);
     const double found[SOLUTION] = {empty ? relative(terms + fmax(reach, right_side)) : strict,
                                     strict, error, right_side, error * scale, right_side * scale, sum};
 #pragma unroll

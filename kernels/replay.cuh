@@ -33,6 +33,8 @@ DEVICE Index own_instance(const Batch& batch) {
 }
 
 constexpr Index INVERT = NONE - 1;
+// A pivot that is at most this fraction of its terms has cancelled, and gives NaN: 512 ε.
+constexpr Real CANCELLED = sizeof(Real) == 8 ? 0x1p-43 : 0x1p-14;
 
 struct alignas(16) Task {
     Index out, start, scale, first_term;
@@ -66,6 +68,7 @@ DEVICE void replay(const Tape& tape, const Steps& steps) {
             next = steps.tasks[min(t + WORKERS, end - 1)];
             next_last = steps.tasks[min(t + WORKERS + 1, end)].first_term;
             T sum = task.start == NONE ? T{} : tape[task.start];
+            Real magnitude = size_of(sum);
             const T scale = task.scale < INVERT ? tape[task.scale] : T{};
             for (Index e = task.first_term; e < last; e += BATCH) {
                 T left[BATCH], right[BATCH];
@@ -76,8 +79,12 @@ DEVICE void replay(const Tape& tape, const Steps& steps) {
                     right[u] = e + u < last ? tape[term.right] : T{};
                 }
 #pragma unroll
-                for (int u = 0; u < BATCH; u++) add_product(sum, -left[u], right[u]);
+                for (int u = 0; u < BATCH; u++) {
+                    add_product(sum, -left[u], right[u]);
+                    magnitude += size_of(left[u]) * size_of(right[u]);
+                }
             }
+            if (task.scale == INVERT && size_of(sum) <= CANCELLED * magnitude) sum = from_real(magnitude_of(NAN_BITS));
             tape[task.out] = task.scale == NONE ? sum : task.scale == INVERT ? inverse(sum) : sum * scale;
         }
         begin = end;

@@ -48,6 +48,14 @@ impl Measures {
     }
 }
 
+/// Whether |b| is lost in the rounding of its row's |A| |x|, or is so small beside the row's `sum` that x underflows.
+/// Only such a row can count as nearly empty: otherwise columns of very different scales would excuse every row.
+#[inline]
+fn is_negligible<T: Element>(right_side: f64, terms: f64, sum: f64) -> bool {
+    let underflow = if T::EPSILON == f64::EPSILON { 1e-292 } else { 1e-36 };
+    right_side <= 64.0 * T::EPSILON * terms + underflow * (1.0 + sum)
+}
+
 /// A row's denominator is nearly empty up to this multiple of (its largest entry) ‖x‖ + |b|. It is the paper's value.
 pub fn nearly_empty<T: Element>(size: usize) -> f64 {
     1000.0 * size as f64 * T::EPSILON
@@ -141,7 +149,9 @@ impl<'a, T: Element> System<'a, T> {
             let empty = |reach: f64| bound + right_side <= threshold * (reach + right_side);
             let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
             // The row's sum bounds its largest entry.
-            let reach = empty(sum * solution).then(reach).filter(|&reach| empty(reach));
+            let reach = (is_negligible::<T>(right_side, bound, sum) && empty(sum * solution))
+                .then(reach)
+                .filter(|&reach| empty(reach));
             let relative = |bound: f64| if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
             let strict = relative(bound + right_side);
             let componentwise = reach.map_or(strict, |reach| relative(bound + reach.max(right_side)));

@@ -124,7 +124,7 @@ impl<T: Element> Replay<T> {
     /// Factorizes each column of a checked view of values, which are in the caller's order, and waits.
     pub fn factorize(&mut self, values: &DeviceBuffer<T>, shape: Shape) -> Result<()> {
         let gather = self.gather.as_ref().map_or(GatherArgument::IDENTITY, DeviceGather::argument);
-        let strides = [GROUP * shape.stride, shape.stride, 1].map(|stride| stride as u64);
+        let strides = [GROUP.wrapping_mul(shape.stride), shape.stride, 1].map(|stride| stride as u64);
         self.by_members = false;
         self.factorize_from(SourceArgument { data: values.pointer().at(shape.start), strides, gather }, shape.cols)
     }

@@ -66,7 +66,8 @@ impl<T: Element> Factorization<T> {
         let singular =
             self.probed()?.near_singular::<T>(pivots.len()) && self.reciprocal_condition()? <= SINGULAR * T::EPSILON;
         let smallest = pivots.iter().map(|pivot| pivot.modulus()).fold(f64::MAX, f64::min);
-        let noise = if singular { noise::<T>(pivots.len()).max(smallest) } else { 0.0 };
+        let noise =
+            if singular { (pivots.len() as f64 * T::EPSILON).min(noise::<T>(pivots.len())).max(smallest) } else { 0.0 };
         let count = |sign: f64| pivots.iter().filter(|pivot| sign * pivot.real_part() > noise).count();
         let (positive, negative) = (count(1.0), count(-1.0));
         Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })

@@ -5,6 +5,8 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::huge_unknown_hides_nothing", &[], huge_unknown_hides_nothing);
     suite.on_engines("f64::floating_mesh_with_a_stiff_corner", &[], floating_mesh_with_a_stiff_corner);
+    suite.on_engines("f64::decaying_right_side", &[], decaying_right_side);
+    suite.on_engines("f64::huge_unknown_in_a_batch", &[], huge_unknown_in_a_batch);
     suite.on_engines("f64::ignored_asymmetry", &[], ignored_asymmetry);
     suite.on_engines("f64::stale_scaling", &[], stale_scaling);
     suite.on_engines("f32::nearly_repeated_unknowns", &[], nearly_repeated_unknowns);
@@ -117,5 +119,29 @@ fn overflow_keeps_the_factors(engine: &Engine) -> Outcome {
     assert_refused!(solver.solve(&[1e37; 100]), Error::OutOfRange { col: 0 });
     let report = solver.report();
     assert_eq!((report.method, report.device, report.factorizations), (Method::Cholesky, engine.device, 1));
+    Ok(())
+}
+
+/// A Gaussian's tails pass through every magnitude down to zero, subnormal numbers included.
+fn decaying_right_side(engine: &Engine) -> Outcome {
+    let a = tridiagonal::<f64>(1200, 40.0);
+    let b: Vec<f64> = (0..1200).map(|k| (-f64::from(k * k) / 1500.0).exp()).collect();
+    for method in [Method::Cholesky, Method::Ldl, Method::Lu] {
+        let mut solver = engine.solver_with(&a, Options::new().method(method))?;
+        assert!(backward_error(&a, &solver.solve(&b)?, &b).promised <= tolerance::<f64>());
+        assert_eq!(solver.report().factorizations, 1);
+    }
+    Ok(())
+}
+
+/// The second instance ruins the first one's pivots, and its last unknown dwarfs the damage.
+fn huge_unknown_in_a_batch(engine: &Engine) -> Outcome {
+    let first = parse::<f64>("30 3 5 .; 7 30 2 .; 9 8 30 .; . . . 1");
+    let second = parse::<f64>("1e-17 3 5 .; 7 1e-17 2 .; 9 8 1e-17 .; . . . 1");
+    let mut batch = sparsefront::BatchSolver::new(engine.context(), &engine.context().upload(&first)?)?;
+    batch.refactor(Columns::new(&[first.values, second.values].concat(), 10, 2))?;
+    let x = batch.solve(Columns::new(&[51.0, 73.0, 115.0, 1e15, 21.0, 13.0, 25.0, 1e15], 4, 2))?;
+    assert_close(&x[..3], &[1.0, 2.0, 3.0]);
+    assert_close(&x[4..7], &[1.0, 2.0, 3.0]);
     Ok(())
 }

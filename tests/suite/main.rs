@@ -16,6 +16,9 @@ mod support;
 mod accuracy;
 mod allocation;
 mod analysis;
+mod batch;
+mod batch_faults;
+mod batch_instances;
 mod blind_spots;
 mod cases;
 mod circuits;
@@ -65,6 +68,8 @@ fn main() -> ExitCode {
         report::register,
         shapes::register,
         fronts::register,
+        batch::register,
+        batch_faults::register,
         kernels::register,
         threads::register,
         public::register,

@@ -143,6 +143,10 @@ fn solve_column<T: Element>(
         let (residual, correction) = vectors.split_at_mut(n);
         x.iter_mut().zip(correction).for_each(|(x, &mut correction)| *x += correction);
         if limits.most_steps < 0 {
+            // Even unchecked, pivots that broke down are replaced.
+            if x.iter().any(|x| !x.modulus().is_finite()) {
+                verdict.componentwise = f64::NAN;
+            }
             return Ok(());
         }
         let before = measures;

@@ -4,10 +4,15 @@ use std::cmp::Reverse;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::cpu::kind::size;
 use crate::matrix::{Element, Index, NONE};
 
-/// As a task's scale: take the reciprocal.
+/// As a task's scale: take the reciprocal. A pivot that has cancelled down to rounding gives NaN, so that the instance
+/// fails even if its b lies in the range of a singular matrix, and is judged by a solver.
 pub const INVERT: Index = NONE - 1;
+
+/// A pivot has cancelled if it is at most this many ε of its terms. It mirrors `kernels/replay.cuh`.
+const CANCELLED: f64 = 512.0;
 
 /// The most terms in a task. Longer sums are cut up, since a level lasts as long as its longest task.
 const MOST_TERMS: usize = 16;
@@ -38,8 +43,11 @@ impl Steps {
             let (task, terms) = (pair[0], &self.terms[pair[0].first_term as usize..pair[1].first_term as usize]);
             let start = if task.start == NONE { T::default() } else { tape[task.start as usize] };
             let sum = terms.iter().fold(start, |sum, &[left, right]| sum - tape[left as usize] * tape[right as usize]);
+            let magnitude =
+                || terms.iter().fold(size(start), |sum, &[l, r]| sum + size(tape[l as usize]) * size(tape[r as usize]));
             tape[task.out as usize] = match task.scale {
                 NONE => sum,
+                INVERT if size(sum) <= CANCELLED * T::EPSILON * magnitude() => T::from_complex(f64::NAN.into()),
                 INVERT if T::IS_COMPLEX => T::from_complex(sum.to_complex().finv()),
                 INVERT => T::from_complex(sum.real_part().recip().into()),
                 scale => sum * tape[scale as usize],

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 
 /// The share of a GPU's free memory that the factors and the copies of the arguments may take. The rest is for
 /// regrouped instances and further right-hand sides.
-const MEMORY_SHARE: f64 = 0.6;
+const MEMORY_SHARE: f64 = 0.45;
 
 /// The memory that a batch's factors may take on the host, before it goes in chunks.
 const HOST_BYTES: usize = 4 << 30;

@@ -12,15 +12,12 @@ pub use report::{BatchReport, Solved};
 
 use super::{Method, Options, Route, Solver};
 use crate::cpu::replay::Program;
-use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
+use crate::device::{Columns, ColumnsMut, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, check_size, filled};
 use crate::order::{Ordering, Pivots};
 use crate::{Error, Result, symbolic};
 use alone::Problem;
 use layout::Layout;
-
-/// Above this many multiply-adds an instance, its program would take hundreds of megabytes, and dense fronts do better.
-const MOST_TERMS: f64 = (1 << 25) as f64;
 
 /// Solves many systems that share a pattern: a Monte Carlo run, corners, or a frequency sweep.
 ///
@@ -57,6 +54,7 @@ impl<T: Element> BatchSolver<T> {
     }
 
     /// A batch with these options. Asking for Cholesky, LDL or the frontal route solves every instance alone.
+    /// An ordering or an analysis applies only to instances that are solved alone.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
         // A solver does no work until it is used, and refuses the same matrices and options.
         Solver::with_options(context, a, options.clone())?;
@@ -102,6 +100,7 @@ impl<T: Element> BatchSolver<T> {
     /// answers in x, the failed ones have NaN, and [`results`](Self::results) says which is which.
     pub fn solve_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, x: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
         let (b, x, problem, count) = (b.into(), x.into(), &self.problem, self.report.instances);
+        self.results.clear();
         self.factorized.clone()?;
         Error::check_length("rows of the right-hand side", problem.matrix.rows(), b.shape.rows)?;
         Error::check_length("rows of the solution", problem.matrix.cols(), x.shape.rows)?;
@@ -117,10 +116,12 @@ impl<T: Element> BatchSolver<T> {
         }
 
         let (start, results) = (Instant::now(), &mut self.results);
-        results.clear();
         results.resize(count, Ok(Solved::default()));
         if let Some((layout, _)) = self.layout.as_mut().filter(|_| b.shape.rows * b.shape.cols > 0) {
-            problem.context.on_threads(|| layout.solve(problem, b, x, results)).inspect_err(|_| results.clear())?;
+            // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
+            let on_cpu = self.report.device == Device::Cpu;
+            let solve = || layout.solve(problem, b, x, results);
+            if on_cpu { problem.context.on_threads(solve) } else { solve() }.inspect_err(|_| results.clear())?;
             self.report.memory_bytes = layout.bytes();
         }
         self.report.solve_time = start.elapsed();
@@ -175,8 +176,9 @@ impl<T: Element> BatchSolver<T> {
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
-            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops <= MOST_TERMS;
-        let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?;
+            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops
+                <= pivots::MOST_TERMS as f64;
+        let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?.flatten();
         self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
         self.report.analyses += 1;
         self.report.analyse_time = start.elapsed();

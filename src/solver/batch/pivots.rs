@@ -16,21 +16,34 @@ const THRESHOLD: f64 = 0.1;
 /// that are off by up to this fraction.
 const JITTER: f64 = 0.02;
 
-/// The program whose pivots suit values near these, slot by slot. If they are singular, any pivots will do.
-pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Arc<Program>> {
-    let arbitrary = |slot| T::from_complex(random(slot).into());
+/// Above this many multiply-adds an instance, its program would take hundreds of megabytes, and dense fronts do better.
+pub const MOST_TERMS: usize = 1 << 25;
+
+/// The program whose pivots suit values near these, slot by slot, unless it would be too long. If the values are
+/// singular, their zeros count as small entries.
+pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option<Arc<Program>>> {
+    let arbitrary = |slot| T::from_complex((T::EPSILON.sqrt() * random(slot)).into());
     let near = |(slot, value): (u64, &T)| {
         if value.modulus().is_finite() { value.scaled(1.0 + JITTER * random(slot)) } else { arbitrary(slot) }
     };
     let mut values: Vec<T> = (0..).zip(values).map(near).collect();
     let sequence = match choose_sequence(pattern, &values, THRESHOLD) {
         Err(Error::Singular { .. }) => {
-            values = (0..values.len() as u64).map(arbitrary).collect();
+            (0..)
+                .zip(&mut values)
+                .filter(|(_, value)| **value == T::default())
+                .for_each(|(slot, value)| *value = arbitrary(slot));
             choose_sequence(pattern, &values, THRESHOLD)
         }
         chosen => chosen,
-    }?;
-    Program::new(pattern, &values, &sequence).map(Arc::new)
+    };
+    let sequence = match sequence {
+        Err(Error::Singular { .. }) => return Ok(None),
+        chosen => chosen?,
+    };
+    let terms: usize =
+        (0..pattern.rows).flat_map(|j| sequence.upper(j)).map(|&k| sequence.lower(k as usize).len()).sum();
+    (terms <= MOST_TERMS).then(|| Program::new(pattern, &values, &sequence).map(Arc::new)).transpose()
 }
 
 /// Views must be checked, and on the device that the instances are on.

@@ -38,7 +38,8 @@ pub struct BatchReport {
     pub instances: usize,
     /// The parts that they run in: 1 if all their factors fit on the device.
     pub chunks: usize,
-    /// The entries of one instance's L and U under the first pivots, or 0 if instances go one by one.
+    /// The entries of one instance's L and U under the first pivots, in the diagonal blocks of the block triangular
+    /// form. It is 0 if instances go one by one.
     pub factor_entries: u64,
     /// The memory held on the device.
     pub memory_bytes: u64,

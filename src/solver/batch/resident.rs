@@ -5,17 +5,20 @@ use std::sync::Arc;
 use super::Solved;
 use super::alone::{Alone, Problem};
 use super::pivots::{Shared, program_for};
-use crate::Result;
 use crate::cpu::replay::{Limits, Program, Verdict};
 use crate::device::{Columns, ColumnsMut, Gpu, Landing};
 use crate::matrix::{Element, Index};
 use crate::solver::accuracy::Accuracy;
+use crate::{Error, Result};
 
 /// Pivots that need more refinement than this are not worth keeping.
 const MOST_STEPS: i32 = 4;
 
 /// The most sequences of pivots that are kept beside the first, and that one solve tries anew.
 const MOST_SEQUENCES: usize = 8;
+
+/// After this many new sequences that served nobody, the instances left are taken to be singular or not finite.
+const MOST_MISSES: usize = 2;
 
 /// Up to this many instances are solved alone sooner than a sequence is made for them.
 const FEW: usize = 2;
@@ -94,25 +97,32 @@ impl<T: Element> Resident<T> {
         self.failed.clear();
         self.failed.extend(0..(b.shape.cols / each) as Index);
         let mut most = record(&mut self.failed, self.first.solve(b, x, limits)?, 0);
-        let (mut next, mut tries) = (0, 0);
+        let (mut next, mut tries, mut misses) = (0, 0, 0);
+        self.better = None;
         while !self.failed.is_empty() {
             let fresh = next == self.others.len();
             if fresh {
-                if self.failed.len() <= FEW.max(tries) || tries == MOST_SEQUENCES {
+                if self.failed.len() <= FEW.max(tries) || tries == MOST_SEQUENCES || misses == MOST_MISSES {
                     break;
                 }
                 // Each try starts from another instance, since the last one may be singular.
-                let values = self.first.values(self.failed[tries] as usize)?;
+                let values =
+                    self.first.values(self.failed[(self.failed.len() / 2 + tries) % self.failed.len()] as usize)?;
                 let matrix = &self.problem.matrix;
-                let program = program_for(&matrix.host().pattern, &values)?;
+                let Some(program) = program_for(&matrix.host().pattern, &values)? else { break };
                 self.others.push(Shared::new(self.gpu.as_ref(), &program, matrix)?);
                 tries += 1;
             }
             let other = &mut self.others[next];
-            other.factorize_members(&self.first, &self.failed)?;
+            match other.factorize_members(&self.first, &self.failed) {
+                // Instances that are solved alone need no more room.
+                Err(Error::OutOfMemory { .. }) => break,
+                factorized => factorized?,
+            }
             let served = record(&mut self.failed, other.solve(b, x, limits)?, next + 1);
             if served == 0 && (fresh || self.others.len() >= MOST_SEQUENCES) || next == MOST_SEQUENCES {
                 self.others.remove(next);
+                misses += usize::from(fresh && served == 0);
                 continue;
             }
             if served > most {
@@ -120,7 +130,6 @@ impl<T: Element> Resident<T> {
             }
             next += 1;
         }
-        self.better = self.better.filter(|&better| better < self.others.len());
 
         for k in self.failed.iter().map(|&k| k as usize) {
             let (values, own) = (self.first.values(k)?, k * each..(k + 1) * each);
