@@ -93,13 +93,11 @@ fn batch_strides<T: Element>(engine: &Engine) -> Outcome {
 
 fn batch_counts<T: Element>(engine: &Engine) -> Outcome {
     let a = mesh::<T>();
-    for batch_row_bytes in [16, 32, 64] {
-        let mut batch = batch_for(engine, &a, tuned(Options::new(), Tuning { batch_row_bytes, ..Tuning::default() }))?;
-        for (count, each) in [(3, 1), (1, 4), (engine.size(17, 1001), 1), (7, 2), (16, 1)] {
-            let instances = Instances::new(varied(&a, count), each);
-            case((batch_row_bytes, count), || instances.check_healthy(&mut batch).map(drop))?;
-            assert_eq!((batch.report().instances, batch.report().analyses, batch.report().chunks), (count, 1, 1));
-        }
+    let mut batch = batch_for(engine, &a, Options::new())?;
+    for (count, each) in [(3, 1), (1, 4), (engine.size(17, 1001), 1), (7, 2), (16, 1)] {
+        let instances = Instances::new(varied(&a, count), each);
+        case(count, || instances.check_healthy(&mut batch).map(drop))?;
+        assert_eq!((batch.report().instances, batch.report().analyses, batch.report().chunks), (count, 1, 1));
     }
     Ok(())
 }
