@@ -191,15 +191,19 @@ impl<T: Element> Factorization<T> {
                     let excused = measures
                         .iter()
                         .any(|m| m.strict > accuracy.tolerance.max(accuracy.floor) && m.strict.is_finite());
-                    if !excused || self.probed.is_some() || self.stable {
+                    if !excused || self.stable {
                         return Ok(());
                     }
-                    let probed = self.probed()?;
+                    let (fresh, probed) = (self.probed.is_none(), self.probed()?);
                     let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
-                    if solved && (probed.effort.fgmres || probed.effort.refinement_steps > effort.refinement_steps) {
+                    let rougher = probed.effort.fgmres || probed.effort.refinement_steps > effort.refinement_steps;
+                    if fresh && solved && rougher {
                         continue;
                     }
-                    !solved
+                    // Factors that are far from the matrix get no benefit of the doubt.
+                    let rungs = self.report.rungs;
+                    (fresh && !solved)
+                        || (!rungs.threshold_pivoting && (rungs.perturbation || effort.fgmres || lenient))
                 }
             };
             if !(climbs && self.climb().map_err(Failure::Factors)?) {
