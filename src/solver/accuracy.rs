@@ -24,6 +24,8 @@ pub struct Accuracy {
     pub strict: bool,
     /// Refinement steps to take whatever the measure says.
     pub least_steps: u32,
+    /// Take one step if the strict measure misses the tolerance.
+    pub doubtful: bool,
     pub floor: f64,
 }
 
@@ -37,7 +39,15 @@ pub struct Effort {
 impl Accuracy {
     pub fn standard<T: Element>() -> Self {
         let (tolerance, refine_above) = if T::EPSILON == f64::EPSILON { (1e-12, 1e-13) } else { (1e-4, 1e-5) };
-        Self { tolerance, refine_above, unchecked: false, strict: false, least_steps: 0, floor: ROUNDINGS * T::EPSILON }
+        Self {
+            tolerance,
+            refine_above,
+            unchecked: false,
+            strict: false,
+            least_steps: 0,
+            doubtful: false,
+            floor: ROUNDINGS * T::EPSILON,
+        }
     }
 
     pub fn new<T: Element>(options: &Options) -> Result<Self> {
@@ -122,9 +132,13 @@ impl Accuracy {
             let error = worst(measures.iter().map(|m| self.error(m)));
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
+            // An answer that only the second denominator lets pass may still be wrong in its small unknowns.
+            let excused =
+                steps == 0 && self.doubtful && measures.iter().any(|m| m.strict > self.tolerance.max(self.floor));
             // The error does not always fall at once, so an answer that would be refused gets a second chance.
             let stalled = stalls >= if error <= self.tolerance { 1 } else { 2 };
-            if (steps >= self.least_steps && (error <= self.refine_above || stalled)) || !error.is_finite() {
+            if (steps >= self.least_steps && !excused && (error <= self.refine_above || stalled)) || !error.is_finite()
+            {
                 return Ok(steps);
             }
         }

@@ -168,8 +168,12 @@ impl<T: Element> Factorization<T> {
             // One huge unknown makes every row look nearly empty, so factors that the probe found rough get the work
             // that it needed, whatever the lenient measure says.
             let needed = self.probed.map(|probed| probed.effort).unwrap_or_default();
-            let asked =
-                Accuracy { least_steps: needed.refinement_steps, strict: needed.fgmres && !lenient, ..*accuracy };
+            let asked = Accuracy {
+                least_steps: needed.refinement_steps,
+                strict: needed.fgmres && !lenient,
+                doubtful: !self.stable,
+                ..*accuracy
+            };
             let effort = asked.solve(self.active().0, operation, b, x, measures)?;
             let report = &mut self.report;
             report.refinement_steps = report.refinement_steps.max(effort.refinement_steps);
