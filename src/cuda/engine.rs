@@ -33,6 +33,8 @@ pub struct Engine<T> {
     x: Option<DeviceBuffer<T>>,
     residual: Option<DeviceBuffer<T>>,
     staging: Staging<T>,
+    /// The last pass was only queued.
+    running: bool,
     plan: Arc<Plan>,
     tuning: Tuning,
 }
@@ -62,6 +64,7 @@ impl<T: Element> Engine<T> {
             x: None,
             residual: None,
             staging: Staging::new(gpu, host.given.max(plan.size() * MOST_COLUMNS))?,
+            running: false,
             plan: plan.clone(),
             tuning,
         })
@@ -101,7 +104,8 @@ impl<T: Element> Engine<T> {
         scaled.scales[1].read_at(0, &mut to.cols)
     }
 
-    /// One pass over checked views of as many columns as there are `measures`. A host x is written by `finish`.
+    /// One pass over checked views of as many columns as there are `measures`. An unchecked one is only queued,
+    /// and a host x is written by `finish`.
     pub fn solve(
         &mut self,
         (operation, pass): (Operation, Pass),
@@ -134,6 +138,7 @@ impl<T: Element> Engine<T> {
         let residual = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.residual, gpu, len)?, packed);
 
         let (refine, orientation) = (pass == Pass::Refine, self.tables.kind.orient(operation));
+        self.running = pass == Pass::Unchecked;
         // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
         unsafe {
             sweep.run(
@@ -145,7 +150,7 @@ impl<T: Element> Engine<T> {
                 self.checker.measures(),
             )?;
             match pass {
-                Pass::Unchecked => gpu.stream.synchronize(),
+                Pass::Unchecked => Ok(()),
                 _ => self.checker.measure((&self.tables, operation), sweep.measure(count), [b, x, residual], measures),
             }
         }
@@ -155,6 +160,7 @@ impl<T: Element> Engine<T> {
     pub fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
         match (&mut x.data, &self.x) {
             (Place::Host(values), Some(solution)) => self.staging.download(solution, values, x.shape),
+            _ if self.running => self.tables.gpu().stream.synchronize(),
             _ => Ok(()),
         }
     }

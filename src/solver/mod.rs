@@ -11,6 +11,7 @@ mod ladder;
 mod options;
 mod pivoting;
 mod placement;
+mod precondition;
 mod probe;
 mod report;
 mod route;

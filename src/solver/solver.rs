@@ -31,10 +31,10 @@ use crate::{Error, ErrorKind, Result};
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
 pub struct Solver<T> {
-    factors: Factorization<T>,
+    pub(super) factors: Factorization<T>,
     /// `None` until the values have been factorized. A failure stays, and is the result of every solve.
-    outcome: Option<Result<()>>,
-    accuracy: Accuracy,
+    pub(super) outcome: Option<Result<()>>,
+    pub(super) accuracy: Accuracy,
 }
 
 impl<T: Element> Solver<T> {
@@ -115,11 +115,7 @@ impl<T: Element> Solver<T> {
         x: impl Into<ColumnsMut<'a, T>>,
     ) -> Result<()> {
         let (b, x) = (b.into(), x.into());
-        self.check_right_side(b)?;
-        Error::check_length("rows of the solution", self.factors.matrix.cols(), x.shape.rows)?;
-        Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
-        x.shared().check("the solution", self.factors.context.device())?;
-
+        self.check_system(b, &x)?;
         self.factorize()?;
         let start = Instant::now();
         let solved = self.factors.solve(&self.accuracy, operation, b, x);
@@ -159,6 +155,13 @@ impl<T: Element> Solver<T> {
     /// What the solver has done so far.
     pub fn report(&self) -> &Report {
         &self.factors.report
+    }
+
+    pub(super) fn check_system(&self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
+        self.check_right_side(b)?;
+        Error::check_length("rows of the solution", self.factors.matrix.cols(), x.shape.rows)?;
+        Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
+        x.shared().check("the solution", self.factors.context.device())
     }
 
     fn check_right_side(&self, b: Columns<'_, T>) -> Result<()> {

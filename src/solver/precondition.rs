@@ -1,0 +1,38 @@
+//! A solver's factors as the preconditioner of an iteration.
+
+use super::Solver;
+use super::accuracy::Accuracy;
+use crate::Result;
+use crate::cpu::{MOST_COLUMNS, Measures, Operation, Pass};
+use crate::device::{Columns, ColumnsMut, Device};
+use crate::matrix::Element;
+
+impl<T: Element> Solver<T> {
+    /// Sets x to what the factors make of b, with no check and no refinement. It factorizes first unless that is done.
+    ///
+    /// With the factors and x on a GPU it only queues work on the solver's stream, and after the first call it
+    /// allocates nothing. Otherwise x is ready when it returns.
+    #[allow(dead_code, reason = "the iterative methods will call it")]
+    pub(crate) fn precondition<'a>(
+        &mut self,
+        b: impl Into<Columns<'a, T>>,
+        x: impl Into<ColumnsMut<'a, T>>,
+    ) -> Result<()> {
+        let (b, mut x) = (b.into(), x.into());
+        self.check_system(b, &x)?;
+        self.factorize()?;
+        let (engine, unchecked) = (self.factors.active().0, Accuracy { unchecked: true, ..self.accuracy });
+        let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
+        for first in (0..cols).step_by(MOST_COLUMNS) {
+            let part = first..cols.min(first + MOST_COLUMNS);
+            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
+            let (b, x) = (b.part(part.clone()), &mut x.part(part));
+            if engine.device == Device::Cpu || x.shared().is_on_host() {
+                unchecked.solve(engine, Operation::Plain, b, x, measures)?;
+            } else {
+                engine.solve((Operation::Plain, Pass::Unchecked), b, x, measures)?;
+            }
+        }
+        Ok(())
+    }
+}
