@@ -74,7 +74,7 @@ fn main() -> Result<()> {
     let (mut time, mut u) = (0.0, exact(0.0));
 
     // On a named GPU buffers are device memory. This example fills them from the host; a code with its own kernels
-    // would work on `device_address` and move nothing.
+    // would work on `device_address_mut` and move nothing.
     let (mut b, mut midpoint) = (context.buffer(&u)?, context.buffer(&u)?);
 
     for (step, count) in [(0.001, 10), (0.002, 10), (0.005, 14)] {

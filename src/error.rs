@@ -84,6 +84,10 @@ pub enum Error {
     #[error("{failed} of the batch's instances failed, first instance {first}: {cause}")]
     Instances { failed: usize, first: usize, cause: Box<Error> },
 
+    /// A CUDA program does not compile. The log is the compiler's.
+    #[error("program '{program}' does not compile:\n{log}")]
+    Build { program: String, log: String },
+
     /// The GPU that was asked for, its driver or a CUDA library is missing.
     #[error("CUDA is not available: {0}")]
     Unavailable(String),
@@ -120,6 +124,7 @@ impl Error {
             | Self::NotSquare { .. }
             | Self::NotFinite { .. }
             | Self::Format { .. }
+            | Self::Build { .. }
             | Self::Io(_) => ErrorKind::Input,
             Self::NotSymmetric { .. }
             | Self::NotPositiveDefinite { .. }

@@ -52,7 +52,7 @@ fn source(main: &'static str, precision: Precision, more: String) -> Source {
         Precision::ComplexDouble => ("double", 1),
     };
     let options = ["--std=c++17".to_owned(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}")];
-    Source { main, files: FILES, options: options.into_iter().chain([more]).collect() }
+    Source::file(main, FILES, options.into_iter().chain([more]).collect())
 }
 
 pub fn factor_program(precision: Precision, kind: Kind) -> Source {

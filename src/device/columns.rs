@@ -1,75 +1,16 @@
 //! Dense arguments: column-major views of host or device memory.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-use super::{Buffer, Device, DeviceBuffer};
+use super::{Buffer, DeviceBuffer, Gpu, Shape};
+use crate::Result;
 use crate::matrix::{Element, filled};
-use crate::{Error, Result};
 
 /// Something that is either on the host or on a GPU.
 #[derive(Clone, Copy)]
 pub enum Place<Host, Device> {
     Host(Host),
     Device(Device),
-}
-
-/// Which elements of an array a view covers.
-#[derive(Debug, Clone, Copy)]
-pub struct Shape {
-    pub rows: usize,
-    pub cols: usize,
-    pub stride: usize,
-    /// The position of the first element.
-    pub start: usize,
-    /// The caller gave no stride, so the array must hold nothing else.
-    exact: bool,
-}
-
-impl Shape {
-    pub fn packed(rows: usize, cols: usize) -> Self {
-        Self { rows, cols, stride: rows, start: 0, exact: true }
-    }
-
-    pub fn column(self, col: usize) -> Range<usize> {
-        self.start + col * self.stride..self.start + col * self.stride + self.rows
-    }
-
-    pub fn part(self, cols: Range<usize>) -> Self {
-        Self { cols: cols.len(), start: self.column(cols.start).start, exact: false, ..self }
-    }
-
-    /// The number of elements, provided that it is at most `len`.
-    pub(super) fn packed_within(self, len: usize) -> Result<usize> {
-        let expected = self.rows * self.cols;
-        if expected <= len {
-            Ok(expected)
-        } else {
-            Err(Error::Length { what: "staged elements", expected, found: len })
-        }
-    }
-
-    /// The contiguous runs that make up a range of the elements as if packed: each one's packed position and its place.
-    pub(super) fn runs(self, packed: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
-        (packed.start / self.rows..packed.end.div_ceil(self.rows)).map(move |col| {
-            let (top, place) = (col * self.rows, self.column(col).start);
-            let (from, to) = (packed.start.max(top), packed.end.min(top + self.rows));
-            (from, place + from - top..place + to - top)
-        })
-    }
-
-    /// Fails unless the view lies within an array of `len` elements.
-    fn check(self, name: &str, len: usize) -> Result<()> {
-        let Self { rows, cols, stride, .. } = self;
-        if stride < rows {
-            return Err(Error::Invalid(format!("{name} has a stride of {stride}, less than its {rows} rows")));
-        }
-        let needed = if cols == 0 { 0 } else { stride as u128 * (cols as u128 - 1) + rows as u128 };
-        if needed > len as u128 || (self.exact && needed != len as u128) {
-            let cause = format!("{name} is {rows} by {cols}, which takes {needed} elements, but its array has {len}");
-            return Err(Error::Invalid(cause));
-        }
-        Ok(())
-    }
 }
 
 /// Columns to be read. A slice, array, `Vec` or [`Buffer`] converts into a single column.
@@ -87,6 +28,8 @@ impl Shape {
 pub struct Columns<'a, T> {
     pub(crate) data: Place<&'a [T], &'a DeviceBuffer<T>>,
     pub(crate) shape: Shape,
+    /// While this is set, `data` is empty: [`Columns::on`] chooses one of the buffer's copies.
+    pub(crate) buffer: Option<&'a Buffer<T>>,
 }
 
 impl<'a, T: Element> Columns<'a, T> {
@@ -101,6 +44,10 @@ impl<'a, T: Element> Columns<'a, T> {
         Self { shape: Shape { stride, exact: false, ..self.shape }, ..self }
     }
 
+    pub(crate) fn on_device(buffer: &'a DeviceBuffer<T>, shape: Shape) -> Self {
+        Self { data: Place::Device(buffer), shape, buffer: None }
+    }
+
     pub(crate) fn is_on_host(self) -> bool {
         matches!(self.data, Place::Host(_))
     }
@@ -108,20 +55,24 @@ impl<'a, T: Element> Columns<'a, T> {
     /// The length of the whole array.
     pub(crate) fn len(self) -> usize {
         match self.data {
-            Place::Host(values) => values.len(),
+            Place::Host(values) => self.buffer.map_or(values.len(), Buffer::len),
             Place::Device(buffer) => buffer.len(),
         }
     }
 
-    /// Fails unless the view is within its array, and that is within reach of a context on `device`.
-    pub(crate) fn check(self, name: &str, device: Device) -> Result<()> {
-        self.shape.check(name, self.len())?;
-        let Place::Device(buffer) = self.data else { return Ok(()) };
-        let home = Device::Cuda(buffer.gpu().info.ordinal);
-        if home == device {
-            return Ok(());
-        }
-        Err(Error::Invalid(format!("{name} is on {home}, but the device of the solver's context is {device}")))
+    /// Fails unless the view is within its array.
+    pub(crate) fn check(self, name: &str) -> Result<()> {
+        self.shape.check(name, self.len())
+    }
+
+    /// The view that an engine takes. A buffer gives its copy on `gpu`, ready for that stream, or else the host's.
+    pub(crate) fn on(self, gpu: Option<&Arc<Gpu>>) -> Result<Self> {
+        let Some(buffer) = self.buffer else { return Ok(self) };
+        let data = match gpu.filter(|gpu| buffer.reaches(gpu)) {
+            Some(gpu) => Place::Device(buffer.on_gpu(gpu)?),
+            None => Place::Host(buffer.on_host()?),
+        };
+        Ok(Self { data, shape: self.shape, buffer: None })
     }
 
     pub(crate) fn part(self, cols: Range<usize>) -> Self {
@@ -132,9 +83,10 @@ impl<'a, T: Element> Columns<'a, T> {
     pub(crate) fn to_vec(self) -> Result<Vec<T>> {
         let packed = Shape::packed(self.shape.rows, self.shape.cols);
         let mut copy = filled(T::default(), packed.rows * packed.cols)?;
+        let data = self.buffer.map_or(Ok(self.data), Buffer::valid_copy)?;
         for col in 0..packed.cols {
             let (from, to) = (self.shape.column(col), &mut copy[packed.column(col)]);
-            match self.data {
+            match data {
                 Place::Host(values) => to.copy_from_slice(&values[from]),
                 Place::Device(buffer) => buffer.read_at(from.start, to)?,
             }
@@ -150,7 +102,7 @@ impl<'a, T: Element> Columns<'a, T> {
 
 impl<'a, T: Element> From<&'a [T]> for Columns<'a, T> {
     fn from(values: &'a [T]) -> Self {
-        Self { data: Place::Host(values), shape: Shape::packed(values.len(), 1) }
+        Self { data: Place::Host(values), shape: Shape::packed(values.len(), 1), buffer: None }
     }
 }
 
@@ -168,10 +120,7 @@ impl<'a, T: Element> From<&'a Vec<T>> for Columns<'a, T> {
 
 impl<'a, T: Element> From<&'a Buffer<T>> for Columns<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
-        match &buffer.0 {
-            Place::Host(values) => values.into(),
-            Place::Device(buffer) => Self { shape: Shape::packed(buffer.len(), 1), data: Place::Device(buffer) },
-        }
+        Self { data: Place::Host(&[]), shape: Shape::packed(buffer.len(), 1), buffer: Some(buffer) }
     }
 }
 
@@ -179,6 +128,8 @@ impl<'a, T: Element> From<&'a Buffer<T>> for Columns<'a, T> {
 pub struct ColumnsMut<'a, T> {
     pub(crate) data: Place<&'a mut [T], &'a mut DeviceBuffer<T>>,
     pub(crate) shape: Shape,
+    /// While this is set, `data` is empty: [`ColumnsMut::on`] chooses one of the buffer's copies.
+    pub(crate) buffer: Option<&'a mut Buffer<T>>,
 }
 
 impl<'a, T: Element> ColumnsMut<'a, T> {
@@ -193,12 +144,34 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
         Self { shape: Shape { stride, exact: false, ..self.shape }, ..self }
     }
 
+    pub(crate) fn on_device(buffer: &'a mut DeviceBuffer<T>, shape: Shape) -> Self {
+        Self { data: Place::Device(buffer), shape, buffer: None }
+    }
+
+    /// As [`Columns::on`], for a checked view whose every element will be written before it is read.
+    pub(crate) fn on(self, gpu: Option<&Arc<Gpu>>) -> Result<Self> {
+        let has_gaps = self.shape.rows * self.shape.cols < self.shared().len();
+        self.choose(gpu, has_gaps)
+    }
+
+    /// Likewise, keeping the contents if asked to.
+    pub(crate) fn choose(self, gpu: Option<&Arc<Gpu>>, keep: bool) -> Result<Self> {
+        let Some(buffer) = self.buffer else { return Ok(self) };
+        let data = match (gpu.filter(|gpu| buffer.reaches(gpu)), keep) {
+            (Some(gpu), true) => Place::Device(buffer.update_on_gpu(gpu)?),
+            (Some(gpu), false) => Place::Device(buffer.replace_on_gpu(gpu)?),
+            (None, true) => Place::Host(buffer.update_on_host()?),
+            (None, false) => Place::Host(buffer.replace_on_host()?),
+        };
+        Ok(Self { data, shape: self.shape, buffer: None })
+    }
+
     pub(crate) fn shared(&self) -> Columns<'_, T> {
         let data = match &self.data {
             Place::Host(values) => Place::Host(&**values),
             Place::Device(buffer) => Place::Device(&**buffer),
         };
-        Columns { data, shape: self.shape }
+        Columns { data, shape: self.shape, buffer: self.buffer.as_deref() }
     }
 
     /// Replaces the columns by packed ones from the host.
@@ -218,13 +191,13 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
             Place::Host(values) => Place::Host(&mut **values),
             Place::Device(buffer) => Place::Device(&mut **buffer),
         };
-        ColumnsMut { data, shape: self.shape.part(cols) }
+        ColumnsMut { data, shape: self.shape.part(cols), buffer: self.buffer.as_deref_mut() }
     }
 }
 
 impl<'a, T: Element> From<&'a mut [T]> for ColumnsMut<'a, T> {
     fn from(values: &'a mut [T]) -> Self {
-        Self { shape: Shape::packed(values.len(), 1), data: Place::Host(values) }
+        Self { shape: Shape::packed(values.len(), 1), data: Place::Host(values), buffer: None }
     }
 }
 
@@ -242,9 +215,6 @@ impl<'a, T: Element> From<&'a mut Vec<T>> for ColumnsMut<'a, T> {
 
 impl<'a, T: Element> From<&'a mut Buffer<T>> for ColumnsMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
-        match &mut buffer.0 {
-            Place::Host(values) => values.into(),
-            Place::Device(buffer) => Self { shape: Shape::packed(buffer.len(), 1), data: Place::Device(buffer) },
-        }
+        Self { data: Place::Host(&mut []), shape: Shape::packed(buffer.len(), 1), buffer: Some(buffer) }
     }
 }

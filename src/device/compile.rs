@@ -16,11 +16,24 @@ use crate::{Error, Result};
 /// A program's text and build options.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Source {
-    /// The file to compile, which is one of `files`.
-    pub main: &'static str,
+    /// What messages call it.
+    pub main: String,
+    pub text: String,
     /// The name and text of every file that can be included.
     pub files: &'static [(&'static str, &'static str)],
     pub options: Vec<String>,
+}
+
+impl Source {
+    /// The program that is one of `files`.
+    pub fn file(main: &str, files: &'static [(&'static str, &'static str)], options: Vec<String>) -> Self {
+        Self { main: main.into(), text: format!("#include \"{main}\"\n"), files, options }
+    }
+
+    /// Whether it may read files on disk, whose changes a cache would miss.
+    fn reads_files(&self) -> bool {
+        self.files.is_empty() && self.options.iter().chain([&self.text]).any(|text| text.contains("include"))
+    }
 }
 
 /// The CUBIN for a compute capability. Threads that ask for the same one wait for a single compilation.
@@ -28,6 +41,9 @@ pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
     type Slot = Arc<Mutex<Option<Arc<[u8]>>>>;
     static COMPILED: Mutex<BTreeMap<u64, Slot>> = Mutex::new(BTreeMap::new());
 
+    if source.reads_files() {
+        return run_nvrtc(source, capability).map(Arc::from);
+    }
     let mut version = (0, 0);
     // SAFETY: NVRTC writes two integers.
     unsafe { call!(nvrtc::nvrtcVersion(&mut version.0, &mut version.1)) }?;
@@ -122,8 +138,8 @@ impl Drop for Compilation {
 }
 
 fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
-    let (include, architecture) = (format!("#include \"{}\"\n", source.main), format!("-arch=sm_{major}{minor}"));
-    let root = CStrings::new([include.as_str(), "program.cu"])?;
+    let architecture = format!("-arch=sm_{major}{minor}");
+    let root = CStrings::new([source.text.as_str(), "program.cu"])?;
     let names = CStrings::new(source.files.iter().map(|file| file.0))?;
     let texts = CStrings::new(source.files.iter().map(|file| file.1))?;
     let options = CStrings::new(source.options.iter().chain([&architecture]).map(String::as_str))?;
@@ -145,6 +161,9 @@ fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
     match unsafe {
         call!(nvrtc::nvrtcCompileProgram(program, options.pointers.len() as i32, options.pointers.as_ptr()))
     } {
+        Err(Error::Device { cause, .. }) if cause.ends_with("COMPILATION") || cause.ends_with("INVALID_OPTION") => {
+            Err(Error::Build { program: source.main.clone(), log: compilation.log()? })
+        }
         Err(Error::Device { call, cause }) => {
             Err(Error::Device { call, cause: format!("{cause} in {}\n{}", source.main, compilation.log()?) })
         }

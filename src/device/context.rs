@@ -1,64 +1,45 @@
 //! The context: where matrices live and work runs.
 
 use std::sync::{Arc, OnceLock};
-use std::{fmt, str::FromStr};
+use std::{ffi::c_void, fmt};
 
-use super::{Buffer, Gpu, SparseMatrix};
+use cudarc::driver::CudaStream;
+
+use super::adopt::Adopted;
+use super::{Counters, Device, Gpu, ProgramCache, RawHandles, SparseMatrix, runtime};
 use crate::matrix::{Assembled, Element, MatrixView};
 use crate::{Error, Result};
-
-/// Where work runs. As text it is `auto`, `cpu`, `cuda` or `cuda:N`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Device {
-    /// The first GPU for a problem that gains from it, and the CPU otherwise or if there is none.
-    #[default]
-    Auto,
-    /// The CPU.
-    Cpu,
-    /// The GPU with this ordinal. If it cannot be used, calls fail instead of moving to the CPU.
-    Cuda(usize),
-}
-
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.pad("auto"),
-            Self::Cpu => f.pad("cpu"),
-            Self::Cuda(ordinal) => f.pad(&format!("cuda:{ordinal}")),
-        }
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            other => {
-                other.strip_prefix("cuda:").and_then(|n| n.parse().ok()).map(Self::Cuda).ok_or_else(|| {
-                    Error::Invalid(format!("unknown device '{text}': expected auto, cpu, cuda or cuda:N"))
-                })
-            }
-        }
-    }
-}
 
 /// The settings of a [`SparseContext`].
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct ContextBuilder {
     device: Device,
+    adopted: Option<Adopted>,
     threads: Option<usize>,
 }
 
 impl ContextBuilder {
     /// Chooses the device. The default is [`Device::Auto`].
     pub fn device(self, device: Device) -> Self {
-        Self { device, ..self }
+        Self { device, adopted: None, ..self }
+    }
+
+    /// Works in the context of this cudarc stream, and queues on the stream, in place of choosing a device.
+    ///
+    /// Both are kept alive, and neither is reconfigured. Any stream will do but the per-thread default one.
+    pub fn adopt(self, stream: &Arc<CudaStream>) -> Self {
+        Self { adopted: Some(Adopted::from_cudarc(stream)), ..self }
+    }
+
+    /// As [`adopt`](Self::adopt), for a `CUcontext` and a `CUstream` or `cudaStream_t`. A null stream is the default
+    /// one. Neither is ever destroyed here.
+    ///
+    /// # Safety
+    /// The stream must be of that context. Both must stay valid until this builder and everything made from it, down
+    /// to the last buffer and kernel, has been dropped.
+    pub unsafe fn adopt_raw(self, context: *mut c_void, stream: *mut c_void) -> Self {
+        Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, owner: None }), ..self }
     }
 
     /// Gives the context its own pool of CPU threads. By default it uses the caller's rayon pool.
@@ -76,26 +57,51 @@ impl ContextBuilder {
                 .map_err(|error| Error::Device { call: "starting threads", cause: error.to_string() }),
         });
         let pool = pool.transpose()?;
-        let gpu = match self.device {
-            Device::Auto => OnceLock::new(),
-            Device::Cpu => None.into(),
-            Device::Cuda(ordinal) => Some(Gpu::open(ordinal)?).into(),
+        let gpu = match (self.adopted, self.device) {
+            (Some(adopted), _) => Some(Gpu::adopt(adopted)?).into(),
+            (None, asked) => match if asked == Device::Auto { runtime::forced()? } else { asked } {
+                Device::Auto => OnceLock::new(),
+                Device::Cpu => None.into(),
+                Device::Cuda(ordinal) => Some(Gpu::open(ordinal)?).into(),
+            },
         };
-        Ok(SparseContext(Arc::new(Shared { device: self.device, pool, gpu })))
+        let named = |gpu: &Option<Arc<Gpu>>| gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
+        let shared = Arc::new(Shared { device: gpu.get().map_or(Device::Auto, named), pool, first: gpu.clone() });
+        Ok(SparseContext(Arc::new(Lane { gpu, is_first: true, shared })))
     }
 }
 
-/// A device, with the stream, library handles and kernels that solvers on it share.
+/// A device with its programs, and the current one of its streams.
 ///
-/// On a GPU it retains the device's primary context, so all contexts, and the CUDA runtime, see the same memory.
-/// Clones are the same context. Matrices, buffers and solvers keep it alive, so they can be dropped in any order.
+/// Unless it was adopted, a GPU's context is the device's primary one, so all such contexts, and the CUDA runtime, see
+/// the same memory. Matrices, buffers and solvers keep it alive, so they can be dropped in any order.
+///
+/// Clones are the same context, but each has its own current stream, so that threads do not switch each other's.
 #[derive(Clone)]
-pub struct SparseContext(Arc<Shared>);
+pub struct SparseContext(Arc<Lane>);
+
+/// A queue of work in a [`SparseContext`]. Work on different streams can overlap, and a [`Buffer`](crate::Buffer) that
+/// passes between them keeps them in order. On the CPU, work is done when its call returns, whatever the stream.
+#[derive(Clone)]
+pub struct SparseStream(Arc<Lane>);
+
+/// One stream, which on the automatic device is made when it is first needed.
+struct Lane {
+    gpu: OnceLock<Option<Arc<Gpu>>>,
+    is_first: bool,
+    shared: Arc<Shared>,
+}
 
 struct Shared {
     device: Device,
     pool: Option<rayon::ThreadPool>,
-    gpu: OnceLock<Option<Arc<Gpu>>>,
+    first: OnceLock<Option<Arc<Gpu>>>,
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        self.gpu.get().into_iter().flatten().for_each(|gpu| gpu.retire());
+    }
 }
 
 impl SparseContext {
@@ -109,9 +115,9 @@ impl SparseContext {
         ContextBuilder::default()
     }
 
-    /// The device that was asked for. A solver's [`Report`](crate::Report) names the one that it used.
+    /// The device that was asked for, forced or adopted. A solver's [`Report`](crate::Report) names the one that it used.
     pub fn device(&self) -> Device {
-        self.0.device
+        self.0.shared.device
     }
 
     /// Validates and copies a matrix: a [`MatrixView`], or a reference to anything that converts into one.
@@ -120,25 +126,81 @@ impl SparseContext {
         SparseMatrix::new(self, self.on_threads(|| Assembled::new(view))?)
     }
 
-    /// Copies values into a [`Buffer`]: in device memory if the context names a GPU, and on the host otherwise.
-    pub fn buffer<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {
-        Buffer::new(self.named_gpu(), values)
+    /// Makes another stream. It lasts as long as anything uses it.
+    pub fn new_stream(&self) -> Result<SparseStream> {
+        let gpu = self.named_gpu().map_or(Ok(OnceLock::new()), |gpu| gpu.sibling().map(|gpu| Some(gpu).into()))?;
+        Ok(SparseStream(Arc::new(Lane { gpu, is_first: false, shared: self.0.shared.clone() })))
     }
 
-    /// The GPU, opened now if the device is automatic and this is the first time.
+    /// The current stream.
+    pub fn stream(&self) -> SparseStream {
+        SparseStream(self.0.clone())
+    }
+
+    /// Switches the current stream. A solver stays on the one that was current when it was made.
+    pub fn set_stream(&mut self, stream: &SparseStream) -> Result<()> {
+        if !Arc::ptr_eq(&self.0.shared, &stream.0.shared) {
+            return Err(Error::Invalid("the stream is of another context".into()));
+        }
+        self.0 = stream.0.clone();
+        Ok(())
+    }
+
+    /// Waits for everything that is queued on the current stream.
+    pub fn synchronize(&self) -> Result<()> {
+        self.started_gpu().map_or(Ok(()), |gpu| gpu.stream.synchronize())
+    }
+
+    /// The handles of the CUDA context and the current stream, valid while that stream lives, or `None` on the CPU.
+    /// On the automatic device this starts CUDA.
+    pub fn raw_handles(&self) -> Option<RawHandles> {
+        let stream = &self.open_gpu()?.stream;
+        Some(RawHandles { context: stream.context().raw().cast(), stream: stream.raw().cast() })
+    }
+
+    /// The program cache. It fails if there is no GPU, and on the automatic device it starts CUDA.
+    pub fn programs(&self) -> Result<&ProgramCache> {
+        Ok(&self.required_gpu()?.programs)
+    }
+
+    /// The transfers and waits so far.
+    pub fn counters(&self) -> Counters {
+        let first = self.0.shared.first.get().and_then(Option::as_ref);
+        first.map(|gpu| gpu.stream.context().tally.read()).unwrap_or_default()
+    }
+
+    /// The GPU for new work. The automatic device opens it the first time, and gives it up once it has failed.
     pub(crate) fn gpu(&self) -> Option<&Arc<Gpu>> {
-        let open = || Gpu::open(0).inspect_err(|error| tracing::info!("staying on the CPU: {error}")).ok();
+        self.open_gpu().filter(|gpu| self.device() != Device::Auto || runtime::obstacle(gpu.info.ordinal).is_none())
+    }
+
+    /// The GPU, if it is open.
+    pub(crate) fn started_gpu(&self) -> Option<&Arc<Gpu>> {
+        self.0.shared.first.get().and_then(|_| self.open_gpu())
+    }
+
+    pub(super) fn required_gpu(&self) -> Result<&Arc<Gpu>> {
+        let none = || Error::Unavailable(format!("this needs a GPU, and the context ({}) has none", self.device()));
+        self.open_gpu().ok_or_else(none)
+    }
+
+    pub(super) fn open_gpu(&self) -> Option<&Arc<Gpu>> {
+        let open = || {
+            let first = self.0.shared.first.get_or_init(runtime::choose).as_ref()?;
+            let own = if self.0.is_first { Ok(first.clone()) } else { first.sibling() };
+            own.inspect_err(|error| tracing::warn!("staying on the CPU: {error}")).ok()
+        };
         self.0.gpu.get_or_init(open).as_ref()
     }
 
     /// The GPU, if the caller asked for one by name.
     pub(crate) fn named_gpu(&self) -> Option<&Arc<Gpu>> {
-        if self.0.device == Device::Auto { None } else { self.gpu() }
+        if self.0.shared.device == Device::Auto { None } else { self.gpu() }
     }
 
     /// Runs `work` so that its parallel parts use the context's threads.
     pub(crate) fn on_threads<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        match &self.0.pool {
+        match &self.0.shared.pool {
             Some(pool) => pool.install(work),
             None => work(),
         }
@@ -147,6 +209,20 @@ impl SparseContext {
 
 impl fmt::Debug for SparseContext {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SparseContext({})", self.0.device)
+        write!(f, "SparseContext({})", self.0.shared.device)
+    }
+}
+
+impl PartialEq for SparseStream {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for SparseStream {}
+
+impl fmt::Debug for SparseStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SparseStream({})", self.0.shared.device)
     }
 }

@@ -35,7 +35,7 @@ impl<T: Element> Landing<T> {
         let Place::Host(values) = &mut output.data else { return work(input, output) };
         let shape = Shape::packed(output.shape.rows, output.shape.cols);
         let buffer = DeviceBuffer::at_least(&mut self.output, &self.gpu, shape.rows * shape.cols)?;
-        work(input, &mut ColumnsMut { data: Place::Device(&mut *buffer), shape })?;
+        work(input, &mut ColumnsMut::on_device(buffer, shape))?;
         self.staging.download(buffer, values, output.shape)
     }
 
@@ -54,5 +54,5 @@ fn land<'a, T: Element>(
     let shape = Shape::packed(columns.shape.rows, columns.shape.cols);
     let buffer = DeviceBuffer::at_least(slot, gpu, shape.rows * shape.cols)?;
     staging.upload(values, columns.shape, buffer)?;
-    Ok(Columns { data: Place::Device(buffer), shape })
+    Ok(Columns::on_device(buffer, shape))
 }

@@ -61,7 +61,7 @@ impl<T: Element> SparseMatrix<T> {
     pub(crate) fn on_gpu(&self, gpu: &Arc<Gpu>) -> Result<Arc<DeviceMatrix<T>>> {
         let mut kept = lock(&self.0.device);
         match &*kept {
-            Some(copy) if copy.values.gpu().info.ordinal == gpu.info.ordinal => Ok(copy.clone()),
+            Some(copy) if copy.values.gpu().stream.shares_memory(&gpu.stream) => Ok(copy.clone()),
             _ => Ok(kept.insert(Arc::new(DeviceMatrix::upload(gpu, &self.0.host)?)).clone()),
         }
     }

@@ -6,7 +6,8 @@ use bytemuck::Pod;
 
 use super::call::{Status, call, cuda, status};
 use super::handle::{Owned, log_failure};
-use super::{Gpu, Stream};
+use super::manager::Charge;
+use super::{Gpu, MemoryManager, Stream};
 use crate::matrix::filled;
 use crate::{Error, Result};
 
@@ -50,28 +51,71 @@ pub(super) fn allocated(status: cuda::CUresult, call: &'static str, memory: &'st
     status.check(call)
 }
 
-/// An allocation on a GPU. Dropping it waits for the GPU's stream first.
-pub struct DeviceBuffer<T> {
+/// Device memory, with its charge unless the caller owns it.
+pub(super) struct Allocation {
     memory: Owned<cuda::CUdeviceptr>,
+    _charge: Option<Charge>,
+}
+
+impl Allocation {
+    /// # Safety
+    /// The work that uses the memory must have been waited for when the result drops.
+    pub unsafe fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let allocate = || unsafe {
+            Owned::new(
+                stream.context(),
+                0,
+                |address| allocated(status!(cuda::cuMemAlloc_v2(address, bytes))?, "cuMemAlloc", "device", bytes),
+                |address| call!(cuda::cuMemFree_v2(address)),
+            )
+        };
+        let (memory, charge) = MemoryManager::of_gpu(stream.context().ordinal).charge(bytes as u64, allocate)?;
+        Ok(Self { memory, _charge: Some(charge) })
+    }
+
+    pub fn pointer<T>(&self) -> Pointer<T> {
+        Pointer(self.memory.raw(), PhantomData)
+    }
+}
+
+/// An array on a GPU, whose own copies run on that GPU's stream. Dropping the last share waits for the stream first.
+pub struct DeviceBuffer<T> {
+    memory: Arc<Allocation>,
     len: usize,
     gpu: Arc<Gpu>,
     element: PhantomData<T>,
 }
 
+impl<T> DeviceBuffer<T> {
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
+    /// The same memory, which lives until its last share drops. Whoever writes to it must see to the order.
+    pub fn share(&self) -> Self {
+        Self { memory: self.memory.clone(), len: self.len, gpu: self.gpu.clone(), element: PhantomData }
+    }
+
+    /// Hands it to another stream of its CUDA context, after what is queued on this one.
+    pub(super) fn move_to(&mut self, gpu: &Arc<Gpu>) -> Result<()> {
+        gpu.stream.follow(&self.gpu.stream).map(|()| self.gpu = gpu.clone())
+    }
+}
+
 impl<T: Pod> DeviceBuffer<T> {
     /// Allocates `len` elements of unspecified value.
     pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
-        let bytes = allocation_bytes::<T>(len);
         // SAFETY: `drop` waits for the work that uses the memory before it is freed.
-        let memory = unsafe {
-            Owned::new(
-                gpu.stream.context(),
-                0,
-                |address| allocated(status!(cuda::cuMemAlloc_v2(address, bytes))?, "cuMemAlloc", "device", bytes),
-                |address| call!(cuda::cuMemFree_v2(address)),
-            )
-        }?;
-        Ok(Self { memory, len, gpu: gpu.clone(), element: PhantomData })
+        let memory = unsafe { Allocation::new(&gpu.stream, allocation_bytes::<T>(len)) }?;
+        Ok(Self { memory: memory.into(), len, gpu: gpu.clone(), element: PhantomData })
+    }
+
+    /// # Safety
+    /// The address must be that of `len` elements in the GPU's context, which outlive the work on them.
+    pub(super) unsafe fn borrowed(gpu: &Arc<Gpu>, address: u64, len: usize) -> Self {
+        let memory = Allocation { memory: Owned::borrowed(gpu.stream.context(), address), _charge: None };
+        Self { memory: memory.into(), len, gpu: gpu.clone(), element: PhantomData }
     }
 
     pub fn from_slice(gpu: &Arc<Gpu>, values: &[T]) -> Result<Self> {
@@ -94,12 +138,8 @@ impl<T: Pod> DeviceBuffer<T> {
         (self.len * size_of::<T>()) as u64
     }
 
-    pub fn gpu(&self) -> &Arc<Gpu> {
-        &self.gpu
-    }
-
     pub fn pointer(&self) -> Pointer<T> {
-        Pointer(self.memory.raw(), PhantomData)
+        self.memory.pointer()
     }
 
     /// Replaces the contents, and waits.
@@ -136,13 +176,18 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Queues a copy of `from`, which must stay unchanged until this buffer's stream has been waited for.
     pub fn copy_from(&mut self, from: &Self) -> Result<()> {
         Error::check_length("number of values for the buffer", self.len, from.len)?;
-        if self.len == 0 {
+        self.copy_start_of(from)
+    }
+
+    /// Likewise for as many elements as both have.
+    pub(super) fn copy_start_of(&mut self, from: &Self) -> Result<()> {
+        let (stream, bytes) = (&self.gpu.stream, self.bytes().min(from.bytes()) as usize);
+        if bytes == 0 {
             return Ok(());
         }
-        let (stream, bytes) = (&self.gpu.stream, self.bytes() as usize);
         let _current = stream.enter()?;
         // SAFETY: both buffers hold `bytes` bytes, and the driver frees neither while it is in use.
-        unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(self.memory.raw(), from.memory.raw(), bytes, stream.raw())) }
+        unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(self.pointer().0, from.pointer().0, bytes, stream.raw())) }
     }
 
     /// Queues setting every byte to `byte`.
@@ -150,13 +195,15 @@ impl<T: Pod> DeviceBuffer<T> {
         let (stream, bytes) = (&self.gpu.stream, allocation_bytes::<T>(self.len));
         let _current = stream.enter()?;
         // SAFETY: that is the size of the allocation, and any bytes make a `Pod`.
-        unsafe { call!(cuda::cuMemsetD8Async(self.memory.raw(), byte, bytes, stream.raw())) }
+        unsafe { call!(cuda::cuMemsetD8Async(self.pointer().0, byte, bytes, stream.raw())) }
     }
 }
 
 impl<T> Drop for DeviceBuffer<T> {
     fn drop(&mut self) {
-        log_failure(self.gpu.stream.synchronize());
+        if Arc::strong_count(&self.memory) == 1 {
+            log_failure(self.gpu.stream.synchronize());
+        }
     }
 }
 
@@ -170,6 +217,7 @@ impl Stream {
             return Ok(());
         }
         let _current = self.enter()?;
+        self.context().tally.upload(len * size_of::<T>());
         // SAFETY: the caller's promise.
         unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), len * size_of::<T>(), self.raw())) }
     }
@@ -183,6 +231,7 @@ impl Stream {
             return Ok(());
         }
         let _current = self.enter()?;
+        self.context().tally.download(len * size_of::<T>());
         // SAFETY: the caller's promise.
         unsafe { call!(cuda::cuMemcpyDtoHAsync_v2(to.cast(), from.0, len * size_of::<T>(), self.raw())) }
     }

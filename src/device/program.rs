@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_void};
 use std::{ptr, sync::Arc};
 
 use super::call::{call, cuda};
-use super::handle::Owned;
-use super::{Gpu, Source, Stream, compile};
+use super::handle::{Context, Owned};
+use super::{Source, Stream, compile};
 use crate::Result;
 
 /// The most dynamic shared memory that a kernel may use: what compute capability 7.5 allows.
@@ -19,12 +19,12 @@ const MOST_ARGUMENTS: usize = 8;
 pub struct Program(Owned<cuda::CUmodule>);
 
 impl Program {
-    pub(super) fn load(gpu: &Gpu, source: &Source) -> Result<Self> {
-        let cubin = compile(source, gpu.info.capability)?;
+    pub(super) fn load(context: &Arc<Context>, source: &Source, capability: (u32, u32)) -> Result<Self> {
+        let cubin = compile(source, capability)?;
         // SAFETY: the image is a whole CUBIN, and each `Kernel` keeps its program alive.
         let module = unsafe {
             Owned::new(
-                gpu.stream.context(),
+                context,
                 ptr::null_mut(),
                 |module| call!(cuda::cuModuleLoadData(module, cubin.as_ptr().cast())),
                 |module| call!(cuda::cuModuleUnload(module)),
@@ -60,6 +60,7 @@ impl Grid {
 }
 
 /// One kernel of a program.
+#[derive(Clone)]
 pub struct Kernel {
     function: cuda::CUfunction,
     program: Arc<Program>,
@@ -87,25 +88,47 @@ impl Kernel {
     /// The arguments must have the layout of the kernel's parameters, and the memory that it reaches through them
     /// must be valid while it runs.
     pub unsafe fn launch(&self, stream: &Stream, grid: Grid, arguments: &[&dyn Any]) -> Result<()> {
-        if grid.blocks == 0 {
-            return Ok(());
-        }
         let mut pointers = [ptr::null_mut::<c_void>(); MOST_ARGUMENTS];
         for (pointer, &argument) in pointers.iter_mut().zip(arguments) {
             *pointer = ptr::from_ref(argument).cast_mut().cast();
+        }
+        let shape = [[grid.blocks as u32, grid.groups as u32, 1], [grid.threads as u32, 1, 1]];
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_raw(stream, shape, grid.shared_bytes as u32, &mut pointers) }
+    }
+
+    pub(super) fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub(super) fn runs_on(&self, stream: &Stream) -> bool {
+        self.program.0.context().raw() == stream.context().raw()
+    }
+
+    /// # Safety
+    /// As for [`Kernel::launch`], with a pointer to each argument.
+    pub(super) unsafe fn launch_raw(
+        &self,
+        stream: &Stream,
+        [blocks, threads]: [[u32; 3]; 2],
+        shared_bytes: u32,
+        pointers: &mut [*mut c_void],
+    ) -> Result<()> {
+        if blocks.contains(&0) {
+            return Ok(());
         }
         let _current = stream.enter()?;
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
         unsafe {
             call!(cuda::cuLaunchKernel(
                 self.function,
-                grid.blocks as u32,
-                grid.groups as u32,
-                1,
-                grid.threads as u32,
-                1,
-                1,
-                grid.shared_bytes as u32,
+                blocks[0],
+                blocks[1],
+                blocks[2],
+                threads[0],
+                threads[1],
+                threads[2],
+                shared_bytes,
                 stream.raw(),
                 pointers.as_mut_ptr(),
                 ptr::null_mut(),

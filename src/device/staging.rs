@@ -43,6 +43,14 @@ impl<T: Pod> PinnedBuffer<T> {
         Ok(Self { memory, len, copied: Event::new(context)?, unmarked: false, gpu: gpu.clone(), element: PhantomData })
     }
 
+    pub(super) fn start(&self) -> *mut T {
+        self.memory.raw().cast()
+    }
+
+    pub(super) fn gpu(&self) -> &Arc<Gpu> {
+        &self.gpu
+    }
+
     /// Waits for the last copy, and gives the contents.
     fn settled(&mut self) -> Result<&mut [T]> {
         if self.unmarked { self.gpu.stream.synchronize() } else { self.copied.synchronize() }?;

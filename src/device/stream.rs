@@ -1,16 +1,22 @@
 //! Streams and events.
 
-use std::{ptr, sync::Arc};
+use std::ptr;
+use std::sync::{Arc, Mutex};
 
 use super::call::{call, cuda};
-use super::handle::{Current, Owned, Primary};
+use super::gpu::with_handle;
+use super::handle::{Context, Current, Owned};
 use crate::Result;
 
-/// A queue of device work that does not synchronize with the default stream.
-pub struct Stream(Owned<cuda::CUstream>);
+/// A queue of device work. One that is made here does not synchronize with the default stream.
+pub struct Stream {
+    handle: Owned<cuda::CUstream>,
+    /// What other streams wait for, made on first use.
+    mark: Mutex<Option<Event>>,
+}
 
 impl Stream {
-    pub(super) fn new(context: &Arc<Primary>) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>) -> Result<Self> {
         let flags = cuda::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the driver lets queued work finish after a stream is destroyed.
         let stream = unsafe {
@@ -21,15 +27,21 @@ impl Stream {
                 |stream| call!(cuda::cuStreamDestroy_v2(stream)),
             )
         };
-        stream.map(Self)
+        stream.map(|handle| Self { handle, mark: None.into() })
+    }
+
+    /// # Safety
+    /// The stream must be of this context, and live as long as it.
+    pub(super) unsafe fn adopt(context: &Arc<Context>, stream: cuda::CUstream) -> Self {
+        Self { handle: Owned::borrowed(context, stream), mark: None.into() }
     }
 
     pub(super) fn raw(&self) -> cuda::CUstream {
-        self.0.raw()
+        self.handle.raw()
     }
 
-    pub(super) fn context(&self) -> &Arc<Primary> {
-        self.0.context()
+    pub(super) fn context(&self) -> &Arc<Context> {
+        self.handle.context()
     }
 
     pub(super) fn enter(&self) -> Result<Current<'_>> {
@@ -38,9 +50,22 @@ impl Stream {
 
     /// Waits for everything queued so far.
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.enter()?;
         // SAFETY: the stream is live.
-        unsafe { call!(cuda::cuStreamSynchronize(self.raw())) }
+        self.context().wait(|| unsafe { call!(cuda::cuStreamSynchronize(self.raw())) })
+    }
+
+    /// Whether both are of one CUDA context.
+    pub fn shares_memory(&self, other: &Self) -> bool {
+        self.context().raw() == other.context().raw()
+    }
+
+    /// Makes later work wait for what `other` has queued so far. The host does not wait.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        if self.raw() == other.raw() && self.shares_memory(other) {
+            return Ok(());
+        }
+        let order = |mark: &mut Event| mark.record(other).and_then(|()| self.wait_for(mark));
+        with_handle(&other.mark, || Event::new(other.context()), order)
     }
 
     /// Makes later work wait for where `event` was last recorded.
@@ -55,7 +80,7 @@ impl Stream {
 pub struct Event(Owned<cuda::CUevent>);
 
 impl Event {
-    pub fn new(context: &Arc<Primary>) -> Result<Self> {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
         let flags = cuda::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: the driver lets an event be destroyed while it is pending.
         let event = unsafe {
@@ -77,8 +102,7 @@ impl Event {
 
     /// Waits for where the event was last recorded, if it ever was.
     pub fn synchronize(&self) -> Result<()> {
-        let _current = self.0.context().enter()?;
         // SAFETY: the event is live.
-        unsafe { call!(cuda::cuEventSynchronize(self.0.raw())) }
+        self.0.context().wait(|| unsafe { call!(cuda::cuEventSynchronize(self.0.raw())) })
     }
 }

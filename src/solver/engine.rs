@@ -44,7 +44,10 @@ impl<T: Element> Engine<T> {
                     let (place, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
                     return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
                 }
-                Err(error) if automatic => tracing::warn!("moving to the CPU: {error}"),
+                Err(error) if automatic => {
+                    tracing::warn!("moving to the CPU: {error}");
+                    crate::device::runtime::note_failure(gpu.info.ordinal, &error);
+                }
                 Err(error) => return Err(error),
             }
         }

@@ -18,9 +18,10 @@ impl<T: Element> Solver<T> {
         b: impl Into<Columns<'a, T>>,
         x: impl Into<ColumnsMut<'a, T>>,
     ) -> Result<()> {
-        let (b, mut x) = (b.into(), x.into());
+        let (b, x) = (b.into(), x.into());
         self.check_system(b, &x)?;
         self.factorize()?;
+        let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         let (engine, unchecked) = (self.factors.active().0, Accuracy { unchecked: true, ..self.accuracy });
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {

@@ -1,13 +1,13 @@
 //! The solver's life: analyse once, factorize often, solve more often.
 
-use std::{fmt, time::Instant};
+use std::{fmt, sync::Arc, time::Instant};
 
 use super::accuracy::Accuracy;
 use super::factorization::Factorization;
 use super::ladder::Failure;
 use super::{Analysis, Determinant, Inertia, Options, Report};
 use crate::cpu::Operation;
-use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
+use crate::device::{Columns, ColumnsMut, Device, Gpu, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::{Error, ErrorKind, Result};
 
@@ -80,7 +80,7 @@ impl<T: Element> Solver<T> {
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let values = values.into().whole();
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
-        values.check("the array of values", self.factors.context.device())?;
+        let values = values.on(self.gpu())?;
         self.outcome.insert(self.factors.factorize(Some(values))).clone()
     }
 
@@ -91,7 +91,7 @@ impl<T: Element> Solver<T> {
         self.solve_as(Operation::Plain, b)
     }
 
-    /// As [`solve`](Self::solve), into the caller's memory. Each of b and x may be on the host or on the solver's GPU.
+    /// As [`solve`](Self::solve), into the caller's memory. Each of b and x may be a slice or a buffer.
     /// After an error the contents of x are unspecified.
     pub fn solve_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, x: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
         self.solve_into_as(Operation::Plain, b, x)
@@ -118,6 +118,7 @@ impl<T: Element> Solver<T> {
         self.check_system(b, &x)?;
         self.factorize()?;
         let start = Instant::now();
+        let (b, x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         let solved = self.factors.solve(&self.accuracy, operation, b, x);
         self.factors.describe();
         self.factors.report.solve_time = start.elapsed();
@@ -161,12 +162,19 @@ impl<T: Element> Solver<T> {
         self.check_right_side(b)?;
         Error::check_length("rows of the solution", self.factors.matrix.cols(), x.shape.rows)?;
         Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
-        x.shared().check("the solution", self.factors.context.device())
+        x.shared().check("the solution")
+    }
+
+    /// Where buffers go: to the GPU that was named, or that the automatic device has put the factors on.
+    pub(super) fn gpu(&self) -> Option<&Arc<Gpu>> {
+        let Factorization { engine, context, .. } = &self.factors;
+        let moved = engine.as_ref().is_some_and(|engine| engine.device != Device::Cpu);
+        if moved { context.started_gpu() } else { context.named_gpu() }
     }
 
     fn check_right_side(&self, b: Columns<'_, T>) -> Result<()> {
         Error::check_length("rows of the right-hand side", self.factors.matrix.rows(), b.shape.rows)?;
-        b.check("the right-hand side", self.factors.context.device())
+        b.check("the right-hand side")
     }
 }
 

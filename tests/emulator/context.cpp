@@ -1,17 +1,33 @@
-// The one device and its primary context.
+// The devices and their contexts.
 #include <cstdio>
+#include <cstdlib>
+#include <map>
 
 #include "driver.h"
 
 namespace emulator {
 namespace {
 
-constexpr Handle primary = 0x100;
+struct Context {
+    int device;
+    long retains;
+};
+
+// A device's primary context is `first_primary` plus its ordinal.
+constexpr Handle first_primary = 0x100;
+Handle next_created = 0x200;
+auto& contexts = *new std::map<Handle, Context>;
 bool initialized = false;
 long retains = 0;
 
-// A thread's stack holds nothing but the primary context, so its depth says everything.
+constexpr int deepest = 16;
+thread_local Handle stack[deepest];
 thread_local int depth = 0;
+
+int device_count() {
+    static const char* setting = getenv("EMULATOR_DEVICES");
+    return setting ? atoi(setting) : 1;
+}
 
 int attribute(int which) {
     switch (which) {
@@ -24,27 +40,43 @@ int attribute(int which) {
         case 76: return 5;                    // COMPUTE_CAPABILITY_MINOR
         case 81: return opt_in_shared_limit;  // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
         case 97: return opt_in_shared_limit;  // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        case 115: return 0;                   // MEMORY_POOLS_SUPPORTED
     }
     throw CUDA_ERROR_INVALID_VALUE;
 }
 
 Status device_call(int device, const Work& body, unsigned traits = 0) {
     return call(without_context | traits, [&] {
-        require(device == 0, CUDA_ERROR_INVALID_DEVICE);
+        require(device >= 0 && device < device_count(), CUDA_ERROR_INVALID_DEVICE);
         body();
     });
 }
 
 void require_retained(Handle context) {
-    require(context == primary && retains > 0, CUDA_ERROR_INVALID_CONTEXT);
+    require(contexts.count(context), CUDA_ERROR_INVALID_CONTEXT);
+}
+
+void push(Handle context) {
+    require_retained(context);
+    require(depth < deepest);
+    stack[depth++] = context;
+}
+
+void end_context(Handle context) {
+    forbid_leaks(context);
+    synchronize_device();
+    contexts.erase(context);
+    log("destroy", "context", context);
 }
 
 }  // namespace
 
+Handle current_context() { return depth ? stack[depth - 1] : 0; }
+
 void require_driver(unsigned traits) {
     if (traits & before_init) return;
     require(initialized, CUDA_ERROR_NOT_INITIALIZED);
-    if (!(traits & without_context)) require_retained(depth ? primary : 0);
+    if (!(traits & without_context)) require_retained(current_context());
 }
 
 extern "C" {
@@ -64,11 +96,11 @@ Status cuDriverGetVersion(int* version) {
 }
 
 Status cuDeviceGetCount(int* count) {
-    return call(without_context, [&] { deref(count) = 1; });
+    return call(without_context, [&] { deref(count) = device_count(); });
 }
 
 Status cuDeviceGet(int* device, int ordinal) {
-    return device_call(ordinal, [&] { deref(device) = 0; });
+    return device_call(ordinal, [&] { deref(device) = ordinal; });
 }
 
 Status cuDeviceGetName(char* name, int size, int device) {
@@ -88,18 +120,19 @@ Status cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 Status cuDevicePrimaryCtxRetain(Handle* context, int device) {
     return device_call(device, [&] {
-        deref(context) = primary;
-        if (retains++ == 0) log("create", "context", primary);
+        deref(context) = first_primary + device;
+        auto [entry, fresh] = contexts.insert({*context, {device, 0}});
+        ++entry->second.retains;
+        ++retains;
+        if (fresh) log("create", "context", *context);
     });
 }
 
 Status cuDevicePrimaryCtxRelease_v2(int device) {
-    auto release = [] {
+    auto release = [primary = first_primary + device] {
         require_retained(primary);
-        if (--retains > 0) return;
-        forbid_leaks();
-        synchronize_device();
-        log("destroy", "context", primary);
+        --retains;
+        if (--contexts[primary].retains == 0) end_context(primary);
     };
     return device_call(device, release, releases);
 }
@@ -107,38 +140,60 @@ Status cuDevicePrimaryCtxRelease_v2(int device) {
 Status cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
     return device_call(device, [&] {
         deref(flags) = 0;
-        deref(active) = retains > 0;
+        deref(active) = contexts.count(first_primary + device);
+    });
+}
+
+Status cuCtxCreate_v4(Handle* context, void*, unsigned, int device) {
+    return device_call(device, [&] {
+        contexts[deref(context) = next_created++] = {device, 0};
+        log("create", "context", *context);
+        push(*context);
+    });
+}
+
+Status cuCtxDestroy_v2(Handle context) {
+    return call(without_context | releases, [&] {
+        require_retained(context);
+        require(contexts[context].retains == 0, CUDA_ERROR_INVALID_CONTEXT);
+        end_context(context);
+        if (current_context() == context) --depth;
+    });
+}
+
+Status cuCtxGetDevice(int* device) {
+    return call(0, [&] { deref(device) = contexts[current_context()].device; });
+}
+
+Status cuCtxSynchronize() {
+    return call(0, [&] {
+        forbid_during_capture();
+        synchronize_device();
     });
 }
 
 Status cuCtxPushCurrent_v2(Handle context) {
-    return call(without_context, [&] {
-        require_retained(context);
-        ++depth;
-    });
+    return call(without_context, [&] { push(context); });
 }
 
 Status cuCtxPopCurrent_v2(Handle* context) {
     return call(without_context | releases, [&] {
         require(depth > 0, CUDA_ERROR_INVALID_CONTEXT);
         --depth;
-        if (context) *context = primary;
+        if (context) *context = stack[depth];
     });
 }
 
 Status cuCtxGetCurrent(Handle* context) {
-    return call(without_context, [&] { deref(context) = depth ? primary : 0; });
+    return call(without_context, [&] { deref(context) = current_context(); });
 }
 
 // Replaces the top of the stack; null pops it.
 Status cuCtxSetCurrent(Handle context) {
     return call(without_context, [&] {
-        if (context) {
-            require_retained(context);
-            if (depth == 0) depth = 1;
-        } else if (depth > 0) {
-            --depth;
-        }
+        if (context) require_retained(context);
+        if (depth > 0) --depth;
+        if (context) push(context);
     });
 }
 

@@ -82,7 +82,7 @@ Value& deref(Value* pointer) {
 Handle add_object(const char* kind, std::shared_ptr<void> object, bool in_context = true);
 void* find_object(const char* kind, Handle handle);
 void remove_object(const char* kind, Handle handle);
-void forbid_leaks();
+void forbid_leaks(Handle context);
 
 template <class Object>
 void create(Handle* handle, Object object) {
@@ -105,6 +105,7 @@ void destroy(Handle handle) {
 constexpr unsigned default_shared_limit = 48 << 10, opt_in_shared_limit = 64 << 10;
 constexpr unsigned max_block_threads = 1024;
 
+Handle current_context();
 void require_driver(unsigned traits);
 
 // memory.cpp

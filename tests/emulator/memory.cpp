@@ -31,7 +31,7 @@ struct Heap {
     std::map<const Byte*, Allocation> live = {};
 
     // The allocation in which `start` lies, if any. The whole range must then lie in it.
-    const Guarded* holding(const void* start, size_t size) const {
+    const Allocation* holding(const void* start, size_t size) const {
         auto first = static_cast<const Byte*>(start);
         auto next = live.upper_bound(first);
         if (next == live.begin()) return nullptr;
@@ -39,13 +39,13 @@ struct Heap {
         size_t offset = first - bytes.data;
         if (offset > bytes.size) return nullptr;
         require(size <= bytes.size - offset);
-        return &bytes;
+        return &std::prev(next)->second;
     }
 };
 
 auto& device = *new Heap{"device-memory"};
 auto& pinned = *new Heap{"pinned-memory"};
-long allocations = 0;
+long allocations = 0, transfers = 0;
 
 Status allocate(Heap& heap, size_t capacity, void** address, size_t size) {
     return call(allocates, [&] {
@@ -77,9 +77,10 @@ Status release(Heap& heap, void* address) {
     });
 }
 
-// Checks the host's side of a copy. A graph must not keep a pointer to pageable memory.
+// Counts a copy, and checks its host side. A graph must not keep a pointer to pageable memory.
 bool is_pinned(const void* host, size_t size, Handle stream) {
     require(host && !device.holding(host, size));
+    ++transfers;
     if (pinned.holding(host, size)) return true;
     require(!is_capturing(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     return false;
@@ -128,13 +129,16 @@ size_t device_capacity() {
 }
 
 size_t require_device(const void* start, size_t size) {
-    return static_cast<const Byte*>(start) - deref(device.holding(start, size)).data;
+    const Allocation& allocation = deref(device.holding(start, size));
+    find_object(device.kind, allocation.handle);
+    return static_cast<const Byte*>(start) - allocation.bytes.data;
 }
 
 // A CUdeviceptr is passed as a pointer is, and here it is one.
 extern "C" {
 
 long emulator_allocations() { return read_counter(allocations); }
+long emulator_transfers() { return read_counter(transfers); }
 
 Status cuMemGetInfo_v2(size_t* free, size_t* total) {
     return call(0, [&] {

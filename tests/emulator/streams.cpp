@@ -45,6 +45,7 @@ struct GraphExec {
     Schedule schedule;
 };
 
+long waits = 0;
 auto& pending = *new Dag;
 auto& default_stream = *new Stream{true};
 auto& streams = *new std::set<Stream*>;
@@ -127,6 +128,8 @@ void forbid_during_capture() {
 
 extern "C" {
 
+long emulator_waits() { return read_counter(waits); }
+
 Status cuCtxGetStreamPriorityRange(int* least, int* greatest) {
     return call(0, [&] {
         if (least) *least = 0;
@@ -159,6 +162,7 @@ Status cuStreamDestroy_v2(Handle handle) {
 Status cuStreamSynchronize(Handle stream) {
     return call(0, [&] {
         forbid_during_capture();
+        ++waits;
         synchronize(stream);
     });
 }
@@ -203,6 +207,7 @@ Status cuEventSynchronize(Handle handle) {
         Event& event = find<Event>(handle);
         if (event.capture) invalidate(*event.capture, CUDA_ERROR_CAPTURED_EVENT);
         forbid_during_capture();
+        ++waits;
         run(pending.take(event.after));
     });
 }

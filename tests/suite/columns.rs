@@ -7,7 +7,7 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: column_counts, strided_columns, long_transfers, buffers);
     suite.on_engines("f64::bad_views", &[], bad_views);
-    suite.on_gpu("f64::buffer_out_of_reach", &[], buffer_out_of_reach);
+    suite.on_gpu("f64::buffer_of_another_device", &[], buffer_of_another_device);
 }
 
 /// The columns `stride` apart, with NaN between them, which would spread if it were read.
@@ -78,7 +78,7 @@ fn buffers<T: Element>(engine: &Engine) -> Outcome {
         let (old, new) = (Random(1).vector::<T>(len), Random(2).vector(len));
         let mut buffer = engine.context().buffer(&old)?;
         assert_eq!((buffer.len(), buffer.is_empty()), (len, len == 0));
-        assert_eq!(buffer.device_address().is_some(), engine.device != Device::Cpu);
+        assert_eq!(buffer.device_address()?.is_some(), engine.device != Device::Cpu);
         assert_refused!(buffer.write(&reals(&[1.0, 2.0])), Error::Length { expected, found: 2, .. } if expected == len);
         assert!(buffer.to_vec()? == old);
         buffer.write(&new)?;
@@ -105,15 +105,16 @@ fn bad_views(engine: &Engine) -> Outcome {
     check_gives(&mut solver, &[4.0, 7.0], &[1.0, 2.0])
 }
 
-fn buffer_out_of_reach(engine: &Engine) -> Outcome {
+fn buffer_of_another_device(engine: &Engine) -> Outcome {
     let mut buffer = engine.context().buffer(&[4.0])?;
     for device in [Device::Cpu, Device::Auto] {
         let context = SparseContext::builder().device(device).build()?;
         let mut solver = Solver::new(&context, &context.upload(&parse::<f64>("4"))?)?;
-        assert_bad_input(solver.solve(&buffer), "the right-hand side is on cuda:0");
-        assert_bad_input(solver.solve_into(&[2.0], &mut buffer), "the solution is on cuda:0");
-        assert_bad_input(solver.refactor(&buffer), "the array of values is on cuda:0");
-        check_gives(&mut solver, &[2.0], &[0.5])?;
+        solver.solve_into(&[64.0], &mut buffer)?;
+        buffer.device_address_mut()?;
+        assert_eq!(solver.solve(&buffer)?, [4.0]);
+        solver.refactor(&buffer)?;
+        check_gives(&mut solver, &[2.0], &[0.125])?;
     }
     Ok(())
 }

@@ -20,11 +20,13 @@ mod batch;
 mod batch_faults;
 mod batch_instances;
 mod blind_spots;
+mod buffers;
 mod cases;
 mod circuits;
 mod columns;
 mod emulator;
 mod fronts;
+mod interop;
 mod kernels;
 mod ladder;
 mod methods;
@@ -65,6 +67,8 @@ fn main() -> ExitCode {
         properties::register,
         circuits::register,
         columns::register,
+        buffers::register,
+        interop::register,
         report::register,
         shapes::register,
         fronts::register,

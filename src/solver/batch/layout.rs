@@ -6,7 +6,7 @@ use super::Solved;
 use super::alone::{Alone, Problem};
 use super::resident::Lane;
 use crate::cpu::replay::Program;
-use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, Shape};
+use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
 use crate::matrix::{Element, filled};
 use crate::{Error, Result};
 
@@ -56,7 +56,7 @@ impl<T: Element> Layout<T> {
         }
         let mut lanes = vec![Lane::new(problem, gpu, program)?];
         if let Some(gpu) = gpu {
-            lanes.push(Lane::new(problem, Some(&Gpu::open(gpu.info.ordinal)?), program)?);
+            lanes.push(Lane::new(problem, Some(&gpu.sibling()?), program)?);
         }
         Ok((Self::Chunked { chunk: (fitting / lanes.len()).max(1), lanes, values: Vec::new() }, device))
     }

@@ -75,7 +75,7 @@ impl<T: Element> BatchSolver<T> {
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let (values, context) = (values.into(), self.problem.context.clone());
         Error::check_length("number of values of an instance", self.problem.matrix.host().given, values.shape.rows)?;
-        values.check("the array of values", context.device())?;
+        values.check("the array of values")?;
         check_size("the number of instances", values.shape.cols)?;
         self.results.clear();
         self.report.instances = values.shape.cols;
@@ -87,7 +87,7 @@ impl<T: Element> BatchSolver<T> {
     /// the first instance, then those of the second, and so on.
     pub fn solve<'a>(&mut self, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
         let b = b.into();
-        b.check("the right-hand side", self.problem.context.device())?;
+        b.check("the right-hand side")?;
         let (rows, cols) = (b.shape.rows, b.shape.cols);
         let mut x = filled(T::default(), rows * cols)?;
         self.solve_into(b, ColumnsMut::new(&mut x, rows, cols))?;
@@ -105,8 +105,8 @@ impl<T: Element> BatchSolver<T> {
         Error::check_length("rows of the right-hand side", problem.matrix.rows(), b.shape.rows)?;
         Error::check_length("rows of the solution", problem.matrix.cols(), x.shape.rows)?;
         Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
-        b.check("the right-hand side", problem.context.device())?;
-        x.shared().check("the solution", problem.context.device())?;
+        b.check("the right-hand side")?;
+        x.shared().check("the solution")?;
         check_size("the number of right-hand sides", b.shape.cols)?;
         if !b.shape.cols.is_multiple_of(count) {
             let cols = b.shape.cols;
@@ -120,6 +120,7 @@ impl<T: Element> BatchSolver<T> {
         if let Some((layout, _)) = self.layout.as_mut().filter(|_| b.shape.rows * b.shape.cols > 0) {
             // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
             let on_cpu = self.report.device == Device::Cpu;
+            let x = x.on(problem.context.started_gpu().filter(|_| !on_cpu))?;
             let solve = || layout.solve(problem, b, x, results);
             if on_cpu { problem.context.on_threads(solve) } else { solve() }.inspect_err(|_| results.clear())?;
             self.report.memory_bytes = layout.bytes();

@@ -58,7 +58,7 @@ impl<T: Element> Lane<T> {
     }
 
     pub fn refactor(&mut self, values: Columns<'_, T>) -> Result<()> {
-        let batch = &mut self.batch;
+        let (values, batch) = (values.on(self.batch.gpu.as_ref())?, &mut self.batch);
         if let Some(better) = batch.better.take() {
             std::mem::swap(&mut batch.first, &mut batch.others[better]);
         }
@@ -67,6 +67,7 @@ impl<T: Element> Lane<T> {
 
     /// Solves for as many instances as there are `results`, which is as many as were factorized.
     pub fn solve(&mut self, b: Columns<'_, T>, mut x: ColumnsMut<'_, T>, results: &mut [Result<Solved>]) -> Result<()> {
+        let b = b.on(self.batch.gpu.as_ref())?;
         match &mut self.landing {
             Some(landing) => landing.with_both(b, &mut x, |b, x| self.batch.solve(b, x, results)),
             None => self.batch.solve(b, &mut x, results),

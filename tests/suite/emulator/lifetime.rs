@@ -27,6 +27,9 @@ fn assert_nothing_live() {
 fn contexts_share_the_primary() -> Outcome {
     let (first, second) = (gpu().builder().build()?, gpu().builder().build()?);
     assert_eq!(emulator_primary_retains(), 2);
+    assert_eq!(first.raw_handles().unwrap().context, second.raw_handles().unwrap().context);
+    drop(first.new_stream()?);
+    assert_eq!(emulator_primary_retains(), 2);
     let (a, b) = (first.upload(&parse::<f64>("3 1; 1 2"))?, first.buffer(&[5.0, 5.0])?);
     let mut solver = Solver::new(&second, &a)?;
     drop((first, a));

@@ -3,6 +3,7 @@
 //! Libraries load once and the emulator's counters cover the process, so each scenario runs in a child process.
 
 mod cache;
+mod devices;
 mod lifetime;
 mod placement;
 
@@ -23,13 +24,14 @@ type Scenario = (&'static str, fn() -> Outcome);
 
 pub fn register(suite: &mut Suite) {
     cache::register(suite);
+    devices::register(suite);
     lifetime::register(suite);
     placement::register(suite);
 }
 
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = env::var(SCENARIO).ok()?;
-    let scenarios = [cache::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS].concat();
+    let scenarios = [cache::SCENARIOS, devices::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS].concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted).expect("the scenario is listed");
     let (status, cause) = match scenario() {
         Ok(()) => return Some(ExitCode::SUCCESS),

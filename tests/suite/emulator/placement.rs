@@ -51,6 +51,12 @@ fn solves_on(size: usize, expected: Device) -> Outcome {
     solver.refactor(&context.buffer(&a.values)?)?;
     check_solves(&mut solver, &a, 1)?;
     assert_eq!(solver.report().device, expected);
+
+    // Buffers follow the solver.
+    let (b, mut found) = (context.buffer(&b)?, context.zeros(size));
+    solver.solve_into(&b, &mut found)?;
+    assert_eq!([b.is_on_gpu(), found.is_on_gpu()], [expected != Device::Cpu; 2]);
+    assert_close(found.as_slice()?, &x);
     Ok(())
 }
 

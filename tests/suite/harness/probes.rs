@@ -59,5 +59,7 @@ emulator_exports! {
     fn emulator_calls() -> c_long;
     fn emulator_live_objects() -> c_long;
     fn emulator_allocations() -> c_long;
+    fn emulator_transfers() -> c_long;
+    fn emulator_waits() -> c_long;
     fn emulator_primary_retains() -> c_int;
 }

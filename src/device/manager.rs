@@ -1,0 +1,94 @@
+//! The account of each GPU's memory.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use super::gpu::lock;
+use crate::{Error, Result};
+
+#[derive(Default)]
+struct Account {
+    used: u64,
+    peak: u64,
+    limit: Option<u64>,
+}
+
+static ACCOUNTS: Mutex<BTreeMap<usize, Account>> = Mutex::new(BTreeMap::new());
+
+/// The bytes that this crate has allocated on one GPU, in all contexts of the process, and a limit on them.
+///
+/// Memory that you own does not count, nor what the driver and the libraries take for themselves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MemoryManager {
+    ordinal: usize,
+}
+
+impl MemoryManager {
+    /// The manager of `cuda:N`. This does not start CUDA, so a limit can be set before anything does.
+    pub fn of_gpu(ordinal: usize) -> Self {
+        Self { ordinal }
+    }
+
+    /// The bytes in use now.
+    pub fn used(self) -> u64 {
+        self.with_account(|account| account.used)
+    }
+
+    /// The most bytes that were in use at once.
+    pub fn peak(self) -> u64 {
+        self.with_account(|account| account.peak)
+    }
+
+    /// Lowers the peak to the present use.
+    pub fn reset_peak(self) {
+        self.with_account(|account| account.peak = account.used);
+    }
+
+    /// The limit in bytes, if there is one.
+    pub fn limit(self) -> Option<u64> {
+        self.with_account(|account| account.limit)
+    }
+
+    /// Makes allocations past this many bytes fail with [`Error::OutOfMemory`], as if the GPU were that small.
+    /// It frees nothing.
+    pub fn set_limit(self, bytes: Option<u64>) {
+        self.with_account(|account| account.limit = bytes);
+    }
+
+    /// The bytes that the limit leaves.
+    pub(super) fn room(self) -> u64 {
+        self.with_account(|account| account.room())
+    }
+
+    /// Runs `allocate` if the limit allows, and books the bytes until the charge drops.
+    pub(super) fn charge<R>(self, bytes: u64, allocate: impl FnOnce() -> Result<R>) -> Result<(R, Charge)> {
+        let booked = self.with_account(|account| (bytes <= account.room()).then(|| account.used += bytes));
+        booked.ok_or(Error::OutOfMemory { memory: "device", bytes })?;
+        let charge = Charge { manager: self, bytes };
+        let allocation = allocate()?;
+        self.with_account(|account| account.peak = account.peak.max(account.used));
+        Ok((allocation, charge))
+    }
+
+    fn with_account<R>(self, work: impl FnOnce(&mut Account) -> R) -> R {
+        work(lock(&ACCOUNTS).entry(self.ordinal).or_default())
+    }
+}
+
+impl Account {
+    fn room(&self) -> u64 {
+        self.limit.unwrap_or(u64::MAX).saturating_sub(self.used)
+    }
+}
+
+/// Bytes that are booked.
+pub struct Charge {
+    manager: MemoryManager,
+    bytes: u64,
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.manager.with_account(|account| account.used -= self.bytes);
+    }
+}
