@@ -90,6 +90,15 @@ template <class V> DEVICE V sum_over_lanes(V value, int lanes) {
     return value;
 }
 
+// The largest over the warp, which must call it whole.
+DEVICE unsigned most_over_warp(unsigned value) {
+    for (int mask = 16; mask > 0; mask /= 2) value = max(value, from_lane_xor(value, mask));
+    return value;
+}
+
+// A pass that was enqueued before it was known to be needed has a flag, and does nothing if that is set.
+DEVICE bool is_idle(const Index* idle) { return idle && *idle; }
+
 // The upper half of |x|'s bits. These order as the magnitudes do, with NaN above all, so that integer atomics find a
 // maximum to six digits, whatever order the threads come in.
 DEVICE unsigned magnitude_bits(double x) { return unsigned(Offset(__double_as_longlong(x)) >> 32) & 0x7fffffffu; }

@@ -11,8 +11,8 @@
 #endif
 
 #include "assemble.cuh"
+#include "inspect.cuh"
 #include "update.cuh"
-#include "values.cuh"
 
 KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
 KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }

@@ -10,8 +10,7 @@ DEVICE void raise_maxima(unsigned (&bits)[WIDTH][COUNT], unsigned* to) {
     __shared__ unsigned of_warp[8][WIDTH * COUNT];
 #pragma unroll
     for (int e = 0; e < WIDTH * COUNT; e++) {
-        unsigned most = bits[e / COUNT][e % COUNT];
-        for (int mask = 16; mask > 0; mask /= 2) most = max(most, from_lane_xor(most, mask));
+        const unsigned most = most_over_warp(bits[e / COUNT][e % COUNT]);
         if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32][e] = most;
     }
     __syncthreads();
@@ -35,6 +34,7 @@ DEVICE T mapped(const Mapping& mapping, Index i, T value) {
 
 // Reorders b into the vectors, filling the last group with zeros, and clears the measures.
 KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index count, unsigned* measures) {
+    if (is_idle(vectors.idle)) return;
     const Index first = blockIdx.y * WIDTH;
     if (blockIdx.x == 0 && threadIdx.x < WIDTH * MEASURES) measures[first * MEASURES + threadIdx.x] = 0;
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
@@ -48,6 +48,7 @@ KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index coun
 
 // Sets x to the vectors' solution, or adds that to x as a correction, and measures x.
 KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index count, int add, unsigned* measures) {
+    if (is_idle(vectors.idle)) return;
     const Index first = blockIdx.y * WIDTH;
     unsigned norm[WIDTH][1] = {};
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
@@ -71,6 +72,7 @@ struct Matrix {
     const T* values;
     const double* row_scale;  // or null for one over the root of the diagonal
     const Index* long_rows;  // those with more than `longest_short` entries
+    const Index* idle;
     double nearly_empty;     // the threshold of the second denominator
     Index size, long_count, longest_short, lanes;
     int conjugate, unused;
@@ -130,6 +132,7 @@ DEVICE RowSums sum_row(const Matrix& a, Index i, Index begin, Index end, Index t
 // residual = b − A x, and its measures. The first `long_count` blocks own a long row each; in the others, `lanes`
 // lanes own a row.
 KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, Index count, unsigned* measures) {
+    if (is_idle(a.idle)) return;
     unsigned bits[WIDTH][SOLUTION] = {};
     const auto finish_row = [&](Index i, const RowSums& sums) {
         const double row_scale = a.row_scale ? a.row_scale[i] : inverse_root(sums.diagonal);

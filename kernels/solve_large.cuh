@@ -4,6 +4,7 @@
 
 // A block of the two gathers owns 256 rows of a front: those of tile.row.
 KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
+    if (is_idle(vectors.idle)) return;
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
@@ -13,6 +14,7 @@ KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
 }
 
 KERNEL(256) backward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
+    if (is_idle(vectors.idle)) return;
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
@@ -31,6 +33,7 @@ struct Product {
 // out −= M in, for at most 32 rows; a piece of G starts on the diagonal. Lanes own rows and warps share the columns.
 // Launch: whole warps, and shared memory for one row a thread.
 KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Product* products) {
+    if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];
     const int i = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
     const bool owned = i < int(product.rows);
@@ -54,6 +57,7 @@ KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Pro
 // Launch: 256 threads, for at most 256 / lanes columns.
 KERNEL(256) multiply_adjoint(Sides sides, Vectors vectors, const Product* products, int lanes) {
     __shared__ Row partial[8];
+    if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];
     const Index j = threadIdx.x / lanes;
     const bool owned = j < product.cols, writes = owned && threadIdx.x % lanes == 0;

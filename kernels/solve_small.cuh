@@ -8,6 +8,7 @@ constexpr int COLUMN_LANES = WIDTH == 1 ? 4 : 2;
 
 // y = L₁ \ w₁, then pass up w₂ − L₂ y.
 KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
+    if (is_idle(vectors.idle)) return;
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates;
     const T* panel = sides.left + front.panel;
@@ -31,6 +32,7 @@ KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* t
 
 // x₁ = R₁ᴴ \ (y − R₂ᴴ x₂).
 KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
+    if (is_idle(vectors.idle)) return;
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, updates = front.updates;
     const T* panel = sides.left + front.panel;

@@ -1,8 +1,7 @@
-// The matrix's values on their way into a factorization, and the verdict on them after it.
+// The matrix's values on their way into a factorization, and their faults.
 #pragma once
 #include "front.cuh"
 #include "gather.cuh"
-#include "kind.cuh"
 
 // A thread owns a slot.
 KERNEL(256) gather_values(Gather gather, const T* given, T* values, Index slots) {
@@ -16,34 +15,31 @@ struct Findings {
     Index not_finite, not_symmetric;  // slots
     Index breakdown;                  // a column
     Index inexact;                    // a column
+    Index imprecise, unused;
 };
 
-// Finds what `Findings` lists, by the rules of src/cpu/inspect.rs. Four lanes own a pivot column.
-// The plan's values are the unscaled ones here.
-KERNEL(256) inspect(Plan plan, Index size, double rounding, double asymmetry, Findings* findings) {
-    const Index j = blockIdx.x * 64 + threadIdx.x / 4;
-    if (j >= size) return;
-    const Index begin = plan.entry_offsets[j], end = plan.entry_offsets[j + 1];
-    const double diagonal = modulus(widen(value_at(plan, plan.entries[begin].lower)));
-    for (Index e = begin + threadIdx.x % 4; e < end; e += 4) {
+// How a kind of factorization relates the two triangles, for the kernels that are not compiled for one kind.
+struct Mirror {
+    int none, conjugate;
+};
+
+DEVICE double diagonal_size(const Plan& plan, Index j) {
+    return modulus(widen(value_at(plan, plan.entries[plan.entry_offsets[j]].lower)));
+}
+
+// Finds the faults of the values in a pivot column, which four lanes own, by the rules of src/cpu/inspect.rs.
+DEVICE void inspect_column(const Plan& plan, Index j, Mirror mirror, double rounding, double asymmetry,
+                           Findings* findings) {
+    const double diagonal = diagonal_size(plan, j);
+    for (Index e = plan.entry_offsets[j] + threadIdx.x % 4; e < plan.entry_offsets[j + 1]; e += 4) {
         const Entry entry = plan.entries[e];
         const Wide lower = widen(value_at(plan, entry.lower)), upper = widen(value_at(plan, entry.upper));
         if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.lower);
         if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.upper);
-        if (KIND == LU) continue;
-        const double difference = modulus(lower - (KIND == SYMMETRIC ? upper : conj(upper)));
+        if (mirror.none) continue;
+        const double difference = modulus(lower - (mirror.conjugate ? conj(upper) : upper));
         const double scale = fmax(diagonal, modulus(lower));
         if (difference > rounding * scale && j < findings->inexact) atomicMin(&findings->inexact, j);
         if (difference > asymmetry * scale) atomicMin(&findings->not_symmetric, min(entry.lower, entry.upper));
     }
-    if (threadIdx.x % 4 != 0) return;
-    const double pivot = KIND == CHOLESKY ? real(plan.pivots[j]) : size_of(plan.pivots[j]);
-    if (KIND == CHOLESKY && !(pivot > 0)) {
-        atomicMin(&findings->breakdown, j);
-        return;
-    }
-    const unsigned bits = magnitude_bits(KIND == CHOLESKY ? pivot / diagonal : pivot);
-    const Offset weakness = Offset(bits < INFINITE_BITS ? bits : 0) << 32 | j;
-    // A stale read costs only a needless atomic.
-    if (weakness < findings->weakest) atomicMin(&findings->weakest, weakness);
 }

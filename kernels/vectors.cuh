@@ -13,6 +13,7 @@ struct Vectors {
     Row* rows;
     Index size;    // of x and of y
     Index stride;  // from one group to the next
+    const Index* idle;
 };
 
 // The two factors of A = L Rᴴ, or those of Aᴴ. Plain products read L's panels, and adjoint products R's.

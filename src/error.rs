@@ -80,6 +80,18 @@ pub enum Error {
     #[error("the backward error stays at {backward_error:.1e}, above the tolerance of {tolerance:.1e}")]
     Inaccurate { backward_error: f64, tolerance: f64 },
 
+    /// The unknowns outside of those chosen for a [`Schur`](crate::Schur) complement cannot be eliminated.
+    #[error("in the interior block, which leaves out the chosen unknowns, {cause}")]
+    Interior { cause: Box<Error> },
+
+    /// The first of the enqueued calls that failed, counted from 0 since the last wait.
+    #[error("enqueued call {call} failed: {cause}")]
+    Enqueued { call: u64, cause: Box<Error> },
+
+    /// An enqueued call met what only a synchronous one can look into, or mend.
+    #[error("only a synchronous call can go on, since {cause}")]
+    Doubtful { cause: &'static str },
+
     /// Some instances of a batch failed. The others have their answers.
     #[error("{failed} of the batch's instances failed, first instance {first}: {cause}")]
     Instances { failed: usize, first: usize, cause: Box<Error> },
@@ -132,8 +144,9 @@ impl Error {
             | Self::Singular { .. }
             | Self::NeedsCpu { .. }
             | Self::OutOfRange { .. }
+            | Self::Doubtful { .. }
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
-            Self::Instances { cause, .. } => cause.kind(),
+            Self::Instances { cause, .. } | Self::Interior { cause } | Self::Enqueued { cause, .. } => cause.kind(),
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
         }
     }
@@ -152,6 +165,7 @@ impl Error {
             | Self::NeedsCpu { unknown: index }
             | Self::OutOfRange { col: index } => *index += 1,
             Self::Instances { first, cause, .. } => (*first, **cause) = (*first + 1, cause.clone().counted_from_one()),
+            Self::Interior { cause } | Self::Enqueued { cause, .. } => **cause = cause.clone().counted_from_one(),
             _ => {}
         }
         self

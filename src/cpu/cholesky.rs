@@ -17,6 +17,9 @@ pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T]) {
         let (children, parts) = split_arena(plan, number, arena, true);
         let (fronts, failed) = (&plan.fronts[level.fronts.clone()], AtomicBool::new(false));
         for_each_front(fronts, parts, &|front| [front.panel, front.block], &|front, [panel, block]| {
+            if plan.is_border(front) {
+                return;
+            }
             children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
             let mut panel = panel_view(front, panel);
             if cholesky(panel.rb_mut()) {

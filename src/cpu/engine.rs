@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::scale::Scaled;
-use super::solve::{Mapping, Sides, Vectors};
-use super::{Delayed, Findings, Kind, Measures, Operation, Pass, cholesky, inspect, pivoted, residual};
+use super::mixed::{Rounded, TRIAL_STEPS, leftover, random};
+use super::triangles::{Exact, Triangles};
+use super::{Border, Findings, Kind, Measures, Operation, Pass, inspect, residual, tiny_pivot};
 use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Assembled, Element, Index, filled};
+use crate::matrix::{Assembled, Element, filled};
 use crate::order::Scaling;
 use crate::symbolic::Plan;
 
@@ -20,50 +20,44 @@ pub struct Setup {
     pub scaling: Option<Arc<Scaling>>,
 }
 
-enum Factors<T> {
-    /// In the places that the plan gives. Cholesky has no second arena and keeps its pivots' roots in the first.
-    Planned { left: Vec<T>, right: Vec<T>, pivots: Vec<T> },
-    /// By threshold pivoting, once there are any.
-    Delayed(Option<Box<Delayed<T>>>),
-}
-
 /// A factorization in host memory.
 pub struct Engine<T> {
     plan: Arc<Plan>,
     kind: Kind,
     matrix: Arc<Assembled<T>>,
     pub values: Vec<T>,
-    scaled: Option<Scaled<T>>,
-    factors: Factors<T>,
-    vectors: Vectors<T>,
+    triangles: Box<dyn Triangles<T>>,
     residual: Vec<T>,
+    /// The b and x that try factors in single precision.
+    trial: Option<[Vec<T>; 2]>,
 }
 
 impl<T: Element> Engine<T> {
     /// An engine with these values, slot by slot. With `delayed` it pivots by a threshold instead of within tiles.
     pub fn new(setup: &Setup, matrix: &Arc<Assembled<T>>, values: &[T], delayed: bool) -> Result<Self> {
-        let (Setup { plan, kind, scaling }, zeros) = (setup, |len| filled(T::default(), len));
-        let factors = match kind {
-            _ if delayed => Factors::Delayed(None),
-            Kind::Cholesky => Factors::Planned { left: zeros(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
-            _ => Factors::Planned {
-                left: zeros(plan.arena)?,
-                right: zeros(pivoted::right_len(plan, *kind))?,
-                pivots: zeros(plan.size())?,
-            },
-        };
-        let mut own = zeros(values.len())?;
+        Self::around(Box::new(Exact::new(setup, values.len(), delayed)?), setup, matrix, values)
+    }
+
+    /// Likewise with factors in single precision.
+    pub fn mixed(setup: &Setup, matrix: &Arc<Assembled<T>>, values: &[T]) -> Result<Self> {
+        let vector = || filled(T::default(), setup.plan.size());
+        let engine = Self::around(Box::new(Rounded::<T::Single>::new(setup, values.len())?), setup, matrix, values)?;
+        Ok(Self { trial: Some([vector()?, vector()?]), ..engine })
+    }
+
+    fn around(
+        triangles: Box<dyn Triangles<T>>,
+        setup: &Setup,
+        matrix: &Arc<Assembled<T>>,
+        values: &[T],
+    ) -> Result<Self> {
+        let (plan, matrix, mut own) = (setup.plan.clone(), matrix.clone(), filled(T::default(), values.len())?);
         own.copy_from_slice(values);
-        Ok(Self {
-            plan: plan.clone(),
-            kind: *kind,
-            matrix: matrix.clone(),
-            values: own,
-            scaled: scaling.as_ref().map(|base| Scaled::new(base, values.len())).transpose()?,
-            factors,
-            vectors: Vectors::new(plan, 0)?,
-            residual: Vec::new(),
-        })
+        Ok(Self { plan, kind: setup.kind, matrix, values: own, triangles, residual: Vec::new(), trial: None })
+    }
+
+    pub fn is_mixed(&self) -> bool {
+        self.trial.is_some()
     }
 
     /// Takes values in the caller's order.
@@ -71,33 +65,39 @@ impl<T: Element> Engine<T> {
         self.matrix.gather_values(given, &mut self.values);
     }
 
-    pub fn factorize(&mut self) -> Result<Findings> {
-        let (plan, kind) = (&*self.plan, self.kind);
-        let mut findings = inspect::inspect_values(plan, kind, &self.values);
+    /// A plan with a border needs `border`.
+    pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
+        let mut findings = inspect::inspect_values(&self.plan, self.kind, &self.values);
         if findings.not_finite.is_some() || findings.not_symmetric.is_some() {
             return Ok(findings);
         }
-        let values = self.scaled.as_mut().map_or(&self.values, |scaled| {
-            scaled.update(&self.matrix.pattern, &self.values, kind);
-            &scaled.values
-        });
-        match &mut self.factors {
-            Factors::Planned { left, .. } if kind == Kind::Cholesky => {
-                cholesky::factorize(plan, values, left);
-                findings.inspect_roots(plan, values, cholesky::roots(plan, left));
-            }
-            Factors::Planned { left, right, pivots } => {
-                pivoted::factorize(plan, kind, values, [left, right], pivots);
-                findings.inspect_pivots(pivots);
-            }
-            Factors::Delayed(factors) => {
-                *factors = None;
-                let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind)?)).pivots();
-                findings.inspect_pivots(pivots);
-                findings.breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
-            }
+        self.triangles.factorize(&self.matrix.pattern, &mut self.values, border, &mut findings)?;
+        if let Some([mut b, mut x]) = self.trial.take() {
+            let hopeless = findings.imprecise
+                || findings.breakdown.is_some()
+                || findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
+            let passed = if hopeless { Ok(false) } else { self.try_factors(&mut b, &mut x) };
+            self.trial = Some([b, x]);
+            findings.imprecise = !passed?;
         }
         Ok(findings)
+    }
+
+    /// Whether refinement solves for a random right-hand side.
+    fn try_factors(&mut self, b: &mut [T], x: &mut [T]) -> Result<bool> {
+        let (shape, scaling) = (Shape::packed(b.len(), 1), self.scaling());
+        for (row, b) in b.iter_mut().enumerate() {
+            let root = || self.matrix.pattern.find(row, row).map_or(0.0, |slot| self.values[slot].modulus().sqrt());
+            *b = T::from_complex((random(row as u64) * scaling.map_or_else(root, |s| s.rows[row].recip())).into());
+        }
+        for step in 0..=TRIAL_STEPS {
+            let (pass, mut measures) = (Pass::checked(step), [Measures::default()]);
+            self.solve((Operation::Plain, pass), (b, shape), (x, shape), &mut measures)?;
+            if measures[0].unexplained() <= leftover::<T>() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// One pass over as many columns as there are `measures`.
@@ -108,30 +108,16 @@ impl<T: Element> Engine<T> {
         (x, x_shape): (&mut [T], Shape),
         measures: &mut [Measures],
     ) -> Result<()> {
-        let (plan, packed) = (&*self.plan, Shape::packed(b_shape.rows, b_shape.cols));
+        let packed = Shape::packed(b_shape.rows, b_shape.cols);
         if self.residual.len() < packed.rows * packed.cols {
-            self.vectors = Vectors::new(plan, packed.cols)?;
             self.residual = filled(T::default(), packed.rows * packed.cols)?;
         }
         let (refine, orientation) = (pass == Pass::Refine, self.kind.orient(operation));
-        let (from, from_shape) = if refine { (&self.residual[..], packed) } else { (b, b_shape) };
-        let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
-        match &mut self.factors {
-            Factors::Planned { left, right, .. } => {
-                self.vectors.load(inward, from, from_shape);
-                self.vectors.solve(plan, Sides::new(self.kind, left, right, orientation));
-                self.vectors.store(outward, x, x_shape, refine);
-            }
-            Factors::Delayed(factors) => {
-                for col in 0..packed.cols {
-                    self.vectors.load(inward, from, from_shape.part(col..col + 1));
-                    factors.iter_mut().for_each(|f| f.solve(self.vectors.only_column(plan), orientation.exchange));
-                    self.vectors.store(outward, x, x_shape.part(col..col + 1), refine);
-                }
-            }
-        }
+        let from = if refine { (&self.residual[..], packed) } else { (b, b_shape) };
+        self.triangles.solve(orientation, from, (x, x_shape), refine)?;
         if pass != Pass::Unchecked {
-            let system = residual::System::new(&self.matrix, &self.values, operation, inward.scale)?;
+            let scale = self.triangles.scaling().map(|s| if orientation.exchange { &s.cols[..] } else { &s.rows[..] });
+            let system = residual::System::new(&self.matrix, &self.values, operation, scale)?;
             for (col, measures) in measures.iter_mut().enumerate() {
                 let (b, x) = (&b[b_shape.column(col)], &x[x_shape.column(col)]);
                 *measures = system.measure(b, x, &mut self.residual[packed.column(col)]);
@@ -142,33 +128,22 @@ impl<T: Element> Engine<T> {
 
     /// The pivots in the order of elimination.
     pub fn pivots(&self) -> Vec<T> {
-        match &self.factors {
-            Factors::Planned { left, .. } if self.kind == Kind::Cholesky => {
-                cholesky::roots(&self.plan, left).map(|root| T::from_complex((root * root).into())).collect()
-            }
-            Factors::Planned { pivots, .. } => pivots.clone(),
-            Factors::Delayed(factors) => factors.iter().flat_map(|factors| factors.pivots()).copied().collect(),
-        }
+        self.triangles.pivots()
     }
 
     /// The scaling of the last factorization, unless it is Cholesky's.
     pub fn scaling(&self) -> Option<&Scaling> {
-        self.scaled.as_ref().map(|scaled| &scaled.scaling)
+        self.triangles.scaling()
     }
 
     /// The entries of factors whose structure the plan does not give.
     pub fn delayed_entries(&self) -> Option<u64> {
-        if let Factors::Delayed(Some(factors)) = &self.factors { Some(factors.entries()) } else { None }
+        self.triangles.delayed_entries()
     }
 
     /// The memory held, without the plan, which solvers share.
     pub fn bytes(&self) -> u64 {
-        let scaled = self.scaled.as_ref().map_or(0, |scaled| scaled.values.len());
-        let bytes = |len: usize| (len * size_of::<T>()) as u64;
-        bytes(self.values.len() + scaled + self.vectors.len() + self.residual.len())
-            + match &self.factors {
-                Factors::Planned { left, right, pivots } => bytes(left.len() + right.len() + pivots.len()),
-                Factors::Delayed(factors) => factors.as_ref().map_or(0, |factors| factors.bytes()),
-            }
+        let trial: usize = self.trial.iter().flatten().map(Vec::len).sum();
+        ((self.values.len() + self.residual.len() + trial) * size_of::<T>()) as u64 + self.triangles.bytes()
     }
 }

@@ -18,6 +18,8 @@ pub struct Findings {
     /// The smallest pivot and its column: relative to its diagonal entry for Cholesky, and else that of the scaled
     /// matrix before any perturbation. One that is not finite counts as 0.
     pub weakest: Option<(f64, Index)>,
+    /// The factors are in single precision, and the values overflowed it or the factors failed their trial.
+    pub imprecise: bool,
 }
 
 /// How far mirror entries may differ, relative to their column's diagonal or to themselves. Assembly in floating point

@@ -1,6 +1,7 @@
 //! Runs a plan on the CPU, with faer and rayon. It is also the reference that the GPU's kernels follow.
 
 mod assemble;
+mod border;
 mod cholesky;
 mod circuit;
 mod delayed;
@@ -8,7 +9,9 @@ mod dense;
 mod engine;
 mod inspect;
 mod kind;
+mod ledger;
 mod level;
+mod mixed;
 mod pivoted;
 pub mod replay;
 mod residual;
@@ -16,13 +19,17 @@ mod scale;
 mod solve;
 mod sweep;
 mod triangle;
+mod triangles;
 
+pub use border::{Border, Coupling};
 pub use circuit::choose_sequence;
 pub use circuit::{Circuit, Sequence, search};
 use delayed::Delayed;
 pub use engine::{Engine, Setup};
 pub use inspect::{Findings, allowed_asymmetry, rounding_asymmetry};
 pub use kind::{Kind, Operation, Orientation, tiny_pivot};
+pub use ledger::{Fault, Ledger, Rule};
+pub use mixed::{TRIAL_STEPS, convert, leftover, random};
 pub use residual::{MEASURES, Measures, System, nearly_empty};
 
 /// The most right-hand sides in one pass, which bounds the work space.
@@ -37,4 +44,11 @@ pub enum Pass {
     First,
     /// x += A \ r, for the residual r of the pass before, measured.
     Refine,
+}
+
+impl Pass {
+    /// The measured pass that ends this many steps of refinement.
+    pub fn checked(steps: u32) -> Self {
+        if steps == 0 { Self::First } else { Self::Refine }
+    }
 }

@@ -36,6 +36,9 @@ pub fn factorize<T: Element>(plan: &Plan, kind: Kind, values: &[T], [left, right
         let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[fronts[0].first as usize..]];
         let starts = |f: &Front| [f.panel, f.block, f.panel, if lu { f.block } else { 0 }, f.first as usize];
         for_each_front(fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
+            if plan.is_border(front) {
+                return;
+            }
             left_children.assemble_panel(front, left, |entry| value_at(values, entry.lower));
             if lu {
                 right_children.assemble_panel(front, right, |entry| value_at(values, entry.upper).conjugate());

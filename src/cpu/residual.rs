@@ -46,6 +46,17 @@ impl Measures {
     pub fn normwise(&self) -> f64 {
         if self.residual == 0.0 { 0.0 } else { self.residual / (self.matrix * self.solution + self.right_side) }
     }
+
+    /// The share of b that x leaves unexplained. With poor factors it says nothing about the matrix. With good ones it
+    /// is about ε times the condition number, whatever the pivots look like.
+    pub fn unexplained(&self) -> f64 {
+        if self.scaled_residual == 0.0 { 0.0 } else { self.scaled_residual / self.scaled_right_side }
+    }
+
+    /// Whether x overflowed, or underflowed to zero.
+    pub fn out_of_range(&self) -> bool {
+        !(self.solution.is_finite() && self.residual.is_finite()) || (self.solution == 0.0 && self.right_side > 0.0)
+    }
 }
 
 /// Whether |b| is lost in the rounding of its row's |A| |x|, or is so small beside the row's `sum` that x underflows.

@@ -3,31 +3,26 @@
 use std::sync::Arc;
 
 use super::Tuning;
-use super::factors::Factors;
-use super::programs::WIDE;
+use super::ledger::Judge;
+use super::mixed::Rounded;
+use super::programs::{factor_program, tools_program};
 use super::residual::{Checker, ColumnsArgument};
-use super::sweep::Sweep;
-use super::tables::Tables;
+use super::triangles::{Exact, Request, Triangles};
 use super::values::ValueGather;
 use crate::Result;
-use crate::cpu::{Findings, MOST_COLUMNS, Measures, Operation, Pass, Setup};
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, Shape, SparseMatrix, Staging};
-use crate::matrix::Element;
+use crate::cpu::{Border, Findings, Kind, Ledger, MOST_COLUMNS, Measures, Operation, Pass, Rule, Setup, TRIAL_STEPS};
+use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix, Staging};
+use crate::matrix::{Element, Index};
 use crate::order::Scaling;
-use crate::symbolic::Plan;
-
-/// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
-const NARROW_UP_TO: usize = 2;
 
 /// Fields drop in the order written: whatever refers to memory goes before the memory. Each waits for the stream
 /// first, and each keeps the context alive, so that goes last.
 pub struct Engine<T> {
-    /// For few right-hand sides and for many, made on first use.
-    sweeps: [Option<Sweep<T>>; 2],
-    factors: Factors,
+    triangles: Box<dyn Triangles<T>>,
+    /// Made on first use.
+    judge: Option<Judge>,
     checker: Checker<T>,
     gather: Option<ValueGather<T>>,
-    tables: Tables<T>,
     /// Packed columns, made on first use: b and x when the caller's are on the host, and the residual.
     b: Option<DeviceBuffer<T>>,
     x: Option<DeviceBuffer<T>>,
@@ -35,44 +30,58 @@ pub struct Engine<T> {
     staging: Staging<T>,
     /// The last pass was only queued.
     running: bool,
-    plan: Arc<Plan>,
-    tuning: Tuning,
+    size: usize,
+    kind: Kind,
+    gpu: Arc<Gpu>,
 }
 
 impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot, or else with the matrix's own.
+    /// An engine with these values, slot by slot, or else with the matrix's own. With `mixed` its factors are in single
+    /// precision.
     pub fn new(
         gpu: &Arc<Gpu>,
         setup: &Setup,
         matrix: &SparseMatrix<T>,
         values: Option<&[T]>,
-        tuning: Tuning,
+        (tuning, mixed): (Tuning, bool),
     ) -> Result<Self> {
-        let (plan, host, checker) = (&setup.plan, matrix.host(), Checker::new(gpu, matrix)?);
-        let mut tables = Tables::new(gpu, setup, matrix.entries())?;
+        let (host, checker, size) = (matrix.host(), Checker::new(gpu, matrix)?, setup.plan.size());
+        let (mut triangles, program): (Box<dyn Triangles<T>>, _) = match mixed {
+            true => (
+                Box::new(Rounded::<T, T::Single>::new(gpu, setup, matrix.entries(), tuning)?),
+                tools_program(T::PRECISION),
+            ),
+            false => {
+                (Box::new(Exact::new(gpu, setup, matrix.entries(), tuning)?), factor_program(T::PRECISION, setup.kind))
+            }
+        };
         match values {
-            Some(values) => tables.values.write(values)?,
-            None => tables.values.copy_from(&checker.matrix.values)?,
+            Some(values) => triangles.values_mut().write(values)?,
+            None => triangles.values_mut().copy_from(&checker.matrix.values)?,
         }
         Ok(Self {
-            sweeps: [None, None],
-            factors: Factors::new(plan, &tables, &tuning)?,
+            triangles,
+            judge: None,
             checker,
-            gather: ValueGather::new(gpu, host, setup.kind)?,
-            tables,
+            gather: ValueGather::new(gpu, host, &program)?,
             b: None,
             x: None,
             residual: None,
-            staging: Staging::new(gpu, host.given.max(plan.size() * MOST_COLUMNS))?,
+            staging: Staging::new(gpu, host.given.max(size * MOST_COLUMNS))?,
             running: false,
-            plan: plan.clone(),
-            tuning,
+            size,
+            kind: setup.kind,
+            gpu: gpu.clone(),
         })
+    }
+
+    pub fn is_mixed(&self) -> bool {
+        self.triangles.trial().is_some()
     }
 
     /// Queues taking as many values as the matrix was given with, in the caller's order.
     pub fn set_values(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
-        let slots = &mut self.tables.values;
+        let slots = self.triangles.values_mut();
         match (&mut self.gather, given) {
             (Some(gather), _) => gather.run(given, &mut self.staging, slots),
             (None, Place::Host(values)) => self.staging.upload(values, Shape::packed(values.len(), 1), slots),
@@ -80,28 +89,78 @@ impl<T: Element> Engine<T> {
         }
     }
 
-    pub fn factorize(&mut self) -> Result<Findings> {
-        if let Some(scaled) = &mut self.tables.scaled {
-            scaled.update(&self.checker.matrix, &self.tables.values)?;
+    /// A plan with a border needs `border`.
+    pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
+        self.start_factorizing(border)?;
+        self.triangles.factors().read_findings()
+    }
+
+    fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
+        self.triangles.factorize(&self.checker.matrix, border)?;
+        let packed = Shape::packed(self.size, 1);
+        let Some(b) = self.triangles.trial().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
+        let x = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, self.size)?, packed);
+        let (measures, findings) = (self.checker.measures(), self.triangles.factors().findings());
+        for step in 0..=TRIAL_STEPS {
+            let idle = self.judge()?.idle(step);
+            // SAFETY: b, x, the measures and the findings are this engine's own.
+            unsafe {
+                self.pass((Operation::Plain, Pass::checked(step)), [b, x], 1, idle)?;
+                self.judge()?.trial::<T>(step, measures, findings)?;
+            }
         }
-        self.factors.factorize(&self.tables)
+        Ok(())
+    }
+
+    /// Queues a factorization and its entry in the ledger, where a pivot of at most `weak` raises a doubt.
+    pub fn enqueue_factorization(&mut self, call: u64, weak: f64) -> Result<()> {
+        self.start_factorizing(None)?;
+        let findings = self.triangles.factors().findings();
+        // SAFETY: the findings are this engine's own.
+        unsafe { self.judge()?.factors(call, weak, findings) }
+    }
+
+    /// Queues a solve for checked views, its refinement and its entry in the ledger. It waits only for a host x.
+    pub fn enqueue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()> {
+        let columns = self.land(b, x, true)?;
+        let (measures, findings) = (self.checker.measures(), self.triangles.factors().findings());
+        for step in 0..=rule.most_steps {
+            let idle = self.judge()?.idle(step);
+            // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
+            unsafe {
+                self.pass((Operation::Plain, Pass::checked(step)), columns, b.shape.cols, idle)?;
+                self.judge()?.solve((rule, step), columns[0], measures, findings)?;
+            }
+        }
+        self.running = false;
+        self.finish(x)
+    }
+
+    /// Waits, and gives the ledger, which starts again.
+    pub fn take_ledger(&mut self) -> Result<Ledger> {
+        self.judge()?.take()
+    }
+
+    fn judge(&mut self) -> Result<&mut Judge> {
+        let judge = self.judge.take().map_or_else(|| Judge::new::<T>(&self.gpu), Ok)?;
+        Ok(self.judge.insert(judge))
     }
 
     /// The current values, slot by slot.
     pub fn values(&self) -> Result<Vec<T>> {
-        self.tables.values.to_vec()
+        self.triangles.values().to_vec()
     }
 
     /// The pivots in the order of elimination.
     pub fn pivots(&self) -> Result<Vec<T>> {
-        self.tables.pivots.to_vec()
+        self.triangles.pivots()
     }
 
     /// Copies out the scaling of the last factorization, unless it is Cholesky's.
     pub fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
-        let Some(scaled) = &self.tables.scaled else { return Ok(()) };
-        scaled.scales[0].read_at(0, &mut to.rows)?;
-        scaled.scales[1].read_at(0, &mut to.cols)
+        let Some([rows, cols]) = self.triangles.scales() else { return Ok(()) };
+        rows.read_at(0, &mut to.rows)?;
+        cols.read_at(0, &mut to.cols)
     }
 
     /// One pass over checked views of as many columns as there are `measures`. An unchecked one is only queued,
@@ -113,19 +172,21 @@ impl<T: Element> Engine<T> {
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<()> {
-        let (gpu, count) = (self.tables.gpu(), measures.len());
-        let (packed, len) = (Shape::packed(self.plan.size(), count), self.plan.size() * count);
-        let width = if count <= NARROW_UP_TO { 1 } else { WIDE };
-        let slot = &mut self.sweeps[usize::from(width > 1)];
-        let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
-            Some(sweep) => slot.insert(sweep),
-            None => slot.insert(Sweep::new(&self.plan, &self.tables, &self.tuning, width, count.div_ceil(width))?),
-        };
+        let columns = self.land(b, x, pass != Pass::Refine)?;
+        self.running = pass == Pass::Unchecked;
+        // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
+        unsafe { self.pass((operation, pass), columns, measures.len(), Pointer::NULL) }?;
+        if self.running { Ok(()) } else { self.checker.read(measures) }
+    }
+
+    /// Where b and x are on the device. A b from the host is there already unless it is `new`.
+    fn land(&mut self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>, new: bool) -> Result<[ColumnsArgument<T>; 2]> {
+        let (packed, len) = (Shape::packed(self.size, b.shape.cols), self.size * b.shape.cols);
         let b = match b.data {
             Place::Device(buffer) => ColumnsArgument::new(buffer, b.shape),
             Place::Host(values) => {
-                let landed = DeviceBuffer::at_least(&mut self.b, gpu, len)?;
-                if pass != Pass::Refine {
+                let landed = DeviceBuffer::at_least(&mut self.b, &self.gpu, len)?;
+                if new {
                     self.staging.upload(values, b.shape, landed)?;
                 }
                 ColumnsArgument::new(landed, packed)
@@ -133,26 +194,30 @@ impl<T: Element> Engine<T> {
         };
         let x = match &x.data {
             Place::Device(buffer) => ColumnsArgument::new(buffer, x.shape),
-            Place::Host(_) => ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, gpu, len)?, packed),
+            Place::Host(_) => ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, len)?, packed),
         };
-        let residual = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.residual, gpu, len)?, packed);
+        Ok([b, x])
+    }
 
-        let (refine, orientation) = (pass == Pass::Refine, self.tables.kind.orient(operation));
-        self.running = pass == Pass::Unchecked;
-        // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
+    /// Queues one pass, which does nothing if `idle` is set by then.
+    ///
+    /// # Safety
+    /// The columns must be valid until the stream has run this, and `idle` must be null or the judge's.
+    unsafe fn pass(
+        &mut self,
+        (operation, pass): (Operation, Pass),
+        [b, x]: [ColumnsArgument<T>; 2],
+        count: usize,
+        idle: Pointer<Index>,
+    ) -> Result<()> {
+        let residual = DeviceBuffer::at_least(&mut self.residual, &self.gpu, self.size * count)?;
+        let residual = ColumnsArgument::new(residual, Shape::packed(self.size, count));
+        let (add, orientation, measures) = (pass == Pass::Refine, self.kind.orient(operation), self.checker.measures());
+        let request = Request { b: if add { residual } else { b }, x, count, orientation, add, measures, idle };
+        // SAFETY: the caller's promise, and the kernel is the one for this many columns.
         unsafe {
-            sweep.run(
-                &self.tables,
-                [if refine { residual } else { b }, x],
-                count,
-                orientation,
-                refine,
-                self.checker.measures(),
-            )?;
-            match pass {
-                Pass::Unchecked => Ok(()),
-                _ => self.checker.measure((&self.tables, operation), sweep.measure(count), [b, x, residual], measures),
-            }
+            let (system, kernel) = self.triangles.solve(request, operation)?;
+            if pass == Pass::Unchecked { Ok(()) } else { self.checker.queue(system, kernel, [b, x, residual], count) }
         }
     }
 
@@ -160,16 +225,15 @@ impl<T: Element> Engine<T> {
     pub fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
         match (&mut x.data, &self.x) {
             (Place::Host(values), Some(solution)) => self.staging.download(solution, values, x.shape),
-            _ if self.running => self.tables.gpu().stream.synchronize(),
+            _ if self.running => self.gpu.stream.synchronize(),
             _ => Ok(()),
         }
     }
 
     /// The device memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
-        let sweeps = self.sweeps.iter().flatten().map(Sweep::bytes);
         let columns = [&self.b, &self.x, &self.residual].into_iter().flatten().map(DeviceBuffer::bytes);
-        let fixed = self.factors.bytes() + self.checker.bytes() + self.tables.bytes();
-        fixed + sweeps.chain(columns).chain(self.gather.iter().map(ValueGather::bytes)).sum::<u64>()
+        let made = columns.chain(self.gather.iter().map(ValueGather::bytes));
+        self.triangles.bytes() + self.checker.bytes() + made.sum::<u64>()
     }
 }

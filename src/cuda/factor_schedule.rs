@@ -62,7 +62,7 @@ impl FactorSchedule {
         let mut tiles = Vec::new();
         let mut stage = |fronts: Range<usize>| {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
-            for (index, front) in fronts.clone().zip(&plan.fronts[fronts]) {
+            for (index, front) in fronts.clone().zip(&plan.fronts[fronts]).filter(|(_, front)| !plan.is_border(front)) {
                 let fits = front.size() <= tuning.small_front
                     && shared(front) * element_bytes <= SMALL_PANEL_BYTES
                     && (kind == Kind::Cholesky || front.pivots as usize <= TILE);

@@ -7,7 +7,7 @@ use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
 use super::programs::factor_program;
 use super::tables::{PlanArgument, Tables, Tile};
 use crate::Result;
-use crate::cpu::{Findings, Kind, allowed_asymmetry, rounding_asymmetry};
+use crate::cpu::{Findings, Kind};
 use crate::device::{Blas, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Stream, Strided};
 use crate::matrix::{Element, Index, NONE};
 use crate::symbolic::{Plan, TILE};
@@ -18,12 +18,14 @@ const WORKSPACE_BYTES: usize = 4 << 20;
 /// Mirrors `Findings` in `kernels/values.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct RawFindings {
+pub struct RawFindings {
     weakest: u64,
     not_finite: Index,
     not_symmetric: Index,
     breakdown: Index,
     inexact: Index,
+    imprecise: Index,
+    unused: Index,
 }
 
 impl From<RawFindings> for Findings {
@@ -33,6 +35,7 @@ impl From<RawFindings> for Findings {
             not_finite: found(raw.not_finite),
             not_symmetric: found(raw.not_symmetric),
             inexact: raw.inexact != NONE,
+            imprecise: raw.imprecise != NONE,
             breakdown: found(raw.breakdown),
             weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
         }
@@ -77,27 +80,37 @@ impl Factors {
         Ok(Self { graph, kernels, tiles, workspaces, findings, readback })
     }
 
-    /// Factorizes the values in `tables`, which are those given to `new`, and waits.
-    pub fn factorize<T: Element>(&mut self, tables: &Tables<T>) -> Result<Findings> {
-        let size = tables.vectors.size;
-        let mut unscaled = tables.argument();
+    pub fn findings(&self) -> Pointer<RawFindings> {
+        self.findings.pointer()
+    }
+
+    pub fn clear_findings(&mut self) -> Result<()> {
+        self.findings.fill_bytes(0xff)
+    }
+
+    /// Queues factorizing the values in the tables, which are those given to `new`.
+    pub fn run<T>(&self, _: &Tables<T>) -> Result<()> {
+        // SAFETY: the graph uses only the tables and this structure.
+        unsafe { self.graph.launch() }
+    }
+
+    /// Queues adding to the findings, given the asymmetry of rounding and the most that is allowed.
+    pub fn inspect<T: Element>(&self, tables: &Tables<T>, [rounding, allowed]: [f64; 2]) -> Result<()> {
+        let (size, mut unscaled) = (tables.vectors.size, tables.argument());
         unscaled.values = tables.values.pointer();
-        self.findings.fill_bytes(0xff)?;
-        // SAFETY: the graph uses only `tables` and this structure, and the arguments are those of `inspect`.
+        let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
+        // SAFETY: these are the kernel's parameters.
         unsafe {
-            self.graph.launch()?;
             self.kernels.inspect.launch(
-                &tables.gpu().stream,
-                Grid::new(size.div_ceil(64), 256),
-                &[
-                    &unscaled,
-                    &(size as Index),
-                    &rounding_asymmetry::<T>(),
-                    &allowed_asymmetry::<T>(),
-                    &self.findings.pointer(),
-                ],
-            )?;
+                stream,
+                grid,
+                &[&unscaled, &(size as Index), &rounding, &allowed, &self.findings()],
+            )
         }
+    }
+
+    /// Waits, and gives the findings.
+    pub fn read_findings(&mut self) -> Result<Findings> {
         Ok(self.readback.read(&self.findings)?[0].into())
     }
 

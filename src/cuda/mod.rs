@@ -3,15 +3,19 @@
 //! A schedule turns the plan into a list of launches, which is recorded once as a CUDA graph and replayed after that.
 
 mod batch;
+mod border;
 mod engine;
 mod factor_schedule;
 mod factors;
+mod ledger;
+mod mixed;
 mod programs;
 mod residual;
 mod scaling;
 mod solve_schedule;
 mod sweep;
 mod tables;
+mod triangles;
 mod tuning;
 mod values;
 

@@ -13,6 +13,7 @@ const FILES: &[(&str, &str)] = files![
     "assemble.cuh",
     "batch.cu",
     "batch_check.cuh",
+    "border.cuh",
     "cholesky_panel.cuh",
     "cholesky_small.cuh",
     "element.cuh",
@@ -20,8 +21,11 @@ const FILES: &[(&str, &str)] = files![
     "factor.cu",
     "front.cuh",
     "gather.cuh",
+    "inspect.cuh",
     "kind.cuh",
+    "ledger.cuh",
     "measures.cuh",
+    "mixed.cuh",
     "pivoted_panel.cuh",
     "pivoted_small.cuh",
     "ptx.cuh",
@@ -33,6 +37,7 @@ const FILES: &[(&str, &str)] = files![
     "solve_small.cuh",
     "sweep.cuh",
     "tile_product.cuh",
+    "tools.cu",
     "update.cuh",
     "values.cuh",
     "vectors.cuh",
@@ -67,6 +72,10 @@ pub fn batch_program(precision: Precision) -> Source {
     source("batch.cu", precision, format!("-DWIDTH={GROUP}"))
 }
 
+pub fn tools_program(precision: Precision) -> Source {
+    source("tools.cu", precision, "-DWIDTH=1".into())
+}
+
 /// Every program that the engine can ask for.
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
@@ -76,6 +85,7 @@ pub fn all_programs() -> Vec<Source> {
         kinds
             .map(move |kind| factor_program(precision, kind))
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
+            .chain([tools_program(precision)])
             .chain([batch_program(precision)])
     };
     precisions.into_iter().flat_map(of_precision).collect()

@@ -34,6 +34,7 @@ struct MatrixArgument<T> {
     values: Pointer<T>,
     row_scale: Pointer<f64>,
     long_rows: Pointer<Index>,
+    idle: Pointer<Index>,
     nearly_empty: f64,
     size: Index,
     long_count: Index,
@@ -41,6 +42,25 @@ struct MatrixArgument<T> {
     lanes: Index,
     conjugate: i32,
     unused: i32,
+}
+
+/// The system that an answer is checked against.
+#[derive(Clone, Copy)]
+pub struct System<T> {
+    /// Slot by slot.
+    pub values: Pointer<T>,
+    /// Null for one over the root of the diagonal.
+    pub row_scale: Pointer<f64>,
+    pub operation: Operation,
+    /// Null, or a flag that cancels the check if it is set by then.
+    pub idle: Pointer<Index>,
+}
+
+impl<T: Element> From<(&Tables<T>, Operation)> for System<T> {
+    fn from((tables, operation): (&Tables<T>, Operation)) -> Self {
+        let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
+        Self { values: tables.values.pointer(), row_scale, operation, idle: Pointer::NULL }
+    }
 }
 
 /// The transpose's offsets, indices and slots, and its long rows.
@@ -86,8 +106,9 @@ impl<T: Element> Checker<T> {
         self.measures.pointer().cast()
     }
 
-    fn argument(&mut self, tables: &Tables<T>, operation: Operation) -> Result<MatrixArgument<T>> {
-        let (gpu, size) = (tables.gpu(), self.host.pattern.rows);
+    fn argument(&mut self, system: System<T>) -> Result<MatrixArgument<T>> {
+        let System { values, row_scale, operation, idle } = system;
+        let (gpu, size) = (self.measures.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
             let Transposed { pattern, slots } = self.host.transposed()?;
             let [offsets, indices, slots] =
@@ -109,8 +130,9 @@ impl<T: Element> Checker<T> {
             offsets: offsets.pointer(),
             indices: indices.pointer(),
             slots,
-            values: tables.values.pointer(),
-            row_scale: MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale,
+            values,
+            row_scale,
+            idle,
             long_rows: long_rows.pointer(),
             nearly_empty: nearly_empty::<T>(size),
             size: size as Index,
@@ -122,23 +144,27 @@ impl<T: Element> Checker<T> {
         })
     }
 
-    /// Sets residual = b − A x for the values in `tables`, waits, and gives the measures of each column.
+    /// Queues residual = b − A x and the measures of `count` columns.
     ///
     /// # Safety
-    /// The columns must be valid, and `kernel` must be `measure_residual` of the width that makes `groups` of them.
-    pub unsafe fn measure(
+    /// The system and the columns must be valid, and `kernel` must be `measure_residual` of the width that makes
+    /// `groups` of them.
+    pub unsafe fn queue(
         &mut self,
-        (tables, operation): (&Tables<T>, Operation),
+        system: System<T>,
         (kernel, groups): (&Kernel, usize),
         [b, x, residual]: [ColumnsArgument<T>; 3],
-        measures: &mut [Measures],
+        count: usize,
     ) -> Result<()> {
-        let (gpu, a) = (tables.gpu(), self.argument(tables, operation)?);
+        let (a, gpu) = (self.argument(system)?, self.measures.gpu());
         let short = (a.size as usize * self.lanes).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
         let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
-        let count = measures.len() as Index;
         // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &count, &self.measures()]) }?;
+        unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &(count as Index), &self.measures()]) }
+    }
+
+    /// Waits, and gives the measures of each column.
+    pub fn read(&mut self, measures: &mut [Measures]) -> Result<()> {
         for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
             *measures = Measures::from_array(bits.map(|upper| f64::from_bits(u64::from(upper) << 32)));
         }

@@ -47,7 +47,7 @@ impl<T: Element> Scaled<T> {
     }
 
     /// Queues scaling `values`, which have the pattern of `matrix`: the one that this was made for.
-    pub fn update(&mut self, matrix: &DeviceMatrix<T>, values: &DeviceBuffer<T>) -> Result<()> {
+    pub fn update<M>(&mut self, matrix: &DeviceMatrix<M>, values: &DeviceBuffer<T>) -> Result<()> {
         self.largest.fill_bytes(0)?;
         let (stream, size, slots) = (&values.gpu().stream, self.largest.len(), values.len());
         let argument = ScalingArgument {

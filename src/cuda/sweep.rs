@@ -18,6 +18,7 @@ struct VectorsArgument<T> {
     rows: Pointer<T>,
     size: Index,
     stride: Index,
+    idle: Pointer<Index>,
 }
 
 /// Mirrors `Sides` in `kernels/vectors.cuh`.
@@ -68,8 +69,9 @@ impl MappingArgument {
 
 /// Fields drop in the order written: the graphs go before what they refer to.
 pub struct Sweep<T> {
-    /// For each number of groups, one with A's factors and one with Aᴴ's, recorded on first use.
-    graphs: Vec<[Option<Graph>; 2]>,
+    /// For each number of groups, one with A's factors and one with Aᴴ's, and those again with a flag to idle on.
+    /// Each is recorded on first use.
+    graphs: Vec<[Option<Graph>; 4]>,
     launcher: Launcher<T>,
     stages: Vec<Vec<Vec<Step>>>,
     /// The vectors, unless they fit where the contribution blocks were.
@@ -90,7 +92,12 @@ impl<T: Element> Sweep<T> {
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         let launcher = Launcher {
             width,
-            vectors: VectorsArgument { rows, size: layout.size as Index, stride: layout.rows() as Index },
+            vectors: VectorsArgument {
+                rows,
+                size: layout.size as Index,
+                stride: layout.rows() as Index,
+                idle: Pointer::NULL,
+            },
             tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
             products: DeviceBuffer::from_slice(gpu, &products)?,
             small: [program.kernel(c"backward_small")?, program.kernel(c"forward_small")?],
@@ -101,7 +108,7 @@ impl<T: Element> Sweep<T> {
             store: program.kernel(c"store_columns")?,
             measure: program.kernel(c"measure_residual")?,
         };
-        Ok(Self { graphs: (0..groups).map(|_| [None, None]).collect(), launcher, stages, memory })
+        Ok(Self { graphs: (0..groups).map(|_| Default::default()).collect(), launcher, stages, memory })
     }
 
     /// The most columns that one run takes.
@@ -114,22 +121,27 @@ impl<T: Element> Sweep<T> {
         (&self.launcher.measure, count.div_ceil(self.launcher.width))
     }
 
-    /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
+    /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖. It does
+    /// nothing if `idle` is set by then.
     ///
     /// # Safety
-    /// The columns must be valid until the stream has run this, and `measures` must cover whole groups.
-    pub unsafe fn run(
+    /// The columns must be valid until the stream has run this, and `measures` must cover whole groups. `idle`
+    /// must be null, or the same valid flag in every call.
+    pub unsafe fn run_unless(
         &mut self,
         tables: &Tables<T>,
         [b, x]: [ColumnsArgument<T>; 2],
         count: usize,
         orientation: Orientation,
         add: bool,
-        measures: Pointer<u32>,
+        [measures, idle]: [Pointer<u32>; 2],
     ) -> Result<()> {
+        self.launcher.vectors.idle = idle;
         let (gpu, launcher) = (tables.gpu(), &self.launcher);
         let groups = count.div_ceil(launcher.width);
-        let graph = match &mut self.graphs[groups - 1][usize::from(orientation.exchange)] {
+        let graph = match &mut self.graphs[groups - 1]
+            [usize::from(orientation.exchange) + 2 * usize::from(idle != Pointer::NULL)]
+        {
             Some(graph) => graph,
             empty => empty.insert(Graph::record(gpu, &self.stages, |step, _, stream| {
                 // SAFETY: the steps are those of this sweep, and its vectors hold this many groups.

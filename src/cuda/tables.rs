@@ -70,6 +70,19 @@ pub struct PlanArgument<T> {
     pub right: u64,
 }
 
+/// Mirrors `Mirror` in `kernels/values.cuh`.
+#[repr(C)]
+pub struct Mirror {
+    none: i32,
+    conjugate: i32,
+}
+
+impl From<Kind> for Mirror {
+    fn from(kind: Kind) -> Self {
+        Self { none: (kind == Kind::Lu).into(), conjugate: (kind != Kind::Symmetric).into() }
+    }
+}
+
 /// Where a solve's vectors keep what, in rows: x, then y, then the update rows of two levels that take turns.
 #[derive(Clone, Copy)]
 pub struct VectorLayout {

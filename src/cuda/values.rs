@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use super::programs::factor_program;
 use crate::Result;
-use crate::cpu::Kind;
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Pointer, Shape, Staging};
+use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Pointer, Shape, Source, Staging};
 use crate::matrix::{Assembled, Element, Index, Symmetry};
 
 /// Mirrors `Gather` in `kernels/gather.cuh`.
@@ -58,10 +56,10 @@ pub struct ValueGather<T> {
 }
 
 impl<T: Element> ValueGather<T> {
-    /// `None` if the caller's order is that of the slots.
-    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, kind: Kind) -> Result<Option<Self>> {
+    /// `None` if the caller's order is that of the slots. Any program in `T` that includes `values.cuh` will do.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Option<Self>> {
         let Some(map) = DeviceGather::new(gpu, matrix)? else { return Ok(None) };
-        let kernel = gpu.program(&factor_program(T::PRECISION, kind))?.kernel(c"gather_values")?;
+        let kernel = gpu.program(program)?.kernel(c"gather_values")?;
         Ok(Some(Self { kernel, map, landed: None }))
     }
 

@@ -50,6 +50,9 @@ pub trait Number:
     /// The double-precision type of the same kind, in which residuals are summed.
     type Wide: Element;
 
+    /// The single-precision type of the same kind.
+    type Single: Element;
+
     fn conjugate(self) -> Self;
     fn scaled(self, factor: f64) -> Self;
     fn real_part(self) -> f64;
@@ -61,6 +64,7 @@ pub trait Number:
 impl Number for f32 {
     const PRECISION: Precision = Precision::Single;
     type Wide = f64;
+    type Single = f32;
 
     #[inline]
     fn conjugate(self) -> Self {
@@ -87,6 +91,7 @@ impl Number for f32 {
 impl Number for f64 {
     const PRECISION: Precision = Precision::Double;
     type Wide = f64;
+    type Single = f32;
 
     #[inline]
     fn conjugate(self) -> Self {
@@ -113,6 +118,7 @@ impl Number for f64 {
 impl Number for Complex32 {
     const PRECISION: Precision = Precision::ComplexSingle;
     type Wide = Complex64;
+    type Single = Complex32;
 
     #[inline]
     fn conjugate(self) -> Self {
@@ -139,6 +145,7 @@ impl Number for Complex32 {
 impl Number for Complex64 {
     const PRECISION: Precision = Precision::ComplexDouble;
     type Wide = Complex64;
+    type Single = Complex32;
 
     #[inline]
     fn conjugate(self) -> Self {

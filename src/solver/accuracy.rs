@@ -9,7 +9,7 @@ use crate::matrix::{Element, filled};
 use crate::{Error, Result};
 
 /// Refinement that halves the error at every step, and has not arrived after this many, is not going to.
-const MOST_STEPS: u32 = 30;
+pub const MOST_STEPS: u32 = 30;
 
 /// An error within this many ε is rounding in x itself, which nothing can reduce.
 const ROUNDINGS: f64 = 4.0;
@@ -24,6 +24,8 @@ pub struct Accuracy {
     pub strict: bool,
     /// Refinement steps to take whatever the measure says.
     pub least_steps: u32,
+    /// A limit on them, which rules out FGMRES too.
+    pub most_steps: Option<u32>,
     /// Take one step if the strict measure misses the tolerance.
     pub doubtful: bool,
     pub floor: f64,
@@ -45,6 +47,7 @@ impl Accuracy {
             unchecked: false,
             strict: false,
             least_steps: 0,
+            most_steps: None,
             doubtful: false,
             floor: ROUNDINGS * T::EPSILON,
         }
@@ -100,7 +103,9 @@ impl Accuracy {
         }
         let refinement_steps = self.refine(engine, operation, b, x, measures)?;
         engine.finish(x)?;
-        if !measures.iter().any(|measures| self.wants_more(measures)) {
+        // Factors in double precision serve better than iterations on those in single.
+        if self.most_steps.is_some() || engine.is_mixed() || !measures.iter().any(|measures| self.wants_more(measures))
+        {
             return Ok(Effort { refinement_steps, fgmres: false });
         }
         let mut fgmres = Fgmres::new(engine, operation)?;
@@ -126,9 +131,9 @@ impl Accuracy {
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<u32> {
-        let (mut best, mut stalls) = (f64::INFINITY, 0);
-        for steps in 0..=MOST_STEPS {
-            engine.solve((operation, if steps == 0 { Pass::First } else { Pass::Refine }), b, x, measures)?;
+        let (mut best, mut stalls, most_steps) = (f64::INFINITY, 0, self.most_steps.unwrap_or(MOST_STEPS));
+        for steps in 0..=most_steps {
+            engine.solve((operation, Pass::checked(steps)), b, x, measures)?;
             let error = worst(measures.iter().map(|m| self.error(m)));
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
@@ -142,7 +147,7 @@ impl Accuracy {
                 return Ok(steps);
             }
         }
-        Ok(MOST_STEPS)
+        Ok(most_steps)
     }
 }
 

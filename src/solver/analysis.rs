@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Options, Solver};
 use crate::device::SparseMatrix;
-use crate::matrix::{Element, Pattern};
+use crate::matrix::{Element, Index, Pattern};
 use crate::order::{Blocks, Ordering, Pivots};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
@@ -46,9 +46,13 @@ impl Analysis {
         a: &SparseMatrix<T>,
         ordering: &Ordering,
         pivots: &Arc<Pivots>,
+        border: &[Index],
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (plan, ordering) = context.on_threads(|| symbolic::analyse(&pattern, ordering, pivots))?;
+        let (plan, ordering) = context.on_threads(|| match border {
+            [] => symbolic::analyse(&pattern, ordering, pivots),
+            _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border),
+        })?;
         Ok(Self { plan: Arc::new(plan), outline: None, pivots: pivots.clone(), pattern, ordering: Arc::new(ordering) })
     }
 

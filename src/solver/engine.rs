@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::strategy::Strategy;
 use super::{Options, Route, placement};
-use crate::cpu::{self, Circuit, Findings, Kind, Measures, Operation, Pass, Sequence, Setup};
+use crate::cpu::{self, Border, Circuit, Findings, Kind, Measures, Operation, Pass, Sequence, Setup};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::order::Scaling;
@@ -39,7 +39,7 @@ impl<T: Element> Engine<T> {
         let (automatic, threads) = (context.device() == Device::Auto, context.on_threads(rayon::current_num_threads));
         let wanted = !automatic || placement::gpu_pays::<T>(&setup, threads);
         if let Some(gpu) = wanted.then(|| context.gpu()).flatten() {
-            match cuda::Engine::new(gpu, &setup, a, values, options.tuning) {
+            match cuda::Engine::new(gpu, &setup, a, values, (options.tuning, options.rounds::<T>())) {
                 Ok(engine) => {
                     let (place, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
                     return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
@@ -51,7 +51,12 @@ impl<T: Element> Engine<T> {
                 Err(error) => return Err(error),
             }
         }
-        Self::on_cpu(context, a, setup, values.unwrap_or(&a.host().values), false)
+        let values = values.unwrap_or(&a.host().values);
+        if !options.rounds::<T>() {
+            return Self::on_cpu(context, a, setup, values, false);
+        }
+        let place = Factors::Cpu(Box::new(cpu::Engine::mixed(&setup, a.host(), values)?));
+        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
     }
 
     /// An engine on the CPU. With `delayed` it pivots by a threshold, and delays the pivots that fail.
@@ -88,6 +93,19 @@ impl<T: Element> Engine<T> {
         if let Factors::Circuit(circuit) = &mut self.place { Some(circuit) } else { None }
     }
 
+    pub fn gpu(&mut self) -> Option<&mut cuda::Engine<T>> {
+        if let Factors::Gpu(engine) = &mut self.place { Some(engine) } else { None }
+    }
+
+    /// Whether the factors are in a lower precision than `T`.
+    pub fn is_mixed(&self) -> bool {
+        match &self.place {
+            Factors::Gpu(engine) => engine.is_mixed(),
+            Factors::Cpu(engine) => engine.is_mixed(),
+            _ => false,
+        }
+    }
+
     /// Takes values in the caller's order.
     pub fn set_values(&mut self, values: Columns<'_, T>) -> Result<()> {
         match (&mut self.place, values.data) {
@@ -105,10 +123,11 @@ impl<T: Element> Engine<T> {
         }
     }
 
-    pub fn factorize(&mut self) -> Result<Findings> {
+    /// A plan with a border needs `border`.
+    pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
         match &mut self.place {
-            Factors::Gpu(engine) => engine.factorize(),
-            Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize()),
+            Factors::Gpu(engine) => engine.factorize(border),
+            Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize(border)),
             Factors::Circuit(circuit) => Ok(circuit.factorize()),
         }
     }

@@ -1,12 +1,13 @@
 //! From values to factors: choosing a strategy, analysing for it, and moving on when the values do not suit it.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use super::engine::Engine;
 use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
-use super::{Analysis, Options, Report, Route, Rungs};
-use crate::cpu::{Kind, Setup};
+use super::verdict::Queue;
+use super::{Analysis, Options, Report, Route};
+use crate::cpu::{Border, Kind, Setup};
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::order::Pivots;
@@ -31,6 +32,11 @@ pub struct Factorization<T> {
     pub(super) probe: Probe<T>,
     /// What the probe showed of the factors in use, if it has run.
     pub(super) probed: Option<Probed>,
+    pub(super) queue: Queue,
+    /// Whether the engine holds values of an enqueued call that failed, which the ladder has yet to see.
+    pub(super) unvetted: bool,
+    /// That of a Schur complement.
+    pub(super) border: Option<Border<T>>,
     pub options: Options,
     pub report: Report,
     pub matrix: SparseMatrix<T>,
@@ -49,6 +55,9 @@ impl<T: Element> Factorization<T> {
             probe: Probe::default(),
             probed: None,
             stable: false,
+            queue: Queue::default(),
+            unvetted: false,
+            border: None,
             options,
             report: Report::default(),
             matrix: matrix.clone(),
@@ -80,11 +89,16 @@ impl<T: Element> Factorization<T> {
 
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
     pub(super) fn analyse_for(&mut self, strategy: &Strategy, start: Instant) -> Result<Analysis> {
-        let analyse = || Analysis::with_pivots(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
+        let border = self.border.as_ref().map_or(&[][..], |border| &border.unknowns);
+        let analyse =
+            || Analysis::with_pivots(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots, border);
         let outline = || Analysis::outline(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
         let outline = self.may_look_left(strategy.kind).then(outline).transpose()?;
         let analysis = match (outline.filter(|outline| self.sparse_enough(outline)), self.context.named_gpu()) {
             (Some(outline), _) => Ok(outline),
+            (None, Some(gpu)) if self.options.rounds::<T>() => {
+                cuda::warm_up::<T::Single, _>(gpu, strategy.kind, self.matrix.entries(), analyse)
+            }
             (None, Some(gpu)) => cuda::warm_up::<T, _>(gpu, strategy.kind, self.matrix.entries(), analyse),
             (None, None) => analyse(),
         }?;
@@ -94,15 +108,14 @@ impl<T: Element> Factorization<T> {
         Ok(self.options.analysis.insert(analysis).clone())
     }
 
-    /// Factorizes these values, which are in the caller's order, or else the uploaded ones.
+    /// Factorizes these values, which are in the caller's order, or else the unvetted or the uploaded ones.
     pub fn factorize(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
         (self.fallback, self.rematched, self.stale) = (None, false, true);
-        let report = &mut self.report;
-        (report.backward_error, report.normwise_backward_error, report.near_singular) = (None, None, None);
-        report.rungs = Rungs { matching: report.rungs.matching, ..Rungs::default() };
-        let (start, analyses) = (Instant::now(), report.analyses);
+        self.report.forget_values();
+        let (start, analyses, unvetted) = (Instant::now(), self.report.analyses, std::mem::take(&mut self.unvetted));
         let outcome = match (&mut self.engine, given) {
             (Some(engine), Some(given)) => engine.set_values(given),
+            (Some(_), None) if unvetted => Ok(()),
             _ => self.begin(given),
         }
         .and_then(|()| self.settle());
@@ -138,7 +151,7 @@ impl<T: Element> Factorization<T> {
 
     /// Replaces the engine by one for this strategy. An analysis is kept if it can serve at all: the ladder replaces
     /// it if its pivots turn out badly.
-    pub(super) fn adopt(&mut self, strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
+    pub(super) fn adopt(&mut self, mut strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
         let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analysis =
             self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
@@ -149,6 +162,11 @@ impl<T: Element> Factorization<T> {
             return self.search(strategy, values.unwrap_or(&host.values));
         }
         self.report.rungs.matching = strategy.matched;
+        if let (Some(border), Some(scaling)) = (&self.border, &mut strategy.scaling) {
+            // The border's factors are the identity's, and its update is to come out unscaled.
+            let scaling = Arc::make_mut(scaling);
+            border.unknowns.iter().for_each(|&k| (scaling.rows[k as usize], scaling.cols[k as usize]) = (1.0, 1.0));
+        }
         let setup = Setup { plan: analysis.fronts(&self.context)?, kind: strategy.kind, scaling: strategy.scaling };
         // The old factors go first, so that the two never need memory together.
         self.engine = None;
@@ -162,7 +180,9 @@ impl<T: Element> Factorization<T> {
         loop {
             self.report.factorizations += 1;
             self.probed = None;
-            let findings = self.active().0.factorize()?;
+            self.border.iter_mut().for_each(|border| border.updated = false);
+            let engine = self.fallback.as_mut().or(self.engine.as_mut()).expect("factors come from an engine");
+            let findings = engine.factorize(self.border.as_mut())?;
             self.describe();
             if let Some(slot) = findings.not_finite {
                 return Err(not_finite(self.matrix.host(), slot as usize));
@@ -170,7 +190,15 @@ impl<T: Element> Factorization<T> {
             let setup = &self.active().0.setup;
             let column = findings.breakdown.map(|column| setup.plan.order[column as usize] as usize);
             let kind = setup.kind;
-            self.stable = kind == Kind::Cholesky && !findings.inexact;
+            self.stable = self.is_stable(findings);
+            if self.is_mixed() && findings.not_symmetric.is_none() && (findings.imprecise || column.is_some()) {
+                // A pivot that is not positive may be rounding's work, so it is never an error.
+                if !(column.is_some() && self.change_kind(|other| other != kind && !refused[other as usize])?) {
+                    refused = [false; 4];
+                    self.promote()?;
+                }
+                continue;
+            }
             let refusal = match (findings.not_symmetric, column) {
                 (Some(slot), _) => not_symmetric(self.matrix.host(), slot as usize),
                 (None, Some(column)) if kind == Kind::Cholesky => Error::NotPositiveDefinite { column },
@@ -203,6 +231,7 @@ impl<T: Element> Factorization<T> {
         let Some(engine) = self.fallback.as_ref().or(self.engine.as_ref()) else { return };
         self.report.method = engine.setup.kind.into();
         self.report.route = engine.route();
+        self.report.mixed_precision = engine.is_mixed();
         self.report.device = engine.device;
         self.report.factor_entries = engine.factor_entries();
         self.report.memory_bytes = engine.bytes();

@@ -8,7 +8,7 @@ use super::engine::Engine;
 use super::factorization::Factorization;
 use super::probe::{Probed, noise};
 use super::strategy::{Strategy, allowed_kinds, asymmetry};
-use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, tiny_pivot};
+use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, leftover, tiny_pivot};
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::Element;
 use crate::{Error, Result};
@@ -86,6 +86,9 @@ impl<T: Element> Factorization<T> {
         }
         if self.fallback.is_some() {
             return Ok(false);
+        }
+        if self.is_mixed() {
+            return self.promote();
         }
         let host = self.matrix.host().clone();
         let engine = self.active().0;
@@ -188,9 +191,13 @@ impl<T: Element> Factorization<T> {
             }
 
             let mut short = measures.iter().filter(|measures| accuracy.wants_more(measures)).peekable();
+            let unsound =
+                |m: &Measures| accuracy.wants_more(m) || m.out_of_range() || m.unexplained() > leftover::<T>();
             let climbs = match short.peek() {
+                // What that says about the matrix is for factors in double precision to tell.
+                _ if self.is_mixed() && measures.iter().any(|m| m.right_side.is_finite() && unsound(m)) => true,
                 // Good factors are not to blame for an x that the element type cannot hold.
-                Some(_) => !(short.all(out_of_range) && self.probed()?.backward_error <= accuracy.tolerance),
+                Some(_) => !(short.all(Measures::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance),
                 None => {
                     let excused = measures
                         .iter()
@@ -223,23 +230,20 @@ impl<T: Element> Factorization<T> {
             let row = b.part(col..col + 1).to_vec()?.iter().position(|b| !b.modulus().is_finite()).unwrap_or(0);
             return Err(Error::NotFinite { operand: "right-hand side", row, col });
         }
-        if out_of_range(measures) {
+        if measures.out_of_range() {
             return Err(self
                 .report
                 .near_singular
                 .map_or(Error::OutOfRange { col }, |unknown| Error::Singular { unknown }));
         }
         let accurate = measures.componentwise <= accuracy.tolerance;
-        // The share of b that x leaves unexplained. With poor factors it says nothing about the matrix. With good
-        // ones it is about ε times the condition number, whatever the pivots look like.
-        let unexplained =
-            if measures.scaled_residual > 0.0 { measures.scaled_residual / measures.scaled_right_side } else { 0.0 };
+        let unexplained = measures.unexplained();
         // With the last rung forbidden, such factors show only that it is needed.
         let forbidden = self.options.stay_on_gpu && self.active().0.device != Device::Cpu;
         if forbidden && (accuracy.wants_more(measures) || (unexplained >= 1.0 && self.report.rungs.perturbation)) {
             return Err(Error::NeedsCpu { unknown: self.probed()?.unknown });
         }
-        if unexplained > T::EPSILON.sqrt() && (accurate || self.report.rungs.threshold_pivoting) {
+        if unexplained > leftover::<T>() && (accurate || self.report.rungs.threshold_pivoting) {
             let Probed { growth, unknown, .. } = self.amplified().map_or_else(|| self.probed(), Ok)?;
             // A b outside the range leaves about ε times the probe's growth. One that leaves far less is consistent
             // to working precision, and x is the rounded solution of a regular system.
@@ -253,10 +257,4 @@ impl<T: Element> Factorization<T> {
         }
         Err(Error::Inaccurate { backward_error: measures.componentwise, tolerance: accuracy.tolerance })
     }
-}
-
-/// Whether x overflowed, or underflowed to zero.
-fn out_of_range(measures: &Measures) -> bool {
-    let Measures { solution, residual, right_side, .. } = *measures;
-    !(solution.is_finite() && residual.is_finite()) || (solution == 0.0 && right_side > 0.0)
 }

@@ -5,6 +5,7 @@ use std::{fmt, str::FromStr};
 use super::{Analysis, Route};
 use crate::cpu::Kind;
 use crate::cuda::Tuning;
+use crate::matrix::Element;
 use crate::order::Ordering;
 use crate::{Error, Result};
 
@@ -95,6 +96,7 @@ pub struct Options {
     pub(super) tolerance: Option<f64>,
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
+    pub(super) mixed: bool,
     pub(crate) tuning: Tuning,
 }
 
@@ -144,6 +146,21 @@ impl Options {
     /// refines above the tolerance. With 0 it refines for as long as that helps.
     pub fn refine_above(self, backward_error: f64) -> Self {
         Self { refine_above: Some(backward_error), ..self }
+    }
+
+    /// Keeps the factors of an `f64` or `Complex64` matrix in single precision, which nearly halves their memory.
+    /// Answers are refined against the matrix itself, and meet the same tolerance.
+    ///
+    /// Factors in double precision replace them for good if the values are out of their range or too ill-conditioned
+    /// for them, or if the inertia, determinant or condition is asked for. It has no effect on the left-looking route,
+    /// or with the [`check`](Self::check) off. [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
+    pub fn mixed_precision(self, mixed: bool) -> Self {
+        Self { mixed, ..self }
+    }
+
+    /// Whether new fronts are to be in a lower precision than `T`.
+    pub(super) fn rounds<T: Element>(&self) -> bool {
+        self.mixed && !self.unchecked && T::EPSILON == f64::EPSILON
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

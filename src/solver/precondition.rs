@@ -21,6 +21,11 @@ impl<T: Element> Solver<T> {
         let (b, x) = (b.into(), x.into());
         self.check_system(b, &x)?;
         self.factorize()?;
+        self.apply_factors(b, x)
+    }
+
+    /// Likewise for checked views, with the factors as they are.
+    pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         let (engine, unchecked) = (self.factors.active().0, Accuracy { unchecked: true, ..self.accuracy });
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };

@@ -15,6 +15,8 @@ pub struct Report {
     pub route: Route,
     /// Where the factors are. It is the CPU while the values need threshold pivoting, whatever the context names.
     pub device: Device,
+    /// Whether the factors are in single precision for a matrix in double.
+    pub mixed_precision: bool,
     /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's
     /// entries above its blocks.
     pub factor_entries: u64,
@@ -46,6 +48,15 @@ pub struct Report {
     pub rungs: Rungs,
 }
 
+impl Report {
+    /// Drops what held only for the last values.
+    pub(super) fn forget_values(&mut self) {
+        let Rungs { matching, double_precision, .. } = self.rungs;
+        (self.backward_error, self.normwise_backward_error, self.near_singular) = (None, None, None);
+        self.rungs = Rungs { matching, double_precision, ..Rungs::default() };
+    }
+}
+
 /// The rungs of the accuracy ladder, from the cheapest up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,7 +69,9 @@ pub struct Rungs {
     pub perturbation: bool,
     /// The last solve was refined.
     pub refinement: bool,
-    /// Its refinement stalled, and FGMRES took over.
+    /// [Mixed precision](crate::Options::mixed_precision) was given up. Later factorizations stay in double precision.
+    pub double_precision: bool,
+    /// The last solve's refinement stalled, and FGMRES took over.
     pub fgmres: bool,
     /// The current values were scaled and matched anew. Later factorizations keep the result.
     pub rematching: bool,
@@ -75,6 +88,7 @@ impl Rungs {
             (self.matching, "matching"),
             (self.perturbation, "perturbation"),
             (self.refinement, "refinement"),
+            (self.double_precision, "double_precision"),
             (self.fgmres, "fgmres"),
             (self.rematching, "rematching"),
             (self.threshold_pivoting, "threshold_pivoting"),

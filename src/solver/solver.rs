@@ -62,12 +62,13 @@ impl<T: Element> Solver<T> {
     ///
     /// If they are refused, so is every solve, with the same error, until a [`refactor`](Self::refactor) succeeds.
     pub fn factorize(&mut self) -> Result<()> {
+        self.collect()?;
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
-        let outcome = self.factors.factorize(None);
+        let (uploaded, outcome) = (!self.factors.unvetted, self.factors.factorize(None));
         // The uploaded values are still there, so a lack of memory can be tried again.
-        if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Resource) {
+        if !outcome.as_ref().is_err_and(|error| uploaded && error.kind() == ErrorKind::Resource) {
             self.outcome = Some(outcome.clone());
         }
         outcome
@@ -80,6 +81,7 @@ impl<T: Element> Solver<T> {
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let values = values.into().whole();
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
+        self.collect()?;
         let values = values.on(self.gpu())?;
         self.outcome.insert(self.factors.factorize(Some(values))).clone()
     }
@@ -134,13 +136,13 @@ impl<T: Element> Solver<T> {
     /// It costs about two solves. But if pivots were perturbed, or the method is LU, the factors do not tell, and it
     /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
     pub fn inertia(&mut self) -> Result<Inertia> {
-        self.factorize()?;
+        self.factorize_exactly()?;
         self.factors.inertia()
     }
 
     /// The determinant. If pivots were perturbed it factorizes again, as [`inertia`](Self::inertia) does.
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
-        self.factorize()?;
+        self.factorize_exactly()?;
         self.factors.determinant()
     }
 
@@ -149,7 +151,7 @@ impl<T: Element> Solver<T> {
     /// The relative error of x is at most about its backward error divided by this. Under [`Element::EPSILON`], the
     /// matrix is singular to working precision.
     pub fn reciprocal_condition(&mut self) -> Result<f64> {
-        self.factorize()?;
+        self.factorize_exactly()?;
         self.factors.reciprocal_condition()
     }
 

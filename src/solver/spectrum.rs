@@ -116,11 +116,11 @@ impl<T: Element> Factorization<T> {
         let (matrix, context) = (&self.matrix, &self.context);
         let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
         let serves = |analysis: &Analysis| kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
-        let analyse = || Analysis::with_pivots(context, matrix, &self.options.ordering, &strategy.pivots);
+        let analyse = || Analysis::with_pivots(context, matrix, &self.options.ordering, &strategy.pivots, &[]);
         let plan = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?.fronts(context)?;
         let mut engine =
             Engine::on_cpu(context, matrix, Setup { plan, kind, scaling: strategy.scaling }, &values, true)?;
-        if let Some(slot) = engine.factorize()?.not_symmetric {
+        if let Some(slot) = engine.factorize(None)?.not_symmetric {
             return Err(not_symmetric(matrix.host(), slot as usize));
         }
         TruePivots::of(&engine)

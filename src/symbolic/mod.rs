@@ -4,6 +4,7 @@
 //! those are merged into fronts. Fronts then get their rows, their levels, their index maps and their places in memory.
 
 mod amalgamation;
+mod bordered;
 mod choice;
 mod counts;
 mod elimination;
@@ -19,6 +20,7 @@ mod supernodes;
 #[cfg(test)]
 mod tests;
 
+pub use bordered::analyse_bordered;
 pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
@@ -93,5 +95,6 @@ fn plan(pattern: &Pattern, pivots: &Pivots, graph: &Graph, chosen: &Candidate, t
         arena,
         factor_entries,
         flops,
+        border: 0,
     })
 }

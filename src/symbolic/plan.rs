@@ -144,6 +144,8 @@ pub struct Plan {
     pub factor_entries: u64,
     /// The real floating-point operations of a Cholesky factorization on these fronts.
     pub flops: f64,
+    /// The number of unknowns in a last front that is not to be factorized: 0 except for a Schur complement.
+    pub border: usize,
 }
 
 impl Plan {
@@ -169,6 +171,12 @@ impl Plan {
             self.fronts[level.fronts.end - 1].update_rows().end - self.fronts[level.fronts.start].rows_at
         };
         self.levels.iter().map(rows).max().unwrap_or(0)
+    }
+
+    /// Whether a front is that of the border.
+    #[inline]
+    pub fn is_border(&self, front: &Front) -> bool {
+        front.columns().end > self.size() - self.border
     }
 
     /// The children of a front.

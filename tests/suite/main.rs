@@ -25,17 +25,20 @@ mod cases;
 mod circuits;
 mod columns;
 mod emulator;
+mod enqueued;
 mod fronts;
 mod interop;
 mod kernels;
 mod ladder;
 mod methods;
+mod mixed;
 mod pivoting_cases;
 mod properties;
 mod public;
 mod refactor;
 mod refusals;
 mod report;
+mod schur;
 mod shapes;
 mod singular;
 mod spectrum;
@@ -63,6 +66,9 @@ fn main() -> ExitCode {
         ladder::register,
         singular::register,
         spectrum::register,
+        mixed::register,
+        schur::register,
+        enqueued::register,
         blind_spots::register,
         properties::register,
         circuits::register,

@@ -1,0 +1,36 @@
+//! Mixed precision on the ladder: factors in single precision pass no verdict, and give way to double ones.
+
+use super::Solver;
+use super::factorization::Factorization;
+use crate::Result;
+use crate::cpu::{Findings, Kind};
+use crate::matrix::Element;
+
+impl<T: Element> Factorization<T> {
+    /// Whether the factors in use are in single precision, for a system in double.
+    pub(super) fn is_mixed(&self) -> bool {
+        self.fallback.is_none() && self.engine.as_ref().is_some_and(|engine| engine.is_mixed())
+    }
+
+    /// Whether the factors in use, which showed this, are backward stable under any scaling.
+    pub(super) fn is_stable(&mut self, findings: Findings) -> bool {
+        self.active().0.setup.kind == Kind::Cholesky && !findings.inexact && !self.is_mixed()
+    }
+
+    /// Readies factors in double precision, for good. Their kind is chosen afresh, since rounding may have chosen this one.
+    pub(super) fn promote(&mut self) -> Result<bool> {
+        (self.options.mixed, self.report.rungs.double_precision) = (false, true);
+        self.change_kind(|_| true)
+    }
+}
+
+impl<T: Element> Solver<T> {
+    /// Factorizes unless that is done, and again if the factors are in single precision.
+    pub(super) fn factorize_exactly(&mut self) -> Result<()> {
+        self.factorize()?;
+        if !self.factors.is_mixed() {
+            return Ok(());
+        }
+        self.outcome.insert(self.factors.promote().and_then(|_| self.factors.settle())).clone()
+    }
+}

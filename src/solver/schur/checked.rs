@@ -1,0 +1,144 @@
+//! The work behind [`Schur`]'s calls, on packed columns on the host.
+
+use super::Schur;
+use crate::cpu::{Kind, MOST_COLUMNS, convert, random};
+use crate::device::Columns;
+use crate::matrix::{Element, NONE, Number, filled};
+use crate::solver::strategy::{has_symmetry, not_finite};
+use crate::solver::{MatrixType, Method};
+use crate::{Error, Result};
+
+impl<T: Element> Schur<T> {
+    /// Factorizes the interior of the split's values, and refuses it unless it is clearly regular.
+    pub(super) fn eliminate(&mut self) -> Result<()> {
+        self.complement = None;
+        if let Some(slot) = self.split.values.iter().position(|value| !value.modulus().is_finite()) {
+            return Err(not_finite(&self.split.whole, slot));
+        }
+        let factors = &mut self.solver.factors;
+        let border = factors.border.as_mut().expect("a complement's solver has a border");
+        self.split.distribute(border);
+        let options = &mut factors.options;
+        if factors.engine.is_none() && (options.method, options.matrix_type) == (Method::Auto, MatrixType::Unknown) {
+            // Factors of one triangle would give the complement only if the couplings share its symmetry.
+            let (pattern, mut coupled) = (&factors.matrix.host().pattern, self.split.interior.clone());
+            border.couple(&mut coupled, None);
+            let own = [Kind::Hermitian, Kind::Symmetric]
+                .into_iter()
+                .find(|&k| has_symmetry(k, pattern, &self.split.interior));
+            if own.is_some_and(|kind| !has_symmetry(kind, pattern, &coupled)) {
+                options.matrix_type = MatrixType::General;
+            }
+        }
+        self.solver.refactor(&self.split.interior).map_err(of_interior)?;
+        // The right-hand sides that follow may all lie in the range of a singular interior.
+        if !self.solver.accuracy.unchecked && !self.split.place.is_empty() {
+            self.solver.factors.probed()?;
+        }
+        self.check_regular()
+    }
+
+    fn check_regular(&self) -> Result<()> {
+        self.report().near_singular.map_or(Ok(()), |unknown| Err(of_interior(Error::Singular { unknown })))
+    }
+
+    /// The columns x with x_B = `known` and A_II x_I = b_I − A_IB x_B.
+    pub(super) fn extend(&mut self, mut b: Vec<T>, known: &[T], cols: usize) -> Result<Vec<T>> {
+        let (size, count) = (self.split.place.len(), self.split.chosen.len());
+        let border = self.solver.factors.border.as_ref().expect("a complement's solver has a border");
+        for (col, b) in b.chunks_exact_mut(size.max(1)).enumerate() {
+            self.split.move_to_right(border, &known[col * count..][..count], b);
+        }
+        check_range(&b, size, 0)?;
+        let mut x = self.solver.solve(Columns::new(&b, size, cols)).map_err(of_interior)?;
+        self.check_regular()?;
+        for (at, &known) in known.iter().enumerate() {
+            x[at / count * size + self.split.chosen[at % count] as usize] = known;
+        }
+        Ok(x)
+    }
+
+    /// The chosen rows of A x.
+    pub(super) fn reactions<'a>(&'a self, x: &'a [T]) -> impl Iterator<Item = (T::Wide, f64)> {
+        let columns = x.chunks_exact(self.split.place.len().max(1));
+        columns.flat_map(|x| self.split.chosen.iter().map(|&row| self.split.product(row, x)))
+    }
+
+    /// The factorization's complement if it passes its check, and otherwise one from a solve for each column.
+    pub(super) fn form(&mut self) -> Result<Vec<T>> {
+        let (size, count) = (self.split.place.len(), self.split.chosen.len());
+        let mut complement = filled(T::default(), count * count)?;
+        self.took_solves = false;
+        if let Some(border) = self.solver.factors.border.as_ref().filter(|border| border.updated) {
+            complement.copy_from_slice(&border.update);
+            for (k, &row) in self.split.chosen.iter().enumerate() {
+                let own = self.split.row(row).filter(|&(col, _)| self.split.place[col] != NONE);
+                own.for_each(|(col, value)| complement[k + self.split.place[col] as usize * count] += value);
+            }
+            if self.solver.accuracy.unchecked || self.passes(&complement)? {
+                return Ok(complement);
+            }
+        }
+        self.took_solves = count > 0;
+        for first in (0..count).step_by(MOST_COLUMNS) {
+            let cols = MOST_COLUMNS.min(count - first);
+            let mut units = filled(T::default(), count * cols)?;
+            (0..cols).for_each(|col| units[first + col * (count + 1)] = T::from_complex(1.0.into()));
+            let x = self.extend(filled(T::default(), size * cols)?, &units, cols).map_err(|error| match error {
+                Error::OutOfRange { col } => Error::OutOfRange { col: first + col },
+                other => other,
+            })?;
+            let part = &mut complement[first * count..][..cols * count];
+            part.iter_mut().zip(self.reactions(&x)).for_each(|(entry, (sum, _))| *entry = convert(sum));
+            check_range(part, count, first)?;
+        }
+        Ok(complement)
+    }
+
+    /// Whether, for seeded random v, the checked x that extends v also solves the chosen rows of A x = S v to the
+    /// tolerance. One v undoes a scaling of the columns and another a symmetric one, so that no column hides the rest.
+    fn passes(&mut self, complement: &[T]) -> Result<bool> {
+        let (size, count) = (self.split.place.len(), self.split.chosen.len());
+        let mut largest = filled(0.0_f64, count)?;
+        for (&col, value) in self.split.whole.pattern.indices.iter().zip(&self.split.values) {
+            largest
+                .get_mut(self.split.place[col as usize] as usize)
+                .into_iter()
+                .for_each(|l| *l = l.max(value.modulus()));
+        }
+        let scales = [1.0, 0.5].into_iter().flat_map(|power| largest.iter().map(move |l| l.powf(-power)));
+        let scales = scales.map(|scale| if scale.is_normal() { scale } else { 1.0 });
+        let v: Vec<T> = (0..).zip(scales).map(|(k, scale)| T::from_complex((random(k) * scale).into())).collect();
+        let x = match self.extend(filled(T::default(), 2 * size)?, &v, 2) {
+            Err(Error::OutOfRange { .. }) => return Ok(false),
+            x => x?,
+        };
+        let mut rows: Vec<_> = self.reactions(&x).collect();
+        for (rows, v) in rows.chunks_exact_mut(count.max(1)).zip(v.chunks_exact(count.max(1))) {
+            for (column, v) in complement.chunks_exact(count).zip(v) {
+                for ((left, bound), entry) in rows.iter_mut().zip(column) {
+                    *left -= entry.widen() * v.widen();
+                    *bound += entry.modulus() * v.modulus();
+                }
+            }
+        }
+        let tolerance = self.solver.accuracy.tolerance;
+        Ok(rows.iter().all(|(left, bound)| bound.is_finite() && left.modulus() <= tolerance * bound))
+    }
+}
+
+/// Fails if a column of results overflowed. They are numbered from `first`.
+pub fn check_range<T: Element>(values: &[T], rows: usize, first: usize) -> Result<()> {
+    let at = values.iter().position(|value| !value.modulus().is_finite());
+    at.map_or(Ok(()), |at| Err(Error::OutOfRange { col: first + at / rows }))
+}
+
+/// Says that a verdict on the matrix is about its interior.
+fn of_interior(error: Error) -> Error {
+    match error {
+        Error::Singular { .. } | Error::StructurallySingular { .. } | Error::NotPositiveDefinite { .. } => {
+            Error::Interior { cause: Box::new(error) }
+        }
+        other => other,
+    }
+}

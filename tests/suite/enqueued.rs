@@ -1,0 +1,221 @@
+//! Calls that do not wait, and what `wait` says of them.
+
+use sparsefront::{Buffer, Complex32, Counters, Device, Route};
+
+use crate::mixed::springs;
+use crate::support::*;
+
+#[path = "../../examples/heat.rs"]
+#[allow(dead_code, reason = "the example's `main`")]
+mod heat;
+#[path = "../../examples/modes.rs"]
+#[allow(dead_code, reason = "the example's `main`")]
+mod modes;
+
+pub fn register(suite: &mut Suite) {
+    for class in Class::all::<f64>() {
+        let name = format!("f64::every_kernel_enqueued::{}", class.name());
+        suite.on_engines(&name, &[], move |engine| stays_on_device::<f64>(engine, class));
+    }
+    suite.on_engines("c32::every_kernel_enqueued", &[], |engine| stays_on_device::<Complex32>(engine, Class::General));
+    suite.on_engines("f64::every_kernel_enqueued_refines", &[], refines);
+    suite.on_engines("f64::every_kernel_enqueued_failure", &[], first_failure);
+    suite.on_engines("f64::enqueued_factors_fail", &[], factors_fail);
+    suite.on_engines("f64::enqueued_doubts", &[], doubts);
+    suite.on_engines("f64::enqueued_agrees_with_waiting", &[], agrees_with_waiting);
+    suite.on_engines("f64::enqueued_and_forgotten", &[], forgotten);
+    suite.on_engines("f64::enqueued_on_other_routes", &[], other_routes);
+    suite.on_engines("f64::example_modes", &[], |engine| {
+        Ok(modes::run(engine.context(), engine.size(4, 30)).map(drop)?)
+    });
+    // cudarc waits for the whole context, which would spoil a graph that another test is recording.
+    suite.alone(|suite| suite.on_engines("f64::example_heat", &[], heat_stays_on_device));
+}
+
+#[track_caller]
+fn failure(result: sparsefront::Result<()>) -> (u64, Error) {
+    match result {
+        Err(Error::Enqueued { call, cause }) => (call, *cause),
+        other => panic!("expected the failure of an enqueued call, found {other:?}"),
+    }
+}
+
+fn heat_stays_on_device(engine: &Engine) -> Outcome {
+    let heat = heat::Heat::new(engine.device, engine.size(4, 32));
+    let counted = heat.and_then(|mut heat| heat.run(1000)).unwrap_or_else(|error| panic!("{error}"));
+    let reads = if engine.device == Device::Cpu { 0 } else { 1000 / heat::STEPS_PER_WAIT as u64 };
+    assert_eq!((counted.uploads, counted.downloads, counted.synchronizations), (0, reads, reads));
+    assert!(counted.downloaded_bytes <= 256 * reads, "{counted:?}");
+    Ok(())
+}
+
+/// The counters are those of a context of its own.
+fn stays_on_device<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let (context, graph, cols) = (engine.builder().build()?, patterns::grid(engine.size(4, 30), 2), engine.size(3, 35));
+    let all = [1, 2].map(|seed| scattered(&class.matrix::<T>(&graph, seed)));
+    let options = class.options().route(Route::Fronts);
+    let mut solver = Solver::with_options(&context, &context.upload(&all[0])?, options)?;
+    let (n, b) = (graph.size, context.buffer(&known_solution(&all[0], cols).1)?);
+    let values = [context.buffer(&all[0].values)?, context.buffer(&all[1].values)?];
+    let mut x: [Buffer<T>; 2] = [context.zeros(n * cols), context.zeros(n * cols)];
+    solver.factorize()?;
+    for round in 0..2 {
+        let before = context.counters();
+        for (k, (values, x)) in (0..).zip(values.iter().zip(&mut x)) {
+            assert_eq!(solver.enqueue_refactor(values)?.call(), 2 * k);
+            solver.enqueue_solve(Columns::new(&b, n, cols), ColumnsMut::new(x, n, cols), 2)?;
+        }
+        assert!(round == 0 || context.counters().since(before) == Counters::default());
+        solver.wait()?;
+    }
+    let (worst, steps) = (solver.report().backward_error.unwrap(), solver.report().refinement_steps);
+    assert!(worst > 0.0 && worst <= accurate::<T>() && steps == 0, "{worst} after {steps} steps");
+    for (a, x) in all.iter().zip(&x) {
+        assert!(backward_error(a, x.as_slice()?, b.as_slice()?).componentwise <= accurate::<T>());
+    }
+    assert_eq!(bits(&solver.solve(Columns::new(&b, n, cols))?), bits(x[1].as_slice()?));
+    assert_eq!(solver.report().factorizations, 5);
+    Ok(())
+}
+
+/// Factors in single precision need steps, and the spare ones must change nothing.
+fn refines(engine: &Engine) -> Outcome {
+    let a = definite::<f64>(&patterns::grid(engine.size(4, 30), 2), 1);
+    let mut solver = engine.solver_with(&a, Options::new().mixed_precision(true))?;
+    let (b, mut x) = (engine.context().buffer(&known_solution(&a, 1).1)?, engine.context().zeros(a.rows));
+    let (expected, steps) = (solver.solve(&b)?, solver.report().refinement_steps);
+    solver.enqueue_refactor(&a.values)?;
+    solver.enqueue_solve(&b, &mut x, steps + 3)?.wait()?;
+    assert_eq!((bits(x.as_slice()?), solver.report().refinement_steps), (bits(&expected), steps));
+
+    let (call, cause) = failure(solver.enqueue_solve(&b, &mut x, 0)?.wait());
+    assert!(matches!((call, &cause), (0, Error::Inaccurate { backward_error: 1e-10..1e-5, .. })), "{cause}");
+    let far = mapped(&a, |_, _, value| value * 1e60);
+    assert!(matches!(failure(solver.enqueue_refactor(&far.values)?.wait()), (0, Error::Doubtful { .. })));
+    assert!(solver.report().mixed_precision, "waiting repairs nothing");
+    check_solves(&mut solver, &far, 1)
+}
+
+fn first_failure(engine: &Engine) -> Outcome {
+    let mut solver = engine.solver(&parse::<f64>("1e-200 .; . 2"))?;
+    let (mut b, mut x) = (vec![1.0; 2 * 34], engine.context().zeros(2 * 34));
+    solver.enqueue_solve(&[1.0, 1.0], &mut [0.0; 2], 1)?;
+    b[2 * 33 + 1] = f64::NAN;
+    solver.enqueue_solve(Columns::new(&b, 2, 34), ColumnsMut::new(&mut x, 2, 34), 1)?;
+    solver.enqueue_solve(&[1e200, 1.0], &mut [0.0; 2], 1)?;
+    // A synchronous call in between leaves the failure for the wait.
+    assert_close(&solver.solve(&[0.0, 2.0])?, &[0.0, 1.0]);
+    assert_bad_input(solver.enqueue_solve(&[1.0], &mut [0.0; 2], 1), "rows");
+    assert_bad_input(solver.enqueue_refactor(&[1.0]), "number of values");
+    assert!(matches!(failure(solver.wait()), (1, Error::NotFinite { row: 1, col: 33, .. })));
+    solver.wait()?;
+    let overflow = solver.enqueue_solve(&[1e200, 1.0], &mut [0.0; 2], 1)?.wait();
+    assert!(matches!(failure(overflow), (0, Error::OutOfRange { col: 0 })));
+    Ok(solver.enqueue_solve(&[1.0, 1.0], &mut [0.0; 2], u32::MAX)?.wait()?)
+}
+
+/// Good values after the bad ones do not hide them, and the next synchronous call recovers with the last values.
+fn factors_fail(engine: &Engine) -> Outcome {
+    let a = parse::<f64>("4 1; 1 3");
+    let fails = |values: [f64; 4]| -> Outcome<Error> {
+        let mut solver = engine.solver(&a)?;
+        for values in [&a.values, &values[..], &a.values] {
+            solver.enqueue_refactor(values)?;
+            solver.enqueue_solve(&[5.0, 4.0], &mut [0.0; 2], 1)?;
+        }
+        let (call, cause) = failure(solver.wait());
+        assert_eq!(call, 2);
+        check_gives(&mut solver, &[5.0, 4.0], &[1.0, 1.0]).map(|()| cause)
+    };
+    assert!(matches!(fails([4.0, 1.0, 1.0, f64::INFINITY])?, Error::NotFinite { row: 1, col: 1, .. }));
+    assert!(matches!(fails([4.0, 1.0, 2.0, 3.0])?, Error::NotSymmetric { .. }));
+    assert!(matches!(fails([4.0, 1.0, 1.0, -3.0])?, Error::NotPositiveDefinite { column: 1 }));
+
+    let mut solver = engine.solver(&a)?;
+    solver.factorize()?;
+    solver.enqueue_refactor(&[1.0, 2.0, 2.0, 1.0])?;
+    check_gives(&mut solver, &[5.0, 4.0], &[1.0, 2.0])?;
+    assert!(matches!(failure(solver.wait()), (0, Error::NotPositiveDefinite { .. })));
+    Ok(())
+}
+
+fn doubts(engine: &Engine) -> Outcome {
+    let [firm, weak, floating] = [1.0, 1e-10, 4e-16].map(|ground| springs(3, ground, 1));
+    let (b, x) = (known_solution(&floating, 1).1, &mut [0.0; 9]);
+    for options in [cholesky(), Class::General.options()] {
+        let mut solver = engine.solver_with(&firm, options)?;
+        solver.factorize()?;
+        solver.enqueue_refactor(&floating.values)?;
+        assert!(matches!(failure(solver.enqueue_solve(&b, &mut *x, 2)?.wait()), (0, Error::Doubtful { .. })));
+        // The synchronous path answers with a warning, and an enqueued solve with its factors carries that on.
+        solver.solve(&b)?;
+        assert!(solver.report().near_singular.is_some());
+        assert!(matches!(failure(solver.enqueue_solve(&b, &mut *x, 2)?.wait()), (0, Error::Doubtful { .. })));
+    }
+
+    // A probe clears a small pivot, but only while its factors are there.
+    let mut solver = engine.solver_with(&firm, Class::General.options())?;
+    solver.factorize()?;
+    solver.enqueue_refactor(&weak.values)?;
+    solver.enqueue_solve(&b, &mut *x, 2)?.wait()?;
+    solver.enqueue_refactor(&weak.values)?;
+    assert!(matches!(failure(solver.enqueue_refactor(&firm.values)?.wait()), (0, Error::Doubtful { .. })));
+    Ok(())
+}
+
+/// New values of any scale, some of them singular: whatever `wait` passes, the synchronous path passes with no warning.
+fn agrees_with_waiting(engine: &Engine) -> Outcome {
+    let (graph, mut outcomes) = (patterns::grid(3, 2), [0; 2]);
+    for (seed, class) in
+        (0..engine.size(12, 300) as u64).zip(Class::all::<f64>().collect::<Vec<_>>().into_iter().cycle())
+    {
+        let (first, mut random) = (class.matrix::<f64>(&graph, 0), Random(seed));
+        let scales: Vec<f64> =
+            (0..9).map(|_| random.between(-1.0, 1.0) * (seed % 4 * 20) as f64).map(f64::exp2).collect();
+        let lost = random.below(30);
+        let kept = |row, col| f64::from(row != lost && col != lost);
+        let a = mapped(&class.matrix(&graph, seed), |row, col, v| v * scales[row] * scales[col] * kept(row, col));
+        let b: Vec<f64> = (0..9).map(|_| f64::from(random.below(3) == 0)).collect();
+        let (mut solver, mut x) = (engine.solver_with(&first, class.options())?, [0.0; 9]);
+        solver.factorize()?;
+        solver.enqueue_refactor(&a.values)?;
+        let passed = solver.enqueue_solve(&b, &mut x, 3)?.wait().is_ok();
+        outcomes[usize::from(passed)] += 1;
+        if passed {
+            let mut waiting = engine.solver_with(&a, class.options())?;
+            waiting.solve(&b)?;
+            assert!(waiting.report().near_singular.is_none() && backward_error(&a, &x, &b).promised <= 1e-12, "{seed}");
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > 0), "{outcomes:?}");
+    Ok(())
+}
+
+fn forgotten(engine: &Engine) -> Outcome {
+    let (context, a) = (engine.context(), definite::<f64>(&patterns::grid(engine.size(4, 40), 2), 1));
+    let (mut solver, (expected, b), mut x) = (engine.solver(&a)?, known_solution(&a, 1), context.zeros(a.rows));
+    solver.factorize()?;
+    #[allow(clippy::forget_non_drop, reason = "this must stay sound whatever the handle comes to hold")]
+    {
+        std::mem::forget(solver.enqueue_refactor(&context.buffer(&a.values)?)?);
+        std::mem::forget(solver.enqueue_solve(&context.buffer(&b)?, &mut context.zeros(a.rows), 1)?);
+        std::mem::forget(solver.enqueue_solve(&context.buffer(&b)?, &mut x, 1)?);
+    }
+    drop(solver);
+    assert_close(x.as_slice()?, &expected);
+    Ok(())
+}
+
+fn other_routes(engine: &Engine) -> Outcome {
+    let (context, a) = (engine.context(), parse::<f64>("4 1; 2 3"));
+    for (options, checked) in [(Options::new().route(Route::LeftLooking), true), (Options::new().check(false), false)] {
+        let (mut solver, mut x) = (Solver::with_options(context, &context.upload(&a)?, options)?, context.zeros(2));
+        solver.factorize()?;
+        solver.enqueue_refactor(&context.buffer(&[8.0, 2.0, 4.0, 6.0])?)?;
+        solver.enqueue_solve(&context.buffer(&[12.0, 16.0])?, &mut x, 1)?.wait()?;
+        assert_close(x.as_slice()?, &[1.0, 2.0]);
+        assert_eq!(solver.report().backward_error.is_some(), checked);
+        assert!(matches!(failure(solver.enqueue_refactor(&[1.0; 4])?.wait()), (0, Error::Doubtful { .. })));
+    }
+    Ok(())
+}

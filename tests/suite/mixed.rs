@@ -1,0 +1,163 @@
+//! Factors in single precision, answers in double, and double factors when that fails.
+
+use sparsefront::Route;
+
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    for class in Class::all::<f64>() {
+        let name = format!("f64::every_kernel_mixed::{}", class.name());
+        suite.on_engines(&name, &[], move |engine| refines::<f64>(engine, class));
+    }
+    for class in Class::all::<Complex64>() {
+        let name = format!("c64::every_kernel_mixed::{}", class.name());
+        suite.on_engines(&name, &[], move |engine| refines::<Complex64>(engine, class));
+    }
+    suite.on_engines("f32::mixed_changes_nothing", &[], changes_nothing);
+    suite.on_engines("f64::mixed_saves_memory", &[], saves_memory);
+    suite.on_engines("f64::mixed_takes_any_right_side", &[], any_right_side);
+    suite.on_engines("f64::mixed_gives_way_to_range", &[], gives_way_to_range);
+    suite.on_engines("f64::mixed_passes_no_verdict", &[], passes_no_verdict);
+    suite.on_engines("f64::mixed_survives_bad_values", &[], survives_bad_values);
+    suite.on_engines("f64::mixed_spectrum_is_double", &[], spectrum_is_double);
+}
+
+fn mixed() -> Options {
+    Options::new().mixed_precision(true)
+}
+
+#[track_caller]
+fn assert_precision<T: Element>(solver: &Solver<T>, mixed: bool) {
+    let report = solver.report();
+    assert_eq!((report.mixed_precision, report.rungs.double_precision), (mixed, !mixed), "{report:?}");
+}
+
+fn refines<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let graph = patterns::grid(engine.size(4, 30), 2);
+    let [first, a] = [1, 2].map(|seed| scattered(&class.matrix::<T>(&graph, seed)));
+    let mut solver = engine.solver_with(&first, class.options().mixed_precision(true))?;
+    solver.factorize()?;
+    solver.refactor(&a.values)?;
+    for (operation, cols) in OPERATIONS.into_iter().zip([engine.size(1, 35), 2, engine.size(1, 3)]) {
+        let a = operated(&a, operation);
+        let (x, b) = known_solution(&a, cols);
+        let found = solver.solve_as(operation, Columns::new(&b, a.rows, cols))?;
+        assert_close(&found, &x);
+        assert!(backward_error(&a, &found, &b).componentwise <= accurate::<T>());
+        assert!((1..=3).contains(&solver.report().refinement_steps), "{:?}", solver.report());
+    }
+    assert_precision(&solver, true);
+    assert_eq!(solver.report().factorizations, 2);
+    Ok(())
+}
+
+fn changes_nothing(engine: &Engine) -> Outcome {
+    let a = definite::<f32>(&patterns::grid(4, 2), 1);
+    let (mut solver, b) = (engine.solver_with(&a, mixed())?, known_solution(&a, 1).1);
+    assert_eq!(bits(&solver.solve(&b)?), bits(&engine.solver(&a)?.solve(&b)?));
+    assert!(!solver.report().mixed_precision && !solver.report().rungs.double_precision);
+
+    let a = definite::<f64>(&patterns::grid(4, 2), 1);
+    for options in [mixed().check(false).route(Route::Fronts), mixed().route(Route::LeftLooking)] {
+        let mut solver = Solver::with_options(engine.context(), &engine.context().upload(&a)?, options)?;
+        check_solves(&mut solver, &a, 1)?;
+        assert!(!solver.report().mixed_precision);
+    }
+    Ok(())
+}
+
+/// The first row and column fill the whole factor.
+fn saves_memory(engine: &Engine) -> Outcome {
+    let a = definite::<f64>(&patterns::arrow(200, 1), 1);
+    let [single, double] = [true, false].map(|mixed| -> Outcome<u64> {
+        let mut solver = engine.solver_with(&a, cholesky().ordering(Ordering::Natural).mixed_precision(mixed))?;
+        solver.factorize()?;
+        Ok(solver.report().memory_bytes)
+    });
+    assert!((single? as f64) < 0.6 * double? as f64);
+    Ok(())
+}
+
+fn any_right_side(engine: &Engine) -> Outcome {
+    let a = Class::Indefinite.hollow::<f64>(&patterns::grid(4, 2), 1);
+    let (mut solver, (x, b)) = (engine.solver_with(&a, mixed())?, known_solution(&a, 1));
+    let scaled = |v: &[f64]| [1e-200, 0.0, 1e200].map(|scale| v.iter().map(|v| v * scale).collect::<Vec<_>>());
+    let found = solver.solve(Columns::new(&scaled(&b).concat(), a.rows, 3))?;
+    found.chunks(a.rows).zip(scaled(&x)).for_each(|(found, x)| assert_close(found, &x));
+    assert_refused!(solver.solve(&[f64::NAN; 16]), Error::NotFinite { row: 0, .. });
+    assert_precision(&solver, true);
+    Ok(())
+}
+
+fn gives_way_to_range(engine: &Engine) -> Outcome {
+    for (class, scale) in Class::all::<f64>().flat_map(|class| [(class, 1e60), (class, 1e-60)]) {
+        case((class, scale), || {
+            let a = class.matrix::<f64>(&patterns::grid(3, 2), 1);
+            let (far, mut solver) = (mapped(&a, |_, _, value| value * scale), engine.solver_with(&a, mixed())?);
+            check_recovers(&mut solver, Operation::Plain, &a)?;
+            assert_precision(&solver, true);
+            for a in [&far, &a] {
+                solver.refactor(&a.values)?;
+                check_recovers(&mut solver, Operation::Plain, a)?;
+                assert_precision(&solver, false);
+                assert_eq!(solver.report().method, class.method());
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// A grid of springs of random stiffness, each node tied to the ground by `ground`.
+pub fn springs(side: usize, ground: f64, seed: u64) -> Triplets<f64> {
+    let (graph, mut random) = (patterns::grid(side, 2), Random(seed));
+    let mut a = Triplets::new(graph.size, graph.size);
+    (0..graph.size).for_each(|node| a.push(node, node, ground));
+    for (i, j) in graph.edges {
+        let k = random.between(0.5, 1.0);
+        [(i, i, k), (j, j, k), (i, j, -k), (j, i, -k)].into_iter().for_each(|(row, col, k)| a.push(row, col, k));
+    }
+    a
+}
+
+/// Single precision cannot tell these apart, and b is in the range of all, so refinement alone would pass them.
+fn passes_no_verdict(engine: &Engine) -> Outcome {
+    for (seed, ground) in (0..engine.size(1, 12) as u64).flat_map(|seed| [1e-10, 0.0, -1e-10].map(|g| (seed, g))) {
+        for options in [cholesky(), Options::new(), Class::General.options()] {
+            let a = springs(engine.size(3, 12), ground, seed);
+            let verdict = |options| -> Outcome<_> {
+                let mut solver = engine.solver_with(&a, options)?;
+                let x = solver.solve(&known_solution(&a, 1).1).map(drop).map_err(|error| error.to_string());
+                assert!(!solver.report().mixed_precision, "{seed} {ground}");
+                Ok((x, solver.report().method, solver.report().near_singular))
+            };
+            assert_eq!(verdict(options.clone().mixed_precision(true))?, verdict(options)?, "{seed} {ground}");
+        }
+    }
+    Ok(())
+}
+
+/// The faults are those of the values in double precision, and do not cost the single factors.
+fn survives_bad_values(engine: &Engine) -> Outcome {
+    let a = parse::<f64>("4 1; 1 3");
+    let mut solver = engine.solver_with(&a, cholesky().mixed_precision(true))?;
+    solver.factorize()?;
+    assert_refused!(solver.refactor(&[4.0, 1.0, 1.0, f64::NAN]), Error::NotFinite { row: 1, col: 1, .. });
+    assert_refused!(solver.refactor(&[4.0, 1.0, 1.000001, 3.0]), Error::NotSymmetric { .. });
+    solver.refactor(&a.values)?;
+    check_recovers(&mut solver, Operation::Plain, &a)?;
+    assert_precision(&solver, true);
+    assert_eq!(engine.solver_with(&parse::<f64>(""), mixed())?.solve(&[])?, []);
+    Ok(())
+}
+
+fn spectrum_is_double(engine: &Engine) -> Outcome {
+    let a = Class::Indefinite.matrix::<f64>(&patterns::grid(4, 2), 1);
+    let solver = || engine.solver_with(&a, mixed());
+    assert_eq!(solver()?.inertia()?, Dense::new(&a).inertia());
+    assert_eq!(solver()?.reciprocal_condition()?, engine.solver(&a)?.reciprocal_condition()?);
+    let mut solver = solver()?;
+    assert_determinant(solver.determinant()?, Dense::new(&a).determinant(), 1e-12);
+    assert_precision(&solver, false);
+    check_solves(&mut solver, &a, 1)
+}

@@ -1,0 +1,200 @@
+//! Schur complements, against dense elimination.
+
+use nalgebra::DMatrix;
+use sparsefront::testing::tuned;
+use sparsefront::{Complex32, Schur};
+
+use crate::fronts::all_tiled;
+use crate::mixed::springs;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    for class in Class::all::<f64>() {
+        let name = format!("f64::every_kernel_schur::{}", class.name());
+        suite.on_engines(&name, &[], move |engine| agrees::<f64>(engine, class));
+    }
+    for class in Class::all::<Complex32>() {
+        let name = format!("c32::every_kernel_schur::{}", class.name());
+        suite.on_engines(&name, &[], move |engine| agrees::<Complex32>(engine, class));
+    }
+    suite.on_engines("f64::schur_of_any_set", &[], any_set);
+    suite.on_engines("f64::schur_of_large_fronts", &[], large_fronts);
+    suite.on_engines("f64::schur_may_be_singular", &[], may_be_singular);
+    suite.on_engines("f64::schur_refuses_a_singular_interior", &[], singular_interior);
+    suite.on_engines("f64::schur_falls_back_to_solves", &[], falls_back);
+    suite.on_engines("f64::schur_takes_buffers", &[], takes_buffers);
+    suite.on_engines("f64::schur_refuses_bad_input", &[], bad_input);
+}
+
+fn schur<T: Element>(
+    engine: &Engine,
+    a: &Triplets<T>,
+    chosen: &[usize],
+    options: Options,
+) -> sparsefront::Result<Schur<T>> {
+    Schur::with_options(engine.context(), &engine.context().upload(a)?, chosen, options)
+}
+
+fn reference(a: Dense, chosen: &[usize]) -> DMatrix<Complex64> {
+    let inner: Vec<_> = (0..a.0.nrows()).filter(|k| !chosen.contains(k)).collect();
+    let block =
+        |rows: &[usize], cols: &[usize]| DMatrix::from_fn(rows.len(), cols.len(), |i, j| a.0[(rows[i], cols[j])]);
+    if inner.is_empty() {
+        return block(chosen, chosen);
+    }
+    block(chosen, chosen) - block(chosen, &inner) * block(&inner, &inner).lu().solve(&block(&inner, chosen)).unwrap()
+}
+
+/// Checks S, and both halves of a solve. The fallback would hide a wrong kernel, so it must be expected.
+#[track_caller]
+fn check<T: Element>(schur: &mut Schur<T>, a: &Triplets<T>, chosen: &[usize], by_solves: bool) -> Outcome {
+    let (s, (x, b)) = (reference(Dense::new(a), chosen), known_solution(a, 2));
+    assert_within(&widened(schur.complement()?), s.as_slice(), tolerance::<T>());
+    assert_eq!(schur.took_solves(), by_solves, "{:?}", schur.report());
+    let known: Vec<T> = x.chunks(a.rows).flat_map(|x| chosen.iter().map(|&k| x[k])).collect();
+    let (b, g) = (Columns::new(&b, a.rows, 2), s * DMatrix::from_vec(chosen.len(), 2, widened(&known)));
+    assert_within(&widened(&schur.condense(b)?), g.as_slice(), tolerance::<T>());
+    assert_close(&schur.expand(b, Columns::new(&known, chosen.len(), 2))?, &x);
+    Ok(())
+}
+
+/// The matrix with weaker ties to the chosen unknowns, for which the rest keeps a good pivot in every row.
+fn bordered<T: Element>(
+    class: Class,
+    graph: &patterns::Graph,
+    count: usize,
+    hollow: bool,
+    seed: u64,
+) -> (Triplets<T>, Vec<usize>) {
+    let mut a = if hollow { class.hollow::<T>(graph, seed) } else { class.matrix::<T>(graph, seed) };
+    let (mut places, mut random, size) = (Random(3), Random(seed), graph.size + count);
+    (a.rows, a.cols) = (size, size);
+    for row in graph.size..size {
+        a.push(row, row, real(random.between(-1.0, 1.0)));
+        for col in [places.below(graph.size), places.below(graph.size), places.below(row)] {
+            a.push(row, col, random.element());
+            if class == Class::General {
+                a.push(places.below(graph.size), row, random.element());
+            }
+        }
+    }
+    let renumbered = places.permutation(size);
+    a.row_indices.iter_mut().chain(&mut a.col_indices).for_each(|index| *index = renumbered[*index as usize] as _);
+    (a, renumbered[graph.size..].to_vec())
+}
+
+fn agrees<T: Element>(engine: &Engine, class: Class) -> Outcome {
+    let graph = patterns::grid(engine.size(5, 12), 2);
+    for hollow in [false, true] {
+        let [(first, chosen), (a, _)] = [1, 2].map(|seed| bordered::<T>(class, &graph, 7, hollow, seed));
+        let mut schur = schur(engine, &first, &chosen, Options::new())?;
+        check(&mut schur, &first, &chosen, false)?;
+        schur.refactor(&a.values)?;
+        check(&mut schur, &a, &chosen, false)?;
+        assert_eq!((schur.report().method, schur.report().device), (class.method(), engine.device));
+        assert_eq!(schur.report().refinement_steps, 0);
+    }
+    Ok(())
+}
+
+/// Chains that are cut into many pieces, pieces that touch nothing chosen, and sets in no order.
+fn any_set(engine: &Engine) -> Outcome {
+    let a = definite::<f64>(&patterns::chain(30).beside(patterns::grid(3, 2)).beside(patterns::diagonal(2)), 1);
+    for (k, count) in [0, 1, 2, 14, 40, 41].into_iter().enumerate() {
+        let chosen = &Random(k as u64).permutation(a.rows)[..count];
+        let ordering = [Ordering::NestedDissection, Ordering::Natural, Ordering::MinimumDegree][k % 3].clone();
+        case(count, || check(&mut schur(engine, &a, chosen, Options::new().ordering(ordering))?, &a, chosen, false))?;
+    }
+    let mut empty = schur(engine, &parse::<f64>(""), &[], Options::new())?;
+    assert!(empty.complement()?.is_empty() && empty.condense(&[])?.is_empty() && empty.expand(&[], &[])?.is_empty());
+    Ok(())
+}
+
+/// On a real device the blocks below the border come in strips.
+fn large_fronts(engine: &Engine) -> Outcome {
+    let count = if engine.name() == "cuda" { 600 } else { 70 };
+    for class in Class::all::<f64>() {
+        let (a, chosen) = bordered::<f64>(class, &patterns::dense(70), count, false, 1);
+        case(class, || {
+            check(&mut schur(engine, &a, &chosen, tuned(class.options(), all_tiled()))?, &a, &chosen, false)
+        })?;
+    }
+    Ok(())
+}
+
+fn may_be_singular(engine: &Engine) -> Outcome {
+    let (a, edge) = (springs(5, 0.0, 1), [0, 1, 2, 3, 4]);
+    let mut schur = schur(engine, &a, &edge, cholesky())?;
+    check(&mut schur, &a, &edge, false)?;
+    assert!(schur.complement()?.chunks(5).all(|column| column.iter().sum::<f64>().abs() < 1e-13));
+    Ok(())
+}
+
+fn singular_interior(engine: &Engine) -> Outcome {
+    let mut floating = springs(3, 0.0, 1);
+    (floating.rows, floating.cols) = (10, 10);
+    [(9, 9, 1.0), (9, 0, 1.0), (0, 9, 1.0), (9, 1, -1.0), (1, 9, -1.0)]
+        .into_iter()
+        .for_each(|(i, j, v)| floating.push(i, j, v));
+    for a in [parse::<f64>(". 1; 1 1"), parse("0 1; 1 1"), parse("1 1 1; 1 1 .; 1 . 1"), floating] {
+        for options in [Options::new(), cholesky(), Class::General.options()] {
+            let mut schur = schur(engine, &a, &[a.rows - 1], options)?;
+            assert_refused!(schur.complement(), Error::Interior { .. });
+            let error = schur.condense(&vec![1.0; a.rows]).unwrap_err().to_string();
+            assert!(error.contains("interior") && error.contains("singular"), "{error}");
+        }
+    }
+    let mut schur = schur(engine, &parse::<f64>("0 1; 1 1"), &[1], Options::new())?;
+    assert_refused!(schur.complement(), Error::Interior { .. });
+    schur.refactor(&[2.0, 1.0, 1.0, 1.0])?;
+    assert_close(schur.complement()?, &[0.5]);
+    Ok(())
+}
+
+/// Cholesky's factors hold one triangle of the couplings, so they miss an asymmetry there, even in a small column.
+fn falls_back(engine: &Engine) -> Outcome {
+    let (a, chosen) = bordered::<f64>(Class::Definite, &patterns::grid(4, 2), 34, false, 1);
+    let a = mapped(&whole(&a), |_, col, value| if col == chosen[33] { value * 1.000001 } else { value });
+    check(&mut schur(engine, &a, &chosen, cholesky())?, &a, &chosen, true)?;
+    check(&mut schur(engine, &a, &chosen, Options::new())?, &a, &chosen, false)?;
+
+    let a = parse::<f64>("2 1 3e-30; 1 1 .; 1e-30 . 1e-60");
+    let mut schur = schur(engine, &a, &[1, 2], cholesky())?;
+    let scaled: Vec<f64> =
+        schur.complement()?.iter().zip([1.0, 1e30, 1e30, 1e60]).map(|(s, scale)| s * scale).collect();
+    assert_close(&scaled, &[0.5, -0.5, -1.5, -0.5]);
+    Ok(())
+}
+
+fn takes_buffers(engine: &Engine) -> Outcome {
+    let (context, a) = (engine.context(), parse::<f64>("2 2 4; 2 5 1; 4 1 9"));
+    let mut schur = schur(engine, &mapped(&a, |_, _, _| Complex64::ZERO), &[2, 1], Options::new())?;
+    schur.refactor(&context.buffer(&a.values)?)?;
+    let (b, known) = (context.buffer(&[18.0, 15.0, 33.0])?, context.buffer(&[3.0, 2.0])?);
+    let (mut s, mut g, mut x) = (context.buffer(&[7.0; 5])?, context.zeros(2), context.zeros(3));
+    schur.complement_into(ColumnsMut::new(&mut s, 2, 2).with_stride(3))?;
+    schur.condense_into(&b, &mut g)?;
+    schur.expand_into(&b, &known, &mut x)?;
+    assert_close(&[s.to_vec()?, g.to_vec()?, x.to_vec()?].concat(), &[1., -3., 7., -3., 3., -3., -3., 1., 2., 3.]);
+    assert_bad_input(schur.complement_into(&mut s), "2 by 2");
+    Ok(schur.complement_into(&mut [0.0; 4])?)
+}
+
+fn bad_input(engine: &Engine) -> Outcome {
+    let a = parse::<f64>("4 1; 1 3");
+    assert_bad_input(schur(engine, &a, &[1, 0, 1], Options::new()), "chosen twice");
+    assert_bad_input(schur(engine, &a, &[2], Options::new()), "only 2");
+    assert_bad_input(schur(engine, &Triplets::<f64>::new(2, 3), &[0], Options::new()), "square");
+    assert_bad_input(schur(engine, &a, &[1], Options::new().analysis(&engine.solver(&a)?.analyse()?)), "analysis");
+    let mut schur = schur(engine, &a, &[1], Options::new())?;
+    assert_bad_input(schur.refactor(&[1.0]), "number of values");
+    assert_bad_input(schur.condense(&[1.0]), "needs 2");
+    assert_bad_input(schur.expand(&[1.0, 1.0], &[1.0, 1.0]), "needs 1");
+    assert_refused!(schur.condense(&[1.0, f64::NAN]), Error::NotFinite { row: 1, .. });
+    assert_refused!(schur.expand(&[1.0, 1.0], &[f64::INFINITY]), Error::NotFinite { row: 0, .. });
+    assert_refused!(schur.refactor(&[4.0, 1.0, 1.0, f64::NAN]), Error::NotFinite { row: 1, col: 1, .. });
+    assert_refused!(schur.complement(), Error::NotFinite { .. });
+    schur.refactor(&[1.0, 1e200, 1e200, 1.0])?;
+    assert_refused!(schur.complement(), Error::OutOfRange { col: 0 });
+    Ok(())
+}
