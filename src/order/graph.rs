@@ -1,7 +1,10 @@
 //! The graph of A + Aᵀ.
 
+use rayon::prelude::*;
+
+use super::lists::{ITEMS_PER_TASK, lists};
 use crate::Result;
-use crate::matrix::{Index, NONE, Pattern, check_size, filled};
+use crate::matrix::{Index, Pattern, check_size};
 
 /// An undirected graph without loops. Each edge is listed at both ends, and each list ascends.
 ///
@@ -16,24 +19,40 @@ impl Graph {
     /// The graph of A + Aᵀ, for a square A.
     pub fn new(pattern: &Pattern) -> Result<Self> {
         check_size("the number of unknowns", pattern.rows)?;
-        let transpose = transpose(pattern)?;
-        let mut offsets = filled(0, pattern.rows + 1)?;
-        let mut adjacent = Vec::with_capacity(pattern.entries());
-        for vertex in 0..pattern.rows {
-            let (mut row, mut column) = (pattern.row(vertex), transpose.row(vertex));
-            while !(row.is_empty() && column.is_empty()) {
-                let (in_row, in_column) = (*row.first().unwrap_or(&NONE), *column.first().unwrap_or(&NONE));
-                let next = in_row.min(in_column);
-                row = &row[usize::from(in_row == next)..];
-                column = &column[usize::from(in_column == next)..];
-                if next as usize != vertex {
-                    adjacent.push(next);
+        let absent = absent_mirrors(pattern);
+        Self::from_lists(pattern.rows, |vertex, list| {
+            let start = list.len();
+            list.extend(pattern.row(vertex as usize).iter().filter(|&&other| other != vertex));
+            let stored = list.len();
+            let mirrors = &absent[absent.partition_point(|&(row, _)| row < vertex)..];
+            list.extend(mirrors.iter().take_while(|&&(row, _)| row == vertex).map(|&(_, col)| col));
+            if list.len() > stored {
+                list[start..].sort();
+            }
+        })
+    }
+
+    /// The graph in which `push(vertex, list)` appends the neighbours of a vertex to a list.
+    pub(super) fn from_lists(vertices: usize, push: impl Fn(Index, &mut Vec<Index>) + Sync) -> Result<Self> {
+        let (offsets, adjacent) = lists("the number of entries in A + Aᵀ", vertices, push)?;
+        Ok(Self { offsets, adjacent })
+    }
+
+    /// As [`from_lists`](Self::from_lists), with neighbours in any order, repeated, or equal to the vertex itself.
+    pub(super) fn from_loose_lists(vertices: usize, push: impl Fn(Index, &mut Vec<Index>) + Sync) -> Result<Self> {
+        Self::from_lists(vertices, |vertex, list| {
+            let start = list.len();
+            push(vertex, list);
+            list[start..].sort_unstable();
+            let mut end = start;
+            for at in start..list.len() {
+                if list[at] != vertex && (end == start || list[at] != list[end - 1]) {
+                    list[end] = list[at];
+                    end += 1;
                 }
             }
-            offsets[vertex + 1] = adjacent.len() as Index;
-        }
-        check_size("the number of entries in A + Aᵀ", adjacent.len())?;
-        Ok(Self { offsets, adjacent })
+            list.truncate(end);
+        })
     }
 
     pub fn vertices(&self) -> usize {
@@ -48,37 +67,25 @@ impl Graph {
     pub fn neighbours(&self, vertex: Index) -> &[Index] {
         &self.adjacent[self.offsets[vertex as usize] as usize..self.offsets[vertex as usize + 1] as usize]
     }
-
-    /// The subgraph on `kept`, which ascends. `label` holds the place in `kept` of each kept vertex, and `NONE` for
-    /// their other neighbours.
-    pub(super) fn induced(&self, kept: &[Index], label: &[Index]) -> Self {
-        let mut offsets = Vec::with_capacity(kept.len() + 1);
-        let mut adjacent = Vec::new();
-        offsets.push(0);
-        for &vertex in kept {
-            adjacent.extend(self.neighbours(vertex).iter().map(|&u| label[u as usize]).filter(|&u| u != NONE));
-            offsets.push(adjacent.len() as Index);
-        }
-        Self { offsets, adjacent }
-    }
 }
 
-/// The pattern of Aᵀ, by a counting sort.
-fn transpose(pattern: &Pattern) -> Result<Pattern> {
-    let mut offsets: Vec<Index> = filled(0, pattern.cols + 1)?;
-    for &col in &pattern.indices {
-        offsets[col as usize] += 1;
+/// The row and column of each entry that is not stored though its mirror image is, in order.
+fn absent_mirrors(pattern: &Pattern) -> Vec<(Index, Index)> {
+    let rows = || (0..pattern.rows).into_par_iter().with_min_len(ITEMS_PER_TASK);
+    let absent = |row: usize, col: Index| pattern.find(col as usize, row).is_none();
+    // If every entry above the diagonal has its mirror image, and there are no more below, those need no search.
+    let excess_below = |row: usize| {
+        let cols = pattern.row(row);
+        let below = cols.partition_point(|&col| (col as usize) < row);
+        let above = &cols[below + usize::from(cols.get(below) == Some(&(row as Index)))..];
+        (!above.iter().any(|&col| absent(row, col))).then(|| below as i64 - above.len() as i64)
+    };
+    if rows().map(excess_below).sum::<Option<i64>>() == Some(0) {
+        return Vec::new();
     }
-    for col in 0..pattern.cols {
-        offsets[col + 1] += offsets[col];
-    }
-    // Each offset now marks the end of its column, and moves to the start as the column fills backwards.
-    let mut indices = filled(0, pattern.entries())?;
-    for row in (0..pattern.rows).rev() {
-        for &col in pattern.row(row) {
-            offsets[col as usize] -= 1;
-            indices[offsets[col as usize] as usize] = row as Index;
-        }
-    }
-    Ok(Pattern { rows: pattern.cols, cols: pattern.rows, offsets, indices })
+    let mirrors =
+        |row| pattern.row(row).iter().filter(move |&&col| absent(row, col)).map(move |&col| (col, row as Index));
+    let mut mirrors: Vec<_> = rows().flat_map_iter(mirrors).collect();
+    mirrors.par_sort_unstable();
+    mirrors
 }

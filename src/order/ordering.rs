@@ -8,12 +8,12 @@ use std::fmt;
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ordering {
-    /// Minimum degree where that is predicted to be cheap, and otherwise the better of it and nested dissection.
+    /// Nested dissection for a large mesh, minimum degree where that is predicted to be cheap, and otherwise the better.
     #[default]
     Auto,
     /// Approximate minimum degree: quick to find, and good for circuits and small matrices.
     MinimumDegree,
-    /// Nested dissection: slower to find, and better for large meshes.
+    /// Nested dissection: found on all threads, and better for large meshes.
     NestedDissection,
     /// The order in which the matrix numbers its unknowns.
     Natural,

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::{Graph, Reduced};
 use crate::Result;
-use crate::matrix::{Index, NONE, check_size};
+use crate::matrix::{Index, NONE};
 
 /// The partner of each vertex, or `NONE`. It is empty if there are no pairs.
 #[derive(Clone, Copy, Default)]
@@ -42,16 +42,9 @@ impl Pairs<'_> {
         }
         // Given the same neighbours, partners are indistinguishable, and are merged like any others.
         let both = |vertex: Index| once(vertex).chain(self.partner(vertex));
-        let mut merged = Graph { offsets: vec![0], adjacent: Vec::new() };
-        let mut list = Vec::new();
-        for vertex in 0..graph.vertices() as Index {
-            list.extend(both(vertex).flat_map(|v| graph.neighbours(v)).flat_map(|&u| both(u)).filter(|&u| u != vertex));
-            list.sort_unstable();
-            list.dedup();
-            merged.adjacent.append(&mut list);
-            check_size("the number of entries with pairs merged", merged.adjacent.len())?;
-            merged.offsets.push(merged.adjacent.len() as Index);
-        }
+        let merged = Graph::from_loose_lists(graph.vertices(), |vertex, list| {
+            both(vertex).flat_map(|v| graph.neighbours(v)).for_each(|&u| list.extend(both(u)));
+        })?;
         Ok(Reduced::new(&merged))
     }
 }

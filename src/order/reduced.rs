@@ -2,7 +2,9 @@
 
 use std::iter::successors;
 
-use super::{Graph, dissection::dissection, minimum_degree::minimum_degree};
+use rayon::prelude::*;
+
+use super::{Graph, ITEMS_PER_TASK, dissection::Dissection, minimum_degree::minimum_degree};
 use crate::Result;
 use crate::matrix::{Index, NONE};
 
@@ -25,21 +27,29 @@ pub struct Reduced {
 
 impl Reduced {
     pub fn new(graph: &Graph) -> Self {
-        let (is_leader, next_member) = classes(graph);
-        let all: Vec<Index> = (0..graph.vertices() as Index).filter(|&v| is_leader[v as usize]).collect();
-        let degree = |v: Index| graph.neighbours(v).iter().filter(|&&u| is_leader[u as usize]).count();
-        let limit = (DENSE_FACTOR * (all.len() as f64).sqrt()) as usize;
-        let (mut dense, leaders): (Vec<Index>, Vec<Index>) =
-            all.into_iter().partition(|&v| graph.neighbours(v).len() > limit && degree(v) > limit);
+        let leader_of = leaders(graph);
+        let is_leader = |v: Index| leader_of[v as usize] == v;
+        let mut next_member = vec![NONE; graph.vertices()];
+        for v in (0..graph.vertices() as Index).rev().filter(|&v| !is_leader(v)) {
+            next_member[v as usize] = std::mem::replace(&mut next_member[leader_of[v as usize] as usize], v);
+        }
+
+        let mut leaders: Vec<Index> = (0..graph.vertices() as Index).filter(|&v| is_leader(v)).collect();
+        let degree = |v: Index| graph.neighbours(v).iter().filter(|&&u| is_leader(u)).count();
+        let limit = (DENSE_FACTOR * (leaders.len() as f64).sqrt()) as usize;
+        let is_dense = |&mut v: &mut Index| graph.neighbours(v).len() > limit && degree(v) > limit;
+        let mut dense: Vec<Index> = leaders.extract_if(.., is_dense).collect();
         dense.sort_by_cached_key(|&v| degree(v));
 
         // Whatever touches one member of a class touches its leader, so the leaders' subgraph is the quotient graph.
         let mut label = vec![NONE; graph.vertices()];
-        for (class, &leader) in leaders.iter().enumerate() {
-            label[leader as usize] = class as Index;
-        }
+        (0..).zip(&leaders).for_each(|(class, &leader)| label[leader as usize] = class);
+        let quotient = Graph::from_lists(leaders.len(), |class, list| {
+            let labels = graph.neighbours(leaders[class as usize]).iter().map(|&u| label[u as usize]);
+            list.extend(labels.filter(|&u| u != NONE));
+        });
         let weights = leaders.iter().map(|&leader| members(&next_member, leader).count() as Index).collect();
-        Self { graph: graph.induced(&leaders, &label), weights, leaders, dense, next_member }
+        Self { graph: quotient.expect("a subgraph is no larger than its graph"), weights, leaders, dense, next_member }
     }
 
     /// An order of the original vertices by minimum degree.
@@ -49,13 +59,21 @@ impl Reduced {
 
     /// An order of the original vertices by nested dissection.
     pub fn dissection(&self) -> Result<Vec<Index>> {
-        Ok(self.expand(&dissection(&self.graph, &self.weights)?))
+        Ok(self.expand(&Dissection::new(&self.graph, &self.weights)?.order()))
+    }
+
+    /// That order, if the graph is a large mesh.
+    pub fn mesh_dissection(&self) -> Result<Option<Vec<Index>>> {
+        let dissection = Dissection::new(&self.graph, &self.weights)?;
+        Ok(dissection.is_mesh().then(|| self.expand(&dissection.order())))
     }
 
     /// The members of the classes in the order given, and then the dense vertices.
     fn expand(&self, order: &[Index]) -> Vec<Index> {
         let leaders = order.iter().map(|&class| self.leaders[class as usize]).chain(self.dense.iter().copied());
-        leaders.flat_map(|leader| members(&self.next_member, leader)).collect()
+        let mut expanded = Vec::with_capacity(self.next_member.len());
+        leaders.for_each(|leader| expanded.extend(members(&self.next_member, leader)));
+        expanded
     }
 }
 
@@ -63,37 +81,25 @@ fn members(next_member: &[Index], leader: Index) -> impl Iterator<Item = Index> 
     successors(Some(leader), |&v| Some(next_member[v as usize]).filter(|&next| next != NONE))
 }
 
-/// Whether each vertex is the first of its class, and the next member of its class (Ashcraft, 1995).
+/// The first member of each vertex's class (Ashcraft, 1995).
 ///
 /// Two vertices are indistinguishable if they are adjacent and their other neighbours are the same. A sum of hashes
 /// over each closed neighbourhood rules out almost every other pair, so the time is linear.
-fn classes(graph: &Graph) -> (Vec<bool>, Vec<Index>) {
-    let vertices = 0..graph.vertices() as Index;
+fn leaders(graph: &Graph) -> Vec<Index> {
+    let vertices = || (0..graph.vertices() as Index).into_par_iter().with_min_len(ITEMS_PER_TASK);
     let checksum = |v: Index| graph.neighbours(v).iter().fold(hash(v), |sum, &u| sum.wrapping_add(hash(u)));
-    let checksums: Vec<u64> = vertices.clone().map(checksum).collect();
+    let checksums: Vec<u64> = vertices().map(checksum).collect();
     let others = |v: Index, except: Index| graph.neighbours(v).iter().filter(move |&&u| u != except);
-
-    let mut is_leader = vec![true; graph.vertices()];
-    let mut next_member = vec![NONE; graph.vertices()];
-    for v in vertices {
-        if !is_leader[v as usize] {
-            continue;
-        }
-        let mut last = v;
-        for &u in graph.neighbours(v) {
-            if u > v && checksums[u as usize] == checksums[v as usize] && others(u, v).eq(others(v, u)) {
-                is_leader[u as usize] = false;
-                next_member[last as usize] = u;
-                last = u;
-            }
-        }
-    }
-    (is_leader, next_member)
+    let leader = |v: Index| {
+        let same = |&u: &Index| checksums[u as usize] == checksums[v as usize] && others(u, v).eq(others(v, u));
+        graph.neighbours(v).iter().copied().take_while(|&u| u < v).find(same).unwrap_or(v)
+    };
+    vertices().map(leader).collect()
 }
 
 /// Not linear, since on a regular grid plain sums of indices often agree.
 #[inline]
-fn hash(vertex: Index) -> u64 {
+pub(super) fn hash(vertex: Index) -> u64 {
     let spread = (u64::from(vertex) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (spread ^ (spread >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

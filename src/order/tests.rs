@@ -1,7 +1,7 @@
 use super::*;
 use crate::matrix::{Index, Pattern};
 
-fn graph(size: usize, entries: impl IntoIterator<Item = (usize, usize)>) -> Graph {
+pub fn graph(size: usize, entries: impl IntoIterator<Item = (usize, usize)>) -> Graph {
     let mut entries: Vec<_> = entries.into_iter().collect();
     entries.sort_unstable();
     entries.dedup();
@@ -10,7 +10,7 @@ fn graph(size: usize, entries: impl IntoIterator<Item = (usize, usize)>) -> Grap
     Graph::new(&Pattern { rows: size, cols: size, offsets, indices }).unwrap()
 }
 
-fn assert_permutation(order: &[Index], size: usize) {
+pub fn assert_permutation(order: &[Index], size: usize) {
     checked_order(&order.iter().map(|&vertex| vertex as usize).collect::<Vec<_>>(), size).unwrap();
 }
 
@@ -48,22 +48,8 @@ fn dense_vertices_go_last() {
 }
 
 #[test]
-fn dissection_repeats_itself_across_threads() {
-    let side = 30;
-    let grid = (side..side * side).flat_map(|v| [(v, v - side), (v, v - usize::from(v % side > 0))]);
-    let reduced = Reduced::new(&graph(side * side, grid));
-    let expected = reduced.dissection().unwrap();
-    std::thread::scope(|scope| {
-        for _ in 0..4 {
-            scope.spawn(|| assert_eq!(reduced.dissection().unwrap(), expected));
-        }
-    });
-}
-
-#[test]
-fn metis_is_spared_graphs_without_edges() {
-    assert!(metis::dissect(graph(0, []), vec![]).unwrap().is_empty());
-    assert_eq!(metis::dissect(graph(3, []), vec![1; 3]).unwrap(), [0, 1, 2]);
+fn equal_counts_above_and_below_the_diagonal_do_not_pass_for_symmetry() {
+    assert_eq!(graph(3, [(0, 1), (2, 1)]), graph(3, [(0, 1), (1, 0), (1, 2), (2, 1)]));
 }
 
 #[test]

@@ -70,6 +70,11 @@ pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs) -> Result<(Candi
 
 fn automatic(graph: &Graph, pairs: Pairs) -> Result<(Candidate, Ordering)> {
     let reduced = pairs.reduce(graph)?;
+    if graph.vertices() > SMALL_GRAPH
+        && let Some(order) = reduced.mesh_dissection()?
+    {
+        return Ok((Candidate::new(graph, order, pairs), Ordering::NestedDissection));
+    }
     let by_degree = Candidate::new(graph, reduced.minimum_degree()?, pairs);
     let entries = (graph.vertices() + 2 * graph.edges()) as f64;
     let good_enough = graph.vertices() <= SMALL_GRAPH

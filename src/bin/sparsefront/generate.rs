@@ -12,8 +12,8 @@ use crate::terminal::{note, phase};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// FAMILY-SIZE, such as poisson3d-64. The families poisson2d, poisson3d and elasticity are positive definite;
-    /// helmholtz and stokes are symmetric, convection is unsymmetric, and surface is tall
+    /// FAMILY-SIZE, such as poisson3d-64. The families poisson2d, poisson3d, elasticity and tetrahedra are positive
+    /// definite; helmholtz and stokes are symmetric, convection is unsymmetric, and surface is tall
     name: String,
     /// The file to write, gzipped if the name ends in .gz
     #[arg(value_name = "OUT.mtx")]

@@ -1,4 +1,4 @@
-//! Model problems: matrices of any size from partial differential equations on grids.
+//! Model problems: matrices of any size from partial differential equations on grids and meshes.
 //!
 //! Grid points are numbered with the last coordinate running fastest. Symmetric matrices come as their lower
 //! triangle, and no matrix has duplicates. A size of 0 is refused, and so is one that would give more than
@@ -11,12 +11,14 @@
 //! # Ok::<(), sparsefront::Error>(())
 //! ```
 
+mod delaunay;
 mod differences;
 mod elasticity;
 mod grid;
 mod size;
 #[cfg(test)]
 mod tests;
+mod unstructured;
 
 pub use differences::{poisson2d, poisson3d};
 pub use elasticity::elasticity;
@@ -30,6 +32,7 @@ const FAMILIES: &[(&str, Generator)] = &[
     ("poisson2d", |k| poisson2d(k).map(Matrix::Real)),
     ("poisson3d", |k| poisson3d(k).map(Matrix::Real)),
     ("elasticity", |k| elasticity(k).map(Matrix::Real)),
+    ("tetrahedra", |k| unstructured::tetrahedra(k).map(Matrix::Real)),
     ("helmholtz", |k| differences::helmholtz(k).map(Matrix::Complex)),
     ("stokes", |k| differences::stokes(k).map(Matrix::Real)),
     ("convection", |k| differences::convection(k).map(Matrix::Real)),
@@ -43,6 +46,7 @@ const FAMILIES: &[(&str, Generator)] = &[
 /// | `poisson2d` | see [`poisson2d`] | positive definite | k² |
 /// | `poisson3d` | see [`poisson3d`] | positive definite | k³ |
 /// | `elasticity` | see [`elasticity()`] | positive definite | 3k(k + 1)² |
+/// | `tetrahedra` | diffusion on the Delaunay mesh of random points | positive definite | k³ |
 /// | `helmholtz` | damped waves at ten points a wavelength | complex symmetric | k³ |
 /// | `stokes` | Stokes flow on a staggered grid, k ≥ 2 | symmetric saddle point | 4k³ − 3k² − 1 |
 /// | `convection` | convection and diffusion in a swirling flow | unsymmetric | k³ |

@@ -26,7 +26,7 @@ pub fn symmetric<T: Element>(rows: u128, diagonal: u128, below: u128) -> Result<
     Ok(Triplets { symmetry: Some(Symmetry::Symmetric), ..general(rows, rows, diagonal + below)? })
 }
 
-fn check_entries(entries: u128) -> Result<()> {
+pub fn check_entries(entries: u128) -> Result<()> {
     if entries > MAX_SIZE as u128 {
         let size = u64::try_from(entries).unwrap_or(u64::MAX);
         return Err(Error::TooLarge { what: "the number of entries", size, limit: MAX_SIZE as u64 });

@@ -66,6 +66,23 @@ fn elasticity_gives_the_exact_energy_of_trilinear_fields() {
 }
 
 #[test]
+fn the_unstructured_mesh_is_delaunay() {
+    use super::delaunay::{HULL, edges};
+    let mut state = 7_i64;
+    let mut next = || (state = state * 48_271 % 2_147_483_647, state % 1000).1;
+    let points: Vec<_> = HULL.into_iter().chain((0..150).map(|_| [next(), next(), next()])).collect();
+    let edges = edges(&points).unwrap();
+    // Two points are joined if the sphere that has them as its poles is empty.
+    let outside = |a: usize, b: usize, p: &[i64; 3]| {
+        (0..3).map(|k| (points[a][k] - p[k]) * (points[b][k] - p[k])).sum::<i64>() >= 0
+    };
+    let pairs = (4..points.len()).flat_map(|a| (4..a).map(move |b| (a, b)));
+    let empty: Vec<_> = pairs.filter(|&(a, b)| points.iter().all(|p| outside(a, b, p))).collect();
+    assert!(empty.len() > 300 && edges.len() < 8 * points.len());
+    assert!(empty.iter().all(|&(a, b)| edges.contains(&(a as u32, b as u32))));
+}
+
+#[test]
 fn bad_names_and_sizes_are_refused() {
     let message = |name| generate(name).unwrap_err().to_string();
     assert!(message("laplace-3").contains("poisson2d, poisson3d, elasticity"));

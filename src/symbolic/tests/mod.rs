@@ -121,6 +121,17 @@ fn the_automatic_choice_dissects_meshes_and_deep_trees_only() {
 }
 
 #[test]
+fn dissection_fills_no_more_than_the_reference() {
+    // The entries of L under METIS 5.1, from `benches/ordering.rs`.
+    for (name, reference) in [("poisson2d-100", 0), ("poisson3d-20", 0), ("elasticity-10", 0), ("tetrahedra-20", 0)] {
+        let matrix = crate::model::generate(name).unwrap().into_triplets::<f64>().unwrap();
+        let pattern = from_entries(matrix.rows, matrix.iter().map(|(row, col, _)| (row, col)));
+        let entries = checked(&pattern, &Ordering::NestedDissection).factor_entries;
+        assert!(entries <= reference + reference / 20, "{name}: {entries}");
+    }
+}
+
+#[test]
 fn the_plan_does_not_depend_on_the_thread_count() {
     let pattern = grid(&[150, 150]);
     let with = |threads| {

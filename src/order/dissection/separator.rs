@@ -1,0 +1,48 @@
+//! A vertex separator, and what makes one better than another.
+
+use crate::matrix::Index;
+
+/// 0, 1 or [`SEPARATOR`].
+pub type Side = u8;
+
+pub const SEPARATOR: Side = 2;
+
+/// A division of a graph's vertices in which no edge joins side 0 to side 1.
+#[derive(Clone)]
+pub struct Separator {
+    pub sides: Vec<Side>,
+    /// The vertices of the separator itself.
+    pub members: Vec<Index>,
+    /// The weights of the two sides and of the separator.
+    pub weights: [Index; 3],
+}
+
+impl Separator {
+    /// The same separator in a finer graph, whose vertices were merged into `clusters`.
+    pub fn project(&self, clusters: &[Index]) -> Self {
+        let sides: Vec<Side> = clusters.iter().map(|&cluster| self.sides[cluster as usize]).collect();
+        let members = (0..).zip(&sides).filter(|&(_, &side)| side == SEPARATOR).map(|(vertex, _)| vertex).collect();
+        Self { sides, members, weights: self.weights }
+    }
+
+    pub fn cost(&self) -> f64 {
+        cost(self.weights)
+    }
+
+    /// The cheaper of two, or the first.
+    pub fn better(self, other: Self) -> Self {
+        if other.cost() < self.cost() { other } else { self }
+    }
+}
+
+/// The weight of a separator relative to its sides, with a penalty for their imbalance: 4% at 60 to 40, 23% at 70 to 30
+/// and 88% at 80 to 20. It is infinite if a side is empty.
+#[inline]
+pub fn cost(weights: [Index; 3]) -> f64 {
+    let [a, b, separator] = weights.map(f64::from);
+    if a * b == 0.0 {
+        return f64::INFINITY;
+    }
+    let skew = (a - b) * (a - b) / (4.0 * a * b);
+    separator / (a + b) * (1.0 + skew * (1.0 + skew))
+}
