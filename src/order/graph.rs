@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::lists::{ITEMS_PER_TASK, lists};
+use super::{Finder, parallel::lists, rows_in_parallel};
 use crate::Result;
 use crate::matrix::{Index, Pattern, check_size};
 
@@ -20,7 +20,7 @@ impl Graph {
     pub fn new(pattern: &Pattern) -> Result<Self> {
         check_size("the number of unknowns", pattern.rows)?;
         let absent = absent_mirrors(pattern);
-        Self::from_lists(pattern.rows, |vertex, list| {
+        Self::from_lists(pattern.rows, 1 + (pattern.entries() + absent.len()) / pattern.rows.max(1), |vertex, list| {
             let start = list.len();
             list.extend(pattern.row(vertex as usize).iter().filter(|&&other| other != vertex));
             let stored = list.len();
@@ -32,15 +32,23 @@ impl Graph {
         })
     }
 
-    /// The graph in which `push(vertex, list)` appends the neighbours of a vertex to a list.
-    pub(super) fn from_lists(vertices: usize, push: impl Fn(Index, &mut Vec<Index>) + Sync) -> Result<Self> {
-        let (offsets, adjacent) = lists("the number of entries in A + Aᵀ", vertices, push)?;
+    /// The graph in which `push(vertex, list)` appends the neighbours of a vertex, about `degree` of them.
+    pub(super) fn from_lists(
+        vertices: usize,
+        degree: usize,
+        push: impl Fn(Index, &mut Vec<Index>) + Sync,
+    ) -> Result<Self> {
+        let (offsets, adjacent) = lists(vertices, degree, push)?;
         Ok(Self { offsets, adjacent })
     }
 
     /// As [`from_lists`](Self::from_lists), with neighbours in any order, repeated, or equal to the vertex itself.
-    pub(super) fn from_loose_lists(vertices: usize, push: impl Fn(Index, &mut Vec<Index>) + Sync) -> Result<Self> {
-        Self::from_lists(vertices, |vertex, list| {
+    pub(super) fn from_loose_lists(
+        vertices: usize,
+        degree: usize,
+        push: impl Fn(Index, &mut Vec<Index>) + Sync,
+    ) -> Result<Self> {
+        Self::from_lists(vertices, degree, |vertex, list| {
             let start = list.len();
             push(vertex, list);
             list[start..].sort_unstable();
@@ -63,6 +71,11 @@ impl Graph {
         self.adjacent.len() / 2
     }
 
+    /// The average length of a list, as a measure of work: at least 1.
+    pub fn mean_degree(&self) -> usize {
+        1 + self.adjacent.len() / self.offsets.len()
+    }
+
     #[inline]
     pub fn neighbours(&self, vertex: Index) -> &[Index] {
         &self.adjacent[self.offsets[vertex as usize] as usize..self.offsets[vertex as usize + 1] as usize]
@@ -71,21 +84,21 @@ impl Graph {
 
 /// The row and column of each entry that is not stored though its mirror image is, in order.
 fn absent_mirrors(pattern: &Pattern) -> Vec<(Index, Index)> {
-    let rows = || (0..pattern.rows).into_par_iter().with_min_len(ITEMS_PER_TASK);
-    let absent = |row: usize, col: Index| pattern.find(col as usize, row).is_none();
     // If every entry above the diagonal has its mirror image, and there are no more below, those need no search.
-    let excess_below = |row: usize| {
+    let excess_below = |finder: &mut Finder, row: usize| {
         let cols = pattern.row(row);
         let below = cols.partition_point(|&col| (col as usize) < row);
         let above = &cols[below + usize::from(cols.get(below) == Some(&(row as Index)))..];
-        (!above.iter().any(|&col| absent(row, col))).then(|| below as i64 - above.len() as i64)
+        above.iter().all(|&col| finder.find(col as usize, row).is_some()).then(|| below as i64 - above.len() as i64)
     };
-    if rows().map(excess_below).sum::<Option<i64>>() == Some(0) {
+    if rows_in_parallel(pattern).map_init(|| Finder::new(pattern), excess_below).sum::<Option<i64>>() == Some(0) {
         return Vec::new();
     }
-    let mirrors =
-        |row| pattern.row(row).iter().filter(move |&&col| absent(row, col)).map(move |&col| (col, row as Index));
-    let mut mirrors: Vec<_> = rows().flat_map_iter(mirrors).collect();
+    let mirrors = |row: usize| {
+        let unmatched = pattern.row(row).iter().filter(move |&&col| pattern.find(col as usize, row).is_none());
+        unmatched.map(move |&col| (col, row as Index))
+    };
+    let mut mirrors: Vec<_> = rows_in_parallel(pattern).flat_map_iter(mirrors).collect();
     mirrors.par_sort_unstable();
     mirrors
 }

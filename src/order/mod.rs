@@ -5,11 +5,12 @@
 mod balance;
 mod blocks;
 mod dissection;
+mod finder;
 mod graph;
-mod lists;
 mod minimum_degree;
 mod ordering;
 mod pairs;
+mod parallel;
 mod permutation;
 mod reduced;
 #[cfg(test)]
@@ -17,9 +18,13 @@ mod tests;
 
 pub use balance::{Defect, Pivots, Scaling, balance};
 pub use blocks::Blocks;
+pub use finder::Finder;
 pub use graph::Graph;
-pub use lists::{ITEMS_PER_TASK, filled_in_parallel, lists, split};
 pub use ordering::Ordering;
 pub use pairs::Pairs;
+pub use parallel::{
+    ITEMS_PER_TASK, PARALLEL_ENTRIES, copies, filled_in_parallel, join, lists_per_task, rows_in_parallel, split,
+    tabulate,
+};
 pub use permutation::{checked_order, positions};
 pub use reduced::Reduced;

@@ -42,7 +42,7 @@ impl Pairs<'_> {
         }
         // Given the same neighbours, partners are indistinguishable, and are merged like any others.
         let both = |vertex: Index| once(vertex).chain(self.partner(vertex));
-        let merged = Graph::from_loose_lists(graph.vertices(), |vertex, list| {
+        let merged = Graph::from_loose_lists(graph.vertices(), 3 * graph.mean_degree(), |vertex, list| {
             both(vertex).flat_map(|v| graph.neighbours(v)).for_each(|&u| list.extend(both(u)));
         })?;
         Ok(Reduced::new(&merged))

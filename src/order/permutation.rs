@@ -1,5 +1,8 @@
 //! Checking and inverting permutations.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::tabulate;
 use crate::matrix::{Index, NONE, filled};
 use crate::{Error, Result};
 
@@ -26,9 +29,8 @@ pub fn checked_order(given: &[usize], size: usize) -> Result<Vec<Index>> {
 
 /// The inverse of a permutation: `positions(order)[order[k]] = k`.
 pub fn positions(order: &[Index]) -> Vec<Index> {
-    let mut position = vec![0; order.len()];
-    for (k, &vertex) in order.iter().enumerate() {
-        position[vertex as usize] = k as Index;
-    }
-    position
+    let position = tabulate(order.len(), |_| AtomicU32::new(0));
+    let store = |k: usize| position[order[k] as usize].store(k as Index, Relaxed);
+    tabulate(order.len(), store);
+    position.into_iter().map(AtomicU32::into_inner).collect()
 }

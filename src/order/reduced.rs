@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use rayon::prelude::*;
 
-use super::{Graph, ITEMS_PER_TASK, dissection::Dissection, minimum_degree::minimum_degree};
+use super::{Graph, copies, dissection::Dissection, lists_per_task, minimum_degree::minimum_degree, tabulate};
 use crate::Result;
 use crate::matrix::{Index, NONE};
 
@@ -29,7 +29,7 @@ impl Reduced {
     pub fn new(graph: &Graph) -> Self {
         let leader_of = leaders(graph);
         let is_leader = |v: Index| leader_of[v as usize] == v;
-        let mut next_member = vec![NONE; graph.vertices()];
+        let mut next_member = copies(NONE, graph.vertices());
         for v in (0..graph.vertices() as Index).rev().filter(|&v| !is_leader(v)) {
             next_member[v as usize] = std::mem::replace(&mut next_member[leader_of[v as usize] as usize], v);
         }
@@ -42,13 +42,13 @@ impl Reduced {
         dense.sort_by_cached_key(|&v| degree(v));
 
         // Whatever touches one member of a class touches its leader, so the leaders' subgraph is the quotient graph.
-        let mut label = vec![NONE; graph.vertices()];
+        let mut label = copies(NONE, graph.vertices());
         (0..).zip(&leaders).for_each(|(class, &leader)| label[leader as usize] = class);
-        let quotient = Graph::from_lists(leaders.len(), |class, list| {
+        let quotient = Graph::from_lists(leaders.len(), graph.mean_degree(), |class, list| {
             let labels = graph.neighbours(leaders[class as usize]).iter().map(|&u| label[u as usize]);
             list.extend(labels.filter(|&u| u != NONE));
         });
-        let weights = leaders.iter().map(|&leader| members(&next_member, leader).count() as Index).collect();
+        let weights = tabulate(leaders.len(), |class| members(&next_member, leaders[class]).count() as Index);
         Self { graph: quotient.expect("a subgraph is no larger than its graph"), weights, leaders, dense, next_member }
     }
 
@@ -70,9 +70,13 @@ impl Reduced {
 
     /// The members of the classes in the order given, and then the dense vertices.
     fn expand(&self, order: &[Index]) -> Vec<Index> {
-        let leaders = order.iter().map(|&class| self.leaders[class as usize]).chain(self.dense.iter().copied());
+        let mut leaders = tabulate(order.len(), |k| self.leaders[order[k] as usize]);
+        leaders.extend(&self.dense);
+        if leaders.len() == self.next_member.len() {
+            return leaders;
+        }
         let mut expanded = Vec::with_capacity(self.next_member.len());
-        leaders.for_each(|leader| expanded.extend(members(&self.next_member, leader)));
+        leaders.into_iter().for_each(|leader| expanded.extend(members(&self.next_member, leader)));
         expanded
     }
 }
@@ -86,7 +90,7 @@ fn members(next_member: &[Index], leader: Index) -> impl Iterator<Item = Index> 
 /// Two vertices are indistinguishable if they are adjacent and their other neighbours are the same. A sum of hashes
 /// over each closed neighbourhood rules out almost every other pair, so the time is linear.
 fn leaders(graph: &Graph) -> Vec<Index> {
-    let vertices = || (0..graph.vertices() as Index).into_par_iter().with_min_len(ITEMS_PER_TASK);
+    let vertices = || (0..graph.vertices() as Index).into_par_iter().with_min_len(lists_per_task(graph.mean_degree()));
     let checksum = |v: Index| graph.neighbours(v).iter().fold(hash(v), |sum, &u| sum.wrapping_add(hash(u)));
     let checksums: Vec<u64> = vertices().map(checksum).collect();
     let others = |v: Index, except: Index| graph.neighbours(v).iter().filter(move |&&u| u != except);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{MatrixType, Method, Options, Route};
 use crate::cpu::{Kind, allowed_asymmetry, rounding_asymmetry};
 use crate::matrix::{Assembled, Element, Number, Pattern};
-use crate::order::{Defect, Pivots, Scaling, balance};
+use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, rows_in_parallel};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -24,16 +24,19 @@ impl Strategy {
     /// The cheapest of `kinds` that these values may suit, or else the last.
     pub fn choose<T: Element>(kinds: &[Kind], matrix: &Assembled<T>, values: &[T]) -> Result<Self> {
         let pattern = &*matrix.pattern;
-        if let Some(slot) = values.iter().position(|value| !value.modulus().is_finite()) {
+        if let Some(slot) = in_parallel(values).position_first(|value| !value.modulus().is_finite()) {
             return Err(not_finite(matrix, slot));
         }
         let positive = |k| pattern.find(k, k).is_some_and(|slot| values[slot].real_part() > 0.0);
         let suits = |&kind: &Kind| {
-            (kind != Kind::Cholesky || (0..pattern.rows).all(positive)) && has_symmetry(kind, pattern, values)
+            (kind != Kind::Cholesky || rows_in_parallel(pattern).all(positive)) && has_symmetry(kind, pattern, values)
         };
         let (&last, cheaper) = kinds.split_last().expect("every method has a kind");
         let kind = cheaper.iter().copied().find(suits).unwrap_or(last);
-        if let Some(slot) = asymmetry(kind, pattern, values, allowed_asymmetry::<T>(), f64::max) {
+        // A cheaper kind has passed the stricter test already.
+        if kind == last
+            && let Some(slot) = asymmetry(kind, pattern, values, allowed_asymmetry::<T>(), f64::max)
+        {
             return Err(not_symmetric(matrix, slot));
         }
         Self::new(kind, pattern, values, false)
@@ -44,7 +47,7 @@ impl Strategy {
         if kind == Kind::Cholesky {
             return Ok(Self { kind, pivots: Arc::new(Pivots::Diagonal), scaling: None, matched: false, defect: None });
         }
-        let magnitudes: Vec<f64> = values.iter().map(|value| value.modulus()).collect();
+        let magnitudes: Vec<f64> = in_parallel(values).map(|value| value.modulus()).collect();
         let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, force_matching)?;
         let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
         Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })
@@ -58,6 +61,10 @@ impl Strategy {
             None => Ok(self),
         }
     }
+}
+
+fn in_parallel<T: Element>(values: &[T]) -> impl IndexedParallelIterator<Item = &T> {
+    values.par_iter().with_min_len(16 * ITEMS_PER_TASK)
 }
 
 /// The kinds that the options allow, the cheapest first.
@@ -89,17 +96,20 @@ pub fn asymmetry<T: Element>(
     tolerance: f64,
     pick: fn(f64, f64) -> f64,
 ) -> Option<usize> {
-    let at = |row, col| pattern.find(row, col).map_or_else(T::Wide::default, |slot| values[slot].widen());
-    let rows = if kind == Kind::Lu { 0 } else { pattern.rows };
-    (0..rows).into_par_iter().with_min_len(1 << 12).find_map_first(|row| {
+    if kind == Kind::Lu {
+        return None;
+    }
+    let in_slot = |slot: Option<usize>| slot.map_or_else(T::Wide::default, |slot| values[slot].widen());
+    let diagonal = |k| in_slot(pattern.find(k, k)).modulus();
+    let first_in_row = |finder: &mut Finder, row| {
         let differs = |&(slot, &col): &(usize, &u32)| {
             let (value, col) = (values[slot].widen(), col as usize);
-            let difference = (value - kind.mirror(at(col, row))).modulus();
-            difference > tolerance * value.modulus()
-                && difference > tolerance * pick(at(row, row).modulus(), at(col, col).modulus())
+            let difference = (value - kind.mirror(in_slot(finder.find(col, row)))).modulus();
+            difference > tolerance * value.modulus() && difference > tolerance * pick(diagonal(row), diagonal(col))
         };
         pattern.slots(row).zip(pattern.row(row)).find(differs).map(|(slot, _)| slot)
-    })
+    };
+    rows_in_parallel(pattern).map_init(|| Finder::new(pattern), first_in_row).find_map_first(|slot| slot)
 }
 
 pub fn not_finite<T: Element>(matrix: &Assembled<T>, slot: usize) -> Error {

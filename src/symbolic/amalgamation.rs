@@ -1,7 +1,11 @@
 //! Merging supernodes into fewer and larger fronts, at the price of stored zeros.
 
+use rayon::prelude::*;
+
 use super::supernodes::{Supernode, Supernodes};
+use super::sweep::{Sweep, open};
 use crate::matrix::{Index, NONE};
+use crate::order::{ITEMS_PER_TASK, copies, tabulate};
 
 /// What a front costs, in units of one panel entry, which is stored and is read by every solve.
 pub struct Costs {
@@ -26,12 +30,17 @@ pub struct Costs {
 pub const COSTS: Costs =
     Costs { front: 200.0, flop: 0.002, block_entry: 0.1, serial_pivot: 1.0, free_pivots: 16, hindsight: 8.0 };
 
+/// The light items of work that one supernode is worth. An estimate.
+const WORK: usize = 8;
+
 /// A front as it grows.
 #[derive(Clone, Copy)]
 struct Growing {
     node: Supernode,
     /// The cost of its zeros and of the operations on them.
     waste: f64,
+    /// Whether it has gone into its parent.
+    merged: bool,
 }
 
 impl Costs {
@@ -48,50 +57,66 @@ impl Costs {
         let serial = self.serial_pivot * f64::from(serial_pivots) * f64::from(node.pivots + node.updates);
         let saved = self.front + self.block_entry * f64::from(child.node.updates) * f64::from(child.node.updates);
         let gain = saved - serial - new_waste - old_waste.min(self.hindsight * new_waste);
-        (Growing { node, waste: old_waste + new_waste }, gain)
+        (Growing { node, waste: old_waste + new_waste, merged: false }, gain)
     }
-}
 
-/// From the leaves up, merges into each supernode those of its children for which that lowers the cost, best first.
-///
-/// A child is weighed against its own parent only. If that parent is merged in turn, the front only gets larger.
-pub fn amalgamate(supernodes: &Supernodes, costs: &Costs) -> Supernodes {
-    let children = supernodes.children();
-    let mut fronts: Vec<Growing> = supernodes.nodes.iter().map(|&node| Growing { node, waste: 0.0 }).collect();
-    let mut merged = vec![false; fronts.len()];
-    let mut candidates = Vec::new();
-    for parent in 0..fronts.len() {
+    /// Merges into a front those of its children for which that lowers the cost, best first. `candidates` is workspace.
+    fn merge_family(
+        &self,
+        fronts: &mut [Growing],
+        parent: usize,
+        children: impl Iterator<Item = usize> + Clone,
+        candidates: &mut Vec<(f64, usize)>,
+    ) {
         let (mut most, mut second) = (0, 0);
-        for &child in children.of(parent) {
-            let pivots = fronts[child as usize].node.pivots;
+        for pivots in children.clone().map(|child| fronts[child].node.pivots) {
             (most, second) = (most.max(pivots), second.max(most.min(pivots)));
         }
         let merge =
-            |child: Growing, into| costs.merge(child, into, if child.node.pivots == most { second } else { most });
+            |child: Growing, into| self.merge(child, into, if child.node.pivots == most { second } else { most });
 
-        let gain = |child: Index| merge(fronts[child as usize], fronts[parent]).1;
-        candidates.extend(children.of(parent).iter().map(|&child| (gain(child), child as usize)));
+        candidates.extend(children.map(|child| (merge(fronts[child], fronts[parent]).1, child)));
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, child) in candidates.drain(..) {
             let (front, gain) = merge(fronts[child], fronts[parent]);
             if gain > 0.0 {
                 fronts[parent] = front;
-                merged[child] = true;
+                fronts[child].merged = true;
             }
         }
     }
-    contract(supernodes, &fronts, &merged)
+}
+
+/// Merges children into their parents, from the leaves up.
+///
+/// A child is weighed against its own parent only. If that parent is merged in turn, the front only gets larger.
+pub fn amalgamate(supernodes: &Supernodes, costs: &Costs) -> Supernodes {
+    let (nodes, children) = (&supernodes.nodes, supernodes.children());
+    let mut fronts = tabulate(nodes.len(), |k| Growing { node: nodes[k], waste: 0.0, merged: false });
+    let first_child = |parent: usize| children.of(parent).first().map_or(parent as Index, |&child| child);
+    Sweep::new(nodes.len(), WORK, first_child).run(
+        &mut fronts,
+        |parent| parent,
+        |range, parts, fronts| {
+            let mut candidates = Vec::new();
+            for parent in open(parts) {
+                let family = children.of(parent).iter().map(|&child| child as usize - range.start);
+                costs.merge_family(fronts, parent - range.start, family, &mut candidates);
+            }
+        },
+    );
+    contract(supernodes, &fronts)
 }
 
 /// The tree of the supernodes that were not merged into their parents.
-fn contract(supernodes: &Supernodes, fronts: &[Growing], merged: &[bool]) -> Supernodes {
-    let mut nodes: Vec<Supernode> =
-        fronts.iter().zip(merged).filter(|&(_, &merged)| !merged).map(|(front, _)| front.node).collect();
-    let mut front_of = vec![NONE; fronts.len()];
+fn contract(supernodes: &Supernodes, fronts: &[Growing]) -> Supernodes {
+    let kept = fronts.par_iter().with_min_len(16 * ITEMS_PER_TASK).filter(|front| !front.merged);
+    let mut nodes: Vec<Supernode> = kept.map(|front| front.node).collect();
+    let mut front_of = copies(NONE, fronts.len());
     let mut next = nodes.len();
-    for (old, node) in supernodes.nodes.iter().enumerate().rev() {
+    for (old, Growing { node, merged, .. }) in fronts.iter().enumerate().rev() {
         let above = if node.parent == NONE { NONE } else { front_of[node.parent as usize] };
-        if merged[old] {
+        if *merged {
             front_of[old] = above;
         } else {
             next -= 1;
@@ -99,5 +124,8 @@ fn contract(supernodes: &Supernodes, fronts: &[Growing], merged: &[bool]) -> Sup
             nodes[next].parent = above;
         }
     }
-    Supernodes { nodes, of_column: supernodes.of_column.iter().map(|&old| front_of[old as usize]).collect() }
+    Supernodes {
+        nodes,
+        of_column: tabulate(supernodes.of_column.len(), |column| front_of[supernodes.of_column[column] as usize]),
+    }
 }

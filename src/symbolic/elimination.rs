@@ -2,7 +2,7 @@
 
 use super::{counts::column_counts, etree::elimination_tree, postorder::postorder};
 use crate::matrix::{Index, NONE};
-use crate::order::{Graph, Pairs, positions};
+use crate::order::{Graph, Pairs, positions, tabulate};
 
 /// An elimination tree with its column counts. Columns are numbered in postorder, which leaves the fill unchanged.
 pub struct Elimination {
@@ -24,14 +24,9 @@ impl Elimination {
     pub fn new(graph: &Graph, requested: &[Index], pairs: Pairs) -> Self {
         let tree = elimination_tree(graph, requested, &positions(requested));
         let renumbered = postorder(&tree);
-        let mut order = vec![0; requested.len()];
-        let mut parent = vec![NONE; requested.len()];
-        for (old, &new) in renumbered.iter().enumerate() {
-            order[new as usize] = requested[old];
-            if tree[old] != NONE {
-                parent[new as usize] = renumbered[tree[old] as usize];
-            }
-        }
+        let olds = positions(&renumbered);
+        let order = tabulate(olds.len(), |new| requested[olds[new] as usize]);
+        let parent = tabulate(olds.len(), |new| *renumbered.get(tree[olds[new] as usize] as usize).unwrap_or(&NONE));
         let position = positions(&order);
         let mut counts = column_counts(graph, &order, &position, &parent);
         let mut ends_pair = vec![false; order.len()];

@@ -4,11 +4,8 @@ use rayon::prelude::*;
 
 use super::{Entry, Front};
 use crate::Result;
-use crate::matrix::{Index, NONE, Pattern, filled};
-use crate::order::{Graph, positions};
-
-/// The fewest fronts in a parallel task, so that a small matrix stays on the calling thread. An estimate.
-const FRONTS_PER_TASK: usize = 256;
+use crate::matrix::{Index, NONE, Pattern};
+use crate::order::{Finder, Graph, filled_in_parallel, lists_per_task, positions, split};
 
 /// The plan's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
 ///
@@ -21,54 +18,56 @@ pub fn map_entries(
     fronts: &[Front],
     rows: &[Index],
 ) -> Result<(Vec<Index>, Vec<Entry>)> {
-    let position = &positions(order);
+    let (size, position) = (order.len(), &positions(order));
     let later = |v: Index| graph.neighbours(v).iter().filter(move |&&u| position[u as usize] > position[v as usize]);
-    let slot = |vertex: Index, col: Index| {
-        let row = row_of(vertex);
-        pattern.row(row as usize).binary_search(&col).map_or(NONE, |at| pattern.offsets[row as usize] + at as Index)
-    };
+    let task = lists_per_task(graph.mean_degree());
 
     // At most 2³¹ vertices and 2³⁰ edges: the total fits an `Index`.
-    let mut offsets: Vec<Index> = filled(0, order.len() + 1)?;
-    for (vertex, &column) in (0..).zip(position) {
-        offsets[column as usize + 1] = 1 + later(vertex).count() as Index;
-    }
-    for column in 0..order.len() {
+    let mut offsets: Vec<Index> = filled_in_parallel(0, size + 1)?;
+    let counts = offsets[1..].par_iter_mut().zip(order).with_min_len(task);
+    counts.for_each(|(count, &pivot)| *count = 1 + later(pivot).count() as Index);
+    for column in 0..size {
         offsets[column + 1] += offsets[column];
     }
 
-    let mut entries = filled(Entry { row: 0, lower: NONE, upper: NONE }, offsets[order.len()] as usize)?;
-    let mut rest = entries.as_mut_slice();
-    let parts: Vec<&mut [Entry]> = fronts
-        .iter()
-        .map(|front| take(&mut rest, offsets[front.columns().end] - offsets[front.columns().start]))
-        .collect();
-
-    parts.into_par_iter().zip(fronts).with_min_len(FRONTS_PER_TASK).for_each(|(mut part, front)| {
-        let updates = &rows[front.update_rows()];
-        let row_within = |row: Index| {
-            if row < front.first + front.pivots {
-                row - front.first
-            } else {
-                front.pivots + updates.partition_point(|&update| update < row) as Index
-            }
+    let mut entries = filled_in_parallel(Entry { row: 0, lower: NONE, upper: NONE }, offsets[size] as usize)?;
+    let tasks: Vec<_> = (0..size).step_by(task).map(|first| first..size.min(first + task)).collect();
+    let parts =
+        split(&mut entries, tasks.iter().map(|columns| (offsets[columns.end] - offsets[columns.start]) as usize));
+    (tasks, parts).into_par_iter().for_each(|(columns, part)| {
+        let mut finder = Finder::new(pattern);
+        let mut slot = |vertex: Index, col: Index| {
+            finder.find(row_of(vertex) as usize, col as usize).map_or(NONE, |slot| slot as Index)
         };
-        for column in front.columns() {
-            let pivot = order[column];
-            let part = take(&mut part, offsets[column + 1] - offsets[column]);
-            for (entry, &other) in part.iter_mut().zip(std::iter::once(&order[column]).chain(later(pivot))) {
-                let row = row_within(position[other as usize]);
-                *entry = Entry { row, lower: slot(other, pivot), upper: slot(pivot, other) };
+        let mut front = fronts.partition_point(|front| front.columns().end <= columns.start);
+        let parts = split(part, columns.clone().map(|column| (offsets[column + 1] - offsets[column]) as usize));
+        for (column, part) in columns.zip(parts) {
+            while fronts[front].columns().end <= column {
+                front += 1;
             }
-            part.sort_unstable_by_key(|entry| entry.row);
+            let (Front { first, pivots, .. }, updates) = (&fronts[front], &rows[fronts[front].update_rows()]);
+            // The unknowns of one node follow each other.
+            let mut at = 0;
+            let mut row_within = |row: Index| {
+                if row < first + pivots {
+                    return row - first;
+                }
+                at = if updates.get(at + 1) == Some(&row) { at + 1 } else { updates.partition_point(|&u| u < row) };
+                pivots + at as Index
+            };
+            let pivot = order[column];
+            let diagonal = slot(pivot, pivot);
+            part[0] = Entry { row: row_within(column as Index), lower: diagonal, upper: diagonal };
+            // The neighbours ascend, as the pivot's row does.
+            let mut slots = pattern.slots(row_of(pivot) as usize);
+            for (entry, &other) in part[1..].iter_mut().zip(later(pivot)) {
+                slots.start += pattern.indices[slots.clone()].iter().take_while(|&&col| col < other).count();
+                let stored = pattern.indices[slots.clone()].first() == Some(&other);
+                let upper = if stored { slots.start as Index } else { NONE };
+                *entry = Entry { row: row_within(position[other as usize]), lower: slot(other, pivot), upper };
+            }
+            part[1..].sort_unstable_by_key(|entry| entry.row);
         }
     });
     Ok((offsets, entries))
-}
-
-/// Splits off the first `count` entries.
-fn take<'a>(entries: &mut &'a mut [Entry], count: Index) -> &'a mut [Entry] {
-    let (head, tail) = std::mem::take(entries).split_at_mut(count as usize);
-    *entries = tail;
-    head
 }

@@ -1,26 +1,33 @@
 //! The elimination tree.
 
+use super::sweep::{Sweep, open};
 use crate::matrix::{Index, NONE};
-use crate::order::Graph;
+use crate::order::{Graph, copies, tabulate};
 
 /// The parent of each column of the reordered matrix (Liu, 1986), which is the first row below the diagonal in that
 /// column of L. Roots have `NONE`.
 pub fn elimination_tree(graph: &Graph, order: &[Index], position: &[Index]) -> Vec<Index> {
-    let mut parent = vec![NONE; order.len()];
-    // A shortcut from each column towards the root of its tree so far.
-    let mut ancestor = vec![NONE; order.len()];
-    for (row, &vertex) in (0..).zip(order) {
-        // a[row, column] ≠ 0 makes `row` an ancestor of `column`, so it adopts the root of that column's tree.
-        for &neighbour in graph.neighbours(vertex) {
-            let mut column = position[neighbour as usize];
-            while column < row {
-                let above = std::mem::replace(&mut ancestor[column as usize], row);
-                if above == NONE {
-                    parent[column as usize] = row;
+    let columns = |row: usize| graph.neighbours(order[row]).iter().map(|&neighbour| position[neighbour as usize]);
+    let sweep = Sweep::new(order.len(), graph.mean_degree(), |row| columns(row).fold(row as Index, Index::min));
+    // Each column's parent, and a shortcut towards the root of its tree so far.
+    let mut links = copies((NONE, NONE), order.len());
+    sweep.run(
+        &mut links,
+        |row| row,
+        |rows, parts, links| {
+            for row in open(parts) {
+                // a[row, column] ≠ 0 makes `row` an ancestor of `column`, so it adopts the root of that column's tree.
+                for mut column in columns(row) {
+                    while column < row as Index {
+                        let (parent, ancestor) = &mut links[column as usize - rows.start];
+                        column = std::mem::replace(ancestor, row as Index);
+                        if column == NONE {
+                            *parent = row as Index;
+                        }
+                    }
                 }
-                column = above;
             }
-        }
-    }
-    parent
+        },
+    );
+    tabulate(links.len(), |column| links[column].0)
 }

@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Front, Level, elimination::Elimination, rows::FrontTree, supernodes::Supernodes};
+use rayon::prelude::*;
+
+use super::rows::{FRONTS_PER_TASK, FrontTree};
+use super::{Front, Level, elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
-use crate::matrix::{Index, filled};
+use crate::matrix::Index;
+use crate::order::{copies, filled_in_parallel, split, tabulate};
 
 /// The parts of a plan that the numbering decides. Nothing has a place in the arena yet.
 pub struct Numbering {
@@ -22,15 +26,14 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
     let (visited, depths) = breadth_first(&tree);
     let columns = supernodes.columns();
     let mut order = Vec::with_capacity(elimination.order.len());
-    let mut renumbered = vec![0; elimination.order.len()];
-    let mut rows = filled(0, tree.rows.len())?;
+    let mut renumbered = copies(0, elimination.order.len());
     let mut fronts = Vec::with_capacity(visited.len());
     let mut levels = Vec::with_capacity(depths.len());
 
     let has_pairs = elimination.ends_pair.contains(&true);
     let mut pivots = Vec::new();
     let (mut rows_at, mut next_child) = (0, 0);
-    for depth in depths.into_iter().rev() {
+    for depth in depths.iter().rev().cloned() {
         levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len(), panels: 0..0, blocks: 0..0 });
         for &old in &visited[depth] {
             let node = &tree.nodes[old as usize];
@@ -48,7 +51,6 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
                 block_stride: 0,
                 strip_width: 0,
             });
-            rows[rows_at..][..node.rows.len()].copy_from_slice(tree.rows_of(old));
             rows_at += node.rows.len();
             if node.pivots > 0 {
                 pivots.extend_from_slice(columns.of(old as usize));
@@ -57,17 +59,22 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
                 }
                 for column in pivots.drain(..) {
                     renumbered[column as usize] = order.len() as Index;
-                    order.push(elimination.order[column as usize]);
+                    order.push(column);
                 }
             }
         }
     }
-    for row in &mut rows {
-        *row = renumbered[*row as usize];
-    }
-    if has_pairs {
-        fronts.iter().for_each(|front| rows[front.update_rows()].sort());
-    }
+
+    let order = tabulate(order.len(), |k| elimination.order[order[k] as usize]);
+    let mut rows = filled_in_parallel(0, rows_at)?;
+    let parts = split(&mut rows, fronts.iter().map(|front| front.updates as usize));
+    let olds: Vec<Index> = depths.into_iter().rev().flat_map(|depth| &visited[depth]).copied().collect();
+    (parts, olds).into_par_iter().with_min_len(FRONTS_PER_TASK).for_each(|(part, old)| {
+        part.iter_mut().zip(tree.rows_of(old)).for_each(|(new, &row)| *new = renumbered[row as usize]);
+        if has_pairs {
+            part.sort();
+        }
+    });
     Ok(Numbering { order, fronts, levels, rows })
 }
 

@@ -17,6 +17,7 @@ mod plan;
 mod postorder;
 mod rows;
 mod supernodes;
+mod sweep;
 #[cfg(test)]
 mod tests;
 

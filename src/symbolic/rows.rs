@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
+use super::sweep::{Sweep, open};
 use super::{Front, elimination::Elimination, supernodes::Supernodes};
-use crate::matrix::{Index, NONE, filled};
-use crate::order::Graph;
+use crate::matrix::Index;
+use crate::order::{Graph, ITEMS_PER_TASK, filled_in_parallel, split};
 use crate::{Error, Result};
+
+/// The fewest fronts in a parallel task.
+pub const FRONTS_PER_TASK: usize = 32;
 
 /// A front before it has its final number. Its ranges point into the lists of its [`FrontTree`].
 pub struct Node {
@@ -27,33 +33,49 @@ impl FrontTree {
     /// A front's update rows are those of its children and of its columns of A that lie beyond its last pivot.
     pub fn new(graph: &Graph, elimination: &Elimination, supernodes: &Supernodes) -> Result<Self> {
         let (children, columns) = (supernodes.children(), supernodes.columns());
-        let count = supernodes.nodes.len();
-        let mut tree = Self { nodes: Vec::with_capacity(count), rows: Vec::new(), children: Vec::with_capacity(count) };
-        tree.reserve_rows(supernodes.nodes.iter().fold(0, |sum, node| sum.saturating_add(node.updates as usize)))?;
-
-        let mut seen_in = vec![NONE; graph.vertices()];
-        let mut rows = Vec::new();
+        let (mut rows_at, mut children_at) = (0_usize, 0);
+        let mut tree =
+            Self { nodes: Vec::with_capacity(supernodes.nodes.len()), rows: Vec::new(), children: Vec::new() };
         for (front, node) in supernodes.nodes.iter().enumerate() {
-            let last_pivot = columns.of(front)[node.pivots as usize - 1];
-            let mut add = |row: Index| {
-                if row > last_pivot && std::mem::replace(&mut seen_in[row as usize], front as Index) != front as Index {
-                    rows.push(row);
-                }
-            };
-            for &child in children.of(front) {
-                tree.rows_of(child).iter().for_each(|&row| add(row));
-            }
-            for &column in columns.of(front) {
-                for &neighbour in graph.neighbours(elimination.order[column as usize]) {
-                    add(elimination.position[neighbour as usize]);
-                }
-            }
-            debug_assert_eq!(rows.len(), node.updates as usize);
-            // The stable sort finds the children's ascending runs and merges them.
-            rows.sort();
-            tree.push(node.pivots, &rows, children.of(front))?;
-            rows.clear();
+            tree.children.extend_from_slice(children.of(front));
+            let (rows, children) =
+                (rows_at..rows_at.saturating_add(node.updates as usize), children_at..tree.children.len());
+            (rows_at, children_at) = (rows.end, children.end);
+            tree.nodes.push(Node { pivots: node.pivots, rows, children });
         }
+        tree.rows = filled_in_parallel(0, rows_at)?;
+
+        let nodes = &tree.nodes;
+        let first_child = |front: usize| children.of(front).first().map_or(front as Index, |&child| child);
+        let start = |front: usize| nodes.get(front).map_or(rows_at, |node| node.rows.start);
+        let sweep = Sweep::new(nodes.len(), 4 * ITEMS_PER_TASK / FRONTS_PER_TASK, first_child);
+        sweep.run(&mut tree.rows, start, |fronts, parts, all| {
+            let first = start(fronts.start);
+            let part = |front: usize| nodes[front].rows.start - first..nodes[front].rows.end - first;
+            let (mut seen, mut rows) = (vec![0_u64; graph.vertices().div_ceil(64)], Vec::new());
+            for front in open(parts) {
+                let last_pivot = columns.of(front)[nodes[front].pivots as usize - 1];
+                let mut add = |row: Index| {
+                    let (word, bit) = (&mut seen[row as usize / 64], 1 << (row % 64));
+                    if row > last_pivot && *word & bit == 0 {
+                        *word |= bit;
+                        rows.push(row);
+                    }
+                };
+                for &child in children.of(front) {
+                    all[part(child as usize)].iter().for_each(|&row| add(row));
+                }
+                for &column in columns.of(front) {
+                    for &neighbour in graph.neighbours(elimination.order[column as usize]) {
+                        add(elimination.position[neighbour as usize]);
+                    }
+                }
+                // The stable sort finds the children's ascending runs and merges them.
+                rows.sort();
+                all[part(front)].copy_from_slice(&rows);
+                rows.drain(..).for_each(|row| seen[row as usize / 64] = 0);
+            }
+        });
         Ok(tree)
     }
 
@@ -84,22 +106,29 @@ impl FrontTree {
 
 /// For each update row, its row within the parent front. Both lists ascend, so one pass over the parent serves a child.
 pub fn parent_rows(fronts: &[Front], rows: &[Index]) -> Result<Vec<Index>> {
-    let mut parent_rows = filled(0, rows.len())?;
-    for parent in fronts {
-        let updates = &rows[parent.update_rows()];
-        for child in &fronts[parent.children.start as usize..parent.children.end as usize] {
-            let mut passed = 0;
-            for (target, &row) in parent_rows[child.update_rows()].iter_mut().zip(&rows[child.update_rows()]) {
-                *target = if row < parent.first + parent.pivots {
-                    row - parent.first
-                } else {
-                    while updates[passed] < row {
-                        passed += 1;
-                    }
-                    parent.pivots + passed as Index
-                };
+    let mut parent_rows = filled_in_parallel(0, rows.len())?;
+    // The children of consecutive fronts are consecutive.
+    let children = |parent: &Front| &fronts[parent.children.start as usize..parent.children.end as usize];
+    let length = |parents: &[Front]| parents.iter().flat_map(children).map(|child| child.updates as usize).sum();
+    let parts = split(&mut parent_rows, fronts.chunks(FRONTS_PER_TASK).map(length));
+    fronts.par_chunks(FRONTS_PER_TASK).zip(parts).for_each(|(parents, part)| {
+        let mut targets = part.iter_mut();
+        for parent in parents {
+            let updates = &rows[parent.update_rows()];
+            for child in children(parent) {
+                let mut passed = 0;
+                for (&row, target) in rows[child.update_rows()].iter().zip(&mut targets) {
+                    *target = if row < parent.first + parent.pivots {
+                        row - parent.first
+                    } else {
+                        while updates[passed] < row {
+                            passed += 1;
+                        }
+                        parent.pivots + passed as Index
+                    };
+                }
             }
         }
-    }
+    });
     Ok(parent_rows)
 }

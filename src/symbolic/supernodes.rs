@@ -2,6 +2,7 @@
 
 use super::elimination::Elimination;
 use crate::matrix::{Index, NONE};
+use crate::order::{copies, tabulate};
 
 /// A connected piece of the elimination tree. Its update rows are those of its last column.
 #[derive(Debug, Clone, Copy)]
@@ -32,23 +33,27 @@ impl Supernodes {
     /// The second column of a pair always joins the first.
     pub fn fundamental(elimination: &Elimination) -> Self {
         let Elimination { parent, counts, ends_pair, .. } = elimination;
-        let mut children: Vec<Index> = vec![0; parent.len()];
-        for &above in parent.iter().filter(|&&above| above != NONE) {
-            children[above as usize] += 1;
+        // In postorder the last child comes just before its parent.
+        let mut has_others = vec![false; parent.len()];
+        for (column, &above) in parent.iter().enumerate().filter(|&(_, &above)| above != NONE) {
+            has_others[above as usize] |= above as usize != column + 1;
         }
+        let joins = |column: usize| {
+            let only_child = parent[column - 1] as usize == column && !has_others[column];
+            ends_pair[column] | (only_child & (counts[column - 1] == counts[column] + 1))
+        };
 
-        let mut nodes: Vec<Supernode> = Vec::new();
-        let mut of_column = Vec::with_capacity(parent.len());
-        for (column, &count) in counts.iter().enumerate() {
-            // In postorder an only child comes just before its parent.
-            let child = nodes.pop_if(|child| ends_pair[column] || (children[column] == 1 && child.updates == count));
-            of_column.push(nodes.len() as Index);
-            let pivots = child.map_or(0, |child| child.pivots) + 1;
-            nodes.push(Supernode { pivots, updates: count - 1, parent: parent[column] });
+        // A column is stored as the last of its supernode until another joins.
+        let (mut of_column, mut lasts, mut count) = (copies(0, parent.len()), copies(0, parent.len()), 0);
+        for (column, supernode) in of_column.iter_mut().enumerate() {
+            count += usize::from(column == 0 || !joins(column));
+            (*supernode, lasts[count - 1]) = (count as Index - 1, column);
         }
-        for node in nodes.iter_mut().filter(|node| node.parent != NONE) {
-            node.parent = of_column[node.parent as usize];
-        }
+        let nodes = tabulate(count, |k| Supernode {
+            pivots: (lasts[k] + 1 - k.checked_sub(1).map_or(0, |before| lasts[before] + 1)) as Index,
+            updates: counts[lasts[k]] - 1,
+            parent: of_column.get(parent[lasts[k]] as usize).copied().unwrap_or(NONE),
+        });
         Self { nodes, of_column }
     }
 
@@ -76,14 +81,14 @@ pub struct Buckets {
 impl Buckets {
     /// Sorts items by their keys, which are below `count`. Those whose key is `NONE` are left out.
     fn new(count: usize, keys: impl DoubleEndedIterator<Item = Index> + ExactSizeIterator + Clone) -> Self {
-        let mut offsets: Vec<Index> = vec![0; count + 1];
+        let mut offsets: Vec<Index> = copies(0, count + 1);
         for key in keys.clone().filter(|&key| key != NONE) {
             offsets[key as usize] += 1;
         }
         for key in 0..count {
             offsets[key + 1] += offsets[key];
         }
-        let mut items = vec![0; offsets[count] as usize];
+        let mut items = copies(0, offsets[count] as usize);
         for (item, key) in keys.enumerate().rev().filter(|&(_, key)| key != NONE) {
             offsets[key as usize] -= 1;
             items[offsets[key as usize] as usize] = item as Index;

@@ -1,8 +1,13 @@
 //! The matching of greatest product, as the assignment of least cost with c = −log |a|.
 
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
 use super::{equilibration::Exponents, logarithms::Logarithms, search::Search};
 use crate::Result;
-use crate::matrix::{Index, NONE, Pattern, filled};
+use crate::matrix::{Index, NONE, Pattern};
+use crate::order::{ITEMS_PER_TASK, filled_in_parallel, rows_in_parallel, tabulate};
 
 /// The cost of an entry that may not be matched.
 const FORBIDDEN: i32 = i32::MAX;
@@ -36,19 +41,25 @@ impl<'a> Assignment<'a> {
     /// A maximum matching of the scaled matrix. Scaling changes no matching's rank, but makes the greedy start better.
     pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool) -> Result<Self> {
         let (pattern, size) = (matrix.pattern, matrix.pattern.rows);
-        let mut costs = filled(FORBIDDEN, pattern.entries())?;
-        for row in 0..size {
-            for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
-                let cost = matrix.at(slot).map(|entry| -(entry + exponents.rows[row] + exponents.cols[col as usize]));
+        let mut costs = filled_in_parallel(FORBIDDEN, pattern.entries())?;
+        let task = 4 * ITEMS_PER_TASK;
+        costs.par_chunks_mut(task).enumerate().for_each(|(k, costs)| {
+            let mut row = pattern.locate(k * task).0;
+            for (slot, stored) in (k * task..).zip(costs) {
+                while pattern.slots(row).end <= slot {
+                    row += 1;
+                }
+                let col = pattern.indices[slot] as usize;
+                let cost = matrix.at(slot).map(|entry| -(entry + exponents.rows[row] + exponents.cols[col]));
                 if let Some(cost) = cost.or(use_zeros.then_some(ZERO_COST)) {
-                    costs[slot] = (cost + OFF_DIAGONAL * i64::from(col as usize != row)) as i32;
+                    *stored = (cost + OFF_DIAGONAL * i64::from(col != row)) as i32;
                 }
             }
-        }
-        let (row_of_col, col_of_row) = (filled(NONE, size)?, filled(NONE, size)?);
-        let (row_duals, col_duals) = (filled(0, size)?, filled(0, size)?);
+        });
+        let (row_of_col, col_of_row) = (filled_in_parallel(NONE, size)?, filled_in_parallel(NONE, size)?);
+        let (row_duals, col_duals) = (filled_in_parallel(0, size)?, filled_in_parallel(0, size)?);
         let mut assignment = Self { pattern, costs, row_of_col, col_of_row, row_duals, col_duals };
-        assignment.start_duals()?;
+        assignment.start_duals();
         assignment.match_greedily();
         assignment.augment()?;
         Ok(assignment)
@@ -87,22 +98,26 @@ impl<'a> Assignment<'a> {
     }
 
     /// Gives every row, and then every column, an entry of no reduced cost.
-    fn start_duals(&mut self) -> Result<()> {
-        let mut least = filled(i64::MAX, self.pattern.cols)?;
-        for row in 0..self.pattern.rows {
-            self.row_duals[row] = self.edges(row).map(|(_, cost)| cost).min().unwrap_or(0);
-            self.edges(row).for_each(|(col, cost)| least[col] = least[col].min(cost));
-        }
-        self.col_duals = least.into_iter().map(|cost| if cost == i64::MAX { 0 } else { cost }).collect();
-        Ok(())
+    fn start_duals(&mut self) {
+        let least = tabulate(self.pattern.cols, |_| AtomicI64::new(i64::MAX));
+        let row_dual = |row: usize| {
+            let dual = self.edges(row).map(|(_, cost)| cost).min().unwrap_or(0);
+            for (col, cost) in self.edges(row).filter(|&(col, cost)| cost - dual < least[col].load(Relaxed)) {
+                least[col].fetch_min(cost - dual, Relaxed);
+            }
+            dual
+        };
+        self.row_duals = rows_in_parallel(self.pattern).map(row_dual).collect();
+        let costs = least.into_iter().map(AtomicI64::into_inner);
+        self.col_duals = costs.map(|cost| if cost == i64::MAX { 0 } else { cost }).collect();
     }
 
     /// Matches entries of no reduced cost. Rows that cannot keep their diagonal go first and swap with a neighbour, as
     /// a constraint or a voltage source does. That leaves the other diagonals free, and the cycles short.
     fn match_greedily(&mut self) {
-        let size = self.pattern.rows;
-        for row in 0..size {
-            if self.col_of_row[row] == NONE && !self.is_tight(row, row) {
+        let keeps_diagonal: Vec<bool> = rows_in_parallel(self.pattern).map(|row| self.is_tight(row, row)).collect();
+        for (row, &keeps) in keeps_diagonal.iter().enumerate() {
+            if self.col_of_row[row] == NONE && !keeps {
                 let swaps = |col: usize| self.col_of_row[col] == NONE && self.is_tight(col, row);
                 let found = self.edges(row).find(|&(col, cost)| cost == 0 && swaps(col));
                 if let Some((col, _)) = found {
@@ -111,8 +126,8 @@ impl<'a> Assignment<'a> {
                 }
             }
         }
-        for row in 0..size {
-            if self.col_of_row[row] == NONE && self.is_tight(row, row) {
+        for (row, &keeps) in keeps_diagonal.iter().enumerate() {
+            if self.col_of_row[row] == NONE && keeps {
                 self.link(row, row);
             }
         }

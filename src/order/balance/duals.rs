@@ -7,9 +7,12 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
+use rayon::prelude::*;
+
 use super::{assignment::Assignment, equilibration::Exponents, logarithms::OCTAVE};
 use crate::Result;
 use crate::matrix::{Index, filled};
+use crate::order::{filled_in_parallel, join, rows_in_parallel, tabulate};
 
 /// Entries may exceed the matched ones by this much: a factor of 2. Along a chain the exact duals multiply up every
 /// excess, however slight.
@@ -29,36 +32,47 @@ pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric
     let Assignment { row_of_col, row_duals, col_duals, .. } = assignment;
     let size = row_of_col.len();
     // At the target, a matched entry's row and column share its cost equally.
-    let target: Vec<i64> = (0..size).map(|k| (row_duals[row_of_col[k] as usize] - col_duals[k]) / 2).collect();
-    let negated: Vec<i64> = target.iter().map(|&t| -t).collect();
-    let forward = Constraints::new(assignment, false)?;
-    let backward = Constraints::new(assignment, true)?;
+    let target = tabulate(size, |k| (row_duals[row_of_col[k] as usize] - col_duals[k]) / 2);
+    // The mirror image of a symmetric matrix's matching is as good, and its entries have to stay at 1 as well.
+    let mirror = |j: usize, k: usize| symmetric && row_of_col[row_of_col[j] as usize] as usize == k;
+    let allowance = |slack: i64, j, k| if mirror(j, k) { slack - SLACK } else { slack };
+    let feasible = rows_in_parallel(assignment.pattern).all(|j| {
+        assignment.edges(row_of_col[j] as usize).all(|(k, cost)| target[k] - target[j] <= cost + allowance(SLACK, j, k))
+    });
+    let shifts = if feasible { target } else { nearest_shifts(assignment, &target, range, allowance)? };
 
-    let mut slack = SLACK;
-    let shifts = loop {
-        // The mirror image of a symmetric matrix's matching is as good, and its entries have to stay at 1 as well.
-        let mirror = |j: usize, k: usize| symmetric && row_of_col[row_of_col[j] as usize] as usize == k;
-        let allowance = |j, k| if mirror(j, k) { slack - SLACK } else { slack };
-        let below = forward.greatest_below(&target, allowance);
-        let above = backward.greatest_below(&negated, |k, j| allowance(j, k));
-        let shifts: Vec<i64> = below.iter().zip(above).map(|(below, above)| (below - above) >> 1).collect();
-        if shifts.iter().zip(&target).all(|(shift, t)| (shift - t).abs() <= (range + EXTRA_MOVE).min(MAX_MOVE)) {
-            break shifts;
-        }
-        slack *= 2;
-    };
-
-    let mut exponents = plain.clone();
-    for (col, (&row, shift)) in row_of_col.iter().zip(shifts).enumerate() {
-        exponents.rows[row as usize] += row_duals[row as usize] - shift;
-        exponents.cols[col] += col_duals[col] + shift;
-    }
+    let row = |i: usize| plain.rows[i] + row_duals[i] - shifts[assignment.col_of_row[i] as usize];
+    let col = |k: usize| plain.cols[k] + col_duals[k] + shifts[k];
+    let mut exponents = Exponents { rows: tabulate(size, row), cols: tabulate(size, col) };
     if symmetric {
         // |a[i, j]| is the geometric mean of two bounded entries (Duff and Pralet, 2005).
         exponents.rows.iter_mut().zip(&exponents.cols).for_each(|(row, col)| *row = (*row + col) >> 1);
         exponents.cols.copy_from_slice(&exponents.rows);
     }
     Ok(exponents)
+}
+
+/// The shifts nearest a target that breaks some constraint. `allowance` lengthens an edge, given the slack.
+fn nearest_shifts(
+    assignment: &Assignment,
+    target: &[i64],
+    range: i64,
+    allowance: impl Fn(i64, usize, usize) -> i64 + Sync,
+) -> Result<Vec<i64>> {
+    let (entries, negated) = (assignment.pattern.entries(), tabulate(target.len(), |k| -target[k]));
+    let (forward, backward) =
+        join(entries, || Constraints::new(assignment, false), || Constraints::new(assignment, true));
+    let (forward, backward) = (forward?, backward?);
+    let mut slack = SLACK;
+    loop {
+        let below = || forward.greatest_below(target, |j, k| allowance(slack, j, k));
+        let (below, above) = join(entries, below, || backward.greatest_below(&negated, |k, j| allowance(slack, j, k)));
+        let shifts = tabulate(target.len(), |k| (below[k] - above[k]) >> 1);
+        if shifts.iter().zip(target).all(|(shift, t)| (shift - t).abs() <= (range + EXTRA_MOVE).min(MAX_MOVE)) {
+            return Ok(shifts);
+        }
+        slack *= 2;
+    }
 }
 
 /// A graph on the columns, whose edge from j to k says t[k] − t[j] ≤ its length.
@@ -79,7 +93,7 @@ impl Constraints {
         let mut offsets: Vec<Index> = filled(0, size + 1)?;
         all().for_each(|(tail, _, _)| offsets[tail] += 1);
         (0..size).for_each(|tail| offsets[tail + 1] += offsets[tail]);
-        let mut edges = filled((0, 0), offsets[size] as usize)?;
+        let mut edges = filled_in_parallel((0, 0), offsets[size] as usize)?;
         all().for_each(|(tail, head, cost)| {
             offsets[tail] -= 1;
             edges[offsets[tail] as usize] = (head as Index, cost);
@@ -89,7 +103,7 @@ impl Constraints {
 
     /// The greatest solution that nowhere exceeds `bound`, with each edge lengthened by its allowance.
     fn greatest_below(&self, bound: &[i64], allowance: impl Fn(usize, usize) -> i64) -> Vec<i64> {
-        let mut values = bound.to_vec();
+        let mut values = tabulate(bound.len(), |k| bound[k]);
         let mut queue = BinaryHeap::new();
         let relax = |tail: usize, value: i64, values: &mut [i64], queue: &mut BinaryHeap<_>| {
             for &(head, length) in &self.edges[self.offsets[tail] as usize..self.offsets[tail + 1] as usize] {

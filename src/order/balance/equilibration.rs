@@ -1,8 +1,13 @@
 //! Scaling the largest entry of every row and column to 1 (Ruiz, 2001).
 
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
 use super::logarithms::{Logarithms, OCTAVE};
 use crate::Result;
-use crate::matrix::{Index, filled};
+use crate::matrix::Index;
+use crate::order::{ITEMS_PER_TASK, filled_in_parallel, rows_in_parallel, tabulate};
 
 /// Passes stop once every largest entry is this near 1. The rounding to powers of two is four times coarser.
 const TOLERANCE: i64 = OCTAVE / 8;
@@ -11,7 +16,6 @@ const TOLERANCE: i64 = OCTAVE / 8;
 const MAX_PASSES: usize = 24;
 
 /// The logarithms of the row and column factors.
-#[derive(Clone)]
 pub struct Exponents {
     pub rows: Vec<i64>,
     pub cols: Vec<i64>,
@@ -19,7 +23,7 @@ pub struct Exponents {
 
 impl Exponents {
     pub fn zero(size: usize) -> Result<Self> {
-        Ok(Self { rows: filled(0, size)?, cols: filled(0, size)? })
+        Ok(Self { rows: filled_in_parallel(0, size)?, cols: filled_in_parallel(0, size)? })
     }
 
     /// The logarithm of a scaled entry, unless it is zero or absent.
@@ -31,30 +35,36 @@ impl Exponents {
     /// Divides each row and each column by the square root of its largest entry, until all of those are near 1.
     pub fn equilibrate(&mut self, matrix: &Logarithms, symmetric: bool) {
         const EMPTY: i64 = i64::MIN;
-        let pattern = matrix.pattern;
-        let mut largest = self.clone();
+        let (pattern, least) = (matrix.pattern, 4 * ITEMS_PER_TASK);
+        let mut in_rows = Vec::new();
+        let mut in_cols = tabulate(if symmetric { 0 } else { pattern.cols }, |_| AtomicI64::new(EMPTY));
         for _ in 0..MAX_PASSES {
-            largest.cols.fill(EMPTY);
-            for row in 0..pattern.rows {
-                let mut in_row = EMPTY;
+            let largest_in = |row: usize| {
+                let mut largest = EMPTY;
                 for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
                     if let Some(entry) = matrix.at(slot) {
                         let entry = entry + self.rows[row] + self.cols[col as usize];
-                        in_row = in_row.max(entry);
-                        largest.cols[col as usize] = largest.cols[col as usize].max(entry);
+                        largest = largest.max(entry);
+                        if let Some(in_col) = in_cols.get(col as usize).filter(|in_col| in_col.load(Relaxed) < entry) {
+                            in_col.fetch_max(entry, Relaxed);
+                        }
                     }
                 }
-                largest.rows[row] = in_row;
-            }
-            if symmetric {
-                // They differ only if the magnitudes are not quite symmetric. The factors must be equal regardless.
-                largest.cols.copy_from_slice(&largest.rows);
-            }
-            if largest.rows.iter().chain(&largest.cols).all(|&entry| entry == EMPTY || entry.abs() <= TOLERANCE) {
+                largest
+            };
+            rows_in_parallel(pattern).map(largest_in).collect_into_vec(&mut in_rows);
+            let settled = |entry: i64| entry == EMPTY || entry.abs() <= TOLERANCE;
+            if in_rows.iter().all(|&entry| settled(entry)) && in_cols.iter().all(|entry| settled(entry.load(Relaxed))) {
                 return;
             }
-            let lines = self.rows.iter_mut().zip(&largest.rows).chain(self.cols.iter_mut().zip(&largest.cols));
-            lines.filter(|&(_, &entry)| entry != EMPTY).for_each(|(exponent, entry)| *exponent -= entry / 2);
+            let lines = (&mut self.rows, &mut self.cols, &in_rows).into_par_iter().with_min_len(least);
+            let half = |entry: i64| if entry == EMPTY { 0 } else { entry / 2 };
+            // If the magnitudes are not quite symmetric, the factors must be equal regardless.
+            lines.for_each(|(row, col, &entry)| {
+                (*row, *col) = (*row - half(entry), *col - i64::from(symmetric) * half(entry))
+            });
+            let cols = (&mut self.cols, &mut in_cols).into_par_iter().with_min_len(least);
+            cols.for_each(|(col, entry)| *col -= half(std::mem::replace(entry.get_mut(), EMPTY)));
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Magnitudes as fixed-point logarithms, in which nothing overflows and ties are exact.
 
+use rayon::prelude::*;
+
 use crate::Result;
-use crate::matrix::{Pattern, filled};
+use crate::matrix::Pattern;
+use crate::order::{ITEMS_PER_TASK, filled_in_parallel};
 
 /// The units in a factor of two. One unit is about 1%, far finer than the choice of a pivot needs.
 pub const OCTAVE: i64 = 64;
@@ -21,16 +24,20 @@ pub struct Logarithms<'a> {
 
 impl<'a> Logarithms<'a> {
     pub fn new(pattern: &'a Pattern, magnitudes: &[f64]) -> Result<Self> {
-        let finite = || magnitudes.iter().map(|&magnitude| if magnitude.is_finite() { magnitude } else { 1.0 });
-        let largest = finite().fold(0.0, f64::max);
+        let finite = || {
+            let all = magnitudes.par_iter().with_min_len(4 * ITEMS_PER_TASK);
+            all.map(|&magnitude| if magnitude.is_finite() { magnitude } else { 1.0 })
+        };
+        let largest = finite().reduce(|| 0.0, f64::max);
         let largest = if largest > 0.0 { largest.log2() } else { 0.0 };
-        let mut values = filled(ZERO, magnitudes.len())?;
-        let mut range = 0;
-        for (value, magnitude) in values.iter_mut().zip(finite()).filter(|&(_, magnitude)| magnitude > 0.0) {
+        let mut values = filled_in_parallel(ZERO, magnitudes.len())?;
+        let nonzeros = values.par_iter_mut().zip(finite()).filter(|&(_, magnitude)| magnitude > 0.0);
+        let depths = nonzeros.map(|(value, magnitude)| {
             let below = ((largest - magnitude.log2()) * OCTAVE as f64 + 0.5) as i32;
             *value = -below;
-            range = range.max(below);
-        }
+            below
+        });
+        let range = depths.reduce(|| 0, i32::max);
         Ok(Self { pattern, values, largest, range: range.into() })
     }
 

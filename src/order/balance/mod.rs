@@ -16,6 +16,9 @@ mod tests;
 
 pub use scaling::Scaling;
 
+use rayon::prelude::*;
+
+use super::rows_in_parallel;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::{Error, Result};
 use assignment::Assignment;
@@ -71,7 +74,7 @@ pub fn balance(pattern: &Pattern, magnitudes: &[f64], symmetric: bool, force_mat
     exponents.equilibrate(&matrix, symmetric);
 
     let good = |k| exponents.scaled(&matrix, k, k).is_some_and(|entry| entry >= -GOOD_DIAGONAL);
-    let matched = force_matching || !(0..pattern.rows).all(good);
+    let matched = force_matching || !rows_in_parallel(pattern).all(good);
     let (mut pivots, mut defect) = (Pivots::Diagonal, None);
     if matched {
         let assignment;

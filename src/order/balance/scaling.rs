@@ -3,7 +3,8 @@
 use super::equilibration::Exponents;
 use super::logarithms::{Logarithms, OCTAVE};
 use crate::Result;
-use crate::matrix::{Pattern, filled};
+use crate::matrix::Pattern;
+use crate::order::{filled_in_parallel, tabulate};
 
 /// The largest exponent at which a power of two and its reciprocal are both normal.
 const MAX_EXPONENT: f64 = 1022.0;
@@ -20,11 +21,12 @@ impl Scaling {
     pub(super) fn new(matrix: &Logarithms, exponents: &Exponents, symmetric: bool) -> Result<Self> {
         let size = exponents.rows.len();
         let octaves = |&exponent: &i64| exponent as f64 / OCTAVE as f64 - matrix.largest / 2.0;
-        let mut lines: Vec<f64> = exponents.rows.iter().chain(&exponents.cols).map(octaves).collect();
+        let mut lines =
+            tabulate(2 * size, |k| octaves(if k < size { &exponents.rows[k] } else { &exponents.cols[k - size] }));
         if !symmetric {
             split_evenly(matrix.pattern, &mut lines)?;
         }
-        let powers = |lines: &[f64]| lines.iter().map(|&exponent| power_of_two(exponent)).collect();
+        let powers = |lines: &[f64]| tabulate(size, |k| power_of_two(lines[k]));
         Ok(Self { rows: powers(&lines[..size]), cols: powers(&lines[size..]) })
     }
 }
@@ -38,15 +40,18 @@ fn power_of_two(exponent: f64) -> f64 {
 /// extreme factor is as mild as it can be. `lines` holds the exponents of the rows and then of the columns.
 fn split_evenly(pattern: &Pattern, lines: &mut [f64]) -> Result<()> {
     let size = pattern.rows;
-    let mut link: Vec<usize> = (0..2 * size).collect();
+    let mut link = tabulate(2 * size, |line| line);
     for row in 0..size {
+        // No entry has joined this row to anything yet.
+        let mut root = row;
         for &col in pattern.row(row) {
-            let (a, b) = (find(&mut link, row), find(&mut link, size + col as usize));
-            link[a.max(b)] = a.min(b);
+            let other = find(&mut link, size + col as usize);
+            link[root.max(other)] = root.min(other);
+            root = root.min(other);
         }
     }
     let sign = |line: usize| if line < size { 1.0 } else { -1.0 };
-    let mut spans = filled((f64::INFINITY, f64::NEG_INFINITY), 2 * size)?;
+    let mut spans = filled_in_parallel((f64::INFINITY, f64::NEG_INFINITY), 2 * size)?;
     for (line, &exponent) in lines.iter().enumerate() {
         let (span, signed) = (&mut spans[find(&mut link, line)], sign(line) * exponent);
         *span = (span.0.min(signed), span.1.max(signed));

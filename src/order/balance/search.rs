@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use super::assignment::Assignment;
 use crate::Result;
 use crate::matrix::{Index, NONE, filled};
+use crate::order::filled_in_parallel;
 
 /// The best path so far to a column.
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ pub struct Search {
 
 impl Search {
     pub fn new(size: usize) -> Result<Self> {
-        let (labels, served) = (filled(UNREACHED, size)?, filled(false, size)?);
+        let (labels, served) = (filled_in_parallel(UNREACHED, size)?, filled(false, size)?);
         Ok(Self { labels, touched: Vec::new(), queue: BinaryHeap::new(), served, ends: Vec::new() })
     }
 

@@ -4,7 +4,7 @@
 
 use crate::Result;
 use crate::matrix::{Index, NONE};
-use crate::order::Graph;
+use crate::order::{Graph, copies, tabulate};
 
 /// Chains are taken out if they hold at least one in this many vertices. Fewer do not repay a new graph. An estimate.
 const WORTHWHILE: usize = 8;
@@ -26,16 +26,16 @@ pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
         [a, b] => weights[a as usize].max(weights[b as usize]) <= weights[vertex as usize],
         ref others => others.len() < 2,
     };
-    if vertices.clone().filter(|&vertex| is_link(vertex)).count() <= graph.vertices() / WORTHWHILE {
+    let mut seen = tabulate(graph.vertices(), |vertex| !is_link(vertex as Index));
+    if seen.iter().filter(|&&kept| !kept).count() <= graph.vertices() / WORTHWHILE {
         return Ok(None);
     }
-    let kept: Vec<Index> = vertices.clone().filter(|&vertex| !is_link(vertex)).collect();
-    let mut labels = vec![NONE; graph.vertices()];
+    let kept: Vec<Index> = vertices.clone().filter(|&vertex| seen[vertex as usize]).collect();
+    let mut labels = copies(NONE, graph.vertices());
     (0..).zip(&kept).for_each(|(label, &vertex)| labels[vertex as usize] = label);
 
     // For each link, the exclusive or of the labels at both ends of its chain, so that either gives the other.
-    let mut ends = vec![0; graph.vertices()];
-    let mut seen: Vec<bool> = labels.iter().map(|&label| label != NONE).collect();
+    let mut ends = copies(0, graph.vertices());
     let (mut eliminated, mut chain) = (Vec::with_capacity(graph.vertices() - kept.len()), Vec::new());
     for start in vertices {
         if std::mem::replace(&mut seen[start as usize], true) {
@@ -60,7 +60,7 @@ pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
         chain.clear();
     }
 
-    let graph = Graph::from_loose_lists(kept.len(), |vertex, list| {
+    let graph = Graph::from_loose_lists(kept.len(), graph.mean_degree(), |vertex, list| {
         let reached = |&other: &Index| match labels[other as usize] {
             NONE => ends[other as usize] ^ vertex,
             label => label,

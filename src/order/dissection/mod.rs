@@ -20,7 +20,7 @@ use std::borrow::Cow;
 
 use rayon::Scope;
 
-use super::{Graph, split};
+use super::{Graph, PARALLEL_ENTRIES, join, split};
 use crate::Result;
 use crate::matrix::Index;
 use bisection::Search;
@@ -29,9 +29,6 @@ use separator::Side;
 
 /// Pieces of fewer vertices are not worth a task of their own. An estimate.
 const TASK: usize = 256;
-
-/// From this many list entries, the steps within one bisection are worth running side by side. An estimate.
-const PARALLEL_ENTRIES: usize = 20_000;
 
 /// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying.
 const MESH_ENTRIES: usize = 50_000;
@@ -110,9 +107,4 @@ fn order_piece<'a>(scope: &Scope<'a>, whole: &'a Graph, piece: Piece, order: &'a
     pieces.extend(others);
     drop((piece, separator));
     order_pieces(scope, whole, pieces, parts, search);
-}
-
-/// Runs two jobs on a graph with this many list entries, side by side if that pays.
-fn join<A: Send, B: Send>(entries: usize, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
-    if entries >= PARALLEL_ENTRIES { rayon::join(a, b) } else { (a(), b()) }
 }

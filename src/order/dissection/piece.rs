@@ -2,7 +2,7 @@
 
 use super::{separator::Side, weighted::Weighted};
 use crate::matrix::{Index, NONE};
-use crate::order::Graph;
+use crate::order::{Graph, copies, tabulate};
 
 /// Labels a vertex that belongs to none of the pieces.
 const OUTSIDE: Index = NONE - 1;
@@ -23,14 +23,14 @@ pub struct Piece {
 
 /// The components of a whole graph.
 pub fn components(graph: &Graph, weights: &[Index]) -> Vec<Piece> {
-    let labels = vec![NONE; graph.vertices()];
+    let labels = copies(NONE, graph.vertices());
     search(labels, graph.adjacent.len(), |vertex| graph.neighbours(vertex), |vertex| (vertex, weights[vertex as usize]))
 }
 
 impl Piece {
     /// The components of one side.
     pub fn components(&self, sides: &[Side], side: Side) -> Vec<Piece> {
-        let labels = sides.iter().map(|&other| if other == side { NONE } else { OUTSIDE }).collect();
+        let labels = tabulate(sides.len(), |vertex| if sides[vertex] == side { NONE } else { OUTSIDE });
         let degrees = self.graph.offsets.windows(2).map(|ends| ends[1] - ends[0]);
         let entries: Index = degrees.zip(sides).map(|(degree, &other)| degree * Index::from(other == side)).sum();
         let describe = |vertex: Index| (self.names[vertex as usize], self.graph.weights[vertex as usize]);
@@ -52,11 +52,11 @@ fn search<'a>(
     mut labels: Vec<Index>,
     entries: usize,
     neighbours: impl Fn(Index) -> &'a [Index],
-    describe: impl Fn(Index) -> (Index, Index),
+    describe: impl Fn(Index) -> (Index, Index) + Sync,
 ) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut left = labels.iter().filter(|&&label| label == NONE).count();
-    let (mut queue, mut offsets, mut adjacent) = (vec![0; left], vec![0; left + 1], vec![0; entries]);
+    let (mut queue, mut offsets, mut adjacent) = (copies(0, left), copies(0, left + 1), copies(0, entries));
     let mut start = 0;
     while let Some(skipped) = labels[start..].iter().position(|&label| label == NONE) {
         start += skipped;
@@ -91,7 +91,8 @@ fn search<'a>(
             std::mem::take(list)
         };
         let (offsets, adjacent) = (take(&mut offsets, reached + 1), take(&mut adjacent, length));
-        let (names, weights): (_, Vec<_>) = queue[..reached].iter().map(|&vertex| describe(vertex)).unzip();
+        let (names, weights) =
+            (tabulate(reached, |k| describe(queue[k]).0), tabulate(reached, |k| describe(queue[k]).1));
         let graph = Weighted { offsets, adjacent, strengths: Vec::new(), total: weights.iter().sum(), weights };
         pieces.push(Piece { graph, names, levels });
     }

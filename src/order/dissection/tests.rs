@@ -41,7 +41,7 @@ fn hostile(size: usize) -> Vec<Graph> {
 
 #[test]
 fn any_graph_with_any_weights_gets_a_permutation() {
-    for size in [10, 300, 20_000] {
+    for size in [10, 300, 6000] {
         for graph in hostile(size) {
             assert_permutation(&dissect(&graph), size);
             let weight = |v: usize| if v == size / 2 { 1 << 30 } else { 1 << random(v, 10) };

@@ -122,23 +122,33 @@ fn the_automatic_choice_dissects_meshes_and_deep_trees_only() {
 
 #[test]
 fn dissection_fills_no_more_than_the_reference() {
-    // The entries of L under METIS 5.1, from `benches/ordering.rs`.
-    for (name, reference) in [("poisson2d-100", 0), ("poisson3d-20", 0), ("elasticity-10", 0), ("tetrahedra-20", 0)] {
+    // The entries of L under METIS, to three digits, from `benches/ordering.rs`.
+    for (name, reference) in [
+        ("poisson2d-100", 198_000),
+        ("poisson3d-20", 576_000),
+        ("elasticity-10", 779_000),
+        ("tetrahedra-20", 1_170_000),
+    ] {
         let matrix = crate::model::generate(name).unwrap().into_triplets::<f64>().unwrap();
         let pattern = from_entries(matrix.rows, matrix.iter().map(|(row, col, _)| (row, col)));
-        let entries = checked(&pattern, &Ordering::NestedDissection).factor_entries;
+        let entries = analyse(&pattern, &Ordering::NestedDissection, &Pivots::Diagonal).unwrap().0.factor_entries;
         assert!(entries <= reference + reference / 20, "{name}: {entries}");
     }
 }
 
 #[test]
 fn the_plan_does_not_depend_on_the_thread_count() {
-    let pattern = grid(&[150, 150]);
-    let with = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| analyse(&pattern, &Ordering::Auto, &Pivots::Diagonal).unwrap())
-    };
-    assert!(with(1) == with(4));
+    let size = 20_000;
+    let shuffled = Ordering::Given(Random(9).permutation(size));
+    let mut cases = vec![(grid(&[150, 150]), Ordering::Auto), (grid(&[100, 100]), Ordering::MinimumDegree)];
+    cases.extend([(grid(&[size]), Ordering::Natural), (pieces(size, 700), shuffled), (arrow(size), Ordering::Auto)]);
+    for (pattern, ordering) in &cases {
+        let with = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| analyse(pattern, ordering, &Pivots::Diagonal).unwrap())
+        };
+        assert!(with(1) == with(5), "{ordering}");
+    }
 }
 
 #[test]
