@@ -92,6 +92,10 @@ pub enum Error {
     #[error("only a synchronous call can go on, since {cause}")]
     Doubtful { cause: &'static str },
 
+    /// An iteration ran out of steps, or stopped making progress.
+    #[error("the residual is {residual:.1e} after {steps} steps, above the tolerance of {tolerance:.1e}")]
+    NotConverged { steps: usize, residual: f64, tolerance: f64 },
+
     /// Some instances of a batch failed. The others have their answers.
     #[error("{failed} of the batch's instances failed, first instance {first}: {cause}")]
     Instances { failed: usize, first: usize, cause: Box<Error> },
@@ -145,6 +149,7 @@ impl Error {
             | Self::NeedsCpu { .. }
             | Self::OutOfRange { .. }
             | Self::Doubtful { .. }
+            | Self::NotConverged { .. }
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
             Self::Instances { cause, .. } | Self::Interior { cause } | Self::Enqueued { cause, .. } => cause.kind(),
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,

@@ -24,6 +24,7 @@ mod matrix;
 mod order;
 mod solver;
 mod symbolic;
+mod vector;
 
 pub use cpu::Operation;
 /// The version of cudarc whose streams [`ContextBuilder::adopt`] takes.
@@ -39,6 +40,7 @@ pub use solver::{
     Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
     Solved, Solver,
 };
+pub use solver::{Convergence, Krylov};
 pub use solver::{Pending, Schur};
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.

@@ -21,5 +21,5 @@ mod values;
 
 pub use batch::Replay;
 pub use engine::Engine;
-pub use programs::{all_programs, warm_up};
+pub use programs::{algebra_program, all_programs, warm_up};
 pub use tuning::Tuning;

@@ -10,6 +10,7 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
+    "algebra.cu",
     "assemble.cuh",
     "batch.cu",
     "batch_check.cuh",
@@ -60,6 +61,10 @@ fn source(main: &'static str, precision: Precision, more: String) -> Source {
     Source::file(main, FILES, options.into_iter().chain([more]).collect())
 }
 
+pub fn algebra_program(precision: Precision) -> Source {
+    source("algebra.cu", precision, "-DWIDTH=1".into())
+}
+
 pub fn factor_program(precision: Precision, kind: Kind) -> Source {
     source("factor.cu", precision, format!("-DKIND={}", kind as u8))
 }
@@ -84,6 +89,7 @@ pub fn all_programs() -> Vec<Source> {
         let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
         kinds
             .map(move |kind| factor_program(precision, kind))
+            .chain([algebra_program(precision)])
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
             .chain([tools_program(precision)])
             .chain([batch_program(precision)])

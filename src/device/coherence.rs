@@ -4,11 +4,11 @@
 //! an exclusive borrow. The device's copy belongs to the stream that wrote it last. Another stream follows that one
 //! before its first read, and follows all readers too before it writes.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::gpu::lock;
+use super::gpu::{lock, made};
 use super::handle::log_failure;
 use super::host::HostMemory;
 use super::{Buffer, Device, DeviceBuffer, Gpu, Place};
@@ -37,16 +37,16 @@ impl State {
     }
 }
 
-/// The caller holds the state's lock, so nothing else fills the cell.
-fn made<V>(cell: &OnceLock<V>, make: impl FnOnce() -> Result<V>) -> Result<&V> {
-    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
-}
-
 impl<T: Pod> Buffer<T> {
     /// Whether the device's copy is, or may be made, where `gpu` can use it.
     pub(crate) fn reaches(&self, gpu: &Gpu) -> bool {
         let home = self.device.get().map(DeviceBuffer::gpu).or(self.context.named_gpu());
         home.map_or(self.context.device() == Device::Auto, |home| home.stream.shares_memory(&gpu.stream))
+    }
+
+    /// Whether it has ever been on a GPU.
+    pub(crate) fn has_moved(&self) -> bool {
+        self.device.get().is_some()
     }
 
     /// A valid copy, with no transfer.

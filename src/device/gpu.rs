@@ -1,15 +1,18 @@
 //! What a context holds for each of its streams on a GPU.
 
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::adopt::Adopted;
 use super::call::call;
 use super::handle::{Context, log_failure};
 use super::list::device_handle;
+use super::memory::Allocation;
 use super::runtime::{check_enabled, note_failure};
 use super::sparse::SparseHandle;
-use super::{Blas, GpuInfo, MemoryManager, Program, ProgramCache, Source, Stream, gpus};
+use super::{Blas, GpuInfo, Kernel, MemoryManager, Pointer, Program, ProgramCache, Source, Stream, gpus};
+use crate::matrix::Precision;
 use crate::{Error, Result};
 
 /// After this many programs of the caller's, a stream is waited for so that removed ones can be unloaded.
@@ -21,6 +24,10 @@ const MOST_HELD: usize = 64;
 pub struct Gpu {
     blas: Mutex<Option<Blas>>,
     sparse: Mutex<Option<SparseHandle>>,
+    /// With its size. One operation after another uses it.
+    scratch: Mutex<Option<(Allocation, usize)>>,
+    /// For each element type.
+    vector_kernels: [OnceLock<Vec<Kernel>>; 4],
     /// The caller's programs that may have launches queued.
     held: Mutex<Vec<Arc<Program>>>,
     /// Shared with the context's other streams.
@@ -62,6 +69,8 @@ impl Gpu {
         Arc::new(Self {
             blas: None.into(),
             sparse: None.into(),
+            scratch: None.into(),
+            vector_kernels: Default::default(),
             held: Mutex::default(),
             programs,
             retired: false.into(),
@@ -73,6 +82,30 @@ impl Gpu {
     /// The program, compiled and loaded if it is not yet.
     pub fn program(&self, source: &Source) -> Result<Arc<Program>> {
         self.programs.own(source)
+    }
+
+    /// The kernels of the vector operations, which are launched too often to be looked up each time.
+    pub fn vector_kernels(
+        &self,
+        precision: Precision,
+        source: fn(Precision) -> Source,
+        names: &[&CStr],
+    ) -> Result<&[Kernel]> {
+        let find = |program: Arc<Program>| names.iter().map(|name| program.kernel(name)).collect();
+        Ok(made(&self.vector_kernels[precision as usize], || self.program(&source(precision)).and_then(find))?)
+    }
+
+    /// Lends device memory to the work that `queue` puts on the stream. It grows to the most that was asked for.
+    pub fn with_scratch(&self, bytes: usize, queue: impl FnOnce(Pointer<u8>) -> Result<()>) -> Result<()> {
+        let mut slot = lock(&self.scratch);
+        if slot.as_ref().is_some_and(|(_, size)| *size < bytes) {
+            self.stream.synchronize()?;
+            *slot = None;
+        }
+        // SAFETY: the stream is waited for above, and by its context before that lets go of it.
+        let create = || unsafe { Allocation::new(&self.stream, bytes) }.map(|memory| (memory, bytes));
+        let scratch = slot.take().map_or_else(create, Ok)?;
+        queue(slot.insert(scratch).0.pointer())
     }
 
     /// Keeps a program loaded until the launches that are queued now have run.
@@ -129,6 +162,11 @@ pub(super) fn with_handle<H, R>(
     let mut slot = lock(slot);
     let handle = slot.take().map_or_else(create, Ok)?;
     work(slot.insert(handle))
+}
+
+/// The value in the cell, made now if it is empty.
+pub(super) fn made<V>(cell: &OnceLock<V>, make: impl FnOnce() -> Result<V>) -> Result<&V> {
+    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
 }
 
 /// Locks a cache, whose contents stay valid even if a thread panicked while holding it.

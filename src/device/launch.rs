@@ -73,8 +73,8 @@ impl<'a> Launch<'a> {
     /// `address ? *address : value`.
     pub fn scalar<T: Storable>(self, scalar: impl Into<Scalar<'a, T>>) -> Self {
         match scalar.into() {
-            Scalar::Host(value) => self.value(value).value(0u64),
-            Scalar::Device(scalar) => self.value(T::zeroed()).read(scalar.buffer()),
+            Scalar::Device(scalar) if !scalar.buffer().is_on_host() => self.value(T::zeroed()).read(scalar.buffer()),
+            known => self.push(|_| known.get()).value(0u64),
         }
     }
 

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 #[derive(Default)]
 struct Account {
     used: u64,
+    /// Asked of the driver, which has not answered yet.
+    pending: u128,
     peak: u64,
     limit: Option<u64>,
 }
@@ -62,12 +64,16 @@ impl MemoryManager {
 
     /// Runs `allocate` if the limit allows, and books the bytes until the charge drops.
     pub(super) fn charge<R>(self, bytes: u64, allocate: impl FnOnce() -> Result<R>) -> Result<(R, Charge)> {
-        let booked = self.with_account(|account| (bytes <= account.room()).then(|| account.used += bytes));
+        let booked =
+            self.with_account(|account| (bytes <= account.room()).then(|| account.pending += u128::from(bytes)));
         booked.ok_or(Error::OutOfMemory { memory: "device", bytes })?;
-        let charge = Charge { manager: self, bytes };
-        let allocation = allocate()?;
-        self.with_account(|account| account.peak = account.peak.max(account.used));
-        Ok((allocation, charge))
+        let allocation = allocate();
+        self.with_account(|account| {
+            account.pending -= u128::from(bytes);
+            account.used += if allocation.is_ok() { bytes } else { 0 };
+            account.peak = account.peak.max(account.used);
+        });
+        allocation.map(|allocation| (allocation, Charge { manager: self, bytes }))
     }
 
     fn with_account<R>(self, work: impl FnOnce(&mut Account) -> R) -> R {
@@ -77,7 +83,8 @@ impl MemoryManager {
 
 impl Account {
     fn room(&self) -> u64 {
-        self.limit.unwrap_or(u64::MAX).saturating_sub(self.used)
+        self.limit
+            .map_or(u64::MAX, |limit| u128::from(limit).saturating_sub(u128::from(self.used) + self.pending) as u64)
     }
 }
 

@@ -1,74 +1,176 @@
 //! An uploaded matrix.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::gpu::lock;
-use super::{DeviceMatrix, Gpu, SparseContext};
-use crate::matrix::{Assembled, Element, filled};
-use crate::{Error, Result};
+use super::gpu::{lock, made};
+use super::{Buffer, DeviceBuffer, Gpu, Pointer, SparseContext};
+use crate::Result;
+use crate::matrix::{Assembled, Element, Gather, Index, Transposed};
 
-/// A validated sparse matrix, made by [`SparseContext::upload`]. It never changes, and clones share its memory.
+/// A validated sparse matrix, made by [`SparseContext::upload`]. Its pattern never changes.
+///
+/// Clones share its memory, until [`set_values`](Self::set_values) gives one values of its own.
 #[derive(Clone)]
-pub struct SparseMatrix<T>(Arc<Copies<T>>);
+pub struct SparseMatrix<T> {
+    uploaded: Arc<Uploaded<T>>,
+    current: Arc<Current<T>>,
+}
 
-struct Copies<T> {
+struct Uploaded<T> {
     host: Arc<Assembled<T>>,
     device: Mutex<Option<Arc<DeviceMatrix<T>>>>,
     context: SparseContext,
 }
 
+/// The values for products.
+#[derive(Default)]
+struct Current<T> {
+    /// Slot by slot, or `None` for the uploaded ones.
+    set: Option<Buffer<T>>,
+    /// Those of the transpose and of the adjoint.
+    transposed: Mutex<[Option<Permuted<T>>; 2]>,
+}
+
+/// Values in another order, and whether they are up to date.
+type Permuted<T> = (Buffer<T>, bool);
+
 impl<T: Element> SparseMatrix<T> {
     pub(super) fn new(context: &SparseContext, host: Assembled<T>) -> Result<Self> {
-        let matrix = Self(Arc::new(Copies { host: Arc::new(host), device: None.into(), context: context.clone() }));
+        let matrix = Self::on_host(context, host);
         if let Some(gpu) = context.named_gpu() {
             matrix.on_gpu(gpu)?;
         }
         Ok(matrix)
     }
 
+    fn on_host(context: &SparseContext, host: Assembled<T>) -> Self {
+        let uploaded = Uploaded { host: Arc::new(host), device: None.into(), context: context.clone() };
+        Self { uploaded: uploaded.into(), current: Arc::default() }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.0.host.pattern.rows
+        self.host().pattern.rows
     }
 
     /// The number of columns.
     pub fn cols(&self) -> usize {
-        self.0.host.pattern.cols
+        self.host().pattern.cols
     }
 
     /// The number of stored entries, after summing duplicates and mirroring a triangle. Stored zeros count.
     pub fn entries(&self) -> usize {
-        self.0.host.pattern.entries()
+        self.host().pattern.entries()
     }
 
-    /// The product A x, by cuSPARSE if the context names a GPU.
-    pub fn multiply(&self, x: &[T]) -> Result<Vec<T>> {
-        Error::check_length("length of the vector", self.cols(), x.len())?;
-        let mut y = filled(T::default(), self.rows())?;
-        match self.0.context.named_gpu() {
-            Some(gpu) if self.entries() > 0 => self.on_gpu(gpu)?.multiply(x, &mut y)?,
-            _ => self.0.host.multiply(x, &mut y),
-        }
-        Ok(y)
+    pub(crate) fn context(&self) -> &SparseContext {
+        &self.uploaded.context
     }
 
+    /// The pattern, with the uploaded values.
     pub(crate) fn host(&self) -> &Arc<Assembled<T>> {
-        &self.0.host
+        &self.uploaded.host
     }
 
-    /// The copy on `gpu`. The one that was asked for last is kept.
+    /// Their copy on `gpu`. The one that was asked for last is kept.
     pub(crate) fn on_gpu(&self, gpu: &Arc<Gpu>) -> Result<Arc<DeviceMatrix<T>>> {
-        let mut kept = lock(&self.0.device);
+        let mut kept = lock(&self.uploaded.device);
         match &*kept {
             Some(copy) if copy.values.gpu().stream.shares_memory(&gpu.stream) => Ok(copy.clone()),
-            _ => Ok(kept.insert(Arc::new(DeviceMatrix::upload(gpu, &self.0.host)?)).clone()),
+            _ => Ok(kept.insert(Arc::new(DeviceMatrix::upload(gpu, self.host())?)).clone()),
         }
+    }
+
+    /// A matrix whose uploaded values are the current ones of this.
+    pub(crate) fn snapshot(&self) -> Result<Self> {
+        match self.set() {
+            Some(values) => Ok(Self::on_host(self.context(), self.host().with_values(values.to_vec()?))),
+            None => Ok(Self { uploaded: self.uploaded.clone(), current: Arc::default() }),
+        }
+    }
+
+    /// The values that were set, slot by slot.
+    pub(crate) fn set(&self) -> Option<&Buffer<T>> {
+        self.current.set.as_ref()
+    }
+
+    pub(crate) fn values_on_host(&self) -> Result<&[T]> {
+        self.set().map_or(Ok(&self.host().values), Buffer::on_host)
+    }
+
+    /// Room for new values, which no clone shares.
+    pub(crate) fn own_values(&mut self) -> &mut Buffer<T> {
+        if Arc::get_mut(&mut self.current).is_none() {
+            self.current = Arc::default();
+        }
+        let current = Arc::get_mut(&mut self.current).expect("it is not shared");
+        lock(&current.transposed).iter_mut().flatten().for_each(|(_, fresh)| *fresh = false);
+        current.set.get_or_insert_with(|| self.uploaded.context.zeros(self.uploaded.host.values.len()))
+    }
+
+    /// Queues `work` on the current values in the order of the transpose, after `permute` unless they are there.
+    pub(crate) fn with_transposed_values(
+        &self,
+        (context, gpu): (&SparseContext, &Arc<Gpu>),
+        conjugate: bool,
+        permute: impl FnOnce(&mut DeviceBuffer<T>) -> Result<()>,
+        work: impl FnOnce(Pointer<T>) -> Result<()>,
+    ) -> Result<()> {
+        let slot = &mut lock(&self.current.transposed)[usize::from(conjugate)];
+        slot.take_if(|(values, _)| !values.reaches(gpu));
+        let (values, fresh) = slot.get_or_insert_with(|| (context.zeros(self.entries()), false));
+        if !*fresh {
+            permute(values.replace_on_gpu(gpu)?)?;
+            *fresh = true;
+        }
+        work(values.on_gpu(gpu)?.pointer())
     }
 }
 
 impl<T: Element> fmt::Debug for SparseMatrix<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "SparseMatrix({} by {}, {} entries)", self.rows(), self.cols(), self.entries())
+    }
+}
+
+/// The device's copy of an [`Assembled`]. Nothing in it changes, so any stream may read it.
+pub struct DeviceMatrix<T> {
+    pub offsets: DeviceBuffer<Index>,
+    pub indices: DeviceBuffer<Index>,
+    pub values: DeviceBuffer<T>,
+    gather: OnceLock<[DeviceBuffer<Index>; 2]>,
+    transposed: OnceLock<[DeviceBuffer<Index>; 3]>,
+}
+
+impl<T: Element> DeviceMatrix<T> {
+    pub fn upload(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Self> {
+        Ok(Self {
+            offsets: DeviceBuffer::from_slice(gpu, &matrix.pattern.offsets)?,
+            indices: DeviceBuffer::from_slice(gpu, &matrix.pattern.indices)?,
+            values: DeviceBuffer::from_slice(gpu, &matrix.values)?,
+            gather: OnceLock::new(),
+            transposed: OnceLock::new(),
+        })
+    }
+
+    /// The pattern and the values.
+    pub fn bytes(&self) -> u64 {
+        self.offsets.bytes() + self.indices.bytes() + self.values.bytes()
+    }
+
+    /// The offsets and sources of the matrix's gather, uploaded on first use.
+    pub fn gather(&self, gather: &Gather) -> Result<&[DeviceBuffer<Index>; 2]> {
+        made(&self.gather, || Ok([self.send(&gather.offsets)?, self.send(&gather.sources)?]))
+    }
+
+    /// The offsets, indices and slots of its transpose, likewise.
+    pub fn transposed(&self, host: &Assembled<T>) -> Result<&[DeviceBuffer<Index>; 3]> {
+        let Transposed { pattern, slots } = host.transposed()?;
+        made(&self.transposed, || Ok([self.send(&pattern.offsets)?, self.send(&pattern.indices)?, self.send(slots)?]))
+    }
+
+    fn send(&self, indices: &[Index]) -> Result<DeviceBuffer<Index>> {
+        DeviceBuffer::from_slice(self.values.gpu(), indices)
     }
 }

@@ -1,13 +1,18 @@
-//! A matrix in device memory, with its cuSPARSE descriptor.
+//! Products by cuSPARSE.
 
-use std::{ptr, sync::Arc};
+use std::ptr;
 
-use super::blas::Scalar;
 use super::call::{call, cusparse};
 use super::handle::Owned;
-use super::{DeviceBuffer, Gpu, Stream};
+use super::{Gpu, Place, Pointer, Shape, Stream};
 use crate::Result;
-use crate::matrix::{Assembled, Element, Index, Precision};
+use crate::matrix::{Element, Index, Precision};
+
+use cusparse::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
+use cusparse::cusparsePointerMode_t::{CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST};
+
+/// The start of the scratch memory is for α and β, and this keeps the workspace after them aligned.
+const SCALAR_BYTES: usize = 256;
 
 /// A cuSPARSE handle, tied to the GPU's stream.
 pub struct SparseHandle(Owned<cusparse::cusparseHandle_t>);
@@ -15,7 +20,7 @@ pub struct SparseHandle(Owned<cusparse::cusparseHandle_t>);
 impl SparseHandle {
     pub fn new(stream: &Stream) -> Result<Self> {
         let _current = stream.enter()?;
-        // SAFETY: the `Gpu` drops the handle before the stream, and every call on it is waited for.
+        // SAFETY: the `Gpu` drops the handle before the stream, and after its context has waited for that.
         unsafe {
             let handle = Owned::new(
                 stream.context(),
@@ -38,35 +43,94 @@ fn data_type<T: Element>() -> cusparse::cudaDataType {
     }
 }
 
-/// The device's copy of an [`Assembled`]. The descriptor drops before the memory that it refers to.
-pub struct DeviceMatrix<T> {
-    descriptor: Owned<cusparse::cusparseSpMatDescr_t>,
-    pub offsets: DeviceBuffer<Index>,
-    pub indices: DeviceBuffer<Index>,
-    pub values: DeviceBuffer<T>,
+/// α and β, aligned as the library's complex types are.
+#[repr(align(16))]
+struct Pair<T>([T; 2]);
+
+/// Compressed rows on the device. It owns nothing.
+pub struct Csr<T> {
+    pub offsets: Pointer<Index>,
+    pub indices: Pointer<Index>,
+    pub values: Pointer<T>,
+    pub entries: usize,
 }
 
-impl<T: Element> DeviceMatrix<T> {
-    pub fn upload(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Self> {
-        let pattern = &matrix.pattern;
-        let offsets = DeviceBuffer::from_slice(gpu, &pattern.offsets)?;
-        let indices = DeviceBuffer::from_slice(gpu, &pattern.indices)?;
-        let values = DeviceBuffer::from_slice(gpu, &matrix.values)?;
+impl<T: Element> Csr<T> {
+    /// Queues y = α A x + β y, by the algorithms that repeat their bits. The scalars are given, or else a function
+    /// queues writing them side by side.
+    ///
+    /// # Safety
+    /// The arrays must be a valid matrix with the rows of y and of x as its dimensions, and y must overlap nothing.
+    /// All must stay valid until the product has run.
+    pub unsafe fn multiply(
+        &self,
+        gpu: &Gpu,
+        scalars: Place<[T; 2], impl FnOnce(Pointer<T>) -> Result<()>>,
+        x: (Pointer<T>, Shape),
+        y: (Pointer<T>, Shape),
+    ) -> Result<()> {
+        let (stream, kind) = (&gpu.stream, data_type::<T>());
+        let (known, mode) = match scalars {
+            Place::Host(pair) => (Pair(pair), CUSPARSE_POINTER_MODE_HOST),
+            Place::Device(_) => (Pair([T::default(); 2]), CUSPARSE_POINTER_MODE_DEVICE),
+        };
+        let a = self.describe(stream, y.1.rows, x.1.rows)?;
+        macro_rules! product {
+            ($size:ident, $run:ident, [$($operation:expr),+], $describe:ident, $algorithm:expr) => {{
+                let (x, y) = ($describe(stream, x)?, $describe(stream, y)?);
+                gpu.with_sparse(|SparseHandle(handle)| {
+                    let (_current, handle, mut bytes) = (stream.enter()?, handle.raw(), 0);
+                    let (a, x, y, mut pair) = (a.raw(), x.raw(), y.raw(), known.0.as_ptr());
+                    macro_rules! with {
+                        ($routine:ident, $last:expr) => {{
+                            let (alpha, beta) = (pair.cast(), pair.wrapping_add(1).cast());
+                            call!(cusparse::$routine(handle, $($operation),+, alpha, a, x, beta, y, kind, $algorithm, $last))
+                        }};
+                    }
+                    // SAFETY: the descriptors are live, and cuSPARSE writes one integer.
+                    unsafe {
+                        call!(cusparse::cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST))?;
+                        with!($size, &mut bytes)?;
+                    }
+                    gpu.with_scratch(SCALAR_BYTES + bytes, |scratch| {
+                        if let Place::Device(place) = scalars {
+                            place(scratch.cast())?;
+                            pair = scratch.raw();
+                        }
+                        // SAFETY: the caller's promise. The workspace is as asked, and the scalars where the mode says.
+                        unsafe {
+                            call!(cusparse::cusparseSetPointerMode(handle, mode))?;
+                            with!($run, scratch.at(SCALAR_BYTES).raw())
+                        }
+                    })
+                })
+            }};
+        }
+        if y.1.cols == 1 {
+            let algorithm = cusparse::cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2;
+            product!(cusparseSpMV_bufferSize, cusparseSpMV, [PLAIN], describe_vector, algorithm)
+        } else {
+            let algorithm = cusparse::cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG3;
+            product!(cusparseSpMM_bufferSize, cusparseSpMM, [PLAIN, PLAIN], describe_columns, algorithm)
+        }
+    }
+
+    fn describe(&self, stream: &Stream, rows: usize, cols: usize) -> Result<Owned<cusparse::cusparseSpMatDescr_t>> {
         let index_type = cusparse::cusparseIndexType_t::CUSPARSE_INDEX_32I;
-        // SAFETY: the arrays are valid CSR whose indices fit `i32`, and they outlive the descriptor.
-        let descriptor = unsafe {
+        // SAFETY: a descriptor only records addresses, and queued work does not refer to it.
+        unsafe {
             Owned::new(
-                gpu.stream.context(),
+                stream.context(),
                 ptr::null_mut(),
                 |descriptor| {
                     call!(cusparse::cusparseCreateCsr(
                         descriptor,
-                        pattern.rows as i64,
-                        pattern.cols as i64,
-                        pattern.entries() as i64,
-                        offsets.pointer().raw(),
-                        indices.pointer().raw(),
-                        values.pointer().raw(),
+                        rows as i64,
+                        cols as i64,
+                        self.entries as i64,
+                        self.offsets.raw(),
+                        self.indices.raw(),
+                        self.values.raw(),
                         index_type,
                         index_type,
                         cusparse::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO,
@@ -75,59 +139,40 @@ impl<T: Element> DeviceMatrix<T> {
                 },
                 |descriptor| call!(cusparse::cusparseDestroySpMat(descriptor)),
             )
-        }?;
-        Ok(Self { descriptor, offsets, indices, values })
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.offsets.bytes() + self.indices.bytes() + self.values.bytes()
-    }
-
-    /// y = A x, for vectors of the matrix's dimensions.
-    pub(super) fn multiply(&self, x: &[T], y: &mut [T]) -> Result<()> {
-        let gpu = self.values.gpu();
-        let (x, product) = (DeviceBuffer::from_slice(gpu, x)?, DeviceBuffer::from_slice(gpu, y)?);
-        let (x_descriptor, y_descriptor) = (describe_vector(&x)?, describe_vector(&product)?);
-        let (one, zero) = (Scalar::<T>::real(1.0), Scalar::<T>::real(0.0));
-        gpu.with_sparse(|handle| {
-            let _current = gpu.stream.enter()?;
-            macro_rules! with {
-                ($routine:ident, $last:expr) => {
-                    call!(cusparse::$routine(
-                        handle.0.raw(),
-                        cusparse::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE,
-                        one.raw(),
-                        self.descriptor.raw(),
-                        x_descriptor.raw(),
-                        zero.raw(),
-                        y_descriptor.raw(),
-                        data_type::<T>(),
-                        // The only algorithm that repeats its bits.
-                        cusparse::cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2,
-                        $last,
-                    ))
-                };
-            }
-            let mut bytes = 0;
-            // SAFETY: the descriptors are live, and cuSPARSE writes one integer.
-            unsafe { with!(cusparseSpMV_bufferSize, &mut bytes) }?;
-            let workspace = DeviceBuffer::<u8>::new(gpu, bytes)?;
-            // SAFETY: the workspace has the size asked for, and each buffer waits for the stream when dropped.
-            unsafe { with!(cusparseSpMV, workspace.pointer().raw()) }?;
-            product.read_at(0, y)
-        })
+        }
     }
 }
 
-fn describe_vector<T: Element>(vector: &DeviceBuffer<T>) -> Result<Owned<cusparse::cusparseDnVecDescr_t>> {
-    let (len, values) = (vector.len() as i64, vector.pointer().raw());
-    // SAFETY: a descriptor only records the address, and destroying it does not touch the memory.
+fn describe_vector<T: Element>(
+    stream: &Stream,
+    (array, shape): (Pointer<T>, Shape),
+) -> Result<Owned<cusparse::cusparseDnVecDescr_t>> {
+    let (len, values) = (shape.rows as i64, array.at(shape.start).raw());
+    // SAFETY: as for a matrix's descriptor.
     unsafe {
         Owned::new(
-            vector.gpu().stream.context(),
+            stream.context(),
             ptr::null_mut(),
             |descriptor| call!(cusparse::cusparseCreateDnVec(descriptor, len, values, data_type::<T>())),
             |descriptor| call!(cusparse::cusparseDestroyDnVec(descriptor)),
+        )
+    }
+}
+
+fn describe_columns<T: Element>(
+    stream: &Stream,
+    (array, shape): (Pointer<T>, Shape),
+) -> Result<Owned<cusparse::cusparseDnMatDescr_t>> {
+    let [rows, cols, stride] = [shape.rows, shape.cols, shape.stride].map(|size| size as i64);
+    let (values, kind, order) =
+        (array.at(shape.start).raw(), data_type::<T>(), cusparse::cusparseOrder_t::CUSPARSE_ORDER_COL);
+    // SAFETY: as for a matrix's descriptor.
+    unsafe {
+        Owned::new(
+            stream.context(),
+            ptr::null_mut(),
+            |descriptor| call!(cusparse::cusparseCreateDnMat(descriptor, rows, cols, stride, values, kind, order)),
+            |descriptor| call!(cusparse::cusparseDestroyDnMat(descriptor)),
         )
     }
 }

@@ -14,7 +14,7 @@ const MIRRORED: Index = 1 << 31;
 const GATHER_GRAIN: usize = 1 << 15;
 
 /// Which of the caller's entries add up to each slot.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Gather {
     /// Where each slot's part of `sources` starts, and at last their number.
     pub offsets: Vec<Index>,
@@ -46,6 +46,12 @@ impl<T: Element> Assembled<T> {
             Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
         matrix.gather_values(view.values, &mut values);
         Ok(Self { values, ..matrix })
+    }
+
+    /// The same pattern with other values, slot by slot.
+    pub fn with_values(&self, values: Vec<T>) -> Self {
+        let (pattern, gather) = (self.pattern.clone(), self.gather.clone());
+        Self { pattern, values, given: self.given, gather, transposed: OnceLock::new() }
     }
 
     /// Sums values that are in the caller's order into their slots.
@@ -81,14 +87,6 @@ impl<T: Element> Assembled<T> {
         match self.transposed.get() {
             Some(transposed) => Ok(transposed),
             None => self.pattern.transposed().map(|made| self.transposed.get_or_init(|| made)),
-        }
-    }
-
-    /// y = A x.
-    pub fn multiply(&self, x: &[T], y: &mut [T]) {
-        for (row, y) in y.iter_mut().enumerate() {
-            let terms = self.pattern.row(row).iter().zip(&self.values[self.pattern.slots(row)]);
-            *y = terms.fold(T::default(), |sum, (&col, &value)| sum + value * x[col as usize]);
         }
     }
 }

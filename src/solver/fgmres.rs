@@ -70,7 +70,7 @@ fn cycle<T: Element>(
     let mut next: Vec<T::Wide> = residual.iter().zip(weights).map(|(r, &weight)| r.widen().scaled(weight)).collect();
     let start = norm(&next);
     let (mut basis, mut corrections, mut length) = (Vec::<Vec<T::Wide>>::new(), Vec::new(), start);
-    let mut problem = LeastSquares { triangle: Vec::new(), rotations: Vec::new(), right_side: vec![Complex64::ONE] };
+    let mut problem = LeastSquares::new();
     while basis.len() < MOST_STEPS && length.is_normal() && problem.residual() > T::EPSILON.powf(0.75) {
         next.iter_mut().for_each(|v| *v = v.scaled(1.0 / length));
         // Scaling by `start` keeps the vectors of the solve in the range that the residual and x are in.
@@ -103,7 +103,7 @@ fn norm<T: Element>(v: &[T]) -> f64 {
 }
 
 /// min ‖e₁ − H y‖ for a growing Hessenberg matrix H, kept triangular by Givens rotations.
-struct LeastSquares {
+pub struct LeastSquares {
     /// Column by column.
     triangle: Vec<Vec<Complex64>>,
     rotations: Vec<(Complex64, f64)>,
@@ -111,12 +111,16 @@ struct LeastSquares {
 }
 
 impl LeastSquares {
-    fn residual(&self) -> f64 {
+    pub fn new() -> Self {
+        Self { triangle: Vec::new(), rotations: Vec::new(), right_side: vec![Complex64::ONE] }
+    }
+
+    pub fn residual(&self) -> f64 {
         self.right_side[self.triangle.len()].norm()
     }
 
     /// Adds a column, given down to its diagonal and with the real entry below that.
-    fn push(&mut self, mut column: Vec<Complex64>, below: f64) {
+    pub fn push(&mut self, mut column: Vec<Complex64>, below: f64) {
         let rotate = |(c, s): (Complex64, f64), a: Complex64, b: Complex64| (c.conj() * a + s * b, c * b - s * a);
         for (k, &rotation) in self.rotations.iter().enumerate() {
             (column[k], column[k + 1]) = rotate(rotation, column[k], column[k + 1]);
@@ -131,7 +135,7 @@ impl LeastSquares {
         self.triangle.push(column);
     }
 
-    fn solve(mut self) -> Vec<Complex64> {
+    pub fn solve(mut self) -> Vec<Complex64> {
         for (k, column) in self.triangle.iter().enumerate().rev() {
             let y = self.right_side[k] / column[k];
             self.right_side.iter_mut().zip(&column[..k]).for_each(|(g, r)| *g -= r * y);

@@ -12,7 +12,6 @@ impl<T: Element> Solver<T> {
     ///
     /// With the factors and x on a GPU it only queues work on the solver's stream, and after the first call it
     /// allocates nothing. Otherwise x is ready when it returns.
-    #[allow(dead_code, reason = "the iterative methods will call it")]
     pub(crate) fn precondition<'a>(
         &mut self,
         b: impl Into<Columns<'a, T>>,

@@ -50,7 +50,7 @@ impl<T: Element> Solver<T> {
         }
         options.analysis.iter().try_for_each(|analysis| analysis.check_serves(a))?;
         let accuracy = Accuracy::new::<T>(&options)?;
-        Ok(Self { factors: Factorization::new(context, a, options), outcome: None, accuracy })
+        Ok(Self { factors: Factorization::new(context, &a.snapshot()?, options), outcome: None, accuracy })
     }
 
     /// Orders the unknowns and plans the factorization, unless that is done. The result can serve other solvers.

@@ -1,4 +1,4 @@
-// libcusparse.so: the product of a CSR matrix and a vector, queued on the handle's stream.
+// libcusparse.so: the product of a CSR matrix and dense columns, queued on the handle's stream.
 #include "elements.h"
 
 namespace emulator {
@@ -20,6 +20,7 @@ constexpr size_t buffer_size = 64;
 struct Sparse {
     static constexpr char kind[] = "cusparse-handle";
     Handle stream = 0;
+    bool device_scalars = false;
 };
 
 struct Csr {
@@ -37,6 +38,15 @@ struct Vector {
     void* values;
     Type type;
 };
+
+struct Columns {
+    static constexpr char kind[] = "cusparse-columns";
+    int64_t rows, count, stride;
+    void* values;
+    Type type;
+};
+
+Columns as_columns(const Vector& x) { return {x.size, 1, x.size, x.values, x.type}; }
 
 Result sparse_call(unsigned traits, const Work& body) {
     switch (call(traits, body)) {
@@ -76,13 +86,18 @@ void validate(const Csr& a) {
     require_elements(a.indices, a.entries, sizeof(int));
 }
 
-void validate_product(int operation, const Csr& a, const Vector& x, const Vector& y, Type type) {
+void validate(const Columns& x) {
+    require(x.rows >= 0 && x.count > 0 && x.stride >= x.rows);
+    require_values(x.values, (x.count - 1) * x.stride + x.rows, x.type);
+}
+
+void validate_product(int operation, const Csr& a, const Columns& x, const Columns& y, Type type) {
     require(operation == 0 && a.type == type && x.type == type && y.type == type,
             CUDA_ERROR_NOT_SUPPORTED);
-    require(x.size == a.columns && y.size == a.rows);
+    require(x.rows == a.columns && y.rows == a.rows && x.count == y.count);
     validate(a);
-    require_values(x.values, x.size, type);
-    require_values(y.values, y.size, type);
+    validate(x);
+    validate(y);
 }
 
 // y = alpha A x + beta y. The pattern is checked here, because until now it may not have arrived.
@@ -102,6 +117,34 @@ void multiply(T alpha, const Csr& a, const T* x, T beta, T* y) {
         }
         y[i] = beta == T{} ? alpha * sum : alpha * sum + beta * y[i];
     }
+}
+
+// Scalars on the device are read when the product runs, and those on the host now.
+void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Columns x, const void* beta,
+                   Columns y, Type type, void* buffer) {
+    validate_product(operation, a, x, y, type);
+    require(y.rows == 0 || x.values != y.values);
+    require_device(buffer, buffer_size);
+    with_type(type, [&](auto zero) {
+        using T = decltype(zero);
+        T scale = zero, keep = zero;
+        if (sparse.device_scalars) {
+            require_values(alpha, 1, type);
+            require_values(beta, 1, type);
+        } else {
+            scale = host_scalar<T>(alpha);
+            keep = host_scalar<T>(beta);
+        }
+        enqueue(sparse.stream, [=] {
+            memset(buffer, 0xff, buffer_size);
+            for (int64_t j = 0; j < y.count; ++j) {
+                multiply(sparse.device_scalars ? host_scalar<T>(alpha) : scale, a,
+                         static_cast<T*>(x.values) + j * x.stride,
+                         sparse.device_scalars ? host_scalar<T>(beta) : keep,
+                         static_cast<T*>(y.values) + j * y.stride);
+            }
+        });
+    });
 }
 
 }  // namespace
@@ -124,6 +167,10 @@ Result cusparseSetStream(Handle handle, Handle stream) {
         require_stream(stream);
         find<Sparse>(handle).stream = stream;
     });
+}
+
+Result cusparseSetPointerMode(Handle handle, int mode) {
+    return sparse_call(0, [&] { find<Sparse>(handle).device_scalars = mode == 1; });
 }
 
 Result cusparseCreateCsr(Handle* matrix, int64_t rows, int64_t columns, int64_t entries,
@@ -153,12 +200,28 @@ Result cusparseDestroyDnVec(Handle vector) {
     return sparse_call(releases, [&] { destroy<Vector>(vector); });
 }
 
+Result cusparseCreateDnMat(Handle* matrix, int64_t rows, int64_t count, int64_t stride, void* values,
+                           Type type, int order) {
+    return sparse_call(0, [&] {
+        constexpr int by_columns = 1;
+        require(order == by_columns, CUDA_ERROR_NOT_SUPPORTED);
+        Columns x{rows, count, stride, values, type};
+        validate(x);
+        create(matrix, x);
+    });
+}
+
+Result cusparseDestroyDnMat(Handle matrix) {
+    return sparse_call(releases, [&] { destroy<Columns>(matrix); });
+}
+
 Result cusparseSpMV_bufferSize(Handle handle, int operation, const void* alpha, Handle a, Handle x,
                                const void* beta, Handle y, Type type, int, size_t* size) {
     return sparse_call(0, [&] {
         find<Sparse>(handle);
         require(alpha && beta);
-        validate_product(operation, find<Csr>(a), find<Vector>(x), find<Vector>(y), type);
+        validate_product(operation, find<Csr>(a), as_columns(find<Vector>(x)),
+                         as_columns(find<Vector>(y)), type);
         deref(size) = buffer_size;
     });
 }
@@ -166,19 +229,27 @@ Result cusparseSpMV_bufferSize(Handle handle, int operation, const void* alpha, 
 Result cusparseSpMV(Handle handle, int operation, const void* alpha, Handle matrix, Handle input,
                     const void* beta, Handle output, Type type, int, void* buffer) {
     return sparse_call(0, [&] {
-        Csr a = find<Csr>(matrix);
-        Vector x = find<Vector>(input), y = find<Vector>(output);
-        validate_product(operation, a, x, y, type);
-        require(y.size == 0 || x.values != y.values);
-        require_device(buffer, buffer_size);
-        with_type(type, [&](auto zero) {
-            using T = decltype(zero);
-            T scale = host_scalar<T>(alpha), keep = host_scalar<T>(beta);
-            enqueue(find<Sparse>(handle).stream, [=] {
-                memset(buffer, 0xff, buffer_size);
-                multiply(scale, a, static_cast<T*>(x.values), keep, static_cast<T*>(y.values));
-            });
-        });
+        queue_product(find<Sparse>(handle), operation, alpha, find<Csr>(matrix),
+                      as_columns(find<Vector>(input)), beta, as_columns(find<Vector>(output)), type,
+                      buffer);
+    });
+}
+
+Result cusparseSpMM_bufferSize(Handle handle, int on_a, int on_x, const void* alpha, Handle a,
+                               Handle x, const void* beta, Handle y, Type type, int, size_t* size) {
+    return sparse_call(0, [&] {
+        find<Sparse>(handle);
+        require(alpha && beta);
+        validate_product(on_a | on_x, find<Csr>(a), find<Columns>(x), find<Columns>(y), type);
+        deref(size) = buffer_size;
+    });
+}
+
+Result cusparseSpMM(Handle handle, int on_a, int on_x, const void* alpha, Handle a, Handle x,
+                    const void* beta, Handle y, Type type, int, void* buffer) {
+    return sparse_call(0, [&] {
+        queue_product(find<Sparse>(handle), on_a | on_x, alpha, find<Csr>(a), find<Columns>(x), beta,
+                      find<Columns>(y), type, buffer);
     });
 }
 

@@ -29,6 +29,7 @@ mod enqueued;
 mod fronts;
 mod interop;
 mod kernels;
+mod krylov;
 mod ladder;
 mod methods;
 mod mixed;
@@ -45,6 +46,7 @@ mod spectrum;
 mod teardown;
 mod threads;
 mod upload;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -75,6 +77,8 @@ fn main() -> ExitCode {
         columns::register,
         buffers::register,
         interop::register,
+        vectors::register,
+        krylov::register,
         report::register,
         shapes::register,
         fronts::register,

@@ -66,7 +66,7 @@ impl<T: Element> Schur<T> {
                 "a Schur complement cannot reuse an analysis, since it orders its set last".into(),
             ));
         }
-        let (split, interior, border) = Split::new(context, a, unknowns)?;
+        let (split, interior, border) = Split::new(context, &a.snapshot()?, unknowns)?;
         let mut solver = Solver::with_options(context, &interior, options.route(Route::Fronts).mixed_precision(false))?;
         solver.factors.border = Some(border);
         Ok(Self { solver, split, outcome: None, complement: None, took_solves: false })

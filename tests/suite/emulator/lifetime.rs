@@ -1,6 +1,6 @@
 //! Everything made on the device is destroyed, even when calls fail.
 
-use sparsefront::{ErrorKind, testing::tuned};
+use sparsefront::{ErrorKind, MemoryManager, testing::tuned};
 
 use super::{Scenario, add, gpu, in_child};
 use crate::fronts::all_library;
@@ -10,7 +10,8 @@ use crate::support::*;
 pub const SCENARIOS: &[Scenario] = &[
     ("contexts_share_the_primary", contexts_share_the_primary),
     ("nothing_outlives_its_owner", nothing_outlives_its_owner),
-    ("each_call_fails_in_turn", each_call_fails_in_turn),
+    ("each_call_fails_in_turn", || each_call_fails_in_turn(whole_life)),
+    ("each_call_on_buffers_fails_in_turn", || each_call_fails_in_turn(life_of_buffers)),
 ];
 
 pub fn register(suite: &mut Suite) {
@@ -85,20 +86,37 @@ fn whole_life(errors: &mut usize) -> Outcome {
     Ok(())
 }
 
-fn each_call_fails_in_turn() -> Outcome {
+/// No step changes its own input, so each can be tried again.
+fn life_of_buffers(errors: &mut usize) -> Outcome {
+    let first = with_retry(errors, || gpu().builder().build())?;
+    let (mut second, entries) = (first.clone(), parse::<f64>("0 0; 0 0"));
+    second.set_stream(&with_retry(errors, || first.new_stream())?)?;
+    let (mut a, mut x) = (with_retry(errors, || first.upload(&entries))?, first.buffer(&[3.0, 4.0])?);
+    let (mut y, mut length, values) = (first.zeros(2), first.scalar(), first.buffer(&[1.0, 2.0, 0.0, 1.0])?);
+    with_retry(errors, || x.pin())?;
+    with_retry(errors, || first.norm(&x, &mut length))?;
+    with_retry(errors, || a.set_values(&values))?;
+    with_retry(errors, || second.multiply(&length, &a, Operation::Transpose, &x, 0.0, &mut y))?;
+    with_retry(errors, || y.resize(3))?;
+    assert_eq!(with_retry(errors, || y.to_vec())?, [15.0, 50.0, 0.0]);
+    Ok(())
+}
+
+fn each_call_fails_in_turn(life: fn(&mut usize) -> Outcome) -> Outcome {
     let mut errors = 0;
     // The first run also compiles, which later ones do not.
-    whole_life(&mut errors)?;
+    life(&mut errors)?;
     let before = emulator_calls();
-    whole_life(&mut errors)?;
+    life(&mut errors)?;
     let calls = emulator_calls() - before;
     assert_eq!(errors, 0);
     for call in 1..=calls {
         case(format!("call {call} of {calls}"), || {
             emulator_fail_at(call);
-            whole_life(&mut errors)?;
+            life(&mut errors)?;
             emulator_fail_at(0);
             assert_nothing_live();
+            assert_eq!(MemoryManager::of_gpu(0).used(), 0);
             Ok(())
         })?;
     }

@@ -57,6 +57,12 @@ fn solves_on(size: usize, expected: Device) -> Outcome {
     solver.solve_into(&b, &mut found)?;
     assert_eq!([b.is_on_gpu(), found.is_on_gpu()], [expected != Device::Cpu; 2]);
     assert_close(found.as_slice()?, &x);
+
+    // And operations follow the buffers.
+    let mut image = context.zeros(size);
+    context.multiply(1.0, &uploaded, Operation::Plain, &found, 0.0, &mut image)?;
+    assert_eq!(image.is_on_gpu(), expected != Device::Cpu);
+    assert_close(image.as_slice()?, b.as_slice()?);
     Ok(())
 }
 

@@ -1,0 +1,145 @@
+//! Sparse products.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::kernels::{Name, ONE_THREAD, launch, over};
+use super::values::gather_on_gpu;
+use super::{Algebra, Term};
+use crate::cpu::Operation;
+use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix};
+use crate::matrix::{Element, check_size, filled};
+use crate::{Error, Result};
+
+/// The rows that one thread multiplies at a time.
+const GRAIN: usize = 1 << 12;
+
+impl<T: Element> SparseMatrix<T> {
+    /// The product A x, by cuSPARSE if the context names a GPU.
+    /// [`SparseContext::multiply`](crate::SparseContext::multiply) has the general form.
+    pub fn multiply(&self, x: &[T]) -> Result<Vec<T>> {
+        let (mut y, terms) = (filled(T::default(), self.rows())?, [Term::real(1.0), Term::real(0.0)]);
+        Algebra::following(self.context(), false).multiply(
+            terms,
+            (self, Operation::Plain),
+            x.into(),
+            (&mut y).into(),
+        )?;
+        Ok(y)
+    }
+}
+
+impl Algebra<'_> {
+    /// y = α op(A) x + β y. It checks the views.
+    pub fn multiply<T: Element>(
+        self,
+        terms: [Term<'_, T>; 2],
+        (a, operation): (&SparseMatrix<T>, Operation),
+        x: Columns<'_, T>,
+        y: ColumnsMut<'_, T>,
+    ) -> Result<()> {
+        let (rows, cols) = if operation == Operation::Plain { (a.rows(), a.cols()) } else { (a.cols(), a.rows()) };
+        Error::check_length("length of the vector", cols, x.shape.rows)?;
+        Error::check_length("rows of the product", rows, y.shape.rows)?;
+        Error::check_length("columns of the product", x.shape.cols, y.shape.cols)?;
+        x.check("the vector").and(y.shared().check("the product"))?;
+        check_size("the number of columns", x.shape.cols)?;
+        if rows == 0 || x.shape.cols == 0 {
+            return Ok(());
+        }
+        let (x, keeps) = (x.on(self.gpu)?, terms[1].known()? != Some(T::default()));
+        let y = if keeps { y.choose(self.gpu, true) } else { y.on(self.gpu) }?;
+        match (self.gpu, x.data, y.data) {
+            (None, Place::Host(from), Place::Host(to)) => {
+                self.on_host([terms[0].get()?, terms[1].get()?], (a, operation), (from, x.shape), (to, y.shape))
+            }
+            (None, ..) => unreachable!("a view is on a GPU only if one was given"),
+            (Some(gpu), from, to) => {
+                let from = match from {
+                    Place::Device(buffer) => buffer.share(),
+                    Place::Host(values) => DeviceBuffer::from_slice(gpu, values)?,
+                };
+                let run =
+                    |to: &DeviceBuffer<T>| self.on_gpu(gpu, terms, (a, operation), (&from, x.shape), (to, y.shape));
+                match to {
+                    Place::Device(buffer) => run(buffer),
+                    Place::Host(values) => DeviceBuffer::from_slice(gpu, values)
+                        .and_then(|landed| run(&landed).and_then(|()| landed.read_at(0, values))),
+                }
+            }
+        }
+    }
+
+    fn on_host<T: Element>(
+        self,
+        [alpha, beta]: [T; 2],
+        (a, operation): (&SparseMatrix<T>, Operation),
+        (x, x_shape): (&[T], Shape),
+        (y, y_shape): (&mut [T], Shape),
+    ) -> Result<()> {
+        let (host, values) = (a.host(), a.values_on_host()?);
+        let transposed = (operation != Operation::Plain).then(|| host.transposed()).transpose()?;
+        let pattern = transposed.map_or(&*host.pattern, |transposed| &transposed.pattern);
+        let entry = |slot: usize| {
+            let value = values[transposed.map_or(slot, |transposed| transposed.slots[slot] as usize)];
+            if operation == Operation::Adjoint { value.conjugate() } else { value }
+        };
+        for col in 0..y_shape.cols {
+            let (x, y) = (&x[x_shape.column(col)], &mut y[y_shape.column(col)]);
+            let part = |(chunk, y): (usize, &mut [T])| {
+                for (row, y) in (chunk * GRAIN..).zip(y) {
+                    let terms = pattern.slots(row).zip(pattern.row(row));
+                    let sum = terms.fold(T::default(), |sum, (slot, &col)| sum + entry(slot) * x[col as usize]);
+                    *y = if beta == T::default() { alpha * sum } else { alpha * sum + beta * *y };
+                }
+            };
+            match y.len() {
+                ..=GRAIN => part((0, y)),
+                _ => self.context.on_threads(|| y.par_chunks_mut(GRAIN).enumerate().for_each(part)),
+            }
+        }
+        Ok(())
+    }
+
+    fn on_gpu<T: Element>(
+        self,
+        gpu: &Arc<Gpu>,
+        [alpha, beta]: [Term<'_, T>; 2],
+        (a, operation): (&SparseMatrix<T>, Operation),
+        (x, x_shape): (&DeviceBuffer<T>, Shape),
+        (y, y_shape): (&DeviceBuffer<T>, Shape),
+    ) -> Result<()> {
+        let (arguments, known) = ([alpha.argument(gpu)?, beta.argument(gpu)?], alpha.known()?.zip(beta.known()?));
+        let [alpha, beta] = &arguments;
+        if a.entries() == 0 {
+            let (none, rows) = (Pointer::<T>::NULL, y_shape.rows);
+            return (0..y_shape.cols).try_for_each(|col| {
+                let y = y.pointer().at(y_shape.column(col).start);
+                // SAFETY: these are the kernel's parameters, and the view was checked.
+                unsafe { launch::<T>(gpu, Name::Combine, over(rows), &[alpha, &none, beta, &y, &(rows as u64)]) }
+            });
+        }
+        let matrix = a.on_gpu(gpu)?;
+        let (values, entries) = (a.values_on_gpu(&matrix, gpu)?, a.entries());
+        let run = |offsets: &DeviceBuffer<_>, indices: &DeviceBuffer<_>, values| {
+            let csr = Csr { offsets: offsets.pointer(), indices: indices.pointer(), values, entries };
+            // SAFETY: these are the kernel's parameters, and it is given room for two elements.
+            let place =
+                |pair: Pointer<T>| unsafe { launch::<T>(gpu, Name::PlaceScalars, ONE_THREAD, &[alpha, beta, &pair]) };
+            let scalars = known.map_or(Place::Device(place), |pair| Place::Host(pair.into()));
+            // SAFETY: the views were checked against the matrix, and x and y are borrowed apart. Buffers wait for this
+            // stream before they are freed, and the driver frees the matrix only once it is idle.
+            unsafe { csr.multiply(gpu, scalars, (x.pointer(), x_shape), (y.pointer(), y_shape)) }
+        };
+        if operation == Operation::Plain {
+            return run(&matrix.offsets, &matrix.indices, values);
+        }
+        let [offsets, indices, slots] = matrix.transposed(a.host())?;
+        let conjugate = operation == Operation::Adjoint && T::IS_COMPLEX;
+        let map = (Pointer::NULL, slots.pointer(), [1, if conjugate { -1 } else { 1 }]);
+        // SAFETY: `slots` is a permutation of the matrix's own.
+        let permute = |to: &mut DeviceBuffer<T>| unsafe { gather_on_gpu(map, values, to) };
+        a.with_transposed_values((self.context, gpu), conjugate, permute, |values| run(offsets, indices, values))
+    }
+}
