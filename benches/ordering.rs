@@ -1,8 +1,8 @@
 //! The fill, flops and time of our nested dissection, beside METIS's with its default options.
 //!
 //! `cargo bench --features metis --bench ordering -- [NAME | FILE.mtx ...]` needs a C compiler. It orders the model
-//! problems and files named, and the square matrices of 1,000 rows or more in the folder `SPARSEFRONT_MATRICES` if that is
-//! set. Both orders are of the graph of A + Aᵀ. Our time is that of the whole analysis, and METIS's of its order alone.
+//! problems and files named, and the square matrices of 1,000 rows or more in the folder `SPARSEFRONT_MATRICES` if that
+//! is set. Both orders are of the graph of A + Aᵀ. We time our whole analysis, but METIS's order alone.
 
 use std::time::{Duration, Instant};
 use std::{env, error::Error, fs, path::Path, ptr};

@@ -8,7 +8,7 @@ use std::fmt;
 #[derive(Default, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ordering {
-    /// Nested dissection for a large mesh, minimum degree where that is predicted to be cheap, and otherwise the better.
+    /// Nested dissection for a large mesh, minimum degree where that looks cheap, and otherwise the better.
     #[default]
     Auto,
     /// Approximate minimum degree: quick to find, and good for circuits and small matrices.

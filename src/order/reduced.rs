@@ -4,7 +4,13 @@ use std::iter::successors;
 
 use rayon::prelude::*;
 
-use super::{Graph, copies, dissection::Dissection, lists_per_task, minimum_degree::minimum_degree, tabulate};
+use super::{
+    Graph, copies,
+    dissection::{Dissection, MESH_ENTRIES},
+    lists_per_task,
+    minimum_degree::minimum_degree,
+    tabulate,
+};
 use crate::Result;
 use crate::matrix::{Index, NONE};
 
@@ -64,6 +70,9 @@ impl Reduced {
 
     /// That order, if the graph is a large mesh.
     pub fn mesh_dissection(&self) -> Result<Option<Vec<Index>>> {
+        if self.graph.adjacent.len() < MESH_ENTRIES {
+            return Ok(None);
+        }
         let dissection = Dissection::new(&self.graph, &self.weights)?;
         Ok(dissection.is_mesh().then(|| self.expand(&dissection.order())))
     }

@@ -71,7 +71,7 @@ struct Sums<'a> {
     weights: &'a mut [Weight],
     /// One past the latest column met in each row from `first` on.
     met: Vec<Index>,
-    /// How far each finished column is from an ancestor, so a set's root is the common ancestor with the current column.
+    /// How far each finished column is from an ancestor. A set's root is the common ancestor with the current column.
     links: Vec<Index>,
     /// The finished subtrees whose parents are beyond the range.
     subtrees: Vec<Subtree>,

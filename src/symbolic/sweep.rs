@@ -33,7 +33,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// `lowest` gives the first of `size` nodes that one depends on, or else itself. A node is worth `work` light items.
+    /// `lowest` gives the first of `size` nodes that one depends on, or else itself. Each is worth `work` light items.
     pub fn new(size: usize, work: usize, lowest: impl Fn(usize) -> Index + Sync) -> Self {
         let threads = rayon::current_num_threads();
         let task = (size / (TASKS_PER_THREAD * threads)).max((4 * ITEMS_PER_TASK).div_ceil(work));
@@ -51,8 +51,8 @@ impl Sweep {
         Self { starts, size, task }
     }
 
-    /// Calls `finish` with each closed range, its parts in order, and its share of `data`. `offset` gives where a node's
-    /// share starts.
+    /// Calls `finish` with each closed range, its parts in order, and its share of `data`. `offset` gives where a
+    /// node's share starts.
     pub fn run<T: Send, R: Send>(
         &self,
         data: &mut [T],

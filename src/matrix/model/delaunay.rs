@@ -53,7 +53,7 @@ fn reserve<T>(list: &mut Vec<T>, len: usize) -> Result<()> {
 }
 
 impl Mesh<'_> {
-    /// Replaces the cells whose spheres hold the point by cells around it, and returns one. The search starts at `cell`.
+    /// Replaces the cells whose spheres hold the point by cells around it, and returns one. It looks from `cell`.
     fn insert(&mut self, point: Index, mut cell: Index) -> Index {
         while let Some(face) = self.volumes(cell, point).0.iter().position(|&volume| volume < 0) {
             cell = self.cells[cell as usize].neighbours[face];

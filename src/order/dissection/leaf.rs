@@ -41,8 +41,8 @@ pub fn order(graph: &Graph, names: &[Index], order: &mut [Index]) {
     }
 }
 
-/// Orders vertices by the pairs of neighbours that are not known to be joined, as the leading bits of a float. `row` and
-/// `clique` count the vertex too. Ties go to the vertex that has waited longest, which keeps the tree shallow.
+/// Orders vertices by the pairs of neighbours that are not known to be joined, as the leading bits of a float. `row`
+/// and `clique` count the vertex too. Ties go to the one that has waited longest, which keeps the tree shallow.
 #[inline]
 fn key(row: u32, clique: u32, step: usize, vertex: usize) -> i32 {
     let pairs = |members: u32| (members as f32 - 1.0) * (members as f32 - 2.0);

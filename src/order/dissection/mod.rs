@@ -1,7 +1,7 @@
 //! Nested dissection (George, 1973): each separator goes after the pieces that it leaves.
 //!
-//! Work is divided by the sizes of the graphs alone, and no task sees another's progress, so the order does not depend on
-//! the number of threads. The constants were chosen by the fill and time that `benches/ordering.rs` reports.
+//! Work is divided by the sizes of the graphs alone, and no task sees another's progress, so the order does not depend
+//! on the number of threads. The constants were chosen by fill and time on grids, Delaunay meshes and public matrices.
 
 mod bisection;
 mod chains;
@@ -31,7 +31,7 @@ use separator::Side;
 const TASK: usize = 256;
 
 /// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying.
-const MESH_ENTRIES: usize = 50_000;
+pub const MESH_ENTRIES: usize = 50_000;
 
 /// A graph that is ready to be dissected: without its chains, and in connected pieces.
 pub struct Dissection<'a> {

@@ -7,8 +7,8 @@ use crate::order::{Graph, copies, tabulate};
 /// Labels a vertex that belongs to none of the pieces.
 const OUTSIDE: Index = NONE - 1;
 
-/// In a mesh of n vertices, the average vertex's level has fewer than this many times n^⅔. A cube with a 27-point stencil
-/// has 1.8, and in a random graph the factor grows with n.
+/// In a mesh of n vertices, the average vertex's level has fewer than this many times n^⅔. A cube with a 27-point
+/// stencil has 1.8, and in a random graph the factor grows with n.
 const MESH_WIDTH: f64 = 3.0;
 
 /// A connected subgraph. It is numbered breadth first, which keeps neighbours near each other in memory whatever the
