@@ -24,7 +24,8 @@ struct Steering {
 struct Rule {
     Offset call;
     double tolerance, refine_above, limit, leftover;
-    Index size, first_col, count, least_steps, most_steps, unstable;
+    Index size, first_col, count, least_steps, most_steps;
+    unsigned short pivoted, mixed;
 };
 
 DEVICE double unexplained(const unsigned* measures) {
@@ -62,12 +63,13 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
     const Index col = min(threadIdx.x, rule.count - 1);
     const unsigned* own = all + col * MEASURES;
     const auto measure = [own](int which) { return magnitude_of(own[which]); };
-    const bool unstable = rule.unstable || findings->inexact != NONE, first_failure = !ledger->failed;
+    const bool unstable = rule.pivoted || rule.mixed || findings->inexact != NONE, first_failure = !ledger->failed;
 
     const double error = magnitude_of(most_over_warp(own[COMPONENTWISE]));
     const bool excused = most_over_warp(unstable && measure(STRICT) > rule.limit);
     const Index stalls = error <= before.best / 2 ? 0 : before.stalls + 1;
-    const bool enough = error <= rule.refine_above || stalls >= (error <= rule.tolerance ? 1u : 2u);
+    const bool loose = most_over_warp(unexplained(own) > rule.leftover);
+    const bool enough = (error <= rule.refine_above && !(rule.mixed && loose)) || stalls >= (error <= rule.tolerance ? 1u : 2u);
     const bool done = step == rule.most_steps || magnitude_bits(error) >= INFINITE_BITS ||
                       (step >= rule.least_steps && !(step == 0 && excused) && enough);
 
@@ -78,7 +80,6 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
                         : unexplained(own) >= 1                         ? UNEXPLAINED
                                                                         : NO_FAULT;
     const Index first_faulty = ~most_over_warp(fault ? ~col : 0u);
-    const bool doubted = most_over_warp(unexplained(own) > rule.leftover) || excused;
     const double bound = measure(MATRIX) * measure(SOLUTION) + measure(RIGHT_SIDE);
     const unsigned normwise = most_over_warp(own[RESIDUAL] ? magnitude_bits(measure(RESIDUAL) / bound) : 0u);
     __syncthreads();
@@ -89,7 +90,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
         ledger->worst_normwise = magnitude_of(max(magnitude_bits(ledger->worst_normwise), normwise));
         ledger->most_steps = max(ledger->most_steps, step);
         if (error > 0) ledger->least_steps_inverted = max(ledger->least_steps_inverted, ~step);
-        if (doubted && !ledger->doubted) ledger->doubted = rule.call;
+        if ((loose || excused) && !ledger->doubted) ledger->doubted = rule.call;
         ledger->excused |= excused;
     }
     if (!done || !first_failure || threadIdx.x != first_faulty) return;

@@ -37,8 +37,10 @@ pub struct Rule {
     pub count: u32,
     pub least_steps: u32,
     pub most_steps: u32,
-    /// Not 0 unless the factors are Cholesky's in full precision.
-    pub unstable: u32,
+    /// Whether the factors are other than Cholesky's.
+    pub pivoted: u16,
+    /// Whether they are in a lower precision than the system.
+    pub mixed: u16,
 }
 
 /// Calls count from 1.

@@ -3,7 +3,7 @@
 use super::Options;
 use super::engine::Engine;
 use super::fgmres::Fgmres;
-use crate::cpu::{Measures, Operation, Pass};
+use crate::cpu::{Measures, Operation, Pass, leftover};
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::{Element, filled};
 use crate::{Error, Result};
@@ -140,9 +140,12 @@ impl Accuracy {
             // An answer that only the second denominator lets pass may still be wrong in its small unknowns.
             let excused =
                 steps == 0 && self.doubtful && measures.iter().any(|m| m.strict > self.tolerance.max(self.floor));
+            // Nor are factors in single precision to be blamed for a residual that they would still reduce.
+            let loose = engine.is_mixed() && measures.iter().any(|m| m.unexplained() > leftover::<T>());
             // The error does not always fall at once, so an answer that would be refused gets a second chance.
             let stalled = stalls >= if error <= self.tolerance { 1 } else { 2 };
-            if (steps >= self.least_steps && !excused && (error <= self.refine_above || stalled)) || !error.is_finite()
+            if (steps >= self.least_steps && !excused && ((error <= self.refine_above && !loose) || stalled))
+                || !error.is_finite()
             {
                 return Ok(steps);
             }

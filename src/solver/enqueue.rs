@@ -111,8 +111,8 @@ impl<T: Element> Solver<T> {
         let (stable, most_steps) = (factors.stable, most_steps.min(MOST_STEPS));
         let least_steps = needed.refinement_steps;
         let accuracy = Accuracy { least_steps, most_steps: Some(most_steps), doubtful: !stable, ..self.accuracy };
-        let unstable = factors.is_mixed() || factors.active().0.setup.kind != Kind::Cholesky;
-        factors.queue.in_flight = true;
+        let (mixed, pivoted) = (factors.is_mixed().into(), (factors.active().0.setup.kind != Kind::Cholesky).into());
+        (factors.queue.in_flight, factors.queue.measured) = (true, true);
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {
             let part = first..cols.min(first + MOST_COLUMNS);
@@ -127,7 +127,8 @@ impl<T: Element> Solver<T> {
                 count: part.len() as u32,
                 least_steps,
                 most_steps,
-                unstable: unstable.into(),
+                pivoted,
+                mixed,
             };
             let (b, x, engine) = (b.part(part.clone()), &mut x.part(part), factors.active().0);
             if let Some(gpu) = engine.gpu() {
@@ -149,9 +150,8 @@ impl<T: Element> Solver<T> {
     pub fn wait(&mut self) -> Result<()> {
         let collected = self.collect();
         let (queue, report) = (std::mem::take(&mut self.factors.queue), &mut self.factors.report);
-        if queue.calls > 0 {
-            let measured = |error| (!self.accuracy.unchecked).then_some(error);
-            (report.backward_error, report.normwise_backward_error) = queue.worst.map(measured).into();
+        if queue.measured {
+            (report.backward_error, report.normwise_backward_error) = queue.worst.map(Some).into();
             report.refinement_steps = queue.most_steps;
             report.rungs = Rungs { refinement: queue.most_steps > 0, fgmres: false, ..report.rungs };
         }

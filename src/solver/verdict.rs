@@ -22,6 +22,8 @@ pub struct Queue {
     pub ledger: Ledger,
     /// The first of them whose factors were already in doubt.
     pub doubted: Option<u64>,
+    /// Whether any is a checked solve.
+    pub measured: bool,
     /// Of the collected ones.
     pub failure: Option<Error>,
     /// Componentwise and normwise.

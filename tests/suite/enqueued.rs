@@ -15,14 +15,17 @@ mod modes;
 pub fn register(suite: &mut Suite) {
     for class in Class::all::<f64>() {
         let name = format!("f64::every_kernel_enqueued::{}", class.name());
-        suite.on_engines(&name, &[], move |engine| stays_on_device::<f64>(engine, class));
+        suite.on_engines(&name, &[], move |engine| stays_on_device::<f64>(engine, class, 4, 3));
+        let name = format!("f64::enqueued_many::{}", class.name());
+        suite.on_engines(&name, &[], move |e| stays_on_device::<f64>(e, class, e.size(3, 40), 35));
     }
-    suite.on_engines("c32::every_kernel_enqueued", &[], |engine| stays_on_device::<Complex32>(engine, Class::General));
+    suite.on_engines("c32::every_kernel_enqueued", &[], |engine| {
+        stays_on_device::<Complex32>(engine, Class::General, 4, 1)
+    });
     suite.on_engines("f64::every_kernel_enqueued_refines", &[], refines);
     suite.on_engines("f64::every_kernel_enqueued_failure", &[], first_failure);
     suite.on_engines("f64::enqueued_factors_fail", &[], factors_fail);
     suite.on_engines("f64::enqueued_doubts", &[], doubts);
-    suite.on_engines("f64::enqueued_agrees_with_waiting", &[], agrees_with_waiting);
     suite.on_engines("f64::enqueued_and_forgotten", &[], forgotten);
     suite.on_engines("f64::enqueued_on_other_routes", &[], other_routes);
     suite.on_engines("f64::example_modes", &[], |engine| {
@@ -50,8 +53,8 @@ fn heat_stays_on_device(engine: &Engine) -> Outcome {
 }
 
 /// The counters are those of a context of its own.
-fn stays_on_device<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let (context, graph, cols) = (engine.builder().build()?, patterns::grid(engine.size(4, 30), 2), engine.size(3, 35));
+fn stays_on_device<T: Element>(engine: &Engine, class: Class, side: usize, cols: usize) -> Outcome {
+    let (context, graph) = (engine.builder().build()?, patterns::grid(side, 2));
     let all = [1, 2].map(|seed| scattered(&class.matrix::<T>(&graph, seed)));
     let options = class.options().route(Route::Fronts);
     let mut solver = Solver::with_options(&context, &context.upload(&all[0])?, options)?;
@@ -80,7 +83,7 @@ fn stays_on_device<T: Element>(engine: &Engine, class: Class) -> Outcome {
 
 /// Factors in single precision need steps, and the spare ones must change nothing.
 fn refines(engine: &Engine) -> Outcome {
-    let a = definite::<f64>(&patterns::grid(engine.size(4, 30), 2), 1);
+    let a = definite::<f64>(&patterns::grid(4, 2), 1);
     let mut solver = engine.solver_with(&a, Options::new().mixed_precision(true))?;
     let (b, mut x) = (engine.context().buffer(&known_solution(&a, 1).1)?, engine.context().zeros(a.rows));
     let (expected, steps) = (solver.solve(&b)?, solver.report().refinement_steps);
@@ -93,6 +96,7 @@ fn refines(engine: &Engine) -> Outcome {
     let far = mapped(&a, |_, _, value| value * 1e60);
     assert!(matches!(failure(solver.enqueue_refactor(&far.values)?.wait()), (0, Error::Doubtful { .. })));
     assert!(solver.report().mixed_precision, "waiting repairs nothing");
+    assert_eq!(solver.report().backward_error, None);
     check_solves(&mut solver, &far, 1)
 }
 
@@ -160,34 +164,6 @@ fn doubts(engine: &Engine) -> Outcome {
     solver.enqueue_solve(&b, &mut *x, 2)?.wait()?;
     solver.enqueue_refactor(&weak.values)?;
     assert!(matches!(failure(solver.enqueue_refactor(&firm.values)?.wait()), (0, Error::Doubtful { .. })));
-    Ok(())
-}
-
-/// New values of any scale, some of them singular: whatever `wait` passes, the synchronous path passes with no warning.
-fn agrees_with_waiting(engine: &Engine) -> Outcome {
-    let (graph, mut outcomes) = (patterns::grid(3, 2), [0; 2]);
-    for (seed, class) in
-        (0..engine.size(12, 300) as u64).zip(Class::all::<f64>().collect::<Vec<_>>().into_iter().cycle())
-    {
-        let (first, mut random) = (class.matrix::<f64>(&graph, 0), Random(seed));
-        let scales: Vec<f64> =
-            (0..9).map(|_| random.between(-1.0, 1.0) * (seed % 4 * 20) as f64).map(f64::exp2).collect();
-        let lost = random.below(30);
-        let kept = |row, col| f64::from(row != lost && col != lost);
-        let a = mapped(&class.matrix(&graph, seed), |row, col, v| v * scales[row] * scales[col] * kept(row, col));
-        let b: Vec<f64> = (0..9).map(|_| f64::from(random.below(3) == 0)).collect();
-        let (mut solver, mut x) = (engine.solver_with(&first, class.options())?, [0.0; 9]);
-        solver.factorize()?;
-        solver.enqueue_refactor(&a.values)?;
-        let passed = solver.enqueue_solve(&b, &mut x, 3)?.wait().is_ok();
-        outcomes[usize::from(passed)] += 1;
-        if passed {
-            let mut waiting = engine.solver_with(&a, class.options())?;
-            waiting.solve(&b)?;
-            assert!(waiting.report().near_singular.is_none() && backward_error(&a, &x, &b).promised <= 1e-12, "{seed}");
-        }
-    }
-    assert!(outcomes.iter().all(|&count| count > 0), "{outcomes:?}");
     Ok(())
 }
 

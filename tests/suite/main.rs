@@ -27,6 +27,7 @@ mod columns;
 mod emulator;
 mod enqueued;
 mod fronts;
+mod hard_systems;
 mod interop;
 mod kernels;
 mod krylov;
@@ -71,6 +72,7 @@ fn main() -> ExitCode {
         mixed::register,
         schur::register,
         enqueued::register,
+        hard_systems::register,
         blind_spots::register,
         properties::register,
         circuits::register,

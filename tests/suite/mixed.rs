@@ -7,15 +7,18 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     for class in Class::all::<f64>() {
         let name = format!("f64::every_kernel_mixed::{}", class.name());
-        suite.on_engines(&name, &[], move |engine| refines::<f64>(engine, class));
+        suite.on_engines(&name, &[], move |engine| refines::<f64>(engine, class, 4, [1, 2, 3]));
+        let name = format!("f64::mixed_refines_many::{}", class.name());
+        suite.on_engines(&name, &[], move |e| refines::<f64>(e, class, e.size(3, 40), [35, 2, 9]));
     }
     for class in Class::all::<Complex64>() {
         let name = format!("c64::every_kernel_mixed::{}", class.name());
-        suite.on_engines(&name, &[], move |engine| refines::<Complex64>(engine, class));
+        suite.on_engines(&name, &[], move |engine| refines::<Complex64>(engine, class, 4, [1, 2, 1]));
     }
     suite.on_engines("f32::mixed_changes_nothing", &[], changes_nothing);
     suite.on_engines("f64::mixed_saves_memory", &[], saves_memory);
     suite.on_engines("f64::mixed_takes_any_right_side", &[], any_right_side);
+    suite.on_engines("f64::mixed_keeps_to_a_loose_tolerance", &[], loose_tolerance);
     suite.on_engines("f64::mixed_gives_way_to_range", &[], gives_way_to_range);
     suite.on_engines("f64::mixed_passes_no_verdict", &[], passes_no_verdict);
     suite.on_engines("f64::mixed_survives_bad_values", &[], survives_bad_values);
@@ -32,13 +35,13 @@ fn assert_precision<T: Element>(solver: &Solver<T>, mixed: bool) {
     assert_eq!((report.mixed_precision, report.rungs.double_precision), (mixed, !mixed), "{report:?}");
 }
 
-fn refines<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let graph = patterns::grid(engine.size(4, 30), 2);
+fn refines<T: Element>(engine: &Engine, class: Class, side: usize, columns: [usize; 3]) -> Outcome {
+    let graph = patterns::grid(side, 2);
     let [first, a] = [1, 2].map(|seed| scattered(&class.matrix::<T>(&graph, seed)));
     let mut solver = engine.solver_with(&first, class.options().mixed_precision(true))?;
     solver.factorize()?;
     solver.refactor(&a.values)?;
-    for (operation, cols) in OPERATIONS.into_iter().zip([engine.size(1, 35), 2, engine.size(1, 3)]) {
+    for (operation, cols) in OPERATIONS.into_iter().zip(columns) {
         let a = operated(&a, operation);
         let (x, b) = known_solution(&a, cols);
         let found = solver.solve_as(operation, Columns::new(&b, a.rows, cols))?;
@@ -75,6 +78,17 @@ fn saves_memory(engine: &Engine) -> Outcome {
         Ok(solver.report().memory_bytes)
     });
     assert!((single? as f64) < 0.6 * double? as f64);
+    Ok(())
+}
+
+/// The first pass meets this tolerance, but leaves as much of b as would raise a doubt about the matrix.
+fn loose_tolerance(engine: &Engine) -> Outcome {
+    let (a, b) = (springs(4, 0.01, 1), [1.0; 16]);
+    let mut solver = engine.solver_with(&a, mixed().tolerance(1e-5).refine_above(1e-5))?;
+    let (x, mut enqueued) = (solver.solve(&b)?, [0.0; 16]);
+    assert_precision(&solver, true);
+    solver.enqueue_solve(&b, &mut enqueued, 3)?.wait()?;
+    assert_eq!((bits(&enqueued), solver.report().refinement_steps), (bits(&x), 1));
     Ok(())
 }
 

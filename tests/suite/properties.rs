@@ -13,7 +13,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// A matrix with entries near 1, and whether it was made exactly singular.
-fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Complex64>, bool) {
+pub fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Complex64>, bool) {
     let size = [1 + random.below(8), 5 + random.below(40), 60 + random.below(80)][random.below(5) / 2];
     // Small integers cancel exactly, as the entries of incidence matrices do.
     let integers = random.below(2) == 0;

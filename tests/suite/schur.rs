@@ -2,9 +2,10 @@
 
 use nalgebra::DMatrix;
 use sparsefront::testing::tuned;
-use sparsefront::{Complex32, Schur};
+use sparsefront::{Complex32, Schur, model};
 
 use crate::fronts::all_tiled;
+use crate::ladder::{natural, singular_tile};
 use crate::mixed::springs;
 use crate::support::*;
 
@@ -19,6 +20,8 @@ pub fn register(suite: &mut Suite) {
     }
     suite.on_engines("f64::schur_of_any_set", &[], any_set);
     suite.on_engines("f64::schur_of_large_fronts", &[], large_fronts);
+    suite.on_engines("f64::schur_of_meshes", &[], meshes);
+    suite.on_engines("f64::schur_climbs_the_ladder", &[], climbs);
     suite.on_engines("f64::schur_may_be_singular", &[], may_be_singular);
     suite.on_engines("f64::schur_refuses_a_singular_interior", &[], singular_interior);
     suite.on_engines("f64::schur_falls_back_to_solves", &[], falls_back);
@@ -35,7 +38,7 @@ fn schur<T: Element>(
     Schur::with_options(engine.context(), &engine.context().upload(a)?, chosen, options)
 }
 
-fn reference(a: Dense, chosen: &[usize]) -> DMatrix<Complex64> {
+pub fn reference(a: Dense, chosen: &[usize]) -> DMatrix<Complex64> {
     let inner: Vec<_> = (0..a.0.nrows()).filter(|k| !chosen.contains(k)).collect();
     let block =
         |rows: &[usize], cols: &[usize]| DMatrix::from_fn(rows.len(), cols.len(), |i, j| a.0[(rows[i], cols[j])]);
@@ -118,6 +121,40 @@ fn large_fronts(engine: &Engine) -> Outcome {
         case(class, || {
             check(&mut schur(engine, &a, &chosen, tuned(class.options(), all_tiled()))?, &a, &chosen, false)
         })?;
+    }
+    Ok(())
+}
+
+/// The chosen unknowns are scattered over a mesh too large for a dense reference, so S is judged by S x_B = g.
+fn meshes(engine: &Engine) -> Outcome {
+    let side = if engine.name() == "cuda" { 20 } else { engine.size(3, 8) };
+    for family in ["elasticity", "stokes", "convection"] {
+        let a: Triplets<f64> = model::generate(&format!("{family}-{side}"))?.into_triplets()?;
+        let (chosen, (x, b)) = (&Random(1).permutation(a.rows / 2)[..side * side / 2], known_solution(&a, 1));
+        let (mut schur, known) =
+            (schur(engine, &a, chosen, Options::new())?, chosen.iter().map(|&k| x[k]).collect::<Vec<_>>());
+        let g = DMatrix::from_column_slice(known.len(), known.len(), schur.complement()?)
+            * DMatrix::from_column_slice(known.len(), 1, &known);
+        assert!(!schur.took_solves(), "{family}: {:?}", schur.report());
+        assert_within(&widened(&schur.condense(&b)?), &widened(g.as_slice()), 1e-10);
+        assert_within(&widened(&schur.expand(&b, &known)?), &widened(&x), 1e-8);
+    }
+    Ok(())
+}
+
+/// Perturbed factors are those of another interior, and so is the complement that they leave.
+fn climbs(engine: &Engine) -> Outcome {
+    for class in Class::pivoted::<f64>() {
+        let mut a = whole(&singular_tile::<f64>(class, &[0.5, 0.25]));
+        let last = a.rows;
+        (a.rows, a.cols) = (last + 1, last + 1);
+        for (k, value) in Random(1).vector(last).into_iter().enumerate() {
+            a.push(last, k, value);
+            a.push(k, last, value);
+        }
+        let mut schur = schur(engine, &a, &[last], natural(class))?;
+        case(class, || check(&mut schur, &a, &[last], true))?;
+        assert!(schur.report().rungs.perturbation);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod cache;
 mod devices;
 mod lifetime;
 mod placement;
+mod tools;
 
 use std::env;
 use std::ffi::OsStr;
@@ -27,11 +28,13 @@ pub fn register(suite: &mut Suite) {
     devices::register(suite);
     lifetime::register(suite);
     placement::register(suite);
+    tools::register(suite);
 }
 
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = env::var(SCENARIO).ok()?;
-    let scenarios = [cache::SCENARIOS, devices::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS].concat();
+    let scenarios =
+        [cache::SCENARIOS, devices::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS, tools::SCENARIOS].concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted).expect("the scenario is listed");
     let (status, cause) = match scenario() {
         Ok(()) => return Some(ExitCode::SUCCESS),
