@@ -69,7 +69,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
     const bool excused = most_over_warp(unstable && measure(STRICT) > rule.limit);
     const Index stalls = error <= before.best / 2 ? 0 : before.stalls + 1;
     const bool loose = most_over_warp(unexplained(own) > rule.leftover);
-    const bool enough = (error <= rule.refine_above && !(rule.mixed && loose)) || stalls >= (error <= rule.tolerance ? 1u : 2u);
+    const bool enough = (error <= rule.refine_above && !(rule.mixed && (loose || excused))) || stalls >= (error <= rule.tolerance ? 1u : 2u);
     const bool done = step == rule.most_steps || magnitude_bits(error) >= INFINITE_BITS ||
                       (step >= rule.least_steps && !(step == 0 && excused) && enough);
 

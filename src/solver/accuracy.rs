@@ -74,6 +74,11 @@ impl Accuracy {
         if self.strict { measures.strict } else { measures.componentwise }
     }
 
+    /// Whether an answer could pass only by the second denominator.
+    pub fn excuses(&self, measures: &Measures) -> bool {
+        measures.strict > self.tolerance.max(self.floor)
+    }
+
     /// Whether an answer misses the tolerance in a way that better factors or more iterations could mend.
     pub fn wants_more(&self, measures: &Measures) -> bool {
         let error = self.error(measures);
@@ -138,10 +143,10 @@ impl Accuracy {
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
             // An answer that only the second denominator lets pass may still be wrong in its small unknowns.
-            let excused =
-                steps == 0 && self.doubtful && measures.iter().any(|m| m.strict > self.tolerance.max(self.floor));
+            let excused = steps == 0 && self.doubtful && measures.iter().any(|m| self.excuses(m));
             // Nor are factors in single precision to be blamed for a residual that they would still reduce.
-            let loose = engine.is_mixed() && measures.iter().any(|m| m.unexplained() > leftover::<T>());
+            let loose =
+                engine.is_mixed() && measures.iter().any(|m| self.excuses(m) || m.unexplained() > leftover::<T>());
             // The error does not always fall at once, so an answer that would be refused gets a second chance.
             let stalled = stalls >= if error <= self.tolerance { 1 } else { 2 };
             if (steps >= self.least_steps && !excused && ((error <= self.refine_above && !loose) || stalled))

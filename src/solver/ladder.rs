@@ -191,17 +191,12 @@ impl<T: Element> Factorization<T> {
             }
 
             let mut short = measures.iter().filter(|measures| accuracy.wants_more(measures)).peekable();
-            let unsound =
-                |m: &Measures| accuracy.wants_more(m) || m.out_of_range() || m.unexplained() > leftover::<T>();
             let climbs = match short.peek() {
-                // What that says about the matrix is for factors in double precision to tell.
-                _ if self.is_mixed() && measures.iter().any(|m| m.right_side.is_finite() && unsound(m)) => true,
+                _ if measures.iter().any(|measures| self.wants_double(accuracy, measures)) => true,
                 // Good factors are not to blame for an x that the element type cannot hold.
                 Some(_) => !(short.all(Measures::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance),
                 None => {
-                    let excused = measures
-                        .iter()
-                        .any(|m| m.strict > accuracy.tolerance.max(accuracy.floor) && m.strict.is_finite());
+                    let excused = measures.iter().any(|m| accuracy.excuses(m) && m.strict.is_finite());
                     if !excused || self.stable {
                         return Ok(());
                     }

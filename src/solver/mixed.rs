@@ -1,9 +1,10 @@
 //! Mixed precision on the ladder: factors in single precision pass no verdict, and give way to double ones.
 
 use super::Solver;
+use super::accuracy::Accuracy;
 use super::factorization::Factorization;
 use crate::Result;
-use crate::cpu::{Findings, Kind};
+use crate::cpu::{Findings, Kind, Measures, leftover};
 use crate::matrix::Element;
 
 impl<T: Element> Factorization<T> {
@@ -15,6 +16,19 @@ impl<T: Element> Factorization<T> {
     /// Whether the factors in use, which showed this, are backward stable under any scaling.
     pub(super) fn is_stable(&mut self, findings: Findings) -> bool {
         self.active().0.setup.kind == Kind::Cholesky && !findings.inexact && !self.is_mixed()
+    }
+
+    /// Whether the factors are in single precision and pivot. Pivoting mixes rows, and so leaks the rounding of large
+    /// unknowns into small ones, where the second denominator hides it.
+    pub(super) fn leaks(&self) -> bool {
+        self.is_mixed() && self.engine.as_ref().is_some_and(|engine| engine.setup.kind != Kind::Cholesky)
+    }
+
+    /// Whether an answer from single precision shows anything that only factors in double can mend, or judge.
+    pub(super) fn wants_double(&self, accuracy: &Accuracy, measures: &Measures) -> bool {
+        let unsound =
+            accuracy.wants_more(measures) || measures.out_of_range() || measures.unexplained() > leftover::<T>();
+        self.is_mixed() && measures.right_side.is_finite() && (unsound || (self.leaks() && accuracy.excuses(measures)))
     }
 
     /// Readies factors in double precision, for good. Their kind is chosen afresh, since rounding may have chosen this one.

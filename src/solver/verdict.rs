@@ -100,7 +100,7 @@ impl<T: Element> Factorization<T> {
         let hurried = !self.stable && ledger.least_steps.is_some_and(|steps| steps < probed.effort.refinement_steps);
         Ok(if self.report.near_singular.is_some() || (perturbed && probed.leaves_a_direction(size)) {
             Some("the matrix is singular, or close to it")
-        } else if !solved || probed.effort.fgmres || (perturbed && ledger.excused) {
+        } else if !solved || probed.effort.fgmres || (ledger.excused && (perturbed || self.leaks())) {
             Some("the factors are too far from the matrix")
         } else {
             hurried.then_some("the factors need more steps of refinement than were taken")

@@ -9,14 +9,17 @@ use crate::properties::draw;
 use crate::schur::reference;
 use crate::support::*;
 
+/// Single precision spoils the small unknowns of the first and last, and the second's complement only just fails.
+const HARD_SEEDS: [u64; 3] = [214, 946, 2416];
+
 pub fn register(suite: &mut Suite) {
-    let checks: [(_, fn(&Engine, &System) -> Outcome<bool>); 3] =
-        [("mixed", mixed), ("enqueued", enqueued), ("schur", schur)];
+    type Check = fn(&Engine, &System) -> Outcome<bool>;
+    let checks: [(_, Check); 3] = [("mixed", mixed), ("enqueued", enqueued), ("schur", schur)];
     for (name, check) in checks {
         suite.on_engines(&format!("f64::random_systems_{name}"), &[], move |engine| {
             let seeds = env::var("SPARSEFRONT_SEEDS").map_or(Ok(engine.size(16, 200) as u64), |count| count.parse())?;
             let mut direct = 0;
-            for seed in 0..seeds {
+            for seed in (0..seeds).chain(HARD_SEEDS) {
                 case(seed, || check(engine, &System::new(seed)).map(|was| direct += u64::from(was)))?;
             }
             assert!(4 * direct >= seeds, "only {direct} of {seeds} systems took the way under test");

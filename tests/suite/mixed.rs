@@ -19,6 +19,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::mixed_saves_memory", &[], saves_memory);
     suite.on_engines("f64::mixed_takes_any_right_side", &[], any_right_side);
     suite.on_engines("f64::mixed_keeps_to_a_loose_tolerance", &[], loose_tolerance);
+    suite.on_engines("f64::mixed_takes_a_point_source", &[], point_source);
     suite.on_engines("f64::mixed_gives_way_to_range", &[], gives_way_to_range);
     suite.on_engines("f64::mixed_passes_no_verdict", &[], passes_no_verdict);
     suite.on_engines("f64::mixed_survives_bad_values", &[], survives_bad_values);
@@ -90,6 +91,16 @@ fn loose_tolerance(engine: &Engine) -> Outcome {
     solver.enqueue_solve(&b, &mut enqueued, 3)?.wait()?;
     assert_eq!((bits(&enqueued), solver.report().refinement_steps), (bits(&x), 1));
     Ok(())
+}
+
+/// x falls below the range of single precision within a few nodes, as it does in a short time step from a point source.
+fn point_source(engine: &Engine) -> Outcome {
+    let a = springs(engine.size(6, 12), 1e6, 1);
+    let (mut solver, b) =
+        (engine.solver_with(&a, mixed())?, (0..a.rows).map(|k| f64::from(k == 0)).collect::<Vec<_>>());
+    assert!(backward_error(&a, &solver.solve(&b)?, &b).promised <= accurate::<f64>());
+    assert_precision(&solver, true);
+    Ok(solver.enqueue_solve(&b, &mut vec![0.0; a.rows], 4)?.wait()?)
 }
 
 fn any_right_side(engine: &Engine) -> Outcome {

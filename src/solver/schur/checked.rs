@@ -122,7 +122,8 @@ impl<T: Element> Schur<T> {
                 }
             }
         }
-        let tolerance = self.solver.accuracy.tolerance;
+        // The margin is for an error that these v happen to understate.
+        let tolerance = self.solver.accuracy.tolerance / 10.0;
         Ok(rows.iter().all(|(left, bound)| bound.is_finite() && left.modulus() <= tolerance * bound))
     }
 }
