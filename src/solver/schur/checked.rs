@@ -96,7 +96,7 @@ impl<T: Element> Schur<T> {
     }
 
     /// Whether, for seeded random v, the checked x that extends v also solves the chosen rows of A x = S v to the
-    /// tolerance. One v undoes a scaling of the columns and another a symmetric one, so that no column hides the rest.
+    /// tolerance. One v is weighted by the columns of S and one by those of A, so that no column hides the rest.
     fn passes(&mut self, complement: &[T]) -> Result<bool> {
         let (size, count) = (self.split.place.len(), self.split.chosen.len());
         let mut largest = filled(0.0_f64, count)?;
@@ -106,7 +106,7 @@ impl<T: Element> Schur<T> {
                 .into_iter()
                 .for_each(|l| *l = l.max(value.modulus()));
         }
-        let scales = [1.0, 0.5].into_iter().flat_map(|power| largest.iter().map(move |l| l.powf(-power)));
+        let scales = column_scales(complement, count).into_iter().chain(largest.into_iter().map(f64::recip));
         let scales = scales.map(|scale| if scale.is_normal() { scale } else { 1.0 });
         let v: Vec<T> = (0..).zip(scales).map(|(k, scale)| T::from_complex((random(k) * scale).into())).collect();
         let x = match self.extend(filled(T::default(), 2 * size)?, &v, 2) {
@@ -126,6 +126,29 @@ impl<T: Element> Schur<T> {
         let tolerance = self.solver.accuracy.tolerance / 10.0;
         Ok(rows.iter().all(|(left, bound)| bound.is_finite() && left.modulus() <= tolerance * bound))
     }
+}
+
+/// The scales of the columns that about equilibrate a square matrix, by the iteration of Ruiz (2001).
+fn column_scales<T: Element>(matrix: &[T], size: usize) -> Vec<f64> {
+    let (mut rows, mut cols) = (vec![1.0; size], vec![1.0; size]);
+    // Each sweep halves the exponents that are left.
+    for _ in 0..8 {
+        let (mut of_rows, mut of_cols) = (vec![0.0_f64; size], vec![0.0_f64; size]);
+        for ((column, col), of_col) in matrix.chunks_exact(size.max(1)).zip(&cols).zip(&mut of_cols) {
+            for ((entry, row), of_row) in column.iter().zip(&rows).zip(&mut of_rows) {
+                let scaled = entry.modulus() * row * col;
+                (*of_row, *of_col) = (of_row.max(scaled), of_col.max(scaled));
+            }
+        }
+        let lines = rows.iter_mut().zip(of_rows).chain(cols.iter_mut().zip(of_cols));
+        let uneven = lines.filter(|(_, largest)| largest.is_normal() && !(0.25..=4.0).contains(largest));
+        let mut even = true;
+        uneven.for_each(|(scale, largest)| (*scale, even) = (*scale / largest.sqrt(), false));
+        if even {
+            break;
+        }
+    }
+    cols
 }
 
 /// Fails if a column of results overflowed. They are numbered from `first`.
