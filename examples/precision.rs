@@ -7,7 +7,7 @@ use std::time::Instant;
 use sparsefront::market::Matrix;
 use sparsefront::{Element, Options, Result, Solver, SparseContext, Triplets, model};
 
-const MODELS: [&str; 5] = ["poisson2d-1000", "poisson3d-100", "elasticity-40", "convection-64", "helmholtz-60"];
+const MODELS: [&str; 5] = ["poisson2d-700", "poisson3d-64", "elasticity-30", "convection-48", "helmholtz-48"];
 
 fn median_ms(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
     call()?;

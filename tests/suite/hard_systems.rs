@@ -9,7 +9,7 @@ use crate::properties::draw;
 use crate::schur::reference;
 use crate::support::*;
 
-/// Single precision spoils the small unknowns of the first and last, and the second's complement only just fails.
+/// Single precision spoils the small unknowns of the first and last, and the second hides a column of its complement.
 const HARD_SEEDS: [u64; 3] = [214, 946, 2416];
 
 pub fn register(suite: &mut Suite) {
