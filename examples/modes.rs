@@ -78,7 +78,7 @@ pub fn run(context: &SparseContext, cells: usize) -> Result<Vec<f64>> {
     assert_eq!(count, known.len(), "the inertia miscounts the modes");
 
     let mut found = Vec::new();
-    for mode in 0..count {
+    for (mode, known) in known.into_iter().enumerate() {
         let (mut low, mut high, mut shift) = (found.last().copied().unwrap_or(0.0), LIMIT, 0.0);
         while high - low > 0.5 {
             shift = (low + high) / 2.0;
@@ -95,7 +95,7 @@ pub fn run(context: &SparseContext, cells: usize) -> Result<Vec<f64>> {
                 break;
             }
         }
-        assert!((value / known[mode] - 1.0).abs() < 1e-10, "mode {mode} is at {value}, not {}", known[mode]);
+        assert!((value / known - 1.0).abs() < 1e-10, "mode {mode} is at {value}, not {known}");
         found.push(value);
     }
     Ok(found)

@@ -106,7 +106,7 @@ fn schur(engine: &Engine, system: &System) -> Outcome<bool> {
     for &row in chosen.iter().chain(&chosen) {
         let (col, value) = (random.below(n), random.element());
         mild.push(row, col, value);
-        mild.push(if system.seed % 2 == 0 { col } else { random.below(n) }, row, value);
+        mild.push(if system.seed.is_multiple_of(2) { col } else { random.below(n) }, row, value);
     }
     let scale = |scales: &[f64], at: usize| scales.get(at).copied().unwrap_or(1.0);
     let a = mapped(&mild, |row, col, value| value * scale(rows, row) * scale(cols, col));
