@@ -1,6 +1,6 @@
 //! Mixed beside double precision: `cargo run --release --example precision [DEVICE] [MODEL...]`.
 //!
-//! It prints the table of docs/finite-elements.md. Each time is the median of seven warm calls on buffers.
+//! It prints the figures of docs/finite-elements.md. Each time is the median of seven warm calls on buffers.
 
 use std::time::Instant;
 

@@ -148,7 +148,7 @@ impl Options {
         Self { refine_above: Some(backward_error), ..self }
     }
 
-    /// Keeps the factors of an `f64` or `Complex64` matrix in single precision, which nearly halves their memory.
+    /// Keeps the factors of an `f64` or `Complex64` matrix in single precision, which halves their memory.
     /// Answers are refined against the matrix itself, and meet the same tolerance.
     ///
     /// Factors in double precision replace them for good if the values are out of their range or too ill-conditioned

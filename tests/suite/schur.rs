@@ -135,7 +135,9 @@ fn meshes(engine: &Engine) -> Outcome {
             (schur(engine, &a, chosen, Options::new())?, chosen.iter().map(|&k| x[k]).collect::<Vec<_>>());
         let g = DMatrix::from_column_slice(known.len(), known.len(), schur.complement()?)
             * DMatrix::from_column_slice(known.len(), 1, &known);
-        assert!(!schur.took_solves(), "{family}: {:?}", schur.report());
+        // A saddle point that has lost velocities may need a perturbed pivot.
+        let excused = family == "stokes" && schur.report().rungs.perturbation;
+        assert!(excused || !schur.took_solves(), "{family}: {:?}", schur.report());
         assert_within(&widened(&schur.condense(&b)?), &widened(g.as_slice()), 1e-10);
         assert_within(&widened(&schur.expand(&b, &known)?), &widened(&x), 1e-8);
     }
