@@ -13,10 +13,10 @@ use crate::{Error, ErrorKind, Result};
 
 /// Solves A x = b for one pattern, any values and any right-hand sides.
 ///
-/// Each call does the earlier phases if they have not run yet, and returns once the device has finished. After the
-/// first of each kind, [`refactor`](Self::refactor) and [`solve_into`](Self::solve_into) allocate nothing, unless
-/// the report shows a recovery. A solver keeps its context and matrix alive, has its own copy of the values,
-/// and can move between threads.
+/// Each call does the earlier phases if they have not run yet, and all but the enqueued ones return once the device has
+/// finished. After the first of each kind, [`refactor`](Self::refactor) and [`solve_into`](Self::solve_into) allocate
+/// nothing, unless the report shows a recovery. A solver keeps its context and matrix alive, has its own copy of the
+/// values, and can move between threads.
 ///
 /// ```
 /// use sparsefront::{MatrixView, Solver, SparseContext};
