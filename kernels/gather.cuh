@@ -21,3 +21,9 @@ DEVICE T gather_slot(const Gather& gather, const T* given, Offset step, Index sl
     }
     return sum;
 }
+
+// A thread owns a slot.
+KERNEL(256) gather_values(Gather gather, const T* given, T* values, Index slots) {
+    const Index slot = blockIdx.x * 256 + threadIdx.x;
+    if (slot < slots) values[slot] = gather_slot(gather, given, 1, slot);
+}

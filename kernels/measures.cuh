@@ -10,15 +10,19 @@ struct Columns {
 
 enum { COMPONENTWISE, STRICT, RESIDUAL, RIGHT_SIDE, SCALED_RESIDUAL, SCALED_RIGHT_SIDE, MATRIX, SOLUTION, MEASURES };
 
+DEVICE double ratio(double error, double bound) { return error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308); }
+
+DEVICE bool is_negligible(double right_side, double terms, double sum) {
+    constexpr double EPSILON = sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23, LEAST = sizeof(Real) == 8 ? 1e-292 : 1e-36;
+    return right_side <= 64 * EPSILON * terms + LEAST * (1 + sum);
+}
+
 // Raises the measures to those of a row with these |r|, |b|, |A| |x|, (largest entry) ‖x‖ and sum of entries.
 DEVICE void raise_row(unsigned (&bits)[SOLUTION], double error, double right_side, double terms, double reach,
                       double sum, double scale, double nearly_empty) {
-    const auto relative = [error](double bound) { return error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308); };
-    const double strict = relative(terms + right_side);
-    constexpr double EPSILON = sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23, LEAST = sizeof(Real) == 8 ? 1e-292 : 1e-36;
-    const bool negligible = right_side <= 64 * EPSILON * terms + LEAST * (1 + sum);
-    const bool empty = negligible && terms + right_side <= nearly_empty * (reach + right_side);
-    const double found[SOLUTION] = {empty ? relative(terms + fmax(reach, right_side)) : strict,
+    const double strict = ratio(error, terms + right_side);
+    const bool empty = is_negligible(right_side, terms, sum) && terms + right_side <= nearly_empty * (reach + right_side);
+    const double found[SOLUTION] = {empty ? ratio(error, terms + fmax(reach, right_side)) : strict,
                                     strict, error, right_side, error * scale, right_side * scale, sum};
 #pragma unroll
     for (int m = 0; m < SOLUTION; m++) bits[m] = max(bits[m], magnitude_bits(found[m]));

@@ -1,13 +1,7 @@
-// The matrix's values on their way into a factorization, and their faults.
+// The faults of a matrix's values.
 #pragma once
 #include "front.cuh"
 #include "gather.cuh"
-
-// A thread owns a slot.
-KERNEL(256) gather_values(Gather gather, const T* given, T* values, Index slots) {
-    const Index slot = blockIdx.x * 256 + threadIdx.x;
-    if (slot < slots) values[slot] = gather_slot(gather, given, 1, slot);
-}
 
 // Each field is a minimum, and all ones if there is nothing to report. It mirrors src/cuda/factors.rs.
 struct Findings {

@@ -34,6 +34,14 @@ pub enum Error {
     #[error("the {operand} holds NaN or infinity at row {row}, column {col}")]
     NotFinite { operand: &'static str, row: usize, col: usize },
 
+    /// A few long rows, or for a wide system long columns, would make the factors of QR huge. `first` has up to ten of
+    /// them, the longest first.
+    #[error(
+        "QR would fill up with the matrix's dense {lines} ({count} in all, of up to {longest} entries): {lines} {}",
+        first.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
+    )]
+    Dense { lines: &'static str, count: usize, first: Vec<usize>, longest: usize },
+
     /// A Matrix Market file is malformed. Lines count from 1.
     #[error("line {line}: {cause}")]
     Format { line: u64, cause: String },
@@ -71,6 +79,12 @@ pub enum Error {
         "this needs threshold pivoting on the CPU, which the options forbid (unknown {unknown} is the least determined)"
     )]
     NeedsCpu { unknown: usize },
+
+    /// The rank is not full, and [`Options::stay_on_gpu`](crate::Options::stay_on_gpu) forbids finding it.
+    #[error(
+        "the matrix is rank deficient, or nearly so: that needs column pivoting on the CPU, which the options forbid"
+    )]
+    RankNeedsCpu,
 
     /// The solution overflows, or underflows to zero.
     #[error("the solution for right-hand side {col} is outside the range of the element type")]
@@ -139,6 +153,7 @@ impl Error {
             | Self::BothTriangles { .. }
             | Self::NotSquare { .. }
             | Self::NotFinite { .. }
+            | Self::Dense { .. }
             | Self::Format { .. }
             | Self::Build { .. }
             | Self::Io(_) => ErrorKind::Input,
@@ -147,6 +162,7 @@ impl Error {
             | Self::StructurallySingular { .. }
             | Self::Singular { .. }
             | Self::NeedsCpu { .. }
+            | Self::RankNeedsCpu
             | Self::OutOfRange { .. }
             | Self::Doubtful { .. }
             | Self::NotConverged { .. }
@@ -169,6 +185,7 @@ impl Error {
             | Self::Singular { unknown: index }
             | Self::NeedsCpu { unknown: index }
             | Self::OutOfRange { col: index } => *index += 1,
+            Self::Dense { first, .. } => first.iter_mut().for_each(|line| *line += 1),
             Self::Instances { first, cause, .. } => (*first, **cause) = (*first + 1, cause.clone().counted_from_one()),
             Self::Interior { cause } | Self::Enqueued { cause, .. } => **cause = cause.clone().counted_from_one(),
             _ => {}

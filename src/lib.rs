@@ -40,8 +40,7 @@ pub use solver::{
     Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
     Solved, Solver,
 };
-pub use solver::{Convergence, Krylov};
-pub use solver::{Pending, Schur};
+pub use solver::{Convergence, Engine, Krylov, Pending, Schur};
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.
 #[doc(hidden)]

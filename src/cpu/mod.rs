@@ -13,6 +13,7 @@ mod ledger;
 mod level;
 mod mixed;
 mod pivoted;
+pub mod qr;
 pub mod replay;
 mod residual;
 mod scale;

@@ -62,7 +62,7 @@ impl Measures {
 /// Whether |b| is lost in the rounding of its row's |A| |x|, or is so small beside the row's `sum` that x underflows.
 /// Only such a row can count as nearly empty: otherwise columns of very different scales would excuse every row.
 #[inline]
-fn is_negligible<T: Element>(right_side: f64, terms: f64, sum: f64) -> bool {
+pub fn is_negligible<T: Element>(right_side: f64, terms: f64, sum: f64) -> bool {
     let underflow = if T::EPSILON == f64::EPSILON { 1e-292 } else { 1e-36 };
     right_side <= 64.0 * T::EPSILON * terms + underflow * (1.0 + sum)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Tuning;
 use super::ledger::Judge;
+use super::library::Library;
 use super::mixed::Rounded;
 use super::programs::{factor_program, tools_program};
 use super::residual::{Checker, ColumnsArgument};
@@ -14,6 +15,17 @@ use crate::cpu::{Border, Findings, Kind, Ledger, MOST_COLUMNS, Measures, Operati
 use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix, Staging};
 use crate::matrix::{Element, Index};
 use crate::order::Scaling;
+
+/// What makes the factors.
+#[derive(Debug, Clone, Copy)]
+pub enum Maker {
+    /// Our fronts.
+    Exact(Tuning),
+    /// Our fronts, in single precision.
+    Rounded(Tuning),
+    /// cuSOLVER's Cholesky.
+    Library,
+}
 
 /// Fields drop in the order written: whatever refers to memory goes before the memory. Each waits for the stream
 /// first, and each keeps the context alive, so that goes last.
@@ -36,24 +48,24 @@ pub struct Engine<T> {
 }
 
 impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot, or else with the matrix's own. With `mixed` its factors are in single
-    /// precision.
+    /// An engine with these values, slot by slot, or else with the matrix's own.
     pub fn new(
         gpu: &Arc<Gpu>,
         setup: &Setup,
         matrix: &SparseMatrix<T>,
         values: Option<&[T]>,
-        (tuning, mixed): (Tuning, bool),
+        maker: Maker,
     ) -> Result<Self> {
         let (host, checker, size) = (matrix.host(), Checker::new(gpu, matrix)?, setup.plan.size());
-        let (mut triangles, program): (Box<dyn Triangles<T>>, _) = match mixed {
-            true => (
+        let (mut triangles, program): (Box<dyn Triangles<T>>, _) = match maker {
+            Maker::Rounded(tuning) => (
                 Box::new(Rounded::<T, T::Single>::new(gpu, setup, matrix.entries(), tuning)?),
                 tools_program(T::PRECISION),
             ),
-            false => {
+            Maker::Exact(tuning) => {
                 (Box::new(Exact::new(gpu, setup, matrix.entries(), tuning)?), factor_program(T::PRECISION, setup.kind))
             }
+            Maker::Library => (Box::new(Library::new(gpu, setup, &host.pattern)?), tools_program(T::PRECISION)),
         };
         match values {
             Some(values) => triangles.values_mut().write(values)?,

@@ -25,11 +25,22 @@ const FILES: &[(&str, &str)] = files![
     "inspect.cuh",
     "kind.cuh",
     "ledger.cuh",
+    "library.cuh",
     "measures.cuh",
     "mixed.cuh",
     "pivoted_panel.cuh",
     "pivoted_small.cuh",
     "ptx.cuh",
+    "qr.cu",
+    "qr_check.cuh",
+    "qr_factor.cuh",
+    "qr_front.cuh",
+    "qr_lines.cuh",
+    "qr_reflect.cuh",
+    "qr_scale.cuh",
+    "qr_triangle.cuh",
+    "qr_update.cuh",
+    "qr_witness.cuh",
     "replay.cuh",
     "residual.cuh",
     "scale.cuh",
@@ -81,6 +92,10 @@ pub fn tools_program(precision: Precision) -> Source {
     source("tools.cu", precision, "-DWIDTH=1".into())
 }
 
+pub fn qr_program(precision: Precision) -> Source {
+    source("qr.cu", precision, "-DWIDTH=1".into())
+}
+
 /// Every program that the engine can ask for.
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
@@ -91,8 +106,7 @@ pub fn all_programs() -> Vec<Source> {
             .map(move |kind| factor_program(precision, kind))
             .chain([algebra_program(precision)])
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
-            .chain([tools_program(precision)])
-            .chain([batch_program(precision)])
+            .chain([tools_program, batch_program, qr_program].map(|program| program(precision)))
     };
     precisions.into_iter().flat_map(of_precision).collect()
 }
@@ -110,6 +124,14 @@ pub fn warm_up<T: Element, R>(gpu: &Gpu, kind: Kind, entries: usize, work: impl 
                 let _ = gpu.with_blas(|_| Ok(()));
             }
         });
+        work()
+    })
+}
+
+/// Likewise for QR.
+pub fn warm_up_qr<T: Element, R>(gpu: &Gpu, work: impl FnOnce() -> R) -> R {
+    std::thread::scope(|scope| {
+        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&qr_program(T::PRECISION)).ok());
         work()
     })
 }

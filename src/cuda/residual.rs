@@ -10,7 +10,7 @@ use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer,
 use crate::matrix::{Assembled, Element, Index, Pattern, Transposed};
 
 /// A row that would give each of its lanes more entries than this gets a whole block.
-const MOST_PER_LANE: usize = 64;
+pub const MOST_PER_LANE: usize = 64;
 
 /// Column-major columns on the device.
 #[derive(Clone, Copy)]
@@ -79,6 +79,11 @@ pub struct Checker<T> {
     readback: PinnedBuffer<[u32; MEASURES]>,
 }
 
+/// The lanes that share a row, for about eight entries each.
+pub fn lanes_per_row(pattern: &Pattern) -> usize {
+    (pattern.entries() / pattern.rows.max(1)).div_ceil(8).next_power_of_two().min(32)
+}
+
 /// The rows with more than `longest_short` entries.
 pub fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, longest_short: usize) -> Result<DeviceBuffer<Index>> {
     let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > longest_short);
@@ -87,8 +92,7 @@ pub fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, longest_short: usize) -> Res
 
 impl<T: Element> Checker<T> {
     pub fn new(gpu: &Arc<Gpu>, matrix: &SparseMatrix<T>) -> Result<Self> {
-        // About eight entries a lane.
-        let lanes = (matrix.entries() / matrix.rows().max(1)).div_ceil(8).next_power_of_two().min(32);
+        let lanes = lanes_per_row(&matrix.host().pattern);
         let mut measures = DeviceBuffer::new(gpu, MOST_COLUMNS)?;
         measures.fill_bytes(0)?;
         Ok(Self {

@@ -5,7 +5,10 @@
 use std::fmt::Debug;
 use std::sync::OnceLock;
 
-pub use cudarc::{cublas::sys as cublas, cusparse::sys as cusparse, driver::sys as cuda, nvrtc::sys as nvrtc};
+pub use cudarc::{
+    cublas::sys as cublas, cusolver::sys as cusolver, cusparse::sys as cusparse, driver::sys as cuda,
+    nvrtc::sys as nvrtc,
+};
 
 use crate::{Error, Result};
 
@@ -31,6 +34,12 @@ impl Status for nvrtc::nvrtcResult {
 }
 
 impl Status for cublas::cublasStatus_t {
+    fn code(self) -> u32 {
+        self as u32
+    }
+}
+
+impl Status for cusolver::cusolverStatus_t {
     fn code(self) -> u32 {
         self as u32
     }
@@ -71,11 +80,12 @@ pub(super) use {call, status};
 
 /// Fails unless the library that [`call!`] knows by this name can be loaded.
 pub fn require(library: &str) -> Result<()> {
-    static PRESENT: [OnceLock<bool>; 4] = [const { OnceLock::new() }; 4];
+    static PRESENT: [OnceLock<bool>; 5] = [const { OnceLock::new() }; 5];
     let (known, probe, title): (_, unsafe fn() -> bool, _) = match library {
         "cuda" => (&PRESENT[0], cuda::is_culib_present, "the NVIDIA driver"),
         "nvrtc" => (&PRESENT[1], nvrtc::is_culib_present, "NVRTC"),
         "cublas" => (&PRESENT[2], cublas::is_culib_present, "cuBLAS"),
+        "cusolver" => (&PRESENT[4], cusolver::is_culib_present, "cuSOLVER"),
         _ => (&PRESENT[3], cusparse::is_culib_present, "cuSPARSE"),
     };
     // SAFETY: this loads an NVIDIA library by its usual name, whose initializers ask nothing of the caller.

@@ -179,7 +179,7 @@ impl SparseContext {
         self.0.shared.first.get().and_then(|_| self.open_gpu())
     }
 
-    pub(super) fn required_gpu(&self) -> Result<&Arc<Gpu>> {
+    pub(crate) fn required_gpu(&self) -> Result<&Arc<Gpu>> {
         let none = || Error::Unavailable(format!("this needs a GPU, and the context ({}) has none", self.device()));
         self.open_gpu().ok_or_else(none)
     }

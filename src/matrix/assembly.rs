@@ -8,7 +8,7 @@ use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_siz
 use crate::{Error, Result};
 
 /// Marks a source whose mirror image is meant.
-const MIRRORED: Index = 1 << 31;
+pub const MIRRORED: Index = 1 << 31;
 
 /// Slots below which a gather is not worth sharing between threads.
 const GATHER_GRAIN: usize = 1 << 15;

@@ -11,7 +11,7 @@ mod pattern;
 mod triplets;
 mod view;
 
-pub use assembly::{Assembled, Gather};
+pub use assembly::{Assembled, Gather, MIRRORED};
 pub use element::{Element, Number, Precision};
 pub use pattern::{Index, MAX_SIZE, NONE, Pattern, Transposed, check_size, filled};
 pub use triplets::{Symmetry, Triplets};

@@ -41,6 +41,12 @@ pub struct Pattern {
     pub indices: Vec<Index>,
 }
 
+impl Default for Pattern {
+    fn default() -> Self {
+        Self { rows: 0, cols: 0, offsets: vec![0], indices: Vec::new() }
+    }
+}
+
 /// The pattern of a transpose, and the slot that each of its entries has in the original.
 #[derive(Debug)]
 pub struct Transposed {

@@ -7,6 +7,7 @@ use super::{Options, Solver};
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Index, Pattern};
 use crate::order::{Blocks, Ordering, Pivots};
+use crate::symbolic::qr::{self, Form, QrPlan};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
 
@@ -17,11 +18,15 @@ use crate::{Error, Result, SparseContext};
 ///
 /// One that was made for [`Route::LeftLooking`](crate::Route::LeftLooking) describes the diagonal blocks of the block
 /// triangular form, before pivoting. It plans fronts once a solver needs them.
+///
+/// One that was made for [`Method::Qr`](crate::Method::Qr) serves no other method. It orders the columns or, for a wide
+/// matrix, the rows, and its entries and operations are those of R and of QR.
 #[derive(Clone)]
 pub struct Analysis {
-    /// It has no fronts if there is an outline.
+    /// It has no fronts if there is an outline, or a plan for QR.
     plan: Arc<Plan>,
     outline: Option<Arc<Outline>>,
+    qr: Option<Arc<QrPlan>>,
     pub(super) pivots: Arc<Pivots>,
     pattern: Arc<Pattern>,
     ordering: Arc<Ordering>,
@@ -35,7 +40,7 @@ struct Outline {
 }
 
 impl Analysis {
-    /// Analyses a square matrix on the CPU, as a solver with default options would. The values decide only where the
+    /// Analyses a matrix on the CPU, as a solver with default options would. The values decide only where the
     /// pivots are expected. The result does not depend on the number of threads.
     pub fn new<T: Element>(context: &SparseContext, a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
         Solver::with_options(context, a, Options::new().ordering(ordering.clone()))?.analyse()
@@ -53,7 +58,14 @@ impl Analysis {
             [] => symbolic::analyse(&pattern, ordering, pivots),
             _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border),
         })?;
-        Ok(Self { plan: Arc::new(plan), outline: None, pivots: pivots.clone(), pattern, ordering: Arc::new(ordering) })
+        Ok(Self {
+            plan: Arc::new(plan),
+            outline: None,
+            qr: None,
+            pivots: pivots.clone(),
+            pattern,
+            ordering: Arc::new(ordering),
+        })
     }
 
     /// An analysis for the left-looking route.
@@ -68,7 +80,30 @@ impl Analysis {
         let plan = Arc::new(symbolic::outline(&blocks, &graph));
         let outline = Outline { blocks: Arc::new(blocks), requested: ordering.clone(), fronts: OnceLock::new() };
         let ordering = Arc::new(if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() });
-        Ok(Self { plan, outline: Some(Arc::new(outline)), pivots: pivots.clone(), pattern, ordering })
+        Ok(Self { plan, outline: Some(Arc::new(outline)), qr: None, pivots: pivots.clone(), pattern, ordering })
+    }
+
+    /// An analysis for QR.
+    pub(super) fn for_qr<T: Element>(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        ordering: &Ordering,
+        form: Form,
+    ) -> Result<Self> {
+        let pattern = a.host().pattern.clone();
+        let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering))?;
+        let plan = Arc::new(Plan {
+            order: qr.order.clone(),
+            factor_entries: qr.factor_entries,
+            flops: qr.flops,
+            ..Plan::default()
+        });
+        let (pivots, ordering) = (Arc::new(Pivots::Diagonal), Arc::new(ordering));
+        Ok(Self { plan, outline: None, qr: Some(Arc::new(qr)), pivots, pattern, ordering })
+    }
+
+    pub(super) fn qr(&self) -> Option<&Arc<QrPlan>> {
+        self.qr.as_ref()
     }
 
     /// The plan with fronts.

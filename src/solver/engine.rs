@@ -36,18 +36,24 @@ impl<T: Element> Engine<T> {
         values: Option<&[T]>,
         options: &Options,
     ) -> Result<Self> {
-        let (automatic, threads) = (context.device() == Device::Auto, context.on_threads(rayon::current_num_threads));
+        let library = options.engine == crate::Engine::Cusolver;
+        let maker = match library {
+            // cuSOLVER refuses a matrix without rows.
+            true if a.rows() > 0 => cuda::Maker::Library,
+            _ if options.rounds::<T>() => cuda::Maker::Rounded(options.tuning),
+            _ => cuda::Maker::Exact(options.tuning),
+        };
+        let (automatic, threads) =
+            (context.device() == Device::Auto && !library, context.on_threads(rayon::current_num_threads));
         let wanted = !automatic || placement::gpu_pays::<T>(&setup, threads);
-        if let Some(gpu) = wanted.then(|| context.gpu()).flatten() {
-            match cuda::Engine::new(gpu, &setup, a, values, (options.tuning, options.rounds::<T>())) {
+        if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
+        {
+            match cuda::Engine::new(gpu, &setup, a, values, maker) {
                 Ok(engine) => {
                     let (place, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
                     return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
                 }
-                Err(error) if automatic => {
-                    tracing::warn!("moving to the CPU: {error}");
-                    crate::device::runtime::note_failure(gpu.info.ordinal, &error);
-                }
+                Err(error) if automatic => placement::give_up(gpu, &error),
                 Err(error) => return Err(error),
             }
         }

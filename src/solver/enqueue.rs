@@ -36,6 +36,7 @@ impl<T: Element> Solver<T> {
     ///
     /// A solver that has no factors yet makes them at once, as `refactor` does.
     pub fn enqueue_refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Pending<'_, T>> {
+        self.refuse_qr("an enqueued call")?;
         let values = values.into().whole();
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
         if self.factors.engine.is_none() {
@@ -98,6 +99,7 @@ impl<T: Element> Solver<T> {
         if !matches!(self.outcome, Some(Ok(()))) {
             self.factorize()?;
         }
+        self.refuse_qr("an enqueued call")?;
         if self.accuracy.unchecked {
             self.apply_factors(b, x)?;
             self.factors.queue.in_flight = true;

@@ -44,7 +44,8 @@ pub struct Factorization<T> {
 }
 
 impl<T: Element> Factorization<T> {
-    pub fn new(context: &SparseContext, matrix: &SparseMatrix<T>, options: Options) -> Self {
+    pub fn new(context: &SparseContext, matrix: &SparseMatrix<T>, mut options: Options) -> Self {
+        options.analysis.take_if(|analysis| analysis.qr().is_some());
         Self {
             fallback: None,
             engine: None,
@@ -58,8 +59,8 @@ impl<T: Element> Factorization<T> {
             queue: Queue::default(),
             unvetted: false,
             border: None,
+            report: Report { engine: options.engine, ..Report::default() },
             options,
-            report: Report::default(),
             matrix: matrix.clone(),
             context: context.clone(),
         }

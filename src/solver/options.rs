@@ -9,11 +9,12 @@ use crate::matrix::Element;
 use crate::order::Ordering;
 use crate::{Error, Result};
 
-/// How a matrix is factorized. As text it is `auto`, `cholesky`, `ldl` or `lu`.
+/// How a matrix is factorized. As text it is `auto`, `cholesky`, `ldl`, `lu` or `qr`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// The cheapest that the values allow. If later values do not suit it, the solver moves on to another.
+    /// The cheapest that the values allow, or QR if the matrix is not square. If later values do not suit it, the
+    /// solver moves on to another.
     #[default]
     Auto,
     /// A = L Lᴴ, for symmetric or Hermitian positive definite matrices.
@@ -22,6 +23,44 @@ pub enum Method {
     Ldl,
     /// A = L U, for any square matrix.
     Lu,
+    /// A = Q R, for a matrix of any shape and rank. It gives the least-squares solution of a system with more
+    /// equations than unknowns, and the solution of least norm of one with fewer. If the rank is not full it gives a
+    /// *basic* least-squares solution, in which only as many unknowns as the rank are not zero.
+    Qr,
+}
+
+/// Whose code factorizes. As text it is `native` or `cusolver`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// This crate's.
+    #[default]
+    Native,
+    /// cuSOLVER's factor-once `csrchol` and `csrqr`, after this crate's ordering and with its checks. It needs a GPU,
+    /// and has no LDL, LU, mixed precision or solution of least norm. The automatic method moves from Cholesky to QR.
+    /// NVIDIA has deprecated these routines, and a library without them is [`Error::Unavailable`].
+    Cusolver,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Native => "native",
+            Self::Cusolver => "cusolver",
+        })
+    }
+}
+
+impl FromStr for Engine {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "native" => Ok(Self::Native),
+            "cusolver" => Ok(Self::Cusolver),
+            _ => Err(Error::Invalid(format!("unknown engine '{text}': expected native or cusolver"))),
+        }
+    }
 }
 
 impl From<Kind> for Method {
@@ -59,6 +98,7 @@ impl fmt::Display for Method {
             Self::Cholesky => "cholesky",
             Self::Ldl => "ldl",
             Self::Lu => "lu",
+            Self::Qr => "qr",
         })
     }
 }
@@ -72,7 +112,8 @@ impl FromStr for Method {
             "cholesky" => Ok(Self::Cholesky),
             "ldl" => Ok(Self::Ldl),
             "lu" => Ok(Self::Lu),
-            _ => Err(Error::Invalid(format!("unknown method '{text}': expected auto, cholesky, ldl or lu"))),
+            "qr" => Ok(Self::Qr),
+            _ => Err(Error::Invalid(format!("unknown method '{text}': expected auto, cholesky, ldl, lu or qr"))),
         }
     }
 }
@@ -89,6 +130,8 @@ impl FromStr for Method {
 pub struct Options {
     pub(super) method: Method,
     pub(super) route: Route,
+    pub(super) engine: Engine,
+    pub(super) rank_tolerance: Option<f64>,
     pub(super) matrix_type: MatrixType,
     pub(super) stay_on_gpu: bool,
     pub(super) ordering: Ordering,
@@ -116,12 +159,28 @@ impl Options {
         Self { route, ..self }
     }
 
+    /// Chooses whose code factorizes. The default is [`Engine::Native`].
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// For QR, counts singular values up to this share of the norm of the largest column (for a wide matrix, row) as
+    /// zero.
+    ///
+    /// By default the columns are first scaled to equal norms, so that their units do not matter, and the share is the
+    /// larger size of the matrix times ε, kept between 32 ε and ε^¾. A tolerance under 32 ε stands for 32 ε with that
+    /// scaling.
+    pub fn rank_tolerance(self, tolerance: f64) -> Self {
+        Self { rank_tolerance: Some(tolerance), ..self }
+    }
+
     /// Declares the type of the matrix, which then decides the automatic method.
     pub fn matrix_type(self, matrix_type: MatrixType) -> Self {
         Self { matrix_type, ..self }
     }
 
-    /// Forbids factorizing on the CPU what the GPU's pivoting cannot handle. Such a matrix is then refused.
+    /// Forbids factorizing on the CPU what the GPU's pivoting cannot handle, or a deficient rank. Such a matrix is
+    /// then refused.
     pub fn stay_on_gpu(self, stay_on_gpu: bool) -> Self {
         Self { stay_on_gpu, ..self }
     }
@@ -160,7 +219,7 @@ impl Options {
 
     /// Whether new fronts are to be in a lower precision than `T`.
     pub(super) fn rounds<T: Element>(&self) -> bool {
-        self.mixed && !self.unchecked && T::EPSILON == f64::EPSILON
+        self.mixed && !self.unchecked && self.engine == Engine::Native && T::EPSILON == f64::EPSILON
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

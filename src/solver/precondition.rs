@@ -26,7 +26,11 @@ impl<T: Element> Solver<T> {
     /// Likewise for checked views, with the factors as they are.
     pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
-        let (engine, unchecked) = (self.factors.active().0, Accuracy { unchecked: true, ..self.accuracy });
+        let unchecked = Accuracy { unchecked: true, ..self.accuracy };
+        if let Some(qr) = &mut self.least_squares {
+            return qr.solve(&unchecked, Operation::Plain, b, x);
+        }
+        let engine = self.factors.active().0;
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {
             let part = first..cols.min(first + MOST_COLUMNS);

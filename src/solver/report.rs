@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Method, Route};
+use super::{Engine, Method, Route};
 use crate::device::Device;
 
 /// The state of a [`Solver`](crate::Solver) after its last call. What has not happened yet is zero, `None` or `Auto`.
@@ -13,12 +13,14 @@ pub struct Report {
     pub method: Method,
     /// The route in use.
     pub route: Route,
+    /// The engine that was asked for.
+    pub engine: Engine,
     /// Where the factors are. It is the CPU while the values need threshold pivoting, whatever the context names.
     pub device: Device,
     /// Whether the factors are in single precision for a matrix in double.
     pub mixed_precision: bool,
     /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's
-    /// entries above its blocks.
+    /// entries above its blocks. For QR they are those of R.
     pub factor_entries: u64,
     /// The memory that the solver holds on its device: factors, work space, index maps and the matrix. It is also the
     /// peak, since nothing is allocated for the length of a call.
@@ -39,10 +41,14 @@ pub struct Report {
     pub backward_error: Option<f64>,
     /// Likewise ‖b − A x‖ / (‖A‖ ‖x‖ + ‖b‖), in infinity norms.
     pub normwise_backward_error: Option<f64>,
+    /// For QR, the numerical rank.
+    pub rank: Option<usize>,
+    /// For QR, the 2-norm of b − A x in the last solve: the largest of its columns.
+    pub residual_norm: Option<f64>,
     /// The most refinement steps that a column of the last solve took.
     pub refinement_steps: u32,
     /// An unknown whose pivot nearly cancelled. The matrix is then singular or close to it, and a small backward error
-    /// does not mean that x is accurate.
+    /// does not mean that x is accurate. For QR it is the first unknown that a deficient rank leaves at zero.
     pub near_singular: Option<usize>,
     /// The rungs of the accuracy ladder that the current factors and the last solve took.
     pub rungs: Rungs,
@@ -53,6 +59,7 @@ impl Report {
     pub(super) fn forget_values(&mut self) {
         let Rungs { matching, double_precision, .. } = self.rungs;
         (self.backward_error, self.normwise_backward_error, self.near_singular) = (None, None, None);
+        (self.rank, self.residual_norm) = (None, None);
         self.rungs = Rungs { matching, double_precision, ..Rungs::default() };
     }
 }
@@ -78,6 +85,8 @@ pub struct Rungs {
     /// They were factorized on the CPU with threshold pivoting. The next values start on the usual device again.
     /// On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
     pub threshold_pivoting: bool,
+    /// QR's rank was not full, so the CPU chose and factorized independent columns.
+    pub column_pivoting: bool,
 }
 
 impl Rungs {
@@ -92,6 +101,7 @@ impl Rungs {
             (self.fgmres, "fgmres"),
             (self.rematching, "rematching"),
             (self.threshold_pivoting, "threshold_pivoting"),
+            (self.column_pivoting, "column_pivoting"),
         ];
         all.into_iter().filter_map(|(ran, name)| ran.then_some(name))
     }

@@ -3,15 +3,18 @@
 use std::{fmt, sync::Arc, time::Instant};
 
 use super::accuracy::Accuracy;
+use super::dispatch::not_by_qr;
 use super::factorization::Factorization;
 use super::ladder::Failure;
+use super::least_squares::LeastSquares;
 use super::{Analysis, Determinant, Inertia, Options, Report};
 use crate::cpu::Operation;
 use crate::device::{Columns, ColumnsMut, Device, Gpu, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::{Error, ErrorKind, Result};
 
-/// Solves A x = b for one pattern, any values and any right-hand sides.
+/// Solves A x = b for one pattern, any values and any right-hand sides. If A is not square it does so by least
+/// squares, as [`Method::Qr`](crate::Method::Qr) describes.
 ///
 /// Each call does the earlier phases if they have not run yet, and all but the enqueued ones return once the device has
 /// finished. After the first of each kind, [`refactor`](Self::refactor) and [`solve_into`](Self::solve_into) allocate
@@ -32,6 +35,8 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 pub struct Solver<T> {
     pub(super) factors: Factorization<T>,
+    /// For QR. The other factors then hold nothing but the matrix and the context.
+    pub(super) least_squares: Option<Box<LeastSquares<T>>>,
     /// `None` until the values have been factorized. A failure stays, and is the result of every solve.
     pub(super) outcome: Option<Result<()>>,
     pub(super) accuracy: Accuracy,
@@ -45,17 +50,18 @@ impl<T: Element> Solver<T> {
 
     /// A solver with these options. It does no work yet.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
-        if a.rows() != a.cols() {
-            return Err(Error::NotSquare { rows: a.rows(), cols: a.cols() });
-        }
+        let takes_qr = options.takes_qr(context, a)?;
         options.analysis.iter().try_for_each(|analysis| analysis.check_serves(a))?;
         let accuracy = Accuracy::new::<T>(&options)?;
-        Ok(Self { factors: Factorization::new(context, &a.snapshot()?, options), outcome: None, accuracy })
+        let a = &a.snapshot()?;
+        let least_squares =
+            takes_qr.then(|| LeastSquares::new(context, a, options.clone()).map(Box::new)).transpose()?;
+        Ok(Self { factors: Factorization::new(context, a, options), least_squares, outcome: None, accuracy })
     }
 
     /// Orders the unknowns and plans the factorization, unless that is done. The result can serve other solvers.
     pub fn analyse(&mut self) -> Result<Analysis> {
-        self.factors.analyse()
+        self.least_squares.as_mut().map_or_else(|| self.factors.analyse(), |qr| qr.analyse())
     }
 
     /// Factorizes the current values, unless that is done.
@@ -66,7 +72,7 @@ impl<T: Element> Solver<T> {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
-        let (uploaded, outcome) = (!self.factors.unvetted, self.factors.factorize(None));
+        let (uploaded, outcome) = (!self.factors.unvetted, self.factorize_values(None));
         // The uploaded values are still there, so a lack of memory can be tried again.
         if !outcome.as_ref().is_err_and(|error| uploaded && error.kind() == ErrorKind::Resource) {
             self.outcome = Some(outcome.clone());
@@ -83,7 +89,25 @@ impl<T: Element> Solver<T> {
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
         self.collect()?;
         let values = values.on(self.gpu())?;
-        self.outcome.insert(self.factors.factorize(Some(values))).clone()
+        let outcome = self.factorize_values(Some(values));
+        self.outcome.insert(outcome).clone()
+    }
+
+    fn factorize_values(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
+        if let Some(qr) = &mut self.least_squares {
+            return qr.factorize(given);
+        }
+        match self.factors.factorize(given) {
+            Err(error) if self.factors.options.falls_to_qr(&error) => {
+                let Factorization { context, matrix, options, report, engine, .. } = &mut self.factors;
+                // Values of an enqueued call are only in the engine.
+                let kept = engine.take().filter(|_| given.is_none()).map(|engine| engine.values()).transpose()?;
+                let qr = self.least_squares.insert(Box::new(LeastSquares::new(context, matrix, options.clone())?));
+                (qr.report, qr.initial) = (report.clone(), kept);
+                qr.factorize(given)
+            }
+            outcome => outcome,
+        }
     }
 
     /// Solves for one right-hand side or for [`Columns`] of them, and returns the columns of x one after another.
@@ -102,9 +126,8 @@ impl<T: Element> Solver<T> {
     /// As [`solve`](Self::solve), with A, Aᵀ or Aᴴ. All three use the same factors.
     pub fn solve_as<'a>(&mut self, operation: Operation, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
         let b = b.into();
-        self.check_right_side(b)?;
-        let (rows, cols) = (self.factors.matrix.cols(), b.shape.cols);
-        let mut x = filled(T::default(), rows * cols)?;
+        let (rows, cols) = (self.check_right_side(operation, b)?, b.shape.cols);
+        let mut x = filled(T::default(), rows.saturating_mul(cols))?;
         self.solve_into_as(operation, b, ColumnsMut::new(&mut x, rows, cols))?;
         Ok(x)
     }
@@ -117,10 +140,15 @@ impl<T: Element> Solver<T> {
         x: impl Into<ColumnsMut<'a, T>>,
     ) -> Result<()> {
         let (b, x) = (b.into(), x.into());
-        self.check_system(b, &x)?;
+        self.check_system_as(operation, b, &x)?;
         self.factorize()?;
         let start = Instant::now();
         let (b, x) = (b.on(self.gpu())?, x.on(self.gpu())?);
+        if let Some(qr) = &mut self.least_squares {
+            let solved = qr.solve(&self.accuracy, operation, b, x);
+            qr.report.solve_time = start.elapsed();
+            return solved;
+        }
         let solved = self.factors.solve(&self.accuracy, operation, b, x);
         self.factors.describe();
         self.factors.report.solve_time = start.elapsed();
@@ -137,12 +165,14 @@ impl<T: Element> Solver<T> {
     /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
     pub fn inertia(&mut self) -> Result<Inertia> {
         self.factorize_exactly()?;
+        self.refuse_qr("the inertia")?;
         self.factors.inertia()
     }
 
     /// The determinant. If pivots were perturbed it factorizes again, as [`inertia`](Self::inertia) does.
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
         self.factorize_exactly()?;
+        self.refuse_qr("the determinant")?;
         self.factors.determinant()
     }
 
@@ -150,19 +180,29 @@ impl<T: Element> Solver<T> {
     ///
     /// The relative error of x is at most about its backward error divided by this. Under [`Element::EPSILON`], the
     /// matrix is singular to working precision.
+    ///
+    /// For QR it is the smallest singular value over the norm of the largest column, both after scaling, or 0 if the
+    /// rank is not full.
     pub fn reciprocal_condition(&mut self) -> Result<f64> {
         self.factorize_exactly()?;
-        self.factors.reciprocal_condition()
+        self.least_squares.as_mut().map_or_else(|| self.factors.reciprocal_condition(), |qr| qr.reciprocal_condition())
     }
 
     /// What the solver has done so far.
     pub fn report(&self) -> &Report {
-        &self.factors.report
+        self.least_squares.as_ref().map_or(&self.factors.report, |qr| &qr.report)
+    }
+
+    pub(super) fn refuse_qr(&self, user: &str) -> Result<()> {
+        if self.least_squares.is_some() { Err(not_by_qr(user)) } else { Ok(()) }
     }
 
     pub(super) fn check_system(&self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
-        self.check_right_side(b)?;
-        Error::check_length("rows of the solution", self.factors.matrix.cols(), x.shape.rows)?;
+        self.check_system_as(Operation::Plain, b, x)
+    }
+
+    fn check_system_as(&self, operation: Operation, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
+        Error::check_length("rows of the solution", self.check_right_side(operation, b)?, x.shape.rows)?;
         Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
         x.shared().check("the solution")
     }
@@ -170,13 +210,17 @@ impl<T: Element> Solver<T> {
     /// Where buffers go: to the GPU that was named, or that the automatic device has put the factors on.
     pub(super) fn gpu(&self) -> Option<&Arc<Gpu>> {
         let Factorization { engine, context, .. } = &self.factors;
-        let moved = engine.as_ref().is_some_and(|engine| engine.device != Device::Cpu);
+        let device = self.least_squares.as_ref().map_or(engine.as_ref().map(|engine| engine.device), |qr| qr.device());
+        let moved = device.is_some_and(|device| device != Device::Cpu);
         if moved { context.started_gpu() } else { context.named_gpu() }
     }
 
-    fn check_right_side(&self, b: Columns<'_, T>) -> Result<()> {
-        Error::check_length("rows of the right-hand side", self.factors.matrix.rows(), b.shape.rows)?;
-        b.check("the right-hand side")
+    /// It gives the number of unknowns.
+    fn check_right_side(&self, operation: Operation, b: Columns<'_, T>) -> Result<usize> {
+        let (rows, cols) = (self.factors.matrix.rows(), self.factors.matrix.cols());
+        let (equations, unknowns) = if operation == Operation::Plain { (rows, cols) } else { (cols, rows) };
+        Error::check_length("rows of the right-hand side", equations, b.shape.rows)?;
+        b.check("the right-hand side").map(|()| unknowns)
     }
 }
 

@@ -72,6 +72,7 @@ pub fn allowed_kinds<T: Element>(options: &Options) -> &'static [Kind] {
     use Kind::*;
     match (options.method, options.matrix_type) {
         _ if options.route == Route::LeftLooking => &[Lu],
+        _ if options.engine == crate::Engine::Cusolver => &[Cholesky],
         (Method::Cholesky, _) | (Method::Auto, MatrixType::PositiveDefinite) => &[Cholesky],
         (Method::Lu, _) | (Method::Auto, MatrixType::General) => &[Lu],
         (Method::Auto, MatrixType::Unknown) if T::IS_COMPLEX => &[Cholesky, Hermitian, Symmetric, Lu],

@@ -15,6 +15,7 @@ mod layout;
 mod levels;
 mod plan;
 mod postorder;
+pub mod qr;
 mod rows;
 mod supernodes;
 mod sweep;

@@ -4,6 +4,7 @@ mod bench;
 mod diagnosis;
 mod folder;
 mod info;
+mod least_squares;
 mod methods;
 mod other_commands;
 mod refusals;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the stand-ins for libcuda, libnvrtc, libcublas and libcusparse into OUT_DIR.
+# Builds the stand-ins for libcuda, libnvrtc, libcublas, libcusparse and libcusolver into OUT_DIR.
 set -euo pipefail
 
 if [ $# -ne 1 ]; then
@@ -14,9 +14,10 @@ cd "$(dirname "$0")"
 
 # Only the fibers and the arithmetic repay the time that optimizing takes.
 printf '%s\n' 'cublas -O3' 'streams -O1' 'nvrtc -O0' 'fibers -O2' 'cusparse -O1' 'memory -O1' \
-    'modules -O1' 'translate -O0' 'calls -O1' 'context -O0' 'objects -O1' |
+    'modules -O1' 'translate -O0' 'calls -O1' 'context -O0' 'objects -O1' 'cusolver -O1' |
     xargs -L1 -P"$(nproc)" sh -c 'g++ -std=c++17 -Wall -Wextra -Werror -fPIC -fcx-limited-range \
         -fcf-protection=none "$2" -c "$1.cpp" -o "$0/$1.o"' "$objects"
+g++ -std=c++17 -fPIC -DDEPRECATED_ARE_GONE -c cusolver.cpp -o "$objects/future.o"
 
 cd "$objects"
 link() {
@@ -26,6 +27,8 @@ link libcuda.so calls.o context.o fibers.o memory.o modules.o objects.o streams.
 link libnvrtc.so nvrtc.o translate.o libcuda.so
 link libcublas.so cublas.o libcuda.so
 link libcusparse.so cusparse.o libcuda.so
+link libcusolver.so cusolver.o libcuda.so
+link libcusolver-future.so future.o libcuda.so
 
 # Renamed into place, so that no process loads half a library.
 mv lib*.so "$out"

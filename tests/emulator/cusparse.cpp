@@ -32,6 +32,11 @@ struct Csr {
     Type type;
 };
 
+// The legacy descriptor, which cuSOLVER takes.
+struct Description {
+    static constexpr char kind[] = "cusparse-description";
+};
+
 struct Vector {
     static constexpr char kind[] = "cusparse-vector";
     int64_t size;
@@ -160,6 +165,14 @@ Result cusparseCreate(Handle* handle) {
 
 Result cusparseDestroy(Handle handle) {
     return sparse_call(releases, [&] { destroy<Sparse>(handle); });
+}
+
+Result cusparseCreateMatDescr(Handle* handle) {
+    return sparse_call(0, [&] { create(handle, Description{}); });
+}
+
+Result cusparseDestroyMatDescr(Handle handle) {
+    return sparse_call(releases, [&] { destroy<Description>(handle); });
 }
 
 Result cusparseSetStream(Handle handle, Handle stream) {

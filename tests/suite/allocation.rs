@@ -11,7 +11,11 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_engines, all: no_host_allocation);
     suite.add("left_looking_allocates_nothing", &[], left_looking);
+    suite.on_engines("f64::no_host_allocation::qr", &[], |engine| warm_fits(engine, || ALLOCATIONS.get()));
     suite.alone(|suite| {
+        suite.on_gpu("f64::no_device_allocation::qr", &[Need::Emulator], |engine| {
+            warm_fits(engine, || emulator_allocations() as u64)
+        });
         for class in Class::all::<f64>() {
             suite.on_gpu(&format!("f64::no_device_allocation::{}", class.name()), &[Need::Emulator], move |engine| {
                 check_warm_calls::<f64>(engine, class, &patterns::front(70, 40), || emulator_allocations() as u64)
@@ -92,5 +96,22 @@ fn check_warm_calls<T: Element>(
     assert_eq!([round()?, round()?], [0, 0]);
     assert_close(&x, &expected);
     assert_close(&x_buffer.to_vec()?, &expected);
+    Ok(())
+}
+
+fn warm_fits(engine: &Engine, allocations: fn() -> u64) -> Outcome {
+    let a = scattered(&blocks::<f64>(2, [60, 30, 25], 1));
+    let (expected, mut solver) = (Random(1).vector::<f64>(a.cols), engine.solver(&a)?);
+    let (b, mut x, mut y) = (product(&a, &expected), expected.clone(), vec![0.0; a.rows]);
+    let mut round = || -> Outcome<u64> {
+        let before = allocations();
+        solver.refactor(&a.values)?;
+        solver.solve_into(&b, &mut x)?;
+        solver.solve_into_as(Operation::Adjoint, &expected, &mut y)?;
+        Ok(allocations() - before)
+    };
+    assert!(round()? > 0, "the counter missed the first round");
+    assert_eq!([round()?, round()?], [0, 0]);
+    assert_close(&x, &expected);
     Ok(())
 }

@@ -24,6 +24,7 @@ mod buffers;
 mod cases;
 mod circuits;
 mod columns;
+mod cusolver;
 mod emulator;
 mod enqueued;
 mod fronts;
@@ -32,11 +33,15 @@ mod interop;
 mod kernels;
 mod krylov;
 mod ladder;
+mod least_squares;
 mod methods;
 mod mixed;
 mod pivoting_cases;
 mod properties;
 mod public;
+mod public_fits;
+mod qr_fronts;
+mod rank;
 mod refactor;
 mod refusals;
 mod report;
@@ -84,6 +89,11 @@ fn main() -> ExitCode {
         report::register,
         shapes::register,
         fronts::register,
+        least_squares::register,
+        qr_fronts::register,
+        rank::register,
+        public_fits::register,
+        cusolver::register,
         batch::register,
         batch_faults::register,
         kernels::register,

@@ -133,8 +133,13 @@ fn random_systems_unscaled<T: Element>(engine: &Engine, class: Class) -> Outcome
     check_seeds::<T>(engine, class, true)
 }
 
+/// How many random cases to draw.
+pub fn seeds(usual: usize) -> Outcome<u64> {
+    Ok(env::var("SPARSEFRONT_SEEDS").map_or(Ok(usual as u64), |count| count.parse())?)
+}
+
 fn check_seeds<T: Element>(engine: &Engine, class: Class, unscaled: bool) -> Outcome {
-    let seeds = env::var("SPARSEFRONT_SEEDS").map_or(Ok(engine.size(12, 100) as u64), |count| count.parse())?;
+    let seeds = seeds(engine.size(12, 100))?;
     let failures = (0..seeds).filter_map(|seed| match case(seed, || check_seed::<T>(engine, class, seed, unscaled)) {
         Err(Stop::Failed(cause)) => Some(format!("seed {cause}")),
         _ => None,

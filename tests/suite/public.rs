@@ -57,7 +57,7 @@ fn manifest(folder: &Path) -> Outcome<Vec<Row>> {
     Ok(lines.map(|cells| header.clone().zip(cells).collect()).collect())
 }
 
-fn read(folder: &Path, name: &str) -> sparsefront::Result<Matrix> {
+pub fn read(folder: &Path, name: &str) -> sparsefront::Result<Matrix> {
     market::read(folder.join(format!("{name}.mtx.gz")))
 }
 

@@ -16,7 +16,7 @@ const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2,
 fn round<T: Element>(engine: &Engine, order: [usize; 3]) -> Outcome {
     let context = engine.builder().build()?;
     let a = context.upload(&parse::<T>("3 1; 1 2"))?;
-    let mut solver = Solver::new(&context, &a)?;
+    let mut solver = Solver::with_options(&context, &a, engine.options())?;
     check_gives(&mut solver, &[5.0, 5.0], &[1.0, 2.0])?;
     let buffer = context.buffer(&reals::<T>(&[1.0, 2.0]))?;
     let (mut context, mut a, mut solver) = (Some(context), Some(a), Some(solver));
@@ -46,7 +46,8 @@ fn teardown_in_every_order<T: Element>(engine: &Engine) -> Outcome {
 fn teardown_during_solves<T: Element>(engine: &Engine) -> Outcome {
     let context = engine.builder().build()?;
     let a = context.upload(&parse::<T>("3 1; 1 2"))?;
-    let (mut busy, mut idle) = (Solver::new(&context, &a)?, Solver::new(&context, &a)?);
+    let [busy, idle] = [(); 2].map(|()| Solver::with_options(&context, &a, engine.options()));
+    let (mut busy, mut idle) = (busy?, idle?);
     check_gives(&mut idle, &[5.0, 5.0], &[1.0, 2.0])?;
     let start = &Barrier::new(2);
     thread::scope(|scope| {

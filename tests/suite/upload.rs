@@ -165,6 +165,6 @@ fn bad_arrays(engine: &Engine) -> Outcome {
     let as_triangle = |a| upload(MatrixView::from(a).triangle(Symmetry::Symmetric));
     assert_bad_input(as_triangle(&full), "stores both (0, 1) and (1, 0)");
     assert_bad_input(as_triangle(&wide), "must be square, not 2 by 3");
-    assert_refused!(engine.solver(&wide), Error::NotSquare { rows: 2, cols: 3 });
+    assert_refused!(engine.solver_with(&wide, cholesky()), Error::NotSquare { rows: 2, cols: 3 });
     Ok(())
 }

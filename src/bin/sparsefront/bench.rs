@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use sparsefront::market::Matrix;
-use sparsefront::{Device, Error, MAX_SIZE, SparseContext};
+use sparsefront::{Device, Engine, Error, MAX_SIZE, SparseContext};
 
 use crate::failure::{Blame, Failure};
 use crate::measure::{Measurement, measure};
@@ -66,10 +66,10 @@ fn single_row(workload: &str, asked: Device, measurement: &Measurement) -> Strin
     if !rungs.is_empty() {
         note(format_args!("{workload}: rungs {}", rungs.join(", ")));
     }
-    if asked != Device::Cpu && rungs.contains(&"threshold_pivoting") {
-        note(format_args!("{workload}: threshold pivoting ran on the CPU, so these are not a GPU's times"));
+    if asked != Device::Cpu && rungs.iter().any(|rung| rung.ends_with("_pivoting")) {
+        note(format_args!("{workload}: pivoting ran on the CPU, so these are not a GPU's times"));
     }
-    row(workload, device, times, report.factor_entries, *backward_error)
+    row(workload, (device, report.engine), times, report.factor_entries, *backward_error)
 }
 
 fn batch_row(
@@ -86,11 +86,15 @@ fn batch_row(
     let measure_batch::Measurement { times, backward_error, device, report, regrouped, alone } = measured?;
     note(format_args!("{workload}: device {device}, memory_bytes {}, chunks {}", report.memory_bytes, report.chunks));
     note(format_args!("{workload}: {regrouped} regrouped, {alone} solved alone"));
-    Ok(row(workload, device, &times, report.factor_entries, backward_error))
+    Ok(row(workload, (device, Engine::Native), &times, report.factor_entries, backward_error))
 }
 
-fn row(workload: &str, device: Device, times: &[f64; 5], factor_entries: u64, backward_error: f64) -> String {
-    let solver = if device == Device::Cpu { "sparsefront-cpu" } else { "sparsefront" };
+fn row(workload: &str, place: (Device, Engine), times: &[f64; 5], factor_entries: u64, backward_error: f64) -> String {
+    let solver = match place {
+        (Device::Cpu, _) => "sparsefront-cpu",
+        (_, Engine::Cusolver) => "sparsefront-cusolver",
+        _ => "sparsefront",
+    };
     let times = times.map(|time| format!("{time:.4}").to_lowercase()).join("\t");
     format!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}")
 }

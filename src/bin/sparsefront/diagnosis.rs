@@ -1,6 +1,6 @@
 //! What the factors say about the matrix: its condition and its inertia.
 
-use sparsefront::{Element, Error, Inertia, Result, Solver};
+use sparsefront::{Element, Error, Inertia, Method, Result, Solver};
 
 use crate::terminal::{note, phase};
 
@@ -12,7 +12,7 @@ pub struct Diagnosis {
 
 /// What is known about the signs of the eigenvalues.
 pub enum Signs {
-    /// The matrix is neither real symmetric nor Hermitian.
+    /// The matrix is neither real symmetric nor Hermitian, or QR was used.
     Undefined,
     Refused,
     Counted(Inertia),
@@ -22,6 +22,9 @@ impl Diagnosis {
     /// A failure here is only noted, since the solution has already passed its check.
     pub fn of<T: Element>(solver: &mut Solver<T>) -> Self {
         let rcond = or_note("rcond", phase("estimating the condition", || solver.reciprocal_condition()));
+        if solver.report().method == Method::Qr {
+            return Self { rcond, signs: Signs::Undefined };
+        }
         let signs = match phase("finding the inertia", || solver.inertia()) {
             Err(Error::NotSymmetric { .. }) => Signs::Undefined,
             inertia => or_note("the inertia", inertia).map_or(Signs::Refused, Signs::Counted),

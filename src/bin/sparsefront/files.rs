@@ -13,8 +13,8 @@ pub fn read(path: &Path) -> Result<Matrix> {
     phase("reading", || market::read(path))
 }
 
-/// Reads a matrix that is to be factorized. One that passes has at most two rows for each entry of its file, so a size
-/// line alone cannot cause a large allocation.
+/// Reads a matrix that is to be factorized. One that passes has few more than two rows for each entry of its file, so a
+/// size line alone cannot cause a large allocation.
 pub fn read_system(path: &Path, method: Method) -> Result<Matrix> {
     let matrix = read(path)?;
     match &matrix {

@@ -19,7 +19,7 @@ mod timing;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use sparsefront::{Device, Method, Options, Route, SparseContext};
+use sparsefront::{Device, Engine, Method, Options, Route, SparseContext};
 
 /// Solves sparse linear systems from Matrix Market files, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -28,7 +28,7 @@ use sparsefront::{Device, Method, Options, Route, SparseContext};
     after_help = "Exit status: 0 done, 1 refused for a numerical reason, 2 bad usage or input, 3 device or memory failure."
 )]
 enum Command {
-    /// Solve A X = B and check the answer
+    /// Solve A X = B, by least squares if A is not square, and check the answer
     Solve(solve::Arguments),
     /// Show a matrix's size, entries, field and symmetry
     Info(info::Arguments),
@@ -43,7 +43,7 @@ enum Command {
 /// The options of the commands that run a solver.
 #[derive(Args)]
 struct SolverArguments {
-    /// The factorization: auto, cholesky, ldl or lu
+    /// The factorization: auto, cholesky, ldl, lu or qr
     #[arg(long, default_value_t)]
     method: Method,
     /// How to eliminate: auto, fronts, or left-looking (LU on the CPU, for circuits)
@@ -52,6 +52,12 @@ struct SolverArguments {
     /// Where to run: auto, cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
+    /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
+    #[arg(long, default_value_t)]
+    engine: Engine,
+    /// For QR, count singular values up to TOL times the largest column's norm as zero
+    #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
+    rank_tolerance: Option<f64>,
     /// Refuse a matrix that the GPU's pivoting cannot handle, instead of finishing on the CPU
     #[arg(long)]
     stay_on_gpu: bool,
@@ -63,7 +69,8 @@ impl SolverArguments {
     }
 
     fn options(&self) -> Options {
-        Options::new().method(self.method).route(self.route).stay_on_gpu(self.stay_on_gpu)
+        let options = Options::new().method(self.method).route(self.route).engine(self.engine);
+        self.rank_tolerance.into_iter().fold(options.stay_on_gpu(self.stay_on_gpu), Options::rank_tolerance)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The benchmark's method: what is run on one matrix, and what is timed.
 
 use sparsefront::{
-    Buffer, Columns, ColumnsMut, Device, Element, Options, Report, Result, Solver, SparseContext, Triplets,
+    Buffer, Columns, ColumnsMut, Device, Element, Engine, Options, Report, Result, Solver, SparseContext, Triplets,
 };
 
 use crate::terminal::phase;
@@ -29,12 +29,12 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let a = phase("assembling", || context.upload(triplets))?;
     let values = context.buffer(&triplets.values)?;
     let b = right_side::manufactured(&a)?.values;
-    let (mut one, mut many) = (Vectors::new(context, &b, 1)?, Vectors::new(context, &b, MANY)?);
+    let (mut one, mut many) = (Vectors::new(context, &b, a.cols(), 1)?, Vectors::new(context, &b, a.cols(), MANY)?);
 
     let analyse = || {
         // On a GPU's context the first analysis would wait for the libraries to start.
         let cpu = SparseContext::builder().device(Device::Cpu).build()?;
-        let mut solver = Solver::with_options(&cpu, &a, options.clone())?;
+        let mut solver = Solver::with_options(&cpu, &a, options.clone().engine(Engine::Native))?;
         phase("analysing", || timing::single(|| solver.analyse()))
     };
     let shared = (a.entries() >= ANALYSE_ONCE).then(analyse).transpose()?;
@@ -89,17 +89,18 @@ struct Vectors<T> {
     b: Buffer<T>,
     x: Buffer<T>,
     rows: usize,
+    unknowns: usize,
     cols: usize,
 }
 
 impl<T: Element> Vectors<T> {
-    fn new(context: &SparseContext, column: &[T], cols: usize) -> Result<Self> {
-        let columns = column.repeat(cols);
-        Ok(Self { b: context.buffer(&columns)?, x: context.buffer(&columns)?, rows: column.len(), cols })
+    fn new(context: &SparseContext, column: &[T], unknowns: usize, cols: usize) -> Result<Self> {
+        let (b, x) = (context.buffer(&column.repeat(cols))?, context.zeros(unknowns * cols));
+        Ok(Self { b, x, rows: column.len(), unknowns, cols })
     }
 
     fn solve(&mut self, solver: &mut Solver<T>) -> Result<()> {
-        let Self { rows, cols, .. } = *self;
-        solver.solve_into(Columns::new(&self.b, rows, cols), ColumnsMut::new(&mut self.x, rows, cols))
+        let Self { rows, unknowns, cols, .. } = *self;
+        solver.solve_into(Columns::new(&self.b, rows, cols), ColumnsMut::new(&mut self.x, unknowns, cols))
     }
 }

@@ -25,6 +25,13 @@ impl Outcome {
 
     /// One warning for all the signs that the matrix is nearly singular, if there are any.
     pub fn warning(&self) -> Option<String> {
+        let full = self.rows.min(self.cols);
+        if let Some(rank) = self.report.rank.filter(|&rank| rank < full) {
+            return Some(format!(
+                "warning: the matrix is rank deficient (its rank is {rank}, not {full}): \
+                 x is one of many least-squares solutions, with at most {rank} unknowns that are not zero"
+            ));
+        }
         let pivot = self.near_singular().map(|unknown| format!("the pivot of unknown {unknown} nearly cancelled"));
         let rcond = self.diagnosis.rcond.filter(|&rcond| rcond < f64::EPSILON);
         let rcond = rcond.map(|rcond| format!("rcond is {rcond:.1e}, under the machine epsilon"));
@@ -44,12 +51,15 @@ impl Outcome {
             "right_hand_sides": self.right_hand_sides,
             "method": report.method.to_string(),
             "route": report.route.to_string(),
+            "engine": report.engine.to_string(),
             "ordering": self.ordering.to_string(),
             "device": report.device.to_string(),
             "factor_entries": report.factor_entries,
             "memory_bytes": report.memory_bytes,
             "backward_error": report.normwise_backward_error,
             "componentwise_backward_error": report.backward_error,
+            "rank": report.rank,
+            "residual_norm": report.residual_norm,
             "refinement_steps": report.refinement_steps,
             "rungs": report.rungs.names().collect::<Vec<_>>(),
             "rcond": self.diagnosis.rcond,
@@ -79,6 +89,7 @@ impl Outcome {
             ("right-hand sides", self.right_hand_sides.to_string()),
             ("method", format!("{}, {} ordering", report.method, self.ordering)),
             ("route", report.route.to_string()),
+            ("engine", report.engine.to_string()),
             ("device", report.device.to_string()),
             ("factor entries", report.factor_entries.to_string()),
             ("memory", HumanBytes(report.memory_bytes).to_string()),
@@ -88,6 +99,8 @@ impl Outcome {
             ("backward error", format!("{normwise:.1e} normwise, {componentwise:.1e} componentwise")),
             ("rcond", self.diagnosis.rcond.map_or("unknown".into(), |rcond| format!("{rcond:.1e}"))),
         ];
+        lines.extend(report.rank.map(|rank| ("rank", rank.to_string())));
+        lines.extend(report.residual_norm.map(|norm| ("residual norm", format!("{norm:.6e}"))));
         match self.diagnosis.signs {
             Signs::Undefined => {}
             Signs::Refused => lines.push(("inertia", "unknown".into())),

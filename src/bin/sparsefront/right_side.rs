@@ -39,6 +39,7 @@ pub fn manufactured_transposed<T: Element>(
     operation: Operation,
 ) -> Result<Dense<T>> {
     mem::swap(&mut a.row_indices, &mut a.col_indices);
+    mem::swap(&mut a.rows, &mut a.cols);
     let mut b = manufactured(&context.upload(&a)?)?;
     if operation == Operation::Adjoint {
         // x is real, so conjugating the product conjugates the matrix.
@@ -47,12 +48,12 @@ pub fn manufactured_transposed<T: Element>(
     Ok(b)
 }
 
-/// Reads the right-hand sides for a matrix of `rows` rows.
-pub fn read(path: &Path, rows: usize) -> Result<Matrix> {
+/// Reads the right-hand sides for a system of `rows` equations, which are the matrix's `lines`.
+pub fn read(path: &Path, rows: usize, lines: &str) -> Result<Matrix> {
     let b = files::read(path)?;
     if b.rows() != rows {
         let shape = format!("{} by {}", b.rows(), b.cols());
-        return Err(Error::Invalid(format!("the right-hand side is {shape}, but the matrix has {rows} rows")));
+        return Err(Error::Invalid(format!("the right-hand side is {shape}, but the matrix has {rows} {lines}")));
     }
     Ok(b)
 }

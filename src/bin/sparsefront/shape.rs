@@ -2,8 +2,22 @@
 
 use sparsefront::{Element, Error, Method, Result, Triplets};
 
-/// Fails unless `a` is square, with enough entries for `method` to have a chance.
+/// The most rows, and the most columns, beyond those that the entries could fill. QR takes such a matrix, but they cost
+/// its file nothing.
+const MOST_EMPTY: u64 = 1 << 20;
+
+/// Whether the solver will take QR from the start.
+pub fn takes_qr(method: Method, rows: usize, cols: usize) -> bool {
+    method == Method::Qr || (method == Method::Auto && rows != cols)
+}
+
+/// Fails unless `a` has a shape and enough entries for `method` to have a chance.
 pub fn check<T: Element>(a: &Triplets<T>, method: Method) -> Result<()> {
+    if takes_qr(method, a.rows, a.cols) {
+        let reached = a.values.len() * if a.symmetry.is_some() { 2 } else { 1 };
+        let (what, size) = ("the number of empty rows or columns", a.rows.max(a.cols).saturating_sub(reached) as u64);
+        return if size <= MOST_EMPTY { Ok(()) } else { Err(Error::TooLarge { what, size, limit: MOST_EMPTY }) };
+    }
     if a.rows != a.cols {
         return Err(Error::NotSquare { rows: a.rows, cols: a.cols });
     }

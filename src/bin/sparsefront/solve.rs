@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{
-    Columns, Complex64, Device, Element, Error, Operation, Solver, SparseContext, SparseMatrix, Triplets,
+    Columns, Complex64, Device, Element, Engine, Error, Operation, Solver, SparseContext, SparseMatrix, Triplets,
 };
 
 use crate::diagnosis::Diagnosis;
@@ -14,7 +14,7 @@ use crate::failure::{Blame, Failure};
 use crate::outcome::Outcome;
 use crate::right_side::{self, Dense, KNOWN_SOLUTION};
 use crate::terminal::{self, note, phase};
-use crate::{SolverArguments, files};
+use crate::{SolverArguments, files, shape};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -61,14 +61,25 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let job = Job { arguments, context: arguments.solver.context()? };
     let a = files::read_system(matrix, arguments.solver.method).blame(matrix)?;
-    let b = rhs.map(|path| right_side::read(path, a.rows()).map(|b| (b, path)).blame(path)).transpose()?;
+    let (rows, lines) =
+        if arguments.operator().0 == Operation::Plain { (a.rows(), "rows") } else { (a.cols(), "columns") };
+    let b = rhs.map(|path| right_side::read(path, rows, lines).map(|b| (b, path)).blame(path)).transpose()?;
+    // The parts' residual norms would be reported apart.
+    let by_qr =
+        shape::takes_qr(arguments.solver.method, a.rows(), a.cols()) || arguments.solver.engine == Engine::Cusolver;
     let outcome = match (a, b) {
+        (a @ Matrix::Real(_), b @ Some((Matrix::Complex(_), _))) if by_qr => {
+            job.solve_whole(a.into_triplets::<Complex64>()?, b)
+        }
         (Matrix::Real(a), Some(b @ (Matrix::Complex(_), _))) => job.solve_in_parts(a, b),
         (Matrix::Real(a), b) => job.solve_whole(a, b),
         (Matrix::Complex(a), b) => job.solve_whole(a, b),
     }?;
     if outcome.report.rungs.threshold_pivoting && job.context.device() != Device::Cpu {
         note("note: the matrix needed threshold pivoting, so the solve finished on the CPU");
+    }
+    if outcome.report.rungs.column_pivoting && job.context.device() != Device::Cpu {
+        note("note: finding the rank needed column pivoting, so the solve finished on the CPU");
     }
     if let Some(warning) = outcome.warning() {
         note(warning);
@@ -127,7 +138,8 @@ impl Job<'_> {
         phase("factorizing", || solver.factorize())?;
         let (operation, _) = self.arguments.operator();
         let values = phase("solving", || solver.solve_as(operation, Columns::new(&b.values, b.rows, b.cols)))?;
-        Ok((Dense { rows: a.cols(), cols: b.cols, values }, solver))
+        let rows = if operation == Operation::Plain { a.cols() } else { a.rows() };
+        Ok((Dense { rows, cols: b.cols, values }, solver))
     }
 
     /// Saves the report and x before the diagnosis, which may factorize again and so be slow or run out of memory.

@@ -56,6 +56,7 @@ impl<T: Element> BatchSolver<T> {
     /// A batch with these options. Asking for Cholesky, LDL or the frontal route solves every instance alone.
     /// An ordering or an analysis applies only to instances that are solved alone.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
+        options.require_triangles(a, "a batch")?;
         // A solver does no work until it is used, and refuses the same matrices and options.
         Solver::with_options(context, a, options.clone())?;
         Ok(Self {

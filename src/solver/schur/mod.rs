@@ -58,9 +58,7 @@ impl<T: Element> Schur<T> {
         unknowns: &[usize],
         options: Options,
     ) -> Result<Self> {
-        if a.rows() != a.cols() {
-            return Err(Error::NotSquare { rows: a.rows(), cols: a.cols() });
-        }
+        options.require_triangles(a, "a Schur complement")?;
         if options.analysis.is_some() {
             return Err(Error::Invalid(
                 "a Schur complement cannot reuse an analysis, since it orders its set last".into(),

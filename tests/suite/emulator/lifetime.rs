@@ -57,7 +57,7 @@ fn nothing_outlives_its_owner() -> Outcome {
 
 /// Only one call fails in a run, so a step that reports it must work when it is tried again.
 #[track_caller]
-fn with_retry<R>(errors: &mut usize, mut step: impl FnMut() -> sparsefront::Result<R>) -> Outcome<R> {
+pub fn with_retry<R>(errors: &mut usize, mut step: impl FnMut() -> sparsefront::Result<R>) -> Outcome<R> {
     match step() {
         Ok(result) => Ok(result),
         Err(error) => {
@@ -102,7 +102,7 @@ fn life_of_buffers(errors: &mut usize) -> Outcome {
     Ok(())
 }
 
-fn each_call_fails_in_turn(life: fn(&mut usize) -> Outcome) -> Outcome {
+pub fn each_call_fails_in_turn(life: fn(&mut usize) -> Outcome) -> Outcome {
     let mut errors = 0;
     // The first run also compiles, which later ones do not.
     life(&mut errors)?;

@@ -4,6 +4,7 @@
 
 mod cache;
 mod devices;
+mod least_squares;
 mod lifetime;
 mod placement;
 mod tools;
@@ -26,6 +27,7 @@ type Scenario = (&'static str, fn() -> Outcome);
 pub fn register(suite: &mut Suite) {
     cache::register(suite);
     devices::register(suite);
+    least_squares::register(suite);
     lifetime::register(suite);
     placement::register(suite);
     tools::register(suite);
@@ -34,7 +36,7 @@ pub fn register(suite: &mut Suite) {
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = env::var(SCENARIO).ok()?;
     let scenarios =
-        [cache::SCENARIOS, devices::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS, tools::SCENARIOS].concat();
+        [cache::SCENARIOS, devices::SCENARIOS, least_squares::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS, tools::SCENARIOS].concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted).expect("the scenario is listed");
     let (status, cause) = match scenario() {
         Ok(()) => return Some(ExitCode::SUCCESS),

@@ -8,7 +8,7 @@ use super::{Scenario, add, gpu, in_child};
 use crate::harness::{Stop, probes::library_is_present};
 use crate::support::*;
 
-const LIBRARIES: [&str; 4] = ["libcuda", "libnvrtc", "libcublas", "libcusparse"];
+pub const LIBRARIES: [&str; 4] = ["libcuda", "libnvrtc", "libcublas", "libcusparse"];
 
 /// Tells the child which library it lacks.
 const LEFT_OUT: &str = "SPARSEFRONT_TEST_LEFT_OUT";
@@ -80,14 +80,20 @@ fn short_of_memory() -> Outcome {
     check_gives(&mut engine.solver(&parse::<f64>("4"))?, &[2.0], &[0.5])
 }
 
-fn without(library: &str) -> Outcome {
+/// A folder with copies of the emulator's libraries, each from one name to another.
+pub fn libraries<'a>(names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Outcome<tempfile::TempDir> {
     let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let emulator = env::split_paths(&search_path).find(|folder| folder.join("libcuda.so").exists());
     let (emulator, folder) = (emulator.expect("the emulator is on LD_LIBRARY_PATH"), tempfile::tempdir()?);
-    for kept in LIBRARIES.iter().filter(|&&other| other != library && library != "libcuda") {
-        let file = format!("{kept}.so");
-        fs::copy(emulator.join(&file), folder.path().join(&file))?;
+    for (from, to) in names {
+        fs::copy(emulator.join(format!("{from}.so")), folder.path().join(format!("{to}.so")))?;
     }
+    Ok(folder)
+}
+
+fn without(library: &str) -> Outcome {
+    let kept = LIBRARIES.into_iter().filter(|&other| other != library && library != "libcuda");
+    let folder = libraries(kept.map(|name| (name, name)))?;
     in_child("library_left_out", &[("LD_LIBRARY_PATH", folder.path().as_os_str()), (LEFT_OUT, library.as_ref())])
 }
 

@@ -7,12 +7,26 @@ use sparsefront::{ContextBuilder, Device, Element, MatrixView, Options, Result, 
 pub struct Engine {
     pub device: Device,
     emulated: bool,
+    maker: sparsefront::Engine,
     context: OnceLock<SparseContext>,
 }
 
 impl Engine {
     pub fn new(device: Device, emulated: bool) -> Self {
-        Self { device, emulated, context: OnceLock::new() }
+        Self { device, emulated, maker: sparsefront::Engine::Native, context: OnceLock::new() }
+    }
+
+    /// The same device, with cuSOLVER behind its solvers.
+    pub fn with_cusolver(&self) -> Self {
+        Self { maker: sparsefront::Engine::Cusolver, ..Self::new(self.device, self.emulated) }
+    }
+
+    pub fn is_cusolver(&self) -> bool {
+        self.maker == sparsefront::Engine::Cusolver
+    }
+
+    pub fn options(&self) -> Options {
+        Options::new().engine(self.maker)
     }
 
     pub fn name(&self) -> &'static str {
@@ -44,6 +58,10 @@ impl Engine {
 
     /// A solver on fronts, which the CPU would otherwise pass over for most small LU factorizations.
     pub fn solver_with<'a, T: Element>(&self, a: impl Into<MatrixView<'a, T>>, options: Options) -> Result<Solver<T>> {
-        Solver::with_options(self.context(), &self.context().upload(a)?, options.route(Route::Fronts))
+        Solver::with_options(
+            self.context(),
+            &self.context().upload(a)?,
+            options.route(Route::Fronts).engine(self.maker),
+        )
     }
 }

@@ -76,6 +76,8 @@ pub struct Suite {
     gpu: Arc<Engine>,
     trials: Vec<Trial>,
     alone: bool,
+    /// While tests are being added for cuSOLVER, those to leave out.
+    not_shared: Option<&'static [&'static str]>,
 }
 
 impl Suite {
@@ -83,7 +85,7 @@ impl Suite {
         let machine = Machine::probe();
         let emulated = machine.lacks(Need::Emulator).is_none();
         let (cpu, gpu) = (Engine::new(Device::Cpu, false), Engine::new(Device::Cuda(0), emulated));
-        Self { machine, cpu: cpu.into(), gpu: gpu.into(), trials: Vec::new(), alone: false }
+        Self { machine, cpu: cpu.into(), gpu: gpu.into(), trials: Vec::new(), alone: false, not_shared: None }
     }
 
     pub fn add(&mut self, name: &str, needs: &[Need], test: impl Fn() -> Outcome + Send + 'static) {
@@ -111,6 +113,16 @@ impl Suite {
         self.alone = false;
     }
 
+    /// The tests that `register` adds for the GPU run on cuSOLVER, under names such as `cuda::cusolver::f64::fill`,
+    /// unless they are `not_shared`. Its others are not added again.
+    pub fn on_cusolver(&mut self, not_shared: &'static [&'static str], register: impl FnOnce(&mut Self)) {
+        self.not_shared = Some(not_shared);
+        let cusolver = self.gpu.with_cusolver().into();
+        let native = std::mem::replace(&mut self.gpu, cusolver);
+        register(self);
+        (self.gpu, self.not_shared) = (native, None);
+    }
+
     pub fn run(self) -> ExitCode {
         let arguments = Arguments::from_args();
         let strict = match self.machine.check_required() {
@@ -132,7 +144,13 @@ impl Suite {
     }
 
     fn on(&mut self, engine: Arc<Engine>, name: &str, needs: &[Need], test: Box<dyn Fn(&Engine) -> Outcome + Send>) {
-        self.add(&format!("{}::{name}", engine.name()), needs, move || test(&engine));
+        let named = |left_out: &&str| name.split("::").any(|part| part == *left_out);
+        let family = match self.not_shared {
+            Some(not_shared) if !engine.is_cusolver() || not_shared.iter().any(named) => return,
+            Some(_) => "cusolver::",
+            None => "",
+        };
+        self.add(&format!("{}::{family}{name}", engine.name()), needs, move || test(&engine));
     }
 
     fn push(&mut self, name: &str, needs: &[Need], test: Box<dyn Fn() -> Outcome + Send>) {

@@ -3,6 +3,7 @@
 mod check;
 mod classes;
 mod dense;
+mod fits;
 mod matrices;
 pub mod patterns;
 mod random;
@@ -10,6 +11,7 @@ mod random;
 pub use check::*;
 pub use classes::Class;
 pub use dense::*;
+pub use fits::*;
 pub use matrices::*;
 pub use random::Random;
 pub use sparsefront::{

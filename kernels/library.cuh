@@ -1,0 +1,27 @@
+// Between a solver and cuSOLVER's Cholesky, which orders nothing. A thread owns an element. Launch: 256 threads.
+#pragma once
+#include "gather.cuh"
+#include "measures.cuh"
+
+// The reordered matrix's values, from their slots. It has entries that the caller's lacks.
+KERNEL(256) reorder_values(const T* values, const Index* sources, T* to, Index count) {
+    const Index entry = blockIdx.x * 256 + threadIdx.x;
+    if (entry >= count) return;
+    const Index source = sources[entry];
+    const T value = source == NONE ? T{} : values[source & ~MIRRORED];
+    to[entry] = source & MIRRORED ? conj(value) : value;
+}
+
+// The pivots, from L's diagonal. They mean nothing after the column `broken`, which gets zero.
+KERNEL(256) square_diagonal(const Real* diagonal, T* pivots, Index size, Index broken) {
+    const Index j = blockIdx.x * 256 + threadIdx.x;
+    if (j < size) pivots[j] = from_real(j < broken ? diagonal[j] * diagonal[j] : j > broken);
+}
+
+// Moves columns into the order of elimination or out of it. Each row of the grid has its own column.
+KERNEL(256) reorder_columns(Columns from, Columns to, const Index* position, Index size, int inward, int conjugate) {
+    const Index i = blockIdx.x * 256 + threadIdx.x;
+    if (i >= size) return;
+    const T value = from.data[(inward ? i : position[i]) + blockIdx.y * from.stride];
+    to.data[(inward ? position[i] : i) + blockIdx.y * to.stride] = conjugate ? conj(value) : value;
+}

@@ -1,0 +1,149 @@
+//! Choosing independent columns of a matrix whose rank is deficient.
+//!
+//! For a column z that follows the columns S, let w be its distance from their span, and v the combination of S and z
+//! that leaves w. Then ‖w‖ / ‖v‖ bounds a singular value, and ‖w‖ alone, the diagonal of R, may be far too large.
+//!
+//! 1. One factorization estimates each ‖v‖ as it goes, and keeps only columns that leave S well conditioned.
+//! 2. Those that it passed over without being sure are tried against all of S, with column pivoting.
+//! 3. While inverse iteration finds a null vector of the result, that vector's largest column goes (Foster and Davis, 2013).
+//!
+//! A column that is left out gives way to its spare row, so the fronts keep their planned shapes.
+
+use super::engine::Engine;
+use super::factors::Factors;
+use super::front::{diagonal, dot, narrow};
+use super::scale::{hypot, norm};
+use super::smallest_singular_value;
+use super::sweeps::divide;
+use crate::Result;
+use crate::cpu::random;
+use crate::matrix::{Element, NONE, Number, filled};
+
+/// Rounding leaves up to this many ε of ‖v‖ in w.
+pub const NOISE: f64 = 32.0;
+
+/// The random vectors that estimate ‖v‖. With four, an estimate is seldom ten times too small.
+const PROBES: usize = 4;
+
+/// The entry of a spare row while singular values are estimated. It is above any threshold.
+const SPARE: f64 = 4.0;
+
+/// Sets the basis of an engine that has spare rows, and returns the rank.
+///
+/// Singular values up to `threshold` count as zero. They are those of the matrix with these `values`, slot by slot,
+/// which is scaled to a norm of about 1.
+pub fn choose_basis<T: Element>(engine: &mut Engine<T>, values: &[T], threshold: f64) -> Result<usize> {
+    let (plan, factors) = (engine.factors.plan.clone(), &mut engine.factors);
+    let mut entries = filled(T::default(), plan.slots.len())?;
+    for (entry, &slot) in entries.iter_mut().zip(&plan.slots).filter(|&(_, &slot)| slot != NONE) {
+        *entry = if plan.form.adjoint { values[slot as usize].conjugate() } else { values[slot as usize] };
+    }
+    let (mut basis, doubtful) = keep_well_conditioned(factors, &entries, threshold)?;
+    independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
+
+    let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), factors.work_len())?);
+    loop {
+        for ((entry, &slot), &col) in entries.iter_mut().zip(&plan.slots).zip(&plan.matrix.indices) {
+            if !basis[col as usize] {
+                *entry = T::from_complex(if slot == NONE { SPARE } else { 0.0 }.into());
+            }
+        }
+        factors.factorize(&entries);
+        let smallest = smallest_singular_value(threshold, |step| Ok(factors.invert(step, &mut v, &mut work)))?;
+        let largest = (0..v.len())
+            .filter(|&col| basis[col])
+            .max_by(|&a, &b| v[a].modulus().abs().total_cmp(&v[b].modulus().abs()));
+        match largest {
+            Some(col) if smallest <= threshold => basis[col] = false,
+            _ => break,
+        }
+    }
+    Ok(engine.basis.insert(basis).iter().filter(|&&kept| kept).count())
+}
+
+/// Factorizes, and gives whether each column was kept, and those of the others that may yet be independent.
+///
+/// v / ‖w‖ is a column of R⁻¹, so its norm is about that of an entry of y = Rᴴ \ (a random vector). That solve runs
+/// along with the factorization.
+fn keep_well_conditioned<T: Element>(
+    factors: &mut Factors<T>,
+    entries: &[T],
+    threshold: f64,
+) -> Result<(Vec<bool>, Vec<usize>)> {
+    let (plan, comfortable) = (factors.plan.clone(), threshold.sqrt().max(threshold).max(T::EPSILON.cbrt()));
+    let (mut basis, mut doubtful) = (filled(true, plan.cols())?, Vec::new());
+    let mut y = filled([T::default(); PROBES], plan.cols())?;
+    (0..).zip(y.as_flattened_mut()).for_each(|(k, y)| *y = T::from_complex(random(k).into()));
+
+    factors.factorize_inspecting(entries, |front, j, column| {
+        let (ids, pivots) = (&plan.columns[front.col_list()], front.pivots as usize);
+        let col = ids[j] as usize;
+        let mut rest = y[col];
+        for (r, &solved) in column[..j.min(pivots)].iter().zip(ids) {
+            rest.iter_mut().zip(y[solved as usize]).for_each(|(rest, y)| *rest -= r.conjugate() * y);
+        }
+        y[col] = rest;
+        if j >= pivots {
+            return;
+        }
+        let (w, v) = (norm(&column[j..]), (norm(&rest) / (PROBES as f64).sqrt()).max(1.0));
+        basis[col] = w > comfortable * v;
+        if basis[col] {
+            let diagonal = diagonal(&column[j..]).conjugate();
+            y[col] = rest.map(|rest| divide(rest, diagonal));
+            return;
+        }
+        doubtful.extend((w > threshold * v).then_some(col));
+        y[col] = [T::default(); PROBES];
+        column[j..].fill(T::default());
+        column[column.len() - 1] = T::from_complex(1.0.into());
+    });
+    Ok((basis, doubtful))
+}
+
+/// A column that may be independent.
+struct Candidate<T> {
+    col: usize,
+    /// w, then −v.
+    vectors: Vec<T>,
+    /// What ‖v‖ would be if nothing had cancelled in it, which is what rounding errors follow.
+    uncancelled: f64,
+}
+
+/// As many of the `doubtful` columns as are independent of each other and of those in the factors.
+fn independent<T: Element>(
+    factors: &Factors<T>,
+    entries: &[T],
+    doubtful: &[usize],
+    threshold: f64,
+) -> Result<Vec<usize>> {
+    let (plan, rows) = (&factors.plan, factors.plan.rows());
+    let counts = |candidate: &Candidate<T>| {
+        let (w, v) = candidate.vectors.split_at(rows);
+        norm(w) > (threshold * norm(v)).max(NOISE * T::EPSILON * candidate.uncancelled)
+    };
+    let (mut candidates, mut work) = (Vec::new(), filled(T::default(), factors.work_len())?);
+    for &col in doubtful {
+        let mut vectors = filled(T::default(), rows + plan.cols())?;
+        for (&row, &entry) in plan.by_column.row(col).iter().zip(&plan.by_column_entries[plan.by_column.slots(col)]) {
+            vectors[row as usize] = entries[entry as usize];
+        }
+        factors.solve(&mut vectors, [true, false], &mut work);
+        vectors[rows + col] = T::from_complex((-1.0).into());
+        candidates.extend(Some(Candidate { col, uncancelled: norm(&vectors[rows..]), vectors }).filter(counts));
+    }
+
+    let square = |candidate: &Candidate<T>| dot(&candidate.vectors[..rows], &candidate.vectors).real_part();
+    let mut chosen = Vec::new();
+    while let Some((at, most)) = candidates.iter().map(square).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) {
+        let pivot = candidates.swap_remove(at);
+        candidates.retain_mut(|other| {
+            let along: T = narrow(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));
+            other.vectors.iter_mut().zip(&pivot.vectors).for_each(|(other, &pivot)| *other -= along * pivot);
+            other.uncancelled = hypot(other.uncancelled, along.modulus() * pivot.uncancelled);
+            counts(other)
+        });
+        chosen.push(pivot.col);
+    }
+    Ok(chosen)
+}

@@ -1,0 +1,94 @@
+//! The fronts of a QR factorization, level by level.
+
+use std::sync::Arc;
+
+use super::front;
+use crate::Result;
+use crate::cpu::level::join_if;
+use crate::matrix::{Element, filled};
+use crate::symbolic::qr::{QrFront, QrPlan};
+
+/// Fronts are split between threads while they have more elements than this in all.
+const GRAIN: usize = 1 << 14;
+
+/// Q and R, in the places that the plan gives.
+pub struct Factors<T> {
+    pub plan: Arc<QrPlan>,
+    pub(super) arena: Vec<T>,
+    /// One for each column of each front.
+    pub(super) taus: Vec<f64>,
+}
+
+impl<T: Element> Factors<T> {
+    pub fn new(plan: &Arc<QrPlan>) -> Result<Self> {
+        Ok(Self {
+            plan: plan.clone(),
+            arena: filled(T::default(), plan.arena)?,
+            taus: filled(0.0, plan.columns.len())?,
+        })
+    }
+
+    /// Factorizes these values of the plan's matrix.
+    pub fn factorize(&mut self, values: &[T]) {
+        self.scatter(values);
+        for level in &self.plan.levels {
+            let fronts = &self.plan.fronts[level.clone()];
+            let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
+            factorize_all(&self.plan, fronts, done, arena, &mut self.taus[fronts[0].cols_at as usize..]);
+        }
+    }
+
+    /// Likewise one front after another, with `inspect` as [`front::factorize`] takes it.
+    pub(super) fn factorize_inspecting(&mut self, values: &[T], mut inspect: impl FnMut(&QrFront, usize, &mut [T])) {
+        self.scatter(values);
+        for front in &self.plan.fronts {
+            let (done, arena) = self.arena.split_at_mut(front.offset as usize);
+            let taus = &mut self.taus[front.col_list()];
+            factorize_one(&self.plan, front, done, arena, taus, |j, column| inspect(front, j, column));
+        }
+    }
+
+    fn scatter(&mut self, values: &[T]) {
+        self.arena.fill(T::default());
+        self.plan.targets.iter().zip(values).for_each(|(&target, &value)| self.arena[target as usize] = value);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (size_of_val(&self.arena[..]) + size_of_val(&self.taus[..])) as u64
+    }
+}
+
+/// `arena` and `taus` start where the first front's do, and `done` holds the levels below.
+fn factorize_all<T: Element>(plan: &QrPlan, fronts: &[QrFront], done: &[T], arena: &mut [T], taus: &mut [f64]) {
+    if let [front] = fronts {
+        return factorize_one(plan, front, done, arena, taus, |_, _| {});
+    }
+    let (left, right) = fronts.split_at(fronts.len() / 2);
+    let (left_arena, right_arena) = arena.split_at_mut((right[0].offset - left[0].offset) as usize);
+    let (left_taus, right_taus) = taus.split_at_mut((right[0].cols_at - left[0].cols_at) as usize);
+    join_if(
+        right[right.len() - 1].elements().end - left[0].elements().start > GRAIN,
+        || factorize_all(plan, left, done, left_arena, left_taus),
+        || factorize_all(plan, right, done, right_arena, right_taus),
+    );
+}
+
+fn factorize_one<T: Element>(
+    plan: &QrPlan,
+    front: &QrFront,
+    done: &[T],
+    arena: &mut [T],
+    taus: &mut [f64],
+    inspect: impl FnMut(usize, &mut [T]),
+) {
+    let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
+    for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
+        let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
+        let columns = done[child.elements()].chunks_exact(child.rows as usize);
+        for (j, (from, &to)) in columns.zip(&plan.parent_columns[child.col_list()]).enumerate().skip(passed.start) {
+            let to = &mut own[to as usize * rows..];
+            (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
+        }
+    }
+    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, inspect);
+}

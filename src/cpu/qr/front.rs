@@ -1,0 +1,137 @@
+//! Householder QR of one front, down to its staircase.
+//!
+//! A reflector is I − τ v vᴴ with a real τ, so it is its own inverse. Those of a panel are I − V T Vᴴ together.
+
+use faer::linalg::matmul::matmul;
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Accum, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+use crate::matrix::{Element, Index, Number};
+
+/// The columns of a panel. It mirrors `kernels/qr_front.cuh`.
+pub const PANEL: usize = 32;
+
+/// The columns that one thread updates at a time.
+const STRIP: usize = 128;
+
+/// Up to this many columns, or this many rows under the diagonal, plain loops beat products of matrices.
+const UNBLOCKED: usize = 48;
+
+/// Under this sum of squares the rest of a column counts as zero, since its squares are losing digits.
+const NEGLIGIBLE: f64 = 1e-280;
+
+/// Σ conj(a) b, in four running sums so that it is not bound by the latency of one.
+#[inline]
+pub fn dot<T: Element>(a: &[T], b: &[T]) -> T::Wide {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b[..a.len()].as_chunks::<4>());
+    let mut sums = [T::Wide::default(); 4];
+    let mut add = |a: &[T], b: &[T]| {
+        sums.iter_mut().zip(a.iter().zip(b)).for_each(|(sum, (a, b))| *sum += a.widen().conjugate() * b.widen());
+    };
+    a.iter().zip(b).for_each(|(a, b)| add(a, b));
+    add(a_rest, b_rest);
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
+#[inline]
+pub fn narrow<T: Element>(value: T::Wide) -> T {
+    T::from_complex(value.to_complex())
+}
+
+/// The reflector that maps x to a multiple of e₁: that multiple, the factor that makes x's rest that of v, and τ.
+fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
+    let (below, size) = (dot(&x[1..], &x[1..]).real_part(), x[0].modulus());
+    if below < NEGLIGIBLE {
+        return (x[0], T::Wide::default(), 0.0);
+    }
+    let norm = (size * size + below).sqrt();
+    let phase = T::Wide::from_complex(if size > NEGLIGIBLE { x[0].to_complex() / size } else { 1.0.into() });
+    (narrow(phase.scaled(-norm)), phase.conjugate().scaled((size + norm).recip()), 1.0 + size / norm)
+}
+
+/// The entry of R that x will become.
+pub fn diagonal<T: Element>(x: &[T]) -> T {
+    reflector(x).0
+}
+
+/// x −= τ v vᴴ x, where v is 1 and then `rest`.
+#[inline]
+pub fn reflect<T: Element>(rest: &[T], tau: f64, x: &mut [T]) {
+    let weight: T = narrow((x[0].widen() + dot(rest, &x[1..])).scaled(tau));
+    x[0] -= weight;
+    x[1..].iter_mut().zip(rest).for_each(|(x, &v)| *x -= v * weight);
+}
+
+/// Factorizes a front of `rows` rows. `inspect` gets each column, down to its stair, once those before it are done.
+pub fn factorize<T: Element>(
+    front: &mut [T],
+    rows: usize,
+    stairs: &[Index],
+    taus: &mut [f64],
+    mut inspect: impl FnMut(usize, &mut [T]),
+) {
+    let (cols, reflectors) = (stairs.len(), rows.min(stairs.len()));
+    for first in (0..reflectors).step_by(PANEL) {
+        let end = reflectors.min(first + PANEL);
+        let bottom = (stairs[end - 1] as usize).max(end);
+        let blocked = cols - first > UNBLOCKED && bottom - first > UNBLOCKED && end < cols;
+        for j in first..end {
+            let (done, later) = front[..rows * if blocked { end } else { cols }].split_at_mut((j + 1) * rows);
+            let column = &mut done[j * rows..][..(stairs[j] as usize).max(j + 1)];
+            inspect(j, column);
+            let scale;
+            (column[j], scale, taus[j]) = reflector(&column[j..]);
+            column[j + 1..].iter_mut().for_each(|x| *x = narrow(x.widen() * scale));
+            if taus[j] != 0.0 {
+                later.chunks_exact_mut(rows).for_each(|later| reflect(&column[j + 1..], taus[j], &mut later[j..]));
+            }
+        }
+        if blocked {
+            let (done, later) = front.split_at_mut(end * rows);
+            let panel = MatRef::from_column_major_slice(done, rows, end).get(first..bottom, first..end);
+            update(panel, &taus[first..end], later, (first, rows));
+        }
+    }
+    (reflectors..cols).for_each(|j| inspect(j, &mut front[j * rows..][..rows]));
+}
+
+/// C = (I − V T Vᴴ)ᴴ C, for the rows of the `later` columns from `first` on.
+fn update<T: Element>(panel: MatRef<'_, T>, taus: &[f64], later: &mut [T], (first, rows): (usize, usize)) {
+    let (width, one) = (taus.len(), T::from_complex(1.0.into()));
+    let (mut top, mut t) = ([T::default(); PANEL * PANEL], [T::default(); PANEL * PANEL]);
+    for j in 0..width {
+        top[j + j * width] = one;
+        (j + 1..width).for_each(|i| top[i + j * width] = panel[(i, j)]);
+    }
+    let v = [MatRef::from_column_major_slice(&top[..width * width], width, width), panel.split_at_row(width).1];
+    let project = |mut to: MatMut<'_, T>, c: [MatRef<'_, T>; 2]| {
+        matmul(to.rb_mut(), Accum::Replace, v[0].adjoint(), c[0], one, Par::Seq);
+        matmul(to, Accum::Add, v[1].adjoint(), c[1], one, Par::Seq);
+    };
+
+    // T takes the place of Vᴴ V, column by column (Schreiber and Van Loan, 1989).
+    let mut t = MatMut::from_column_major_slice_mut(&mut t[..width * width], width, width);
+    project(t.rb_mut(), v);
+    for (j, &tau) in taus.iter().enumerate() {
+        for i in 0..j {
+            t[(i, j)] = (i..j).fold(T::default(), |sum, k| sum + t[(i, k)] * t[(k, j)]).scaled(-tau);
+        }
+        t[(j, j)] = one.scaled(tau);
+        (j + 1..width).for_each(|i| t[(i, j)] = T::default());
+    }
+
+    later.par_chunks_mut(STRIP * rows).for_each(|strip| {
+        let cols = strip.len() / rows;
+        let c = MatMut::from_column_major_slice_mut(strip, rows, cols).subrows_mut(first, panel.nrows());
+        let (c_top, c_bottom) = c.split_at_row_mut(width);
+        let mut memory = [[T::default(); PANEL * STRIP]; 2];
+        let [mut along, mut weights] = memory
+            .each_mut()
+            .map(|memory| MatMut::from_column_major_slice_mut(&mut memory[..width * cols], width, cols));
+        project(along.rb_mut(), [c_top.rb(), c_bottom.rb()]);
+        matmul(weights.rb_mut(), Accum::Replace, t.rb().adjoint(), along.rb(), one, Par::Seq);
+        matmul(c_top, Accum::Add, v[0], weights.rb(), -one, Par::Seq);
+        matmul(c_bottom, Accum::Add, v[1], weights.rb(), -one, Par::Seq);
+    });
+}

@@ -1,0 +1,196 @@
+//! The fronts in device memory, and their launches recorded as graphs.
+
+use std::sync::Arc;
+
+use super::matrix::Matrix;
+use super::schedule::{Job, Schedule, Stages, Step, Task};
+use super::vectors::VectorsArgument;
+use crate::Result;
+use crate::cpu::qr::PANEL;
+use crate::cuda::Tuning;
+use crate::cuda::programs::qr_program;
+use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Stream};
+use crate::matrix::{Element, Index};
+use crate::symbolic::qr::{QrFront, QrPlan};
+
+/// Mirrors `Plan` in `kernels/qr_front.cuh`.
+#[repr(C)]
+struct PlanArgument<T> {
+    fronts: Pointer<QrFront>,
+    lists: [Pointer<Index>; 5],
+    arena: Pointer<T>,
+    taus: Pointer<T>,
+    triangles: Pointer<T>,
+}
+
+/// What a recorded sweep does to its vectors.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sweep {
+    /// Solves the augmented system, for right-hand sides in these parts.
+    Solve([bool; 2]),
+    /// Solves with Rᴴ or with R.
+    Triangle { adjoint: bool },
+}
+
+/// What a recording depends on: the sweep, the number of vectors, and their address.
+type Key<T> = (Sweep, usize, VectorsArgument<T>);
+
+/// Fields drop in the order written: the graphs go before what they refer to.
+pub struct Fronts<T> {
+    /// Recorded on first use.
+    sweeps: Vec<(Key<T>, Graph)>,
+    factorization: Graph,
+    launcher: Launcher<T>,
+    schedule: Schedule,
+    targets: DeviceBuffer<u64>,
+}
+
+impl<T: Element> Fronts<T> {
+    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan, tuning: &Tuning) -> Result<Self> {
+        let arena = DeviceBuffer::new(gpu, plan.arena)?;
+        let (schedule, tasks, stages) = Schedule::new(plan, tuning);
+        let program = gpu.program(&qr_program(T::PRECISION))?;
+        let [row_ids, parent_rows, columns, parent_columns, stairs] =
+            [&plan.row_ids, &plan.parent_rows, &plan.columns, &plan.parent_columns, &plan.stairs]
+                .map(|list| DeviceBuffer::from_slice(gpu, list));
+        let launcher = Launcher {
+            factor_small: program.kernel(c"factor_small")?,
+            factor_panel: program.kernel(c"factor_panel")?,
+            update: program.kernel(c"update_columns")?,
+            pass: program.kernel(c"pass_columns")?,
+            reflect: [program.kernel(c"reflect_large")?, program.kernel(c"reflect_small")?],
+            forward: program.kernel(c"solve_forward")?,
+            backward: program.kernel(c"solve_backward")?,
+            exchange: program.kernel(c"exchange_pivots")?,
+            tasks: DeviceBuffer::from_slice(gpu, &tasks)?,
+            fronts: DeviceBuffer::from_slice(gpu, &plan.fronts)?,
+            lists: [row_ids?, parent_rows?, columns?, parent_columns?, stairs?],
+            pivot_rows: DeviceBuffer::from_slice(gpu, &plan.pivot_rows)?,
+            rows: plan.rows(),
+            arena,
+            taus: DeviceBuffer::new(gpu, plan.columns.len())?,
+            triangles: DeviceBuffer::new(gpu, schedule.triangles * PANEL * PANEL)?,
+        };
+        let factorization = launcher.record(&stages, 1, VectorsArgument::NONE)?;
+        let targets = DeviceBuffer::from_slice(gpu, &plan.targets)?;
+        Ok(Self { sweeps: Vec::new(), factorization, launcher, schedule, targets })
+    }
+
+    /// The elements that a sweep needs after each vector of the augmented system.
+    pub fn work_len(&self) -> usize {
+        self.launcher.taus.len()
+    }
+
+    /// Queues factorizing the matrix that the plan was made for, whose entries are yet to be scaled.
+    pub fn factorize(&mut self, matrix: &mut Matrix<T>) -> Result<()> {
+        self.launcher.arena.fill_bytes(0)?;
+        // SAFETY: the plan gives each entry its place in the arena, and the graph uses only the launcher.
+        unsafe {
+            matrix.scale_entries(self.targets.pointer(), self.launcher.arena.pointer())?;
+            self.factorization.launch()
+        }
+    }
+
+    /// Queues a sweep over `count` vectors.
+    ///
+    /// # Safety
+    /// The vectors must be valid until it has run, each with [`Self::work_len`] elements after its own.
+    pub unsafe fn sweep(&mut self, sweep: Sweep, count: usize, vectors: VectorsArgument<T>) -> Result<()> {
+        self.sweeps.retain(|((.., recorded), _)| *recorded == vectors);
+        let key = (sweep, count, vectors);
+        let at = self.sweeps.iter().position(|(recorded, _)| *recorded == key).unwrap_or(self.sweeps.len());
+        if at == self.sweeps.len() {
+            let stages = match sweep {
+                Sweep::Triangle { adjoint: true } => self.schedule.upward([false, true]),
+                Sweep::Triangle { adjoint: false } => self.schedule.downward([false, true]),
+                Sweep::Solve(parts) => {
+                    let exchange = vec![vec![vec![(Job::Exchange, 0..0)]]];
+                    [self.schedule.upward(parts), exchange, self.schedule.downward([true, true])].concat()
+                }
+            };
+            self.sweeps.push((key, self.launcher.record(&stages, count, vectors)?));
+        }
+        // SAFETY: the caller's promise. Otherwise the graph uses only the launcher.
+        unsafe { self.sweeps[at].1.launch() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let Launcher { tasks, fronts, lists, pivot_rows, arena, taus, triangles, .. } = &self.launcher;
+        let maps = lists.iter().chain([pivot_rows]).map(DeviceBuffer::bytes).sum::<u64>();
+        maps + self.targets.bytes() + tasks.bytes() + fronts.bytes() + arena.bytes() + taus.bytes() + triangles.bytes()
+    }
+}
+
+/// The kernels and their arguments.
+struct Launcher<T> {
+    factor_small: Kernel,
+    factor_panel: Kernel,
+    update: Kernel,
+    pass: Kernel,
+    /// For large fronts and for small ones.
+    reflect: [Kernel; 2],
+    forward: Kernel,
+    backward: Kernel,
+    exchange: Kernel,
+    tasks: DeviceBuffer<Task>,
+    fronts: DeviceBuffer<QrFront>,
+    lists: [DeviceBuffer<Index>; 5],
+    pivot_rows: DeviceBuffer<Index>,
+    rows: usize,
+    arena: DeviceBuffer<T>,
+    /// They are real, so half of this is spare for a complex element.
+    taus: DeviceBuffer<T>,
+    triangles: DeviceBuffer<T>,
+}
+
+impl<T: Element> Launcher<T> {
+    /// Records stages of the schedule whose tasks these are. Nothing runs yet.
+    fn record(&self, stages: &Stages, groups: usize, vectors: VectorsArgument<T>) -> Result<Graph> {
+        // SAFETY: the stream is capturing, and launching the graph is the unsafe step.
+        Graph::record(self.arena.gpu(), stages, |step, _, stream| unsafe { self.launch(stream, step, groups, vectors) })
+    }
+
+    /// # Safety
+    /// The step must be of this plan, and a sweep's vectors as [`Fronts::sweep`] requires.
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        (job, tasks): &Step,
+        groups: usize,
+        rows: VectorsArgument<T>,
+    ) -> Result<()> {
+        let plan = &PlanArgument {
+            fronts: self.fronts.pointer(),
+            lists: self.lists.each_ref().map(DeviceBuffer::pointer),
+            arena: self.arena.pointer(),
+            taus: self.taus.pointer(),
+            triangles: self.triangles.pointer(),
+        };
+        let grid = |threads| Grid { groups, ..Grid::new(tasks.len(), threads) };
+        let (tasks, size) = (&self.tasks.pointer().at(tasks.start), self.pivot_rows.len());
+        let (cols, work) = (&rows.at(self.rows), &rows.at(self.rows + size));
+        // SAFETY: the caller's promise, and these are the kernels' parameters.
+        unsafe {
+            match *job {
+                Job::FactorSmall => self.factor_small.launch(stream, grid(128), &[plan, tasks]),
+                Job::FactorPanel => self.factor_panel.launch(stream, grid(1024), &[plan, tasks]),
+                Job::Update { first } => self.update.launch(stream, grid(256), &[plan, tasks, &(first as i32)]),
+                Job::Pass => self.pass.launch(stream, grid(256), &[plan, tasks]),
+                Job::Reflect { small, adjoint } => {
+                    let grid = grid(if small { 32 } else { 1024 });
+                    self.reflect[usize::from(small)].launch(stream, grid, &[plan, tasks, &rows, &i32::from(adjoint)])
+                }
+                Job::Forward { threads } => self.forward.launch(stream, grid(threads), &[plan, tasks, cols, work]),
+                Job::Backward { threads } => {
+                    let grid = Grid { shared_bytes: threads * size_of::<T>(), ..grid(threads) };
+                    self.backward.launch(stream, grid, &[plan, tasks, cols])
+                }
+                Job::Exchange => self.exchange.launch(
+                    stream,
+                    Grid { groups, ..Grid::new(size.div_ceil(256), 256) },
+                    &[&rows, &self.pivot_rows.pointer(), &(self.rows as Index), &(size as Index)],
+                ),
+            }
+        }
+    }
+}

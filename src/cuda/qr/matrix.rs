@@ -1,0 +1,177 @@
+//! The scaled M on the device. The `repr(C)` structures mirror `kernels/qr_lines.cuh` and `kernels/qr_scale.cuh`.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::cpu::qr::{Equilibration, Inspection};
+use crate::cuda::programs::qr_program;
+use crate::cuda::residual::{MOST_PER_LANE, lanes_per_row, long_rows};
+use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
+use crate::matrix::{Element, Index, Pattern};
+use crate::symbolic::qr::QrPlan;
+
+#[repr(C)]
+struct LinesArgument {
+    offsets: Pointer<Index>,
+    indices: Pointer<Index>,
+    entries: Pointer<Index>,
+    long_lines: Pointer<Index>,
+    count: Index,
+    long_count: Index,
+    longest_short: Index,
+    lanes: Index,
+}
+
+#[repr(C)]
+pub struct MatrixArgument<T> {
+    rows: LinesArgument,
+    cols: LinesArgument,
+    values: Pointer<T>,
+    scales: Pointer<f64>,
+    norms: Pointer<f64>,
+}
+
+/// A grid of one block of 256 threads for each 256 items, up to as many as fill the GPU.
+pub fn striding(gpu: &Gpu, items: usize) -> Grid {
+    Grid::new(items.div_ceil(256).min(8 * gpu.info.multiprocessors as usize), 256)
+}
+
+/// The pattern of M's rows or of its columns.
+pub struct Lines {
+    pub offsets: DeviceBuffer<Index>,
+    pub indices: DeviceBuffer<Index>,
+    long: DeviceBuffer<Index>,
+    lanes: usize,
+}
+
+impl Lines {
+    fn new(gpu: &Arc<Gpu>, pattern: &Pattern) -> Result<Self> {
+        let lanes = lanes_per_row(pattern);
+        Ok(Self {
+            offsets: DeviceBuffer::from_slice(gpu, &pattern.offsets)?,
+            indices: DeviceBuffer::from_slice(gpu, &pattern.indices)?,
+            long: long_rows(gpu, pattern, lanes * MOST_PER_LANE)?,
+            lanes,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The grid of a kernel that sums along these lines.
+    pub fn grid(&self) -> Grid {
+        Grid::new(self.long.len() + striding(self.long.gpu(), self.count() * self.lanes).blocks, 256)
+    }
+
+    fn argument(&self, entries: Pointer<Index>) -> LinesArgument {
+        LinesArgument {
+            offsets: self.offsets.pointer(),
+            indices: self.indices.pointer(),
+            entries,
+            long_lines: self.long.pointer(),
+            count: self.count() as Index,
+            long_count: self.long.len() as Index,
+            longest_short: (self.lanes * MOST_PER_LANE) as Index,
+            lanes: self.lanes as Index,
+        }
+    }
+}
+
+pub struct Matrix<T> {
+    take_values: Kernel,
+    scale_rows: Kernel,
+    size_columns: Kernel,
+    scale_columns: Kernel,
+    scale_entries: Kernel,
+    pub rows: Lines,
+    pub cols: Lines,
+    by_column_entries: DeviceBuffer<Index>,
+    slots: DeviceBuffer<Index>,
+    adjoint: bool,
+    pub values: DeviceBuffer<T>,
+    /// The scales, then the norms.
+    sizes: DeviceBuffer<f64>,
+    found: DeviceBuffer<[u32; 2]>,
+    readback: PinnedBuffer<[u32; 2]>,
+}
+
+impl<T: Element> Matrix<T> {
+    /// The plan must have no spare rows.
+    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan) -> Result<Self> {
+        let program = gpu.program(&qr_program(T::PRECISION))?;
+        Ok(Self {
+            take_values: program.kernel(c"take_values")?,
+            scale_rows: program.kernel(c"scale_rows")?,
+            size_columns: program.kernel(c"size_columns")?,
+            scale_columns: program.kernel(c"scale_columns")?,
+            scale_entries: program.kernel(c"scale_entries")?,
+            rows: Lines::new(gpu, &plan.matrix)?,
+            cols: Lines::new(gpu, &plan.by_column)?,
+            by_column_entries: DeviceBuffer::from_slice(gpu, &plan.by_column_entries)?,
+            slots: DeviceBuffer::from_slice(gpu, &plan.slots)?,
+            adjoint: plan.form.adjoint,
+            values: DeviceBuffer::new(gpu, plan.slots.len())?,
+            sizes: DeviceBuffer::new(gpu, 2 * (plan.rows() + plan.cols()))?,
+            found: DeviceBuffer::new(gpu, 1)?,
+            readback: PinnedBuffer::new(gpu, 1)?,
+        })
+    }
+
+    pub fn argument(&self) -> MatrixArgument<T> {
+        MatrixArgument {
+            rows: self.rows.argument(Pointer::NULL),
+            cols: self.cols.argument(self.by_column_entries.pointer()),
+            values: self.values.pointer(),
+            scales: self.sizes.pointer(),
+            norms: self.sizes.pointer().at(self.sizes.len() / 2),
+        }
+    }
+
+    fn each_entry(&self) -> (Grid, Index) {
+        (Grid::new(self.values.len().div_ceil(256), 256), self.values.len() as Index)
+    }
+
+    /// Queues taking the caller's values, slot by slot, and finding their scales.
+    pub fn measure(&mut self, given: &DeviceBuffer<T>, equilibration: Equilibration) -> Result<()> {
+        self.found.fill_bytes(0)?;
+        let (stream, m, found) = (&self.values.gpu().stream, &self.argument(), &self.found.pointer());
+        let ((entries, count), equilibration) = (self.each_entry(), &(equilibration as i32));
+        let (slots, adjoint) = (&self.slots.pointer(), &i32::from(self.adjoint));
+        // SAFETY: these are the kernels' parameters, and the arrays have the sizes of the plan.
+        unsafe {
+            self.take_values.launch(stream, entries, &[m, &given.pointer(), slots, &count, adjoint, found])?;
+            self.scale_rows.launch(stream, self.rows.grid(), &[m, equilibration])?;
+            self.size_columns.launch(stream, self.cols.grid(), &[m, found])?;
+            self.scale_columns.launch(
+                stream,
+                Grid::new(self.cols.count().div_ceil(256), 256),
+                &[m, equilibration, found],
+            )
+        }
+    }
+
+    /// Queues scaling the values that were measured, and copying them to their targets.
+    ///
+    /// # Safety
+    /// Unless the arena is null, each entry must have a target within it.
+    pub unsafe fn scale_entries(&mut self, targets: Pointer<u64>, arena: Pointer<T>) -> Result<()> {
+        let (stream, (grid, count)) = (&self.values.gpu().stream, self.each_entry());
+        // SAFETY: the caller's promise, and these are the kernel's parameters.
+        unsafe { self.scale_entries.launch(stream, grid, &[&self.argument(), &count, &targets, &arena]) }
+    }
+
+    /// Waits for what measuring found.
+    pub fn inspection(&mut self) -> Result<Inspection> {
+        let [not_finite, largest] = self.readback.read(&self.found)?[0];
+        let largest = f64::from_bits(u64::from(largest) << 32);
+        Ok(Inspection { not_finite: (not_finite != 0).then_some(!not_finite as usize), largest })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let lines =
+            [&self.rows, &self.cols].into_iter().flat_map(|lines| [&lines.offsets, &lines.indices, &lines.long]);
+        let maps = lines.chain([&self.by_column_entries, &self.slots]).map(DeviceBuffer::bytes).sum::<u64>();
+        maps + self.values.bytes() + self.sizes.bytes()
+    }
+}

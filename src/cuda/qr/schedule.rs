@@ -1,0 +1,132 @@
+//! The launches of a QR factorization and of its solves.
+//!
+//! In each level one block factorizes each small front. The large ones go through their panels in step: one launch
+//! factorizes a panel of each, and the next updates all their later columns. In a solve one block owns any front.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::cpu::qr::PANEL;
+use crate::cuda::Tuning;
+use crate::cuda::tables::append;
+use crate::matrix::Index;
+use crate::symbolic::qr::{QrFront, QrPlan};
+
+/// The most rows and columns of a small front. They mirror `kernels/qr_reflect.cuh` and `kernels/qr_factor.cuh`.
+const SMALL: (usize, usize) = (128, 64);
+
+/// Mirrors `Task` in `kernels/qr_front.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Task {
+    front: Index,
+    col: Index,
+    triangle: Index,
+}
+
+/// What a launch does for each of its tasks.
+#[derive(Debug, Clone, Copy)]
+pub enum Job {
+    FactorSmall,
+    FactorPanel,
+    Update { first: usize },
+    Pass,
+    Reflect { small: bool, adjoint: bool },
+    Forward { threads: usize },
+    Backward { threads: usize },
+    Exchange,
+}
+
+pub type Step = (Job, Range<usize>);
+
+/// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them.
+pub type Stages = Vec<Vec<Vec<Step>>>;
+
+/// The tasks of one level that stand for whole fronts.
+struct Level {
+    small: Range<usize>,
+    large: Range<usize>,
+    /// The threads that a large front's rows of R keep busy.
+    threads: usize,
+}
+
+pub struct Schedule {
+    levels: Vec<Level>,
+    /// The number of panels, each of which has a T.
+    pub triangles: usize,
+}
+
+impl Schedule {
+    /// It also gives all tasks, and the stages of the factorization.
+    pub fn new(plan: &QrPlan, tuning: &Tuning) -> (Self, Vec<Task>, Stages) {
+        let (mut levels, mut triangles, mut tasks, mut stages) = (Vec::new(), 0, Vec::new(), Vec::new());
+        for level in &plan.levels {
+            let (mut small, mut large) = (Vec::new(), Vec::new());
+            for (index, front) in level.clone().zip(&plan.fronts[level.clone()]) {
+                let task = Task { front: index as Index, col: 0, triangle: triangles as Index };
+                if front.rows as usize <= SMALL.0 && front.cols as usize <= SMALL.1.min(tuning.small_front) {
+                    small.push(task);
+                } else {
+                    triangles += front.reflectors().div_ceil(PANEL);
+                    large.push((task, front));
+                }
+            }
+            let widest = large.iter().map(|(_, front)| front.cols as usize).max().unwrap_or(0);
+            let level = Level {
+                small: append(&mut tasks, small),
+                large: append(&mut tasks, large.iter().map(|&(task, _)| task)),
+                threads: (2 * widest).next_power_of_two().clamp(32, 1024),
+            };
+            stages.push(vec![blocked(large, &mut tasks), vec![(Job::FactorSmall, level.small.clone())]]);
+            levels.push(level);
+        }
+        (Self { levels, triangles }, tasks, stages)
+    }
+
+    /// Qᴴ on the rows and Rᴴ on the columns, as `parts` asks, side by side from the leaves up.
+    pub fn upward(&self, parts: [bool; 2]) -> Stages {
+        self.levels.iter().map(|level| level.branches(parts, true)).collect()
+    }
+
+    /// Likewise Q and R, from the roots down.
+    pub fn downward(&self, parts: [bool; 2]) -> Stages {
+        self.levels.iter().rev().map(|level| level.branches(parts, false)).collect()
+    }
+}
+
+impl Level {
+    fn branches(&self, [rows, cols]: [bool; 2], adjoint: bool) -> Vec<Vec<Step>> {
+        let mut branches = Vec::new();
+        for (small, tasks, threads) in [(false, &self.large, self.threads), (true, &self.small, 64)] {
+            let triangle = if adjoint { Job::Forward { threads } } else { Job::Backward { threads } };
+            let jobs = [rows.then_some(Job::Reflect { small, adjoint }), cols.then_some(triangle)];
+            branches
+                .extend(jobs.into_iter().flatten().filter(|_| !tasks.is_empty()).map(|job| vec![(job, tasks.clone())]));
+        }
+        branches
+    }
+}
+
+fn blocked(all: Vec<(Task, &QrFront)>, tasks: &mut Vec<Task>) -> Vec<Step> {
+    let from = |task: Task, first: usize, front: &QrFront| {
+        (first as Index..front.cols).step_by(PANEL).map(move |col| Task { col, ..task })
+    };
+    let (mut steps, mut fronts) = (Vec::new(), all.clone());
+    for first in (0..).step_by(PANEL) {
+        fronts.retain(|(_, front)| front.reflectors() > first);
+        if fronts.is_empty() {
+            break;
+        }
+        steps.push((
+            Job::FactorPanel,
+            append(tasks, fronts.iter().map(|&(task, _)| Task { col: first as Index, ..task })),
+        ));
+        let later = fronts.iter().flat_map(|&(task, front)| from(task, front.reflectors().min(first + PANEL), front));
+        steps.push((Job::Update { first }, append(tasks, later)));
+        fronts.iter_mut().for_each(|(task, _)| task.triangle += 1);
+    }
+    let passed = all.iter().filter(|(_, front)| !front.passed().is_empty());
+    steps.push((Job::Pass, append(tasks, passed.flat_map(|&(task, front)| from(task, front.pivots as usize, front)))));
+    steps
+}

@@ -1,0 +1,195 @@
+//! The vectors of the augmented system on the device, and their check. The `repr(C)` structures mirror
+//! `kernels/qr_check.cuh`.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::matrix::{Matrix, striding};
+use crate::Result;
+use crate::cpu::qr::{FITS, Fit, Problem};
+use crate::cpu::{MOST_COLUMNS, Pass, nearly_empty};
+use crate::cuda::programs::qr_program;
+use crate::cuda::residual::ColumnsArgument;
+use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
+use crate::matrix::{Element, Index};
+
+/// A vector for each right-hand side.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[repr(C)]
+pub struct VectorsArgument<T> {
+    pub data: Pointer<T>,
+    stride: u64,
+}
+
+impl<T> VectorsArgument<T> {
+    pub const NONE: Self = Self { data: Pointer::NULL, stride: 0 };
+
+    /// The parts of the vectors from `place` on.
+    pub fn at(self, place: usize) -> Self {
+        Self { data: self.data.at(place), stride: self.stride }
+    }
+
+    pub fn vector(self, number: usize) -> Pointer<T> {
+        self.data.at(number * self.stride as usize)
+    }
+}
+
+#[repr(C)]
+pub struct SystemArgument<T> {
+    given: VectorsArgument<T>,
+    solution: VectorsArgument<T>,
+    pub step: VectorsArgument<T>,
+    terms: Pointer<f64>,
+    norm_parts: Pointer<f64>,
+    fits: Pointer<RawFit>,
+    order: Pointer<Index>,
+    least_norm: i32,
+    conjugate: i32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RawFit {
+    maxima: [u32; FITS],
+    norm: f64,
+}
+
+pub struct Vectors<T> {
+    load: Kernel,
+    store: Kernel,
+    check_rows: Kernel,
+    check_columns: Kernel,
+    scale: Kernel,
+    start_norm: Kernel,
+    finish_norm: Kernel,
+    /// For each right-hand side: what is given, the solution, the step, and the sweeps' work space.
+    memory: Option<DeviceBuffer<T>>,
+    /// The rows' terms for all right-hand sides, then the parts of their norms.
+    reals: Option<DeviceBuffer<f64>>,
+    order: DeviceBuffer<Index>,
+    fits: DeviceBuffer<RawFit>,
+    readback: PinnedBuffer<RawFit>,
+    rows: usize,
+    work: usize,
+    /// The most blocks that leave a part of one norm.
+    parts: usize,
+}
+
+impl<T: Element> Vectors<T> {
+    /// Vectors for `matrix`, whose columns are in this order, with `work` more elements after each step.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Matrix<T>, order: &[Index], work: usize) -> Result<Self> {
+        let program = gpu.program(&qr_program(T::PRECISION))?;
+        Ok(Self {
+            load: program.kernel(c"load_system")?,
+            store: program.kernel(c"store_system")?,
+            check_rows: program.kernel(c"check_rows")?,
+            check_columns: program.kernel(c"check_columns")?,
+            scale: program.kernel(c"scale_vector")?,
+            start_norm: program.kernel(c"start_norm")?,
+            finish_norm: program.kernel(c"finish_norm")?,
+            memory: None,
+            reals: None,
+            order: DeviceBuffer::from_slice(gpu, order)?,
+            fits: DeviceBuffer::new(gpu, MOST_COLUMNS)?,
+            readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
+            rows: matrix.rows.count(),
+            work,
+            parts: matrix.rows.grid().blocks.max(matrix.cols.grid().blocks),
+        })
+    }
+
+    fn len(&self) -> usize {
+        self.rows + self.order.len()
+    }
+
+    /// Room for `count` right-hand sides, which is valid until more are asked for. It clears their fits.
+    pub fn system(&mut self, problem: Problem, count: usize) -> Result<SystemArgument<T>> {
+        let (gpu, len) = (self.order.gpu(), self.len());
+        let stride = 3 * len + self.work;
+        let data = DeviceBuffer::at_least(&mut self.memory, gpu, count * stride)?.pointer();
+        let terms = DeviceBuffer::at_least(&mut self.reals, gpu, count * (self.rows + self.parts))?.pointer();
+        let given = VectorsArgument { data, stride: stride as u64 };
+        self.fits.fill_bytes(0)?;
+        Ok(SystemArgument {
+            given,
+            solution: given.at(len),
+            step: given.at(2 * len),
+            terms,
+            norm_parts: terms.at(count * self.rows),
+            fits: self.fits.pointer(),
+            order: self.order.pointer(),
+            least_norm: problem.least_norm.into(),
+            conjugate: problem.conjugate.into(),
+        })
+    }
+
+    /// One pass over as many columns as there are `fits`. `solve` queues turning each step into its solution.
+    ///
+    /// # Safety
+    /// The columns must be valid, and have the sizes of the problem.
+    pub unsafe fn pass(
+        &mut self,
+        matrix: &Matrix<T>,
+        (problem, pass): (Problem, Pass),
+        [b, x]: [ColumnsArgument<T>; 2],
+        fits: &mut [Fit],
+        solve: impl FnOnce(&SystemArgument<T>) -> Result<()>,
+    ) -> Result<()> {
+        let (system, m) = (&self.system(problem, fits.len())?, &matrix.argument());
+        let (gpu, each) = (self.order.gpu(), |grid: Grid| Grid { groups: fits.len(), ..grid });
+        let (places, rows, cols) =
+            (each(striding(gpu, self.len())), each(matrix.rows.grid()), each(matrix.cols.grid()));
+        let parts = if problem.least_norm { cols.blocks } else { rows.blocks } as Index;
+        // SAFETY: the caller's promise, and these are the kernels' parameters.
+        unsafe {
+            self.load.launch(&gpu.stream, places, &[m, system, &b, &i32::from(pass == Pass::Refine)])?;
+            solve(system)?;
+            self.store.launch(&gpu.stream, places, &[m, system, &x])?;
+            if pass != Pass::Unchecked {
+                self.check_rows.launch(&gpu.stream, rows, &[m, system, &nearly_empty::<T>(self.order.len())])?;
+                self.check_columns.launch(&gpu.stream, cols, &[m, system])?;
+                self.finish_norm.launch(
+                    &gpu.stream,
+                    each(Grid::new(1, 256)),
+                    &[&system.norm_parts, &parts, &system.fits],
+                )?;
+            }
+        }
+        for (fit, raw) in fits.iter_mut().zip(self.readback.read(&self.fits)?) {
+            *fit = Fit::new(raw.maxima.map(|upper| f64::from_bits(u64::from(upper) << 32)), raw.norm);
+        }
+        Ok(())
+    }
+
+    /// Queues to = factor × from.
+    ///
+    /// # Safety
+    /// Both must hold `len` elements until it has run.
+    pub unsafe fn scale(&self, to: Pointer<T>, from: Pointer<T>, len: usize, factor: f64) -> Result<()> {
+        let gpu = self.order.gpu();
+        // SAFETY: the caller's promise, and these are the kernel's parameters.
+        unsafe { self.scale.launch(&gpu.stream, striding(gpu, len), &[&to, &from, &(len as Index), &factor]) }
+    }
+
+    /// Waits for the norm of the columns' part of the first step.
+    ///
+    /// # Safety
+    /// The system must be the last that this gave.
+    pub unsafe fn norm(&mut self, system: &SystemArgument<T>) -> Result<f64> {
+        let (gpu, len, parts) = (self.order.gpu(), self.order.len(), &system.norm_parts);
+        let grid = striding(gpu, len);
+        // SAFETY: the caller's promise; these are the kernels' parameters; the columns' own grid has as many blocks.
+        unsafe {
+            self.start_norm.launch(&gpu.stream, grid, &[&system.step.data.at(self.rows), &(len as Index), parts])?;
+            self.finish_norm.launch(&gpu.stream, Grid::new(1, 256), &[parts, &(grid.blocks as Index), &system.fits])?;
+        }
+        Ok(self.readback.read(&self.fits)?[0].norm)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.order.bytes()
+            + self.memory.as_ref().map_or(0, DeviceBuffer::bytes)
+            + self.reals.as_ref().map_or(0, DeviceBuffer::bytes)
+    }
+}

@@ -1,0 +1,104 @@
+//! `csrqr`.
+
+use std::ptr;
+
+use super::{Csr, Opaque, Outcome, Session, ZeroPivot, routine};
+use crate::Result;
+use crate::device::Pointer;
+use crate::matrix::Element;
+
+type Analysis = unsafe extern "C" fn(Opaque, i32, i32, i32, Opaque, Opaque, Opaque, Opaque) -> Outcome;
+type BufferInfo = unsafe extern "C" fn(
+    Opaque,
+    i32,
+    i32,
+    i32,
+    Opaque,
+    Opaque,
+    Opaque,
+    Opaque,
+    Opaque,
+    *mut usize,
+    *mut usize,
+) -> Outcome;
+type Setup<T> = unsafe extern "C" fn(Opaque, i32, i32, i32, Opaque, Opaque, Opaque, Opaque, T, Opaque) -> Outcome;
+type Factor = unsafe extern "C" fn(Opaque, i32, i32, i32, Opaque, Opaque, Opaque, Opaque) -> Outcome;
+type Solve = unsafe extern "C" fn(Opaque, i32, i32, Opaque, Opaque, Opaque, Opaque) -> Outcome;
+
+/// The QR factors of a matrix with at least as many rows as columns, in the order that it has.
+pub struct SparseQr<T> {
+    session: Session,
+    sizes: [i32; 3],
+    setup: Setup<T>,
+    factor: Factor,
+    solve: Solve,
+    zero_pivot: ZeroPivot,
+}
+
+impl<T: Element> SparseQr<T> {
+    /// Analyses the pattern.
+    ///
+    /// # Safety
+    /// The arrays must hold a valid matrix.
+    pub unsafe fn new(a: Csr<'_, T>) -> Result<Self> {
+        let (sizes @ [m, n, entries], [values, offsets, indices]) = (a.sizes(), a.arrays());
+        // SAFETY: the caller's promise, and these are the routines' types and parameters.
+        unsafe {
+            let analysis: Analysis = routine::<T, _>("cusolverSpXcsrqrAnalysis")?;
+            let buffer_info: BufferInfo = routine::<T, _>("cusolverSp?csrqrBufferInfo")?;
+            let mut qr = Self {
+                setup: routine::<T, _>("cusolverSp?csrqrSetup")?,
+                factor: routine::<T, _>("cusolverSp?csrqrFactor")?,
+                solve: routine::<T, _>("cusolverSp?csrqrSolve")?,
+                zero_pivot: ZeroPivot::load::<T>("cusolverSp?csrqrZeroPivot")?,
+                session: Session::new::<T>(a.values.gpu(), "Csrqr")?,
+                sizes,
+            };
+            qr.session.run("cusolverSpXcsrqrAnalysis", |[handle, descriptor, info]| {
+                analysis(handle, m, n, entries, descriptor, offsets, indices, info)
+            })?;
+            qr.session.allocate("csrqrBufferInfo", |[handle, descriptor, info], [internal, workspace]| {
+                buffer_info(handle, m, n, entries, descriptor, values, offsets, indices, info, internal, workspace)
+            })?;
+            Ok(qr)
+        }
+    }
+
+    /// Queues the factorization.
+    ///
+    /// # Safety
+    /// The pattern must be the one that was analysed.
+    pub unsafe fn factorize(&mut self, a: Csr<'_, T>) -> Result<()> {
+        let ([m, n, entries], [values, offsets, indices], none) = (self.sizes, a.arrays(), ptr::null_mut());
+        // SAFETY: the caller's promise, and the work space has the size that was asked for.
+        unsafe {
+            self.session.run("csrqrSetup", |[handle, descriptor, info]| {
+                (self.setup)(handle, m, n, entries, descriptor, values, offsets, indices, T::default(), info)
+            })?;
+            self.session.run("csrqrFactor", |[handle, _, info]| {
+                (self.factor)(handle, m, n, entries, none, none, info, self.session.workspace())
+            })
+        }
+    }
+
+    /// Whether a diagonal entry of R is at most this large.
+    pub fn has_pivot_within(&self, tolerance: f64) -> Result<bool> {
+        Ok(self.zero_pivot.find(&self.session, tolerance)?.is_some())
+    }
+
+    /// Queues finding the least-squares solution. It overwrites b.
+    ///
+    /// # Safety
+    /// The vectors must have the matrix's sizes, and be valid until this has run.
+    pub unsafe fn solve(&mut self, b: Pointer<T>, x: Pointer<T>) -> Result<()> {
+        let [m, n, _] = self.sizes;
+        // SAFETY: the caller's promise.
+        self.session.run("csrqrSolve", |[handle, _, info]| unsafe {
+            (self.solve)(handle, m, n, b.raw(), x.raw(), info, self.session.workspace())
+        })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.session.bytes()
+    }
+}

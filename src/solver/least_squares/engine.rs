@@ -1,0 +1,154 @@
+//! The seam between the least-squares solver and its engines.
+
+use std::sync::Arc;
+
+use crate::cpu::Pass;
+use crate::cpu::qr::{self, Equilibration, Fit, Inspection, Problem, smallest_singular_value};
+use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
+use crate::matrix::{Element, filled};
+use crate::solver::{Options, placement};
+use crate::symbolic::qr::QrPlan;
+use crate::{Result, cuda};
+
+enum Factors<T> {
+    Gpu(Box<cuda::qr::Engine<T>>),
+    Cpu(Box<qr::Engine<T>>),
+}
+
+/// QR factors on the device that was chosen for them.
+pub struct Engine<T> {
+    factors: Factors<T>,
+    pub plan: Arc<QrPlan>,
+    pub device: Device,
+    context: SparseContext,
+}
+
+impl<T: Element> Engine<T> {
+    /// An engine with these values, slot by slot. The plan must not be short.
+    pub fn new(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        plan: &Arc<QrPlan>,
+        values: &[T],
+        options: &Options,
+    ) -> Result<Self> {
+        // cuSOLVER refuses a matrix without columns.
+        let library = options.engine == crate::Engine::Cusolver && plan.cols() > 0;
+        let automatic = context.device() == Device::Auto && options.engine != crate::Engine::Cusolver;
+        let wanted =
+            !automatic || placement::gpu_pays_for_qr::<T>(plan, context.on_threads(rayon::current_num_threads));
+        if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
+        {
+            match cuda::qr::Engine::new(gpu, plan, a.host(), values, (!library).then_some(options.tuning)) {
+                Ok(engine) => {
+                    let (factors, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
+                    return Ok(Self { factors, plan: plan.clone(), device, context: context.clone() });
+                }
+                Err(error) if automatic => placement::give_up(gpu, &error),
+                Err(error) => return Err(error),
+            }
+        }
+        Self::on_cpu(context, plan, values)
+    }
+
+    pub fn on_cpu(context: &SparseContext, plan: &Arc<QrPlan>, values: &[T]) -> Result<Self> {
+        let factors = Factors::Cpu(Box::new(qr::Engine::new(plan, Columns::from(values).to_vec()?)?));
+        Ok(Self { factors, plan: plan.clone(), device: Device::Cpu, context: context.clone() })
+    }
+
+    pub fn cpu(&mut self) -> Option<&mut qr::Engine<T>> {
+        if let Factors::Cpu(engine) = &mut self.factors { Some(engine) } else { None }
+    }
+
+    /// Takes values of `a` in the caller's order.
+    pub fn set_values(&mut self, a: &SparseMatrix<T>, given: Columns<'_, T>) -> Result<()> {
+        match &mut self.factors {
+            Factors::Gpu(engine) => engine.set_values(given.data),
+            Factors::Cpu(engine) => gather(&self.context, a, given, &mut engine.values),
+        }
+    }
+
+    /// Takes values slot by slot.
+    pub fn set_slots(&mut self, values: &[T]) -> Result<()> {
+        match &mut self.factors {
+            Factors::Gpu(engine) => engine.values.write(values)?,
+            Factors::Cpu(engine) => engine.values.copy_from_slice(values),
+        }
+        Ok(())
+    }
+
+    /// The current values, slot by slot.
+    pub fn values(&self) -> Result<Vec<T>> {
+        match &self.factors {
+            Factors::Gpu(engine) => engine.values.to_vec(),
+            Factors::Cpu(engine) => Columns::from(&engine.values).to_vec(),
+        }
+    }
+
+    pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
+        match &mut self.factors {
+            Factors::Gpu(engine) => engine.factorize(equilibration),
+            Factors::Cpu(engine) => Ok(self.context.on_threads(|| engine.factorize(equilibration))),
+        }
+    }
+
+    /// As [`smallest_singular_value`], of the scaled matrix.
+    pub fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64> {
+        match &mut self.factors {
+            _ if self.plan.cols() == 0 => Ok(f64::INFINITY),
+            Factors::Gpu(engine) => engine.smallest_singular_value(threshold),
+            Factors::Cpu(engine) => smallest_singular_value(threshold, |inversion| Ok(engine.invert(inversion))),
+        }
+    }
+
+    /// One pass over checked views of as many columns as there are `fits`.
+    pub fn solve(
+        &mut self,
+        pass: (Problem, Pass),
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        fits: &mut [Fit],
+    ) -> Result<()> {
+        match (&mut self.factors, b.data, &mut x.data) {
+            (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, fits),
+            (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {
+                let (b, x) = ((b_values, b.shape), (&mut **x_values, x.shape));
+                self.context.on_threads(|| engine.solve(pass, b, x, fits))
+            }
+            // Finding the rank has left the GPU, and the caller's buffers have not.
+            (Factors::Cpu(_), ..) => {
+                let (rows, cols) = (x.shape.rows, x.shape.cols);
+                let (copy, mut solution) = (b.to_vec()?, filled(T::default(), rows * cols)?);
+                self.solve(
+                    pass,
+                    Columns::new(&copy, b.shape.rows, cols),
+                    &mut ColumnsMut::new(&mut solution, rows, cols),
+                    fits,
+                )?;
+                if rows == 0 { Ok(()) } else { x.write(&solution) }
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match &self.factors {
+            Factors::Gpu(engine) => engine.bytes(),
+            Factors::Cpu(engine) => engine.bytes(),
+        }
+    }
+}
+
+/// Sums values of `a` that are in the caller's order into their slots on the host.
+pub fn gather<T: Element>(
+    context: &SparseContext,
+    a: &SparseMatrix<T>,
+    given: Columns<'_, T>,
+    slots: &mut [T],
+) -> Result<()> {
+    let mut sum = |given: &[T]| context.on_threads(|| a.host().gather_values(given, slots));
+    match given.data {
+        Place::Host(values) => sum(values),
+        Place::Device(_) => sum(&given.to_vec()?),
+    }
+    Ok(())
+}

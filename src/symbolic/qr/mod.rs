@@ -1,0 +1,65 @@
+//! Pattern in, [`QrPlan`] out.
+//!
+//! R is the Cholesky factor of Mᴴ M, so the plan for that pattern gives the order and the columns of every front. Only
+//! the pattern of Mᴴ M is ever formed. What is left to decide is each front's rows.
+
+mod normal;
+mod plan;
+mod staircase;
+mod tree;
+
+pub use plan::{QrFront, QrPlan};
+
+use super::Plan;
+use crate::Result;
+use crate::matrix::{Index, NONE, Pattern, Transposed, check_size, filled};
+use crate::order::{Ordering, Pivots, positions};
+
+/// Which matrix M is factorized for the caller's A.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Form {
+    /// Aᴴ stands for A.
+    pub adjoint: bool,
+    /// A spare row for each column follows. It can stand in for the column, so M has full rank whatever A has.
+    pub spares: bool,
+}
+
+/// Plans the QR factorization of a matrix in some form, and says which ordering of M's columns it used.
+pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering) -> Result<(QrPlan, Ordering)> {
+    let flipped = pattern.transposed()?;
+    let (by_row, by_column) = if form.adjoint { (&flipped.pattern, pattern) } else { (pattern, &flipped.pattern) };
+    normal::refuse_dense_rows(by_row, form.adjoint)?;
+    let (columns, used) = super::analyse(&normal::upper_pattern(by_row, by_column)?, ordering, &Pivots::Diagonal)?;
+
+    let slot = |entry: usize| if form.adjoint { flipped.slots[entry] } else { entry as Index };
+    let (matrix, slots) = reorder(by_row, slot, &columns, form.spares)?;
+    let Transposed { pattern: by_column, slots: by_column_entries } = matrix.transposed()?;
+    let (order, factor_entries) = (columns.order.clone(), columns.factor_entries);
+    let mut plan =
+        QrPlan { form, order, matrix, slots, by_column, by_column_entries, factor_entries, ..QrPlan::default() };
+    let tree = tree::Tree::new(&columns, &plan)?;
+    staircase::lay_out(&mut plan, &columns, &tree)?;
+    Ok((plan, used))
+}
+
+/// M with its columns in the order of elimination, and the caller's slot of each entry.
+fn reorder(
+    rows: &Pattern,
+    slot: impl Fn(usize) -> Index,
+    columns: &Plan,
+    spares: bool,
+) -> Result<(Pattern, Vec<Index>)> {
+    let (position, spares) = (positions(&columns.order), if spares { rows.cols } else { 0 });
+    check_size("the number of rows and columns together", rows.rows + spares + rows.cols)?;
+    check_size("the number of entries and columns together", rows.entries() + spares)?;
+    let mut entries = filled((0, NONE), rows.entries() + spares)?;
+    for (at, &col) in rows.indices.iter().enumerate() {
+        entries[at] = (position[col as usize], slot(at));
+    }
+    (0..rows.rows).for_each(|row| entries[rows.slots(row)].sort_unstable());
+    (0..).zip(&mut entries[rows.entries()..]).for_each(|(col, spare)| spare.0 = col);
+
+    let offsets = rows.offsets.iter().copied().chain((1..=spares).map(|k| (rows.entries() + k) as Index)).collect();
+    let (indices, slots) = entries.into_iter().unzip();
+    Ok((Pattern { rows: rows.rows + spares, cols: rows.cols, offsets, indices }, slots))
+}

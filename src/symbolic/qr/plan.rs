@@ -1,0 +1,129 @@
+//! The plan of a multifrontal QR factorization.
+//!
+//! A front stacks the rows of M that start in its pivot columns on the rows that its children pass up. Sorted by their
+//! first column they make a *staircase*, under which everything is zero and stays so. The reflector of column j spans
+//! the rows from j down to the stair:
+//!
+//! ```text
+//!    pivots
+//!   +-------+-----------+
+//!   | r r r | r r r r r |      r  rows of R
+//!   | h r r | r r r r r |      c  rows that are passed to the parent
+//!   | h h r | r r r r r |      h  the reflectors, below their leading 1
+//!   |   h h | c c c c c |
+//!   |     h | h c c c c |
+//!   |       | h h c c c |
+//!   +-------+-----------+
+//! ```
+//!
+//! Nothing is summed, so each row of a front stands for one row of M, and Q works in place on a vector.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Form;
+use crate::matrix::{Index, Pattern};
+
+/// One dense, column-major front. It mirrors `Front` in `kernels/qr_front.cuh`.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct QrFront {
+    /// Its offset in the arena.
+    pub offset: u64,
+    /// Where its part of the plan's lists for rows starts, and of those for columns.
+    pub rows_at: u64,
+    pub cols_at: u64,
+    pub rows: Index,
+    pub cols: Index,
+    /// There are none in a front that only shortens what its parent gets.
+    pub pivots: Index,
+    /// `NONE` for a root.
+    pub parent: Index,
+    pub first_child: Index,
+    pub children: Index,
+}
+
+impl QrFront {
+    pub fn elements(&self) -> Range<usize> {
+        self.offset as usize..self.offset as usize + self.rows as usize * self.cols as usize
+    }
+
+    pub fn row_list(&self) -> Range<usize> {
+        self.rows_at as usize..self.rows_at as usize + self.rows as usize
+    }
+
+    pub fn col_list(&self) -> Range<usize> {
+        self.cols_at as usize..self.cols_at as usize + self.cols as usize
+    }
+
+    pub fn child_list(&self) -> Range<usize> {
+        self.first_child as usize..(self.first_child + self.children) as usize
+    }
+
+    /// The number of reflectors, and of rows that are left after them.
+    pub fn reflectors(&self) -> usize {
+        self.rows.min(self.cols) as usize
+    }
+
+    /// The rows that the parent gets.
+    pub fn passed(&self) -> Range<usize> {
+        self.pivots as usize..self.reflectors()
+    }
+}
+
+/// The fronts of M = Q R. Columns are numbered in the order of elimination.
+#[derive(Debug, Default)]
+pub struct QrPlan {
+    pub form: Form,
+    /// The caller's number of each column of M.
+    pub order: Vec<Index>,
+    pub matrix: Pattern,
+    /// The caller's slot of each entry of `matrix`, or `NONE` in a spare row.
+    pub slots: Vec<Index>,
+    /// The offset in the arena of each entry of `matrix`.
+    pub targets: Vec<u64>,
+    /// The transpose of `matrix`, and where that has each of its entries.
+    pub by_column: Pattern,
+    pub by_column_entries: Vec<Index>,
+
+    /// All fronts, level by level from the leaves. Their places in the arena ascend and adjoin.
+    pub fronts: Vec<QrFront>,
+    pub levels: Vec<Range<usize>>,
+    /// For each row of each front, the row of M that it stands for.
+    pub row_ids: Vec<Index>,
+    /// Likewise its row in the parent, if it is passed there.
+    pub parent_rows: Vec<Index>,
+    /// For each column of each front, its column in M. They ascend, and the pivots are consecutive.
+    pub columns: Vec<Index>,
+    /// Likewise its column in the parent, unless it is a pivot.
+    pub parent_columns: Vec<Index>,
+    /// Likewise the number of rows above the stair.
+    pub stairs: Vec<Index>,
+    /// The row of M that each row of R stands for.
+    pub pivot_rows: Vec<Index>,
+
+    /// Some front has fewer rows than pivots. The rank is then deficient whatever the values, and the plan cannot run.
+    pub short: bool,
+    pub arena: usize,
+    /// The structural entries of R.
+    pub factor_entries: u64,
+    /// The real floating-point operations of one factorization.
+    pub flops: f64,
+}
+
+impl QrPlan {
+    /// The rows of M. In vectors of both sizes they come before its columns.
+    pub fn rows(&self) -> usize {
+        self.matrix.rows
+    }
+
+    pub fn cols(&self) -> usize {
+        self.matrix.cols
+    }
+
+    /// The rows of M that are not spare.
+    pub fn given_rows(&self) -> usize {
+        self.rows() - if self.form.spares { self.cols() } else { 0 }
+    }
+}

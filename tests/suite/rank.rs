@@ -1,0 +1,151 @@
+//! Matrices whose rank is deficient, or nearly so.
+
+use sparsefront::Device;
+
+use crate::least_squares::rectangle;
+use crate::support::*;
+
+pub fn register(suite: &mut Suite) {
+    each_type!(suite.on_engines: deficient_then_mended);
+    suite.on_engines("f64::random_ranks", &[], random_ranks::<f64>);
+    suite.on_engines("c32::random_ranks", &[], random_ranks::<sparsefront::Complex32>);
+    suite.on_engines("f64::hidden_deficiency", &[], hidden);
+    suite.on_engines("f64::rank_tolerance", &[], tolerances);
+    suite.on_engines("f64::floating_surface", &[], floating_surface);
+}
+
+/// Asserts that the solver gives a basic solution, whose residual is as short as that of the SVD's.
+#[track_caller]
+pub fn check_basic<T: Element>(
+    solver: &mut Solver<T>,
+    a: &Triplets<T>,
+    (svd, rank): (&Svd, usize),
+    operation: Operation,
+    b: &[T],
+) -> Outcome {
+    let (a, x, b) = (operated(a, operation), widened(&solver.solve_as(operation, b)?), widened(b));
+    let report = solver.report();
+    assert_eq!((report.rank, report.near_singular.is_some()), (Some(rank), true), "{operation:?}");
+    assert!(x.iter().filter(|&&x| x != Complex64::ZERO).count() <= rank, "the solution is not basic");
+    let least = length(&residual(&a, &svd.solve(operation, rank, &b), &b));
+    for found in [length(&residual(&a, &x, &b)), report.residual_norm.unwrap()] {
+        assert!(
+            (found - least).abs() <= by_precision::<T>(1e-3, 1e-9) * length(&b),
+            "{operation:?}: {found} is not {least}"
+        );
+    }
+    Ok(())
+}
+
+pub fn deficient_then_mended<T: Element>(engine: &Engine) -> Outcome {
+    let a = rectangle::<T>("1 2; 2 4; 3 6");
+    let (mut solver, b) = (engine.solver(&a)?, engine.context().buffer(&reals::<T>(&[1.0, 2.0, 17.0]))?);
+    let mut x = engine.context().buffer(&reals::<T>(&[9.0; 2]))?;
+    for _ in 0..2 {
+        solver.refactor(&a.values)?;
+        solver.solve_into(&b, &mut x)?;
+        let (found, report) = (x.to_vec()?, solver.report());
+        assert_close(&found, &reals(if report.near_singular == Some(1) { &[4.0, 0.0] } else { &[0.0, 2.0] }));
+        assert_eq!((report.rank, report.device, report.rungs.column_pivoting), (Some(1), Device::Cpu, true));
+        assert_eq!(solver.reciprocal_condition()?, 0.0);
+
+        solver.refactor(&reals(&[1.0, 0.0, 0.0, 1.0, 1.0, 8.0]))?;
+        solver.solve_into(&b, &mut x)?;
+        assert_close(&x.to_vec()?, &reals(&[1.0, 2.0]));
+        let report = solver.report();
+        assert_eq!((report.rank, report.device, report.rungs.column_pivoting), (Some(2), engine.device, false));
+    }
+    let staying = engine.solver_with(&a, Options::new().stay_on_gpu(true))?.factorize();
+    assert_eq!(matches!(staying, Err(Error::RankNeedsCpu)), engine.device != Device::Cpu, "{staying:?}");
+    Ok(())
+}
+
+/// Products of two sparse matrices of small integers, which are exact in every element type.
+fn random_ranks<T: Element>(engine: &Engine) -> Outcome {
+    (0..crate::properties::seeds(engine.size(6, 150))?).try_for_each(|seed| {
+        let mut random = Random(seed);
+        let [rows, inner, cols] = [(); 3].map(|()| 1 + random.below(if seed % 5 == 4 { 120 } else { 30 }));
+        let mut small =
+            || Complex64::new(random.below(7) as f64 - 3.0, if T::IS_COMPLEX { random.below(3) as f64 } else { 0.0 });
+        let (mut a, mut places) = (Triplets::<T>::new(rows, cols), Random(!seed));
+        for _ in 0..inner {
+            let [left, right] = [rows, cols]
+                .map(|len| (0..1 + places.below(4)).map(|_| (places.below(len), small())).collect::<Vec<_>>());
+            left.iter()
+                .for_each(|&(row, l)| right.iter().for_each(|&(col, r)| a.push(row, col, T::from_complex(l * r))));
+        }
+        let svd = Svd::new(&a);
+        let rank = svd.rank(1e-13);
+        if svd.rank(by_precision::<T>(1e-3, 1e-7)) != rank {
+            return Ok(());
+        }
+        let mut solver = engine.solver_with(&a, Options::new().method(Method::Qr))?;
+        case(seed, || {
+            OPERATIONS.into_iter().try_for_each(|operation| {
+                let b = random.vector::<T>(if operation == Operation::Plain { rows } else { cols });
+                if rank < rows.min(cols) {
+                    return check_basic(&mut solver, &a, (&svd, rank), operation, &b);
+                }
+                let expected = svd.solve(operation, rank, &widened(&b));
+                assert_within(&widened(&solver.solve_as(operation, &b)?), &expected, by_precision::<T>(1e-2, 1e-8));
+                Ok(())
+            })
+        })
+    })
+}
+
+/// In a bidiagonal matrix of 1 and −2, R's diagonal is all ones while the smallest singular value halves with each row.
+fn hidden(engine: &Engine) -> Outcome {
+    for (size, copies, deficient) in [(30, 2, false), (70, 1, true), (60, 3, true), (engine.size(0, 1100), 1, true)] {
+        let mut a = Triplets::<f64>::new(copies * size + 1, copies * size);
+        (0..a.cols).for_each(|k| a.push(k, k, 1.0));
+        (0..a.cols).filter(|k| k % size > 0).for_each(|k| a.push(k - 1, k, -2.0));
+        let (mut solver, b) =
+            (engine.solver_with(&a, Options::new().ordering(Ordering::Natural))?, Random(1).vector(a.rows));
+        solver.solve(&b)?;
+        assert_eq!(solver.report().rank, Some(a.cols - if deficient { copies.min(size) } else { 0 }), "{size}");
+        if deficient && (1..100).contains(&size) {
+            check_basic(&mut solver, &a, (&Svd::new(&a), a.cols - copies), Operation::Plain, &b)?;
+        }
+    }
+    // Small singular values that count, beside one that does not.
+    let a = rectangle::<f64>("1 1 1 2 .; . 1e-8 . 1e-8 .; . . 1e-9 . .; . . . . 1; . . . . 1; . . . . .");
+    let mut solver = engine.solver(&a)?;
+    solver.solve(&[1.0, 1.0, 1.0, 1.0, 3.0, 0.0])?;
+    assert_eq!(solver.report().rank, Some(4));
+    assert!((solver.report().residual_norm.unwrap() - 2.0_f64.sqrt()).abs() <= 1e-6);
+    Ok(())
+}
+
+fn tolerances(engine: &Engine) -> Outcome {
+    let a = rectangle::<f64>("300 . .; . 3e-2 .; . . 3e-28; . . .");
+    for (tolerance, rank) in
+        [(None, 3), (Some(0.0), 3), (Some(1e-12), 2), (Some(0.9e-4), 2), (Some(1.1e-4), 1), (Some(0.9), 1)]
+    {
+        for a in [a.clone(), adjoint(&a)] {
+            let mut solver =
+                engine.solver_with(&a, tolerance.into_iter().fold(Options::new(), Options::rank_tolerance))?;
+            let x = solver.solve(&product(&a, &vec![1.0; a.cols]))?;
+            assert_eq!(solver.report().rank, Some(rank), "{tolerance:?}");
+            assert_close(&x, &(0..a.cols).map(|col| f64::from(col < rank)).collect::<Vec<_>>());
+        }
+    }
+    Ok(())
+}
+
+/// Slopes alone leave a surface's height free.
+fn floating_surface(engine: &Engine) -> Outcome {
+    let graph = patterns::grid(engine.size(7, 70), 2);
+    let mut a = Triplets::<f64>::new(graph.edges.len(), graph.size);
+    graph
+        .edges
+        .iter()
+        .enumerate()
+        .for_each(|(row, &(i, j))| [(i, 1.0), (j, -1.0)].into_iter().for_each(|(col, sign)| a.push(row, col, sign)));
+    let (heights, mut solver) = (Random(1).vector::<f64>(a.cols), engine.solver(&a)?);
+    let x = solver.solve(&product(&a, &heights))?;
+    assert_eq!(solver.report().rank, Some(a.cols - 1));
+    let level = heights[solver.report().near_singular.unwrap()];
+    assert_close(&x, &heights.iter().map(|height| height - level).collect::<Vec<_>>());
+    Ok(())
+}
