@@ -20,6 +20,9 @@ mod cpu;
 mod cuda;
 mod device;
 mod error;
+#[cfg(all(feature = "instances", debug_assertions, not(test)))]
+#[doc(hidden)]
+pub mod instances;
 mod matrix;
 mod order;
 mod solver;

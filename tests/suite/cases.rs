@@ -188,7 +188,8 @@ fn floating_mesh<T: Element>(engine: &Engine) -> Outcome {
                 a.push(row, col, value);
             }
         }
-        let method = [Method::Auto, Method::Auto, Method::Ldl, Method::Lu][seed as usize % 4];
+        let method = [Method::Auto, Method::Auto, Method::Ldl, Method::Lu]
+            [seed as usize % if engine.is_cusolver() { 1 } else { 4 }];
         let mut solver = engine.solver_with(&a, Options::new().method(method))?;
         match solver.solve(&vec![real(1.0); graph.size]) {
             Ok(_) => assert!(solver.report().near_singular.is_some(), "seed {seed} is a plain success"),

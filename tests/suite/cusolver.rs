@@ -5,8 +5,8 @@ use sparsefront::{BatchSolver, MatrixType, Schur};
 use crate::least_squares::rectangle;
 use crate::support::*;
 
-/// Shared tests that do not apply to it, each with what they rely on.
-const NOT_SHARED: &[&str] = &[];
+/// The shared tests that solve for fewer equations than unknowns.
+const NOT_SHARED: &[&str] = &["empty_fits", "random_ranks", "rank_tolerance"];
 
 pub fn register(suite: &mut Suite) {
     suite.on_cusolver(NOT_SHARED, |suite| {

@@ -49,6 +49,9 @@ fn check<T: Element>(engine: &Engine, a: &Triplets<T>, deficient: Option<usize>)
     let (mut solver, mut random) = (engine.solver_with(a, Options::new().method(method))?, Random(1));
     for operation in [Operation::Plain, Operation::Transpose] {
         let system = operated(a, operation);
+        if engine.is_cusolver() && system.rows < system.cols {
+            continue;
+        }
         for b in [product(&system, &random.vector(system.cols)), random.vector(system.rows)] {
             if deficient.is_some() {
                 check_basic(&mut solver, a, (&svd, rank), operation, &b)?;

@@ -17,7 +17,7 @@ use crate::cpu::qr::Equilibration;
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::symbolic::qr::{Form, QrPlan};
-use crate::{Result, cuda};
+use crate::{Error, Result, cuda};
 use engine::Engine;
 use rank::{Deficiency, RankTest};
 
@@ -100,7 +100,13 @@ impl<T: Element> LeastSquares<T> {
         let (plan, start) = (self.plan()?, Instant::now());
         let outcome = self.settle(&plan, given);
         self.report.factorize_time = start.elapsed();
-        outcome
+        match self.report.near_singular {
+            // A caller who left the method of a square system open expects it to be solved, not fitted.
+            Some(unknown) if self.options.method == Method::Auto && plan.rows() == plan.cols() => {
+                outcome.and(Err(Error::Singular { unknown }))
+            }
+            _ => outcome,
+        }
     }
 
     fn settle(&mut self, plan: &Arc<QrPlan>, given: Option<Columns<'_, T>>) -> Result<()> {
