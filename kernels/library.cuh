@@ -1,4 +1,4 @@
-// Between a solver and cuSOLVER's Cholesky, which orders nothing. A thread owns an element. Launch: 256 threads.
+// Between a solver and cuSOLVER's Cholesky, which does not order for fill. A thread owns an element. Launch: 256 threads.
 #pragma once
 #include "gather.cuh"
 #include "measures.cuh"
@@ -12,10 +12,12 @@ KERNEL(256) reorder_values(const T* values, const Index* sources, T* to, Index c
     to[entry] = source & MIRRORED ? conj(value) : value;
 }
 
-// The pivots, from L's diagonal. They mean nothing after the column `broken`, which gets zero.
-KERNEL(256) square_diagonal(const Real* diagonal, T* pivots, Index size, Index broken) {
-    const Index j = blockIdx.x * 256 + threadIdx.x;
-    if (j < size) pivots[j] = from_real(j < broken ? diagonal[j] * diagonal[j] : j > broken);
+// The pivots, from L's diagonal. They mean nothing after its column `broken`, which gets zero.
+KERNEL(256) square_diagonal(const Real* diagonal, const Index* from, T* pivots, const Index* to, Index size, Index broken) {
+    const Index i = blockIdx.x * 256 + threadIdx.x;
+    if (i >= size) return;
+    const Index j = from[i];
+    pivots[to[i]] = from_real(j < broken ? diagonal[j] * diagonal[j] : j > broken);
 }
 
 // Moves columns into the order of elimination or out of it. Each row of the grid has its own column.

@@ -15,7 +15,7 @@ use crate::cpu::{Border, Operation, Setup, allowed_asymmetry, rounding_asymmetry
 use crate::device::{Csr, DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
 use crate::matrix::{Element, Index, MIRRORED, NONE, Pattern, check_size};
 use crate::order::positions;
-use crate::symbolic::Plan;
+use crate::symbolic::{Plan, postordered};
 
 /// Fields drop in the order written: cuSOLVER's objects go before the arrays that they refer to.
 pub struct Library<T> {
@@ -26,26 +26,31 @@ pub struct Library<T> {
     reorder_columns: Kernel,
     /// The reordered matrix: its offsets, its indices, and the slot that each of its values comes from.
     lists: [DeviceBuffer<Index>; 3],
+    /// The place of each unknown in it.
+    position: DeviceBuffer<Index>,
     values: DeviceBuffer<T>,
     /// Two sets of packed columns. The first also takes L's diagonal.
     columns: Option<DeviceBuffer<T>>,
 }
 
-/// The lists of the reordered matrix, with its lower triangle mirrored and its diagonal whole.
-fn reorder(pattern: &Pattern, order: &[Index]) -> Result<[Vec<Index>; 3]> {
-    let (position, mut entries) = (positions(order), Vec::new());
+/// The lists of the reordered matrix, on the pattern of A + Aᵀ + I and with the values of its lower triangle.
+fn reorder(pattern: &Pattern, position: &[Index]) -> Result<[Vec<Index>; 3]> {
+    let mut entries = Vec::new();
     for (row, &i) in position.iter().enumerate() {
         entries.push((i, i, pattern.find(row, row).map_or(NONE, |slot| slot as Index)));
-        for (slot, j) in
-            pattern.slots(row).zip(pattern.row(row)).map(|(slot, &col)| (slot as Index, position[col as usize]))
-        {
-            entries.extend((j < i).then_some([(i, j, slot), (j, i, slot | MIRRORED)]).into_iter().flatten());
+        for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
+            let (slot, j) = (slot as Index, position[col as usize]);
+            if j < i {
+                entries.extend([(i, j, slot), (j, i, slot | MIRRORED)]);
+            } else if pattern.find(col as usize, row).is_none() {
+                entries.extend([(i, j, NONE), (j, i, NONE)]);
+            }
         }
     }
     check_size("the number of entries in both triangles", entries.len())?;
     entries.sort_unstable();
     let offsets =
-        (0..=order.len()).map(|row| entries.partition_point(|entry| (entry.0 as usize) < row) as Index).collect();
+        (0..=position.len()).map(|row| entries.partition_point(|entry| (entry.0 as usize) < row) as Index).collect();
     let (indices, sources) = entries.into_iter().map(|(_, col, source)| (col, source)).unzip();
     Ok([offsets, indices, sources])
 }
@@ -61,7 +66,8 @@ impl<T: Element> Library<T> {
     /// The setup must be for Cholesky, and the pattern must have rows.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern) -> Result<Self> {
         let Plan { order, row_order, entry_offsets, entries, .. } = Plan::clone(&setup.plan);
-        let [offsets, indices, sources] = reorder(pattern, &order)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
+        let position = positions(&postordered(pattern, &order)?);
+        let [offsets, indices, sources] = reorder(pattern, &position)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
         let (lists, program) = ([offsets?, indices?, sources?], gpu.program(&tools_program(T::PRECISION))?);
         let mut values = DeviceBuffer::new(gpu, lists[1].len())?;
         values.fill_bytes(0)?;
@@ -74,6 +80,7 @@ impl<T: Element> Library<T> {
             square_diagonal: program.kernel(c"square_diagonal")?,
             reorder_columns: program.kernel(c"reorder_columns")?,
             lists,
+            position: DeviceBuffer::from_slice(gpu, &position)?,
             values,
             columns: None,
         })
@@ -103,7 +110,14 @@ impl<T: Element> Triangles<T> for Library<T> {
             self.square_diagonal.launch(
                 &gpu.stream,
                 each(size),
-                &[&diagonal, &tables.pivots.pointer(), &(size as Index), &broken],
+                &[
+                    &diagonal,
+                    &self.position.pointer(),
+                    &tables.pivots.pointer(),
+                    &tables.positions[0].pointer(),
+                    &(size as Index),
+                    &broken,
+                ],
             )?;
         }
         self.around.factors.inspect(tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
@@ -114,7 +128,7 @@ impl<T: Element> Triangles<T> for Library<T> {
     }
 
     unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
-        let (gpu, position, count) = (self.values.gpu(), &self.around.tables.positions[0], request.count);
+        let (gpu, position, count) = (self.values.gpu(), &self.position, request.count);
         let (size, conjugate) = (position.len(), i32::from(request.orientation.conjugate));
         let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
         let [first, second] = [0, count]

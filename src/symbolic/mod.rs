@@ -58,6 +58,11 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Resul
     Ok((plan(pattern, pivots, &graph, &chosen, tree)?, used))
 }
 
+/// An order of a square matrix with the same fill as this one, in which every subtree is a range.
+pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
+    Ok(elimination::Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
+}
+
 /// A plan without fronts: the orders of these blocks, and their cost on the graph of the entries inside them.
 pub fn outline(blocks: &Blocks, graph: &Graph) -> Plan {
     let elimination = elimination::Elimination::new(graph, &blocks.order, Pairs::default());

@@ -56,6 +56,7 @@ using Column = std::vector<Complex64>;
 struct Factors {
     int rows = 0, cols = 0;
     std::vector<Column> left, right;
+    int broken = -1;
 
     template <class T>
     void load(const T* values, const int* offsets, const int* indices) {
@@ -67,11 +68,14 @@ struct Factors {
             }
     }
 
+    // As in the real one, a pivot's modulus stands for it.
     void cholesky() {
+        broken = -1;
         for (int j = 0; j < cols; ++j) {
             for (int k = 0; k < j; ++k)
                 for (int i = j; i < rows && left[k][j] != 0; ++i) left[j][i] -= left[k][i] * ~left[k][j];
-            const double root = std::sqrt(__real__ left[j][j]);
+            if (broken < 0 && __real__ left[j][j] <= 0) broken = j;
+            const double root = std::sqrt(std::fabs(__real__ left[j][j]));
             for (int i = j; i < rows; ++i) left[j][i] = i == j ? root : left[j][i] / root;
         }
     }
@@ -173,7 +177,9 @@ int zero_pivot(Handle handle, Handle info, double tolerance, int* position) {
         const Factors& factors = *find<Info>(info).factors;
         deref(position) = -1;
         for (int j = factors.cols - 1; j >= 0; --j)
-            if (!(factors.diagonal(j) > tolerance)) *position = j;
+            if (factors.diagonal(j) <= tolerance) *position = j;
+        // So the real one counts.
+        if (factors.broken >= 0) *position = factors.broken + 1;
     });
 }
 

@@ -14,7 +14,8 @@ type Factor = unsafe extern "C" fn(Opaque, i32, i32, Opaque, Opaque, Opaque, Opa
 type Solve = unsafe extern "C" fn(Opaque, i32, Opaque, Opaque, Opaque, Opaque) -> Outcome;
 type Diagonal = unsafe extern "C" fn(Opaque, Opaque, Opaque) -> Outcome;
 
-/// The Cholesky factor of a matrix, in the order that it has.
+/// The Cholesky factor of a matrix. cuSOLVER numbers its columns by a postorder of the elimination tree, which it does
+/// not tell, so the matrix must be in one already.
 pub struct SparseCholesky<T> {
     session: Session,
     size: i32,
@@ -78,7 +79,8 @@ impl<T: Element> SparseCholesky<T> {
             })?;
             self.session.run("csrcholDiag", |[handle, _, info]| (self.diagonal)(handle, info, diagonal.raw()))?;
         }
-        self.zero_pivot.find(&self.session, 0.0)
+        // It goes on with the pivot's modulus, and counts such a column from 1, though a small positive one from 0.
+        Ok(self.zero_pivot.find(&self.session, 0.0)?.map(|column| column.saturating_sub(1)))
     }
 
     /// Queues x = A \ b.

@@ -158,7 +158,7 @@ impl ZeroPivot {
         }
     }
 
-    /// Waits, and gives the first column whose diagonal entry in the factor is at most `tolerance`.
+    /// Waits, and gives the number of the first column whose diagonal entry in the factor is at most `tolerance`.
     fn find(&self, session: &Session, tolerance: f64) -> Result<Option<usize>> {
         let mut position = -1;
         // SAFETY: the objects are live, and the routine writes one integer.
