@@ -63,7 +63,10 @@ impl Graph {
                 |executable| call!(cuda::cuGraphExecDestroy(executable)),
             )
         }?;
-        Ok(Self { executable, gpu: gpu.clone() })
+        let (graph, _current) = (Self { executable, gpu: gpu.clone() }, gpu.stream.enter()?);
+        // SAFETY: both handles are live. Otherwise the first launch would do this.
+        unsafe { call!(cuda::cuGraphUpload(graph.executable.raw(), gpu.stream.raw())) }?;
+        Ok(graph)
     }
 
     /// Queues a replay on the GPU's stream.

@@ -43,7 +43,7 @@ impl Analysis {
     /// Analyses a matrix on the CPU, as a solver with default options would. The values decide only where the
     /// pivots are expected. The result does not depend on the number of threads.
     pub fn new<T: Element>(context: &SparseContext, a: &SparseMatrix<T>, ordering: &Ordering) -> Result<Self> {
-        Solver::with_options(context, a, Options::new().ordering(ordering.clone()))?.analyse()
+        Solver::with_options(context, a, Options::new().ordering(ordering.clone()))?.plan()
     }
 
     pub(super) fn with_pivots<T: Element>(

@@ -21,6 +21,8 @@ pub struct Factorization<T> {
     pub(super) engine: Option<Engine<T>>,
     /// What analysing chose for the uploaded values, until the first factorization.
     pending: Option<Strategy>,
+    /// An engine on the GPU for that choice, made ahead of the first factorization.
+    prepared: Option<Engine<T>>,
     /// Whether matching has been tried again for the current values.
     pub(super) rematched: bool,
     /// What a probe showed when the left-looking route last chose pivots, or 0 if none was needed.
@@ -50,6 +52,7 @@ impl<T: Element> Factorization<T> {
             fallback: None,
             engine: None,
             pending: None,
+            prepared: None,
             rematched: false,
             searched_growth: 0.0,
             stale: false,
@@ -86,6 +89,19 @@ impl<T: Element> Factorization<T> {
             Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false)?,
         };
         self.analyse_for(&strategy, start)
+    }
+
+    /// On a named GPU, sets up what the first factorization of the uploaded values will need. A failure is dropped
+    /// here, since that factorization tries again and reports it.
+    pub fn prepare(&mut self) {
+        let wanted =
+            self.prepared.is_none() && self.context.named_gpu().is_some() && self.options.route != Route::LeftLooking;
+        let Some(strategy) = self.pending.clone().filter(|strategy| wanted && strategy.defect.is_none()) else {
+            return;
+        };
+        let start = Instant::now();
+        self.prepared = self.adopt(strategy, None, start).ok().and_then(|()| self.engine.take());
+        self.report.analyse_time += start.elapsed();
     }
 
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
@@ -171,7 +187,13 @@ impl<T: Element> Factorization<T> {
         let setup = Setup { plan: analysis.fronts(&self.context)?, kind: strategy.kind, scaling: strategy.scaling };
         // The old factors go first, so that the two never need memory together.
         self.engine = None;
-        self.engine = Some(Engine::new(&self.context, &self.matrix, setup, values, &self.options)?);
+        let same = |old: &Setup| {
+            Arc::ptr_eq(&old.plan, &setup.plan) && (old.kind, &old.scaling) == (setup.kind, &setup.scaling)
+        };
+        // Only the first factorization finds one, and it goes on to set any values of the caller's.
+        let prepared = self.prepared.take().filter(|engine| same(&engine.setup));
+        let make = || Engine::new(&self.context, &self.matrix, setup, values, &self.options);
+        self.engine = Some(prepared.map_or_else(make, Ok)?);
         Ok(())
     }
 

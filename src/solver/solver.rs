@@ -60,7 +60,14 @@ impl<T: Element> Solver<T> {
     }
 
     /// Orders the unknowns and plans the factorization, unless that is done. The result can serve other solvers.
+    ///
+    /// On a named GPU it also allocates and sets up the factors, so that the first factorization costs what later ones
+    /// do. [`Analysis::new`] allocates nothing there.
     pub fn analyse(&mut self) -> Result<Analysis> {
+        self.plan().inspect(|_| self.factors.prepare())
+    }
+
+    pub(super) fn plan(&mut self) -> Result<Analysis> {
         self.least_squares.as_mut().map_or_else(|| self.factors.analyse(), |qr| qr.analyse())
     }
 

@@ -1,7 +1,7 @@
 //! The benchmark's method: what is run on one matrix, and what is timed.
 
 use sparsefront::{
-    Buffer, Columns, ColumnsMut, Device, Element, Engine, Options, Report, Result, Solver, SparseContext, Triplets,
+    Buffer, Columns, ColumnsMut, Device, Element, Options, Report, Result, Solver, SparseContext, Triplets,
 };
 
 use crate::terminal::phase;
@@ -9,9 +9,6 @@ use crate::{right_side, timing};
 
 /// The number of right-hand sides in the last timed phase.
 const MANY: usize = 32;
-
-/// From this many entries the analysis dominates the run, so the warm-up shares it.
-const ANALYSE_ONCE: usize = 500_000;
 
 pub struct Measurement {
     /// Analyse, factor, refactor, solve, and solve for [`MANY`] columns, in milliseconds.
@@ -31,17 +28,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let b = right_side::manufactured(&a)?.values;
     let (mut one, mut many) = (Vectors::new(context, &b, a.cols(), 1)?, Vectors::new(context, &b, a.cols(), MANY)?);
 
-    let analyse = || {
-        // On a GPU's context the first analysis would wait for the libraries to start.
-        let cpu = SparseContext::builder().device(Device::Cpu).build()?;
-        let mut solver = Solver::with_options(&cpu, &a, options.clone().engine(Engine::Native))?;
-        phase("analysing", || timing::single(|| solver.analyse()))
-    };
-    let shared = (a.entries() >= ANALYSE_ONCE).then(analyse).transpose()?;
-    let new_solver = || match &shared {
-        Some((analysis, _)) => Solver::with_options(context, &a, options.clone().analysis(analysis)),
-        None => Solver::with_options(context, &a, options.clone()),
-    };
+    let new_solver = || Solver::with_options(context, &a, options.clone());
 
     // A throw-away solver compiles the kernels and starts the libraries.
     let device = phase("warming up", || -> Result<Device> {
@@ -57,8 +44,8 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     }
 
     let mut solver = new_solver()?;
-    let (_, own_analysis) = phase("timing the analysis", || timing::single(|| solver.analyse()))?;
-    let analyse = shared.map_or(own_analysis, |(_, time)| time);
+    let (_, analyse) =
+        phase("timing the analysis", || timing::single(|| solver.analyse().and_then(|_| context.synchronize())))?;
     let ((), factor) = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
     let after_factor = solver.report().rungs;
     let refactor = phase("timing refactorizations", || timing::median(|| solver.refactor(&values)))?;
