@@ -17,5 +17,7 @@
 KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
 KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }
 RESIDENT_KERNEL(64, 8) factor_small_48(Plan plan, const Tile* tiles) { factor_small<8, 6>(plan, tiles); }
+KERNEL(256) factor_few_32(Plan plan, const Tile* tiles) { factor_small<16, 2>(plan, tiles); }
+KERNEL(256) factor_few_48(Plan plan, const Tile* tiles) { factor_small<16, 3>(plan, tiles); }
 RESIDENT_KERNEL(256, 4) factor_small_64(Plan plan, const Tile* tiles) { factor_small<16, 4>(plan, tiles); }
 RESIDENT_KERNEL(256, 2) factor_small_96(Plan plan, const Tile* tiles) { factor_small<16, 6>(plan, tiles); }

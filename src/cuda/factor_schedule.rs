@@ -10,8 +10,10 @@ use super::tables::{Tile, append};
 use crate::cpu::Kind;
 use crate::symbolic::{Front, Plan, TILE};
 
-/// The largest front of each class of small fronts, and the threads in its blocks.
-pub const SMALL_CLASSES: [(usize, usize); 5] = [(16, 64), (32, 64), (48, 64), (64, 256), (96, 256)];
+/// The largest front of each class of small fronts, and the threads in its blocks. Where two classes have the same
+/// size, the first has the higher throughput and the second the lower latency.
+pub const SMALL_CLASSES: [(usize, usize); 7] =
+    [(16, 64), (32, 64), (32, 256), (48, 64), (48, 256), (64, 256), (96, 256)];
 
 /// The most shared memory for a small front's panel, leaving room for static arrays within 48 KiB.
 const SMALL_PANEL_BYTES: usize = 40 << 10;
@@ -62,11 +64,13 @@ impl FactorSchedule {
         let mut tiles = Vec::new();
         let mut stage = |fronts: Range<usize>| {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
+            let few = fronts.len() <= tuning.few_fronts;
             for (index, front) in fronts.clone().zip(&plan.fronts[fronts]).filter(|(_, front)| !plan.is_border(front)) {
                 let fits = front.size() <= tuning.small_front
                     && shared(front) * element_bytes <= SMALL_PANEL_BYTES
                     && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
                 match SMALL_CLASSES.iter().position(|&(most, _)| fits && front.size() <= most) {
+                    Some(class @ (1 | 3)) if few => classes[class + 1].push((index, front)),
                     Some(class) => classes[class].push((index, front)),
                     None => large.push((index, front)),
                 }

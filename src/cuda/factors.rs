@@ -149,8 +149,15 @@ struct Kernels {
 impl Kernels {
     fn load<T: Element>(tables: &Tables<T>) -> Result<Self> {
         let program = tables.gpu().program(&factor_program(T::PRECISION, tables.kind))?;
-        let small =
-            [c"factor_small_16", c"factor_small_32", c"factor_small_48", c"factor_small_64", c"factor_small_96"];
+        let small = [
+            c"factor_small_16",
+            c"factor_small_32",
+            c"factor_few_32",
+            c"factor_small_48",
+            c"factor_few_48",
+            c"factor_small_64",
+            c"factor_small_96",
+        ];
         Ok(Self {
             kind: tables.kind,
             small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,

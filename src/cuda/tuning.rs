@@ -6,6 +6,8 @@
 pub struct Tuning {
     /// The largest front that one block factorizes in registers, at most 96. Larger ones are cut into tiles.
     pub small_front: usize,
+    /// A level of up to this many fronts cannot fill the GPU, so its small ones get more threads each.
+    pub few_fronts: usize,
     /// An update goes to cuBLAS from this many multiply-adds...
     pub library_work: usize,
     /// ...if its rank is at least this.
@@ -26,6 +28,7 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             small_front: 96,
+            few_fronts: 256,
             library_work: 1 << 34,
             library_rank: 512,
             chains: 4,

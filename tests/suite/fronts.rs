@@ -16,6 +16,11 @@ pub fn all_tiled() -> Tuning {
     Tuning { small_front: 0, small_solve: 0, inverse_tiles: 2, ..Tuning::default() }
 }
 
+/// No level counts as having few fronts.
+pub fn crowded() -> Tuning {
+    Tuning { few_fronts: 0, ..Tuning::default() }
+}
+
 /// There are as many chains as there can be, and for Cholesky every update of a large front goes to cuBLAS.
 pub fn all_library() -> Tuning {
     Tuning { library_work: 1, library_rank: 1, chain_work: 1, ..Tuning::default() }
@@ -84,7 +89,11 @@ fn shape_count<T: Element>(engine: &Engine, [emulated, quick, all]: [usize; 3]) 
 fn small_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let shapes =
         [vec![(1, 1), (1, 15), (1, 32), (2, 62), (16, 33), (64, 3), (65, 3)], around(&[16, 32, 48, 64, 96])].concat();
-    check_fronts::<T>(engine, class, &shapes, Tuning::default())
+    check_fronts::<T>(engine, class, &shapes, Tuning::default())?;
+    // The kernels for crowded levels, which differ from 17 to 48 rows.
+    let shapes: Vec<_> =
+        shapes.into_iter().filter(|(pivots, updates)| (17..=48).contains(&(pivots + updates))).collect();
+    check_fronts::<T>(engine, class, &shapes, crowded())
 }
 
 fn tiled_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {

@@ -2,7 +2,7 @@
 
 use sparsefront::testing::{Tuning, all_programs, compile};
 
-use crate::fronts::{all_library, all_tiled, check_tuned};
+use crate::fronts::{all_library, all_tiled, check_tuned, crowded};
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
@@ -30,6 +30,7 @@ fn every_kernel<T: Element>(engine: &Engine, class: Class) -> Outcome {
     let small = classes.into_iter().fold(Graph::default(), |all, (p, u)| all.beside(patterns::front(p, u)));
     let mut cases = vec![
         ("small fronts", small, Ordering::Natural, Tuning::default()),
+        ("crowded levels", patterns::front(20, 9).beside(patterns::front(24, 20)), Ordering::Natural, crowded()),
         ("long rows", patterns::arrow(300, 1), Ordering::MinimumDegree, Tuning::default()),
         ("tiles and several inverses", patterns::front(135, 70), Ordering::Natural, all_tiled()),
         ("strips", patterns::family(2, 70, 515), Ordering::Natural, Tuning::default()),
