@@ -42,7 +42,7 @@ KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index coun
 #pragma unroll
         for (int r = 0; r < WIDTH; r++)
             row.at[r] = first + r < count ? mapped(mapping, i, b.data[i + (first + r) * b.stride]) : T{};
-        group_rows(vectors)[mapping.position[i]] = row;
+        group_rows(vectors)[Offset(mapping.position[i]) * vectors.pitch] = row;
     }
 }
 
@@ -52,7 +52,7 @@ KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index cou
     const Index first = blockIdx.y * WIDTH;
     unsigned norm[WIDTH][1] = {};
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
-        const Row row = group_rows(vectors)[mapping.position[i]];
+        const Row row = group_rows(vectors)[Offset(mapping.position[i]) * vectors.pitch];
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {
             if (first + r >= count) continue;

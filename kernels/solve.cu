@@ -1,4 +1,9 @@
-// The program that solves and checks, for right-hand sides in groups of -DWIDTH. Every grid has one row a group.
+// The program that solves and checks, for right-hand sides one by one or in groups of -DWIDTH.
 #include "residual.cuh"
+
+#if WIDTH == 1
 #include "solve_large.cuh"
 #include "solve_small.cuh"
+#else
+#include "solve_wide.cuh"
+#endif

@@ -1,6 +1,6 @@
 // The triangular solves of large fronts, as gathers and batches of matrix-vector products.
 #pragma once
-#include "vectors.cuh"
+#include "dots.cuh"
 
 // A block of the two gathers owns 256 rows of a front: those of tile.row.
 KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
@@ -9,7 +9,7 @@ KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
     if (i >= front.pivots + front.updates) return;
-    Row* rows = group_rows(vectors);
+    T* rows = own_rows(vectors);
     rows[i < front.pivots ? front.first + i : front.work + i - front.pivots] = gather_row(plan, front, rows, i);
 }
 
@@ -18,7 +18,7 @@ KERNEL(256) backward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
-    Row* rows = group_rows(vectors);
+    T* rows = own_rows(vectors);
     if (i < front.updates) rows[front.work + i] = rows[plan.rows[front.rows_at + i]];
 }
 
@@ -32,15 +32,15 @@ struct Product {
 
 // out −= M in, for at most 32 rows; a piece of G starts on the diagonal. Lanes own rows and warps share the columns.
 // Launch: whole warps, and shared memory for one row a thread.
-KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Product* products) {
+KERNEL(1024) multiply(Sides sides, Vectors vectors, const Product* products) {
     if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];
     const int i = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
     const bool owned = i < int(product.rows);
-    Row* rows = group_rows(vectors);
-    Row* partial = reinterpret_cast<Row*>(shared_memory);
+    T* rows = own_rows(vectors);
+    T* partial = reinterpret_cast<T*>(shared_memory);
 
-    Row result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : Row{};
+    T result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : T{};
     // In a triangular G, a row starts at the first of the warp's columns that is not left of the diagonal.
     const bool triangular = product.inverse && sides.grain == 1;
     const int begin = triangular && i > warp ? warp + (i - warp + warps - 1) / warps * warps : warp;
@@ -48,7 +48,7 @@ KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Pro
                                        owned ? product.cols : 0, warps);
     __syncthreads();
     if (warp != 0 || !owned) return;
-    Row sum{};
+    T sum{};
     for (int w = 0; w < warps; w++) sum = sum + partial[i + 32 * w];
     rows[product.out + i] = product.inverse ? sum : result - sum;
 }
@@ -56,18 +56,18 @@ KERNEL(WIDTH == 1 ? 1024 : 256) multiply(Sides sides, Vectors vectors, const Pro
 // out −= Mᴴ in, with `out` in y; a piece of G ends on the diagonal. A column belongs to `lanes` threads, a power of two.
 // Launch: 256 threads, for at most 256 / lanes columns.
 KERNEL(256) multiply_adjoint(Sides sides, Vectors vectors, const Product* products, int lanes) {
-    __shared__ Row partial[8];
+    __shared__ T partial[8];
     if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];
     const Index j = threadIdx.x / lanes;
     const bool owned = j < product.cols, writes = owned && threadIdx.x % lanes == 0;
     const bool triangular = product.inverse && sides.grain == 1;
     const int length = !owned ? 0 : triangular ? product.rows - (product.cols - 1 - j) : product.rows;
-    Row* rows = group_rows(vectors);
+    T* rows = own_rows(vectors);
 
-    const Row result = writes && !product.inverse ? rows[product.out + j] : Row{};
+    const T result = writes && !product.inverse ? rows[product.out + j] : T{};
     const Offset column = product.matrix + Offset(j) * product.stride;
-    Row sum = column_dot(sides, product.out + j - vectors.size, column, rows + product.in, length, lanes);
+    T sum = column_dot(sides, product.out + j - vectors.size, column, rows + product.in, length, lanes);
     sum = sum_over_lanes(sum, min(lanes, 32));
     if (lanes > 32) {
         if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = sum;

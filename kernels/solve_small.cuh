@@ -1,10 +1,10 @@
 // The triangular solves of small fronts, one a block.
 // Launch: any whole number of warps up to 256 threads, and shared memory for (size + pivots) rows.
 #pragma once
-#include "vectors.cuh"
+#include "dots.cuh"
 
 // The lanes that share a column of a small panel.
-constexpr int COLUMN_LANES = WIDTH == 1 ? 4 : 2;
+constexpr int COLUMN_LANES = 4;
 
 // y = L₁ \ w₁, then pass up w₂ − L₂ y.
 KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
@@ -12,9 +12,9 @@ KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* t
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates;
     const T* panel = sides.left + front.panel;
-    Row* rows = group_rows(vectors);
-    Row* w = reinterpret_cast<Row*>(shared_memory);
-    Row* y = w + size;
+    T* rows = own_rows(vectors);
+    T* w = reinterpret_cast<T*>(shared_memory);
+    T* y = w + size;
 
     for (int i = threadIdx.x; i < size; i += blockDim.x) w[i] = gather_row(plan, front, rows, i);
     __syncthreads();
@@ -22,7 +22,7 @@ KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* t
         const int j = first + threadIdx.x / COLUMN_LANES;
         const int length = j < pivots ? min(pivots, (j | (sides.grain - 1)) + 1) : 0;
         const Offset column = front.panel + j * front.panel_stride;
-        const Row sum = sum_over_lanes(column_dot(sides, front.first + j, column, w, length, COLUMN_LANES), COLUMN_LANES);
+        const T sum = sum_over_lanes(column_dot(sides, front.first + j, column, w, length, COLUMN_LANES), COLUMN_LANES);
         if (j < pivots && threadIdx.x % COLUMN_LANES == 0) rows[vectors.size + front.first + j] = y[j] = sum;
     }
     __syncthreads();
@@ -36,9 +36,9 @@ KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* 
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, updates = front.updates;
     const T* panel = sides.left + front.panel;
-    Row* rows = group_rows(vectors);
-    Row* y = reinterpret_cast<Row*>(shared_memory);
-    Row* known = y + pivots;
+    T* rows = own_rows(vectors);
+    T* y = reinterpret_cast<T*>(shared_memory);
+    T* known = y + pivots;
 
     for (int i = threadIdx.x; i < pivots + updates; i += blockDim.x)
         y[i] = rows[i < pivots ? vectors.size + front.first + i : plan.rows[front.rows_at + i - pivots]];
@@ -46,8 +46,8 @@ KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* 
     for (int first = 0; first < pivots; first += blockDim.x / COLUMN_LANES) {
         const int j = first + threadIdx.x / COLUMN_LANES;
         const Offset column = front.panel + pivots + j * front.panel_stride;
-        const Row share = column_dot(sides, front.first + j, column, known, j < pivots ? updates : 0, COLUMN_LANES);
-        const Row sum = sum_over_lanes(share, COLUMN_LANES);
+        const T share = column_dot(sides, front.first + j, column, known, j < pivots ? updates : 0, COLUMN_LANES);
+        const T sum = sum_over_lanes(share, COLUMN_LANES);
         if (j < pivots && threadIdx.x % COLUMN_LANES == 0) y[j] = y[j] - sum;
     }
     __syncthreads();

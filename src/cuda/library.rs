@@ -12,7 +12,7 @@ use super::residual::{ColumnsArgument, System};
 use super::triangles::{Exact, Request, Triangles};
 use crate::Result;
 use crate::cpu::{Border, Operation, Setup, allowed_asymmetry, rounding_asymmetry};
-use crate::device::{Csr, DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
+use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
 use crate::matrix::{Element, Index, MIRRORED, NONE, Pattern, check_size};
 use crate::order::positions;
 use crate::symbolic::{Plan, postordered};
@@ -58,8 +58,8 @@ fn reorder(pattern: &Pattern, position: &[Index]) -> Result<[Vec<Index>; 3]> {
 fn matrix<'a, T: Element>(
     [offsets, indices, _]: &'a [DeviceBuffer<Index>; 3],
     values: &'a DeviceBuffer<T>,
-) -> Csr<'a, T> {
-    Csr { cols: offsets.len() - 1, offsets, indices, values }
+) -> DeviceCsr<'a, T> {
+    DeviceCsr { cols: offsets.len() - 1, offsets, indices, values }
 }
 
 impl<T: Element> Library<T> {

@@ -10,6 +10,7 @@ mod factors;
 mod ledger;
 mod library;
 mod mixed;
+mod narrow;
 mod programs;
 pub mod qr;
 mod residual;
@@ -20,6 +21,8 @@ mod tables;
 mod triangles;
 mod tuning;
 mod values;
+mod wide;
+mod wide_schedule;
 
 pub use batch::Replay;
 pub use engine::{Engine, Maker};

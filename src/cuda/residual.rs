@@ -160,8 +160,10 @@ impl<T: Element> Checker<T> {
         [b, x, residual]: [ColumnsArgument<T>; 3],
         count: usize,
     ) -> Result<()> {
-        let (a, gpu) = (self.argument(system)?, self.measures.gpu());
-        let short = (a.size as usize * self.lanes).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
+        let (mut a, gpu) = (self.argument(system)?, self.measures.gpu());
+        // With many columns a row has work enough, and merging its lanes' sums would take longer than finding them.
+        a.lanes = a.lanes.div_ceil(if groups < count { 4 } else { 1 });
+        let short = (a.size as usize * a.lanes as usize).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
         let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &(count as Index), &self.measures()]) }

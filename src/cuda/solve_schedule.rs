@@ -1,4 +1,4 @@
-//! The launches of the two triangular solves.
+//! The launches of the two triangular solves for one right-hand side.
 //!
 //! One block solves with a small front. A large front goes by its inverted diagonal blocks: a product with the inverse
 //! gives those unknowns, and a second product takes them out of the rest. A launch holds that step of every large
@@ -13,8 +13,7 @@ use super::tables::{Tile, VectorLayout, append};
 use crate::matrix::Index;
 use crate::symbolic::{Front, Plan, TILE};
 
-/// The most rows and pivots together of each class of small fronts, and the threads in its blocks. The largest fills
-/// 40 KiB of shared memory with wide rows of the widest element.
+/// The most rows and pivots together of each class of small fronts, and the threads in its blocks.
 const SMALL_CLASSES: [(usize, usize); 2] = [(64, 32), (320, 128)];
 
 /// The rows that a block of the gathers owns.
@@ -107,8 +106,7 @@ fn chunks(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>>
 }
 
 impl SolveSchedule {
-    /// The schedule for right-hand sides in groups of `width`.
-    pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, width: usize, grain: usize) -> Self {
+    pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, grain: usize) -> Self {
         let (mut schedule, mut backward) = (Self { grain, ..Self::default() }, Vec::new());
         let inverse = tuning.inverse_tiles * TILE;
         for (number, level) in plan.levels.iter().enumerate() {
@@ -129,8 +127,8 @@ impl SolveSchedule {
             }
             let (mut up, mut down) = (Vec::new(), Vec::new());
             if !large.is_empty() {
-                up.push(schedule.forward(&large, inverse, width));
-                down.push(schedule.backward(&large, inverse, width));
+                up.push(schedule.forward(&large, inverse));
+                down.push(schedule.backward(&large, inverse));
             }
             for (fronts, (_, threads)) in classes.iter().zip(SMALL_CLASSES).rev() {
                 let Some(shared_rows) = fronts.iter().map(|&(_, rows)| rows).max() else { continue };
@@ -145,33 +143,33 @@ impl SolveSchedule {
         schedule
     }
 
-    fn forward(&mut self, large: &[Large<'_>], inverse: usize, width: usize) -> Vec<Step> {
+    fn forward(&mut self, large: &[Large<'_>], inverse: usize) -> Vec<Step> {
         let mut steps = vec![self.gather(large, true)];
         for blocks in diagonal_blocks(large, inverse) {
             // y = L₁ \ x
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.x + b.start, f.y + b.start));
-            steps.push(self.multiply_adjoint(inverses.collect(), width));
+            steps.push(self.multiply_adjoint(inverses.collect()));
             // The later pivots and the update rows lose L y.
             let below = blocks.iter().flat_map(|(f, b)| {
                 let later = f.piece(b.end..f.pivots(), b.clone(), f.y + b.start, f.x + b.end);
                 [later, f.piece(f.pivots()..f.front.size(), b.clone(), f.y + b.start, f.work)]
             });
-            steps.push(self.multiply(below.collect(), width));
+            steps.push(self.multiply(below.collect()));
         }
         steps
     }
 
-    fn backward(&mut self, large: &[Large<'_>], inverse: usize, width: usize) -> Vec<Step> {
+    fn backward(&mut self, large: &[Large<'_>], inverse: usize) -> Vec<Step> {
         // y loses Rᴴ x of the update rows.
         let below = large.iter().map(|f| f.piece(f.pivots()..f.front.size(), 0..f.pivots(), f.work, f.y));
-        let mut steps = vec![self.gather(large, false), self.multiply_adjoint(below.collect(), width)];
+        let mut steps = vec![self.gather(large, false), self.multiply_adjoint(below.collect())];
         for blocks in diagonal_blocks(large, inverse).iter().rev() {
             // x = R₁ᴴ \ y
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.y + b.start, f.x + b.start));
-            steps.push(self.multiply(inverses.collect(), width));
+            steps.push(self.multiply(inverses.collect()));
             // The earlier pivots lose Rᴴ x.
             let left = blocks.iter().map(|(f, b)| f.piece(b.clone(), 0..b.start, f.x + b.start, f.y));
-            steps.push(self.multiply_adjoint(left.collect(), width));
+            steps.push(self.multiply_adjoint(left.collect()));
         }
         steps
     }
@@ -184,9 +182,9 @@ impl SolveSchedule {
         Step::Gather { forward, tiles: append(&mut self.tiles, tiles) }
     }
 
-    fn multiply(&mut self, mut pieces: Vec<Piece<'_>>, width: usize) -> Step {
+    fn multiply(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let sharers = sharers(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())), width);
+        let sharers = sharers(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())));
         let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
             chunks(piece.rows.clone(), 32).map(move |rows| {
@@ -195,14 +193,14 @@ impl SolveSchedule {
                 piece.product(rows, piece.cols.start + left..piece.cols.end, piece.input + left, piece.output + skipped)
             })
         });
-        let threads = 32 * sharers.clamp(2, if width == 1 { 32 } else { 8 });
+        let threads = 32 * sharers.clamp(2, 32);
         Step::Multiply { products: append(&mut self.products, products), threads }
     }
 
-    fn multiply_adjoint(&mut self, mut pieces: Vec<Piece<'_>>, width: usize) -> Step {
+    fn multiply_adjoint(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let sharers = sharers(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())), width);
-        let lanes = sharers.clamp(if width == 1 { 16 } else { 4 }, 256);
+        let sharers = sharers(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())));
+        let lanes = sharers.clamp(16, 256);
         let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
             chunks(piece.cols.clone(), 256 / lanes).map(move |cols| {
@@ -230,8 +228,8 @@ fn diagonal_blocks<'a, 'f>(large: &'a [Large<'f>], inverse: usize) -> Vec<Vec<(&
 
 /// How many threads should share each sum, given the number and the length of the sums in each piece: enough to fill
 /// the device and to keep the longest sum from outlasting the rest, but not fewer than eight terms each.
-fn sharers(pieces: impl Iterator<Item = (usize, usize)>, width: usize) -> usize {
+fn sharers(pieces: impl Iterator<Item = (usize, usize)>) -> usize {
     let (terms, longest) = pieces.fold((0, 1), |(terms, longest), (sums, len)| (terms + sums * len, len.max(longest)));
-    let terms_each = (terms * width.isqrt() / BUSY_THREADS).clamp(8, 64);
+    let terms_each = (terms / BUSY_THREADS).clamp(8, 64);
     longest.div_ceil(terms_each).next_power_of_two()
 }

@@ -39,7 +39,7 @@ pub use columns::{Columns, ColumnsMut, Place};
 pub use compile::{Source, compile};
 pub use context::{ContextBuilder, SparseContext, SparseStream};
 pub use counters::Counters;
-pub use cusolver::{Csr, SparseCholesky, SparseQr};
+pub use cusolver::{DeviceCsr, SparseCholesky, SparseQr};
 pub use gpu::Gpu;
 pub use graph::Graph;
 pub use landing::Landing;

@@ -255,13 +255,6 @@ Status cuGraphUpload(Handle exec, Handle stream) {
     });
 }
 
-Status cuGraphUpload(Handle exec, Handle stream) {
-    return call(0, [&] {
-        find<GraphExec>(exec);
-        require_stream(stream);
-    });
-}
-
 Status cuGraphLaunch(Handle exec, Handle stream) {
     return call(0, [&] {
         require(!is_capturing(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);

@@ -9,7 +9,7 @@ use super::matrix::Matrix;
 use super::vectors::SystemArgument;
 use crate::Result;
 use crate::cuda::programs::qr_program;
-use crate::device::{Csr, Gpu, Grid, Kernel, Pointer, SparseQr};
+use crate::device::{DeviceCsr, Gpu, Grid, Kernel, Pointer, SparseQr};
 use crate::matrix::Element;
 
 pub struct Library<T> {
@@ -18,8 +18,8 @@ pub struct Library<T> {
     leave_witness: Kernel,
 }
 
-fn arrays<T: Element>(matrix: &Matrix<T>) -> Csr<'_, T> {
-    Csr {
+fn arrays<T: Element>(matrix: &Matrix<T>) -> DeviceCsr<'_, T> {
+    DeviceCsr {
         cols: matrix.cols.count(),
         offsets: &matrix.rows.offsets,
         indices: &matrix.rows.indices,

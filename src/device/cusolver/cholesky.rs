@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Csr, Opaque, Outcome, Session, ZeroPivot, routine};
+use super::{DeviceCsr, Opaque, Outcome, Session, ZeroPivot, routine};
 use crate::Result;
 use crate::device::Pointer;
 use crate::matrix::Element;
@@ -31,7 +31,7 @@ impl<T: Element> SparseCholesky<T> {
     ///
     /// # Safety
     /// The arrays must hold a valid square matrix, with a symmetric pattern and a whole diagonal.
-    pub unsafe fn new(a: Csr<'_, T>) -> Result<Self> {
+    pub unsafe fn new(a: DeviceCsr<'_, T>) -> Result<Self> {
         let ([size, _, entries], [values, offsets, indices]) = (a.sizes(), a.arrays());
         // SAFETY: the caller's promise, and these are the routines' types and parameters.
         unsafe {
@@ -60,7 +60,7 @@ impl<T: Element> SparseCholesky<T> {
     ///
     /// # Safety
     /// The pattern must be the one that was analysed, and `diagonal` must have room until this has run.
-    pub unsafe fn factorize(&mut self, a: Csr<'_, T>, diagonal: Pointer<T>) -> Result<Option<usize>> {
+    pub unsafe fn factorize(&mut self, a: DeviceCsr<'_, T>, diagonal: Pointer<T>) -> Result<Option<usize>> {
         let ([size, _, entries], [values, offsets, indices]) = (a.sizes(), a.arrays());
         // SAFETY: the caller's promise, and the work space has the size that was asked for.
         unsafe {

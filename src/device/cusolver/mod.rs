@@ -22,14 +22,14 @@ type Outcome = cusolver::cusolverStatus_t;
 
 /// A matrix in device memory, with ascending rows.
 #[derive(Clone, Copy)]
-pub struct Csr<'a, T> {
+pub struct DeviceCsr<'a, T> {
     pub cols: usize,
     pub offsets: &'a DeviceBuffer<Index>,
     pub indices: &'a DeviceBuffer<Index>,
     pub values: &'a DeviceBuffer<T>,
 }
 
-impl<T: Element> Csr<'_, T> {
+impl<T: Element> DeviceCsr<'_, T> {
     /// The rows, the columns and the entries.
     fn sizes(self) -> [i32; 3] {
         [self.offsets.len() - 1, self.cols, self.indices.len()].map(|size| size as i32)

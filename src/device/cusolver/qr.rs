@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{Csr, Opaque, Outcome, Session, ZeroPivot, routine};
+use super::{DeviceCsr, Opaque, Outcome, Session, ZeroPivot, routine};
 use crate::Result;
 use crate::device::Pointer;
 use crate::matrix::Element;
@@ -40,7 +40,7 @@ impl<T: Element> SparseQr<T> {
     ///
     /// # Safety
     /// The arrays must hold a valid matrix.
-    pub unsafe fn new(a: Csr<'_, T>) -> Result<Self> {
+    pub unsafe fn new(a: DeviceCsr<'_, T>) -> Result<Self> {
         let (sizes @ [m, n, entries], [values, offsets, indices]) = (a.sizes(), a.arrays());
         // SAFETY: the caller's promise, and these are the routines' types and parameters.
         unsafe {
@@ -68,7 +68,7 @@ impl<T: Element> SparseQr<T> {
     ///
     /// # Safety
     /// The pattern must be the one that was analysed.
-    pub unsafe fn factorize(&mut self, a: Csr<'_, T>) -> Result<()> {
+    pub unsafe fn factorize(&mut self, a: DeviceCsr<'_, T>) -> Result<()> {
         let ([m, n, entries], [values, offsets, indices], none) = (self.sizes, a.arrays(), ptr::null_mut());
         // SAFETY: the caller's promise, and the work space has the size that was asked for.
         unsafe {
