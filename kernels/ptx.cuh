@@ -15,6 +15,14 @@ DEVICE double reciprocal(double x) {
 #endif
 }
 
+// Has the block start loading `count` elements into the L1 cache, and waits for none of them.
+DEVICE void preload([[maybe_unused]] const T* from, [[maybe_unused]] int count) {
+#ifdef __CUDA_ARCH__
+    constexpr int SECTOR = 32 / sizeof(T);
+    for (int at = threadIdx.x * SECTOR; at < count; at += blockDim.x * SECTOR) asm volatile("prefetch.global.L1 [%0];" ::"l"(from + at));
+#endif
+}
+
 template <class R> DEVICE R inverse(R x) { return reciprocal(x); }
 template <class R> DEVICE Complex<R> inverse(Complex<R> z) {
     const double scale = reciprocal(double(z.re) * z.re + double(z.im) * z.im);

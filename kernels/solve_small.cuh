@@ -2,9 +2,17 @@
 // Launch: any whole number of warps up to 256 threads, and shared memory for (size + pivots) rows.
 #pragma once
 #include "dots.cuh"
+#include "ptx.cuh"
 
 // The lanes that share a column of a small panel.
 constexpr int COLUMN_LANES = 4;
+
+// With few fronts a launch waits on one chain of loads, so the panels' loads start beside the others.
+DEVICE void preload_panels(const Sides& sides, const Front& front) {
+    if (gridDim.x * gridDim.y > 2048) return;
+    preload(sides.left + front.panel, front.panel_stride * front.pivots);
+    if (sides.right != sides.left) preload(sides.right + front.panel, front.panel_stride * front.pivots);
+}
 
 // y = L₁ \ w₁, then pass up w₂ − L₂ y.
 KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
@@ -12,6 +20,7 @@ KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* t
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates;
     const T* panel = sides.left + front.panel;
+    preload_panels(sides, front);
     T* rows = own_rows(vectors);
     T* w = reinterpret_cast<T*>(shared_memory);
     T* y = w + size;
@@ -36,6 +45,7 @@ KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* 
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, updates = front.updates;
     const T* panel = sides.left + front.panel;
+    preload_panels(sides, front);
     T* rows = own_rows(vectors);
     T* y = reinterpret_cast<T*>(shared_memory);
     T* known = y + pivots;

@@ -8,7 +8,7 @@ use super::programs::factor_program;
 use super::tables::{PlanArgument, Tables, Tile};
 use crate::Result;
 use crate::cpu::{Findings, Kind};
-use crate::device::{Blas, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Stream, Strided};
+use crate::device::{Blas, Branch, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Strided};
 use crate::matrix::{Element, Index, NONE};
 use crate::symbolic::{Plan, TILE};
 
@@ -65,15 +65,17 @@ impl Factors {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
         }
-        let graph = Graph::record(gpu, &schedule.stages, |step, branch, stream| match step {
+        let graph = Graph::record(gpu, &schedule.stages, |step, number, branch| match step {
             // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
             Step::Kernel(task, range) => unsafe {
-                kernels.launch(stream, *task, argument, tiles.pointer().at(range.start), range.len())
+                kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
             },
-            // SAFETY: as above, and only this branch uses its workspace.
-            Step::Library(update) => gpu.with_blas(|blas| unsafe {
-                blas.direct(stream, workspaces.pointer().at(branch * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
-                update_by_library(blas, argument.arena, update)
+            Step::Library(update) => branch.capture(|stream| {
+                // SAFETY: as above, and only this branch uses its workspace.
+                gpu.with_blas(|blas| unsafe {
+                    blas.direct(stream, workspaces.pointer().at(number * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
+                    update_by_library(blas, argument.arena, update)
+                })
             }),
         })?;
         let (findings, readback) = (DeviceBuffer::new(gpu, 1)?, PinnedBuffer::new(gpu, 1)?);
@@ -176,7 +178,7 @@ impl Kernels {
     /// The tiles must be those that the schedule of this plan gave for the task.
     unsafe fn launch<T: Element>(
         &self,
-        stream: &Stream,
+        branch: &Branch<'_>,
         task: Task,
         plan: PlanArgument<T>,
         tiles: Pointer<Tile>,
@@ -203,9 +205,9 @@ impl Kernels {
         unsafe {
             match task {
                 Task::UpdatePanels { from, to } => {
-                    kernel.launch(stream, grid, &[&plan, &tiles, &(from as i32), &(to as i32)])
+                    kernel.launch(branch, grid, &[&plan, &tiles, &(from as i32), &(to as i32)])
                 }
-                _ => kernel.launch(stream, grid, &[&plan, &tiles]),
+                _ => kernel.launch(branch, grid, &[&plan, &tiles]),
             }
         }
     }

@@ -46,25 +46,25 @@ impl Narrow {
             shared_bytes: shared * size_of::<T>(),
         };
         // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
-        Graph::record(self.tiles.gpu(), &self.stages, |step, _, stream| unsafe {
+        Graph::record(self.tiles.gpu(), &self.stages, |step, _, branch| unsafe {
             match step {
                 Step::Small { forward, tiles, threads, shared_rows } => self.small[usize::from(*forward)].launch(
-                    stream,
+                    branch,
                     grid(tiles.len(), *threads, *shared_rows),
                     &[plan, sides, vectors, &self.tiles.pointer().at(tiles.start)],
                 ),
                 Step::Gather { forward, tiles } => self.gather[usize::from(*forward)].launch(
-                    stream,
+                    branch,
                     grid(tiles.len(), 256, 0),
                     &[plan, vectors, &self.tiles.pointer().at(tiles.start)],
                 ),
                 Step::Multiply { products, threads } => self.multiply.launch(
-                    stream,
+                    branch,
                     grid(products.len(), *threads, *threads),
                     &[sides, vectors, &self.products.pointer().at(products.start)],
                 ),
                 Step::MultiplyAdjoint { products, lanes } => self.multiply_adjoint.launch(
-                    stream,
+                    branch,
                     grid(products.len(), 256, 0),
                     &[sides, vectors, &self.products.pointer().at(products.start), &(*lanes as i32)],
                 ),

@@ -119,7 +119,8 @@ impl<T: Element> Triangles<T> for Exact<T> {
 
     unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
         let Request { b, x, count, orientation, add, measures, idle } = request;
-        let (tables, width) = (&self.tables, width(count));
+        let small = self.plan.factor_entries.saturating_mul(count as u64) < self.tuning.narrow_entries;
+        let (tables, width) = (&self.tables, if small { 1 } else { width(count) });
         let slot = &mut self.sweeps[usize::from(width > 1)];
         let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
             Some(sweep) => slot.insert(sweep),

@@ -20,6 +20,9 @@ pub struct Tuning {
     pub inverse_tiles: usize,
     /// The most elements in a panel that one block solves with.
     pub small_solve: usize,
+    /// Right-hand sides go one by one while their number times the factor's entries is under this. Such a solve waits
+    /// on its chain of launches, which is shorter that way.
+    pub narrow_entries: u64,
     /// The most memory for a batch, whatever is free.
     pub batch_bytes: usize,
 }
@@ -35,6 +38,7 @@ impl Default for Tuning {
             chain_work: 1 << 22,
             inverse_tiles: 8,
             small_solve: 4096,
+            narrow_entries: 1 << 21,
             batch_bytes: usize::MAX,
         }
     }

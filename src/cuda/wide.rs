@@ -50,7 +50,7 @@ impl Wide {
     /// Records the steps, for the arguments of the plan that this was made for.
     pub fn record<T: Element>(&self, Arguments { plan, sides, vectors, groups }: &Arguments<T>) -> Result<Graph> {
         let slab = if size_of::<T>() == 16 { 2 } else { 4 };
-        Graph::record(self.tiles.gpu(), &self.stages, |Step { job, tiles, sharers, from }, _, stream| {
+        Graph::record(self.tiles.gpu(), &self.stages, |Step { job, tiles, sharers, from }, _, branch| {
             let shared_bytes = if *sharers == 1 { 0 } else { 256 * WIDE * slab * size_of::<T>() };
             let grid = Grid {
                 blocks: (tiles.len() * sharers).div_ceil(8),
@@ -70,8 +70,8 @@ impl Wide {
             // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
             unsafe {
                 match flag {
-                    Some(flag) => kernel.launch(stream, grid, &[plan, sides, vectors, tasks, &i32::from(flag)]),
-                    None => kernel.launch(stream, grid, &[plan, sides, vectors, tasks]),
+                    Some(flag) => kernel.launch(branch, grid, &[plan, sides, vectors, tasks, &i32::from(flag)]),
+                    None => kernel.launch(branch, grid, &[plan, sides, vectors, tasks]),
                 }
             }
         })

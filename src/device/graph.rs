@@ -1,12 +1,24 @@
 //! CUDA graphs: a list of launches, recorded once and replayed with one call.
+//!
+//! Kernels are added as nodes, not captured from a stream. While a stream captures, any thread that waits for the whole
+//! device gets an error and spoils the capture, so only calls into cuBLAS are captured, one at a time.
 
-use std::{ptr, sync::Arc};
+use std::cell::RefCell;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::{ptr, thread, time::Duration};
 
-use super::call::{call, cuda};
+use super::call::{Status, call, cuda, status};
 use super::handle::{Owned, log_failure};
-use super::stream::Event;
+use super::program::Queue;
 use super::{Gpu, Stream};
 use crate::Result;
+
+/// Held for writing during a capture, and for reading by our own calls that wait for the whole device.
+pub(super) static CAPTURING: RwLock<()> = RwLock::new(());
+
+/// The most times that a capture is tried while the caller's threads spoil it, and the pause after each.
+const MOST_ATTEMPTS: usize = 100;
+const PAUSE: Duration = Duration::from_micros(200);
 
 /// An executable graph. Dropping it waits for the GPU's stream first.
 pub struct Graph {
@@ -14,46 +26,98 @@ pub struct Graph {
     gpu: Arc<Gpu>,
 }
 
+/// The end of one branch of a graph that is being recorded.
+pub struct Branch<'a> {
+    template: &'a Owned<cuda::CUgraph>,
+    /// What the next node waits for.
+    last: RefCell<Vec<cuda::CUgraphNode>>,
+}
+
+impl Branch<'_> {
+    /// `add` gets where to write the node, the graph, and the nodes to wait for with their number.
+    fn push(
+        &self,
+        add: impl FnOnce(&mut cuda::CUgraphNode, cuda::CUgraph, *const cuda::CUgraphNode, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (mut node, mut last) = (ptr::null_mut(), self.last.borrow_mut());
+        add(&mut node, self.template.raw(), if last.is_empty() { ptr::null() } else { last.as_ptr() }, last.len())?;
+        *last = vec![node];
+        Ok(())
+    }
+
+    /// Adds whatever `issue` queues on the stream that it is given. It may be called more than once.
+    pub fn capture(&self, mut issue: impl FnMut(&Stream) -> Result<()>) -> Result<()> {
+        let (context, mode) = (self.template.context(), cuda::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+        let (stream, _alone) = (Stream::new(context)?, CAPTURING.write().unwrap_or_else(PoisonError::into_inner));
+        let mut attempts = 0;
+        let part = loop {
+            let (mut issued, mut spoilt) = (Ok(()), false);
+            let record = |graph: &mut cuda::CUgraph| {
+                // SAFETY: the stream is live, and the capture is ended whatever happens in it.
+                let ended = unsafe {
+                    call!(cuda::cuStreamBeginCapture_v2(stream.raw(), mode))?;
+                    issued = issue(&stream);
+                    status!(cuda::cuStreamEndCapture(stream.raw(), graph))?
+                };
+                spoilt = ended == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+                ended.check("cuStreamEndCapture")
+            };
+            // SAFETY: a parent keeps its own copy of a child graph.
+            let part =
+                unsafe { Owned::new(context, ptr::null_mut(), record, |graph| call!(cuda::cuGraphDestroy(graph))) };
+            attempts += 1;
+            if !spoilt || attempts == MOST_ATTEMPTS {
+                break issued.and(part)?;
+            }
+            thread::sleep(PAUSE);
+        };
+        // SAFETY: both graphs and the nodes are live.
+        self.push(|node, graph, after, count| unsafe {
+            call!(cuda::cuGraphAddChildGraphNode(node, graph, after, count, part.raw()))
+        })
+    }
+}
+
+impl Queue for Branch<'_> {
+    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
+        // SAFETY: the caller's promise, and the graph and the nodes are live.
+        self.push(|node, graph, after, count| unsafe {
+            call!(cuda::cuGraphAddKernelNode_v2(node, graph, after, count, launch))
+        })
+    }
+}
+
 impl Graph {
     /// Records stages that run one after another. The branches of a stage run side by side, each its steps in order.
     ///
-    /// `issue` queues one step on the stream that it is given, with the number of the step's branch. Those streams are
-    /// private, so other threads can go on using the GPU's own.
+    /// `issue` adds one step to the branch that it is given, with that branch's number.
     pub fn record<Step>(
         gpu: &Arc<Gpu>,
         stages: &[Vec<Vec<Step>>],
-        mut issue: impl FnMut(&Step, usize, &Stream) -> Result<()>,
+        mut issue: impl FnMut(&Step, usize, &Branch<'_>) -> Result<()>,
     ) -> Result<Self> {
-        let context = gpu.stream.context();
-        let branches = stages.iter().map(Vec::len).max().unwrap_or(0).max(1);
-        let streams = (0..branches).map(|_| Stream::new(context)).collect::<Result<Vec<_>>>()?;
-        let (main, event) = (&streams[0], Event::new(context)?);
-        let mut issue_stage = |stage: &Vec<Vec<Step>>| {
-            let sides = &streams[1..stage.len().max(1)];
-            event.record(main)?;
-            sides.iter().try_for_each(|side| side.wait_for(&event))?;
-            for (branch, steps) in stage.iter().enumerate() {
-                steps.iter().try_for_each(|step| issue(step, branch, &streams[branch]))?;
-            }
-            sides.iter().try_for_each(|side| event.record(side).and_then(|()| main.wait_for(&event)))
-        };
-
-        let mode = cuda::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
-        let mut issued = Ok(());
-        // SAFETY: the capture is ended whatever happens in it, and the executable keeps no reference to its template.
-        let template = unsafe {
+        let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
+        // SAFETY: the executable keeps no reference to its template.
+        let template = &unsafe {
             Owned::new(
                 context,
                 ptr::null_mut(),
-                |graph| {
-                    call!(cuda::cuStreamBeginCapture_v2(main.raw(), mode))?;
-                    issued = stages.iter().try_for_each(&mut issue_stage);
-                    call!(cuda::cuStreamEndCapture(main.raw(), graph))
-                },
+                |graph| call!(cuda::cuGraphCreate(graph, 0)),
                 |graph| call!(cuda::cuGraphDestroy(graph)),
             )
-        };
-        let template = issued.and(template)?;
+        }?;
+        let mut before = Vec::new();
+        for stage in stages {
+            let mut ends = Vec::new();
+            for (number, steps) in stage.iter().enumerate() {
+                let branch = Branch { template, last: before.clone().into() };
+                steps.iter().try_for_each(|step| issue(step, number, &branch))?;
+                ends.extend(branch.last.into_inner().into_iter().filter(|node| !before.contains(node)));
+            }
+            if !ends.is_empty() {
+                before = ends;
+            }
+        }
         // SAFETY: the template is live, and `drop` waits for the last replay.
         let executable = unsafe {
             Owned::new(
@@ -63,7 +127,7 @@ impl Graph {
                 |executable| call!(cuda::cuGraphExecDestroy(executable)),
             )
         }?;
-        let (graph, _current) = (Self { executable, gpu: gpu.clone() }, gpu.stream.enter()?);
+        let graph = Self { executable, gpu: gpu.clone() };
         // SAFETY: both handles are live. Otherwise the first launch would do this.
         unsafe { call!(cuda::cuGraphUpload(graph.executable.raw(), gpu.stream.raw())) }?;
         Ok(graph)

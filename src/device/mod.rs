@@ -41,7 +41,7 @@ pub use context::{ContextBuilder, SparseContext, SparseStream};
 pub use counters::Counters;
 pub use cusolver::{DeviceCsr, SparseCholesky, SparseQr};
 pub use gpu::Gpu;
-pub use graph::Graph;
+pub use graph::{Branch, Graph};
 pub use landing::Landing;
 pub use launch::{CudaKernel, Launch};
 pub use list::{GpuInfo, gpus};

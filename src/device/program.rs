@@ -87,14 +87,14 @@ impl Kernel {
     /// # Safety
     /// The arguments must have the layout of the kernel's parameters, and the memory that it reaches through them
     /// must be valid while it runs.
-    pub unsafe fn launch(&self, stream: &Stream, grid: Grid, arguments: &[&dyn Any]) -> Result<()> {
+    pub unsafe fn launch(&self, queue: &impl Queue, grid: Grid, arguments: &[&dyn Any]) -> Result<()> {
         let mut pointers = [ptr::null_mut::<c_void>(); MOST_ARGUMENTS];
         for (pointer, &argument) in pointers.iter_mut().zip(arguments) {
             *pointer = ptr::from_ref(argument).cast_mut().cast();
         }
         let shape = [[grid.blocks as u32, grid.groups as u32, 1], [grid.threads as u32, 1, 1]];
         // SAFETY: the caller's promise.
-        unsafe { self.launch_raw(stream, shape, grid.shared_bytes as u32, &mut pointers) }
+        unsafe { self.launch_raw(queue, shape, grid.shared_bytes as u32, &mut pointers) }
     }
 
     pub(super) fn program(&self) -> &Arc<Program> {
@@ -109,7 +109,7 @@ impl Kernel {
     /// As for [`Kernel::launch`], with a pointer to each argument.
     pub(super) unsafe fn launch_raw(
         &self,
-        stream: &Stream,
+        queue: &impl Queue,
         [blocks, threads]: [[u32; 3]; 2],
         shared_bytes: u32,
         pointers: &mut [*mut c_void],
@@ -117,21 +117,49 @@ impl Kernel {
         if blocks.contains(&0) {
             return Ok(());
         }
-        let _current = stream.enter()?;
+        let launch = cuda::CUDA_KERNEL_NODE_PARAMS {
+            func: self.function,
+            gridDimX: blocks[0],
+            gridDimY: blocks[1],
+            gridDimZ: blocks[2],
+            blockDimX: threads[0],
+            blockDimY: threads[1],
+            blockDimZ: threads[2],
+            sharedMemBytes: shared_bytes,
+            kernelParams: pointers.as_mut_ptr(),
+            extra: ptr::null_mut(),
+            kern: ptr::null_mut(),
+            ctx: ptr::null_mut(),
+        };
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+        unsafe { queue.add(&launch) }
+    }
+}
+
+/// What a kernel is launched on: a stream, or a branch of a graph.
+pub trait Queue {
+    /// # Safety
+    /// As for [`Kernel::launch`].
+    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()>;
+}
+
+impl Queue for Stream {
+    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller's promise.
         unsafe {
             call!(cuda::cuLaunchKernel(
-                self.function,
-                blocks[0],
-                blocks[1],
-                blocks[2],
-                threads[0],
-                threads[1],
-                threads[2],
-                shared_bytes,
-                stream.raw(),
-                pointers.as_mut_ptr(),
-                ptr::null_mut(),
+                launch.func,
+                launch.gridDimX,
+                launch.gridDimY,
+                launch.gridDimZ,
+                launch.blockDimX,
+                launch.blockDimY,
+                launch.blockDimZ,
+                launch.sharedMemBytes,
+                self.raw(),
+                launch.kernelParams,
+                launch.extra,
             ))
         }
     }

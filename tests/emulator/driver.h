@@ -128,6 +128,7 @@ size_t require_device(const void* start, size_t size);
 // streams.cpp
 
 void enqueue(Handle stream, Work work);
+void add_node(Handle* node, Handle graph, const Handle* after, size_t count, Work work);
 void require_stream(Handle stream);
 bool is_capturing(Handle stream);
 void synchronize(Handle stream);

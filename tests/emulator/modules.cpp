@@ -76,6 +76,30 @@ std::vector<std::vector<char>> copy_parameters(const Kernel& kernel, void** para
 
 }  // namespace
 
+// The start of CUDA_KERNEL_NODE_PARAMS.
+struct KernelNode {
+    Handle handle;
+    Dim3 grid, block;
+    unsigned shared_bytes;
+    void **parameters, **extra;
+
+    Work work() const {
+        const Function& function = find_function(handle);
+        require(fits(grid, {0x7fffffff, 65535, 65535}) && fits(block, {1024, 1024, 64}));
+        unsigned threads = block.x * block.y * block.z;
+        require(threads <= max_block_threads && threads <= function.kernel->max_threads);
+        require(shared_bytes <= function.shared_limit);
+        require(!extra, CUDA_ERROR_NOT_SUPPORTED);
+        return [*this, function, copies = copy_parameters(*function.kernel, parameters)]() mutable {
+            const char* name = function.name.c_str();
+            if (!functions.count(handle)) die("a graph ran %s after its module was unloaded", name);
+            std::vector<void*> pointers;
+            for (auto& copy : copies) pointers.push_back(copy.data());
+            run_grid({name, function.kernel, function.state, grid, block, shared_bytes, pointers.data()});
+        };
+    }
+};
+
 extern "C" {
 
 Status cuModuleLoadData(Handle* module, const char* image) {
@@ -120,26 +144,15 @@ Status cuFuncSetAttribute(Handle handle, int attribute, int value) {
     });
 }
 
-Status cuLaunchKernel(Handle handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+Status cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                       Handle stream, void** parameters, void** extra) {
-    return call(0, [&] {
-        const Function& function = find_function(handle);
-        Dim3 grid{grid_x, grid_y, grid_z}, block{block_x, block_y, block_z};
-        require(fits(grid, {0x7fffffff, 65535, 65535}) && fits(block, {1024, 1024, 64}));
-        unsigned threads = block_x * block_y * block_z;
-        require(threads <= max_block_threads && threads <= function.kernel->max_threads);
-        require(shared_bytes <= function.shared_limit);
-        require(!extra, CUDA_ERROR_NOT_SUPPORTED);
-        enqueue(stream, [=, copies = copy_parameters(*function.kernel, parameters)]() mutable {
-            const char* name = function.name.c_str();
-            if (!functions.count(handle)) die("a graph ran %s after its module was unloaded", name);
-            std::vector<void*> pointers;
-            for (auto& copy : copies) pointers.push_back(copy.data());
-            run_grid({name, function.kernel, function.state, grid, block, shared_bytes,
-                      pointers.data()});
-        });
-    });
+    const KernelNode launch{function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, parameters, extra};
+    return call(0, [&] { enqueue(stream, launch.work()); });
+}
+
+Status cuGraphAddKernelNode_v2(Handle* node, Handle graph, const Handle* after, size_t count, const KernelNode* launch) {
+    return call(0, [&] { add_node(node, graph, after, count, deref(launch).work()); });
 }
 
 }  // extern "C"

@@ -37,7 +37,9 @@ using Schedule = std::shared_ptr<const std::vector<Work>>;
 
 struct Graph {
     static constexpr char kind[] = "graph";
-    Schedule schedule;
+    Dag dag;
+
+    Schedule schedule() const { return std::make_shared<std::vector<Work>>(Dag(dag).take(dag.all())); }
 };
 
 struct GraphExec {
@@ -102,6 +104,12 @@ void enqueue(Handle handle, Work work) {
     Stream& stream = use_stream(handle);
     Dag& dag = stream.capture ? stream.capture->dag : pending;
     stream.tail() = dag.add(std::move(work), stream.tail());
+}
+
+void add_node(Handle* node, Handle graph, const Handle* after, size_t count, Work work) {
+    const Nodes before(after, after + count);
+    require(before.size() == count && (count == 0) == !after);
+    deref(node) = *find<Graph>(graph).dag.add(std::move(work), before).begin();
 }
 
 void require_stream(Handle stream) { find_stream(stream); }
@@ -236,16 +244,23 @@ Status cuStreamEndCapture(Handle handle, Handle* graph) {
         require(capture->mode == relaxed_mode || capture->thread == pthread_self(),
                 CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
         bool joined = end_capture(stream);
-        std::vector<Work> schedule = capture->dag.take(capture->dag.all());
         require(!capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
         require(joined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
         if (failing()) return;
-        create(graph, Graph{std::make_shared<std::vector<Work>>(std::move(schedule))});
+        create(graph, Graph{std::move(capture->dag)});
     });
 }
 
+Status cuGraphCreate(Handle* graph, unsigned) {
+    return call(0, [&] { create(graph, Graph{}); });
+}
+
+Status cuGraphAddChildGraphNode(Handle* node, Handle graph, const Handle* after, size_t count, Handle child) {
+    return call(0, [&] { add_node(node, graph, after, count, [all = find<Graph>(child).schedule()] { run(*all); }); });
+}
+
 Status cuGraphInstantiateWithFlags(Handle* exec, Handle graph, unsigned long long) {
-    return call(allocates, [&] { create(exec, GraphExec{find<Graph>(graph).schedule}); });
+    return call(allocates, [&] { create(exec, GraphExec{find<Graph>(graph).schedule()}); });
 }
 
 Status cuGraphUpload(Handle exec, Handle stream) {

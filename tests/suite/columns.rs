@@ -2,6 +2,7 @@
 
 use sparsefront::{Device, SparseContext};
 
+use crate::fronts::wide;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
@@ -26,8 +27,8 @@ fn packed<T: Element>(array: &[T], rows: usize, stride: usize) -> Vec<T> {
 fn column_counts<T: Element>(engine: &Engine) -> Outcome {
     // Small fronts and large ones, since each kind has its own solve.
     let a = definite::<T>(&patterns::grid(6, 2).beside(patterns::dense(100)), 1);
-    let mut solver = engine.solver(&a)?;
-    for cols in [1, 3, 2, 9, 8, 33, 1, 70, 32, 3, 2] {
+    let mut solver = engine.solver_with(&a, wide(Options::new()))?;
+    for cols in [1, 3, 2, 9, 8, 33, 1, 70, 32, 17, 2] {
         case(cols, || check_solves(&mut solver, &a, cols))?;
     }
     assert_eq!(solver.solve(Columns::new(&reals::<T>(&[]), a.rows, 0))?, []);

@@ -5,8 +5,8 @@ use sparsefront::{BatchSolver, MatrixType, Schur};
 use crate::least_squares::rectangle;
 use crate::support::*;
 
-/// The shared tests that solve for fewer equations than unknowns.
-const NOT_SHARED: &[&str] = &["empty_fits", "random_ranks", "rank_tolerance"];
+/// The shared tests that solve for fewer equations than unknowns, or count on our own set-up.
+const NOT_SHARED: &[&str] = &["analysis_sets_up", "empty_fits", "random_ranks", "rank_tolerance"];
 
 pub fn register(suite: &mut Suite) {
     suite.on_cusolver(NOT_SHARED, |suite| {

@@ -16,6 +16,11 @@ pub fn all_tiled() -> Tuning {
     Tuning { small_front: 0, small_solve: 0, inverse_tiles: 2, ..Tuning::default() }
 }
 
+/// Three or more right-hand sides go in groups, however small the system.
+pub fn wide(options: Options) -> Options {
+    tuned(options, Tuning { narrow_entries: 0, ..Tuning::default() })
+}
+
 /// No level counts as having few fronts.
 pub fn crowded() -> Tuning {
     Tuning { few_fronts: 0, ..Tuning::default() }
@@ -50,7 +55,11 @@ pub fn check_tuned<T: Element>(
 ) -> Outcome {
     // The smallest matrices would otherwise pass for those of a cheaper class.
     let options = class.options().ordering(ordering);
-    let report = check_twice(engine, &[1, 2].map(|seed| class.matrix::<T>(graph, seed)), tuned(options, tuning))?;
+    let report = check_twice(
+        engine,
+        &[1, 2].map(|seed| class.matrix::<T>(graph, seed)),
+        tuned(options, Tuning { narrow_entries: 0, ..tuning }),
+    )?;
     assert!(!report.rungs.matching, "matching may have changed the fronts");
     Ok(())
 }
@@ -139,7 +148,7 @@ fn matched_fronts<T: Element>(engine: &Engine, class: Class) -> Outcome {
             matrices.iter_mut().flat_map(|a| &mut a.row_indices).for_each(|row| *row = shuffle[*row as usize] as _);
         }
         case(graph.size, || {
-            let report = check_twice(engine, &matrices, Options::new().ordering(ordering))?;
+            let report = check_twice(engine, &matrices, wide(Options::new().ordering(ordering)))?;
             assert!(report.rungs.matching && report.method == class.method(), "{report:?}");
             Ok(())
         })?;

@@ -14,7 +14,9 @@ pub fn register(suite: &mut Suite) {
 
 /// Only a CUBIN, unlike PTX, fails on an instruction that the architecture lacks.
 fn compiles(capability: (u32, u32)) -> Outcome {
-    let programs = all_programs();
+    let mut programs = all_programs();
+    // The architectures differ only in instructions for double precision, and in some that all precisions share.
+    programs.retain(|source| capability == (9, 0) || source.options.iter().any(|option| option == "-DREAL=double"));
     assert!(!programs.is_empty());
     for source in programs {
         let cubin = compile(&source, capability)?;

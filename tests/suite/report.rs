@@ -8,6 +8,7 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: report_follows_the_phases, report_has_the_true_errors);
+    suite.alone(|suite| suite.on_engines("f64::analysis_sets_up", &[], analysis_sets_up));
 }
 
 fn report_follows_the_phases<T: Element>(engine: &Engine) -> Outcome {
@@ -60,6 +61,28 @@ fn report_has_the_true_errors<T: Element>(engine: &Engine) -> Outcome {
                 |theirs: Option<f64>, ours: f64| theirs.is_some_and(|theirs| (theirs / ours - 1.0).abs() < 0.01);
             assert!(agree(report.backward_error, ours.componentwise), "{report:?} against {ours:?}");
             assert!(agree(report.normwise_backward_error, ours.normwise), "{report:?} against {ours:?}");
+        }
+    }
+    Ok(())
+}
+
+/// On a GPU, analysing sets the factors up for the uploaded values. Other values must not be mistaken for those.
+fn analysis_sets_up(engine: &Engine) -> Outcome {
+    for class in Class::all::<f64>() {
+        let [first, second] = [1, 2].map(|seed| class.hollow::<f64>(&patterns::grid(5, 2), seed));
+        let other = Class::General.matrix::<f64>(&patterns::dense(3), 1);
+        let symmetric = mapped(&other, |row, col, _| if row == col { 4.0 } else { 1.0 }.into());
+        for (uploaded, given) in
+            [(&first, None), (&first, Some(&first)), (&first, Some(&second)), (&symmetric, Some(&other))]
+        {
+            let mut solver = engine.solver(uploaded)?;
+            solver.analyse()?;
+            let (before, unfactorized) = (engine.context().counters().uploaded_bytes, solver.report().factorizations);
+            given.map_or_else(|| Ok(()), |given| solver.refactor(&given.values))?;
+            solver.factorize()?;
+            assert!(given.is_some() || engine.context().counters().uploaded_bytes == before);
+            check_recovers(&mut solver, Operation::Plain, given.unwrap_or(uploaded))?;
+            assert_eq!((unfactorized, solver.report().factorizations), (0, 1));
         }
     }
     Ok(())

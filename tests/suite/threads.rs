@@ -2,6 +2,7 @@
 
 use std::{sync::Barrier, thread};
 
+use sparsefront::cudarc::driver::CudaContext;
 use sparsefront::{Analysis, Buffer, SparseContext, SparseMatrix};
 
 use crate::fronts::all_library;
@@ -9,6 +10,21 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: same_bits, moves_between_threads, concurrent_solvers);
+    suite.alone(|suite| suite.on_gpu("f64::beside_waits_for_the_device", &[], beside_waits_for_the_device));
+}
+
+/// Such a wait fails while any stream captures, and so does that capture.
+fn beside_waits_for_the_device(engine: &Engine) -> Outcome {
+    let (a, theirs) = (definite::<f64>(&patterns::grid(engine.size(4, 40), 2), 1), CudaContext::new(0)?);
+    thread::scope(|scope| {
+        let solving =
+            scope.spawn(|| (0..engine.size(2, 20)).try_for_each(|_| check_solves(&mut engine.solver(&a)?, &a, 1)));
+        while !solving.is_finished() {
+            theirs.synchronize()?;
+            thread::yield_now();
+        }
+        solving.join().unwrap()
+    })
 }
 
 fn same_bits<T: Element>(engine: &Engine) -> Outcome {

@@ -38,7 +38,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
         many.solve(&mut solver)?;
         Ok(solver.report().device)
     })?;
-    // An automatic context keeps its buffers on the host, and the times would include the transfers.
+    // The times are to be those of the GPU by name, which leaves the choice of device out of them.
     if context.device() == Device::Auto && device != Device::Cpu {
         return measure(&SparseContext::builder().device(device).build()?, triplets, options);
     }

@@ -52,7 +52,7 @@ pub fn measure<T: Element>(
         solver.factorize()?;
         device = solver.report().device;
     }
-    // An automatic context keeps its buffers on the host, and the times would include the transfers.
+    // The times are to be those of the GPU by name, which leaves the choice of device out of them.
     if context.device() == Device::Auto && device != Device::Cpu {
         drop((values, b, x));
         return measure(&SparseContext::builder().device(device).build()?, triplets, count, options);

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::cpu::qr::PANEL;
 use crate::cuda::Tuning;
 use crate::cuda::programs::qr_program;
-use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Stream};
+use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer};
 use crate::matrix::{Element, Index};
 use crate::symbolic::qr::{QrFront, QrPlan};
 
@@ -146,15 +146,15 @@ struct Launcher<T> {
 impl<T: Element> Launcher<T> {
     /// Records stages of the schedule whose tasks these are. Nothing runs yet.
     fn record(&self, stages: &Stages, groups: usize, vectors: VectorsArgument<T>) -> Result<Graph> {
-        // SAFETY: the stream is capturing, and launching the graph is the unsafe step.
-        Graph::record(self.arena.gpu(), stages, |step, _, stream| unsafe { self.launch(stream, step, groups, vectors) })
+        // SAFETY: nothing runs until the graph is launched.
+        Graph::record(self.arena.gpu(), stages, |step, _, branch| unsafe { self.launch(branch, step, groups, vectors) })
     }
 
     /// # Safety
     /// The step must be of this plan, and a sweep's vectors as [`Fronts::sweep`] requires.
     unsafe fn launch(
         &self,
-        stream: &Stream,
+        branch: &Branch<'_>,
         (job, tasks): &Step,
         groups: usize,
         rows: VectorsArgument<T>,
@@ -172,21 +172,21 @@ impl<T: Element> Launcher<T> {
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match *job {
-                Job::FactorSmall => self.factor_small.launch(stream, grid(128), &[plan, tasks]),
-                Job::FactorPanel => self.factor_panel.launch(stream, grid(1024), &[plan, tasks]),
-                Job::Update { first } => self.update.launch(stream, grid(256), &[plan, tasks, &(first as i32)]),
-                Job::Pass => self.pass.launch(stream, grid(256), &[plan, tasks]),
+                Job::FactorSmall => self.factor_small.launch(branch, grid(128), &[plan, tasks]),
+                Job::FactorPanel => self.factor_panel.launch(branch, grid(1024), &[plan, tasks]),
+                Job::Update { first } => self.update.launch(branch, grid(256), &[plan, tasks, &(first as i32)]),
+                Job::Pass => self.pass.launch(branch, grid(256), &[plan, tasks]),
                 Job::Reflect { small, adjoint } => {
                     let grid = grid(if small { 32 } else { 1024 });
-                    self.reflect[usize::from(small)].launch(stream, grid, &[plan, tasks, &rows, &i32::from(adjoint)])
+                    self.reflect[usize::from(small)].launch(branch, grid, &[plan, tasks, &rows, &i32::from(adjoint)])
                 }
-                Job::Forward { threads } => self.forward.launch(stream, grid(threads), &[plan, tasks, cols, work]),
+                Job::Forward { threads } => self.forward.launch(branch, grid(threads), &[plan, tasks, cols, work]),
                 Job::Backward { threads } => {
                     let grid = Grid { shared_bytes: threads * size_of::<T>(), ..grid(threads) };
-                    self.backward.launch(stream, grid, &[plan, tasks, cols])
+                    self.backward.launch(branch, grid, &[plan, tasks, cols])
                 }
                 Job::Exchange => self.exchange.launch(
-                    stream,
+                    branch,
                     Grid { groups, ..Grid::new(size.div_ceil(256), 256) },
                     &[&rows, &self.pivot_rows.pointer(), &(self.rows as Index), &(size as Index)],
                 ),

@@ -12,6 +12,7 @@ pub use cholesky::SparseCholesky;
 pub use qr::SparseQr;
 
 use super::call::{Status, call, cusolver, require};
+use super::graph::CAPTURING;
 use super::handle::{Owned, log_failure};
 use super::{DeviceBuffer, Gpu};
 use crate::matrix::{Element, Index, Precision};
@@ -106,9 +107,9 @@ impl Session {
         }
     }
 
-    /// Calls a routine with the context current. It gets the handle, the matrix's descriptor and the info.
+    /// Calls a routine, which may wait for the whole device, with the context current. It gets the handle, the matrix's descriptor and the info.
     fn run(&self, name: &'static str, routine: impl FnOnce([Opaque; 3]) -> Outcome) -> Result<()> {
-        let _current = self.gpu.stream.enter()?;
+        let (_current, _uncaptured) = (self.gpu.stream.enter()?, CAPTURING.read());
         routine([self.handle.raw(), self.descriptor.raw(), self.info.raw().0]).check(name)
     }
 

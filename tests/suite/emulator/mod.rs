@@ -35,8 +35,15 @@ pub fn register(suite: &mut Suite) {
 
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = env::var(SCENARIO).ok()?;
-    let scenarios =
-        [cache::SCENARIOS, devices::SCENARIOS, least_squares::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS, tools::SCENARIOS].concat();
+    let scenarios = [
+        cache::SCENARIOS,
+        devices::SCENARIOS,
+        least_squares::SCENARIOS,
+        lifetime::SCENARIOS,
+        placement::SCENARIOS,
+        tools::SCENARIOS,
+    ]
+    .concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted).expect("the scenario is listed");
     let (status, cause) = match scenario() {
         Ok(()) => return Some(ExitCode::SUCCESS),
