@@ -70,8 +70,8 @@ pub trait Triangles<T>: Send + Sync {
 
 /// Factors in the precision of the system. Fields drop in the order written: the graphs go before the tables.
 pub struct Exact<T> {
-    /// For few right-hand sides and for many, made on first use.
-    sweeps: [Option<Sweep<T>>; 2],
+    /// For few right-hand sides, for many side by side and for wide groups, made on first use.
+    sweeps: [Option<Sweep<T>>; 3],
     pub factors: Factors,
     border: Option<DeviceBorder<T>>,
     pub tables: Tables<T>,
@@ -83,7 +83,7 @@ impl<T: Element> Exact<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize, tuning: Tuning) -> Result<Self> {
         let tables = Tables::new(gpu, setup, slots)?;
         let factors = Factors::new(&setup.plan, &tables, &tuning)?;
-        Ok(Self { sweeps: [None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
+        Ok(Self { sweeps: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
     }
 
     /// Queues scaling the values, which have the pattern of `matrix`.
@@ -121,7 +121,7 @@ impl<T: Element> Triangles<T> for Exact<T> {
         let Request { b, x, count, orientation, add, measures, idle } = request;
         let small = self.plan.factor_entries.saturating_mul(count as u64) < self.tuning.narrow_entries;
         let (tables, width) = (&self.tables, if small { 1 } else { width(count) });
-        let slot = &mut self.sweeps[usize::from(width > 1)];
+        let slot = &mut self.sweeps[usize::from(count > NARROW_UP_TO) + usize::from(width > 1)];
         let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
             Some(sweep) => slot.insert(sweep),
             None => slot.insert(Sweep::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),

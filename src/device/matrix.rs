@@ -99,14 +99,16 @@ impl<T: Element> SparseMatrix<T> {
         self.set().map_or(Ok(&self.host().values), Buffer::on_host)
     }
 
-    /// Room for new values, which no clone shares.
-    pub(crate) fn own_values(&mut self) -> &mut Buffer<T> {
-        if Arc::get_mut(&mut self.current).is_none() {
-            self.current = Arc::default();
+    /// Has `fill` write new values where no clone shares them. If it gets no memory, the old values stay.
+    pub(crate) fn replace_values(&mut self, fill: impl FnOnce(&mut Buffer<T>) -> Result<()>) -> Result<()> {
+        if let Some(Current { set: Some(values), transposed }) = Arc::get_mut(&mut self.current) {
+            lock(transposed).iter_mut().flatten().for_each(|(_, fresh)| *fresh = false);
+            return fill(values);
         }
-        let current = Arc::get_mut(&mut self.current).expect("it is not shared");
-        lock(&current.transposed).iter_mut().flatten().for_each(|(_, fresh)| *fresh = false);
-        current.set.get_or_insert_with(|| self.uploaded.context.zeros(self.uploaded.host.values.len()))
+        let mut values = self.uploaded.context.zeros(self.uploaded.host.values.len());
+        fill(&mut values)?;
+        self.current = Arc::new(Current { set: Some(values), transposed: Mutex::default() });
+        Ok(())
     }
 
     /// Queues `work` on the current values in the order of the transpose, after `permute` unless they are there.

@@ -94,6 +94,7 @@ impl<T: Element> Factorization<T> {
                 self.report.rungs.perturbation = perturbed;
             }
         }
+        self.amplified();
         let (probed, rungs) = (self.probed()?, self.report.rungs);
         let perturbed = rungs.perturbation && !rungs.threshold_pivoting;
         let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;

@@ -21,18 +21,20 @@ impl<T: Element> SparseMatrix<T> {
         let algebra = Algebra::following(&context, given.buffer.is_some_and(Buffer::has_moved));
         match (given.on(algebra.gpu)?.data, algebra.gpu) {
             (Place::Device(given), Some(gpu)) => {
-                let Some(gather) = &host.gather else { return self.own_values().replace_on_gpu(gpu)?.copy_from(given) };
+                let Some(gather) = &host.gather else {
+                    return self.replace_values(|slots| slots.replace_on_gpu(gpu)?.copy_from(given));
+                };
                 let (matrix, image) = (self.on_gpu(gpu)?, gather.symmetry.mirror(Complex64::new(1.0, 1.0)));
                 let [offsets, sources] = matrix.gather(gather)?;
                 let map = (offsets.pointer(), sources.pointer(), [image.re as i32, image.im as i32]);
                 // SAFETY: the map is that of this matrix, and there are as many values as it was given with.
-                unsafe { gather_on_gpu(map, given.pointer(), self.own_values().replace_on_gpu(gpu)?) }
+                self.replace_values(|slots| unsafe { gather_on_gpu(map, given.pointer(), slots.replace_on_gpu(gpu)?) })
             }
-            (Place::Host(given), _) => {
-                let slots = self.own_values().replace_on_host()?;
+            (Place::Host(given), _) => self.replace_values(|slots| {
+                let slots = slots.replace_on_host()?;
                 context.on_threads(|| host.gather_values(given, slots));
                 Ok(())
-            }
+            }),
             (Place::Device(_), None) => unreachable!("a view is on a GPU only if one was given"),
         }
     }

@@ -156,7 +156,17 @@ fn memory_manager(engine: &Engine) -> Outcome {
     assert_refused!(factorized, Error::OutOfMemory { memory: "device", .. });
     solver.factorize()?;
     assert!(manager.used() - start >= solver.report().memory_bytes);
-    drop((solver, a, kept));
+
+    // Values that find no room leave the old ones in place.
+    let mut small = context.upload(&parse::<f64>("2 .; . 3"))?;
+    let values = context.buffer(&[5.0, 7.0])?;
+    values.device_address()?;
+    manager.set_limit(Some(manager.used()));
+    let refused = small.set_values(&values);
+    manager.set_limit(None);
+    assert_refused!(refused, Error::OutOfMemory { .. });
+    assert_eq!(small.multiply(&[1.0, 1.0])?, [2.0, 3.0]);
+    drop((solver, a, kept, small, values));
     assert_eq!(manager.used(), start);
     Ok(())
 }

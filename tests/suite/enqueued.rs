@@ -26,6 +26,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::every_kernel_enqueued_failure", &[], first_failure);
     suite.on_engines("f64::enqueued_factors_fail", &[], factors_fail);
     suite.on_engines("f64::enqueued_doubts", &[], doubts);
+    suite.add("enqueued_left_looking_doubts", &[], left_looking_doubts);
     suite.on_engines("f64::enqueued_and_forgotten", &[], forgotten);
     suite.on_engines("f64::enqueued_on_other_routes", &[], other_routes);
     suite.on_engines("f64::example_modes", &[], |engine| {
@@ -164,6 +165,33 @@ fn doubts(engine: &Engine) -> Outcome {
     solver.enqueue_solve(&b, &mut *x, 2)?.wait()?;
     solver.enqueue_refactor(&weak.values)?;
     assert!(matches!(failure(solver.enqueue_refactor(&firm.values)?.wait()), (0, Error::Doubtful { .. })));
+    Ok(())
+}
+
+/// The rows of the second matrix sum to zero, but the first one's pivots leave it no small one.
+fn left_looking_doubts() -> Outcome {
+    let first = [
+        "0.3498174490728918 -0.5331146356932102 -0.11464174904048474 -0.006188245649091595 -0.8925771131313847",
+        "0.3152453434282878 -0.4448841101930907 0.9668159181965854 -0.5970751393034077 -0.5694613741665344",
+        "0.6042077489259687 -0.011730480114010566 0.5009424391161046 -0.40544741862168054 -0.9918612387278376",
+        "-0.4184810063390154 0.31147388828489375 0.6406551186004112 -0.663446785534711 0.7238698569275295",
+        "-0.2070125385911168 0.7457124005771929 0.8275201014371498 -0.7750306194932739 0.091976179726726",
+    ];
+    let floating = [
+        "1.081920589308585 -0.4887613756596336 -0.42641120204697835 -0.08932613344035945 -0.07742187816151369",
+        "-0.8819457140892561 3.1245741513097904 -0.8628356878689032 -0.9180109771924008 -0.4617817721592299",
+        "-0.039686761548922034 -0.6415990593879555 1.8782945423612196 -0.3557317869215497 -0.8412769345027924",
+        "-0.6159380436112667 -0.4739104687445648 -0.47783450011362283 2.373694268691755 -0.8060112562223007",
+        "-0.6271379570678708 -0.22452943577857498 -0.7653859996155519 -0.4361739534953395 2.053227345957337",
+    ];
+    let [first, floating] = [first, floating].map(|rows| parse::<f64>(&rows.join(";")));
+    let context = sparsefront::SparseContext::builder().device(sparsefront::Device::Cpu).build()?;
+    let mut solver =
+        Solver::with_options(&context, &context.upload(&first)?, Options::new().route(Route::LeftLooking))?;
+    solver.factorize()?;
+    solver.enqueue_refactor(&floating.values)?;
+    let found = solver.enqueue_solve(&[1.0, 1.0, 1.0, 0.0, 1.0], &mut [0.0; 5], 4)?.wait();
+    assert!(matches!(failure(found), (_, Error::Doubtful { .. })));
     Ok(())
 }
 

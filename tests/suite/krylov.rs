@@ -9,6 +9,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("c32::krylov_on_old_factors", &[], on_old_factors::<sparsefront::Complex32>);
     suite.on_engines("f64::krylov_sees_past_a_penalty", &[], sees_past_a_penalty);
     suite.on_engines("f64::krylov_edges", &[], edges);
+    suite.on_engines("f64::krylov_sees_past_rounding", &[], sees_past_rounding);
     suite.on_gpu("f64::krylov_waits_only_to_read", &[], waits_only_to_read);
 }
 
@@ -90,6 +91,19 @@ fn sees_past_a_penalty(engine: &Engine) -> Outcome {
     let old = with_entry(&definite::<f64>(&patterns::grid(5, 2), 1), (0, 0), 1e30.into());
     for mut krylov in methods() {
         assert!(check(engine, &mut krylov, &mut engine.solver(&old)?, &drifted(&old, 0.5))? > 3);
+    }
+    Ok(())
+}
+
+fn sees_past_rounding(engine: &Engine) -> Outcome {
+    let (context, floating) = (engine.context(), parse::<f64>("3 -1 -2; -1 2 -1; -2 -1 3"));
+    let (a, b) = (context.upload(&floating)?, context.buffer(&[1.0, 0.0, 0.0])?);
+    for mut krylov in methods() {
+        // The system has no solution, but A x can round to b once x is large enough.
+        for guess in [0.0, 3e15] {
+            let found = krylov.solve(&a, &mut engine.solver(&floating)?, &b, &mut context.buffer(&[guess; 3])?);
+            assert!(matches!(found, Err(Error::NotConverged { .. } | Error::Singular { .. })), "{found:?}");
+        }
     }
     Ok(())
 }

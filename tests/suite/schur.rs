@@ -25,6 +25,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::schur_may_be_singular", &[], may_be_singular);
     suite.on_engines("f64::schur_refuses_a_singular_interior", &[], singular_interior);
     suite.on_engines("f64::schur_falls_back_to_solves", &[], falls_back);
+    suite.on_engines("f64::schur_unchecked_sees_unequal_couplings", &[], unequal_couplings);
     suite.on_engines("f64::schur_takes_buffers", &[], takes_buffers);
     suite.on_engines("f64::schur_refuses_bad_input", &[], bad_input);
 }
@@ -235,5 +236,13 @@ fn bad_input(engine: &Engine) -> Outcome {
     assert_refused!(schur.complement(), Error::NotFinite { .. });
     schur.refactor(&[1.0, 1e200, 1e200, 1.0])?;
     assert_refused!(schur.complement(), Error::OutOfRange { col: 0 });
+    Ok(())
+}
+
+fn unequal_couplings(engine: &Engine) -> Outcome {
+    let mut schur = schur(engine, &parse::<f64>("4 1; 1 3"), &[1], Options::new().check(false))?;
+    assert_close(schur.complement()?, &[2.75]);
+    schur.refactor(&[4.0, 2.0, -8.0, 3.0])?;
+    assert_close(schur.complement()?, &[7.0]);
     Ok(())
 }

@@ -55,7 +55,7 @@ struct SolverArguments {
     /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
     #[arg(long, default_value_t)]
     engine: Engine,
-    /// For QR, count singular values up to TOL times the largest column's norm as zero
+    /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero
     #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
     rank_tolerance: Option<f64>,
     /// Refuse a matrix that the GPU's pivoting cannot handle, instead of finishing on the CPU

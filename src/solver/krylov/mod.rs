@@ -1,6 +1,7 @@
 //! Iterations on a matrix's current values, with a solver's factors as the preconditioner.
 
 mod conjugate;
+mod exact;
 mod flexible;
 
 use std::fmt;
@@ -163,6 +164,11 @@ impl<T: Element> Krylov<T> {
             algebra.copy(&space.trial, x)?;
             length = reached;
         }
+        // Where x dwarfs b, rounding alone can make the residual vanish.
+        if length <= tolerance * whole && T::EPSILON * space.results.on_host()?[2].real_part() > tolerance * whole {
+            let system = (&*a.host().pattern, a.values_on_host()?);
+            length = exact::residual(system, x.on_host()?, b.on_host()?, space.weights.on_host()?);
+        }
         match length / whole {
             residual if length <= tolerance * whole => Ok(Convergence { steps, residual }),
             residual => Err(Error::NotConverged { steps, residual, tolerance }),
@@ -205,7 +211,7 @@ impl<T: Element> Space<T> {
             trial: context.zeros(len),
             vectors: Vec::new(),
             scalars: [(); 4].map(|()| context.zeros(1)),
-            results: context.zeros(2),
+            results: context.zeros(3),
             context: context.clone(),
         }
     }
@@ -215,13 +221,15 @@ impl<T: Element> Space<T> {
         self.vectors.resize_with(count.max(self.vectors.len()), || self.context.zeros(self.trial.len()));
     }
 
-    /// Sets the residual to that of `trial`, waits, and gives its weighted norm and that of b.
+    /// Sets the residual to that of `trial`, waits, and gives its weighted norm and that of b. The third
+    /// result is the norm of `trial`.
     fn measure(&mut self, algebra: Algebra<'_>, a: &SparseMatrix<T>, b: &Buffer<T>) -> Result<[f64; 2]> {
         let terms = [Term::real(-1.0), Term::real(1.0)];
         algebra.copy(b, &mut self.residual)?;
         algebra.multiply(terms, (a, Operation::Plain), (&self.trial).into(), (&mut self.residual).into())?;
         algebra.norm(&self.residual, Some(&self.weights), (&mut self.results, 0))?;
         algebra.norm(b, Some(&self.weights), (&mut self.results, 1))?;
+        algebra.norm(&self.trial, None, (&mut self.results, 2))?;
         self.results.on_host().map(|norms| [norms[0].real_part(), norms[1].real_part()])
     }
 }

@@ -75,7 +75,8 @@ impl<T: Element> Schur<T> {
                 let own = self.split.row(row).filter(|&(col, _)| self.split.place[col] != NONE);
                 own.for_each(|(col, value)| complement[k + self.split.place[col] as usize * count] += value);
             }
-            if self.solver.accuracy.unchecked || self.passes(&complement)? {
+            let sound = if self.solver.accuracy.unchecked { self.couplings_fit() } else { self.passes(&complement)? };
+            if sound {
                 return Ok(complement);
             }
         }
@@ -93,6 +94,14 @@ impl<T: Element> Schur<T> {
             check_range(part, count, first)?;
         }
         Ok(complement)
+    }
+
+    /// Whether the couplings have the symmetry that the factors assume.
+    fn couplings_fit(&mut self) -> bool {
+        let (kind, factors) = (self.solver.factors.active().0.setup.kind, &self.solver.factors);
+        let mut coupled = self.split.interior.clone();
+        factors.border.iter().for_each(|border| border.couple(&mut coupled, None));
+        has_symmetry(kind, &factors.matrix.host().pattern, &coupled)
     }
 
     /// Whether, for seeded random v, the checked x that extends v also solves the chosen rows of A x = S v to the
