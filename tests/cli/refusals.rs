@@ -60,7 +60,7 @@ fn an_overflow_names_the_complex_column() {
 fn bad_matrices_give_2() {
     for (a, message) in [
         ("coordinate real general\n2 2 1\n1 1 four", "a.mtx: line 3: the value `four` is not a number"),
-        ("coordinate real general\n2000000000 3 1\n1 1 1", "a.mtx: the matrix is 2000000000 by 3"),
+        ("coordinate real general\n2000000000 3 1\n1 1 1", "a.mtx: the number of empty rows or columns is 1999999999"),
         (
             "coordinate real general\n2 2 2\n1 1 1\n2 2 nan",
             "a.mtx: the matrix holds NaN or infinity at row 2, column 2",

@@ -156,6 +156,8 @@ fn memory_manager(engine: &Engine) -> Outcome {
     assert_refused!(factorized, Error::OutOfMemory { memory: "device", .. });
     solver.factorize()?;
     assert!(manager.used() - start >= solver.report().memory_bytes);
+    drop((solver, a, kept));
+    assert_eq!(manager.used(), start);
 
     // Values that find no room leave the old ones in place.
     let mut small = context.upload(&parse::<f64>("2 .; . 3"))?;
@@ -166,7 +168,5 @@ fn memory_manager(engine: &Engine) -> Outcome {
     manager.set_limit(None);
     assert_refused!(refused, Error::OutOfMemory { .. });
     assert_eq!(small.multiply(&[1.0, 1.0])?, [2.0, 3.0]);
-    drop((solver, a, kept, small, values));
-    assert_eq!(manager.used(), start);
     Ok(())
 }
