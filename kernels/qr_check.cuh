@@ -65,7 +65,7 @@ KERNEL(256) store_system(Matrix m, System system, Vectors x) {
 }
 
 // f = b − r − M x.
-KERNEL(256) check_rows(Matrix m, System system, double nearly_empty) {
+KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
     Fit& fit = system.fits[blockIdx.y];
     const T *r = own(system.solution), *x = r + m.rows.count;
     const double most_r = magnitude_of(fit.r), most_x = magnitude_of(fit.x);
@@ -78,9 +78,10 @@ KERNEL(256) check_rows(Matrix m, System system, double nearly_empty) {
     sum_lines<false>(m.rows, add, [&](Index i, const Sums<false>& sums) {
         const Wide given = widen(own(system.given)[i]), misfit = given - sums.product, f = misfit - widen(r[i]);
         const double b = modulus(given), bound = sums.size + modulus(widen(r[i]));
-        const double reach = most_r + most_x * (system.least_norm ? 1 : m.norms[i]);
+        const double of_x = most_x * (system.least_norm ? 1 : m.norms[i]), reach = most_r + of_x;
+        const double least = last ? nearly_empty * (system.least_norm ? reach : of_x) : 0;
         const bool empty = is_negligible(b, bound, 1) && bound + b <= nearly_empty * (reach + b);
-        const double terms = bound + (empty ? fmax(reach, b) : b);
+        const double terms = bound + fmax(empty ? reach : least, b);
         own(system.step)[i] = narrow(f);
         system.terms[Offset(blockIdx.y) * m.rows.count + i] = terms;
         componentwise.raise(ratio(modulus(f), terms));

@@ -8,6 +8,8 @@ type Test = fn(&Engine) -> Outcome;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: small_fits, empty_fits);
+    suite.on_engines("f64::decaying_right_sides", &[], decaying::<f64>);
+    suite.on_engines("f32::decaying_right_sides", &[], decaying::<f32>);
     let tests: [(&str, Test); 10] = [
         ("ill_conditioned_fit", ill_conditioned),
         ("scaled_fits", scaled),
@@ -247,4 +249,33 @@ fn no_other_uses(engine: &Engine) -> Outcome {
     let library = Options::new().engine(sparsefront::Engine::Cusolver);
     assert_bad_input(Solver::with_options(&cpu, &cpu.upload(&a)?, library), "needs a GPU");
     Ok(())
+}
+
+/// Rounding in the rows of the large entries of b reaches the rows of the tiny ones, and no refinement ends that.
+fn decaying<T: Element>(engine: &Engine) -> Outcome {
+    let mut solver = engine.solver(&rectangle::<T>("2 -2; . 3; -1 1"))?;
+    assert_close(&solver.solve(&reals(&[1.0, 2e-30, 2e-30]))?, &reals(&[0.4, 0.0]));
+    (0..crate::properties::seeds(engine.size(10, 1000))?).try_for_each(|seed| {
+        let mut random = Random(seed);
+        let (cols, more) = (2 + random.below(6), 1 + random.below(5));
+        let mut a = Triplets::<T>::new(cols + more, cols);
+        for _ in 0..a.rows * cols / 2 {
+            a.push(random.below(cols + more), random.below(cols), real(random.below(7) as f64 - 3.0));
+        }
+        let svd = Svd::new(&a);
+        if svd.rank(1e-2) < cols {
+            return Ok(());
+        }
+        let (mut solver, tiny) = (engine.solver(&a)?, 0.1_f64.powi(10 + 5 * random.below(5) as i32));
+        case(seed, || {
+            [(Operation::Plain, a.rows), (Operation::Adjoint, cols)].into_iter().try_for_each(|(operation, len)| {
+                let b: Vec<T> =
+                    (0..len).map(|_| real((1 + random.below(3)) as f64 * [1.0, tiny][random.below(2)])).collect();
+                let (x, b) = (widened(&solver.solve_as(operation, &b)?), widened(&b));
+                let apart: Vec<_> = x.iter().zip(svd.solve(operation, cols, &b)).map(|(x, y)| x - y).collect();
+                assert!(length(&apart) <= by_precision::<T>(1e-3, 1e-11) * length(&b), "{operation:?}: {apart:?}");
+                Ok(())
+            })
+        })
+    })
 }

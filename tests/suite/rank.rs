@@ -11,6 +11,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("c32::random_ranks", &[], random_ranks::<sparsefront::Complex32>);
     suite.on_engines("f64::hidden_deficiency", &[], hidden);
     suite.on_engines("f64::rank_tolerance", &[], tolerances);
+    suite.on_engines("f64::very_wide_and_deficient", &[], very_wide);
+    suite.on_engines("f64::many_small_singular_values", &[], many_small);
     suite.on_engines("f64::floating_surface", &[], floating_surface);
 }
 
@@ -147,5 +149,53 @@ fn floating_surface(engine: &Engine) -> Outcome {
     assert_eq!(solver.report().rank, Some(a.cols - 1));
     let level = heights[solver.report().near_singular.unwrap()];
     assert_close(&x, &heights.iter().map(|height| height - level).collect::<Vec<_>>());
+    Ok(())
+}
+
+/// Any few columns of these are far closer to dependent than all of them together.
+fn very_wide(engine: &Engine) -> Outcome {
+    let full = |rows: usize, cols: usize, value: &dyn Fn(usize, usize) -> f64| {
+        let mut a = Triplets::<f64>::new(rows, cols);
+        (0..rows * cols).for_each(|at| a.push(at / cols, at % cols, value(at / cols, at % cols)));
+        a
+    };
+    let ones = full(2, 200, &|_, _| 1.0);
+    let mut solver = engine.solver_with(&ones, Options::new().rank_tolerance(0.1))?;
+    check_basic(&mut solver, &ones, (&Svd::new(&ones), 1), Operation::Plain, &[1.0, 3.0])?;
+
+    let close = full(3, 1000, &|row, col| if row == 1 { 1.0 + [3e-11, -3e-11][col % 2] } else { 1.0 });
+    let mut solver = engine.solver(&close)?;
+    solver.solve(&[1.0, 2.0, 1.0])?;
+    assert_eq!(solver.report().rank, Some(2));
+    assert!(solver.report().residual_norm.unwrap() <= 1e-4);
+
+    let repeated = full(3, engine.size(600, 50_000), &|row, col| (1 + col * (1 + row % 2) % 7) as f64);
+    let mut solver = engine.solver(&repeated)?;
+    for _ in 0..2 {
+        solver.refactor(&repeated.values)?;
+        let x = solver.solve(&[1.0, 5.0, 3.0])?;
+        assert_close(&product(&repeated, &x), &[2.0, 5.0, 2.0]);
+        assert_eq!((solver.report().rank, x.iter().filter(|&&x| x != 0.0).count()), (Some(2), 2));
+        assert!(solver.report().factor_entries <= 2 * repeated.cols as u64);
+    }
+    assert_eq!(solver.report().analyses, 3);
+    Ok(())
+}
+
+/// Blocks whose last column is nearly in the span of the other two. In some it is in that span, but that shows only
+/// once their second column has been doubted and kept.
+fn many_small(engine: &Engine) -> Outcome {
+    for (blocks, dependent) in [(engine.size(40, 4000), 2), (40, 30)] {
+        let mut a = Triplets::<f64>::new(3 * blocks + 1, 3 * blocks);
+        for (block, at) in (0..a.cols).step_by(3).enumerate() {
+            (0..3).for_each(|col| a.push(at, at + col, 1.0));
+            [1, 2].into_iter().for_each(|col| a.push(at + 1, at + col, 1e-7 * col as f64));
+            a.push(at + 2, at + 2, if block < dependent { 0.0 } else { 1e-7 });
+        }
+        let mut solver = engine.solver(&a)?;
+        solver.solve(&vec![1.0; a.rows])?;
+        assert_eq!(solver.report().rank, Some(a.cols - dependent));
+        assert!((solver.report().residual_norm.unwrap() - (1.0 + dependent as f64).sqrt()).abs() <= 1e-6);
+    }
     Ok(())
 }

@@ -7,6 +7,9 @@
 //! 2. Those that it passed over without being sure are tried against all of S, with column pivoting.
 //! 3. While inverse iteration finds a null vector of the result, that vector's largest column goes (Foster and Davis, 2013).
 //!
+//! Step 2 takes a dense vector for each column, and most are independent as a rule. So if there are many, step 3 first
+//! gets a few rounds on all of them.
+//!
 //! A column that is left out gives way to its spare row, so the fronts keep their planned shapes.
 
 use super::engine::Engine;
@@ -28,6 +31,9 @@ const PROBES: usize = 4;
 /// The entry of a spare row while singular values are estimated. It is above any threshold.
 const SPARE: f64 = 4.0;
 
+/// A round of step 3 costs about as much as this many columns in step 2.
+const COLUMNS_PER_ROUND: usize = 8;
+
 /// Sets the basis of an engine that has spare rows, and returns the rank.
 ///
 /// Singular values up to `threshold` count as zero. They are those of the matrix with these `values`, slot by slot,
@@ -39,26 +45,49 @@ pub fn choose_basis<T: Element>(engine: &mut Engine<T>, values: &[T], threshold:
         *entry = if plan.form.adjoint { values[slot as usize].conjugate() } else { values[slot as usize] };
     }
     let (mut basis, doubtful) = keep_well_conditioned(factors, &entries, threshold)?;
-    independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
-
-    let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), factors.work_len())?);
-    loop {
-        for ((entry, &slot), &col) in entries.iter_mut().zip(&plan.slots).zip(&plan.matrix.indices) {
-            if !basis[col as usize] {
-                *entry = T::from_complex(if slot == NONE { SPARE } else { 0.0 }.into());
-            }
+    let rounds = doubtful.len() / COLUMNS_PER_ROUND;
+    if rounds > 0 {
+        let mut all = basis.clone();
+        doubtful.iter().for_each(|&col| all[col] = true);
+        if deflate(factors, &entries, &mut all, threshold, Some(rounds))? {
+            return Ok(engine.basis.insert(all).iter().filter(|&&kept| kept).count());
         }
-        factors.factorize(&entries);
+        keep_well_conditioned(factors, &entries, threshold)?;
+    }
+    independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
+    deflate(factors, &entries, &mut basis, threshold, None)?;
+    Ok(engine.basis.insert(basis).iter().filter(|&&kept| kept).count())
+}
+
+/// Takes columns out of the basis while it has a null vector, and says whether none is left. With a limit on the rounds
+/// it also gives up if the vector overflows.
+fn deflate<T: Element>(
+    factors: &mut Factors<T>,
+    entries: &[T],
+    basis: &mut [bool],
+    threshold: f64,
+    rounds: Option<usize>,
+) -> Result<bool> {
+    let (plan, mut values) = (factors.plan.clone(), filled(T::default(), entries.len())?);
+    let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), factors.work_len())?);
+    for _ in 0..rounds.unwrap_or(usize::MAX) {
+        for (at, (value, &col)) in values.iter_mut().zip(&plan.matrix.indices).enumerate() {
+            let spare = T::from_complex(if plan.slots[at] == NONE { SPARE } else { 0.0 }.into());
+            *value = if basis[col as usize] { entries[at] } else { spare };
+        }
+        factors.factorize(&values);
+        factors.raise_diagonal(T::EPSILON);
         let smallest = smallest_singular_value(threshold, |step| Ok(factors.invert(step, &mut v, &mut work)))?;
         let largest = (0..v.len())
             .filter(|&col| basis[col])
             .max_by(|&a, &b| v[a].modulus().abs().total_cmp(&v[b].modulus().abs()));
         match largest {
+            Some(_) if smallest == 0.0 && rounds.is_some() => break,
             Some(col) if smallest <= threshold => basis[col] = false,
-            _ => break,
+            _ => return Ok(true),
         }
     }
-    Ok(engine.basis.insert(basis).iter().filter(|&&kept| kept).count())
+    Ok(false)
 }
 
 /// Factorizes, and gives whether each column was kept, and those of the others that may yet be independent.
@@ -118,9 +147,10 @@ fn independent<T: Element>(
     threshold: f64,
 ) -> Result<Vec<usize>> {
     let (plan, rows) = (&factors.plan, factors.plan.rows());
+    let length = |v: &[T]| dot(v, v).real_part().sqrt();
     let counts = |candidate: &Candidate<T>| {
         let (w, v) = candidate.vectors.split_at(rows);
-        norm(w) > (threshold * norm(v)).max(NOISE * T::EPSILON * candidate.uncancelled)
+        length(w) > (threshold * length(v)).max(NOISE * T::EPSILON * candidate.uncancelled)
     };
     let (mut candidates, mut work) = (Vec::new(), filled(T::default(), factors.work_len())?);
     for &col in doubtful {

@@ -83,9 +83,11 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
             bound += value.modulus() * x[col as usize].modulus();
         }
         let f = misfit - r[i].widen();
-        let reach = fit.r + fit.x * if problem.least_norm { 1.0 } else { m.norms[i] };
+        let of_x = fit.x * if problem.least_norm { 1.0 } else { m.norms[i] };
+        let reach = fit.r + of_x;
+        let floor = if problem.last { threshold * if problem.least_norm { reach } else { of_x } } else { 0.0 };
         let empty = is_negligible::<T>(b, bound, 1.0) && bound + b <= threshold * (reach + b);
-        (residual[i], terms[i]) = (narrow(f), bound + if empty { reach.max(b) } else { b });
+        (residual[i], terms[i]) = (narrow(f), bound + if empty { reach } else { floor }.max(b));
         raise(&mut fit.componentwise, ratio(f.modulus(), terms[i]));
         raise(&mut fit.f, f.modulus());
         raise(&mut fit.terms, bound + b);

@@ -48,6 +48,15 @@ impl<T: Element> Factors<T> {
         }
     }
 
+    /// Replaces the entries of R's diagonal that are under `least` by it, so that R can be solved with.
+    pub(super) fn raise_diagonal(&mut self, least: f64) {
+        for front in &self.plan.fronts {
+            let diagonal = self.arena[front.elements()].iter_mut().step_by(front.rows as usize + 1);
+            let small = diagonal.take(front.pivots as usize).filter(|entry| entry.modulus() < least);
+            small.for_each(|entry| *entry = T::from_complex(least.into()));
+        }
+    }
+
     fn scatter(&mut self, values: &[T]) {
         self.arena.fill(T::default());
         self.plan.targets.iter().zip(values).for_each(|(&target, &value)| self.arena[target as usize] = value);

@@ -14,6 +14,7 @@ mod check;
 mod engine;
 mod factors;
 mod front;
+mod rows;
 mod scale;
 mod sweeps;
 
@@ -21,6 +22,7 @@ pub use basis::{NOISE, choose_basis};
 pub use check::{FITS, Fit};
 pub use engine::Engine;
 pub use front::PANEL;
+pub use rows::choose_rows;
 pub use scale::{Equilibration, Inspection, Scaled};
 
 use super::Pass;
@@ -31,6 +33,8 @@ pub struct Problem {
     pub least_norm: bool,
     /// Conjugate the right-hand side before, and the solution after.
     pub conjugate: bool,
+    /// Refinement has done what it can, so the check excuses the rounding that it leaves in rows of tiny terms.
+    pub last: bool,
 }
 
 impl Problem {

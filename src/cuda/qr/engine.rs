@@ -95,7 +95,7 @@ impl<T: Element> Engine<T> {
     /// As [`smallest_singular_value`]. For cuSOLVER's factors it is only a guess, on the low side.
     pub fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64> {
         let (vectors, random) = (&mut self.vectors, &self.random);
-        let system = vectors.system(Problem { least_norm: false, conjugate: false }, 1)?;
+        let system = vectors.system(Problem { least_norm: false, conjugate: false, last: false }, 1)?;
         let (rows, cols) = (system.step.data, system.step.data.at(self.matrix.rows.count()));
         match &mut self.factors {
             Factors::Fronts(fronts) => {

@@ -147,7 +147,8 @@ impl<T: Element> Vectors<T> {
             solve(system)?;
             self.store.launch(&gpu.stream, places, &[m, system, &x])?;
             if pass != Pass::Unchecked {
-                self.check_rows.launch(&gpu.stream, rows, &[m, system, &nearly_empty::<T>(self.order.len())])?;
+                let (threshold, last) = (nearly_empty::<T>(self.order.len()), i32::from(problem.last));
+                self.check_rows.launch(&gpu.stream, rows, &[m, system, &threshold, &last])?;
                 self.check_columns.launch(&gpu.stream, cols, &[m, system])?;
                 self.finish_norm.launch(
                     &gpu.stream,

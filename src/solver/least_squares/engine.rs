@@ -60,6 +60,19 @@ impl<T: Element> Engine<T> {
         if let Factors::Cpu(engine) = &mut self.factors { Some(engine) } else { None }
     }
 
+    /// The first unknown that is not in the basis, if there is a basis.
+    pub fn left_out(&self) -> Option<usize> {
+        let Factors::Cpu(engine) = &self.factors else { return None };
+        engine
+            .basis
+            .iter()
+            .flatten()
+            .zip(&self.plan.order)
+            .filter(|&(&kept, _)| !kept)
+            .map(|(_, &col)| col as usize)
+            .min()
+    }
+
     /// Takes values of `a` in the caller's order.
     pub fn set_values(&mut self, a: &SparseMatrix<T>, given: Columns<'_, T>) -> Result<()> {
         match &mut self.factors {

@@ -2,7 +2,7 @@
 //!
 //! The main factors are of A or of Aᴴ, whichever is tall, and serve both if the rank is full. Each factorization
 //! estimates their smallest singular value. If that is too small, each of the two systems gets factors of its own, on the
-//! CPU, of a basis of its columns.
+//! CPU, of a basis of its columns. The tall one's basis gives the rank, and the other's is chosen to match it.
 
 mod engine;
 mod rank;
@@ -141,7 +141,7 @@ impl<T: Element> LeastSquares<T> {
         let values = self.main.as_ref().expect("it has factorized").values()?;
         if self.find_rank(plan, values)? == plan.cols() {
             // The estimate was on the edge, and only the main factors give the least norm.
-            (self.deficiency, self.current, self.equilibration) = (None, [false; 2], self.test.equilibration);
+            self.equilibration = self.test.equilibration;
             self.has_full_rank(self.equilibration)?;
             self.keep_main();
         }

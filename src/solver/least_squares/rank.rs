@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::LeastSquares;
 use super::engine::Engine;
-use crate::cpu::qr::{Equilibration, NOISE, Scaled, choose_basis};
+use crate::cpu::qr::{Equilibration, NOISE, Scaled, choose_basis, choose_rows};
 use crate::device::{Device, SparseMatrix};
-use crate::matrix::{Element, filled};
+use crate::matrix::{Element, Pattern, filled};
 use crate::order::Ordering;
 use crate::solver::Options;
 use crate::solver::strategy::not_finite;
@@ -44,13 +44,14 @@ impl RankTest {
 /// Values whose rank is in doubt, slot by slot.
 pub struct Deficiency<T> {
     values: Vec<T>,
-    /// As the main factors scale them, so that both systems are judged by the same singular values.
+    /// As the main factors scale them.
     scaled: Vec<T>,
-    threshold: f64,
+    /// The system that has the form of the main factors. Its basis gives the rank.
+    tall: usize,
 }
 
 impl<T: Element> LeastSquares<T> {
-    /// Finds a basis for A x = b, and returns its size.
+    /// Finds the rank and returns it. If it is not full, A x = b gets its factors.
     pub(super) fn find_rank(&mut self, plan: &QrPlan, values: Vec<T>) -> Result<usize> {
         let (mut m, equilibration) = (Scaled::new(plan)?, self.test.equilibration);
         let inspection = m.update(plan, &values, None, equilibration);
@@ -66,58 +67,77 @@ impl<T: Element> LeastSquares<T> {
             scaled[slot as usize] = if plan.form.adjoint { value.conjugate() } else { value };
         }
         let threshold = self.test.tolerance * inspection.reference(equilibration);
-        self.deficiency = Some(Deficiency { values, scaled, threshold });
-        self.report.rungs.column_pivoting = true;
-        self.prepare(0)?;
-        self.describe(Some(0));
-        Ok(self.report.rank.unwrap_or(0))
+        let (tall, form) = (usize::from(plan.form.adjoint), Form { spares: true, ..plan.form });
+        if self.own[tall].as_ref().is_none_or(|engine| engine.plan.form != form) {
+            let order = Ordering::Given(plan.order.iter().map(|&col| col as usize).collect());
+            self.replan(form, &values, |pattern| Ok(qr::analyse(pattern, form, &order)?.0))?;
+        }
+        let engine = self.own[tall].as_mut().and_then(Engine::cpu).expect("spare rows are on the CPU");
+        let rank = self.context.on_threads(|| choose_basis(engine, &scaled, threshold))?;
+        (self.report.rank, self.report.rungs.column_pivoting) = (Some(rank), true);
+        if rank < plan.cols() {
+            self.deficiency = Some(Deficiency { values, scaled, tall });
+            self.prepare(0)?;
+            self.describe(Some(0));
+        }
+        Ok(rank)
     }
 
     /// Factorizes the current values for A x = b (system 0) or for Aᴴ x = b (system 1), unless that is done.
     pub(super) fn prepare(&mut self, system: usize) -> Result<()> {
-        if self.current[system] {
-            return Ok(());
+        if !self.current[system] {
+            let deficiency = self.deficiency.take();
+            let loaded = self.load(system, deficiency.as_ref());
+            self.deficiency = deficiency;
+            let equilibration = loaded?;
+            self.report.factorizations += 1;
+            self.own[system].as_mut().expect("it was loaded").factorize(equilibration)?;
+            self.current[system] = true;
         }
-        let (form, main) = (Form { adjoint: system == 1, spares: self.deficiency.is_some() }, self.main.as_ref());
-        let fetched = main.filter(|_| !form.spares).map(Engine::values).transpose()?.unwrap_or_default();
-        let values = self.deficiency.as_ref().map_or(&fetched, |deficiency| &deficiency.values);
-        let engine = match self.own[system].take().filter(|engine| engine.plan.form == form) {
-            Some(engine) => self.own[system].insert(engine),
-            None => {
-                let plan = Arc::new(self.plan_for(form)?);
-                self.report.analyses += 1;
-                self.own[system].insert(match form.spares {
-                    true => Engine::on_cpu(&self.context, &plan, values),
-                    false => Engine::new(&self.context, &self.matrix, &plan, values, &self.options),
-                }?)
-            }
-        };
-        engine.set_slots(values)?;
-        let mut equilibration = self.equilibration;
-        if let (Some(Deficiency { scaled, threshold, .. }), plan, Some(cpu)) =
-            (&self.deficiency, engine.plan.clone(), engine.cpu())
-        {
-            let rank = self.context.on_threads(|| choose_basis(cpu, scaled, *threshold))?;
-            let left_out = cpu.basis.iter().flatten().zip(&plan.order).filter(|&(&kept, _)| !kept);
-            let deficient = rank < self.matrix.rows().min(self.matrix.cols());
-            self.report.near_singular = left_out.map(|(_, &unknown)| unknown as usize).min().filter(|_| deficient);
-            (self.report.rank, equilibration) = (Some(rank), Equilibration::Columns);
-        }
-        self.report.factorizations += 1;
-        engine.factorize(equilibration)?;
-        self.current[system] = true;
+        self.report.near_singular = self.own[system].as_ref().and_then(Engine::left_out);
         Ok(())
     }
 
-    fn plan_for(&self, form: Form) -> Result<QrPlan> {
-        let main = self
-            .options
-            .analysis
-            .as_ref()
-            .and_then(|analysis| analysis.qr())
-            .filter(|main| main.form.adjoint == form.adjoint);
-        let ordering =
-            main.map_or(Ordering::Auto, |main| Ordering::Given(main.order.iter().map(|&col| col as usize).collect()));
-        Ok(self.context.on_threads(|| qr::analyse(&self.matrix.host().pattern, form, &ordering))?.0)
+    /// Gives a system an engine that has the current values and its basis, and says how to scale them.
+    fn load(&mut self, system: usize, deficiency: Option<&Deficiency<T>>) -> Result<Equilibration> {
+        let form = Form { adjoint: system == 1, spares: deficiency.is_some() };
+        let Some(Deficiency { values, scaled, tall }) = deficiency else {
+            let values = self.main.as_ref().expect("the rank is full").values()?;
+            if self.own[system].as_ref().is_none_or(|engine| engine.plan.form != form) {
+                self.replan(form, &values, |pattern| Ok(qr::analyse(pattern, form, &Ordering::Auto)?.0))?;
+            }
+            return self.own[system].as_mut().expect("it has a plan").set_slots(&values).map(|()| self.equilibration);
+        };
+        if system != *tall {
+            // A plan for all its unknowns would be dense in as many of them as one equation has.
+            let engine = self.own[*tall].as_mut().and_then(Engine::cpu).expect("it gave the rank");
+            let kept = choose_rows(engine, scaled)?;
+            let basis = |plan: &QrPlan| Some(plan.order.iter().map(|&col| kept[col as usize]).collect());
+            if !self.own[system]
+                .as_mut()
+                .is_some_and(|own| basis(&own.plan) == own.cpu().and_then(|cpu| cpu.basis.clone()))
+            {
+                let own = self.replan(form, values, |pattern| qr::analyse_part(pattern, form, &kept))?;
+                own.cpu().expect("spare rows are on the CPU").basis = basis(&own.plan);
+            }
+        }
+        self.own[system].as_mut().expect("it has a plan").set_slots(values).map(|()| Equilibration::Columns)
+    }
+
+    /// Replaces the engine of the system that has this form.
+    fn replan(
+        &mut self,
+        form: Form,
+        values: &[T],
+        analyse: impl FnOnce(&Pattern) -> Result<QrPlan> + Send,
+    ) -> Result<&mut Engine<T>> {
+        let (own, pattern) = (&mut self.own[usize::from(form.adjoint)], &self.matrix.host().pattern);
+        *own = None;
+        let plan = Arc::new(self.context.on_threads(|| analyse(pattern))?);
+        self.report.analyses += 1;
+        Ok(own.insert(match form.spares {
+            true => Engine::on_cpu(&self.context, &plan, values),
+            false => Engine::new(&self.context, &self.matrix, &plan, values, &self.options),
+        }?))
     }
 }

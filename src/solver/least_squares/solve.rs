@@ -57,10 +57,10 @@ impl<T: Element> LeastSquares<T> {
             )));
         }
         if self.deficiency.is_none() && !(library && least_norm) {
-            return Ok((None, Problem { least_norm, conjugate }));
+            return Ok((None, Problem { least_norm, conjugate, last: false }));
         }
         self.prepare(usize::from(adjoint))?;
-        Ok((Some(usize::from(adjoint)), Problem { least_norm: false, conjugate }))
+        Ok((Some(usize::from(adjoint)), Problem { least_norm: false, conjugate, last: false }))
     }
 }
 
@@ -81,7 +81,7 @@ fn refine<T: Element>(
     }
     let mut last = f64::INFINITY;
     for steps in 0..=MOST_STEPS {
-        engine.solve((problem, Pass::checked(steps)), b, x, fits)?;
+        engine.solve((Problem { last: steps == MOST_STEPS, ..problem }, Pass::checked(steps)), b, x, fits)?;
         let error = worst(fits.iter().map(|fit| fit.errors(problem).0));
         let stalled =
             error > std::mem::replace(&mut last, error) / 2.0 && error <= accuracy.tolerance.max(accuracy.floor);

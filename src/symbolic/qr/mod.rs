@@ -42,6 +42,22 @@ pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering) -> Result<(Qr
     Ok((plan, used))
 }
 
+/// Likewise for only the `kept` columns of M. The others stay, but are empty.
+pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool]) -> Result<QrPlan> {
+    let mut part = Pattern { offsets: filled(0, pattern.rows + 1)?, indices: Vec::new(), ..*pattern };
+    let mut slots = Vec::new();
+    for row in 0..pattern.rows {
+        slots.extend(
+            pattern.slots(row).filter(|&slot| kept[if form.adjoint { row } else { pattern.indices[slot] as usize }]),
+        );
+        part.offsets[row + 1] = slots.len() as Index;
+    }
+    part.indices = slots.iter().map(|&slot| pattern.indices[slot]).collect();
+    let (mut plan, _) = analyse(&part, form, &Ordering::Auto)?;
+    plan.slots.iter_mut().filter(|slot| **slot != NONE).for_each(|slot| *slot = slots[*slot as usize] as Index);
+    Ok(plan)
+}
+
 /// M with its columns in the order of elimination, and the caller's slot of each entry.
 fn reorder(
     rows: &Pattern,
