@@ -7,7 +7,7 @@
 use super::engine::Engine;
 use super::sweeps::divide;
 use crate::Result;
-use crate::matrix::{Element, Index, Number, filled};
+use crate::matrix::{Element, Index, filled};
 
 /// Dense rows, one after another, each with a label.
 #[derive(Default)]

@@ -1,6 +1,7 @@
 //! A vertex separator, and what makes one better than another.
 
 use crate::matrix::Index;
+use crate::order::tabulate;
 
 /// 0, 1 or [`SEPARATOR`].
 pub type Side = u8;
@@ -20,7 +21,7 @@ pub struct Separator {
 impl Separator {
     /// The same separator in a finer graph, whose vertices were merged into `clusters`.
     pub fn project(&self, clusters: &[Index]) -> Self {
-        let sides: Vec<Side> = clusters.iter().map(|&cluster| self.sides[cluster as usize]).collect();
+        let sides = tabulate(clusters.len(), |vertex| self.sides[clusters[vertex] as usize]);
         let members = (0..).zip(&sides).filter(|&(_, &side)| side == SEPARATOR).map(|(vertex, _)| vertex).collect();
         Self { sides, members, weights: self.weights }
     }

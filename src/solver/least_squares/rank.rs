@@ -113,10 +113,8 @@ impl<T: Element> LeastSquares<T> {
             let engine = self.own[*tall].as_mut().and_then(Engine::cpu).expect("it gave the rank");
             let kept = choose_rows(engine, scaled)?;
             let basis = |plan: &QrPlan| Some(plan.order.iter().map(|&col| kept[col as usize]).collect());
-            if !self.own[system]
-                .as_mut()
-                .is_some_and(|own| basis(&own.plan) == own.cpu().and_then(|cpu| cpu.basis.clone()))
-            {
+            let differs = |own: &mut Engine<T>| basis(&own.plan) != own.cpu().and_then(|cpu| cpu.basis.clone());
+            if self.own[system].as_mut().is_none_or(differs) {
                 let own = self.replan(form, values, |pattern| qr::analyse_part(pattern, form, &kept))?;
                 own.cpu().expect("spare rows are on the CPU").basis = basis(&own.plan);
             }

@@ -1,0 +1,91 @@
+//! Our solver and others behind one interface, for the benchmarks to time.
+
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
+mod ours;
+mod problem;
+mod rust;
+#[cfg(feature = "suitesparse")]
+pub mod suitesparse;
+
+pub use problem::{Class, Problem};
+use sparsefront::{Complex64, Device, Engine, gpus};
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The right-hand sides of the last phase.
+pub const MANY: usize = 32;
+
+/// A solver with its problem. Each call needs those above it to have been made, and returns when its work is done.
+pub trait Contender {
+    /// Forgets the analysis and the factors.
+    fn reset(&mut self) -> Result;
+
+    fn analyse(&mut self) -> Result;
+
+    fn factorize(&mut self) -> Result;
+
+    /// A solver without a call for this factorizes anew on the same analysis.
+    fn refactor(&mut self) -> Result {
+        self.factorize()
+    }
+
+    /// Solves for the first `cols` columns of the problem's b.
+    fn solve(&mut self, cols: usize) -> Result;
+
+    /// The first column of the last solve's x.
+    fn solution(&self) -> Result<Vec<Complex64>>;
+
+    fn facts(&mut self) -> Result<Option<Facts>> {
+        Ok(None)
+    }
+}
+
+/// The size of a factorization.
+pub struct Facts {
+    pub entries: u64,
+    pub flops: f64,
+    pub factor_bytes: u64,
+    /// What a solve must read of the factors.
+    pub solve_bytes: u64,
+    pub memory_bytes: u64,
+}
+
+/// The contender for a problem, unless it has no method for that.
+pub type Made<'a> = Result<Option<Box<dyn Contender + 'a>>>;
+
+pub struct Entrant {
+    pub name: &'static str,
+    pub on_gpu: bool,
+    /// Roughly how many of our flops it gets through in a second, to leave out problems that would take it too long.
+    pub pace: f64,
+    pub make: fn(&Problem) -> Made<'_>,
+}
+
+/// All that can run here. Those that end in `-host` take values, b and x in host memory.
+pub fn entrants() -> Vec<Entrant> {
+    let gpu = |name, pace, make| Entrant { name, on_gpu: true, pace, make };
+    let cpu = |name, pace, make| Entrant { name, on_gpu: false, pace, make };
+    let mut all = vec![
+        gpu("sparsefront", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, true)),
+        gpu("sparsefront-host", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, false)),
+        gpu("sparsefront-auto-host", 1e13, |problem| ours::make(problem, Device::Auto, Engine::Native, false)),
+        gpu("sparsefront-cusolver", 1e10, |problem| ours::make(problem, Device::Cuda(0), Engine::Cusolver, true)),
+        cpu("sparsefront-cpu", 2e11, |problem| ours::make(problem, Device::Cpu, Engine::Native, false)),
+        cpu("faer", 2e10, rust::faer),
+        cpu("nalgebra-sparse", 1e9, rust::nalgebra),
+    ];
+    #[cfg(feature = "suitesparse")]
+    all.extend([
+        cpu("klu", 5e8, suitesparse::klu),
+        cpu("cholmod", 2e10, suitesparse::cholmod),
+        cpu("umfpack", 1e10, suitesparse::umfpack),
+    ]);
+    let has_gpu = gpus().is_ok_and(|all| !all.is_empty());
+    all.retain(|entrant| has_gpu || !entrant.on_gpu);
+    all
+}
+
+fn widened(x: &[f64]) -> Result<Vec<Complex64>> {
+    Ok(x.iter().map(Complex64::from).collect())
+}

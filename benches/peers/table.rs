@@ -1,0 +1,48 @@
+//! The results as a page of Markdown.
+
+use std::fmt::{Error, Write};
+
+use crate::results::{HOW_RECORDED, PHASES, Results, SHARES, rounded};
+
+fn heading(page: &mut String, title: &str, labels: &[&str], numbers: &[&str]) -> Result<(), Error> {
+    let (names, rules) = ([labels, numbers].concat(), " --- |".repeat(labels.len()) + &" ---: |".repeat(numbers.len()));
+    writeln!(page, "\n## {title}\n\n| {} |\n|{rules}", names.join(" | "))
+}
+
+pub fn write(results: &Results) -> Result<String, Error> {
+    let page = &mut String::from(
+        "# Results\n\n`cargo bench --bench peers` writes this page. [Benchmarks](../benchmarks.md) has the method.\n",
+    );
+    writeln!(page, "{}", HOW_RECORDED.join("\n"))?;
+
+    if let all @ [_, ..] = &results.speed_ups()[..] {
+        heading(page, "Speed-up over cuDSS's recorded time", &["workload"], &PHASES)?;
+        let each = all.iter().map(|(row, speed_ups)| (row.workload.as_str(), *speed_ups));
+        for (name, speed_ups) in each.chain([("geometric mean", results.mean_speed_ups())]) {
+            let cell = |gain: f64| if gain < 1.0 { format!("**{gain:.2}, a loss**") } else { format!("{gain:.2}") };
+            writeln!(page, "| {name} | {} |", speed_ups.map(cell).join(" | "))?;
+        }
+        let columns = ["factor entries", "device memory, MB", "over the factor's size", SHARES[0], SHARES[1]];
+        heading(page, "Memory, and the share of the card's limits", &["workload"], &columns)?;
+        for (row, _) in all {
+            let ([.., entries, _, _, factor, _, memory], [flops, bytes]) = (row.numbers, row.shares());
+            let cells = [entries, memory / 1e6, memory / factor, flops, bytes].map(rounded);
+            writeln!(page, "| {} | {} |", row.workload, cells.join(" | "))?;
+        }
+    }
+
+    heading(page, "Milliseconds", &["workload", "solver"], &[&PHASES[..], &["backward error"]].concat())?;
+    let mut done = Vec::new();
+    for workload in results.rows.iter().filter(|row| !row.recorded).map(|row| &row.workload) {
+        if done.contains(&workload) {
+            continue;
+        }
+        done.push(workload);
+        for (k, row) in results.rows.iter().filter(|row| &row.workload == workload).enumerate() {
+            let times: Vec<_> = row.numbers[..5].iter().copied().map(rounded).collect();
+            let (name, mark) = (if k == 0 { workload } else { "" }, if row.recorded { ", recorded" } else { "" });
+            writeln!(page, "| {name} | {}{mark} | {} | {:.0e} |", row.solver, times.join(" | "), row.numbers[6])?;
+        }
+    }
+    Ok(std::mem::take(page))
+}
