@@ -84,7 +84,7 @@ KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
         const double terms = bound + fmax(empty ? reach : least, b);
         own(system.step)[i] = narrow(f);
         system.terms[Offset(blockIdx.y) * m.rows.count + i] = terms;
-        componentwise.raise(ratio(modulus(f), terms));
+        if (system.least_norm || m.norms[i] > 0) componentwise.raise(ratio(modulus(f), terms));
         most_f.raise(modulus(f));
         most_terms.raise(bound + b);
         relative_misfit.raise(ratio(modulus(misfit), terms));

@@ -88,7 +88,10 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
         let floor = if problem.last { threshold * if problem.least_norm { reach } else { of_x } } else { 0.0 };
         let empty = is_negligible::<T>(b, bound, 1.0) && bound + b <= threshold * (reach + b);
         (residual[i], terms[i]) = (narrow(f), bound + if empty { reach } else { floor }.max(b));
-        raise(&mut fit.componentwise, ratio(f.modulus(), terms[i]));
+        // A row of zeros has no bearing on a least-squares solution.
+        if problem.least_norm || m.norms[i] > 0.0 {
+            raise(&mut fit.componentwise, ratio(f.modulus(), terms[i]));
+        }
         raise(&mut fit.f, f.modulus());
         raise(&mut fit.terms, bound + b);
         raise(&mut fit.relative_misfit, ratio(misfit.modulus(), terms[i]));
