@@ -30,10 +30,10 @@ pub trait Contender {
         self.factorize()
     }
 
-    /// Solves for the first `cols` columns of the problem's b.
+    /// Solves for one copy of the problem's b, or for [`MANY`].
     fn solve(&mut self, cols: usize) -> Result;
 
-    /// The first column of the last solve's x.
+    /// The x of one copy.
     fn solution(&self) -> Result<Vec<Complex64>>;
 
     fn facts(&mut self) -> Result<Option<Facts>> {

@@ -8,11 +8,11 @@ use sparsefront::{
 
 use super::{Class, Contender, Facts, MANY, Made, Problem, Result};
 
-/// The values, b and x.
+/// The values, then b and x for one column, then for [`MANY`].
 #[expect(clippy::large_enum_variant, reason = "there is only one")]
 enum Data<T: Element> {
-    Buffers([Buffer<T>; 3]),
-    Host([Vec<T>; 3]),
+    Buffers([Buffer<T>; 5]),
+    Host([Vec<T>; 5]),
 }
 
 struct Ours<T: Element> {
@@ -42,10 +42,14 @@ impl<T: Element> Ours<T> {
         engine: Engine,
         buffers: bool,
     ) -> Result<Self> {
-        let (a, values, b) = (context.upload(entries)?, &entries.values, problem.right_sides());
-        let data = match buffers {
-            true => Data::Buffers([context.buffer(values)?, context.buffer(&b)?, context.zeros(MANY * a.cols())]),
-            false => Data::Host([values.clone(), b, vec![T::default(); MANY * a.cols()]]),
+        let (a, b) = (context.upload(entries)?, problem.right_sides());
+        let zeros = |cols| vec![T::default(); cols * a.cols()];
+        let arrays = [entries.values.clone(), b[..a.rows()].to_vec(), zeros(1), b, zeros(MANY)];
+        let data = if buffers {
+            let [values, b, x, many_b, many_x] = arrays.map(|array| context.buffer(&array));
+            Data::Buffers([values?, b?, x?, many_b?, many_x?])
+        } else {
+            Data::Host(arrays)
         };
         Ok(Self { solver: Solver::new(&context, &a)?, data, a, engine, context })
     }
@@ -76,18 +80,20 @@ impl<T: Element> Contender for Ours<T> {
     fn solve(&mut self, cols: usize) -> Result {
         let (rows, unknowns) = (self.a.rows(), self.a.cols());
         let (b, x) = match &mut self.data {
-            Data::Buffers([_, b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
-            Data::Host([_, b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
+            Data::Buffers([_, b, x, ..]) if cols == 1 => (Columns::from(&*b), ColumnsMut::from(x)),
+            Data::Host([_, b, x, ..]) if cols == 1 => (Columns::from(&*b), ColumnsMut::from(x)),
+            Data::Buffers([.., b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
+            Data::Host([.., b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
         };
         Ok(self.solver.solve_into(b, x)?)
     }
 
     fn solution(&self) -> Result<Vec<Complex64>> {
         let x = match &self.data {
-            Data::Buffers([.., x]) => x.as_slice()?,
-            Data::Host([.., x]) => x,
+            Data::Buffers([_, _, x, ..]) => x.as_slice()?,
+            Data::Host([_, _, x, ..]) => x,
         };
-        Ok(x[..self.a.cols()].iter().map(|x| x.to_complex()).collect())
+        Ok(x.iter().map(|x| x.to_complex()).collect())
     }
 
     fn facts(&mut self) -> Result<Option<Facts>> {

@@ -42,7 +42,7 @@ fn parse_natural(word: &[u8]) -> Result<usize, String> {
 /// The nearest double. `scratch` holds a Fortran `1.5D+03` while it is respelled.
 #[inline]
 pub fn parse_real(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
-    let parse = |text: &[u8]| str::from_utf8(text).ok()?.parse::<f64>().ok();
+    let parse = |text: &[u8]| fast_float2::parse::<f64, _>(text).ok();
     let value = parse(word).or_else(|| {
         scratch.clear();
         scratch.extend(word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }));
@@ -65,6 +65,35 @@ pub fn parse_integer(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> 
         value if is_integer(value) => Ok(value),
         _ => Err("is not a whole number, but the banner says `integer`".into()),
     }
+}
+
+/// Takes a valid index in plain digits, and the blanks after it, off the start of a text.
+#[inline(always)]
+pub fn take_index(text: &mut &[u8], size: usize) -> Option<usize> {
+    let (mut index, mut len) = (0_u64, 0);
+    // More digits than the largest size has are left to the caller.
+    while let Some(digit @ 0..=9) = text[..text.len().min(10)].get(len).map(|byte| byte.wrapping_sub(b'0')) {
+        (index, len) = (10 * index + u64::from(digit), len + 1);
+    }
+    end_word(text, len)?;
+    (1..=size as u64).contains(&index).then(|| index as usize - 1)
+}
+
+/// Likewise a finite number without Fortran's exponent.
+#[inline(always)]
+pub fn take_real(text: &mut &[u8]) -> Option<f64> {
+    let (value, len) = fast_float2::parse_partial::<f64, _>(*text).ok()?;
+    end_word(text, len)?;
+    value.is_finite().then_some(value)
+}
+
+#[inline(always)]
+fn end_word(text: &mut &[u8], len: usize) -> Option<()> {
+    *text = text.get(len..).filter(|rest| rest.first().is_some_and(u8::is_ascii_whitespace))?;
+    while let [b' ' | b'\t', rest @ ..] = *text {
+        *text = rest;
+    }
+    Some(())
 }
 
 #[inline]

@@ -8,7 +8,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::Matrix;
 use super::header::{Field, Header, Layout};
-use super::number::{parse_integer, parse_real};
+use super::number::{is_integer, parse_index, parse_integer, parse_real, take_index, take_real};
 use super::scanner::Scanner;
 use crate::matrix::check::diagonal_fault;
 use crate::{Complex64, Element, Error, Result, Triplets};
@@ -82,7 +82,7 @@ fn read_text(source: &mut dyn Read) -> Result<(Matrix, Field)> {
 }
 
 fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Triplets<T>> {
-    let &Header { layout, field, symmetry, rows, cols, entries } = header;
+    let &Header { layout, symmetry, rows, cols, entries, .. } = header;
     let mut matrix = Triplets { symmetry, ..Triplets::new(rows, cols) };
     let mut array_places = (layout == Layout::Array).then(|| header.array_places());
     let mut scratch = Vec::new();
@@ -91,12 +91,11 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
         if !scanner.seek_data()? {
             return Err(scanner.error(format!("the file ends after {found} of its {entries} entries")));
         }
-        let (row, col) = match array_places.as_mut().and_then(Iterator::next) {
-            Some(place) => place,
-            None => (scanner.parse_index("row index", rows)?, scanner.parse_index("column index", cols)?),
+        let place = array_places.as_mut().and_then(Iterator::next);
+        let (row, col, value) = match scanner.try_line(|text| plain_entry(text, header, place)) {
+            Some(entry) => entry,
+            None => any_entry(scanner, header, place, &rule, &mut scratch)?,
         };
-        let value = read_value(scanner, field, &mut scratch)?;
-        scanner.finish_line(&rule)?;
         if row == col
             && let Some(fault) = diagonal_fault(symmetry, value)
         {
@@ -113,9 +112,36 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
     Ok(matrix)
 }
 
-#[inline]
-fn read_value(scanner: &mut Scanner, field: Field, scratch: &mut Vec<u8>) -> Result<Complex64> {
-    Ok(match field {
+/// A row, a column and a value.
+type Entry = (usize, usize, Complex64);
+
+/// An entry as programs write it, which is most of a file. An array's comes with its `place`.
+#[inline(always)]
+fn plain_entry(text: &mut &[u8], header: &Header, place: Option<(usize, usize)>) -> Option<Entry> {
+    let (row, col) = match place {
+        Some(place) => place,
+        None => (take_index(text, header.rows)?, take_index(text, header.cols)?),
+    };
+    let re = if header.field == Field::Pattern { 1.0 } else { take_real(text)? };
+    let im = if header.field == Field::Complex { take_real(text)? } else { 0.0 };
+    (header.field != Field::Integer || is_integer(re)).then_some((row, col, Complex64::new(re, im)))
+}
+
+/// Any other entry, word by word, or what is wrong with it.
+#[inline(never)]
+fn any_entry(
+    scanner: &mut Scanner,
+    header: &Header,
+    place: Option<(usize, usize)>,
+    rule: &str,
+    scratch: &mut Vec<u8>,
+) -> Result<Entry> {
+    let mut index = |what, size| scanner.parse(what, |word| parse_index(word, size));
+    let (row, col) = match place {
+        Some(place) => place,
+        None => (index("row index", header.rows)?, index("column index", header.cols)?),
+    };
+    let value = match header.field {
         Field::Real => scanner.parse("value", |word| parse_real(word, scratch))?.into(),
         Field::Integer => scanner.parse("value", |word| parse_integer(word, scratch))?.into(),
         Field::Complex => Complex64::new(
@@ -123,7 +149,8 @@ fn read_value(scanner: &mut Scanner, field: Field, scratch: &mut Vec<u8>) -> Res
             scanner.parse("imaginary part", |word| parse_real(word, scratch))?,
         ),
         Field::Pattern => Complex64::ONE,
-    })
+    };
+    scanner.finish_line(rule).map(|()| (row, col, value))
 }
 
 /// What to tell the author of a line that holds too much.

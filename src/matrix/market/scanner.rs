@@ -2,7 +2,6 @@
 
 use std::io::Read;
 
-use super::number::parse_index;
 use crate::{Error, Result};
 
 /// The longest line, in bytes. The format itself allows 1,024 characters.
@@ -39,6 +38,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves over blanks and line ends to the next word. False at the end of the text, which counts as its last line.
+    #[inline(always)]
     pub fn seek_word(&mut self) -> Result<bool> {
         loop {
             if self.cursor == self.end && !self.refill()? {
@@ -56,6 +56,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves to the next word outside a comment. False at the end of the text.
+    #[inline(always)]
     pub fn seek_data(&mut self) -> Result<bool> {
         while self.seek_word()? {
             if self.buffer[self.cursor] != b'%' {
@@ -98,22 +99,14 @@ impl<'a> Scanner<'a> {
         Err(self.error(cause))
     }
 
-    /// Parses the next word as one of the indices 1 to `size`, and counts it from 0 instead.
-    #[inline]
-    pub fn parse_index(&mut self, what: &str, size: usize) -> Result<usize> {
-        // Indices are most of a file, so plain digits are scanned and converted in one pass.
-        let text = self.buffer.as_slice();
-        let mut end = self.cursor + usize::from(text[self.cursor] == b' ');
-        let mut index = 0;
-        while text[end].is_ascii_digit() && index <= size as u64 {
-            index = 10 * index + u64::from(text[end] - b'0');
-            end += 1;
-        }
-        if 0 < index && index <= size as u64 && text[end].is_ascii_whitespace() {
-            self.cursor = end;
-            return Ok(index as usize - 1);
-        }
-        self.parse(what, |word| parse_index(word, size))
+    /// Has `parser` take the rest of the line in one go, from text that runs on past it. If that fails or leaves a
+    /// word, nothing is taken.
+    #[inline(always)]
+    pub fn try_line<T>(&mut self, parser: impl FnOnce(&mut &[u8]) -> Option<T>) -> Option<T> {
+        let mut text = &self.buffer[self.cursor..self.end];
+        let value = parser(&mut text).filter(|_| text.first().is_some_and(|&byte| ends_line(byte)))?;
+        self.cursor = self.end - text.len();
+        Some(value)
     }
 
     /// Fails if anything but a comment is left on the line; `rule` says what the line should hold.
@@ -131,6 +124,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Replaces the lines that have been scanned with new ones. False if there are none.
+    #[cold]
     fn refill(&mut self) -> Result<bool> {
         if self.bytes_read > MAX_PADDING + BYTES_PER_ENTRY * self.data_lines {
             return Err(
