@@ -16,7 +16,10 @@ use results::{Results, Row};
 
 /// A median takes calls until it has this many or has spent this long.
 const MOST_CALLS: usize = 101;
-const TIME_FOR_CALLS: Duration = Duration::from_millis(300);
+const TIME_FOR_CALLS: Duration = Duration::from_millis(200);
+
+/// A call of more milliseconds than this is not repeated.
+const SLOW_CALL: f64 = 2000.0;
 
 #[derive(Parser)]
 struct Arguments {
@@ -90,6 +93,11 @@ fn single(call: impl FnOnce() -> Result) -> Result<f64> {
 }
 
 fn median(mut call: impl FnMut() -> Result) -> Result<f64> {
+    // The first call may allocate.
+    let first = single(&mut call)?;
+    if first > SLOW_CALL {
+        return Ok(first);
+    }
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < MOST_CALLS && start.elapsed() < TIME_FOR_CALLS {
         times.push(single(&mut call)?);

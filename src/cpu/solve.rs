@@ -9,7 +9,7 @@ use super::triangle::Triangles;
 use super::{Kind, Orientation};
 use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Element, Index, Number, filled};
+use crate::matrix::{Element, Index, Number, zeroed};
 use crate::order::Scaling;
 use crate::symbolic::{Front, Plan};
 
@@ -76,7 +76,7 @@ pub struct Vectors<T> {
 impl<T: Element> Vectors<T> {
     /// Room for up to `width` right-hand sides.
     pub fn new(plan: &Plan, width: usize) -> Result<Self> {
-        let rows = |count| filled(T::default(), count * width);
+        let rows = |count| zeroed(count * width);
         let work = plan.widest_level();
         Ok(Self { width, x: rows(plan.size())?, work: [rows(work)?, rows(work)?] })
     }
@@ -87,19 +87,19 @@ impl<T: Element> Vectors<T> {
 
     pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape) {
         self.width = shape.cols;
-        for col in 0..shape.cols {
-            let (b, mine) = (&b[shape.column(col)], self.x[col..].iter_mut().step_by(shape.cols));
-            mine.zip(mapping.order).for_each(|(mine, &row)| *mine = mapping.apply(row, b[row as usize]));
+        for (mine, &row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.order) {
+            for (col, mine) in mine[..shape.cols].iter_mut().enumerate() {
+                *mine = mapping.apply(row, b[shape.column(col).start + row as usize]);
+            }
         }
     }
 
     /// Sets x to the solution, or adds the solution to it.
     pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool) {
-        for col in 0..shape.cols {
-            let x = &mut x[shape.column(col)];
-            for (&mine, &row) in self.x[col..].iter().step_by(shape.cols).zip(mapping.order) {
-                let mine = mapping.apply(row, mine);
-                x[row as usize] = if add { x[row as usize] + mine } else { mine };
+        for (mine, &row) in self.x.chunks_exact(shape.cols.max(1)).zip(mapping.order) {
+            for (col, &mine) in mine[..shape.cols].iter().enumerate() {
+                let (mine, x) = (mapping.apply(row, mine), &mut x[shape.column(col).start + row as usize]);
+                *x = if add { *x + mine } else { mine };
             }
         }
     }

@@ -7,7 +7,7 @@ use super::solve::{Mapping, Sides, Vectors};
 use super::{Border, Delayed, Findings, Kind, Orientation, Setup, cholesky, pivoted};
 use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Element, Index, Pattern, filled};
+use crate::matrix::{Element, Index, Pattern, zeroed};
 use crate::order::Scaling;
 use crate::symbolic::Plan;
 
@@ -60,14 +60,14 @@ pub struct Exact<T> {
 impl<T: Element> Exact<T> {
     /// With `delayed` they pivot by a threshold instead of within tiles.
     pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
-        let (Setup { plan, kind, scaling }, zeros) = (setup, |len| filled(T::default(), len));
+        let Setup { plan, kind, scaling } = setup;
         let factors = match kind {
             _ if delayed => Factors::Delayed(None),
-            Kind::Cholesky => Factors::Planned { left: zeros(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
+            Kind::Cholesky => Factors::Planned { left: zeroed(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
             _ => Factors::Planned {
-                left: zeros(plan.arena)?,
-                right: zeros(pivoted::right_len(plan, *kind))?,
-                pivots: zeros(plan.size())?,
+                left: zeroed(plan.arena)?,
+                right: zeroed(pivoted::right_len(plan, *kind))?,
+                pivots: zeroed(plan.size())?,
             },
         };
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;

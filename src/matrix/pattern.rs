@@ -30,6 +30,12 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     Ok(vector)
 }
 
+/// Likewise zeros. Their pages come on first use, so the threads that use them share that cost.
+pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { memory: "host", bytes })
+}
+
 /// Compressed sparse rows of a whole matrix, each row ascending and free of duplicates.
 ///
 /// An entry's position in `indices` is its *slot*; values are stored slot by slot.

@@ -43,9 +43,8 @@ impl<T: Element> Engine<T> {
             _ if options.rounds::<T>() => cuda::Maker::Rounded(options.tuning),
             _ => cuda::Maker::Exact(options.tuning),
         };
-        let (automatic, threads) =
-            (context.device() == Device::Auto && !library, context.on_threads(rayon::current_num_threads));
-        let wanted = !automatic || placement::gpu_pays::<T>(&setup, threads);
+        let automatic = context.device() == Device::Auto && !library;
+        let wanted = !automatic || placement::gpu_pays::<T>(&setup);
         if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
         {
             match cuda::Engine::new(gpu, &setup, a, values, maker) {

@@ -1,62 +1,62 @@
-//! The automatic choice of device, from a rough model of the time of one factorization.
+//! The automatic choice of device, from a model of the seconds that a refactorization and a solve take from host memory.
+//!
+//! The constants are least-squares fits to the public matrices and small meshes, on an H100 and 16 Xeon cores. The two
+//! devices are level at well under a millisecond. There a GPU is bound by its chain of dependent steps and the CPU
+//! gains little from threads, so neither's peak rate appears.
 
 use super::Analysis;
 use crate::Error;
-use crate::cpu::Setup;
+use crate::cpu::{Kind, Setup};
 use crate::device::{Gpu, runtime};
 use crate::matrix::Element;
 use crate::symbolic::qr::QrPlan;
 
-/// Seconds of one CPU thread for each flop, and for each entry of the factor.
-const CPU_FLOP: f64 = 1.0 / 30e9;
-const CPU_ENTRY: f64 = 10e-9;
+/// The CPU's seconds for each flop, each entry of the factors and each row.
+const CPU_CHOLESKY: [f64; 3] = [0.0, 8.2e-9, 170e-9];
+const CPU_PIVOTED: [f64; 3] = [0.0, 14e-9, 710e-9];
+const CPU_LEFT_LOOKING: [f64; 3] = [0.17e-9, 13e-9, 30e-9];
+const CPU_QR: [f64; 3] = [0.25e-9, 2.8e-9, 47e-9];
 
-/// Threads beyond this many add little, since the top of the tree and the memory bus limit them.
-const USEFUL_THREADS: usize = 8;
+/// The GPU's seconds at the least, for each level, and for each pivot of each level's largest front.
+const GPU_CHOLESKY: [f64; 3] = [30e-6, 2.7e-6, 0.92e-6];
+const GPU_PIVOTED: [f64; 3] = [62e-6, 0.0, 1.6e-6];
+const GPU_QR: [f64; 3] = [120e-6, 0.0, 2.9e-6];
 
-/// Seconds of a GPU for each flop, for each level, and for each pivot of a level's largest front.
-const GPU_FLOP: f64 = 1.0 / 10e12;
-const GPU_LEVEL: f64 = 30e-6;
-const GPU_PIVOT: f64 = 0.4e-6;
+/// Under this many seconds of the left-looking route, no fronts on a GPU are clearly faster.
+pub const LEAST_FOR_GPU: f64 = 250e-6;
 
-/// For QR: seconds of one CPU thread and of a GPU for each flop, and of a GPU for each reflector of a level's largest
-/// front. Estimates.
-const CPU_QR_FLOP: f64 = 1.0 / 8e9;
-const GPU_QR_FLOP: f64 = 1.0 / 2e12;
-const GPU_REFLECTOR: f64 = 3e-6;
+/// Over this many, planning the fronts takes longer than starting CUDA to see whether there is a GPU for them.
+pub const COSTLY_PLAN: f64 = 30e-3;
 
-/// Starting CUDA takes about a second, which a saving under this many seconds needs hundreds of factorizations to repay.
-const LEAST_SAVING: f64 = 5e-3;
-
-/// Seconds of the left-looking route for each flop, and for each entry of the factors. Estimates.
-const LEFT_LOOKING_FLOP: f64 = 0.5e-9;
-const LEFT_LOOKING_ENTRY: f64 = 3e-9;
-
-/// Whether left-looking LU takes so long that a GPU could save enough.
-pub fn gpu_may_pay<T: Element>(analysis: &Analysis) -> bool {
-    let flops = analysis.flops() * if T::IS_COMPLEX { 4.0 } else { 1.0 };
-    2.0 * (flops * LEFT_LOOKING_FLOP + analysis.factor_entries() as f64 * LEFT_LOOKING_ENTRY) > LEAST_SAVING
+fn cpu_seconds<T: Element>([flop, entry, row]: [f64; 3], flops: f64, entries: u64, rows: usize) -> f64 {
+    let parts = if T::IS_COMPLEX { 2.0 } else { 1.0 };
+    parts * (parts * flops * flop + entries as f64 * entry + rows as f64 * row)
 }
 
-pub fn gpu_pays<T: Element>(setup: &Setup, threads: usize) -> bool {
-    let (plan, sides) = (&setup.plan, setup.kind.sides() as f64);
-    let flops = sides * plan.flops * if T::IS_COMPLEX { 4.0 } else { 1.0 };
-    let cpu = (flops * CPU_FLOP + sides * plan.factor_entries as f64 * CPU_ENTRY) / threads.min(USEFUL_THREADS) as f64;
-    let latency = plan.levels.iter().map(|level| {
-        let pivots = plan.fronts[level.fronts.clone()].iter().map(|front| front.pivots).max().unwrap_or(0);
-        GPU_LEVEL + GPU_PIVOT * f64::from(pivots)
-    });
-    cpu - (flops * GPU_FLOP + latency.sum::<f64>()) > LEAST_SAVING
+fn gpu_seconds([least, level, pivot]: [f64; 3], most_pivots: impl Iterator<Item = Option<usize>>) -> f64 {
+    least + most_pivots.map(|pivots| level + pivot * pivots.unwrap_or(0) as f64).sum::<f64>()
 }
 
-pub fn gpu_pays_for_qr<T: Element>(plan: &QrPlan, threads: usize) -> bool {
-    let flops = plan.flops * if T::IS_COMPLEX { 4.0 } else { 1.0 };
-    let cpu = (flops * CPU_QR_FLOP + plan.arena as f64 * CPU_ENTRY) / threads.min(USEFUL_THREADS) as f64;
-    let latency = plan.levels.iter().map(|level| {
-        let reflectors = plan.fronts[level.clone()].iter().map(|front| front.reflectors()).max().unwrap_or(0);
-        GPU_LEVEL + GPU_REFLECTOR * reflectors as f64
-    });
-    cpu - (flops * GPU_QR_FLOP + latency.sum::<f64>()) > LEAST_SAVING
+pub fn left_looking_seconds<T: Element>(analysis: &Analysis, rows: usize) -> f64 {
+    cpu_seconds::<T>(CPU_LEFT_LOOKING, analysis.flops(), analysis.factor_entries(), rows)
+}
+
+pub fn seconds_on_gpu(Setup { plan, kind, .. }: &Setup) -> f64 {
+    let levels = plan.levels.iter().map(|level| &plan.fronts[level.fronts.clone()]);
+    let most_pivots = levels.map(|fronts| fronts.iter().map(|front| front.pivots as usize).max());
+    gpu_seconds(if *kind == Kind::Cholesky { GPU_CHOLESKY } else { GPU_PIVOTED }, most_pivots)
+}
+
+pub fn gpu_pays<T: Element>(setup: &Setup) -> bool {
+    let (plan, rates) = (&setup.plan, if setup.kind == Kind::Cholesky { CPU_CHOLESKY } else { CPU_PIVOTED });
+    let entries = setup.kind.sides() as u64 * plan.factor_entries;
+    seconds_on_gpu(setup) < cpu_seconds::<T>(rates, plan.flops, entries, plan.size())
+}
+
+pub fn gpu_pays_for_qr<T: Element>(plan: &QrPlan) -> bool {
+    let levels = plan.levels.iter().map(|level| &plan.fronts[level.clone()]);
+    let gpu = gpu_seconds(GPU_QR, levels.map(|fronts| fronts.iter().map(|front| front.reflectors()).max()));
+    gpu < cpu_seconds::<T>(CPU_QR, plan.flops, plan.arena as u64, plan.rows() + plan.cols())
 }
 
 /// Notes that the automatic device is moving to the CPU, because an engine could not be made on the GPU.

@@ -68,16 +68,18 @@ impl<T: Element> Factorization<T> {
             || analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64
     }
 
-    /// Whether to take it. Fronts are planned here only if there is a GPU that could gain by them.
+    /// Whether to take it. Fronts are planned here only if a GPU could gain by them.
     pub(super) fn looks_left(&self, kind: Kind, analysis: &Analysis) -> Result<bool> {
         if !(self.may_look_left(kind) && self.sparse_enough(analysis)) {
             return Ok(false);
         }
         let automatic = self.options.route == Route::Auto && self.context.device() == Device::Auto;
-        if !(automatic && placement::gpu_may_pay::<T>(analysis) && self.context.gpu().is_some()) {
+        let seconds = placement::left_looking_seconds::<T>(analysis, self.matrix.rows());
+        let no_gpu = || self.context.gpu().is_none();
+        if !automatic || seconds < placement::LEAST_FOR_GPU || (seconds > placement::COSTLY_PLAN && no_gpu()) {
             return Ok(true);
         }
         let setup = Setup { plan: analysis.fronts(&self.context)?, kind, scaling: None };
-        Ok(!placement::gpu_pays::<T>(&setup, 1))
+        Ok(seconds <= placement::seconds_on_gpu(&setup) || no_gpu())
     }
 }

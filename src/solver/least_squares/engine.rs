@@ -35,8 +35,7 @@ impl<T: Element> Engine<T> {
         // cuSOLVER refuses a matrix without columns.
         let library = options.engine == crate::Engine::Cusolver && plan.cols() > 0;
         let automatic = context.device() == Device::Auto && options.engine != crate::Engine::Cusolver;
-        let wanted =
-            !automatic || placement::gpu_pays_for_qr::<T>(plan, context.on_threads(rayon::current_num_threads));
+        let wanted = !automatic || placement::gpu_pays_for_qr::<T>(plan);
         if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
         {
             match cuda::qr::Engine::new(gpu, plan, a.host(), values, (!library).then_some(options.tuning)) {
