@@ -6,7 +6,14 @@ use crate::least_squares::rectangle;
 use crate::support::*;
 
 /// The shared tests that solve for fewer equations than unknowns, or count on our own set-up.
-const NOT_SHARED: &[&str] = &["analysis_sets_up", "empty_fits", "random_ranks", "rank_tolerance"];
+const NOT_SHARED: &[&str] = &[
+    "analysis_sets_up",
+    "decaying_right_sides",
+    "empty_fits",
+    "random_ranks",
+    "rank_tolerance",
+    "very_wide_and_deficient",
+];
 
 pub fn register(suite: &mut Suite) {
     suite.on_cusolver(NOT_SHARED, |suite| {
