@@ -127,6 +127,9 @@ impl<T: Element> Factorization<T> {
 
     /// Factorizes these values, which are in the caller's order, or else the unvetted or the uploaded ones.
     pub fn factorize(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {
+        if given.is_some() {
+            self.give_up_fronts();
+        }
         (self.fallback, self.rematched, self.stale) = (None, false, true);
         self.report.forget_values();
         let (start, analyses, unvetted) = (Instant::now(), self.report.analyses, std::mem::take(&mut self.unvetted));

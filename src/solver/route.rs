@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use super::engine::Engine;
 use super::factorization::Factorization;
 use super::{Analysis, placement};
 use crate::cpu::{Kind, Setup};
@@ -66,6 +67,17 @@ impl<T: Element> Factorization<T> {
     pub(super) fn sparse_enough(&self, analysis: &Analysis) -> bool {
         self.options.route == Route::LeftLooking
             || analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64
+    }
+
+    /// Takes it from now on, if fronts were chosen only for a GPU and the last values had to leave that.
+    pub(super) fn give_up_fronts(&mut self) {
+        let left_gpu = |engine: &Engine<T>| engine.device != Device::Cpu && self.may_look_left(engine.setup.kind);
+        let open = self.fallback.is_some()
+            && self.engine.as_ref().is_some_and(left_gpu)
+            && self.options.analysis.as_ref().is_some_and(|analysis| self.sparse_enough(analysis));
+        if open {
+            (self.options.route, self.engine) = (Route::LeftLooking, None);
+        }
     }
 
     /// Whether to take it. Fronts are planned here only if a GPU could gain by them.

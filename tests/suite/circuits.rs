@@ -14,6 +14,7 @@ pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines: left_looking_reducible, left_looking_refusals, left_looking_drifting_scale);
     each_type!(suite.on_engines: left_looking_spectrum, left_looking_buffers);
     suite.on_engines("automatic_route", &[], automatic_route);
+    suite.on_gpu("f64::automatic_device_follows_the_work", &[], automatic_device);
     suite.on_engines("one_analysis_serves_each_route", &[], one_analysis_serves_each_route);
     suite.add("routes_as_text", &[], routes_as_text);
     suite.add("left_looking_rails_cause_no_fill", &[], rails_cause_no_fill);
@@ -171,6 +172,32 @@ fn automatic_route(engine: &Engine) -> Outcome {
         check_solves(&mut solver, &a, 1)?;
         assert_eq!((solver.report().route, solver.report().device), (route, engine.device));
     }
+    Ok(())
+}
+
+fn automatic_device(engine: &Engine) -> Outcome {
+    let context = SparseContext::builder().device(Device::Auto).build()?;
+    let place = |solver: &Solver<f64>| (solver.report().route, solver.report().device);
+    let mut small = on_route(&context, Route::Auto, &unsymmetric(&patterns::chain(100)))?;
+    small.factorize()?;
+    assert_eq!(place(&small), (Route::LeftLooking, Device::Cpu));
+
+    // Many small pieces, of which the last can be made singular but for one rounding.
+    let mut a = Triplets::new(20_000, 20_000);
+    for at in (0..a.rows).step_by(2) {
+        let block = if at + 2 < a.rows { [4.0, 1.0, 2.0, 3.0] } else { [1.0, -1.0, -1.0, 2.0] };
+        (0..4).for_each(|k| a.push(at + k / 2, at + k % 2, block[k]));
+    }
+    let (mut solver, mut weak) = (on_route(&context, Route::Auto, &a)?, a.clone());
+    check_solves(&mut solver, &a, 1)?;
+    assert_eq!(place(&solver), (Route::Fronts, engine.device));
+    weak.values[a.values.len() - 1] = 1.0 + f64::EPSILON;
+    solver.refactor(&weak.values)?;
+    solver.solve(&known_solution(&weak, 1).1)?;
+    assert_eq!(place(&solver), (Route::Fronts, Device::Cpu));
+    solver.refactor(&a.values)?;
+    check_solves(&mut solver, &a, 1)?;
+    assert_eq!(place(&solver), (Route::LeftLooking, Device::Cpu));
     Ok(())
 }
 
