@@ -6,7 +6,7 @@ use crate::results::{HOW_RECORDED, PHASES, Results, SHARES};
 
 const LEFT: f64 = 110.0;
 const TOP: f64 = 62.0;
-const PANEL: f64 = 140.0;
+const PANEL: f64 = 156.0;
 const ROW: f64 = 19.0;
 
 /// A speed-up of 1 lies this far into its panel, and each doubling adds this much.
