@@ -86,6 +86,12 @@ pub enum Error {
     )]
     RankNeedsCpu,
 
+    /// The rows of a rank-deficient matrix gave one rank, and its columns another.
+    #[error(
+        "the rank is about {rank}, but the singular values have no clear gap at its tolerance: set another tolerance"
+    )]
+    RankUnclear { rank: usize },
+
     /// The solution overflows, or underflows to zero.
     #[error("the solution for right-hand side {col} is outside the range of the element type")]
     OutOfRange { col: usize },
@@ -163,6 +169,7 @@ impl Error {
             | Self::Singular { .. }
             | Self::NeedsCpu { .. }
             | Self::RankNeedsCpu
+            | Self::RankUnclear { .. }
             | Self::OutOfRange { .. }
             | Self::Doubtful { .. }
             | Self::NotConverged { .. }

@@ -10,6 +10,7 @@ const NOT_SHARED: &[&str] = &[
     "analysis_sets_up",
     "decaying_right_sides",
     "empty_fits",
+    "misleading_pivots",
     "random_ranks",
     "rank_tolerance",
     "very_wide_and_deficient",

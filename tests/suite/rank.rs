@@ -13,6 +13,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::rank_tolerance", &[], tolerances);
     suite.on_engines("f64::very_wide_and_deficient", &[], very_wide);
     suite.on_engines("f64::many_small_singular_values", &[], many_small);
+    suite.on_engines("f64::misleading_pivots", &[], pivots_mislead);
     suite.on_engines("f64::floating_surface", &[], floating_surface);
 }
 
@@ -196,6 +197,25 @@ fn many_small(engine: &Engine) -> Outcome {
         solver.solve(&vec![1.0; a.rows])?;
         assert_eq!(solver.report().rank, Some(a.cols - dependent));
         assert!((solver.report().residual_norm.unwrap() - (1.0 + dependent as f64).sqrt()).abs() <= 1e-6);
+    }
+    Ok(())
+}
+
+/// Well-conditioned matrices with an empty row, in which partial pivoting picks the first columns. Their inverse grows
+/// by half or more with each row.
+fn pivots_mislead(engine: &Engine) -> Outcome {
+    for (size, band) in [(30, 2), (60, 2), (100, 2), (engine.size(120, 300), 2), (60, 61), (100, 101)] {
+        let mut a = Triplets::<f64>::new(size + 1, size + 2);
+        for row in 0..size {
+            (row..a.cols.min(row + band + 1)).for_each(|col| a.push(row, col, if col == row { 1.0 } else { -0.9 }));
+        }
+        let b = Random(1).vector(a.rows);
+        for (stored, operation) in [(a.clone(), Operation::Plain), (adjoint(&a), Operation::Adjoint)] {
+            for ordering in [Ordering::Auto, Ordering::Natural] {
+                let mut solver = engine.solver_with(&stored, Options::new().ordering(ordering))?;
+                check_basic(&mut solver, &stored, (&Svd::new(&stored), size), operation, &b)?;
+            }
+        }
     }
     Ok(())
 }

@@ -34,40 +34,54 @@ const SPARE: f64 = 4.0;
 /// A round of step 3 costs about as much as this many columns in step 2.
 const COLUMNS_PER_ROUND: usize = 8;
 
-/// Sets the basis of an engine that has spare rows, and returns the rank.
+/// Sets the basis of an engine that has spare rows. It returns the rank, and about the basis's smallest singular value.
 ///
 /// Singular values up to `threshold` count as zero. They are those of the matrix with these `values`, slot by slot,
 /// which is scaled to a norm of about 1.
-pub fn choose_basis<T: Element>(engine: &mut Engine<T>, values: &[T], threshold: f64) -> Result<usize> {
-    let (plan, factors) = (engine.factors.plan.clone(), &mut engine.factors);
-    let mut entries = filled(T::default(), plan.slots.len())?;
-    for (entry, &slot) in entries.iter_mut().zip(&plan.slots).filter(|&(_, &slot)| slot != NONE) {
-        *entry = if plan.form.adjoint { values[slot as usize].conjugate() } else { values[slot as usize] };
-    }
+pub fn choose_basis<T: Element>(engine: &mut Engine<T>, values: &[T], threshold: f64) -> Result<(usize, f64)> {
+    let factors = &mut engine.factors;
+    let entries = entries_of(factors, values)?;
     let (mut basis, doubtful) = keep_well_conditioned(factors, &entries, threshold)?;
+    let mut settle =
+        |basis: Vec<bool>, smallest| Ok((engine.basis.insert(basis).iter().filter(|&&kept| kept).count(), smallest));
     let rounds = doubtful.len() / COLUMNS_PER_ROUND;
     if rounds > 0 {
         let mut all = basis.clone();
         doubtful.iter().for_each(|&col| all[col] = true);
-        if deflate(factors, &entries, &mut all, threshold, Some(rounds))? {
-            return Ok(engine.basis.insert(all).iter().filter(|&&kept| kept).count());
+        if let Some(smallest) = deflate(factors, &entries, &mut all, threshold, Some(rounds))? {
+            return settle(all, smallest);
         }
         keep_well_conditioned(factors, &entries, threshold)?;
     }
     independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
-    deflate(factors, &entries, &mut basis, threshold, None)?;
-    Ok(engine.basis.insert(basis).iter().filter(|&&kept| kept).count())
+    let smallest = deflate(factors, &entries, &mut basis, threshold, None)?;
+    settle(basis, smallest.expect("only a limit makes it give up"))
 }
 
-/// Takes columns out of the basis while it has a null vector, and says whether none is left. With a limit on the rounds
-/// it also gives up if the vector overflows.
+/// Whether the singular values of an engine's basis are all above `least`, for `values` as [`choose_basis`] takes them.
+pub fn basis_exceeds<T: Element>(engine: &mut Engine<T>, values: &[T], least: f64) -> Result<bool> {
+    let (entries, mut basis) = (entries_of(&engine.factors, values)?, engine.basis.clone().expect("it has a basis"));
+    Ok(deflate(&mut engine.factors, &entries, &mut basis, least, Some(1))?.is_some())
+}
+
+/// The entries of the plan's matrix, with zeros in the spare rows.
+fn entries_of<T: Element>(Factors { plan, .. }: &Factors<T>, values: &[T]) -> Result<Vec<T>> {
+    let mut entries = filled(T::default(), plan.slots.len())?;
+    for (entry, &slot) in entries.iter_mut().zip(&plan.slots).filter(|&(_, &slot)| slot != NONE) {
+        *entry = if plan.form.adjoint { values[slot as usize].conjugate() } else { values[slot as usize] };
+    }
+    Ok(entries)
+}
+
+/// Takes columns out of the basis while it has a null vector, and then gives its smallest singular value. With a limit
+/// on the rounds it gives up there, or if the vector overflows.
 fn deflate<T: Element>(
     factors: &mut Factors<T>,
     entries: &[T],
     basis: &mut [bool],
     threshold: f64,
     rounds: Option<usize>,
-) -> Result<bool> {
+) -> Result<Option<f64>> {
     let (plan, mut values) = (factors.plan.clone(), filled(T::default(), entries.len())?);
     let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), factors.work_len())?);
     for _ in 0..rounds.unwrap_or(usize::MAX) {
@@ -84,10 +98,10 @@ fn deflate<T: Element>(
         match largest {
             Some(_) if smallest == 0.0 && rounds.is_some() => break,
             Some(col) if smallest <= threshold => basis[col] = false,
-            _ => return Ok(true),
+            _ => return Ok(Some(smallest)),
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 /// Factorizes, and gives whether each column was kept, and those of the others that may yet be independent.

@@ -18,7 +18,7 @@ mod rows;
 mod scale;
 mod sweeps;
 
-pub use basis::{NOISE, choose_basis};
+pub use basis::{NOISE, basis_exceeds, choose_basis};
 pub use check::{FITS, Fit};
 pub use engine::Engine;
 pub use front::PANEL;

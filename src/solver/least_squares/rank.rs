@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::LeastSquares;
 use super::engine::Engine;
-use crate::cpu::qr::{Equilibration, NOISE, Scaled, choose_basis, choose_rows};
+use crate::cpu::qr::{Equilibration, NOISE, Scaled, basis_exceeds, choose_basis, choose_rows};
 use crate::device::{Device, SparseMatrix};
 use crate::matrix::{Element, Pattern, filled};
 use crate::order::Ordering;
@@ -48,7 +48,16 @@ pub struct Deficiency<T> {
     scaled: Vec<T>,
     /// The system that has the form of the main factors. Its basis gives the rank.
     tall: usize,
+    rank: usize,
+    /// Up to this a singular value counts as zero.
+    threshold: f64,
+    /// The smallest one of that basis.
+    smallest: f64,
 }
+
+/// Good rows of a basis lower its smallest singular value by at most the root of its rows times its columns. This
+/// leaves room for the errors of the two estimates.
+const SLACK: f64 = 16.0;
 
 impl<T: Element> LeastSquares<T> {
     /// Finds the rank and returns it. If it is not full, A x = b gets its factors.
@@ -73,10 +82,10 @@ impl<T: Element> LeastSquares<T> {
             self.replan(form, &values, |pattern| Ok(qr::analyse(pattern, form, &order)?.0))?;
         }
         let engine = self.own[tall].as_mut().and_then(Engine::cpu).expect("spare rows are on the CPU");
-        let rank = self.context.on_threads(|| choose_basis(engine, &scaled, threshold))?;
+        let (rank, smallest) = self.context.on_threads(|| choose_basis(engine, &scaled, threshold))?;
         (self.report.rank, self.report.rungs.column_pivoting) = (Some(rank), true);
         if rank < plan.cols() {
-            self.deficiency = Some(Deficiency { values, scaled, tall });
+            self.deficiency = Some(Deficiency { values, scaled, tall, rank, threshold, smallest });
             self.prepare(0)?;
             self.describe(Some(0));
         }
@@ -101,25 +110,47 @@ impl<T: Element> LeastSquares<T> {
     /// Gives a system an engine that has the current values and its basis, and says how to scale them.
     fn load(&mut self, system: usize, deficiency: Option<&Deficiency<T>>) -> Result<Equilibration> {
         let form = Form { adjoint: system == 1, spares: deficiency.is_some() };
-        let Some(Deficiency { values, scaled, tall }) = deficiency else {
+        let Some(deficiency) = deficiency else {
             let values = self.main.as_ref().expect("the rank is full").values()?;
             if self.own[system].as_ref().is_none_or(|engine| engine.plan.form != form) {
                 self.replan(form, &values, |pattern| Ok(qr::analyse(pattern, form, &Ordering::Auto)?.0))?;
             }
             return self.own[system].as_mut().expect("it has a plan").set_slots(&values).map(|()| self.equilibration);
         };
-        if system != *tall {
-            // A plan for all its unknowns would be dense in as many of them as one equation has.
-            let engine = self.own[*tall].as_mut().and_then(Engine::cpu).expect("it gave the rank");
-            let kept = choose_rows(engine, scaled)?;
-            let basis = |plan: &QrPlan| Some(plan.order.iter().map(|&col| kept[col as usize]).collect());
-            let differs = |own: &mut Engine<T>| basis(&own.plan) != own.cpu().and_then(|cpu| cpu.basis.clone());
-            if self.own[system].as_mut().is_none_or(differs) {
-                let own = self.replan(form, values, |pattern| qr::analyse_part(pattern, form, &kept))?;
-                own.cpu().expect("spare rows are on the CPU").basis = basis(&own.plan);
-            }
+        if system != deficiency.tall {
+            self.match_basis(form, deficiency)?;
         }
-        self.own[system].as_mut().expect("it has a plan").set_slots(values).map(|()| Equilibration::Columns)
+        self.own[system].as_mut().expect("it has a plan").set_slots(&deficiency.values).map(|()| Equilibration::Columns)
+    }
+
+    /// Gives the system of this form, which is not the tall one, as large a basis as that has.
+    fn match_basis(&mut self, form: Form, deficiency: &Deficiency<T>) -> Result<()> {
+        const ON_CPU: &str = "spare rows are on the CPU";
+        let (context, system) = (self.context.clone(), usize::from(form.adjoint));
+        let &Deficiency { ref values, ref scaled, tall, rank, threshold, smallest } = deficiency;
+        // A plan for all its unknowns would be dense in as many of them as one equation has.
+        let kept = choose_rows(self.own[tall].as_mut().and_then(Engine::cpu).expect(ON_CPU), scaled)?;
+        let basis = |plan: &QrPlan| Some(plan.order.iter().map(|&col| kept[col as usize]).collect());
+        let differs = |own: &mut Engine<T>| basis(&own.plan) != own.cpu().and_then(|cpu| cpu.basis.clone());
+        if self.own[system].as_mut().is_none_or(differs) {
+            let own = self.replan(form, values, |pattern| qr::analyse_part(pattern, form, &kept))?;
+            own.cpu().expect(ON_CPU).basis = basis(&own.plan);
+        }
+        let least = smallest / (SLACK * (kept.len() as f64 * rank.max(1) as f64).sqrt());
+        let own = self.own[system].as_mut().and_then(Engine::cpu).expect(ON_CPU);
+        if kept.iter().filter(|&&kept| kept).count() == rank
+            && context.on_threads(|| basis_exceeds(own, scaled, least))?
+        {
+            return Ok(());
+        }
+
+        // Partial pivoting bounds L but not its inverse, so the rows that it picks can be dependent.
+        let whole = self.replan(form, values, |pattern| Ok(qr::analyse(pattern, form, &Ordering::Auto)?.0))?;
+        let whole = whole.cpu().expect(ON_CPU);
+        if context.on_threads(|| choose_basis(whole, scaled, threshold))?.0 == rank {
+            return Ok(());
+        }
+        Err(Error::RankUnclear { rank })
     }
 
     /// Replaces the engine of the system that has this form.
