@@ -132,9 +132,15 @@ pub enum Error {
     #[error("{call} failed: {cause}")]
     Device { call: &'static str, cause: String },
 
-    /// An allocation failed.
-    #[error("out of {memory} memory: could not allocate {bytes} bytes")]
-    OutOfMemory { memory: &'static str, bytes: u64 },
+    /// There is too little `"host"`, `"pinned host"` or `"device"` memory.
+    ///
+    /// Where the whole need of a solver is known, `needed` is that, and `free` includes the part that it already holds.
+    /// Otherwise they are of the allocation that failed. A host's allocator refuses without saying what is free.
+    #[error(
+        "out of {memory} memory: {needed} bytes are needed{}",
+        free.map(|free| format!(", and {free} are free")).unwrap_or_default()
+    )]
+    OutOfMemory { memory: &'static str, needed: u64, free: Option<u64> },
 }
 
 /// The broad cause of an [`Error`].
@@ -198,6 +204,11 @@ impl Error {
             _ => {}
         }
         self
+    }
+
+    /// The host's allocator has refused this many elements.
+    pub(crate) fn no_room_for<T>(len: usize) -> Self {
+        Self::OutOfMemory { memory: "host", needed: (len as u64).saturating_mul(size_of::<T>() as u64), free: None }
     }
 
     /// Fails with [`Error::Length`] unless the two counts agree.

@@ -5,13 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::adopt::Adopted;
-use super::call::call;
 use super::handle::{Context, log_failure};
 use super::list::device_handle;
 use super::memory::Allocation;
 use super::runtime::{check_enabled, note_failure};
 use super::sparse::SparseHandle;
-use super::{Blas, GpuInfo, Kernel, MemoryManager, Pointer, Program, ProgramCache, Source, Stream, gpus};
+use super::{Blas, GpuInfo, Kernel, Pointer, Program, ProgramCache, Source, Stream, gpus};
 use crate::matrix::Precision;
 use crate::{Error, Result};
 
@@ -127,14 +126,6 @@ impl Gpu {
 
     pub(super) fn is_retired(&self) -> bool {
         self.retired.load(Ordering::Acquire)
-    }
-
-    /// The device memory that no process holds, and that the limit allows.
-    pub fn free_bytes(&self) -> Result<usize> {
-        let (_current, mut free) = (self.stream.enter()?, 0);
-        // SAFETY: the driver writes two integers.
-        unsafe { call!(cuda::cuMemGetInfo_v2(&mut free, &mut 0)) }?;
-        Ok(MemoryManager::of_gpu(self.info.ordinal).room().min(free as u64) as usize)
     }
 
     pub fn with_blas<R>(&self, work: impl FnOnce(&mut Blas) -> Result<R>) -> Result<R> {

@@ -64,9 +64,13 @@ impl MemoryManager {
 
     /// Runs `allocate` if the limit allows, and books the bytes until the charge drops.
     pub(super) fn charge<R>(self, bytes: u64, allocate: impl FnOnce() -> Result<R>) -> Result<(R, Charge)> {
-        let booked =
-            self.with_account(|account| (bytes <= account.room()).then(|| account.pending += u128::from(bytes)));
-        booked.ok_or(Error::OutOfMemory { memory: "device", bytes })?;
+        self.with_account(|account| match account.room() {
+            room if room < bytes => Err(Error::OutOfMemory { memory: "device", needed: bytes, free: Some(room) }),
+            _ => {
+                account.pending += u128::from(bytes);
+                Ok(())
+            }
+        })?;
         let allocation = allocate();
         self.with_account(|account| {
             account.pending -= u128::from(bytes);

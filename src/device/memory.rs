@@ -46,7 +46,7 @@ pub(super) fn allocation_bytes<T>(len: usize) -> usize {
 /// Checks the status of an allocation.
 pub(super) fn allocated(status: cuda::CUresult, call: &'static str, memory: &'static str, bytes: usize) -> Result<()> {
     if status == cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-        return Err(Error::OutOfMemory { memory, bytes: bytes as u64 });
+        return Err(Error::OutOfMemory { memory, needed: bytes as u64, free: None });
     }
     status.check(call)
 }
@@ -70,7 +70,13 @@ impl Allocation {
                 |address| call!(cuda::cuMemFree_v2(address)),
             )
         };
-        let (memory, charge) = MemoryManager::of_gpu(stream.context().ordinal).charge(bytes as u64, allocate)?;
+        let charged = MemoryManager::of_gpu(stream.context().ordinal).charge(bytes as u64, allocate);
+        let (memory, charge) = charged.map_err(|mut error| {
+            if let Error::OutOfMemory { free: free @ None, .. } = &mut error {
+                *free = stream.free_bytes().ok();
+            }
+            error
+        })?;
         Ok(Self { memory, _charge: Some(charge) })
     }
 
@@ -208,6 +214,14 @@ impl<T> Drop for DeviceBuffer<T> {
 }
 
 impl Stream {
+    /// The device memory that no process holds, and that the limit allows.
+    pub fn free_bytes(&self) -> Result<u64> {
+        let (_current, mut free) = (self.enter()?, 0);
+        // SAFETY: the driver writes two integers.
+        unsafe { call!(cuda::cuMemGetInfo_v2(&mut free, &mut 0)) }?;
+        Ok(MemoryManager::of_gpu(self.context().ordinal).room().min(free as u64))
+    }
+
     /// Queues a copy of `len` elements from the host.
     ///
     /// # Safety

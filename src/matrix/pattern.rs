@@ -24,16 +24,19 @@ pub fn check_size(what: &'static str, size: usize) -> Result<()> {
 /// `len` copies of `value`, or an error where `vec!` would abort.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     let mut vector = Vec::new();
-    let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: "host", bytes })?;
+    vector.try_reserve_exact(len).map_err(|_| Error::no_room_for::<T>(len))?;
     vector.resize(len, value);
     Ok(vector)
 }
 
 /// Likewise zeros. Their pages come on first use, so the threads that use them share that cost.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-    bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { memory: "host", bytes })
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::no_room_for::<T>(len))
+}
+
+/// Makes room for `more` elements in a growing list, or fails where `push` would abort.
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+    list.try_reserve(more).map_err(|_| Error::no_room_for::<T>(list.len().saturating_add(more)))
 }
 
 /// Compressed sparse rows of a whole matrix, each row ascending and free of duplicates.

@@ -69,7 +69,7 @@ impl<T: Element> Triplets<T> {
         (self.values.try_reserve_exact(more))
             .and_then(|()| self.row_indices.try_reserve_exact(more))
             .and_then(|()| self.col_indices.try_reserve_exact(more))
-            .map_err(|_| Error::OutOfMemory { memory: "host", bytes })
+            .map_err(|_| Error::OutOfMemory { memory: "host", needed: bytes, free: None })
     }
 
     /// The listed entries as (row, column, value), without their mirror images.

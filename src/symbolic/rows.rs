@@ -99,8 +99,7 @@ impl FrontTree {
 
     /// Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
     fn reserve_rows(&mut self, more: usize) -> Result<()> {
-        let bytes = (self.rows.len().saturating_add(more) as u64).saturating_mul(size_of::<Index>() as u64);
-        self.rows.try_reserve(more).map_err(|_| Error::OutOfMemory { memory: "host", bytes })
+        self.rows.try_reserve(more).map_err(|_| Error::no_room_for::<Index>(self.rows.len().saturating_add(more)))
     }
 }
 

@@ -152,7 +152,7 @@ fn memory_manager(engine: &Engine) -> Outcome {
     assert_eq!(manager.limit(), Some(limit));
     manager.set_limit(None);
     fits?;
-    assert_refused!(too_much, Error::OutOfMemory { memory: "device", bytes: 88 });
+    assert_refused!(too_much, Error::OutOfMemory { memory: "device", needed: 88, free: Some(80) });
     assert_refused!(factorized, Error::OutOfMemory { memory: "device", .. });
     solver.factorize()?;
     assert!(manager.used() - start >= solver.report().memory_bytes);

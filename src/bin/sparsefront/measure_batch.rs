@@ -126,7 +126,7 @@ impl<T: Element> Csr<T> {
 fn room<T>(rows: usize, count: usize) -> Result<Vec<T>> {
     let (mut vector, len) = (Vec::new(), rows.saturating_mul(count));
     let bytes = len.saturating_mul(size_of::<T>()) as u64;
-    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: "host", bytes })?;
+    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: "host", needed: bytes, free: None })?;
     Ok(vector)
 }
 

@@ -77,8 +77,7 @@ pub fn reciprocal<T: Element>(z: T) -> T {
 /// Makes room for more of a factor, or fails where `push` would abort.
 fn reserve<T>(factor: &mut Vec<T>, more: usize) -> Result<()> {
     check_size("the number of entries in a left-looking factor", factor.len() + more)?;
-    let bytes = ((factor.len() + more) * size_of::<T>()) as u64;
-    factor.try_reserve(more).map_err(|_| Error::OutOfMemory { memory: "host", bytes })
+    crate::matrix::reserve(factor, more)
 }
 
 /// The columns of L so far, with A's row numbers.

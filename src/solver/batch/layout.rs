@@ -47,8 +47,8 @@ impl<T: Element> Layout<T> {
         let terms = count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len());
         let gpu = (context.device() != Device::Auto || terms >= GPU_TERMS).then(|| context.gpu()).flatten();
         let device = gpu.map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
-        let room =
-            gpu.map_or(Ok(HOST_BYTES), |gpu| gpu.free_bytes().map(|free| (free as f64 * MEMORY_SHARE) as usize))?;
+        let room = gpu
+            .map_or(Ok(HOST_BYTES), |gpu| gpu.stream.free_bytes().map(|free| (free as f64 * MEMORY_SHARE) as usize))?;
         let each = (program.rows + host.given + 2 * host.pattern.rows) * size_of::<T>();
         let fitting = room.min(problem.options.tuning.batch_bytes) / each;
         if count <= fitting {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::matrix::{Index, NONE, Pattern, check_size, filled};
+use crate::matrix::{Index, NONE, Pattern, check_size, filled, reserve};
 use crate::{Error, Result};
 
 /// A row is long if it has this many times the mean number of entries.
@@ -56,8 +56,7 @@ pub fn upper_pattern(by_row: &Pattern, by_column: &Pattern) -> Result<Pattern> {
         }
         let entries = normal.indices.len() + later.len();
         check_size("the number of entries in the triangular factor", entries)?;
-        let out_of_memory = |_| Error::OutOfMemory { memory: "host", bytes: (entries * size_of::<Index>()) as u64 };
-        normal.indices.try_reserve(later.len()).map_err(out_of_memory)?;
+        reserve(&mut normal.indices, later.len())?;
         later.sort_unstable();
         normal.indices.append(&mut later);
         normal.offsets[col as usize + 1] = entries as Index;
