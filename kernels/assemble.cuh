@@ -26,6 +26,7 @@ KERNEL(256) assemble_panels(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const Offset stride = front.panel_stride;
     assemble_tile(plan, front, tile, 0, plan.arena + front.panel + tile.col * TILE * stride, stride,
                   front.pivots + front.updates, front.pivots);
@@ -36,6 +37,7 @@ KERNEL(256) assemble_blocks(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const Index left = tile.col * TILE;
     assemble_tile(plan, front, tile, front.pivots, block_column(plan, front, left),
                   front.block_stride - strip_top(front, left), front.updates, front.updates);
@@ -46,6 +48,7 @@ KERNEL(256) add_entries(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const Index j = tile.col * TILE + tile.row * 16 + threadIdx.x / 16;
     if (j >= front.pivots) return;
     T* column = plan.arena + front.panel + Offset(j) * front.panel_stride;

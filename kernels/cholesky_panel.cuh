@@ -6,6 +6,7 @@
 KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int corner = tile.col * TILE;
     const int rows = front.pivots + front.updates - corner, cols = min(TILE, int(front.pivots) - corner);
     const Offset stride = front.panel_stride;
@@ -45,6 +46,7 @@ DEVICE int strip_start(int strip) { return STRIP * strip * (2 * TILE + STRIP - S
 KERNEL(256) divide_tiles(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int corner = tile.col * TILE, cols = min(TILE, int(front.pivots) - corner);
     const Offset stride = front.panel_stride;
     const T* diagonal = plan.arena + front.panel + corner + corner * stride;

@@ -2,7 +2,7 @@
 // Launch: SIDE² threads, and shared memory for the largest panel, through which the matrix's entries are scattered.
 #pragma once
 #include "eliminate.cuh"
-#include "front.cuh"
+#include "family.cuh"
 
 template <int SIDE, int SPAN>
 DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
@@ -10,6 +10,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     const int pivots = front.pivots, size = pivots + front.updates;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
+    __shared__ Family<SIDE * SPAN> family;
+    family.load(plan, front);
     T* scattered = reinterpret_cast<T*>(shared_memory);
     for (int e = threadIdx.x; e < size * pivots; e += SIDE * SIDE) scattered[e] = T{};
     __syncthreads();
@@ -26,7 +28,18 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
 #pragma unroll
     for (int p = 0; p < SPAN; p++) row[p] = x + SIDE * p, col[p] = y + SIDE * p;
     T a[SPAN][SPAN] = {};
-    add_children(plan, front, row, col, a);
+    await_earlier_kernels();
+#pragma unroll(SPAN < 4 ? 4 : 1)
+    for (Index c = 0; c < front.children; c++) {
+        const T* block = plan.arena + family.block[c];
+#pragma unroll
+        for (int q = 0; q < SPAN; q++)
+#pragma unroll
+            for (int p = q; p < SPAN; p++) {
+                const int i = family.source[c][row[p]], j = family.source[c][col[q]];
+                a[p][q] = a[p][q] + (j >= 0 && i >= j ? block[i + j * family.stride[c]] : T{});
+            }
+    }
     __syncthreads();
 #pragma unroll
     for (int q = 0; q < SPAN; q++)

@@ -1,4 +1,6 @@
 // A panel's products with the vectors of one right-hand side. Each row of the grid has its own.
+//
+// Each structure loads what it can of the factors and the plan when it is made, and reads the vectors only later.
 #pragma once
 #include "vectors.cuh"
 
@@ -6,34 +8,70 @@ DEVICE T* own_rows(const Vectors& vectors) { return group_rows(vectors)->at; }
 
 // The sum of a[e × stride] × in[e] over e = begin, begin + step, … below end. Loads go out in batches, since these
 // products wait on memory and not on arithmetic.
-DEVICE T strided_dot(const T* a, Offset stride, bool conjugate, const T* in, int begin, int end, int step) {
-    constexpr int BATCH = 8;
-    T sum{};
-    for (int e = begin; e < end; e += BATCH * step) {
-        T factor[BATCH];
-#pragma unroll
-        for (int u = 0; u < BATCH; u++) factor[u] = e + u * step < end ? a[(e + u * step) * stride] : T{};
-#pragma unroll
-        for (int u = 0; u < BATCH; u++)
-            add_product(sum, conjugate ? conj(factor[u]) : factor[u], e + u * step < end ? in[e + u * step] : T{});
+struct Dot {
+    static constexpr int BATCH = 8;
+    const T* a;
+    Offset stride;
+    int next, end, step;
+    T factor[BATCH];
+
+    DEVICE Dot(const T* a, Offset stride, int begin, int end, int step) : a(a), stride(stride), next(begin), end(end), step(step) {
+        fetch();
     }
-    return sum;
-}
+
+    DEVICE void fetch() {
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) factor[u] = next + u * step < end ? a[(next + u * step) * stride] : T{};
+    }
+
+    DEVICE T times(const T* in, bool conjugate = false) {
+        T sum{};
+        while (next < end) {
+#pragma unroll
+            for (int u = 0; u < BATCH; u++)
+                add_product(sum, conjugate ? conj(factor[u]) : factor[u], next + u * step < end ? in[next + u * step] : T{});
+            next += BATCH * step;
+            if (next < end) fetch();
+        }
+        return sum;
+    }
+};
 
 // This thread's share of (R's column of unknown j)ᴴ in, over `length` rows from offset `at`, among `lanes` threads.
-DEVICE T column_dot(const Sides& sides, Index j, Offset at, const T* in, int length, int lanes) {
-    const bool negative = sides.signs && length > 0 && real(sides.signs[j]) < 0;
-    const T sum = strided_dot(sides.right + at, 1, !sides.conjugate, in, threadIdx.x % lanes, length, lanes);
-    return negative ? T{} - sum : sum;
-}
+struct ColumnDot {
+    Dot dot;
+    bool negative;
+
+    DEVICE ColumnDot(const Sides& sides, Index j, Offset at, int length, int lanes)
+        : dot(sides.right + at, 1, threadIdx.x % lanes, length, lanes),
+          negative(sides.signs && length > 0 && real(sides.signs[j]) < 0) {}
+
+    DEVICE T times(const Sides& sides, const T* in) {
+        const T sum = dot.times(in, !sides.conjugate);
+        return negative ? T{} - sum : sum;
+    }
+};
 
 // Row i of a front's right-hand side: b, if it is a pivot row, plus what the children pass up.
-DEVICE T gather_row(const Plan& plan, const Front& front, const T* rows, Index i) {
-    T sum = i < front.pivots ? rows[front.first + i] : T{};
-    for (Index c = 0; c < front.children; c++) {
-        const Front& child = plan.fronts[front.first_child + c];
-        const int source = plan.sources[child.sources_at + i];
-        if (source >= 0) sum = sum + rows[child.work + source];
+struct GatheredRow {
+    Index own, from[MAX_CHILDREN];
+
+    DEVICE GatheredRow(const Plan& plan, const Front& front, Index i) : own(i < front.pivots ? front.first + i : NONE) {
+        const Index size = front.pivots + front.updates, children = i < size ? front.children : 0;
+        const Front* child = plan.fronts + front.first_child;
+        const int* sources = plan.sources + (children > 0 ? child->sources_at : 0) + i;
+#pragma unroll
+        for (Index c = 0; c < MAX_CHILDREN; c++) {
+            const Index work = c < children ? child[c].work : 0;
+            const int source = c < children ? sources[Offset(c) * size] : -1;
+            from[c] = source < 0 ? NONE : work + source;
+        }
     }
-    return sum;
-}
+
+    DEVICE T sum(const T* rows) const {
+        T sum = own != NONE ? rows[own] : T{};
+#pragma unroll
+        for (Index c = 0; c < MAX_CHILDREN; c++) sum = sum + (from[c] != NONE ? rows[from[c]] : T{});
+        return sum;
+    }
+};

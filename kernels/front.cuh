@@ -1,9 +1,12 @@
 // The plan as kernels see it, and assembly from a front's children. The structures mirror src/cuda/tables.rs.
 #pragma once
-#include "element.cuh"
+#include "ptx.cuh"
 
 // The side of the tiles that large fronts are cut into.
 constexpr int TILE = 64;
+
+// It mirrors src/symbolic/plan.rs.
+constexpr Index MAX_CHILDREN = 8;
 
 // For A = L Rᴴ, a factorized panel holds L below the diagonal. On and above it, within each diagonal block that is
 // inverted, it holds G = inverse(R)ᴴ, which turns the triangular solves into products. With pivoting the diagonal is
@@ -11,7 +14,7 @@ constexpr int TILE = 64;
 struct Front {
     Offset panel, block;  // in the arena
     Offset rows_at;       // in Plan::rows
-    Offset sources_at;    // in Plan::sources
+    Offset sources_at;    // in Plan::sources, where those of siblings adjoin
     Index first, pivots, updates;
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;

@@ -7,6 +7,7 @@
 KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int corner = tile.col * TILE;
     const int size = min(TILE, int(front.pivots + front.updates) - corner);
     const int pivots = min(TILE, int(front.pivots) - corner);
@@ -32,6 +33,7 @@ RESIDENT_KERNEL(128, 4) divide_tiles(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int top = tile.row * TILE, corner = tile.col * TILE;
     const int rows = front.pivots + front.updates - top, cols = min(TILE, int(front.pivots) - corner);
     const Offset stride = front.panel_stride;

@@ -1,7 +1,7 @@
 // Assembles and factorizes whole fronts of at most 64 pivots, with pivoting, one a block, in registers.
 // Launch: SIDE² threads, and shared memory for the largest panel (for LU, two), through which entries are scattered.
 #pragma once
-#include "front.cuh"
+#include "family.cuh"
 #include "sweep.cuh"
 
 template <int SIDE, int SPAN>
@@ -10,6 +10,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     const int pivots = front.pivots, size = pivots + front.updates;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
+    __shared__ Family<SIDE * SPAN> family;
+    family.load(plan, front);
     T* lower = reinterpret_cast<T*>(shared_memory);
     T* upper = lower + (KIND == LU ? size * pivots : 0);
     for (T* e = lower + threadIdx.x; e < upper + size * pivots; e += SIDE * SIDE) *e = T{};
@@ -24,24 +26,18 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     }
 
     T a[SPAN][SPAN] = {};
+    await_earlier_kernels();
+#pragma unroll(SPAN < 4 ? 4 : 1)
     for (Index c = 0; c < front.children; c++) {
-        // The child of a small front is small, so its block is one strip.
-        const Front child = plan.fronts[front.first_child + c];
-        const int* sources = plan.sources + child.sources_at;
-        int from_row[SPAN], from_col[SPAN];
-#pragma unroll
-        for (int p = 0; p < SPAN; p++) {
-            from_row[p] = x + SIDE * p < size ? sources[x + SIDE * p] : -1;
-            from_col[p] = y + SIDE * p < size ? sources[y + SIDE * p] : -1;
-        }
 #pragma unroll
         for (int q = 0; q < SPAN; q++)
 #pragma unroll
             for (int p = 0; p < SPAN; p++) {
-                const int i = max(from_row[p], from_col[q]), j = min(from_row[p], from_col[q]);
+                const int from_row = family.source[c][x + SIDE * p], from_col = family.source[c][y + SIDE * q];
+                const int i = max(from_row, from_col), j = min(from_row, from_col);
                 const bool below = p > q || (p == q && x >= y);
-                const T* block = plan.arena + child.block + (below ? 0 : plan.right);
-                const T entry = j >= 0 ? block[i + j * child.block_stride] : T{};
+                const T* block = plan.arena + family.block[c] + (below ? 0 : plan.right);
+                const T entry = j >= 0 ? block[i + j * family.stride[c]] : T{};
                 a[p][q] = a[p][q] + (below ? entry : mirror(entry));
             }
     }

@@ -15,11 +15,12 @@ DEVICE double reciprocal(double x) {
 #endif
 }
 
-// Has the block start loading `count` elements into the L1 cache, and waits for none of them.
-DEVICE void preload([[maybe_unused]] const T* from, [[maybe_unused]] int count) {
-#ifdef __CUDA_ARCH__
-    constexpr int SECTOR = 32 / sizeof(T);
-    for (int at = threadIdx.x * SECTOR; at < count; at += blockDim.x * SECTOR) asm volatile("prefetch.global.L1 [%0];" ::"l"(from + at));
+// A kernel of a graph may start while those before it still run: see `Graph::record`. Each thread calls this before it
+// reads what any kernel of the graph writes, and before it writes to global memory. Its earlier loads hide in the wait.
+DEVICE void await_earlier_kernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    // Releasing the next kernel only now keeps one launch waiting, not the whole chain, which measures up to 12% faster.
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 

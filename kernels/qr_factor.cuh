@@ -95,6 +95,7 @@ DEVICE void pass_up(const Plan& plan, const Front& front, int begin, int end) {
 KERNEL(128) factor_small(Plan plan, const Task* tasks) {
     __shared__ Reflector found[SMALL_COLS];
     const Front front = plan.fronts[tasks[blockIdx.x].front];
+    await_earlier_kernels();
     householder<4, false>(plan, front, 0, reflectors(front), front.cols, found, nullptr);
     __syncthreads();
     pass_up(plan, front, front.pivots, front.cols);
@@ -106,6 +107,7 @@ KERNEL(1024) factor_panel(Plan plan, const Task* tasks) {
     __shared__ T t[PANEL][PANEL + 1];
     const Task task = tasks[blockIdx.x];
     const Front front = plan.fronts[task.front];
+    await_earlier_kernels();
     const int width = min(PANEL, reflectors(front) - int(task.col));
     householder<32, true>(plan, front, task.col, task.col + width, task.col + width, found, t);
 
@@ -124,5 +126,6 @@ KERNEL(1024) factor_panel(Plan plan, const Task* tasks) {
 KERNEL(256) pass_columns(Plan plan, const Task* tasks) {
     const Task task = tasks[blockIdx.x];
     const Front front = plan.fronts[task.front];
+    await_earlier_kernels();
     pass_up(plan, front, task.col, min(task.col + PANEL, front.cols));
 }

@@ -1,6 +1,6 @@
 // The plan of a QR factorization as kernels see it. src/symbolic/qr/plan.rs explains its lists.
 #pragma once
-#include "element.cuh"
+#include "ptx.cuh"
 
 // A large front's reflectors go in panels of this many, each I − V T Vᴴ.
 constexpr int PANEL = 32;

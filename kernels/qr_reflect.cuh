@@ -9,6 +9,7 @@ constexpr int SMALL_ROWS = 128;
 KERNEL(32) reflect_small(Plan plan, const Task* tasks, Vectors vectors, int adjoint) {
     constexpr int EACH = SMALL_ROWS / 32;
     const Front front = plan.fronts[tasks[blockIdx.x].front];
+    await_earlier_kernels();
     const int count = reflectors(front), rows = front.rows;
     const Index* ids = plan.row_ids + front.rows_at;
     T* v = own(vectors);
@@ -49,6 +50,7 @@ KERNEL(1024) reflect_large(Plan plan, const Task* tasks, Vectors vectors, int ad
     __shared__ T along[PANEL], weights[PANEL];
     const Task task = tasks[blockIdx.x];
     const Front front = plan.fronts[task.front];
+    await_earlier_kernels();
     const int panels = (reflectors(front) + PANEL - 1) / PANEL, lane = threadIdx.x % 32, k = threadIdx.x / 32;
     T* v = own(vectors);
     for (int step = 0; step < panels; step++) {

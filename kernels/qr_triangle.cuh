@@ -39,6 +39,7 @@ DEVICE T substitute(const Plan& plan, const Front& front, int first, int count, 
 // `passed` has an entry for each column of each front: what the front and its descendants leave of v there.
 KERNEL(1024) solve_forward(Plan plan, const Task* tasks, Vectors vectors, Vectors passed) {
     const Front front = plan.fronts[tasks[blockIdx.x].front];
+    await_earlier_kernels();
     const int pivots = front.pivots, lane = threadIdx.x % 32;
     const Index* columns = plan.columns + front.cols_at;
     T *v = own(vectors), *mine = own(passed) + front.cols_at;
@@ -79,6 +80,7 @@ KERNEL(1024) solve_forward(Plan plan, const Task* tasks, Vectors vectors, Vector
 // Lanes own rows and warps share the columns. Launch: shared memory for one element a thread.
 KERNEL(1024) solve_backward(Plan plan, const Task* tasks, Vectors vectors) {
     const Front front = plan.fronts[tasks[blockIdx.x].front];
+    await_earlier_kernels();
     const int pivots = front.pivots, lane = threadIdx.x % 32, warps = blockDim.x / 32;
     const Index* columns = plan.columns + front.cols_at;
     T *v = own(vectors), *partial = reinterpret_cast<T*>(shared_memory);
@@ -103,6 +105,7 @@ KERNEL(1024) solve_backward(Plan plan, const Task* tasks, Vectors vectors) {
 // A thread owns a column.
 KERNEL(256) exchange_pivots(Vectors vectors, const Index* pivot_rows, Index rows, Index cols) {
     const Index j = blockIdx.x * 256 + threadIdx.x;
+    await_earlier_kernels();
     if (j >= cols) return;
     T* v = own(vectors);
     const T d = v[pivot_rows[j]], h = v[rows + j];

@@ -28,6 +28,7 @@ KERNEL(256) update_columns(Plan plan, const Task* tasks, int first) {
     __shared__ Piece left, right;
     const Task task = tasks[blockIdx.x];
     const Front front = plan.fronts[task.front];
+    await_earlier_kernels();
     const Panel panel(plan, front, first);
     const int x = threadIdx.x % 32, y = threadIdx.x / 32, owned = int(front.cols - task.col) - 4 * y;
     T* mine = column(plan, front, task.col + 4 * y) + first + x;

@@ -8,9 +8,11 @@ KERNEL(256) forward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
+    const GatheredRow gathered(plan, front, i);
+    await_earlier_kernels();
     if (i >= front.pivots + front.updates) return;
     T* rows = own_rows(vectors);
-    rows[i < front.pivots ? front.first + i : front.work + i - front.pivots] = gather_row(plan, front, rows, i);
+    rows[i < front.pivots ? front.first + i : front.work + i - front.pivots] = gathered.sum(rows);
 }
 
 KERNEL(256) backward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
@@ -19,7 +21,9 @@ KERNEL(256) backward_gather(Plan plan, Vectors vectors, const Tile* tiles) {
     const Front front = plan.fronts[tile.front];
     const Index i = tile.row * 256 + threadIdx.x;
     T* rows = own_rows(vectors);
-    if (i < front.updates) rows[front.work + i] = rows[plan.rows[front.rows_at + i]];
+    const Index from = i < front.updates ? plan.rows[front.rows_at + i] : NONE;
+    await_earlier_kernels();
+    if (from != NONE) rows[front.work + i] = rows[from];
 }
 
 // One block's product with a rows × cols piece M of a panel. It mirrors src/cuda/tables.rs.
@@ -40,12 +44,13 @@ KERNEL(1024) multiply(Sides sides, Vectors vectors, const Product* products) {
     T* rows = own_rows(vectors);
     T* partial = reinterpret_cast<T*>(shared_memory);
 
-    T result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : T{};
     // In a triangular G, a row starts at the first of the warp's columns that is not left of the diagonal.
     const bool triangular = product.inverse && sides.grain == 1;
     const int begin = triangular && i > warp ? warp + (i - warp + warps - 1) / warps * warps : warp;
-    partial[threadIdx.x] = strided_dot(sides.left + product.matrix + i, product.stride, false, rows + product.in, begin,
-                                       owned ? product.cols : 0, warps);
+    Dot dot(sides.left + product.matrix + i, product.stride, begin, owned ? product.cols : 0, warps);
+    await_earlier_kernels();
+    const T result = warp == 0 && owned && !product.inverse ? rows[product.out + i] : T{};
+    partial[threadIdx.x] = dot.times(rows + product.in);
     __syncthreads();
     if (warp != 0 || !owned) return;
     T sum{};
@@ -65,10 +70,10 @@ KERNEL(256) multiply_adjoint(Sides sides, Vectors vectors, const Product* produc
     const int length = !owned ? 0 : triangular ? product.rows - (product.cols - 1 - j) : product.rows;
     T* rows = own_rows(vectors);
 
+    ColumnDot dot(sides, product.out + j - vectors.size, product.matrix + Offset(j) * product.stride, length, lanes);
+    await_earlier_kernels();
     const T result = writes && !product.inverse ? rows[product.out + j] : T{};
-    const Offset column = product.matrix + Offset(j) * product.stride;
-    T sum = column_dot(sides, product.out + j - vectors.size, column, rows + product.in, length, lanes);
-    sum = sum_over_lanes(sum, min(lanes, 32));
+    T sum = sum_over_lanes(dot.times(sides, rows + product.in), min(lanes, 32));
     if (lanes > 32) {
         if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = sum;
         __syncthreads();

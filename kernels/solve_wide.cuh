@@ -42,6 +42,7 @@ struct Share {
         front = plan.fronts[tile.front];
         top = tile.row * 32;
         to = min(int(front.pivots), tasks.from + tasks.inverse);
+        await_earlier_kernels();
     }
 
     DEVICE Pair& at(Index row, int q) const { return reinterpret_cast<Pair*>(vectors + row * pitch)[4 * q + t]; }

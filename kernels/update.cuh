@@ -10,6 +10,7 @@ RESIDENT_KERNEL(128, 4) update_panels(Plan both, const Tile* tiles, int from, in
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int top = tile.row * TILE, left = tile.col * TILE;
     const int rows = front.pivots + front.updates - top, cols = front.pivots - left;
     const bool fresh = top < left && top >= from;
@@ -38,6 +39,7 @@ RESIDENT_KERNEL(128, 4) update_blocks(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
+    await_earlier_kernels();
     const int top = tile.row * TILE, left = tile.col * TILE;
     const int rows = front.updates - top, cols = front.updates - left;
     const T* below = plan.arena + front.panel + front.pivots;

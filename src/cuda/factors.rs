@@ -65,7 +65,7 @@ impl Factors {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
         }
-        let graph = Graph::record(gpu, &schedule.stages, |step, number, branch| match step {
+        let graph = Graph::record(gpu, &schedule.stages, tuning.overlap, |step, number, branch| match step {
             // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
             Step::Kernel(task, range) => unsafe {
                 kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())

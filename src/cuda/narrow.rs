@@ -14,6 +14,7 @@ use crate::symbolic::Plan;
 /// Pairs of kernels are [backward, forward].
 pub struct Narrow {
     stages: Vec<Vec<Vec<Step>>>,
+    overlap: bool,
     tiles: DeviceBuffer<Tile>,
     products: DeviceBuffer<Product>,
     small: [Kernel; 2],
@@ -28,6 +29,7 @@ impl Narrow {
             SolveSchedule::new(plan, tables.vectors, tuning, grain(tables.kind));
         Ok(Self {
             stages,
+            overlap: tuning.overlap,
             tiles: DeviceBuffer::from_slice(tables.gpu(), &tiles)?,
             products: DeviceBuffer::from_slice(tables.gpu(), &products)?,
             small: [program.kernel(c"backward_small")?, program.kernel(c"forward_small")?],
@@ -46,7 +48,7 @@ impl Narrow {
             shared_bytes: shared * size_of::<T>(),
         };
         // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
-        Graph::record(self.tiles.gpu(), &self.stages, |step, _, branch| unsafe {
+        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |step, _, branch| unsafe {
             match step {
                 Step::Small { forward, tiles, threads, shared_rows } => self.small[usize::from(*forward)].launch(
                     branch,

@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = files![
     "element.cuh",
     "eliminate.cuh",
     "factor.cu",
+    "family.cuh",
     "fragment.cuh",
     "front.cuh",
     "gather.cuh",

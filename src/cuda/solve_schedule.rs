@@ -114,7 +114,9 @@ impl SolveSchedule {
             for (index, front) in level.fronts.clone().zip(&plan.fronts[level.fronts.clone()]) {
                 let (pivots, x) = (front.pivots as usize, front.first as usize);
                 let fits = front.size() * pivots <= tuning.small_solve && pivots <= inverse;
-                match SMALL_CLASSES.iter().position(|&(most, _)| fits && front.size() + pivots <= most) {
+                let mut fitting =
+                    (0..SMALL_CLASSES.len()).filter(|&c| fits && front.size() + pivots <= SMALL_CLASSES[c].0);
+                match if level.fronts.len() <= tuning.few_fronts { fitting.next_back() } else { fitting.next() } {
                     Some(class) => classes[class].push((index, front.size() + pivots)),
                     None => large.push(Large {
                         index,

@@ -23,6 +23,8 @@ pub struct Tuning {
     /// Right-hand sides go one by one while their number times the factor's entries is under this. Such a solve waits
     /// on its chain of launches, which is shorter that way.
     pub narrow_entries: u64,
+    /// Whether a kernel may start while those before it still run. No limit on the size of such a kernel was faster.
+    pub overlap: bool,
     /// The most memory for a batch, whatever is free.
     pub batch_bytes: usize,
 }
@@ -39,6 +41,7 @@ impl Default for Tuning {
             inverse_tiles: 8,
             small_solve: 4096,
             narrow_entries: 1 << 21,
+            overlap: true,
             batch_bytes: usize::MAX,
         }
     }

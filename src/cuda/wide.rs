@@ -24,6 +24,7 @@ struct TasksArgument {
 
 pub struct Wide {
     stages: Vec<Vec<Vec<Step>>>,
+    overlap: bool,
     inverse: usize,
     tiles: DeviceBuffer<Tile>,
     forward_update: Kernel,
@@ -38,6 +39,7 @@ impl Wide {
         let kernel = |name| program.kernel(name)?.with_large_shared_memory();
         Ok(Self {
             stages,
+            overlap: tuning.overlap,
             inverse,
             tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
             forward_update: kernel(c"forward_update")?,
@@ -50,7 +52,7 @@ impl Wide {
     /// Records the steps, for the arguments of the plan that this was made for.
     pub fn record<T: Element>(&self, Arguments { plan, sides, vectors, groups }: &Arguments<T>) -> Result<Graph> {
         let slab = if size_of::<T>() == 16 { 2 } else { 4 };
-        Graph::record(self.tiles.gpu(), &self.stages, |Step { job, tiles, sharers, from }, _, branch| {
+        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, sharers, from }, _, branch| {
             let shared_bytes = if *sharers == 1 { 0 } else { 256 * WIDE * slab * size_of::<T>() };
             let grid = Grid {
                 blocks: (tiles.len() * sharers).div_ceil(8),

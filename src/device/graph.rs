@@ -30,18 +30,44 @@ pub struct Graph {
 pub struct Branch<'a> {
     template: &'a Owned<cuda::CUgraph>,
     /// What the next node waits for.
-    last: RefCell<Vec<cuda::CUgraphNode>>,
+    last: RefCell<Vec<Node>>,
+    overlap: bool,
 }
+
+#[derive(Clone, Copy, PartialEq)]
+struct Node {
+    raw: cuda::CUgraphNode,
+    is_kernel: bool,
+}
+
+/// An edge whose second kernel may start once all blocks of the first allow it.
+const EARLY_START: cuda::CUgraphEdgeData = cuda::CUgraphEdgeData {
+    from_port: 1, // CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
+    to_port: 0,
+    type_: cuda::CUgraphDependencyType::CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC as u8,
+    reserved: [0; 5],
+};
 
 impl Branch<'_> {
     /// `add` gets where to write the node, the graph, and the nodes to wait for with their number.
     fn push(
         &self,
+        is_kernel: bool,
         add: impl FnOnce(&mut cuda::CUgraphNode, cuda::CUgraph, *const cuda::CUgraphNode, usize) -> Result<()>,
     ) -> Result<()> {
-        let (mut node, mut last) = (ptr::null_mut(), self.last.borrow_mut());
-        add(&mut node, self.template.raw(), if last.is_empty() { ptr::null() } else { last.as_ptr() }, last.len())?;
-        *last = vec![node];
+        let (mut raw, mut last, graph) = (ptr::null_mut(), self.last.borrow_mut(), self.template.raw());
+        let early = self.overlap && is_kernel && last.iter().all(|node| node.is_kernel);
+        if early || last.is_empty() {
+            add(&mut raw, graph, ptr::null(), 0)?;
+            for before in &*last {
+                // SAFETY: the graph and both kernels are live.
+                unsafe { call!(cuda::cuGraphAddDependencies_v2(graph, &before.raw, &raw, &EARLY_START, 1)) }?;
+            }
+        } else {
+            let after: Vec<_> = last.iter().map(|node| node.raw).collect();
+            add(&mut raw, graph, after.as_ptr(), after.len())?;
+        }
+        *last = vec![Node { raw, is_kernel }];
         Ok(())
     }
 
@@ -72,7 +98,7 @@ impl Branch<'_> {
             thread::sleep(PAUSE);
         };
         // SAFETY: both graphs and the nodes are live.
-        self.push(|node, graph, after, count| unsafe {
+        self.push(false, |node, graph, after, count| unsafe {
             call!(cuda::cuGraphAddChildGraphNode(node, graph, after, count, part.raw()))
         })
     }
@@ -81,7 +107,7 @@ impl Branch<'_> {
 impl Queue for Branch<'_> {
     unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
         // SAFETY: the caller's promise, and the graph and the nodes are live.
-        self.push(|node, graph, after, count| unsafe {
+        self.push(true, |node, graph, after, count| unsafe {
             call!(cuda::cuGraphAddKernelNode_v2(node, graph, after, count, launch))
         })
     }
@@ -91,9 +117,13 @@ impl Graph {
     /// Records stages that run one after another. The branches of a stage run side by side, each its steps in order.
     ///
     /// `issue` adds one step to the branch that it is given, with that branch's number.
+    ///
+    /// With `overlap`, and from compute capability 9.0, a kernel starts while those before it still run, which hides its
+    /// launch and its first loads. So every kernel must call `await_earlier_kernels`.
     pub fn record<Step>(
         gpu: &Arc<Gpu>,
         stages: &[Vec<Vec<Step>>],
+        overlap: bool,
         mut issue: impl FnMut(&Step, usize, &Branch<'_>) -> Result<()>,
     ) -> Result<Self> {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
@@ -106,11 +136,11 @@ impl Graph {
                 |graph| call!(cuda::cuGraphDestroy(graph)),
             )
         }?;
-        let mut before = Vec::new();
+        let (mut before, overlap) = (Vec::new(), overlap && gpu.info.capability >= (9, 0));
         for stage in stages {
             let mut ends = Vec::new();
             for (number, steps) in stage.iter().enumerate() {
-                let branch = Branch { template, last: before.clone().into() };
+                let branch = Branch { template, last: before.clone().into(), overlap };
                 steps.iter().try_for_each(|step| issue(step, number, &branch))?;
                 ends.extend(branch.last.into_inner().into_iter().filter(|node| !before.contains(node)));
             }

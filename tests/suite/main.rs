@@ -36,6 +36,7 @@ mod ladder;
 mod least_squares;
 mod methods;
 mod mixed;
+mod overlap;
 mod pivoting_cases;
 mod properties;
 mod public;
@@ -75,6 +76,7 @@ fn main() -> ExitCode {
         singular::register,
         spectrum::register,
         mixed::register,
+        overlap::register,
         schur::register,
         enqueued::register,
         hard_systems::register,

@@ -67,6 +67,7 @@ impl<T: Element> Fronts<T> {
             lists: [row_ids?, parent_rows?, columns?, parent_columns?, stairs?],
             pivot_rows: DeviceBuffer::from_slice(gpu, &plan.pivot_rows)?,
             rows: plan.rows(),
+            overlap: tuning.overlap,
             arena,
             taus: DeviceBuffer::new(gpu, plan.columns.len())?,
             triangles: DeviceBuffer::new(gpu, schedule.triangles * PANEL * PANEL)?,
@@ -137,6 +138,7 @@ struct Launcher<T> {
     lists: [DeviceBuffer<Index>; 5],
     pivot_rows: DeviceBuffer<Index>,
     rows: usize,
+    overlap: bool,
     arena: DeviceBuffer<T>,
     /// They are real, so half of this is spare for a complex element.
     taus: DeviceBuffer<T>,
@@ -147,7 +149,9 @@ impl<T: Element> Launcher<T> {
     /// Records stages of the schedule whose tasks these are. Nothing runs yet.
     fn record(&self, stages: &Stages, groups: usize, vectors: VectorsArgument<T>) -> Result<Graph> {
         // SAFETY: nothing runs until the graph is launched.
-        Graph::record(self.arena.gpu(), stages, |step, _, branch| unsafe { self.launch(branch, step, groups, vectors) })
+        Graph::record(self.arena.gpu(), stages, self.overlap, |step, _, branch| unsafe {
+            self.launch(branch, step, groups, vectors)
+        })
     }
 
     /// # Safety

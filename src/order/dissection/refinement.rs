@@ -3,10 +3,13 @@
 //! A vertex that leaves the separator for one side pulls its neighbours on the other side in. A pass moves towards one
 //! side only, best gain first and through losses too, and then goes back to the best state that it saw.
 
+use rayon::prelude::*;
+
 use super::queue::{PRIORITIES, Queue};
 use super::separator::{SEPARATOR, Separator, Side, cost};
 use super::weighted::Weighted;
 use crate::matrix::Index;
+use crate::order::lists_per_task;
 
 /// The most passes over one separator.
 const MAX_PASSES: usize = 10;
@@ -82,13 +85,22 @@ impl<'a> Refiner<'a> {
         };
         queue.clear();
         log.clear();
-        for &vertex in &separator.members {
+        let first_gain = |&vertex: &Index| {
             let pulled = graph
                 .neighbours(vertex)
                 .iter()
                 .map(|&other| vertex_weights[other as usize] * Index::from(sides[other as usize] == from));
-            gains[vertex as usize] = vertex_weights[vertex as usize] as i32 - pulled.sum::<Index>() as i32;
-            queue.push(vertex, priority(gains[vertex as usize]));
+            (vertex, vertex_weights[vertex as usize] as i32 - pulled.sum::<Index>() as i32)
+        };
+        let enter = |(vertex, gain): (Index, i32)| {
+            gains[vertex as usize] = gain;
+            queue.push(vertex, priority(gain));
+        };
+        let (members, per_task) = (&separator.members, lists_per_task(1 + graph.adjacent.len() / sides.len()));
+        if members.len() < 4 * per_task {
+            members.iter().map(first_gain).for_each(enter);
+        } else {
+            members.par_iter().with_min_len(per_task).map(first_gain).collect::<Vec<_>>().into_iter().for_each(enter);
         }
 
         let mut weights = separator.weights;

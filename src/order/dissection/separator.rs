@@ -1,7 +1,9 @@
 //! A vertex separator, and what makes one better than another.
 
+use rayon::prelude::*;
+
 use crate::matrix::Index;
-use crate::order::tabulate;
+use crate::order::{ITEMS_PER_TASK, tabulate};
 
 /// 0, 1 or [`SEPARATOR`].
 pub type Side = u8;
@@ -22,7 +24,12 @@ impl Separator {
     /// The same separator in a finer graph, whose vertices were merged into `clusters`.
     pub fn project(&self, clusters: &[Index]) -> Self {
         let sides = tabulate(clusters.len(), |vertex| self.sides[clusters[vertex] as usize]);
-        let members = (0..).zip(&sides).filter(|&(_, &side)| side == SEPARATOR).map(|(vertex, _)| vertex).collect();
+        let (all, is_member) = (0..sides.len() as Index, |&vertex: &Index| sides[vertex as usize] == SEPARATOR);
+        let members = if all.len() <= 32 * ITEMS_PER_TASK {
+            all.filter(is_member).collect()
+        } else {
+            all.into_par_iter().with_min_len(16 * ITEMS_PER_TASK).filter(is_member).collect()
+        };
         Self { sides, members, weights: self.weights }
     }
 
