@@ -1,45 +1,51 @@
-//! Replaces a file whole or not at all.
+//! Replaces a file whole or not at all. The command compiles this file too, so it uses nothing else of the crate.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-
-use crate::Result;
+use tempfile::NamedTempFile;
 
 /// As many symbolic links as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// Puts what `contents` writes at `path`, compressed if the name ends in `.gz`.
-pub fn save(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let fill = |mut file: &File| {
-        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
-            return contents(&mut file);
-        }
-        let mut encoder = GzEncoder::new(file, Compression::fast());
-        contents(&mut encoder)?;
-        Ok(encoder.try_finish()?)
+/// Puts what `fill` writes at `path`.
+pub fn save<E: From<io::Error>>(path: &Path, fill: impl FnOnce(&File) -> Result<(), E>) -> Result<(), E> {
+    let Some((draft, target)) = draft(path)? else {
+        // Appending keeps what is already in a file to which standard output is redirected.
+        return fill(&File::options().append(true).open(path)?);
     };
+    fill(draft.as_file())?;
+    draft.as_file().sync_all()?;
+    draft.persist(target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// An empty file that is ready to take the place of the one at `path`, and that place. A device, a pipe or a file that
+/// is open already has none, and is to be written directly.
+pub fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let old = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         metadata => Some(metadata?),
     };
     let target = follow_links(path)?;
     if names_descriptor(&target) || old.as_ref().is_some_and(|old| !old.is_file()) {
-        // Appending keeps what is already in a file to which standard output is redirected.
-        return fill(&File::options().append(true).open(path)?);
+        return Ok(None);
+    }
+    // Renaming asks only for the folder's leave.
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }
     // `create_new` leaves the permissions to the umask, where tempfile's own files are private.
-    let new = tempfile::Builder::new().make_in(folder(&target), |path| File::create_new(path))?;
+    let made = tempfile::Builder::new().make_in(folder(&target), |path| File::create_new(path));
+    let draft = made.map_err(|cause| {
+        let fault = if cause.kind() == io::ErrorKind::NotFound { "does not exist" } else { "takes no new file" };
+        io::Error::new(cause.kind(), format!("the folder {} {fault}: {cause}", folder(&target).display()))
+    })?;
     if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
+        draft.as_file().set_permissions(old.permissions())?;
     }
-    fill(new.as_file())?;
-    new.as_file().sync_all()?;
-    new.persist(target).map_err(|failure| failure.error)?;
-    Ok(())
+    Ok(Some((draft, target)))
 }
 
 /// Where a chain of symbolic links ends. Unlike `canonicalize`, this allows a file that does not exist yet.
@@ -60,5 +66,5 @@ fn names_descriptor(path: &Path) -> bool {
 }
 
 fn folder(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

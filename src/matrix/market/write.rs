@@ -3,9 +3,12 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
 use super::header::{Field, Header, Layout};
 use super::number::{is_integer, write_integer, write_real};
-use super::output::save;
+use super::output;
 use crate::matrix::check::{check_dense, check_triplets};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
 
@@ -26,8 +29,9 @@ pub fn write_dense<T: Element>(path: impl AsRef<Path>, rows: usize, cols: usize,
 /// Each value has the fewest digits that give its double-precision form exactly, so it reads back to the same
 /// bits (but for those of a NaN). A matrix with a symmetry is written as its lower triangle.
 ///
-/// A path that ends in `.gz` is compressed. A file is replaced whole or not at all and keeps its permissions.
-/// A symbolic link is followed, and a device or a pipe, such as `/dev/stdout`, is written directly.
+/// A path that ends in `.gz` is compressed. A file is replaced whole or not at all and keeps its permissions,
+/// and a read-only one is refused. A symbolic link is followed, and a device or a pipe, such as `/dev/stdout`, is
+/// written directly.
 ///
 /// ```
 /// use sparsefront::Symmetry;
@@ -126,6 +130,18 @@ impl Format {
             None => Ok(field),
         }
     }
+}
+
+/// Puts what `contents` writes at `path`, compressed if the name ends in `.gz`.
+fn save(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    output::save(path, |mut file| {
+        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
+            return contents(&mut file);
+        }
+        let mut encoder = GzEncoder::new(file, Compression::fast());
+        contents(&mut encoder)?;
+        Ok(encoder.try_finish()?)
+    })
 }
 
 fn write_text<T: Element>(

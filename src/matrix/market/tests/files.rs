@@ -46,6 +46,10 @@ fn links_and_permissions_survive() {
     write_dense(&link, 2, 1, &[1.0, 2.0]).unwrap();
     assert!(link.is_symlink());
     assert_eq!((mode(&target), read(&target).unwrap().rows()), (0o640, 2));
+
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o440)).unwrap();
+    assert!(write_dense(&link, 1, 1, &[1.0]).is_err_and(|error| error.to_string().contains("read-only")));
+    assert_eq!(read(&target).unwrap().rows(), 2);
 }
 
 #[cfg(unix)]
