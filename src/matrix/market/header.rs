@@ -128,14 +128,18 @@ impl fmt::Display for Header {
     }
 }
 
+/// Whether a file's first word is that of a banner. C's `printf` leaves only one of its two percent signs.
+pub fn is_banner(word: &[u8]) -> bool {
+    [BANNER, &BANNER[1..]].iter().any(|banner| word.eq_ignore_ascii_case(banner.as_bytes()))
+}
+
 fn read_banner(scanner: &mut Scanner) -> Result<(Layout, Field, Option<Symmetry>)> {
     if !scanner.seek_word()? {
         return Err(scanner.error("the file is empty"));
     }
-    scanner.parse("first word", |word| match word {
-        _ if word.eq_ignore_ascii_case(BANNER.as_bytes()) => Ok(()),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("is UTF-16: save the file as UTF-8 or ASCII".into()),
-        _ => Err(format!("is not `{BANNER}`, with which a Matrix Market file starts")),
+    scanner.parse("first word", |word| {
+        let example = "matrix coordinate real general";
+        is_banner(word).then_some(()).ok_or_else(|| format!("is not `{BANNER}`, as in the banner `{BANNER} {example}`"))
     })?;
     scanner.parse("banner's object", |word| keyword(&[("matrix", ())], word))?;
     let layout = scanner.parse("banner's format", |word| keyword(LAYOUTS, word))?;

@@ -1,6 +1,7 @@
 //! Matrix Market files (Boisvert, Pozo and Remington, 1996), read and written.
 //!
 //! Both layouts (coordinate and array), all four fields, all four symmetries and gzip are supported.
+//! [`read_columns`] also takes right-hand sides as plain columns of numbers.
 //!
 //! ```
 //! use sparsefront::market;
@@ -15,15 +16,18 @@
 //! # Ok::<(), sparsefront::Error>(())
 //! ```
 
+mod columns;
 mod header;
 mod number;
 mod output;
 mod read;
 mod scanner;
+mod source;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub use columns::{read_columns, read_columns_from};
 pub use header::Field;
 pub use read::{read, read_from, read_with_field};
 pub use write::{Format, write, write_dense};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::MAX_SIZE;
+use crate::{Complex64, MAX_SIZE};
 
 /// A number of rows, columns or entries.
 pub fn parse_size(word: &[u8]) -> Result<usize, String> {
@@ -32,7 +32,7 @@ fn parse_natural(word: &[u8]) -> Result<usize, String> {
     for &digit in digits {
         if !digit.is_ascii_digit() {
             let hint = if digit == b',' { ": separate numbers with blanks, not commas" } else { "" };
-            return Err(format!("is not a whole number{hint}"));
+            return Err(format!("is not a whole number in plain digits{hint}"));
         }
         number = number.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
     }
@@ -54,8 +54,20 @@ pub fn parse_real(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
         }
         Some(value) => Ok(value),
         None if word.contains(&b',') => Err("has a comma: write a decimal point, and blanks between numbers".into()),
+        None if !word.is_ascii() => Err("has a character that is not ASCII, such as a typeset minus or blank".into()),
         None => Err("is not a number".into()),
     }
+}
+
+/// A number such as `1.5-2i`, `2i` or `(1.5-2j)`, as MATLAB and NumPy write them.
+pub fn parse_complex(word: &[u8], scratch: &mut Vec<u8>) -> Option<Complex64> {
+    let bare = word.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")")).unwrap_or(word);
+    let [parts @ .., b'i' | b'j' | b'I' | b'J'] = bare else { return None };
+    let starts_part = |pair: &[u8]| matches!(pair[1], b'+' | b'-') && !b"eEdD".contains(&pair[0]);
+    let (re, im) = parts.windows(2).position(starts_part).map_or((&b"0"[..], parts), |last| parts.split_at(last + 1));
+    // NumPy has written `1+-2j`.
+    let im = im.strip_prefix(b"+").unwrap_or(im);
+    Some(Complex64::new(parse_real(re, scratch).ok()?, parse_real(im, scratch).ok()?))
 }
 
 /// A whole number, however it is spelled: `12`, `12.0` or `1.2e1`.

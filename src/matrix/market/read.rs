@@ -1,20 +1,16 @@
 //! Reading.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
-
-use flate2::read::MultiGzDecoder;
 
 use super::Matrix;
 use super::header::{Field, Header, Layout};
 use super::number::{is_integer, parse_index, parse_integer, parse_real, take_index, take_real};
 use super::scanner::Scanner;
+use super::source::scan;
 use crate::matrix::check::diagonal_fault;
-use crate::{Complex64, Element, Error, Result, Triplets};
-
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use crate::{Complex64, Element, Result, Triplets};
 
 /// How many entries to make room for on the size line's word. After that, room doubles as entries arrive.
 const FIRST_RESERVATION: usize = 1 << 16;
@@ -25,17 +21,18 @@ const FIRST_RESERVATION: usize = 1 << 16;
 /// with [`Triplets::symmetry`] set. An array gives an entry for each stored value. Every value, integers too,
 /// becomes the nearest double; `nan` and `inf` are read as such.
 ///
-/// A byte-order mark, any line ends, blank lines, any letter case and Fortran's `D` exponents are accepted.
+/// A byte-order mark, any line ends, blank lines, `%` and `#` comments, any letter case and Fortran's `D` exponents
+/// are accepted.
 ///
 /// # Limits
 ///
 /// Rows, columns and entries are each limited to [`MAX_SIZE`](crate::MAX_SIZE), a line to 1 MiB, and the text
-/// to 64 MiB plus 1 KiB an entry. Memory grows with the entries that are there, not with those declared.
+/// to 64 MiB plus 256 bytes an entry. Memory grows with the entries that are there, not with those declared.
 ///
 /// # Errors
 ///
-/// [`Error::Format`] gives the line and the cause if the file is malformed or past a limit.
-/// Otherwise [`Error::Io`] or [`Error::OutOfMemory`].
+/// [`Error::Format`](crate::Error::Format) gives the line and the cause if the file is malformed or past a limit.
+/// Otherwise [`Error::Io`](crate::Error::Io) or [`Error::OutOfMemory`](crate::Error::OutOfMemory).
 pub fn read(path: impl AsRef<Path>) -> Result<Matrix> {
     read_from(File::open(path)?)
 }
@@ -51,34 +48,18 @@ pub fn read_from(source: impl Read) -> Result<Matrix> {
 }
 
 fn read_stream(mut source: impl Read) -> Result<(Matrix, Field)> {
-    let head = read_head(&mut source, GZIP_MAGIC.len())?;
-    let mut source = head.as_slice().chain(source);
-    if head != GZIP_MAGIC {
-        return read_text(&mut source);
-    }
-    read_text(&mut MultiGzDecoder::new(source)).map_err(|error| match error {
-        Error::Io(cause) => io::Error::new(cause.kind(), format!("cannot unpack the gzip data: {cause}")).into(),
-        error => error,
+    scan(&mut source, |scanner| {
+        let header = Header::read(scanner)?;
+        Ok((read_matrix(scanner, &header)?, header.field))
     })
 }
 
-/// The first `len` bytes, or all if there are fewer. A pipe may deliver them one at a time.
-fn read_head(source: &mut dyn Read, len: usize) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
-    source.take(len as u64).read_to_end(&mut head)?;
-    Ok(head)
-}
-
-fn read_text(source: &mut dyn Read) -> Result<(Matrix, Field)> {
-    let head = read_head(source, BYTE_ORDER_MARK.len())?;
-    let mut text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(source);
-    let mut scanner = Scanner::new(&mut text);
-    let header = Header::read(&mut scanner)?;
-    let matrix = match header.field {
-        Field::Complex => read_entries(&mut scanner, &header).map(Matrix::Complex),
-        _ => read_entries(&mut scanner, &header).map(Matrix::Real),
-    }?;
-    Ok((matrix, header.field))
+/// Reads all that follows the header.
+pub(super) fn read_matrix(scanner: &mut Scanner, header: &Header) -> Result<Matrix> {
+    match header.field {
+        Field::Complex => read_entries(scanner, header).map(Matrix::Complex),
+        _ => read_entries(scanner, header).map(Matrix::Real),
+    }
 }
 
 fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Triplets<T>> {
@@ -105,9 +86,11 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
             matrix.reserve(found.max(FIRST_RESERVATION).min(entries - found))?;
         }
         matrix.push(row, col, T::from_complex(value));
+        scanner.allow_for(1);
     }
     if scanner.seek_data()? {
-        return Err(scanner.error(format!("there are more entries than the {entries} that the header calls for")));
+        let hint = if symmetry.is_some() { " (a file that lists both triangles must say `general`)" } else { "" };
+        return Err(scanner.error(format!("there are more entries than the {entries} that the header calls for{hint}")));
     }
     Ok(matrix)
 }

@@ -7,10 +7,10 @@ use crate::{Error, Result};
 /// The longest line, in bytes. The format itself allows 1,024 characters.
 pub const MAX_LINE: usize = 1 << 20;
 
-/// A file may hold this many bytes, and [`BYTES_PER_ENTRY`] more for each line of data so far.
+/// A file may hold this many bytes, and [`BYTES_PER_ENTRY`] more for each entry so far.
 /// That stops a small gzip file that unpacks to gigabytes of blanks.
 const MAX_PADDING: u64 = 64 << 20;
-const BYTES_PER_ENTRY: u64 = 1 << 10;
+const BYTES_PER_ENTRY: u64 = 256;
 
 /// A cursor over the words of a text. Lines end in LF, CRLF or CR.
 pub struct Scanner<'a> {
@@ -22,19 +22,29 @@ pub struct Scanner<'a> {
     /// Whether the last line end was a CR, whose LF may follow in the next buffer.
     after_return: bool,
     line: u64,
-    data_lines: u64,
+    entries: u64,
     bytes_read: u64,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(source: &'a mut dyn Read) -> Self {
         let buffer = Vec::new();
-        Self { source, buffer, end: 0, cursor: 0, after_return: false, line: 1, data_lines: 0, bytes_read: 0 }
+        Self { source, buffer, end: 0, cursor: 0, after_return: false, line: 1, entries: 0, bytes_read: 0 }
     }
 
     /// Blames the current line.
     pub fn error(&self, cause: impl Into<String>) -> Error {
         Error::Format { line: self.line, cause: cause.into() }
+    }
+
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Counts entries that have been read, which raises the limit on the text.
+    #[inline]
+    pub fn allow_for(&mut self, entries: usize) {
+        self.entries += entries as u64;
     }
 
     /// Moves over blanks and line ends to the next word. False at the end of the text, which counts as its last line.
@@ -59,8 +69,7 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn seek_data(&mut self) -> Result<bool> {
         while self.seek_word()? {
-            if self.buffer[self.cursor] != b'%' {
-                self.data_lines += 1;
+            if !starts_comment(self.buffer[self.cursor]) {
                 return Ok(true);
             }
             while !ends_line(self.buffer[self.cursor]) {
@@ -84,6 +93,18 @@ impl<'a> Scanner<'a> {
         }
         self.cursor = end;
         &text[start..end]
+    }
+
+    /// Likewise, without moving past it.
+    pub fn peek_word(&mut self) -> &[u8] {
+        let len = self.word().len();
+        self.cursor -= len;
+        &self.buffer[self.cursor..][..len]
+    }
+
+    /// Whether nothing but a comment is left on the line.
+    pub fn at_line_end(&mut self) -> bool {
+        self.peek_word().first().is_none_or(|&byte| starts_comment(byte))
     }
 
     /// Parses the next word, which messages call `what`.
@@ -112,21 +133,17 @@ impl<'a> Scanner<'a> {
     /// Fails if anything but a comment is left on the line; `rule` says what the line should hold.
     #[inline]
     pub fn finish_line(&mut self, rule: &str) -> Result<()> {
-        let cause = match self.word() {
-            [] => return Ok(()),
-            comment @ [b'%', ..] => {
-                self.cursor -= comment.len();
-                return Ok(());
-            }
-            word => format!("unexpected {}: {rule}", quote(word)),
-        };
+        if self.at_line_end() {
+            return Ok(());
+        }
+        let cause = format!("unexpected {}: {rule}", quote(self.word()));
         Err(self.error(cause))
     }
 
     /// Replaces the lines that have been scanned with new ones. False if there are none.
     #[cold]
     fn refill(&mut self) -> Result<bool> {
-        if self.bytes_read > MAX_PADDING + BYTES_PER_ENTRY * self.data_lines {
+        if self.bytes_read > MAX_PADDING + BYTES_PER_ENTRY * self.entries {
             return Err(
                 self.error(format!("the file holds more than {} MiB of blanks and comments", MAX_PADDING >> 20))
             );
@@ -152,8 +169,13 @@ fn ends_line(byte: u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+#[inline]
+fn starts_comment(byte: u8) -> bool {
+    matches!(byte, b'%' | b'#')
+}
+
 /// A word made safe and short enough for a message.
-fn quote(word: &[u8]) -> String {
+pub fn quote(word: &[u8]) -> String {
     const SHOWN: usize = 40;
     let ellipsis = if word.len() > SHOWN { "..." } else { "" };
     format!("`{}{ellipsis}`", word[..word.len().min(SHOWN)].escape_ascii())

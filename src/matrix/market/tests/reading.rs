@@ -53,6 +53,9 @@ fn files_as_people_save_them_match_the_clean_one() {
         assert_eq!(read_from(members[..1].chain(&members[1..])).unwrap(), clean);
         assert_refused(format!("{text}x").as_bytes(), 8, "not a number");
     }
+    let latin =
+        b"%MatrixMarket matrix coordinate real general\n# M\xfcller\n2 2 2 \t\n1 1 150 # \xb0C\n2 1 -.25 \n\n \n";
+    assert_eq!(read_from(&latin[..]).unwrap(), clean);
 }
 
 #[test]
@@ -66,7 +69,12 @@ fn nan_and_infinity_are_values() {
 fn faults_give_their_line_and_cause() {
     assert_refused(&b""[..], 1, "empty");
     assert_refused(&b"2 2 0\n"[..], 1, "`2` is not `%%MatrixMarket`");
-    assert_refused(&b"\xff\xfe%\0%\0"[..], 1, "UTF-16");
+    for start in [&b"\xff\xfe%\0%\0"[..], b"\xfe\xff\0%\0%", b"%\0%\0M\0", b"\0%\0%\0M"] {
+        assert_refused(start, 1, "UTF-16");
+    }
+    assert_refused(gzip(&[&b"a/a.mtx"[..], &[0; 250], b"ustar\0"].concat()).as_slice(), 1, "tar archive");
+    assert_refused(&b"PK\x03\x04"[..], 1, "zip archive");
+    assert_refused(&b"BZh9"[..], 1, "not by gzip");
     for (kind, body, line, cause) in [
         ("coordinate real", "1 1 0", 1, "symmetry is missing"),
         ("coordinate rational general", "1 1 0", 1, "field `rational` is unknown"),
@@ -82,6 +90,8 @@ fn faults_give_their_line_and_cause() {
         ("array real symmetric", "2 3", 2, "must be square"),
         (GENERAL, "9 9 2147483647\n1 1 1\n", 3, "after 1 of its 2147483647"),
         (GENERAL, "2 2 1\n1 1 1\n\n2 2 1", 5, "more entries than the 1"),
+        ("array real symmetric", "2 2\n1\n2\n2\n1", 6, "both triangles must say `general`"),
+        (GENERAL, "2 2 1\n1 1 \u{2212}1", 3, "not ASCII"),
         (GENERAL, "2 2 1\n0 1 1", 3, "counts from 1"),
         (GENERAL, "2 2 1\n1 3 1", 3, "column index `3` is out of range"),
         (GENERAL, "2 2 1\n1.0 1 1", 3, "not a whole number"),

@@ -1,0 +1,157 @@
+//! Right-hand sides, which may also be plain columns of numbers.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use super::Matrix;
+use super::header::{Header, is_banner};
+use super::number::{parse_complex, parse_real};
+use super::read::read_matrix;
+use super::scanner::{Scanner, quote};
+use super::source::scan;
+use crate::matrix::check_size;
+use crate::{Complex64, Error, Result, Triplets};
+
+/// Reads right-hand sides of `rows` equations, from a Matrix Market file or from plain columns of numbers.
+///
+/// Plain text has one row on each line, with blanks, tabs or commas between the values. Comments start with `#` or
+/// `%`. A complex value is one word, such as `1.5-2i` or `(1.5-2j)`, so two real columns are two right-hand sides.
+/// The rest is as for [`read`](super::read).
+///
+/// # Errors
+///
+/// Those of [`read`](super::read). [`Error::Format`] also names rows of unequal length, another number of rows, and
+/// commas that could all belong to numbers, as in `1,5` and `1,234.5`.
+pub fn read_columns(path: impl AsRef<Path>, rows: usize) -> Result<Matrix> {
+    read_columns_from(File::open(path)?, rows)
+}
+
+/// Reads a stream, as [`read_columns`] reads a file.
+///
+/// ```
+/// let text = "# two loads\n1.5  0\n-2   1e3\n";
+/// let b = sparsefront::market::read_columns_from(text.as_bytes(), 2)?.into_triplets::<f64>()?;
+/// assert_eq!(b.to_dense()?, [1.5, -2.0, 0.0, 1000.0]);
+/// # Ok::<(), sparsefront::Error>(())
+/// ```
+pub fn read_columns_from(mut source: impl Read, rows: usize) -> Result<Matrix> {
+    scan(&mut source, |scanner| {
+        if !scanner.seek_word()? {
+            return Err(scanner.error("the file is empty"));
+        }
+        if !is_banner(scanner.peek_word()) {
+            return read_plain(scanner, rows);
+        }
+        let header = Header::read(scanner)?;
+        if header.rows != rows {
+            return Err(wrong_rows(scanner, header.rows, header.cols, rows));
+        }
+        read_matrix(scanner, &header)
+    })
+}
+
+fn wrong_rows(scanner: &Scanner, found: usize, cols: usize, rows: usize) -> Error {
+    scanner.error(format!("the right-hand side is {found} by {cols}, but the system has {rows} equations"))
+}
+
+fn read_plain(scanner: &mut Scanner, rows: usize) -> Result<Matrix> {
+    let mut table = Table { values: Triplets::new(0, 0), complex: false, commas: Commas::Unseen, scratch: Vec::new() };
+    let outcome = table.read(scanner, rows);
+    // Decimal commas make rows look uneven too, so they are named first.
+    if let Commas::Doubtful(error) = table.commas {
+        return Err(error);
+    }
+    outcome.map(|()| if table.complex { Matrix::Complex(table.values) } else { Matrix::Real(table.values.cast()) })
+}
+
+/// The rows that have been read.
+struct Table {
+    values: Triplets<Complex64>,
+    complex: bool,
+    commas: Commas,
+    scratch: Vec<u8>,
+}
+
+/// What is known about the commas inside words.
+enum Commas {
+    Unseen,
+    /// Each could belong to a number. The error names the first.
+    Doubtful(Error),
+    Separators,
+}
+
+impl Table {
+    fn read(&mut self, scanner: &mut Scanner, rows: usize) -> Result<()> {
+        while scanner.seek_data()? {
+            if self.values.rows == rows {
+                return Err(scanner.error(format!("there are more rows than the system's {rows} equations")));
+            }
+            let found = self.read_row(scanner)?;
+            let cols = if self.values.rows == 0 { found } else { self.values.cols };
+            if found != cols {
+                return Err(
+                    scanner.error(format!("the rows are uneven: the first has {cols} values, and this {found}"))
+                );
+            }
+            (self.values.rows, self.values.cols) = (self.values.rows + 1, cols);
+            check_size("the number of values in the right-hand side", rows.saturating_mul(cols))?;
+            scanner.allow_for(cols);
+        }
+        match self.values.rows {
+            found if found == rows => Ok(()),
+            found => Err(wrong_rows(scanner, found, self.values.cols, rows)),
+        }
+    }
+
+    /// Gives the number of values.
+    fn read_row(&mut self, scanner: &mut Scanner) -> Result<usize> {
+        let (line, mut col) = (scanner.line(), 0);
+        let error = |cause| Error::Format { line, cause };
+        while !scanner.at_line_end() {
+            let word = scanner.word();
+            let list = word.strip_suffix(b",").unwrap_or(word);
+            match self.commas {
+                _ if !list.contains(&b',') => {}
+                _ if !may_be_one_number(list) => self.commas = Commas::Separators,
+                Commas::Unseen => {
+                    let advice = "write decimal points, no thousands separators, and blanks between values";
+                    let cause = format!("the comma in {} may be part of a number: {advice}", quote(list));
+                    self.commas = Commas::Doubtful(error(cause));
+                }
+                _ => {}
+            }
+            for text in list.split(|&byte| byte == b',') {
+                let value = self.parse(text).map_err(|fault| error(format!("{} {fault}", quote(word))))?;
+                if self.values.values.len() == self.values.values.capacity() {
+                    self.values.reserve(self.values.values.len().max(1))?;
+                }
+                self.values.push(self.values.rows, col, value);
+                col += 1;
+            }
+        }
+        Ok(col)
+    }
+
+    fn parse(&mut self, text: &[u8]) -> Result<Complex64, String> {
+        match text {
+            [] => Err("has a comma with no value beside it".into()),
+            _ if text.contains(&b';') => Err("has a semicolon: write decimal points, and blanks between values".into()),
+            _ => parse_real(text, &mut self.scratch).map(Complex64::from).or_else(|fault| {
+                self.complex = true;
+                let hint = if self.values.rows == 0 { " (a heading must start with `#`)" } else { "" };
+                parse_complex(text, &mut self.scratch).ok_or_else(|| format!("{fault}{hint}"))
+            }),
+        }
+    }
+}
+
+/// Whether a word could be one number with a decimal comma, or with commas or points between its thousands.
+fn may_be_one_number(word: &[u8]) -> bool {
+    let is_sign = |byte: &u8| matches!(byte, b'+' | b'-');
+    let mut parts = word[usize::from(is_sign(&word[0]))..].splitn(2, |byte| b"eEdD".contains(byte));
+    let groups: Vec<_> = parts.next().unwrap_or_default().split(|byte| matches!(byte, b',' | b'.')).collect();
+    parts.all(|exponent| exponent.iter().all(|byte| byte.is_ascii_digit() || is_sign(byte)))
+        && groups.iter().all(|group| group.iter().all(u8::is_ascii_digit))
+        && groups.iter().rev().skip(1).rev().skip(1).all(|inner| inner.len() == 3)
+}
