@@ -41,7 +41,7 @@ impl<'a, T: Element> Columns<'a, T> {
     /// Sets the leading dimension: the distance from the start of one column to the start of the next.
     #[must_use]
     pub fn with_stride(self, stride: usize) -> Self {
-        Self { shape: Shape { stride, exact: false, ..self.shape }, ..self }
+        Self { shape: self.shape.with_stride(stride), ..self }
     }
 
     pub(crate) fn on_device(buffer: &'a DeviceBuffer<T>, shape: Shape) -> Self {
@@ -141,7 +141,7 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
     /// Sets the leading dimension. The elements between the columns are left alone.
     #[must_use]
     pub fn with_stride(self, stride: usize) -> Self {
-        Self { shape: Shape { stride, exact: false, ..self.shape }, ..self }
+        Self { shape: self.shape.with_stride(stride), ..self }
     }
 
     pub(crate) fn on_device(buffer: &'a mut DeviceBuffer<T>, shape: Shape) -> Self {

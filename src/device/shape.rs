@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::matrix::check_size;
 use crate::{Error, Result};
 
 /// Which elements of an array a view covers.
@@ -19,6 +20,11 @@ pub struct Shape {
 impl Shape {
     pub fn packed(rows: usize, cols: usize) -> Self {
         Self { rows, cols, stride: rows, start: 0, exact: true }
+    }
+
+    /// A single column never takes its stride, so one of any size passes the check. It must not reach a product.
+    pub(super) fn with_stride(self, stride: usize) -> Self {
+        Self { stride: if self.cols > 1 { stride } else { stride.min(self.rows) }, exact: false, ..self }
     }
 
     pub fn column(self, col: usize) -> Range<usize> {
@@ -51,6 +57,7 @@ impl Shape {
     /// Fails unless the view lies within an array of `len` elements.
     pub(super) fn check(self, name: &str, len: usize) -> Result<()> {
         let Self { rows, cols, stride, .. } = self;
+        check_size("the number of columns", cols)?;
         if stride < rows {
             return Err(Error::Invalid(format!("{name} has a stride of {stride}, less than its {rows} rows")));
         }
