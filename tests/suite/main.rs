@@ -6,7 +6,7 @@
 //! | variable | meaning |
 //! | --- | --- |
 //! | `SPARSEFRONT_MATRICES` | The folder of the public matrices, with their `MANIFEST.tsv`. |
-//! | `SPARSEFRONT_SEEDS` | How many systems each `random_systems` test draws, for a longer search than the default. |
+//! | `SPARSEFRONT_SEEDS` | How many cases each `random_systems` and `fuzzed` test draws, for a longer search than the default. |
 //! | `SPARSEFRONT_REQUIRE` | Any of `cuda`, `emulator`, `matrices` and `nvrtc`, with commas. The run fails if one is missing, or if no test runs. |
 
 #[macro_use]
@@ -28,6 +28,8 @@ mod cusolver;
 mod emulator;
 mod enqueued;
 mod fronts;
+mod fuzzed_arrays;
+mod fuzzed_files;
 mod hard_systems;
 mod interop;
 mod kernels;
@@ -67,6 +69,8 @@ fn main() -> ExitCode {
         cases::register,
         pivoting_cases::register,
         upload::register,
+        fuzzed_arrays::register,
+        fuzzed_files::register,
         refactor::register,
         analysis::register,
         refusals::register,

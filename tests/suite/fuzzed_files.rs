@@ -1,0 +1,104 @@
+//! Real files with seeded damage. Each is refused with a line and a cause, or read as a sound matrix.
+
+use std::{fs, io::Write, path::Path};
+
+use flate2::{Compression, write::GzEncoder};
+use sparsefront::market::{self, Format, Matrix};
+use sparsefront::{Device, ErrorKind, SparseContext};
+
+use crate::properties::seeds;
+use crate::support::*;
+
+const PLAIN: [&str; 4] =
+    ["1.5\n-2\n3e1\n", "# b\n1 2\r\n3\t4\r\n5 6 % c", "1.5,2.5\n3,-4\n5, 6\n", "1+2i\n(3-4j)\n5j\n"];
+
+/// What damage puts in, besides any byte and a copy of a part of the file.
+const WORDS: &str = "0|1|2|-1|+|-|.|,|;|e|D|i|(|%|#| |\t|\r|\n|\r\n|\0|\x0b|\x0c|\u{feff}|nan|inf|1e999|1e-999|2147483647|\
+    2147483648|4294967297|18446744073709551617|array|coordinate|complex|pattern|integer|symmetric|skew-symmetric|hermitian";
+
+/// The most rows and columns of a matrix that is solved as well.
+const SOLVED: usize = 100;
+
+pub fn register(suite: &mut Suite) {
+    let folder = suite.machine.matrices.join("format");
+    suite.add("files::fuzzed_samples", &[Need::Matrices], move || fuzz(&samples(&folder)?));
+    suite.add("files::fuzzed_plain_columns", &[], || fuzz(&PLAIN.map(Vec::from)));
+}
+
+fn samples(folder: &Path) -> Outcome<Vec<Vec<u8>>> {
+    let entries = fs::read_dir(folder.join("valid"))?.chain(fs::read_dir(folder.join("invalid"))?);
+    let mut files = entries.map(|entry| fs::read(entry?.path())).collect::<Result<Vec<_>, _>>()?;
+    files.sort();
+    Ok(files)
+}
+
+fn fuzz(files: &[Vec<u8>]) -> Outcome {
+    let context = SparseContext::builder().device(Device::Cpu).build()?;
+    let mut outcomes = [0; 2];
+    for seed in 0..seeds(10_000)? {
+        let mut random = Random(seed);
+        let mut bytes = files[random.below(files.len())].clone();
+        (0..=random.below(3)).for_each(|_| damage(&mut bytes, &mut random));
+        if seed % 50 == 0 {
+            let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+            encoder.write_all(&bytes)?;
+            bytes = encoder.finish()?;
+            damage(&mut bytes, &mut random);
+        }
+        case((seed, bytes.escape_ascii().to_string()), || {
+            for read in [market::read_from(&bytes[..]), market::read_columns_from(&bytes[..], 3)] {
+                outcomes[usize::from(read.is_ok())] += 1;
+                match read {
+                    Ok(matrix) => check_sound(&context, matrix)?,
+                    Err(Error::Format { line, cause }) => assert!(line >= 1 && cause.is_ascii() && cause.len() < 400),
+                    Err(error) => assert!(error.to_string().contains("gzip"), "{error}"),
+                }
+            }
+            check_paths_agree(&bytes);
+            Ok(())
+        })?;
+    }
+    assert!(outcomes[0] > 0 && outcomes[1] > 0, "refused and read: {outcomes:?}");
+    Ok(())
+}
+
+fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
+    let mut part = |most: usize| {
+        // Late places are likelier, since files start with long comments.
+        let start = random.below(bytes.len() + 1).max(random.below(bytes.len() + 1));
+        start..bytes.len().min(start + random.below(most))
+    };
+    let (place, copy, long) = (part(3), part(30), part(200));
+    match random.below(8) {
+        0 => drop(bytes.drain(long)),
+        1 => drop(bytes.splice(place, bytes[copy].to_vec())),
+        2 => drop(bytes.splice(place, [random.below(256) as u8])),
+        _ => drop(bytes.splice(place, random.pick(&WORDS.split('|').collect::<Vec<_>>()).bytes())),
+    }
+}
+
+/// The matrix is written and read back unchanged, and a solver takes it or blames it.
+fn check_sound(context: &SparseContext, matrix: Matrix) -> Outcome {
+    let (a, mut text) = (matrix.into_triplets::<Complex64>()?, Vec::new());
+    match Format::new().write_to(&mut text, &a) {
+        Err(Error::BothTriangles { .. }) => return Ok(()),
+        written => written?,
+    }
+    let back = market::read_from(&text[..])?.into_triplets::<Complex64>()?;
+    assert_eq!((back.rows, back.cols), (a.rows, a.cols));
+    if a.rows.max(a.cols) <= SOLVED {
+        for (back, first) in back.to_dense()?.iter().zip(a.to_dense()?) {
+            assert!(*back == first || (back.is_nan() && first.is_nan()), "{back} was {first}");
+        }
+        let solved = Solver::new(context, &context.upload(&a)?)?.solve(&vec![Complex64::ONE; a.rows]);
+        assert!(solved.as_ref().err().is_none_or(|error| error.kind() != ErrorKind::Resource), "{solved:?}");
+    }
+    Ok(())
+}
+
+/// A form feed is a blank that only the word-by-word reading of entries knows.
+fn check_paths_agree(bytes: &[u8]) {
+    let slow: Vec<u8> = bytes.iter().map(|&byte| if byte == b' ' { b'\x0c' } else { byte }).collect();
+    let [fast, slow] = [bytes, &slow].map(|text| format!("{:?}", market::read_from(text)));
+    assert!(fast == slow || bytes.starts_with(b"\x1f\x8b"), "{fast} and {slow}");
+}
