@@ -135,6 +135,13 @@ impl Analysis {
         self.plan.order.iter().map(|&unknown| unknown as usize).collect()
     }
 
+    /// For each unknown of the [`permutation`](Self::permutation), the equation that is expected to hold its pivot.
+    /// The two differ only where LU matches large entries to the diagonal.
+    pub fn row_permutation(&self) -> Vec<usize> {
+        let order = if self.qr.is_some() { &self.plan.order } else { &self.plan.row_order };
+        order.iter().map(|&row| row as usize).collect()
+    }
+
     /// The structural entries of L, diagonal included. U has as many.
     pub fn factor_entries(&self) -> u64 {
         self.plan.factor_entries
