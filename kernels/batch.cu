@@ -54,7 +54,7 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
         const T* given = b.data + column * b.stride;
         for (Index i = tape.worker; i < a.size; i += WORKERS) tape[residual + i] = given[i];
         bool active = true;
-        double before = 0, strict_before = 0;
+        double before = 0;
         for (int step = 0;; step++) {
             replay(tape, steps);
             for (Index e = threadIdx.x; e < MEASURES * WIDTH; e += BATCH_THREADS) measures[e / WIDTH][e % WIDTH] = 0;
@@ -78,11 +78,8 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
 
             measure_rows(tape, a, given, solution, residual, measures);
             const auto measure = [&](int m) { return magnitude_of(measures[m][lane]); };
-            const double error = measure(COMPONENTWISE);
-            const auto falling = [&](double now, double then) {
-                return now > limits.refine_above && (step == 0 || now <= then / 2);
-            };
-            const bool goes_on = falling(error, before) || falling(measure(STRICT), strict_before);
+            const double error = measure(STRICT);
+            const bool goes_on = error > limits.refine_above && (step == 0 || error <= before / 2);
             if (active && !(goes_on && step < limits.most_steps)) {
                 const bool exact = measures[RESIDUAL][lane] == 0;
                 const double bound = measure(MATRIX) * measure(SOLUTION) + measure(RIGHT_SIDE);
@@ -92,7 +89,7 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
                            worse(verdict.steps, step)};
                 active = false;
             }
-            before = error, strict_before = measure(STRICT);
+            before = error;
             if (active && tape.worker == 0) atomicOr(&unfinished, 1u);
             __syncthreads();
             if (unfinished == 0) break;

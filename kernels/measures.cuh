@@ -12,16 +12,13 @@ enum { COMPONENTWISE, STRICT, RESIDUAL, RIGHT_SIDE, SCALED_RESIDUAL, SCALED_RIGH
 
 DEVICE double ratio(double error, double bound) { return error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308); }
 
-DEVICE bool is_negligible(double right_side, double terms, double sum) {
-    constexpr double EPSILON = sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23, LEAST = sizeof(Real) == 8 ? 1e-292 : 1e-36;
-    return right_side <= 64 * EPSILON * terms + LEAST * (1 + sum);
-}
+DEVICE double underflow(double sum) { return (sizeof(Real) == 8 ? 1e-292 : 1e-36) * (1 + sum); }
 
 // Raises the measures to those of a row with these |r|, |b|, |A| |x|, (largest entry) ‖x‖ and sum of entries.
 DEVICE void raise_row(unsigned (&bits)[SOLUTION], double error, double right_side, double terms, double reach,
                       double sum, double scale, double nearly_empty) {
-    const double strict = ratio(error, terms + right_side);
-    const bool empty = is_negligible(right_side, terms, sum) && terms + right_side <= nearly_empty * (reach + right_side);
+    const bool empty = right_side <= underflow(sum) && terms + right_side <= nearly_empty * (reach + right_side);
+    const double strict = ratio(error, terms + fmax(empty ? fmin(reach, underflow(sum)) : 0.0, right_side));
     const double found[SOLUTION] = {empty ? ratio(error, terms + fmax(reach, right_side)) : strict,
                                     strict, error, right_side, error * scale, right_side * scale, sum};
 #pragma unroll

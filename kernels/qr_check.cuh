@@ -80,7 +80,8 @@ KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
         const double b = modulus(given), bound = sums.size + modulus(widen(r[i]));
         const double of_x = most_x * (system.least_norm ? 1 : m.norms[i]), reach = most_r + of_x;
         const double least = last ? nearly_empty * (system.least_norm ? reach : of_x) : 0;
-        const bool empty = is_negligible(b, bound, 1) && bound + b <= nearly_empty * (reach + b);
+        const double rounding = 64 * (sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23) * bound;
+        const bool empty = b <= rounding + underflow(1) && bound + b <= nearly_empty * (reach + b);
         const double terms = bound + fmax(empty ? reach : least, b);
         own(system.step)[i] = narrow(f);
         system.terms[Offset(blockIdx.y) * m.rows.count + i] = terms;

@@ -16,10 +16,11 @@ pub const MEASURES: usize = 8;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Measures {
     /// The backward error of Arioli, Demmel and Duff (1989): |r| / (|A| |x| + |b|), except that a row where this
-    /// denominator is [nearly empty](nearly_empty) has |A| |x| + (its largest entry) ‖x‖ instead.
+    /// denominator is [nearly empty](nearly_empty), and b is zero or [underflows](underflow), has
+    /// |A| |x| + (its largest entry) ‖x‖ instead.
     pub componentwise: f64,
-    /// The same with the first denominator in every row. It need not be small if b has zeros, but no large unknown
-    /// can hide an error from it.
+    /// The same with the first denominator in every row, but for underflow. It need not be small if b has zeros, but it
+    /// does not depend on the units of the unknowns, so none of them can hide an error from it.
     pub strict: f64,
     /// ‖r‖.
     pub residual: f64,
@@ -59,12 +60,10 @@ impl Measures {
     }
 }
 
-/// Whether |b| is lost in the rounding of its row's |A| |x|, or is so small beside the row's `sum` that x underflows.
-/// Only such a row can count as nearly empty: otherwise columns of very different scales would excuse every row.
+/// The terms of a row whose entries have this sum lose digits to underflow when they are about this small.
 #[inline]
-pub fn is_negligible<T: Element>(right_side: f64, terms: f64, sum: f64) -> bool {
-    let underflow = if T::EPSILON == f64::EPSILON { 1e-292 } else { 1e-36 };
-    right_side <= 64.0 * T::EPSILON * terms + underflow * (1.0 + sum)
+pub fn underflow<T: Element>(sum: f64) -> f64 {
+    (if T::EPSILON == f64::EPSILON { 1e-292 } else { 1e-36 }) * (1.0 + sum)
 }
 
 /// A row's denominator is nearly empty up to this multiple of (its largest entry) ‖x‖ + |b|. It is the paper's value.
@@ -123,6 +122,17 @@ impl<'a, T: Element> System<'a, T> {
         Measures::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
     }
 
+    /// Clears the residual of each row whose strict error is at most `limit`.
+    pub fn clear_solved_rows(self, b: &[T], x: &[T], residual: &mut [T], limit: f64) {
+        for (row, (residual, b)) in residual.iter_mut().zip(b).enumerate() {
+            let sizes = self.row(row).map(|(col, value)| (value.modulus(), x[col].modulus()));
+            let (bound, sum) = sizes.fold((0.0, 0.0), |(bound, sum), (a, x)| (bound + a * x, sum + a));
+            if residual.modulus() <= limit * (bound + b.modulus().max(underflow::<T>(sum))) {
+                *residual = T::default();
+            }
+        }
+    }
+
     fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; MEASURES] {
         if self.slots.is_some() {
             return self.measure_by(|row| self.row(row), first, b, x, residual);
@@ -160,12 +170,11 @@ impl<'a, T: Element> System<'a, T> {
             let empty = |reach: f64| bound + right_side <= threshold * (reach + right_side);
             let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
             // The row's sum bounds its largest entry.
-            let reach = (is_negligible::<T>(right_side, bound, sum) && empty(sum * solution))
-                .then(reach)
-                .filter(|&reach| empty(reach));
-            let relative = |bound: f64| if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) };
-            let strict = relative(bound + right_side);
-            let componentwise = reach.map_or(strict, |reach| relative(bound + reach.max(right_side)));
+            let least = underflow::<T>(sum);
+            let reach = (right_side <= least && empty(sum * solution)).then(reach).filter(|&reach| empty(reach));
+            let relative = |more: f64| if error == 0.0 { 0.0 } else { error / (bound + more).min(f64::MAX) };
+            let strict = relative(reach.map_or(right_side, |reach| reach.min(least).max(right_side)));
+            let componentwise = reach.map_or(strict, |reach| relative(reach.max(right_side)));
             let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());
             let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
             let row = [componentwise, strict, error, right_side, error * scale, right_side * scale, sum];

@@ -20,8 +20,6 @@ pub struct Accuracy {
     pub tolerance: f64,
     pub refine_above: f64,
     pub unchecked: bool,
-    /// Judge by the strict measure.
-    pub strict: bool,
     /// Refinement steps to take whatever the measure says.
     pub least_steps: u32,
     /// A limit on them, which rules out FGMRES too.
@@ -45,7 +43,6 @@ impl Accuracy {
             tolerance,
             refine_above,
             unchecked: false,
-            strict: false,
             least_steps: 0,
             most_steps: None,
             doubtful: false,
@@ -65,24 +62,20 @@ impl Accuracy {
         Ok(Self { tolerance, refine_above: refine_above.min(tolerance), unchecked: options.unchecked, ..standard })
     }
 
-    /// For right-hand sides with no zeros.
-    pub fn strict<T: Element>() -> Self {
-        Self { strict: true, ..Self::standard::<T>() }
-    }
-
-    pub fn error(&self, measures: &Measures) -> f64 {
-        if self.strict { measures.strict } else { measures.componentwise }
+    /// The tolerance, unless rounding alone would miss that.
+    pub fn limit(&self) -> f64 {
+        self.tolerance.max(self.floor)
     }
 
     /// Whether an answer could pass only by the second denominator.
     pub fn excuses(&self, measures: &Measures) -> bool {
-        measures.strict > self.tolerance.max(self.floor)
+        measures.strict > self.limit()
     }
 
     /// Whether an answer misses the tolerance in a way that better factors or more iterations could mend.
     pub fn wants_more(&self, measures: &Measures) -> bool {
-        let error = self.error(measures);
-        measures.right_side.is_finite() && (error.is_nan() || error > self.tolerance.max(self.floor))
+        let error = measures.componentwise;
+        measures.right_side.is_finite() && (error.is_nan() || error > self.limit())
     }
 
     /// Solves for checked views of as many columns as there are `measures`, as accurately as these factors allow.
@@ -109,22 +102,41 @@ impl Accuracy {
         let refinement_steps = self.refine(engine, operation, b, x, measures)?;
         engine.finish(x)?;
         // Factors in double precision serve better than iterations on those in single.
-        if self.most_steps.is_some() || engine.is_mixed() || !measures.iter().any(|measures| self.wants_more(measures))
-        {
-            return Ok(Effort { refinement_steps, fgmres: false });
+        let fgmres = self.most_steps.is_none() && !engine.is_mixed() && measures.iter().any(|m| self.wants_more(m));
+        if fgmres {
+            self.iterate(engine, operation, b, x, measures, Self::wants_more)?;
         }
-        let mut fgmres = Fgmres::new(engine, operation)?;
-        for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| self.wants_more(measures)) {
+        Ok(Effort { refinement_steps, fgmres })
+    }
+
+    /// Runs FGMRES on the columns of x that fall `short`, which is [`Self::wants_more`] or [`Self::excuses`].
+    pub fn iterate<T: Element>(
+        &self,
+        engine: &mut Engine<T>,
+        operation: Operation,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+        short: fn(&Self, &Measures) -> bool,
+    ) -> Result<()> {
+        let (mut fgmres, target) = (Fgmres::new(engine, operation)?, self.refine_above.max(self.floor));
+        for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| short(self, measures)) {
             let (b, mut x) = (b.part(col..col + 1).to_vec()?, x.part(col..col + 1));
             let mut solution = x.shared().to_vec()?;
-            *measures = fgmres.improve(&b, &mut solution, self.refine_above.max(self.floor), |m| self.error(m))?;
-            x.write(&solution)?;
             if self.wants_more(measures) {
+                *measures = fgmres.improve(&b, &mut solution, target)?;
+            }
+            let nearly_right = !self.wants_more(measures) || measures.unexplained() <= leftover::<T>();
+            if short(self, measures) && nearly_right {
+                *measures = fgmres.sharpen(&b, &mut solution, target, self.limit())?.unwrap_or(*measures);
+            }
+            x.write(&solution)?;
+            if short(self, measures) {
                 // One failure is enough to give these factors up.
                 break;
             }
         }
-        Ok(Effort { refinement_steps, fgmres: true })
+        Ok(())
     }
 
     /// Solves, then refines while the error is too large and falling. It returns the number of steps.
@@ -139,7 +151,7 @@ impl Accuracy {
         let (mut best, mut stalls, most_steps) = (f64::INFINITY, 0, self.most_steps.unwrap_or(MOST_STEPS));
         for steps in 0..=most_steps {
             engine.solve((operation, Pass::checked(steps)), b, x, measures)?;
-            let error = worst(measures.iter().map(|m| self.error(m)));
+            let error = worst(measures.iter().map(|m| m.componentwise));
             stalls = if error <= best / 2.0 { 0 } else { stalls + 1 };
             best = best.min(error);
             // An answer that only the second denominator lets pass may still be wrong in its small unknowns.

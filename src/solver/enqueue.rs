@@ -122,7 +122,7 @@ impl<T: Element> Solver<T> {
                 call,
                 tolerance: accuracy.tolerance,
                 refine_above: accuracy.refine_above,
-                limit: accuracy.tolerance.max(accuracy.floor),
+                limit: accuracy.limit(),
                 leftover: leftover::<T>(),
                 size: b.shape.rows as u32,
                 first_col: first as u32,

@@ -16,6 +16,9 @@ const MOST_STEPS: usize = 20;
 /// The most cycles. Each starts from the true residual, as a step of refinement does.
 const MOST_CYCLES: usize = 5;
 
+/// The most cycles of sharpening. Each gains about ε, so these span the range of the element type.
+const MOST_SHARPENINGS: usize = 30;
+
 pub struct Fgmres<'a, T> {
     engine: &'a mut Engine<T>,
     operation: Operation,
@@ -32,7 +35,8 @@ impl<'a, T: Element> Fgmres<'a, T> {
     }
 
     /// Improves x until its backward error reaches `target` or stops falling, and returns the measures of the best.
-    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64, error: impl Fn(&Measures) -> f64) -> Result<Measures> {
+    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64) -> Result<Measures> {
+        let error = |measures: &Measures| measures.componentwise;
         let (matrix, context) = (self.engine.matrix.clone(), self.engine.context.clone());
         let system = System::new(matrix.host(), &self.values, self.operation, Some(&self.weights))?;
         let mut residual = filled(T::default(), b.len())?;
@@ -44,7 +48,8 @@ impl<'a, T: Element> Fgmres<'a, T> {
         }
         let mut stalls = 0;
         for _ in 0..MOST_CYCLES {
-            cycle(self.engine, self.operation, (system, &self.weights), &residual, &mut trial)?;
+            let correction = cycle(self.engine, self.operation, (system, &self.weights), &residual, 0.0)?;
+            trial.iter_mut().zip(correction).for_each(|(x, correction)| *x = sum(*x, correction));
             let measures = context.on_threads(|| system.measure(b, &trial, &mut residual));
             stalls += usize::from(error(&measures) > error(&best) / 2.0);
             if error(&measures) < error(&best) || error(&best).is_nan() {
@@ -57,28 +62,70 @@ impl<'a, T: Element> Fgmres<'a, T> {
         }
         Ok(best)
     }
+
+    /// Brings the strict error of a nearly right x to `limit` and gives its measures, or else leaves x as it is.
+    ///
+    /// Refinement cannot: the rounding in the residuals of large rows spoils far smaller unknowns afresh in each step.
+    /// So only rows whose error is above `target` are corrected for. An unknown that should be zero then shrinks for
+    /// ever, which shows in a correction as large as what it leaves.
+    pub fn sharpen(&mut self, b: &[T], x: &mut [T], target: f64, limit: f64) -> Result<Option<Measures>> {
+        let (matrix, context) = (self.engine.matrix.clone(), self.engine.context.clone());
+        let system = System::new(matrix.host(), &self.values, self.operation, Some(&self.weights))?;
+        let measure = |x: &[T], residual: &mut [T]| context.on_threads(|| system.measure(b, x, residual));
+        let (mut trial, mut cleaned, mut residual) = (x.to_vec(), x.to_vec(), filled(T::default(), b.len())?);
+        let unit = measure(x, &mut residual).scaled_right_side;
+        let (mut before, mut stalls) = (f64::INFINITY, 0);
+        for _ in 0..MOST_SHARPENINGS {
+            system.clear_solved_rows(b, &trial, &mut residual, target / 4.0);
+            let left = residual.iter().zip(&self.weights).map(|(r, weight)| r.modulus() * weight).fold(0.0, f64::max);
+            stalls += usize::from(left >= before * T::EPSILON.powf(0.25));
+            if stalls == 2 {
+                break;
+            }
+            before = left;
+            let correction = cycle(self.engine, self.operation, (system, &self.weights), &residual, unit)?;
+            for ((x, cleaned), correction) in trial.iter_mut().zip(&mut cleaned).zip(correction) {
+                *x = sum(*x, correction);
+                *cleaned = if x.modulus() > 2.0 * correction.modulus() { *x } else { T::default() };
+            }
+            for candidate in [&cleaned, &trial] {
+                let measures = measure(candidate, &mut residual);
+                if measures.strict <= limit {
+                    x.copy_from_slice(candidate);
+                    return Ok(Some(measures));
+                }
+            }
+        }
+        Ok(None)
+    }
 }
 
-/// Adds to x the correction that leaves the least weighted residual within a Krylov space.
+fn sum<T: Element>(x: T, correction: T::Wide) -> T {
+    T::from_complex((x.widen() + correction).to_complex())
+}
+
+/// The correction that leaves the least weighted residual within a Krylov space.
+///
+/// The solves are for vectors as long as the weighted residual or `unit`, whichever is more, which keeps them in range.
 fn cycle<T: Element>(
     engine: &mut Engine<T>,
     operation: Operation,
     (system, weights): (System<'_, T>, &[f64]),
     residual: &[T],
-    x: &mut [T],
-) -> Result<()> {
+    unit: f64,
+) -> Result<Vec<T::Wide>> {
     let mut next: Vec<T::Wide> = residual.iter().zip(weights).map(|(r, &weight)| r.widen().scaled(weight)).collect();
     let start = norm(&next);
+    let unit = start.max(unit);
     let (mut basis, mut corrections, mut length) = (Vec::<Vec<T::Wide>>::new(), Vec::new(), start);
     let mut problem = LeastSquares::new();
     while basis.len() < MOST_STEPS && length.is_normal() && problem.residual() > T::EPSILON.powf(0.75) {
         next.iter_mut().for_each(|v| *v = v.scaled(1.0 / length));
-        // Scaling by `start` keeps the vectors of the solve in the range that the residual and x are in.
-        let unweighted = next.iter().zip(weights).map(|(v, weight)| T::from_complex(v.to_complex() * (start / weight)));
-        let mut z = filled(T::default(), x.len())?;
+        let unweighted = next.iter().zip(weights).map(|(v, weight)| T::from_complex(v.to_complex() * (unit / weight)));
+        let mut z = filled(T::default(), residual.len())?;
         engine.solve_once((operation, Pass::Unchecked), &unweighted.collect::<Vec<_>>(), &mut z)?;
         let product = |row| system.row(row).fold(T::Wide::default(), |sum, (col, a)| sum + a.widen() * z[col].widen());
-        let product = weights.iter().enumerate().map(|(row, weight)| product(row).scaled(weight / start)).collect();
+        let product = weights.iter().enumerate().map(|(row, weight)| product(row).scaled(weight / unit)).collect();
         basis.push(std::mem::replace(&mut next, product));
         corrections.push(z);
 
@@ -91,10 +138,12 @@ fn cycle<T: Element>(
         length = norm(&next);
         problem.push(column, length);
     }
+    let mut total = filled(T::Wide::default(), residual.len())?;
     for (z, weight) in corrections.iter().zip(problem.solve()) {
-        x.iter_mut().zip(z).for_each(|(x, &z)| *x += z * T::from_complex(weight));
+        let weight = T::Wide::from_complex(weight * (start / unit));
+        total.iter_mut().zip(z).for_each(|(total, &z)| *total += z.widen() * weight);
     }
-    Ok(())
+    Ok(total)
 }
 
 fn norm<T: Element>(v: &[T]) -> f64 {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::Route;
-use super::accuracy::{Accuracy, worst};
+use super::accuracy::{Accuracy, Effort, worst};
 use super::engine::Engine;
 use super::factorization::Factorization;
 use super::probe::{Probed, noise};
@@ -47,7 +47,7 @@ impl<T: Element> Factorization<T> {
             return Ok(true);
         }
         let probed = self.probed()?;
-        let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
+        let solved = probed.solved::<T>();
         let perturbed = weakest < tiny_pivot::<T>() && !delayed;
         let near_singular = probed.near_singular::<T>(size) || (perturbed && probed.leaves_a_direction(size));
         self.report.rungs.perturbation |= perturbed;
@@ -166,57 +166,36 @@ impl<T: Element> Factorization<T> {
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<(), Failure> {
-        let mut lenient = false;
         loop {
-            // One huge unknown makes every row look nearly empty, so factors that the probe found rough get the work
-            // that it needed, whatever the lenient measure says.
-            let needed = self.probed.map(|probed| probed.effort).unwrap_or_default();
-            let asked = Accuracy {
-                least_steps: needed.refinement_steps,
-                strict: needed.fgmres && !lenient,
-                doubtful: !self.stable,
-                ..*accuracy
-            };
-            let effort = asked.solve(self.active().0, operation, b, x, measures)?;
+            let needed = |probed: Option<Probed>| probed.map_or(0, |probed| probed.effort.refinement_steps);
+            let asked = Accuracy { least_steps: needed(self.probed), doubtful: !self.stable, ..*accuracy };
+            let Effort { refinement_steps: steps, fgmres } = asked.solve(self.active().0, operation, b, x, measures)?;
             let report = &mut self.report;
-            report.refinement_steps = report.refinement_steps.max(effort.refinement_steps);
-            report.rungs.refinement |= effort.refinement_steps > 0;
-            report.rungs.fgmres |= effort.fgmres;
+            report.refinement_steps = report.refinement_steps.max(steps);
+            report.rungs.refinement |= steps > 0;
+            report.rungs.fgmres |= fgmres;
             if accuracy.unchecked {
                 return Ok(());
             }
-            if asked.strict && measures.iter().any(|measures| asked.wants_more(measures)) {
-                lenient = true;
+
+            let excused = !self.stable
+                && measures.iter().any(|measures| accuracy.excuses(measures))
+                && !measures.iter().any(|measures| accuracy.wants_more(measures));
+            if excused && (fgmres || !self.deserves_excuse(steps)?) {
+                self.withdraw_excuse(accuracy, operation, b, x, measures)?;
+            } else if excused && needed(self.probed) > steps.max(asked.least_steps) {
                 continue;
             }
 
             let mut short = measures.iter().filter(|measures| accuracy.wants_more(measures)).peekable();
-            let climbs = match short.peek() {
-                _ if measures.iter().any(|measures| self.wants_double(accuracy, measures)) => true,
-                // Good factors are not to blame for an x that the element type cannot hold.
-                Some(_) => !(short.all(Measures::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance),
-                None => {
-                    let excused = measures.iter().any(|m| accuracy.excuses(m) && m.strict.is_finite());
-                    if !excused || self.stable {
-                        return Ok(());
-                    }
-                    let (fresh, probed) = (self.probed.is_none(), self.probed()?);
-                    let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
-                    let rougher = probed.effort.fgmres || probed.effort.refinement_steps > effort.refinement_steps;
-                    if fresh && solved && rougher {
-                        continue;
-                    }
-                    // Factors that are far from the matrix get no benefit of the doubt.
-                    let rungs = self.report.rungs;
-                    (fresh && !solved)
-                        || (!rungs.threshold_pivoting && (rungs.perturbation || effort.fgmres || lenient))
-                }
-            };
+            // Good factors are not to blame for an x that the element type cannot hold.
+            let climbs = measures.iter().any(|measures| self.wants_double(accuracy, measures))
+                || (short.peek().is_some()
+                    && !(short.all(Measures::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance));
             if !(climbs && self.climb().map_err(Failure::Factors)?) {
                 return Ok(());
             }
             self.settle().map_err(Failure::Factors)?;
-            lenient = false;
         }
     }
 

@@ -18,17 +18,11 @@ impl<T: Element> Factorization<T> {
         self.active().0.setup.kind == Kind::Cholesky && !findings.inexact && !self.is_mixed()
     }
 
-    /// Whether the factors are in single precision and pivot. Pivoting mixes rows, and so leaks the rounding of large
-    /// unknowns into small ones, where the second denominator hides it.
-    pub(super) fn leaks(&self) -> bool {
-        self.is_mixed() && self.engine.as_ref().is_some_and(|engine| engine.setup.kind != Kind::Cholesky)
-    }
-
     /// Whether an answer from single precision shows anything that only factors in double can mend, or judge.
     pub(super) fn wants_double(&self, accuracy: &Accuracy, measures: &Measures) -> bool {
         let unsound =
             accuracy.wants_more(measures) || measures.out_of_range() || measures.unexplained() > leftover::<T>();
-        self.is_mixed() && measures.right_side.is_finite() && (unsound || (self.leaks() && accuracy.excuses(measures)))
+        self.is_mixed() && measures.right_side.is_finite() && unsound
     }
 
     /// Readies factors in double precision, for good. Their kind is chosen afresh, since rounding may have chosen this one.

@@ -7,6 +7,7 @@ mod condition;
 mod dispatch;
 mod engine;
 mod enqueue;
+mod excuse;
 mod factorization;
 mod fgmres;
 mod krylov;

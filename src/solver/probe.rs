@@ -14,7 +14,6 @@ use crate::order::Scaling;
 /// What a probe showed, of the equilibrated matrix.
 #[derive(Debug, Clone, Copy)]
 pub struct Probed {
-    /// By the strict measure, unless the matrix is near singular.
     pub backward_error: f64,
     pub effort: Effort,
     /// ‖b − B x‖ / ‖b‖.
@@ -23,6 +22,8 @@ pub struct Probed {
     pub growth: f64,
     /// Where x is largest.
     pub unknown: usize,
+    /// The largest ratio between the scales of two rows, or of two columns.
+    pub spread: f64,
 }
 
 /// The relative size of a pivot that should be zero: the rounding errors of up to n eliminations.
@@ -31,6 +32,19 @@ pub fn noise<T: Element>(size: usize) -> f64 {
 }
 
 impl Probed {
+    pub fn solved<T: Element>(&self) -> bool {
+        self.backward_error <= Accuracy::standard::<T>().tolerance
+    }
+
+    /// Whether the unknowns are enough alike that a norm of x may stand for each, after so many steps of refinement.
+    ///
+    /// Pivoting leaks ε of the largest equilibrated unknown into the others, and ε² after a step. Equilibration is not
+    /// unique, and may be as far from the true units on one side as it is from the caller's on the other.
+    pub fn comparable<T: Element>(&self, steps: u32) -> bool {
+        let leak = if steps == 0 { T::EPSILON } else { T::EPSILON.powi(2) };
+        leak * self.spread.powi(2) <= Accuracy::standard::<T>().tolerance
+    }
+
     /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction. The
     /// second bound keeps large systems in single precision from counting at a modest condition number.
     pub fn near_singular<T: Element>(&self, size: usize) -> bool {
@@ -64,7 +78,15 @@ impl<T: Element> Probe<T> {
     pub fn amplify(&mut self, circuit: &mut Circuit<T>) -> Probed {
         self.prepare(circuit.scaling.rows.len());
         let (growth, unknown) = circuit.amplify(&self.random);
-        Probed { backward_error: f64::NAN, effort: Effort::default(), residual: f64::NAN, growth, unknown }
+        let unmeasured = f64::NAN;
+        Probed {
+            backward_error: unmeasured,
+            effort: Effort::default(),
+            residual: unmeasured,
+            growth,
+            unknown,
+            spread: unmeasured,
+        }
     }
 
     /// Solves as accurately as the factors allow or, without `refine`, only once.
@@ -78,50 +100,34 @@ impl<T: Element> Probe<T> {
         }
         // A scaling that the values have drifted from makes a healthy matrix look just the same.
         self.scaling = engine.equilibration()?;
-        self.run_as_scaled(engine, refine)
+        self.run_as_scaled(engine, refine).map(|again| Probed { spread: again.spread.max(probed.spread), ..again })
     }
 
     fn run_as_scaled(&mut self, engine: &mut Engine<T>, refine: bool) -> Result<Probed> {
-        // A common factor moves from b to x, so that both are as far as can be from the ends of the range.
-        let middle = |scales: &[f64]| {
+        let octaves = |scales: &[f64]| {
             let (least, most) =
                 scales.iter().fold((f64::MAX, 0.0_f64), |(least, most), &s| (least.min(s), most.max(s)));
-            (least.log2() + most.log2()) / 2.0
+            [least.log2(), most.log2()]
         };
-        let common = ((middle(&self.scaling.rows) - middle(&self.scaling.cols)) / 2.0).round().exp2();
+        let [rows, cols] = [octaves(&self.scaling.rows), octaves(&self.scaling.cols)];
+        let spread = (rows[1] - rows[0]).max(cols[1] - cols[0]).exp2();
+        // A common factor moves from b to x, so that both are as far as can be from the ends of the range.
+        let common = ((rows[0] + rows[1] - cols[0] - cols[1]) / 4.0).round().exp2();
         self.b.clear();
         self.b.extend(
             (0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) * common / scale).into())),
         );
         self.x.resize(self.b.len(), T::default());
-        let mut solve = |accuracy: Accuracy| -> Result<(Probed, Measures)> {
-            let (mut measures, mut effort) = ([Measures::default()], Effort::default());
-            if refine {
-                effort = accuracy.solve(
-                    engine,
-                    Operation::Plain,
-                    (&self.b).into(),
-                    &mut (&mut self.x).into(),
-                    &mut measures,
-                )?;
-            } else {
-                measures[0] = engine.solve_once((Operation::Plain, Pass::First), &self.b, &mut self.x)?;
-            }
-            let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale / common);
-            let (unknown, growth) =
-                sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
-            let residual = measures[0].scaled_residual / measures[0].scaled_right_side;
-            Ok((
-                Probed { backward_error: accuracy.error(&measures[0]), effort, residual, growth, unknown },
-                measures[0],
-            ))
-        };
-        let (standard, strict) = (Accuracy::standard::<T>(), Accuracy::strict::<T>());
-        let (probed, measures) = solve(standard)?;
-        // Next to a null vector the rest of x is rounding, so the strict measure is out of reach.
-        if measures.strict <= standard.refine_above || probed.near_singular::<T>(self.scaling.rows.len()) {
-            return Ok(probed);
+        let (mut measures, mut effort) = ([Measures::default()], Effort::default());
+        if refine {
+            let (b, x) = ((&self.b).into(), &mut (&mut self.x).into());
+            effort = Accuracy::standard::<T>().solve(engine, Operation::Plain, b, x, &mut measures)?;
+        } else {
+            measures[0] = engine.solve_once((Operation::Plain, Pass::First), &self.b, &mut self.x)?;
         }
-        Ok(solve(strict)?.0)
+        let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale / common);
+        let (unknown, growth) = sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
+        let (backward_error, residual) = (measures[0].componentwise, measures[0].unexplained());
+        Ok(Probed { backward_error, effort, residual, growth, unknown, spread })
     }
 }

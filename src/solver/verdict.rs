@@ -3,7 +3,7 @@
 //! Where a synchronous call would have probed the factors, the ledger holds a *doubt*. The probe runs now, if those
 //! factors are still there.
 
-use super::accuracy::{Accuracy, worst};
+use super::accuracy::worst;
 use super::factorization::Factorization;
 use super::probe::noise;
 use super::strategy::{not_finite, not_symmetric};
@@ -97,12 +97,13 @@ impl<T: Element> Factorization<T> {
         self.amplified();
         let (probed, rungs) = (self.probed()?, self.report.rungs);
         let perturbed = rungs.perturbation && !rungs.threshold_pivoting;
-        let solved = probed.backward_error <= Accuracy::standard::<T>().tolerance;
         let hurried = !self.stable && ledger.least_steps.is_some_and(|steps| steps < probed.effort.refinement_steps);
         Ok(if self.report.near_singular.is_some() || (perturbed && probed.leaves_a_direction(size)) {
             Some("the matrix is singular, or close to it")
-        } else if !solved || probed.effort.fgmres || (ledger.excused && (perturbed || self.leaks())) {
+        } else if !probed.solved::<T>() || probed.effort.fgmres {
             Some("the factors are too far from the matrix")
+        } else if ledger.excused && !self.deserves_excuse(ledger.least_steps.unwrap_or(0))? {
+            Some("the smallest unknowns need more work than an enqueued solve can do")
         } else {
             hurried.then_some("the factors need more steps of refinement than were taken")
         })

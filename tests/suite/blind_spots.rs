@@ -1,9 +1,11 @@
 //! Systems on which the lenient error measure, the size of a pivot, or a scaling of earlier values misleads.
 
+use crate::properties::solve_in_batch;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     suite.on_engines("f64::huge_unknown_hides_nothing", &[], huge_unknown_hides_nothing);
+    suite.on_engines("f64::units_hide_nothing", &[], units_hide_nothing);
     suite.on_engines("f64::floating_mesh_with_a_stiff_corner", &[], floating_mesh_with_a_stiff_corner);
     suite.on_engines("f64::decaying_right_side", &[], decaying_right_side);
     suite.on_engines("f64::huge_unknown_in_a_batch", &[], huge_unknown_in_a_batch);
@@ -55,6 +57,36 @@ fn huge_unknown_hides_nothing(engine: &Engine) -> Outcome {
         solver.refactor(&a.values)?;
         assert_within(&widened(&solver.solve(&product(&a, &x))?[..n]), &widened(&x[..n]), 1e-8);
     }
+    Ok(())
+}
+
+/// The graph has two colours, so equilibration cannot tell how the units of one compare with those of the other. The
+/// 2 × 2 pivots mix them.
+fn units_hide_nothing(engine: &Engine) -> Outcome {
+    let (mut mild, mut random) = (Triplets::new(8, 8), Random(1));
+    for (i, j) in [(0, 3), (0, 6), (1, 6), (2, 5), (3, 5), (4, 7)] {
+        let value = random.element::<f64>();
+        mild.push(i, j, value);
+        mild.push(j, i, value);
+    }
+    let units = [-70, 17, 40, 54, -90, 17, 61, 71].map(|octaves| 2_f64.powi(octaves));
+    let scaled = |v: &[f64]| v.iter().zip(units).map(|(v, unit)| v * unit).collect::<Vec<_>>();
+    let a = mapped(&mild, |row, col, value| value * units[row] * units[col]);
+    let mut solver = engine.solver_with(&a, Options::new().ordering(Ordering::Natural))?;
+    // The bits say where b is not zero.
+    for bits in (1..256).step_by(engine.size(11, 1)).chain([255]) {
+        let b: Vec<f64> = (0..8).map(|k| f64::from(bits >> k & 1) * random.element::<f64>()).collect();
+        let (exact, b) = (dense_solve(&mild.clone().cast(), &widened(&b)), scaled(&b));
+        assert_within(&widened(&scaled(&solver.solve(&b)?)), &exact, 1e-11);
+        assert_within(&widened(&scaled(&solve_in_batch(engine, &a, &b)?)), &exact, 1e-11);
+
+        let mut x = [0.0; 8];
+        match solver.enqueue_solve(&b, &mut x, 2)?.wait() {
+            Ok(()) => assert_within(&widened(&scaled(&x)), &exact, 1e-11),
+            refused => assert_refused!(refused, Error::Enqueued { .. }),
+        }
+    }
+    assert_eq!(solver.report().factorizations, 1);
     Ok(())
 }
 
@@ -143,5 +175,8 @@ fn huge_unknown_in_a_batch(engine: &Engine) -> Outcome {
     let x = batch.solve(Columns::new(&[51.0, 73.0, 115.0, 1e15, 21.0, 13.0, 25.0, 1e15], 4, 2))?;
     assert_close(&x[..3], &[1.0, 2.0, 3.0]);
     assert_close(&x[4..7], &[1.0, 2.0, 3.0]);
+    // Rows where b is zero are those that the second denominator would excuse.
+    let x = batch.solve(Columns::new(&[0.0, 0.0, 271.0, 1e30, 0.0, 0.0, 271.0, 1e30], 4, 2))?;
+    assert_close(&x[4..7], &[6.0, 35.0, -21.0].map(|x| x * 271.0 / 334.0));
     Ok(())
 }

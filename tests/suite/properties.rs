@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use sparsefront::ErrorKind;
+use sparsefront::{BatchSolver, ErrorKind};
 
 use crate::harness::Stop;
 use crate::support::*;
@@ -62,6 +62,12 @@ pub fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Compl
     (a, singular)
 }
 
+pub fn solve_in_batch<T: Element>(engine: &Engine, a: &Triplets<T>, b: &[T]) -> Outcome<Vec<T>> {
+    let mut batch = BatchSolver::new(engine.context(), &engine.context().upload(a)?)?;
+    batch.refactor(&a.values)?;
+    Ok(batch.solve(b)?)
+}
+
 fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bool) -> Outcome {
     let random = &mut Random(seed);
     let (mild, singular) = draw(class, T::IS_COMPLEX, random);
@@ -87,16 +93,18 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bo
         assert!(solver.refactor(&a.values).err().is_none_or(|error| error.kind() == ErrorKind::Numerical));
     }
 
-    for operation in [Operation::Plain, OPERATIONS[1 + random.below(2)]] {
+    let other = OPERATIONS[1 + random.below(2)];
+    for (operation, sparse) in [(Operation::Plain, false), (other, false), (OPERATIONS[seed as usize % 2], true)] {
         let (inward, outward) = if operation == Operation::Plain { (&rows, &cols) } else { (&cols, &rows) };
         let scaled = |v: &[T], by: &[f64]| v.iter().zip(by).map(|(&v, &by)| v * real::<T>(by)).collect::<Vec<_>>();
         let mild = operated(&mild, operation);
-        let mild_b = if random.below(2) == 0 { known_solution(&mild, 1).1 } else { random.vector(n) };
+        let mut mild_b = if random.below(2) == 0 { known_solution(&mild, 1).1 } else { random.vector(n) };
+        mild_b.iter_mut().filter(|_| sparse && random.below(4) > 0).for_each(|b| *b = T::default());
         let b = scaled(&mild_b, inward);
         let outcome = solver.solve_as(operation, &b);
         let report = solver.report();
         let about = format!(
-            "{n} rows, rcond {reciprocal:.0e}, {octaves} octaves, {operation:?}, {:?}",
+            "{n} rows, rcond {reciprocal:.0e}, {octaves} octaves, {operation:?}, sparse b: {sparse}, {:?}",
             report.rungs.names().collect::<Vec<_>>()
         );
         match outcome {
@@ -104,11 +112,17 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bo
                 let error = backward_error(&operated(&a, operation), &x, &b);
                 assert!(error.promised <= tolerance::<T>(), "Ok with {error:?}: {about}");
                 assert!(!singular || report.near_singular.is_some(), "singular, but a plain success: {about}");
-                let error = backward_error(&mild, &scaled(&x, outward), &mild_b).normwise;
-                assert!(
-                    !(unscaled && well_conditioned) || error <= 100.0 * tolerance::<T>(),
-                    "unscaled error {error:e}: {about}"
-                );
+                if !(unscaled && well_conditioned) {
+                    continue;
+                }
+                let mut answers = vec![("solver", x)];
+                if octaves > 10.0 && operation == Operation::Plain {
+                    answers.push(("batch", solve_in_batch(engine, &a, &b)?));
+                }
+                for (name, x) in answers {
+                    let error = backward_error(&mild, &scaled(&x, outward), &mild_b).normwise;
+                    assert!(error <= 100.0 * tolerance::<T>(), "the {name}'s unscaled error is {error:e}: {about}");
+                }
             }
             Err(error) => assert!(!well_conditioned && error.kind() == ErrorKind::Numerical, "{error:?}: {about}"),
         }

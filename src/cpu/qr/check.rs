@@ -6,7 +6,7 @@
 use super::Problem;
 use super::front::narrow;
 use super::scale::{Scaled, hypot};
-use crate::cpu::residual::{is_negligible, larger, nearly_empty};
+use crate::cpu::residual::{larger, nearly_empty, underflow};
 use crate::matrix::{Element, Number};
 use crate::symbolic::qr::QrPlan;
 
@@ -86,7 +86,7 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
         let of_x = fit.x * if problem.least_norm { 1.0 } else { m.norms[i] };
         let reach = fit.r + of_x;
         let floor = if problem.last { threshold * if problem.least_norm { reach } else { of_x } } else { 0.0 };
-        let empty = is_negligible::<T>(b, bound, 1.0) && bound + b <= threshold * (reach + b);
+        let empty = b <= 64.0 * T::EPSILON * bound + underflow::<T>(1.0) && bound + b <= threshold * (reach + b);
         (residual[i], terms[i]) = (narrow(f), bound + if empty { reach } else { floor }.max(b));
         // A row of zeros has no bearing on a least-squares solution.
         if problem.least_norm || m.norms[i] > 0.0 {

@@ -22,6 +22,7 @@ use crate::matrix::{Assembled, Element, Index, filled};
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Verdict {
+    /// By the strict measure, since only a solver can tell whether the second denominator is deserved.
     pub componentwise: f64,
     pub normwise: f64,
     /// The scaled residual over the scaled right-hand side.
@@ -149,22 +150,18 @@ fn solve_column<T: Element>(
             }
             return Ok(());
         }
-        let before = measures;
+        let before = measures.strict;
         measures = System::new(matrix, values, Operation::Plain, Some(&program.row_scale))?.measure(b, x, residual);
-        // The strict measure need not become small, but one huge unknown can hide a real error from the other.
-        let falling = |now: f64, then: f64| now > limits.refine_above && (steps == 0 || now <= then / 2.0);
-        let goes_on = falling(measures.componentwise, before.componentwise) || falling(measures.strict, before.strict);
+        let goes_on = measures.strict > limits.refine_above && (steps == 0 || measures.strict <= before / 2.0);
         if !(goes_on && steps < limits.most_steps) {
             break;
         }
         steps += 1;
     }
-    let unexplained =
-        if measures.residual == 0.0 { 0.0 } else { measures.scaled_residual / measures.scaled_right_side };
     *verdict = Verdict {
-        componentwise: larger(verdict.componentwise, measures.componentwise),
+        componentwise: larger(verdict.componentwise, measures.strict),
         normwise: larger(verdict.normwise, measures.normwise()),
-        unexplained: larger(verdict.unexplained, unexplained),
+        unexplained: larger(verdict.unexplained, measures.unexplained()),
         steps: verdict.steps.max(steps.into()),
     };
     Ok(())

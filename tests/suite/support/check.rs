@@ -50,7 +50,7 @@ pub struct Backward {
     /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
     pub normwise: f64,
     /// What the tolerance bounds: the componentwise error, with the second denominator of Arioli, Demmel and Duff (1989)
-    /// in rows where the first is nearly empty.
+    /// in rows where the first is nearly empty and b is zero, or underflows.
     pub promised: f64,
 }
 
@@ -71,7 +71,8 @@ pub fn backward_error<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> Backward
         let x_norm = norm(x);
         for row in 0..a.rows {
             let (error, b, reach) = (modulus(residual[row]), modulus(b[row]), peaks[row] * x_norm);
-            let empty = bounds[row] + b <= 1000.0 * a.rows as f64 * T::EPSILON * (reach + b);
+            let zero = b <= by_precision::<T>(1e-36, 1e-292) * (1.0 + sums[row]);
+            let empty = zero && bounds[row] + b <= 1000.0 * a.rows as f64 * T::EPSILON * (reach + b);
             componentwise.push(ratio(error, bounds[row] + b));
             promised.push(ratio(error, bounds[row] + if empty { reach.max(b) } else { b }));
         }
