@@ -11,27 +11,32 @@ DEVICE T* own_rows(const Vectors& vectors) { return group_rows(vectors)->at; }
 struct Dot {
     static constexpr int BATCH = 8;
     const T* a;
-    Offset stride;
-    int next, end, step;
-    T factor[BATCH];
+    Index stride;
+    int begin, end, step;
+    T first[BATCH];
 
-    DEVICE Dot(const T* a, Offset stride, int begin, int end, int step) : a(a), stride(stride), next(begin), end(end), step(step) {
-        fetch();
+    DEVICE Dot(const T* a, Index stride, int begin, int end, int step) : a(a), stride(stride), begin(begin), end(end), step(step) {
+        fetch(first, begin);
     }
 
-    DEVICE void fetch() {
+    DEVICE void fetch(T (&factor)[BATCH], int e) const {
 #pragma unroll
-        for (int u = 0; u < BATCH; u++) factor[u] = next + u * step < end ? a[(next + u * step) * stride] : T{};
+        for (int u = 0; u < BATCH; u++) factor[u] = e + u * step < end ? a[(e + u * step) * Offset(stride)] : T{};
     }
 
-    DEVICE T times(const T* in, bool conjugate = false) {
+    DEVICE T times(const T* in, bool conjugate = false) const {
         T sum{};
-        while (next < end) {
+        const auto add = [&](const T (&factor)[BATCH], int e) {
 #pragma unroll
             for (int u = 0; u < BATCH; u++)
-                add_product(sum, conjugate ? conj(factor[u]) : factor[u], next + u * step < end ? in[next + u * step] : T{});
-            next += BATCH * step;
-            if (next < end) fetch();
+                add_product(sum, conjugate ? conj(factor[u]) : factor[u], e + u * step < end ? in[e + u * step] : T{});
+        };
+        add(first, begin);
+#pragma unroll 1
+        for (int e = begin + BATCH * step; e < end; e += BATCH * step) {
+            T factor[BATCH];
+            fetch(factor, e);
+            add(factor, e);
         }
         return sum;
     }
@@ -46,7 +51,7 @@ struct ColumnDot {
         : dot(sides.right + at, 1, threadIdx.x % lanes, length, lanes),
           negative(sides.signs && length > 0 && real(sides.signs[j]) < 0) {}
 
-    DEVICE T times(const Sides& sides, const T* in) {
+    DEVICE T times(const Sides& sides, const T* in) const {
         const T sum = dot.times(in, !sides.conjugate);
         return negative ? T{} - sum : sum;
     }

@@ -65,23 +65,30 @@ KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index cou
     raise_maxima(norm, measures + SOLUTION);
 }
 
+// Part of a row's sums: A x and |A| |x| for each right-hand side, and the row's own norms.
+struct RowSums {
+    Wide product[WIDTH];
+    double bound[WIDTH], sum, largest, diagonal;
+};
+
+// Part `part` of `parts` equal ones of a long row. Those of one row adjoin. It mirrors src/cuda/row_parts.rs.
+struct RowPart {
+    Index row, part, parts;
+};
+
 // The matrix, or its transpose, in CSR. It mirrors src/cuda/residual.rs.
 struct Matrix {
     const Index *offsets, *indices;
     const Index* slots;  // of the transpose's entries, or null
     const T* values;
-    const double* row_scale;  // or null for one over the root of the diagonal
-    const Index* long_rows;  // those with more than `longest_short` entries
+    const double* row_scale;   // or null for one over the root of the diagonal
+    const RowPart* long_rows;  // those with more than `longest_short` entries
+    RowSums* partial;          // for each part of a divided row and each group
+    Index* arrived;            // likewise: zero between launches
     const Index* idle;
-    double nearly_empty;     // the threshold of the second denominator
+    double nearly_empty;  // the threshold of the second denominator
     Index size, long_count, longest_short, lanes;
     int conjugate, unused;
-};
-
-// Part of a row's sums: A x and |A| |x| for each right-hand side, and the row's own norms.
-struct RowSums {
-    Wide product[WIDTH];
-    double bound[WIDTH], sum, largest, diagonal;
 };
 
 DEVICE void merge(RowSums& sums, const RowSums& other) {
@@ -129,8 +136,23 @@ DEVICE RowSums sum_row(const Matrix& a, Index i, Index begin, Index end, Index t
     return sums;
 }
 
-// residual = b − A x, and its measures. The first `long_count` blocks own a long row each; in the others, `lanes`
-// lanes own a row.
+// Leaves the sums of this block's part. The last block of the row to do so gets those of all, merged in a fixed order.
+DEVICE bool completes_row(const Matrix& a, RowPart own, RowSums& sums) {
+    if (own.parts == 1) return true;
+    const Offset first = Offset(blockIdx.x - own.part) * gridDim.y + blockIdx.y;
+    a.partial[first + own.part * gridDim.y] = sums;
+    __threadfence();
+    if (atomicAdd(a.arrived + first, 1u) + 1 < own.parts) return false;
+    __threadfence();
+    a.arrived[first] = 0;
+    sums = a.partial[first];
+#pragma unroll 1
+    for (Index part = 1; part < own.parts; part++) merge(sums, a.partial[first + part * gridDim.y]);
+    return true;
+}
+
+// residual = b − A x, and its measures. The first `long_count` blocks own a part of a long row each; in the others,
+// `lanes` lanes own a row.
 KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, Index count, unsigned* measures) {
     if (is_idle(a.idle)) return;
     unsigned bits[WIDTH][SOLUTION] = {};
@@ -149,13 +171,15 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
 
     if (blockIdx.x < a.long_count) {
         __shared__ RowSums of_warp[8];
-        const Index i = a.long_rows[blockIdx.x];
-        RowSums sums = sum_row(a, i, a.offsets[i], a.offsets[i + 1], 256, x, count);
+        const RowPart own = a.long_rows[blockIdx.x];
+        const Index start = a.offsets[own.row], length = a.offsets[own.row + 1] - start;
+        const auto edge = [&](Index part) { return start + Index(Offset(length) * part / own.parts); };
+        RowSums sums = sum_row(a, own.row, edge(own.part), edge(own.part + 1), 256, x, count);
         if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = sums;
         __syncthreads();
         if (threadIdx.x == 0) {
             for (int warp = 1; warp < 8; warp++) merge(sums, of_warp[warp]);
-            finish_row(i, sums);
+            if (completes_row(a, own, sums)) finish_row(own.row, sums);
         }
     } else {
         const Index each = 256 / a.lanes, step = (gridDim.x - a.long_count) * each;

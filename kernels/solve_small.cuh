@@ -7,7 +7,7 @@
 constexpr int COLUMN_LANES = 4;
 
 // y = L₁ \ w₁, then pass up w₂ − L₂ y.
-KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
+RESIDENT_KERNEL(256, 4) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
     if (is_idle(vectors.idle)) return;
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates, me = threadIdx.x;
@@ -45,7 +45,7 @@ KERNEL(256) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* t
 }
 
 // x₁ = R₁ᴴ \ (y − R₂ᴴ x₂).
-KERNEL(256) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
+RESIDENT_KERNEL(256, 4) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
     if (is_idle(vectors.idle)) return;
     const Front front = plan.fronts[tiles[blockIdx.x].front];
     const int pivots = front.pivots, size = pivots + front.updates, me = threadIdx.x;

@@ -14,6 +14,7 @@ mod narrow;
 mod programs;
 pub mod qr;
 mod residual;
+mod row_parts;
 mod scaling;
 mod solve_schedule;
 mod sweep;

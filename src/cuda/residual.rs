@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::row_parts::RowParts;
 use super::sweep::MappingArgument;
 use super::tables::Tables;
 use crate::Result;
@@ -9,7 +10,7 @@ use crate::cpu::{MEASURES, MOST_COLUMNS, Measures, Operation, nearly_empty};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
 use crate::matrix::{Assembled, Element, Index, Pattern, Transposed};
 
-/// A row that would give each of its lanes more entries than this gets a whole block.
+/// A row that would give each of its lanes more entries than this gets whole blocks.
 pub const MOST_PER_LANE: usize = 64;
 
 /// Column-major columns on the device.
@@ -33,7 +34,9 @@ struct MatrixArgument<T> {
     slots: Pointer<Index>,
     values: Pointer<T>,
     row_scale: Pointer<f64>,
-    long_rows: Pointer<Index>,
+    long_rows: Pointer<[Index; 3]>,
+    partial: Pointer<f64>,
+    arrived: Pointer<Index>,
     idle: Pointer<Index>,
     nearly_empty: f64,
     size: Index,
@@ -64,7 +67,7 @@ impl<T: Element> From<(&Tables<T>, Operation)> for System<T> {
 }
 
 /// The transpose's offsets, indices and slots, and its long rows.
-struct DeviceTranspose([DeviceBuffer<Index>; 4]);
+struct DeviceTranspose([DeviceBuffer<Index>; 3], RowParts);
 
 /// Measures residuals with the uploaded pattern and a solver's own values.
 pub struct Checker<T> {
@@ -72,7 +75,7 @@ pub struct Checker<T> {
     pub matrix: Arc<DeviceMatrix<T>>,
     /// The lanes that share a row.
     lanes: usize,
-    long_rows: DeviceBuffer<Index>,
+    long_rows: RowParts,
     transpose: Option<DeviceTranspose>,
     /// The upper halves of the measures' bits, for each column.
     measures: DeviceBuffer<[u32; MEASURES]>,
@@ -99,7 +102,7 @@ impl<T: Element> Checker<T> {
             host: matrix.host().clone(),
             matrix: matrix.on_gpu(gpu)?,
             lanes,
-            long_rows: long_rows(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
+            long_rows: RowParts::new(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
             transpose: None,
             measures,
             readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
@@ -117,15 +120,11 @@ impl<T: Element> Checker<T> {
             let Transposed { pattern, slots } = self.host.transposed()?;
             let [offsets, indices, slots] =
                 [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
-            self.transpose = Some(DeviceTranspose([
-                offsets?,
-                indices?,
-                slots?,
-                long_rows(gpu, pattern, self.lanes * MOST_PER_LANE)?,
-            ]));
+            let long_rows = RowParts::new(gpu, pattern, self.lanes * MOST_PER_LANE)?;
+            self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?], long_rows));
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {
-            Some(DeviceTranspose([offsets, indices, slots, long])) if operation != Operation::Plain => {
+            Some(DeviceTranspose([offsets, indices, slots], long)) if operation != Operation::Plain => {
                 (offsets, indices, slots.pointer(), long)
             }
             _ => (&self.matrix.offsets, &self.matrix.indices, Pointer::NULL, &self.long_rows),
@@ -137,10 +136,12 @@ impl<T: Element> Checker<T> {
             values,
             row_scale,
             idle,
-            long_rows: long_rows.pointer(),
+            long_rows: long_rows.parts.pointer(),
+            partial: long_rows.partial.pointer().cast(),
+            arrived: long_rows.arrived.pointer(),
             nearly_empty: nearly_empty::<T>(size),
             size: size as Index,
-            long_count: long_rows.len() as Index,
+            long_count: long_rows.parts.len() as Index,
             longest_short: (self.lanes * MOST_PER_LANE) as Index,
             lanes: self.lanes as Index,
             conjugate: (operation == Operation::Adjoint).into(),
@@ -179,7 +180,9 @@ impl<T: Element> Checker<T> {
 
     /// The memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
-        let transpose = self.transpose.iter().flat_map(|transpose| &transpose.0).map(DeviceBuffer::bytes);
+        let transpose = self.transpose.iter().flat_map(|DeviceTranspose(lists, long_rows)| {
+            lists.iter().map(DeviceBuffer::bytes).chain([long_rows.bytes()])
+        });
         self.matrix.bytes() + self.long_rows.bytes() + transpose.sum::<u64>()
     }
 }

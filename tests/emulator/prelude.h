@@ -84,6 +84,7 @@ struct Entry<kernel> {
 }  // namespace emulator
 
 inline void __syncthreads() { emulator_state.block_barrier(); }
+inline void __threadfence() {}
 inline void __syncwarp(unsigned mask = ~0u) { emulator_state.warp_barrier(mask, 0); }
 
 template <class Value>

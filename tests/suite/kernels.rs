@@ -38,6 +38,7 @@ fn every_kernel<T: Element>(engine: &Engine, class: Class) -> Outcome {
         ("strips", patterns::family(2, 70, 515), Ordering::Natural, Tuning::default()),
     ];
     if class == Class::Definite {
+        cases.push(("a row in parts", patterns::arrow(4200, 1), Ordering::MinimumDegree, Tuning::default()));
         cases.push(("the library", patterns::front(70, 40), Ordering::Natural, all_library()));
     }
     cases.into_iter().try_for_each(|(name, graph, ordering, tuning)| {

@@ -55,7 +55,7 @@ fn chain<T: Element>(engine: &Engine) -> Outcome {
     check_graph::<T>(engine, &patterns::chain(engine.size(300, 10_000)), ORDERINGS)
 }
 
-/// The hubs' rows are long enough for the residual to give each a whole block.
+/// The hubs' rows are long enough for the residual to give each whole blocks.
 fn arrow<T: Element>(engine: &Engine) -> Outcome {
     check_graph::<T>(engine, &patterns::arrow(engine.size(700, 5000), 3), &[Ordering::Auto, Ordering::NestedDissection])
 }
