@@ -1,8 +1,8 @@
 // Assembles and factorizes whole fronts, one a block, in registers.
 // Launch: SIDE² threads, and shared memory for the largest panel, through which the matrix's entries are scattered.
 #pragma once
+#include "assemble_small.cuh"
 #include "eliminate.cuh"
-#include "family.cuh"
 
 template <int SIDE, int SPAN>
 DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
@@ -13,16 +13,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     __shared__ Family<SIDE * SPAN> family;
     family.load(plan, front);
     T* scattered = reinterpret_cast<T*>(shared_memory);
-    for (int e = threadIdx.x; e < size * pivots; e += SIDE * SIDE) scattered[e] = T{};
+    scatter_entries(plan, front, scattered);
     __syncthreads();
-    // Four lanes a column: most columns have only a few entries, and each costs three dependent loads.
-    for (int j = threadIdx.x / 4; j < pivots; j += SIDE * SIDE / 4) {
-        const Index* offsets = plan.entry_offsets + front.first + j;
-        for (Index e = offsets[0] + threadIdx.x % 4; e < offsets[1]; e += 4) {
-            const Entry entry = plan.entries[e];
-            scattered[entry.row + j * size] = value_at(plan, entry.lower);
-        }
-    }
 
     int row[SPAN], col[SPAN];
 #pragma unroll
@@ -40,7 +32,6 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
                 a[p][q] = a[p][q] + (j >= 0 && i >= j ? block[i + j * family.stride[c]] : T{});
             }
     }
-    __syncthreads();
 #pragma unroll
     for (int q = 0; q < SPAN; q++)
 #pragma unroll

@@ -1,7 +1,7 @@
 // Assembles and factorizes whole fronts of at most 64 pivots, with pivoting, one a block, in registers.
 // Launch: SIDE² threads, and shared memory for the largest panel (for LU, two), through which entries are scattered.
 #pragma once
-#include "family.cuh"
+#include "assemble_small.cuh"
 #include "sweep.cuh"
 
 template <int SIDE, int SPAN>
@@ -14,16 +14,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     family.load(plan, front);
     T* lower = reinterpret_cast<T*>(shared_memory);
     T* upper = lower + (KIND == LU ? size * pivots : 0);
-    for (T* e = lower + threadIdx.x; e < upper + size * pivots; e += SIDE * SIDE) *e = T{};
+    scatter_entries(plan, front, lower);
     __syncthreads();
-    for (int j = threadIdx.x / 4; j < pivots; j += SIDE * SIDE / 4) {
-        const Index* offsets = plan.entry_offsets + front.first + j;
-        for (Index e = offsets[0] + threadIdx.x % 4; e < offsets[1]; e += 4) {
-            const Entry entry = plan.entries[e];
-            lower[entry.row + j * size] = value_at(plan, entry.lower);
-            if (KIND == LU) upper[entry.row + j * size] = conj(value_at(plan, entry.upper));
-        }
-    }
 
     T a[SPAN][SPAN] = {};
     await_earlier_kernels();
@@ -41,7 +33,6 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
                 a[p][q] = a[p][q] + (below ? entry : mirror(entry));
             }
     }
-    __syncthreads();
 #pragma unroll
     for (int q = 0; q < SPAN; q++)
 #pragma unroll

@@ -36,7 +36,7 @@ struct Product {
 
 // out −= M in, for at most 32 rows; a piece of G starts on the diagonal. Lanes own rows and warps share the columns.
 // Launch: whole warps, and shared memory for one row a thread.
-RESIDENT_KERNEL(1024, 2) multiply(Sides sides, Vectors vectors, const Product* products) {
+KERNEL(1024) multiply(Sides sides, Vectors vectors, const Product* products) {
     if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];
     const int i = threadIdx.x % 32, warp = threadIdx.x / 32, warps = blockDim.x / 32;
@@ -60,7 +60,7 @@ RESIDENT_KERNEL(1024, 2) multiply(Sides sides, Vectors vectors, const Product* p
 
 // out −= Mᴴ in, with `out` in y; a piece of G ends on the diagonal. A column belongs to `lanes` threads, a power of two.
 // Launch: 256 threads, for at most 256 / lanes columns.
-RESIDENT_KERNEL(256, 6) multiply_adjoint(Sides sides, Vectors vectors, const Product* products, int lanes) {
+KERNEL(256) multiply_adjoint(Sides sides, Vectors vectors, const Product* products, int lanes) {
     __shared__ T partial[8];
     if (is_idle(vectors.idle)) return;
     const Product product = products[blockIdx.x];

@@ -12,6 +12,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files![
     "algebra.cu",
     "assemble.cuh",
+    "assemble_small.cuh",
     "batch.cu",
     "batch_check.cuh",
     "border.cuh",
@@ -21,7 +22,6 @@ const FILES: &[(&str, &str)] = files![
     "element.cuh",
     "eliminate.cuh",
     "factor.cu",
-    "family.cuh",
     "fragment.cuh",
     "front.cuh",
     "gather.cuh",
