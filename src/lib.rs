@@ -43,7 +43,7 @@ pub use solver::{
     Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
     Solved, Solver,
 };
-pub use solver::{Convergence, Engine, Krylov, Pending, Schur};
+pub use solver::{Convergence, Engine, Estimate, Krylov, Pending, Schur};
 
 /// For this crate's own tests. It is no part of the API, and changes without notice.
 #[doc(hidden)]

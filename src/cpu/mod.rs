@@ -12,6 +12,7 @@ mod kind;
 mod ledger;
 mod level;
 mod mixed;
+pub mod need;
 mod pivoted;
 pub mod qr;
 pub mod replay;
@@ -23,8 +24,7 @@ mod triangle;
 mod triangles;
 
 pub use border::{Border, Coupling};
-pub use circuit::choose_sequence;
-pub use circuit::{Circuit, Sequence, search};
+pub use circuit::{Circuit, Fill, Sequence, choose_sequence, search};
 use delayed::Delayed;
 pub use engine::{Engine, Setup};
 pub use inspect::{Findings, allowed_asymmetry, rounding_asymmetry};

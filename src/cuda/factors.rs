@@ -13,7 +13,7 @@ use crate::matrix::{Element, Index, NONE};
 use crate::symbolic::{Plan, TILE};
 
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
-const WORKSPACE_BYTES: usize = 4 << 20;
+pub const WORKSPACE_BYTES: usize = 4 << 20;
 
 /// Mirrors `Findings` in `kernels/values.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -11,6 +11,7 @@ mod ledger;
 mod library;
 mod mixed;
 mod narrow;
+pub mod need;
 mod programs;
 pub mod qr;
 mod residual;

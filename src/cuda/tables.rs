@@ -14,7 +14,7 @@ use crate::symbolic::{Entry, Plan};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Front {
+pub struct Front {
     panel: u64,
     block: u64,
     rows_at: u64,
@@ -91,6 +91,10 @@ pub struct VectorLayout {
 }
 
 impl VectorLayout {
+    pub fn new(plan: &Plan) -> Self {
+        Self { size: plan.size(), widest_level: plan.widest_level() }
+    }
+
     pub fn rows(self) -> usize {
         2 * (self.size + self.widest_level)
     }
@@ -127,7 +131,7 @@ impl<T: Element> Tables<T> {
         let (plan, kind) = (&*setup.plan, setup.kind);
         let right = (kind.sides() - 1) * plan.arena.next_multiple_of(32);
         let arena = DeviceBuffer::new(gpu, right + plan.arena)?;
-        let vectors = VectorLayout { size: plan.size(), widest_level: plan.widest_level() };
+        let vectors = VectorLayout::new(plan);
         check_size("the number of rows in a solve's work space", vectors.rows())?;
         let (fronts, sources) = fronts_and_sources(plan, vectors)?;
         Ok(Self {
@@ -179,10 +183,14 @@ impl<T: Element> Tables<T> {
     }
 }
 
+pub fn sources_len(plan: &Plan) -> usize {
+    plan.fronts.iter().map(|front| front.size() * front.children.len()).sum()
+}
+
 /// The fronts, and each one's map from its parent's rows back to its own, which lets the parent gather.
 fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
     let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
-    let mut sources = filled(-1, plan.fronts.iter().map(|front| front.size() * front.children.len()).sum())?;
+    let mut sources = filled(-1, sources_len(plan))?;
     let mut next = 0;
     for (number, level) in plan.levels.iter().enumerate() {
         for index in level.fronts.clone() {

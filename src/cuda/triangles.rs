@@ -23,6 +23,12 @@ pub fn width(count: usize) -> usize {
     if count <= NARROW_UP_TO { 1 } else { WIDE }
 }
 
+/// Which of the three sweeps takes `count` right-hand sides, and its width.
+pub fn sweep_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
+    let width = if plan.factor_entries.saturating_mul(count as u64) < tuning.narrow_entries { 1 } else { width(count) };
+    (usize::from(count > NARROW_UP_TO) + usize::from(width > 1), width)
+}
+
 /// x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
 #[derive(Clone, Copy)]
 pub struct Request<T> {
@@ -119,9 +125,8 @@ impl<T: Element> Triangles<T> for Exact<T> {
 
     unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
         let Request { b, x, count, orientation, add, measures, idle } = request;
-        let small = self.plan.factor_entries.saturating_mul(count as u64) < self.tuning.narrow_entries;
-        let (tables, width) = (&self.tables, if small { 1 } else { width(count) });
-        let slot = &mut self.sweeps[usize::from(count > NARROW_UP_TO) + usize::from(width > 1)];
+        let (slot, width) = sweep_for(&self.plan, &self.tuning, count);
+        let (tables, slot) = (&self.tables, &mut self.sweeps[slot]);
         let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
             Some(sweep) => slot.insert(sweep),
             None => slot.insert(Sweep::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),

@@ -198,6 +198,11 @@ impl SparseContext {
         if self.0.shared.device == Device::Auto { None } else { self.gpu() }
     }
 
+    /// The number of threads that its parallel work has.
+    pub(crate) fn threads(&self) -> usize {
+        self.on_threads(rayon::current_num_threads)
+    }
+
     /// Runs `work` so that its parallel parts use the context's threads.
     pub(crate) fn on_threads<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         match &self.0.shared.pool {

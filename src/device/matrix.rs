@@ -82,6 +82,12 @@ impl<T: Element> SparseMatrix<T> {
         }
     }
 
+    /// The memory that they hold on `gpu` already.
+    pub(crate) fn bytes_on(&self, gpu: &Gpu) -> u64 {
+        let kept = lock(&self.uploaded.device);
+        kept.iter().filter(|copy| copy.values.gpu().stream.shares_memory(&gpu.stream)).map(|copy| copy.bytes()).sum()
+    }
+
     /// A matrix whose uploaded values are the current ones of this.
     pub(crate) fn snapshot(&self) -> Result<Self> {
         match self.set() {

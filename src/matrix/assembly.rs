@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled};
+use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held};
 use crate::{Error, Result};
 
 /// Marks a source whose mirror image is meant.
@@ -52,6 +52,12 @@ impl<T: Element> Assembled<T> {
     pub fn with_values(&self, values: Vec<T>) -> Self {
         let (pattern, gather) = (self.pattern.clone(), self.gather.clone());
         Self { pattern, values, given: self.given, gather, transposed: OnceLock::new() }
+    }
+
+    /// The memory held, without the transpose.
+    pub fn bytes(&self) -> u64 {
+        let gather = self.gather.as_ref().map_or(0, |gather| held(&gather.offsets) + held(&gather.sources));
+        self.pattern.bytes() + held(&self.values) + gather
     }
 
     /// Sums values that are in the caller's order into their slots.

@@ -13,6 +13,8 @@ mod view;
 
 pub use assembly::{Assembled, Gather, MIRRORED};
 pub use element::{Element, Number, Precision};
-pub use pattern::{Index, MAX_SIZE, NONE, Pattern, Transposed, check_size, filled, reserve, zeroed};
+pub use pattern::{
+    Index, MAX_SIZE, NONE, Pattern, Transposed, bytes, check_size, filled, held, reserve, with_room, zeroed,
+};
 pub use triplets::{Symmetry, Triplets};
 pub use view::{MatrixView, SparseIndex};

@@ -21,10 +21,15 @@ pub fn check_size(what: &'static str, size: usize) -> Result<()> {
     Ok(())
 }
 
+/// An empty list with room for `len` elements, or an error where `Vec::with_capacity` would abort.
+pub fn with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(len).map(|()| list).map_err(|_| Error::no_room_for::<T>(len))
+}
+
 /// `len` copies of `value`, or an error where `vec!` would abort.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| Error::no_room_for::<T>(len))?;
+    let mut vector = with_room(len)?;
     vector.resize(len, value);
     Ok(vector)
 }
@@ -37,6 +42,16 @@ pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
 /// Makes room for `more` elements in a growing list, or fails where `push` would abort.
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| Error::no_room_for::<T>(list.len().saturating_add(more)))
+}
+
+/// The memory that a list holds.
+pub fn held<T>(list: &Vec<T>) -> u64 {
+    bytes::<T>(list.capacity())
+}
+
+/// The memory of `len` elements. The largest array that is planned leaves room to add up a few of these.
+pub fn bytes<T>(len: usize) -> u64 {
+    (len as u64).saturating_mul(size_of::<T>() as u64).min(1 << 58)
 }
 
 /// Compressed sparse rows of a whole matrix, each row ascending and free of duplicates.
@@ -66,6 +81,10 @@ pub struct Transposed {
 impl Pattern {
     pub fn entries(&self) -> usize {
         self.indices.len()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        held(&self.offsets) + held(&self.indices)
     }
 
     /// The slots of one row.

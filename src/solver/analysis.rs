@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::{Options, Solver};
+use crate::cpu::Fill;
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Index, Pattern};
 use crate::order::{Blocks, Ordering, Pivots};
@@ -35,6 +36,7 @@ pub struct Analysis {
 /// What the left-looking route needs, and what it takes to plan fronts later.
 struct Outline {
     blocks: Arc<Blocks>,
+    fill: Fill,
     requested: Ordering,
     fronts: OnceLock<Arc<Plan>>,
 }
@@ -77,8 +79,9 @@ impl Analysis {
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
         let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering))?;
-        let plan = Arc::new(symbolic::outline(&blocks, &graph));
-        let outline = Outline { blocks: Arc::new(blocks), requested: ordering.clone(), fronts: OnceLock::new() };
+        let (plan, elimination) = symbolic::outline(&blocks, &graph);
+        let (plan, fill) = (Arc::new(plan), Fill::new(&pattern, &graph, &elimination));
+        let outline = Outline { blocks: Arc::new(blocks), fill, requested: ordering.clone(), fronts: OnceLock::new() };
         let ordering = Arc::new(if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() });
         Ok(Self { plan, outline: Some(Arc::new(outline)), qr: None, pivots: pivots.clone(), pattern, ordering })
     }
@@ -123,6 +126,15 @@ impl Analysis {
             Some(outline) if self.pivots == *pivots => Ok(outline.blocks.clone()),
             _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering))?.0)),
         }
+    }
+
+    /// The sizes of the left-looking route's factors.
+    pub(super) fn fill(&self, context: &SparseContext) -> Result<Fill> {
+        let outline = || {
+            let (blocks, graph) = context.on_threads(|| Blocks::new(&self.pattern, &self.pivots, &self.ordering))?;
+            Ok(Fill::new(&self.pattern, &graph, &symbolic::outline(&blocks, &graph).1))
+        };
+        self.outline.as_ref().map_or_else(outline, |outline| Ok(outline.fill))
     }
 
     /// The ordering that was used, which is never [`Ordering::Auto`].

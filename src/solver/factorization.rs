@@ -3,14 +3,15 @@
 use std::{sync::Arc, time::Instant};
 
 use super::engine::Engine;
+use super::ladder::Failure;
 use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
 use super::verdict::Queue;
-use super::{Analysis, Options, Report, Route};
+use super::{Analysis, Options, Report, Route, placement};
 use crate::cpu::{Border, Kind, Setup};
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
-use crate::order::Pivots;
+use crate::order::{Pivots, Scaling};
 use crate::{Error, ErrorKind, Result, cuda};
 
 /// The factors of a solver's current values, and all that is kept to make the next ones quickly.
@@ -82,13 +83,20 @@ impl<T: Element> Factorization<T> {
             return Ok(analysis.clone());
         }
         let (start, host) = (Instant::now(), self.matrix.host().clone());
-        let kinds = allowed_kinds::<T>(&self.options);
-        let strategy = match self.context.on_threads(|| Strategy::choose(kinds, &host, &host.values)) {
-            Ok(strategy) => self.pending.insert(strategy).clone(),
+        let strategy = match self.uploaded_strategy() {
+            Ok(strategy) => strategy,
             Err(error) if error.kind() == ErrorKind::Resource => return Err(error),
             Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false)?,
         };
         self.analyse_for(&strategy, start)
+    }
+
+    /// The choice for the uploaded values, which is kept for the first factorization.
+    pub(super) fn uploaded_strategy(&mut self) -> Result<Strategy> {
+        let (kinds, host) = (allowed_kinds::<T>(&self.options), self.matrix.host());
+        let choose = || self.context.on_threads(|| Strategy::choose(kinds, host, &host.values));
+        let strategy = self.pending.take().map_or_else(choose, Ok)?;
+        Ok(self.pending.insert(strategy).clone())
     }
 
     /// On a named GPU, sets up what the first factorization of the uploaded values will need. A failure is dropped
@@ -169,12 +177,20 @@ impl<T: Element> Factorization<T> {
         }
     }
 
-    /// Replaces the engine by one for this strategy. An analysis is kept if it can serve at all: the ladder replaces
-    /// it if its pivots turn out badly.
-    pub(super) fn adopt(&mut self, mut strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
+    /// The analysis in use if it can serve this strategy at all: the ladder replaces it if its pivots turn out badly.
+    pub(super) fn analysis_for(&mut self, strategy: &Strategy, start: Instant) -> Result<Analysis> {
         let serves = |analysis: &Analysis| strategy.kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
-        let analysis =
-            self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(&strategy, start), Ok)?;
+        self.options.analysis.clone().filter(serves).map_or_else(|| self.analyse_for(strategy, start), Ok)
+    }
+
+    /// What an engine on the fronts of this analysis is built for.
+    pub(super) fn setup(&self, analysis: &Analysis, kind: Kind, scaling: Option<Arc<Scaling>>) -> Result<Setup> {
+        Ok(Setup { plan: analysis.fronts(&self.context)?, kind, scaling })
+    }
+
+    /// Replaces the engine by one for this strategy.
+    pub(super) fn adopt(&mut self, mut strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
+        let analysis = self.analysis_for(&strategy, start)?;
         self.stale = false;
         if self.looks_left(strategy.kind, &analysis)? {
             let host = self.matrix.host().clone();
@@ -187,7 +203,7 @@ impl<T: Element> Factorization<T> {
             let scaling = Arc::make_mut(scaling);
             border.unknowns.iter().for_each(|&k| (scaling.rows[k as usize], scaling.cols[k as usize]) = (1.0, 1.0));
         }
-        let setup = Setup { plan: analysis.fronts(&self.context)?, kind: strategy.kind, scaling: strategy.scaling };
+        let setup = self.setup(&analysis, strategy.kind, strategy.scaling)?;
         // The old factors go first, so that the two never need memory together.
         self.engine = None;
         let same = |old: &Setup| {
@@ -252,6 +268,17 @@ impl<T: Element> Factorization<T> {
         self.adopt(strategy.regular()?, Some(&values), start).map(|()| true)
     }
 
+    /// Factorizes on the CPU, if the automatic device's GPU lacked memory for a solve with this many columns.
+    pub fn leave_gpu(&mut self, columns: usize, failure: Failure) -> Result<(), Failure> {
+        let (Failure::Answer(error), Some(engine), None) = (&failure, &self.engine, &self.fallback) else {
+            return Err(failure);
+        };
+        let error = engine.restate(&self.options, columns, error.clone());
+        let cause = placement::leave(&self.context, &self.options, engine.device, error)?;
+        self.engine = Some(engine.moved_to_cpu(cause)?);
+        self.settle().map_err(Failure::Factors)
+    }
+
     /// Brings the report up to date with the active engine.
     pub fn describe(&mut self) {
         let Some(engine) = self.fallback.as_ref().or(self.engine.as_ref()) else { return };
@@ -259,6 +286,7 @@ impl<T: Element> Factorization<T> {
         self.report.route = engine.route();
         self.report.mixed_precision = engine.is_mixed();
         self.report.device = engine.device;
+        self.report.moved_to_cpu.clone_from(&self.engine.as_ref().unwrap_or(engine).moved);
         self.report.factor_entries = engine.factor_entries();
         self.report.memory_bytes = engine.bytes();
         self.report.rungs.scaling = engine.setup.scaling.is_some();

@@ -4,12 +4,14 @@
 //! devices are level at well under a millisecond. There a GPU is bound by its chain of dependent steps and the CPU
 //! gains little from threads, so neither's peak rate appears.
 
-use super::Analysis;
-use crate::Error;
+use std::sync::Arc;
+
+use super::{Analysis, Engine, Options};
 use crate::cpu::{Kind, Setup};
-use crate::device::{Gpu, runtime};
+use crate::device::{Device, Gpu, SparseContext, runtime};
 use crate::matrix::Element;
 use crate::symbolic::qr::QrPlan;
+use crate::{Error, Result};
 
 /// The CPU's seconds for each flop, each entry of the factors and each row.
 const CPU_CHOLESKY: [f64; 3] = [0.0, 8.2e-9, 170e-9];
@@ -59,8 +61,48 @@ pub fn gpu_pays_for_qr<T: Element>(plan: &QrPlan) -> bool {
     gpu < cpu_seconds::<T>(CPU_QR, plan.flops, plan.arena as u64, plan.rows() + plan.cols())
 }
 
-/// Notes that the automatic device is moving to the CPU, because an engine could not be made on the GPU.
-pub fn give_up(gpu: &Gpu, error: &Error) {
+/// Where something was made.
+pub enum Placed<R> {
+    Gpu(R, Device),
+    /// It is yet to be made, and this is why if a GPU was tried.
+    Cpu(Option<String>),
+}
+
+/// Makes something on the context's GPU, unless that is automatic and does not pay, or fails. cuSOLVER needs the GPU.
+pub fn place<R>(
+    context: &SparseContext,
+    options: &Options,
+    pays: impl FnOnce() -> bool,
+    make: impl FnOnce(&Arc<Gpu>) -> Result<R>,
+) -> Result<Placed<R>> {
+    let automatic = is_automatic(context, options);
+    let gpu = match options.engine {
+        Engine::Cusolver => Some(context.required_gpu()?),
+        Engine::Native => (!automatic || pays()).then(|| context.gpu()).flatten(),
+    };
+    let Some(gpu) = gpu else { return Ok(Placed::Cpu(None)) };
+    match make(gpu) {
+        Ok(made) => Ok(Placed::Gpu(made, Device::Cuda(gpu.info.ordinal))),
+        Err(error) if automatic => {
+            runtime::note_failure(gpu.info.ordinal, &error);
+            Ok(Placed::Cpu(Some(give_up(&error))))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Fails with the error of work on `device`, unless it is a lack of memory there that the automatic device gets round
+/// by moving to the CPU. Then it gives the cause for the report.
+pub fn leave(context: &SparseContext, options: &Options, device: Device, error: Error) -> Result<String> {
+    let lacking = matches!(error, Error::OutOfMemory { memory: "device", .. }) && device != Device::Cpu;
+    if lacking && is_automatic(context, options) { Ok(give_up(&error)) } else { Err(error) }
+}
+
+fn is_automatic(context: &SparseContext, options: &Options) -> bool {
+    context.device() == Device::Auto && options.engine == Engine::Native
+}
+
+fn give_up(error: &Error) -> String {
     tracing::warn!("moving to the CPU: {error}");
-    runtime::note_failure(gpu.info.ordinal, error);
+    error.to_string()
 }

@@ -17,6 +17,9 @@ pub struct Report {
     pub engine: Engine,
     /// Where the factors are. It is the CPU while the values need threshold pivoting, whatever the context names.
     pub device: Device,
+    /// Why the automatic device gave up the GPU that it had chosen, such as a lack of memory with the bytes needed
+    /// and free.
+    pub moved_to_cpu: Option<String>,
     /// Whether the factors are in single precision for a matrix in double.
     pub mixed_precision: bool,
     /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use super::engine::Engine;
 use super::factorization::Factorization;
 use super::{Analysis, placement};
-use crate::cpu::{Kind, Setup};
+use crate::cpu::Kind;
 use crate::device::Device;
 use crate::matrix::Element;
 use crate::{Error, Result};
@@ -91,7 +91,7 @@ impl<T: Element> Factorization<T> {
         if !automatic || seconds < placement::LEAST_FOR_GPU || (seconds > placement::COSTLY_PLAN && no_gpu()) {
             return Ok(true);
         }
-        let setup = Setup { plan: analysis.fronts(&self.context)?, kind, scaling: None };
+        let setup = self.setup(analysis, kind, None)?;
         Ok(seconds <= placement::seconds_on_gpu(&setup) || no_gpu())
     }
 }

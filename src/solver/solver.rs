@@ -150,13 +150,18 @@ impl<T: Element> Solver<T> {
         self.check_system_as(operation, b, &x)?;
         self.factorize()?;
         let start = Instant::now();
-        let (b, x) = (b.on(self.gpu())?, x.on(self.gpu())?);
+        let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         if let Some(qr) = &mut self.least_squares {
-            let solved = qr.solve(&self.accuracy, operation, b, x);
+            let solved = qr.solve(&self.accuracy, operation, b, x.part(0..b.shape.cols)).or_else(|error| {
+                qr.leave_gpu(b.shape.cols, error).and_then(|()| qr.solve(&self.accuracy, operation, b, x))
+            });
             qr.report.solve_time = start.elapsed();
             return solved;
         }
-        let solved = self.factors.solve(&self.accuracy, operation, b, x);
+        let factors = &mut self.factors;
+        let solved = factors.solve(&self.accuracy, operation, b, x.part(0..b.shape.cols)).or_else(|failure| {
+            factors.leave_gpu(b.shape.cols, failure).and_then(|()| factors.solve(&self.accuracy, operation, b, x))
+        });
         self.factors.describe();
         self.factors.report.solve_time = start.elapsed();
         match solved {

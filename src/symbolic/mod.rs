@@ -23,6 +23,7 @@ mod sweep;
 mod tests;
 
 pub use bordered::analyse_bordered;
+pub use elimination::Elimination;
 pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
@@ -60,14 +61,15 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Resul
 
 /// An order of a square matrix with the same fill as this one, in which every subtree is a range.
 pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
-    Ok(elimination::Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
+    Ok(Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
 }
 
 /// A plan without fronts: the orders of these blocks, and their cost on the graph of the entries inside them.
-pub fn outline(blocks: &Blocks, graph: &Graph) -> Plan {
-    let elimination = elimination::Elimination::new(graph, &blocks.order, Pairs::default());
+pub fn outline(blocks: &Blocks, graph: &Graph) -> (Plan, Elimination) {
+    let elimination = Elimination::new(graph, &blocks.order, Pairs::default());
     let (factor_entries, flops) = (elimination.factor_entries(), elimination.flops());
-    Plan { order: blocks.order.clone(), row_order: blocks.row_order.clone(), factor_entries, flops, ..Plan::default() }
+    let (order, row_order) = (blocks.order.clone(), blocks.row_order.clone());
+    (Plan { order, row_order, factor_entries, flops, ..Plan::default() }, elimination)
 }
 
 /// The pattern whose row `k` is row `rows[k]`.

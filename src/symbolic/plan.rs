@@ -18,7 +18,7 @@
 
 use std::ops::Range;
 
-use crate::matrix::Index;
+use crate::matrix::{Index, held};
 
 /// The most children that a front has. A wider family is summed through fronts that have no pivots, which keeps
 /// assembly parallel and its index maps linear in the size of the fronts.
@@ -152,6 +152,12 @@ impl Plan {
     /// The number of unknowns.
     pub fn size(&self) -> usize {
         self.order.len()
+    }
+
+    /// The memory held.
+    pub fn bytes(&self) -> u64 {
+        let lists = [&self.order, &self.row_order, &self.rows, &self.parent_rows, &self.entry_offsets];
+        lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries)
     }
 
     /// The entries of the matrix in one pivot column.

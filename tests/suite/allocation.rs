@@ -1,10 +1,8 @@
 //! Once warm, refactorizing and solving allocate nothing.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use sparsefront::Route;
 
+use crate::harness::heap::ALLOCATIONS;
 use crate::harness::probes::emulator_allocations;
 use crate::support::*;
 
@@ -22,29 +20,6 @@ pub fn register(suite: &mut Suite) {
             });
         }
     });
-}
-
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: the system's allocator does the work, and the counter allocates nothing.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
 }
 
 /// The count is this thread's, so the problem is small enough that all the work stays on it.

@@ -36,6 +36,7 @@ mod kernels;
 mod krylov;
 mod ladder;
 mod least_squares;
+mod memory;
 mod methods;
 mod mixed;
 mod overlap;
@@ -50,6 +51,7 @@ mod refusals;
 mod report;
 mod schur;
 mod shapes;
+mod shortage;
 mod singular;
 mod spectrum;
 mod teardown;
@@ -107,6 +109,8 @@ fn main() -> ExitCode {
         public::register,
         emulator::register,
         allocation::register,
+        memory::register,
+        shortage::register,
         teardown::register,
     ];
     for register in topics {

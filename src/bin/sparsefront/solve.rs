@@ -75,6 +75,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         (Matrix::Real(a), b) => job.solve_whole(a, b),
         (Matrix::Complex(a), b) => job.solve_whole(a, b),
     }?;
+    if let Some(cause) = &outcome.report.moved_to_cpu {
+        note(format_args!("note: the solve moved to the CPU, since the GPU could not serve: {cause}"));
+    }
     if outcome.report.rungs.threshold_pivoting && job.context.device() != Device::Cpu {
         note("note: the matrix needed threshold pivoting, so the solve finished on the CPU");
     }

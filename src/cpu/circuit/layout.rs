@@ -15,7 +15,7 @@ use crate::order::positions;
 
 /// A pivot with at most this many entries in L has its updates listed one by one, which bounds that list by this
 /// multiple of U. An estimate of the length at which a loop repays its start.
-const LONGEST_LISTED: usize = 12;
+pub const LONGEST_LISTED: usize = 12;
 
 /// The level of a pivot that has a long column or depends on one that does.
 pub const TAIL: Index = Index::MAX;

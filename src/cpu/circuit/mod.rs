@@ -2,6 +2,7 @@
 
 mod engine;
 mod layout;
+mod need;
 mod replay;
 mod search;
 mod sequence;
@@ -9,5 +10,6 @@ mod sequence;
 mod tests;
 
 pub use engine::Circuit;
+pub use need::Fill;
 pub use search::search;
 pub use sequence::{Sequence, choose_sequence};

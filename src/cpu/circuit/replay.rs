@@ -11,7 +11,7 @@ use super::layout::{Layout, TAIL};
 use super::search::reciprocal;
 use crate::Result;
 use crate::cpu::kind::size;
-use crate::matrix::{Element, Index, filled};
+use crate::matrix::{Element, Index, filled, with_room};
 
 /// The lengths of one level's parts of the lists.
 #[derive(Clone, Copy, Default)]
@@ -22,7 +22,7 @@ struct Level {
 }
 
 /// The places of a column of the tail.
-struct Column {
+pub struct Column {
     row: Index,
     pivot: Index,
     lower: Range<Index>,
@@ -31,7 +31,7 @@ struct Column {
 }
 
 /// An entry U(k, j) of the tail, and the column L(:, k) that it multiplies.
-struct Source {
+pub struct Source {
     row: Index,
     place: Index,
     lower: Range<Index>,
@@ -63,7 +63,8 @@ impl Replay {
         listed.sort_by_key(|&k| (level_of[k], layout.pivots[k]));
 
         let mut levels = filled(Level::default(), listed.last().map_or(0, |&k| level_of[k] as usize + 1))?;
-        let (mut multipliers, mut next_update, mut total) = (Vec::new(), filled(0, n)?, 0);
+        let mut multipliers = with_room(listed.iter().map(|&k| sequence.lower(k).len()).sum())?;
+        let (mut next_update, mut total) = (filled(0, n)?, 0);
         for &k in &listed {
             let (level, lower) = (&mut levels[level_of[k] as usize], layout.lower(sequence, k));
             level.pivots += 1;
@@ -75,7 +76,8 @@ impl Replay {
         }
 
         let (mut updates, mut place_of_row) = (filled([0; 3], total)?, filled(0, n)?);
-        let (mut tail, mut sources) = (Vec::new(), Vec::new());
+        let in_tail = (0..n).filter(|&k| level_of[k] == TAIL).map(|k| row_lengths[k]).sum();
+        let (mut tail, mut sources) = (with_room(n - listed.len())?, with_room(in_tail)?);
         for j in 0..n {
             let (lower, upper) = (layout.lower(sequence, j), layout.upper(sequence, j));
             place_of_row[j] = layout.pivots[j];

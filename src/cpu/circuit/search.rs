@@ -59,6 +59,7 @@ pub fn search<T: Element>(
         upper.indices.extend(&reach.eliminated);
         upper.offsets[j as usize + 1] = upper.indices.len() as Index;
     }
+    upper.indices.shrink_to_fit();
     let (order, block_starts) = (blocks.order.clone(), blocks.starts.clone());
     Ok(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper })
 }

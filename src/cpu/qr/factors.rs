@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::front;
 use crate::Result;
 use crate::cpu::level::join_if;
-use crate::matrix::{Element, filled};
+use crate::matrix::{Element, filled, zeroed};
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// Fronts are split between threads while they have more elements than this in all.
@@ -21,11 +21,7 @@ pub struct Factors<T> {
 
 impl<T: Element> Factors<T> {
     pub fn new(plan: &Arc<QrPlan>) -> Result<Self> {
-        Ok(Self {
-            plan: plan.clone(),
-            arena: filled(T::default(), plan.arena)?,
-            taus: filled(0.0, plan.columns.len())?,
-        })
+        Ok(Self { plan: plan.clone(), arena: zeroed(plan.arena)?, taus: filled(0.0, plan.columns.len())? })
     }
 
     /// Factorizes these values of the plan's matrix.

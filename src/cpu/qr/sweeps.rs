@@ -8,7 +8,7 @@ use crate::symbolic::qr::QrFront;
 impl<T: Element> Factors<T> {
     /// The work space that a solve needs.
     pub fn work_len(&self) -> usize {
-        self.plan.fronts.iter().map(|front| front.rows as usize).max().unwrap_or(0)
+        self.plan.tallest_front()
     }
 
     /// Replaces (b, c) by the (r, x) of the augmented system. `parts` says which of b and c may be other than zero.

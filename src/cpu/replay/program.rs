@@ -3,10 +3,10 @@
 //! An instance's tape starts with its values by slot, then −1, then three vectors in the caller's numbering: the
 //! solution, the residual and the correction. The entries of the factors and the partial sums follow.
 
-use super::steps::{Builder, INVERT, Steps};
+use super::steps::{Builder, INVERT, Steps, Task};
 use crate::Result;
 use crate::cpu::Sequence;
-use crate::matrix::{Element, Index, NONE, Pattern, check_size};
+use crate::matrix::{Element, Index, NONE, Pattern, bytes, check_size};
 use crate::order::positions;
 
 /// The instances whose tapes a GPU interleaves, and indexes in 32 bits. On an H100, 16 ran 20% faster than 8.
@@ -33,6 +33,14 @@ struct Factors {
 }
 
 impl Program {
+    /// The memory of a copy.
+    pub fn bytes(&self) -> u64 {
+        let of = |steps: &Steps| {
+            bytes::<Index>(steps.levels.len() + 2 * steps.terms.len()) + bytes::<Task>(steps.tasks.len())
+        };
+        of(&self.factorize) + of(&self.solve) + bytes::<f64>(self.row_scale.len())
+    }
+
     pub fn new<T: Element>(pattern: &Pattern, values: &[T], sequence: &Sequence) -> Result<Self> {
         let (n, minus_one) = (pattern.rows, pattern.entries() as Index);
         check_size("the work space of a group of instances", GROUP * (pattern.entries() + 3 * n))?;

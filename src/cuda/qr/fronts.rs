@@ -51,8 +51,7 @@ impl<T: Element> Fronts<T> {
         let (schedule, tasks, stages) = Schedule::new(plan, tuning);
         let program = gpu.program(&qr_program(T::PRECISION))?;
         let [row_ids, parent_rows, columns, parent_columns, stairs] =
-            [&plan.row_ids, &plan.parent_rows, &plan.columns, &plan.parent_columns, &plan.stairs]
-                .map(|list| DeviceBuffer::from_slice(gpu, list));
+            plan.front_lists().map(|list| DeviceBuffer::from_slice(gpu, list));
         let launcher = Launcher {
             factor_small: program.kernel(c"factor_small")?,
             factor_panel: program.kernel(c"factor_panel")?,

@@ -4,7 +4,9 @@ mod engine;
 mod fronts;
 mod library;
 mod matrix;
+mod need;
 mod schedule;
 mod vectors;
 
 pub use engine::Engine;
+pub use need::need;

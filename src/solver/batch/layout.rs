@@ -5,16 +5,19 @@ use std::sync::Arc;
 use super::Solved;
 use super::alone::{Alone, Problem};
 use super::resident::Lane;
-use crate::cpu::replay::Program;
-use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
+use crate::cpu::replay::{GROUP, Program};
+use crate::cuda::need;
+use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, Shape};
 use crate::matrix::{Element, filled};
+use crate::solver::placement::{self, Placed};
+use crate::solver::room::{Demand, free_on_host};
 use crate::{Error, Result};
 
-/// The share of a GPU's free memory that the factors and the copies of the arguments may take. The rest is for
+/// The share of a device's free memory that the factors and the copies of the arguments may take. The rest is for
 /// regrouped instances and further right-hand sides.
 const MEMORY_SHARE: f64 = 0.45;
 
-/// The memory that a batch's factors may take on the host, before it goes in chunks.
+/// The most memory that a batch's factors may take on the host, before it goes in chunks.
 const HOST_BYTES: usize = 4 << 30;
 
 /// The automatic device takes the GPU from this many terms in a whole batch's programs: some tens of milliseconds of
@@ -38,27 +41,54 @@ pub enum Layout<T> {
 }
 
 impl<T: Element> Layout<T> {
-    /// A layout for `count` instances, and its device.
-    pub fn new(problem: &Problem<T>, program: Option<&Arc<Program>>, count: usize) -> Result<(Self, Device)> {
-        let (context, host) = (&problem.context, problem.matrix.host());
+    /// A layout for `count` instances, its device, and why that is not the GPU that the automatic one chose.
+    pub fn new(
+        problem: &Problem<T>,
+        program: Option<&Arc<Program>>,
+        count: usize,
+    ) -> Result<(Self, Device, Option<String>)> {
+        let Problem { context, matrix, options } = problem;
         let Some(program) = program else {
-            return Ok((Self::OneByOne { alone: Box::new(Alone::new()), values: Vec::new() }, context.device()));
+            return Ok((Self::OneByOne { alone: Box::new(Alone::new()), values: Vec::new() }, context.device(), None));
         };
-        let terms = count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len());
-        let gpu = (context.device() != Device::Auto || terms >= GPU_TERMS).then(|| context.gpu()).flatten();
-        let device = gpu.map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
-        let room = gpu
-            .map_or(Ok(HOST_BYTES), |gpu| gpu.stream.free_bytes().map(|free| (free as f64 * MEMORY_SHARE) as usize))?;
-        let each = (program.rows + host.given + 2 * host.pattern.rows) * size_of::<T>();
-        let fitting = room.min(problem.options.tuning.batch_bytes) / each;
+        let pays = || count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len()) >= GPU_TERMS;
+        let make = |gpu: &Arc<Gpu>| {
+            // At the least there are two lanes, each with the program and one group of instances.
+            let lane = program.bytes() + need::gather(matrix.host()) + (GROUP * each(problem, program)) as u64;
+            let least = Demand { whole: need::matrix(matrix.host()) + 2 * lane, held: matrix.bytes_on(gpu) };
+            least.on_gpu(gpu, || {
+                let spare = (gpu.stream.free_bytes()? + least.held).saturating_sub(least.whole);
+                let room = (spare as f64 * MEMORY_SHARE) as usize + 2 * GROUP * each(problem, program);
+                Self::within(room, problem, Some(gpu), program, count)
+            })
+        };
+        match placement::place(context, options, pays, make)? {
+            Placed::Gpu(layout, device) => Ok((layout, device, None)),
+            Placed::Cpu(moved) => Ok((Self::on_cpu(problem, program, count)?, Device::Cpu, moved)),
+        }
+    }
+
+    pub fn on_cpu(problem: &Problem<T>, program: &Arc<Program>, count: usize) -> Result<Self> {
+        let room = free_on_host().map_or(HOST_BYTES, |free| HOST_BYTES.min((free as f64 * MEMORY_SHARE) as usize));
+        Self::within(room, problem, None, program, count)
+    }
+
+    fn within(
+        room: usize,
+        problem: &Problem<T>,
+        gpu: Option<&Arc<Gpu>>,
+        program: &Arc<Program>,
+        count: usize,
+    ) -> Result<Self> {
+        let fitting = room.min(problem.options.tuning.batch_bytes) / each(problem, program);
         if count <= fitting {
-            return Ok((Self::Resident(Box::new(Lane::new(problem, gpu, program)?)), device));
+            return Ok(Self::Resident(Box::new(Lane::new(problem, gpu, program)?)));
         }
         let mut lanes = vec![Lane::new(problem, gpu, program)?];
         if let Some(gpu) = gpu {
             lanes.push(Lane::new(problem, Some(&gpu.sibling()?), program)?);
         }
-        Ok((Self::Chunked { chunk: (fitting / lanes.len()).max(1), lanes, values: Vec::new() }, device))
+        Ok(Self::Chunked { chunk: (fitting / lanes.len()).max(1), lanes, values: Vec::new() })
     }
 
     pub fn refactor(&mut self, given: Columns<'_, T>) -> Result<()> {
@@ -124,6 +154,11 @@ impl<T: Element> Layout<T> {
             Self::OneByOne { alone, .. } => alone.bytes(),
         }
     }
+}
+
+/// The bytes of one instance: its tape, and the copies of its values, its b and its x.
+fn each<T: Element>(problem: &Problem<T>, program: &Program) -> usize {
+    (program.rows + problem.matrix.host().given + 2 * problem.matrix.rows()) * size_of::<T>()
 }
 
 /// A chunk's first instance, and its parts of x and of the results.

@@ -5,17 +5,17 @@ mod layout;
 mod pivots;
 mod report;
 mod resident;
+mod running;
 
 use std::{fmt, sync::Arc, time::Instant};
 
 pub use report::{BatchReport, Solved};
 
-use super::{Method, Options, Route, Solver};
+use super::{Options, Solver};
 use crate::cpu::replay::Program;
-use crate::device::{Columns, ColumnsMut, Device, SparseContext, SparseMatrix};
-use crate::matrix::{Element, check_size, filled};
-use crate::order::{Ordering, Pivots};
-use crate::{Error, Result, symbolic};
+use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
+use crate::matrix::{Element, check_size, filled, reserve};
+use crate::{Error, Result};
 use alone::Problem;
 use layout::Layout;
 
@@ -100,7 +100,7 @@ impl<T: Element> BatchSolver<T> {
     /// `Ok` means that every instance passed its check. After [`Error::Instances`] the others still have their checked
     /// answers in x, the failed ones have NaN, and [`results`](Self::results) says which is which.
     pub fn solve_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, x: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
-        let (b, x, problem, count) = (b.into(), x.into(), &self.problem, self.report.instances);
+        let (b, mut x, problem, count) = (b.into(), x.into(), &self.problem, self.report.instances);
         self.results.clear();
         self.factorized.clone()?;
         Error::check_length("rows of the right-hand side", problem.matrix.rows(), b.shape.rows)?;
@@ -116,17 +116,16 @@ impl<T: Element> BatchSolver<T> {
             )));
         }
 
-        let (start, results) = (Instant::now(), &mut self.results);
-        results.resize(count, Ok(Solved::default()));
-        if let Some((layout, _)) = self.layout.as_mut().filter(|_| b.shape.rows * b.shape.cols > 0) {
-            // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
-            let on_cpu = self.report.device == Device::Cpu;
-            let x = x.on(problem.context.started_gpu().filter(|_| !on_cpu))?;
-            let solve = || layout.solve(problem, b, x, results);
-            if on_cpu { problem.context.on_threads(solve) } else { solve() }.inspect_err(|_| results.clear())?;
-            self.report.memory_bytes = layout.bytes();
+        let start = Instant::now();
+        reserve(&mut self.results, count)?;
+        self.results.resize(count, Ok(Solved::default()));
+        if b.shape.rows * b.shape.cols > 0 {
+            let solved = self.solve_all(b, x.part(0..b.shape.cols)).or_else(|error| self.solve_elsewhere(b, x, error));
+            solved.inspect_err(|_| self.results.clear())?;
+            self.describe();
         }
         self.report.solve_time = start.elapsed();
+        let results = &self.results;
         let mut failures = results.iter().enumerate().filter_map(|(k, result)| Some((k, result.as_ref().err()?)));
         match failures.next() {
             Some((first, cause)) => {
@@ -144,47 +143,6 @@ impl<T: Element> BatchSolver<T> {
     /// What the batch has done so far.
     pub fn report(&self) -> &BatchReport {
         &self.report
-    }
-
-    fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {
-        let count = values.shape.cols;
-        if count == 0 || self.problem.matrix.rows() == 0 {
-            return Ok(());
-        }
-        let program = match &self.program {
-            Some(program) => program.clone(),
-            None => self.analyse(values.part(0..1)).map(|program| self.program.insert(program).clone())?,
-        };
-        let start = Instant::now();
-        self.layout.take_if(|(_, made_for)| *made_for < count);
-        let (layout, _) = match &mut self.layout {
-            Some(layout) => layout,
-            empty => {
-                let layout;
-                (layout, self.report.device) = Layout::new(&self.problem, program.as_ref(), count)?;
-                empty.insert((layout, count))
-            }
-        };
-        layout.refactor(values)?;
-        (self.report.chunks, self.report.memory_bytes) = (layout.chunks(count), layout.bytes());
-        self.report.factorize_time = start.elapsed();
-        Ok(())
-    }
-
-    /// The program for the first instance's pivots, unless the instances are better solved one by one.
-    fn analyse(&mut self, first: Columns<'_, T>) -> Result<Option<Arc<Program>>> {
-        let (start, Problem { matrix, options, .. }) = (Instant::now(), &self.problem);
-        let (host, mut slots) = (matrix.host(), filled(T::default(), matrix.entries())?);
-        host.gather_values(&first.to_vec()?, &mut slots);
-        let shares = matches!(options.method, Method::Auto | Method::Lu)
-            && options.route != Route::Fronts
-            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops
-                <= pivots::MOST_TERMS as f64;
-        let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?.flatten();
-        self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
-        self.report.analyses += 1;
-        self.report.analyse_time = start.elapsed();
-        Ok(program)
     }
 }
 

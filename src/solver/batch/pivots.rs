@@ -7,6 +7,7 @@ use crate::cpu::replay::{self, Limits, Program, Verdict};
 use crate::device::{Columns, ColumnsMut, Gpu, Place, SparseMatrix};
 use crate::matrix::{Element, Index, Pattern};
 use crate::solver::probe::random;
+use crate::solver::room::Demand;
 use crate::{Error, Result, cuda};
 
 /// Shared pivots are held to a stricter threshold than one system's, since other values must live with them.
@@ -18,6 +19,10 @@ const JITTER: f64 = 0.02;
 
 /// Above this many multiply-adds an instance, its program would take hundreds of megabytes, and dense fronts do better.
 pub const MOST_TERMS: usize = 1 << 25;
+
+/// The most bytes that writing out a program takes for each term and for each entry of the factors, in lists that grow
+/// by doubling and would abort if they could not. An estimate.
+const WRITING_BYTES: [usize; 2] = [32, 160];
 
 /// The program whose pivots suit values near these, slot by slot, unless it would be too long. If the values are
 /// singular, their zeros count as small entries.
@@ -43,7 +48,10 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option
     };
     let terms: usize =
         (0..pattern.rows).flat_map(|j| sequence.upper(j)).map(|&k| sequence.lower(k as usize).len()).sum();
-    (terms <= MOST_TERMS).then(|| Program::new(pattern, &values, &sequence).map(Arc::new)).transpose()
+    let entries: usize = (0..pattern.rows).map(|j| 1 + sequence.lower(j).len() + sequence.upper(j).len()).sum();
+    let demand = Demand { whole: (WRITING_BYTES[0] * terms + WRITING_BYTES[1] * entries) as u64, held: 0 };
+    let write = || demand.on_host(|| 0, || Program::new(pattern, &values, &sequence).map(Arc::new));
+    (terms <= MOST_TERMS).then(write).transpose()
 }
 
 /// Views must be checked, and on the device that the instances are on.

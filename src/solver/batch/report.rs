@@ -34,6 +34,8 @@ impl Solved {
 pub struct BatchReport {
     /// Where the shared pivots are replayed, or the context's device if instances go one by one.
     pub device: Device,
+    /// As [`Report::moved_to_cpu`].
+    pub moved_to_cpu: Option<String>,
     /// The number of value sets.
     pub instances: usize,
     /// The parts that they run in: 1 if all their factors fit on the device.

@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use crate::cpu::Pass;
 use crate::cpu::qr::{self, Equilibration, Fit, Inspection, Problem, smallest_singular_value};
-use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
+use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
-use crate::solver::{Options, placement};
+use crate::solver::Options;
+use crate::solver::estimate::{qr_on_gpu, qr_on_host};
+use crate::solver::placement::{self, Placed};
+use crate::solver::room::Demand;
 use crate::symbolic::qr::QrPlan;
 use crate::{Result, cuda};
 
@@ -20,6 +23,8 @@ pub struct Engine<T> {
     factors: Factors<T>,
     pub plan: Arc<QrPlan>,
     pub device: Device,
+    /// Why the automatic device is not on the GPU that it chose.
+    pub moved: Option<String>,
     context: SparseContext,
 }
 
@@ -32,27 +37,28 @@ impl<T: Element> Engine<T> {
         values: &[T],
         options: &Options,
     ) -> Result<Self> {
-        // cuSOLVER refuses a matrix without columns.
-        let library = options.engine == crate::Engine::Cusolver && plan.cols() > 0;
-        let automatic = context.device() == Device::Auto && options.engine != crate::Engine::Cusolver;
-        let wanted = !automatic || placement::gpu_pays_for_qr::<T>(plan);
-        if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
-        {
-            match cuda::qr::Engine::new(gpu, plan, a.host(), values, (!library).then_some(options.tuning)) {
-                Ok(engine) => {
-                    let (factors, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
-                    return Ok(Self { factors, plan: plan.clone(), device, context: context.clone() });
-                }
-                Err(error) if automatic => placement::give_up(gpu, &error),
-                Err(error) => return Err(error),
+        let make = |gpu: &Arc<Gpu>| {
+            let make = |tuning| cuda::qr::Engine::new(gpu, plan, a.host(), values, tuning);
+            // cuSOLVER refuses a matrix without columns.
+            if options.engine == crate::Engine::Cusolver && plan.cols() > 0 {
+                return make(None);
             }
+            let (need, held) = qr_on_gpu(context, a, plan, options, 1);
+            Demand { whole: need.device, held }.on_gpu(gpu, || make(Some(options.tuning)))
+        };
+        match placement::place(context, options, || placement::gpu_pays_for_qr::<T>(plan), make)? {
+            Placed::Gpu(engine, device) => {
+                let factors = Factors::Gpu(Box::new(engine));
+                Ok(Self { factors, plan: plan.clone(), device, moved: None, context: context.clone() })
+            }
+            Placed::Cpu(moved) => Ok(Self { moved, ..Self::on_cpu(context, a, plan, values)? }),
         }
-        Self::on_cpu(context, plan, values)
     }
 
-    pub fn on_cpu(context: &SparseContext, plan: &Arc<QrPlan>, values: &[T]) -> Result<Self> {
-        let factors = Factors::Cpu(Box::new(qr::Engine::new(plan, Columns::from(values).to_vec()?)?));
-        Ok(Self { factors, plan: plan.clone(), device: Device::Cpu, context: context.clone() })
+    pub fn on_cpu(context: &SparseContext, a: &SparseMatrix<T>, plan: &Arc<QrPlan>, values: &[T]) -> Result<Self> {
+        let make = || qr::Engine::new(plan, Columns::from(values).to_vec()?);
+        let factors = Factors::Cpu(Box::new(qr_on_host(a, plan, 1).on_host(|| context.threads(), make)?));
+        Ok(Self { factors, plan: plan.clone(), device: Device::Cpu, moved: None, context: context.clone() })
     }
 
     pub fn cpu(&mut self) -> Option<&mut qr::Engine<T>> {

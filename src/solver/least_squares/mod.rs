@@ -11,8 +11,10 @@ mod solve;
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::estimate::qr_on_gpu;
+use super::room::Demand;
 use super::strategy::not_finite;
-use super::{Analysis, Method, Options, Report, Route, Rungs};
+use super::{Analysis, Method, Options, Report, Route, Rungs, placement};
 use crate::cpu::qr::Equilibration;
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
@@ -86,7 +88,7 @@ impl<T: Element> LeastSquares<T> {
         self.main.as_ref().map(|main| main.device)
     }
 
-    fn plan(&mut self) -> Result<Arc<QrPlan>> {
+    pub fn plan(&mut self) -> Result<Arc<QrPlan>> {
         Ok(self.analyse()?.qr().expect("any other analysis was dropped").clone())
     }
 
@@ -162,6 +164,24 @@ impl<T: Element> LeastSquares<T> {
         Ok(self.smallest.0 > threshold)
     }
 
+    /// Factorizes on the CPU, if the automatic device's GPU lacked memory for a solve with this many columns.
+    pub fn leave_gpu(&mut self, columns: usize, error: Error) -> Result<()> {
+        let lacking = matches!(error, Error::OutOfMemory { memory: "device", .. });
+        let ours = self.deficiency.is_none() && self.options.engine == crate::Engine::Native;
+        let Some(main) = self.main.as_ref().filter(|main| lacking && ours && main.device != Device::Cpu) else {
+            return Err(error);
+        };
+        let (need, uploaded) = qr_on_gpu(&self.context, &self.matrix, &main.plan, &self.options, columns);
+        let error = Demand { whole: need.device, held: uploaded + main.bytes() }.restate(error);
+        let cause = placement::leave(&self.context, &self.options, main.device, error)?;
+        let mut engine = Engine::on_cpu(&self.context, &self.matrix, &main.plan, &main.values()?)?;
+        engine.moved = Some(cause);
+        engine.factorize(self.equilibration)?;
+        self.report.factorizations += 1;
+        self.main = Some(engine);
+        Ok(())
+    }
+
     fn keep_main(&mut self) {
         self.report.rank = Some(self.matrix.rows().min(self.matrix.cols()));
         self.describe(None);
@@ -171,6 +191,7 @@ impl<T: Element> LeastSquares<T> {
     fn describe(&mut self, own: Option<usize>) {
         let Some(engine) = own.map_or(&self.main, |system| &self.own[system]) else { return };
         self.report.device = engine.device;
+        self.report.moved_to_cpu.clone_from(&self.main.as_ref().unwrap_or(engine).moved);
         self.report.factor_entries = engine.plan.factor_entries;
         let beside = self.own.iter().chain([&self.main]).flatten().filter(|other| other.device == engine.device);
         self.report.memory_bytes = beside.map(Engine::bytes).sum();

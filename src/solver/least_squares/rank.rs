@@ -165,7 +165,7 @@ impl<T: Element> LeastSquares<T> {
         let plan = Arc::new(self.context.on_threads(|| analyse(pattern))?);
         self.report.analyses += 1;
         Ok(own.insert(match form.spares {
-            true => Engine::on_cpu(&self.context, &plan, values),
+            true => Engine::on_cpu(&self.context, &self.matrix, &plan, values),
             false => Engine::new(&self.context, &self.matrix, &plan, values, &self.options),
         }?))
     }

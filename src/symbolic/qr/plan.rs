@@ -23,7 +23,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::Form;
-use crate::matrix::{Index, Pattern};
+use crate::matrix::{Index, Pattern, held};
 
 /// One dense, column-major front. It mirrors `Front` in `kernels/qr_front.cuh`.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
@@ -120,6 +120,24 @@ impl QrPlan {
 
     pub fn cols(&self) -> usize {
         self.matrix.cols
+    }
+
+    /// The lists that have an index for each row, or for each column, of each front.
+    pub fn front_lists(&self) -> [&Vec<Index>; 5] {
+        [&self.row_ids, &self.parent_rows, &self.columns, &self.parent_columns, &self.stairs]
+    }
+
+    /// The memory held.
+    pub fn bytes(&self) -> u64 {
+        let lists = [&self.order, &self.slots, &self.by_column_entries, &self.pivot_rows];
+        let lists: u64 = lists.into_iter().chain(self.front_lists()).map(held).sum();
+        let patterns = self.matrix.bytes() + self.by_column.bytes();
+        lists + patterns + held(&self.targets) + held(&self.fronts) + held(&self.levels)
+    }
+
+    /// The most rows of a front.
+    pub fn tallest_front(&self) -> usize {
+        self.fronts.iter().map(|front| front.rows as usize).max().unwrap_or(0)
     }
 
     /// The rows of M that are not spare.

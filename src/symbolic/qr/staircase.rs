@@ -2,7 +2,7 @@
 
 use super::tree::{Node, Tree};
 use super::{QrFront, QrPlan};
-use crate::matrix::{Index, NONE, filled};
+use crate::matrix::{Index, NONE, filled, reserve};
 use crate::symbolic::Plan;
 use crate::{Error, Result};
 
@@ -41,6 +41,9 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &Tree) -> Result<()> {
                 first_child: node.children.clone().next().map_or(0, |child| number[child]),
                 children: node.children.len() as Index,
             };
+            // Under a poor order these lists far outgrow the matrix.
+            let by_column = [&mut plan.columns, &mut plan.parent_columns, &mut plan.stairs];
+            by_column.into_iter().try_for_each(|list| reserve(list, own.size()))?;
             plan.columns
                 .extend((own.first..own.first + own.pivots).chain(columns.rows[own.update_rows()].iter().copied()));
             plan.parent_columns.resize(plan.columns.len(), NONE);
@@ -52,6 +55,7 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &Tree) -> Result<()> {
             if size > MAX_ARENA {
                 return Err(Error::TooLarge { what: "the number of elements in the factor", size, limit: MAX_ARENA });
             }
+            [&mut plan.row_ids, &mut plan.parent_rows].into_iter().try_for_each(|list| reserve(list, rows.len()))?;
             record(plan, &front, &place, &rows);
         }
     }

@@ -1,6 +1,7 @@
 //! Naming, skipping and running tests.
 
 mod engine;
+pub mod heap;
 mod machine;
 pub mod probes;
 

@@ -1,14 +1,15 @@
 //! The seam between the solver and the engines.
 
+mod making;
+
 use std::sync::Arc;
 
+use super::Route;
 use super::strategy::Strategy;
-use super::{Options, Route, placement};
-use crate::cpu::{self, Border, Circuit, Findings, Kind, Measures, Operation, Pass, Sequence, Setup};
+use crate::cpu::{self, Border, Circuit, Findings, Kind, Measures, Operation, Pass, Setup};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::order::Scaling;
-use crate::symbolic::Plan;
 use crate::{Error, Result, cuda};
 
 enum Factors<T> {
@@ -23,73 +24,13 @@ pub struct Engine<T> {
     place: Factors<T>,
     pub setup: Setup,
     pub device: Device,
+    /// Why the automatic device is not on the GPU that it chose.
+    pub moved: Option<String>,
     pub matrix: SparseMatrix<T>,
     pub context: SparseContext,
 }
 
 impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot, or else with the matrix's own.
-    pub fn new(
-        context: &SparseContext,
-        a: &SparseMatrix<T>,
-        setup: Setup,
-        values: Option<&[T]>,
-        options: &Options,
-    ) -> Result<Self> {
-        let library = options.engine == crate::Engine::Cusolver;
-        let maker = match library {
-            // cuSOLVER refuses a matrix without rows.
-            true if a.rows() > 0 => cuda::Maker::Library,
-            _ if options.rounds::<T>() => cuda::Maker::Rounded(options.tuning),
-            _ => cuda::Maker::Exact(options.tuning),
-        };
-        let automatic = context.device() == Device::Auto && !library;
-        let wanted = !automatic || placement::gpu_pays::<T>(&setup);
-        if let Some(gpu) = if library { Some(context.required_gpu()?) } else { wanted.then(|| context.gpu()).flatten() }
-        {
-            match cuda::Engine::new(gpu, &setup, a, values, maker) {
-                Ok(engine) => {
-                    let (place, device) = (Factors::Gpu(Box::new(engine)), Device::Cuda(gpu.info.ordinal));
-                    return Ok(Self { place, setup, device, matrix: a.clone(), context: context.clone() });
-                }
-                Err(error) if automatic => placement::give_up(gpu, &error),
-                Err(error) => return Err(error),
-            }
-        }
-        let values = values.unwrap_or(&a.host().values);
-        if !options.rounds::<T>() {
-            return Self::on_cpu(context, a, setup, values, false);
-        }
-        let place = Factors::Cpu(Box::new(cpu::Engine::mixed(&setup, a.host(), values)?));
-        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
-    }
-
-    /// An engine on the CPU. With `delayed` it pivots by a threshold, and delays the pivots that fail.
-    pub fn on_cpu(
-        context: &SparseContext,
-        a: &SparseMatrix<T>,
-        setup: Setup,
-        values: &[T],
-        delayed: bool,
-    ) -> Result<Self> {
-        let place = Factors::Cpu(Box::new(cpu::Engine::new(&setup, a.host(), values, delayed)?));
-        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
-    }
-
-    /// A left-looking engine with the values that chose this sequence. Its plan holds only the orders.
-    pub fn left_looking(
-        context: &SparseContext,
-        a: &SparseMatrix<T>,
-        sequence: Sequence,
-        scaling: Arc<Scaling>,
-        values: &[T],
-    ) -> Result<Self> {
-        let place = Factors::Circuit(Box::new(Circuit::new(a.host(), values, &scaling, &sequence)?));
-        let plan = Arc::new(Plan { order: sequence.order, row_order: sequence.row_order, ..Plan::default() });
-        let setup = Setup { plan, kind: Kind::Lu, scaling: Some(scaling) };
-        Ok(Self { place, setup, device: Device::Cpu, matrix: a.clone(), context: context.clone() })
-    }
-
     pub fn route(&self) -> Route {
         if let Factors::Circuit(_) = self.place { Route::LeftLooking } else { Route::Fronts }
     }

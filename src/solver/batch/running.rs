@@ -1,0 +1,96 @@
+//! Behind a batch's calls: choosing its pivots and its layout, and leaving a GPU that lacks memory.
+
+use std::{sync::Arc, time::Instant};
+
+use super::alone::Problem;
+use super::layout::Layout;
+use super::{BatchSolver, pivots};
+use crate::cpu::replay::Program;
+use crate::device::{Columns, ColumnsMut, Device};
+use crate::matrix::{Element, filled};
+use crate::order::{Ordering, Pivots};
+use crate::solver::{Method, Route, placement};
+use crate::{Error, Result, symbolic};
+
+impl<T: Element> BatchSolver<T> {
+    pub(super) fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {
+        let count = values.shape.cols;
+        if count == 0 || self.problem.matrix.rows() == 0 {
+            return Ok(());
+        }
+        let program = match &self.program {
+            Some(program) => program.clone(),
+            None => self.analyse(values.part(0..1)).map(|program| self.program.insert(program).clone())?,
+        };
+        let start = Instant::now();
+        self.layout.take_if(|(_, made_for)| *made_for < count);
+        let (layout, _) = match &mut self.layout {
+            Some(layout) => layout,
+            empty => {
+                let layout;
+                (layout, self.report.device, self.report.moved_to_cpu) =
+                    Layout::new(&self.problem, program.as_ref(), count)?;
+                empty.insert((layout, count))
+            }
+        };
+        layout.refactor(values).or_else(|error| self.leave_gpu(values, error))?;
+        self.describe();
+        self.report.factorize_time = start.elapsed();
+        Ok(())
+    }
+
+    /// Takes these values to the CPU, if the error is that the automatic device's GPU lacked memory.
+    fn leave_gpu(&mut self, values: Columns<'_, T>, error: Error) -> Result<()> {
+        let (problem, count) = (&self.problem, values.shape.cols);
+        let Some(Some(program)) = &self.program else { return Err(error) };
+        let cause = placement::leave(&problem.context, &problem.options, self.report.device, error)?;
+        let mut layout = Layout::on_cpu(problem, program, count)?;
+        problem.context.on_threads(|| layout.refactor(values))?;
+        (self.layout, self.report.device, self.report.moved_to_cpu) = (Some((layout, count)), Device::Cpu, Some(cause));
+        Ok(())
+    }
+
+    /// Solves on the layout, which a batch with anything to solve has.
+    pub(super) fn solve_all(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+        let (Some((layout, _)), problem, results) = (&mut self.layout, &self.problem, &mut self.results) else {
+            return Ok(());
+        };
+        // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
+        let on_cpu = self.report.device == Device::Cpu;
+        let x = x.on(problem.context.started_gpu().filter(|_| !on_cpu))?;
+        let solve = || layout.solve(problem, b, x, results);
+        if on_cpu { problem.context.on_threads(solve) } else { solve() }
+    }
+
+    /// Solves again on the CPU, if that mends the error and the host has the values.
+    pub(super) fn solve_elsewhere(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>, error: Error) -> Result<()> {
+        let Some((Layout::Chunked { values, .. }, _)) = &mut self.layout else { return Err(error) };
+        let values = std::mem::take(values);
+        let moved = self.leave_gpu(Columns::new(&values, self.problem.matrix.host().given, self.results.len()), error);
+        if let (Err(_), Some((Layout::Chunked { values: kept, .. }, _))) = (&moved, &mut self.layout) {
+            *kept = values;
+        }
+        moved.and_then(|()| self.solve_all(b, x))
+    }
+
+    pub(super) fn describe(&mut self) {
+        let Some((layout, _)) = &self.layout else { return };
+        (self.report.chunks, self.report.memory_bytes) = (layout.chunks(self.report.instances), layout.bytes());
+    }
+
+    /// The program for the first instance's pivots, unless the instances are better solved one by one.
+    fn analyse(&mut self, first: Columns<'_, T>) -> Result<Option<Arc<Program>>> {
+        let (start, Problem { matrix, options, .. }) = (Instant::now(), &self.problem);
+        let (host, mut slots) = (matrix.host(), filled(T::default(), matrix.entries())?);
+        host.gather_values(&first.to_vec()?, &mut slots);
+        let shares = matches!(options.method, Method::Auto | Method::Lu)
+            && options.route != Route::Fronts
+            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops
+                <= pivots::MOST_TERMS as f64;
+        let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?.flatten();
+        self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
+        self.report.analyses += 1;
+        self.report.analyse_time = start.elapsed();
+        Ok(program)
+    }
+}
