@@ -34,7 +34,7 @@ pub struct Engine<T> {
     /// Made on first use.
     judge: Option<Judge>,
     checker: Checker<T>,
-    gather: Option<ValueGather<T>>,
+    gather: ValueGather<T>,
     /// Packed columns, made on first use: b and x when the caller's are on the host, and the residual.
     b: Option<DeviceBuffer<T>>,
     x: Option<DeviceBuffer<T>>,
@@ -93,12 +93,7 @@ impl<T: Element> Engine<T> {
 
     /// Queues taking as many values as the matrix was given with, in the caller's order.
     pub fn set_values(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
-        let slots = self.triangles.values_mut();
-        match (&mut self.gather, given) {
-            (Some(gather), _) => gather.run(given, &mut self.staging, slots),
-            (None, Place::Host(values)) => self.staging.upload(values, Shape::packed(values.len(), 1), slots),
-            (None, Place::Device(buffer)) => slots.copy_from(buffer),
-        }
+        self.gather.run(given, &mut self.staging, self.triangles.values_mut())
     }
 
     /// A plan with a border needs `border`.
@@ -245,7 +240,6 @@ impl<T: Element> Engine<T> {
     /// The device memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
         let columns = [&self.b, &self.x, &self.residual].into_iter().flatten().map(DeviceBuffer::bytes);
-        let made = columns.chain(self.gather.iter().map(ValueGather::bytes));
-        self.triangles.bytes() + self.checker.bytes() + made.sum::<u64>()
+        self.triangles.bytes() + self.checker.bytes() + self.gather.bytes() + columns.sum::<u64>()
     }
 }

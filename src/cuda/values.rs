@@ -47,49 +47,57 @@ impl DeviceGather {
     }
 }
 
-/// Gathers one solver's values.
+/// Takes one solver's values.
 pub struct ValueGather<T> {
-    kernel: Kernel,
-    map: DeviceGather,
+    /// `None` if the caller's order is that of the slots.
+    gather: Option<(Kernel, DeviceGather)>,
     /// Where values from the host land, once any have come.
     landed: Option<DeviceBuffer<T>>,
 }
 
 impl<T: Element> ValueGather<T> {
-    /// `None` if the caller's order is that of the slots. Any program in `T` that includes `values.cuh` will do.
-    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Option<Self>> {
-        let Some(map) = DeviceGather::new(gpu, matrix)? else { return Ok(None) };
-        let kernel = gpu.program(program)?.kernel(c"gather_values")?;
-        Ok(Some(Self { kernel, map, landed: None }))
+    /// Any program in `T` that includes `values.cuh` will do.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Self> {
+        let with_kernel = |map| gpu.program(program)?.kernel(c"gather_values").map(|kernel| (kernel, map));
+        Ok(Self { gather: DeviceGather::new(gpu, matrix)?.map(with_kernel).transpose()?, landed: None })
     }
 
-    /// Queues the gather of as many values as the matrix was given with.
+    /// Queues filling the slots from as many values as the matrix was given with.
     pub fn run(
         &mut self,
         given: Place<&[T], &DeviceBuffer<T>>,
         staging: &mut Staging<T>,
         slots: &mut DeviceBuffer<T>,
     ) -> Result<()> {
+        let mut upload =
+            |values: &[T], to: &mut DeviceBuffer<T>| staging.upload(values, Shape::packed(values.len(), 1), to);
+        let Some((kernel, map)) = &self.gather else {
+            return match given {
+                Place::Host(values) => upload(values, slots),
+                Place::Device(buffer) => slots.copy_from(buffer),
+            };
+        };
         let gpu = slots.gpu();
         let given = match given {
             Place::Device(buffer) => buffer.pointer(),
             Place::Host(values) => {
                 let landed = DeviceBuffer::at_least(&mut self.landed, gpu, values.len())?;
-                staging.upload(values, Shape::packed(values.len(), 1), landed)?;
+                upload(values, landed)?;
                 landed.pointer()
             }
         };
         // SAFETY: these are the kernel's parameters, and every source is a position in `given`.
         unsafe {
-            self.kernel.launch(
+            kernel.launch(
                 &gpu.stream,
                 Grid::new(slots.len().div_ceil(256), 256),
-                &[&self.map.argument(), &given, &slots.pointer(), &(slots.len() as Index)],
+                &[&map.argument(), &given, &slots.pointer(), &(slots.len() as Index)],
             )
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        self.map.offsets.bytes() + self.map.sources.bytes() + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
+        let map = self.gather.as_ref().map_or(0, |(_, map)| map.offsets.bytes() + map.sources.bytes());
+        map + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
     }
 }

@@ -13,7 +13,7 @@ use crate::cuda::Tuning;
 use crate::cuda::programs::qr_program;
 use crate::cuda::residual::ColumnsArgument;
 use crate::cuda::values::ValueGather;
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Landing, Place, Shape, Staging};
+use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Landing, Place, Staging};
 use crate::matrix::{Assembled, Element};
 use crate::symbolic::qr::QrPlan;
 
@@ -31,7 +31,7 @@ pub struct Engine<T> {
     factors: Factors<T>,
     vectors: Vectors<T>,
     matrix: Matrix<T>,
-    gather: Option<ValueGather<T>>,
+    gather: ValueGather<T>,
     /// The caller's values, slot by slot.
     pub values: DeviceBuffer<T>,
     /// Where an estimate of the smallest singular value starts.
@@ -74,13 +74,7 @@ impl<T: Element> Engine<T> {
 
     /// Queues taking as many values as the matrix was given with, in the caller's order.
     pub fn set_values(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
-        match (&mut self.gather, given) {
-            (Some(gather), _) => gather.run(given, &mut self.staging, &mut self.values),
-            (None, Place::Host(values)) => {
-                self.staging.upload(values, Shape::packed(values.len(), 1), &mut self.values)
-            }
-            (None, Place::Device(buffer)) => self.values.copy_from(buffer),
-        }
+        self.gather.run(given, &mut self.staging, &mut self.values)
     }
 
     pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
@@ -144,7 +138,7 @@ impl<T: Element> Engine<T> {
             Factors::Fronts(fronts) => fronts.bytes(),
             Factors::Library(library) => library.factors.bytes(),
         };
-        let arrays = self.values.bytes() + self.random.bytes() + self.gather.as_ref().map_or(0, ValueGather::bytes);
+        let arrays = self.values.bytes() + self.random.bytes() + self.gather.bytes();
         factors + self.vectors.bytes() + self.matrix.bytes() + self.landing.bytes() + arrays
     }
 }
