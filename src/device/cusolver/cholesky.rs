@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{DeviceCsr, Opaque, Outcome, Session, ZeroPivot, routine};
+use super::{DeviceCsr, FactorHandles, Opaque, Outcome, ZeroPivot, routine};
 use crate::Result;
 use crate::device::Pointer;
 use crate::matrix::Element;
@@ -17,7 +17,7 @@ type Diagonal = unsafe extern "C" fn(Opaque, Opaque, Opaque) -> Outcome;
 /// The Cholesky factor of a matrix. cuSOLVER numbers its columns by a postorder of the elimination tree, which it does
 /// not tell, so the matrix must be in one already.
 pub struct SparseCholesky<T> {
-    session: Session,
+    handles: FactorHandles,
     size: i32,
     factor: Factor,
     solve: Solve,
@@ -42,14 +42,14 @@ impl<T: Element> SparseCholesky<T> {
                 solve: routine::<T, _>("cusolverSp?csrcholSolve")?,
                 diagonal: routine::<T, _>("cusolverSp?csrcholDiag")?,
                 zero_pivot: ZeroPivot::load::<T>("cusolverSp?csrcholZeroPivot")?,
-                session: Session::new::<T>(a.values.gpu(), "Csrchol")?,
+                handles: FactorHandles::new::<T>(a.values.gpu(), "Csrchol")?,
                 size,
                 element: PhantomData,
             };
-            cholesky.session.run("cusolverSpXcsrcholAnalysis", |[handle, descriptor, info]| {
+            cholesky.handles.run("cusolverSpXcsrcholAnalysis", |[handle, descriptor, info]| {
                 analysis(handle, size, entries, descriptor, offsets, indices, info)
             })?;
-            cholesky.session.allocate("csrcholBufferInfo", |[handle, descriptor, info], [internal, workspace]| {
+            cholesky.handles.allocate("csrcholBufferInfo", |[handle, descriptor, info], [internal, workspace]| {
                 buffer_info(handle, size, entries, descriptor, values, offsets, indices, info, internal, workspace)
             })?;
             Ok(cholesky)
@@ -64,7 +64,7 @@ impl<T: Element> SparseCholesky<T> {
         let ([size, _, entries], [values, offsets, indices]) = (a.sizes(), a.arrays());
         // SAFETY: the caller's promise, and the work space has the size that was asked for.
         unsafe {
-            self.session.run("csrcholFactor", |[handle, descriptor, info]| {
+            self.handles.run("csrcholFactor", |[handle, descriptor, info]| {
                 (self.factor)(
                     handle,
                     size,
@@ -74,13 +74,13 @@ impl<T: Element> SparseCholesky<T> {
                     offsets,
                     indices,
                     info,
-                    self.session.workspace(),
+                    self.handles.workspace(),
                 )
             })?;
-            self.session.run("csrcholDiag", |[handle, _, info]| (self.diagonal)(handle, info, diagonal.raw()))?;
+            self.handles.run("csrcholDiag", |[handle, _, info]| (self.diagonal)(handle, info, diagonal.raw()))?;
         }
         // It goes on with the pivot's modulus, and counts such a column from 1, though a small positive one from 0.
-        Ok(self.zero_pivot.find(&self.session, 0.0)?.map(|column| column.saturating_sub(1)))
+        Ok(self.zero_pivot.find(&self.handles, 0.0)?.map(|column| column.saturating_sub(1)))
     }
 
     /// Queues x = A \ b.
@@ -89,12 +89,12 @@ impl<T: Element> SparseCholesky<T> {
     /// The vectors must have the matrix's size, and be valid until this has run.
     pub unsafe fn solve(&mut self, b: Pointer<T>, x: Pointer<T>) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.session.run("csrcholSolve", |[handle, _, info]| unsafe {
-            (self.solve)(handle, self.size, b.raw(), x.raw(), info, self.session.workspace())
+        self.handles.run("csrcholSolve", |[handle, _, info]| unsafe {
+            (self.solve)(handle, self.size, b.raw(), x.raw(), info, self.handles.workspace())
         })
     }
 
     pub fn bytes(&self) -> u64 {
-        self.session.bytes()
+        self.handles.bytes()
     }
 }

@@ -62,8 +62,10 @@ unsafe fn routine<T: Element, F: Copy>(name: &str) -> Result<F> {
     })
 }
 
-/// What either factorization holds. Dropping it waits for the stream, and then the fields go in the order written.
-struct Session {
+/// cuSOLVER's objects for one factorization.
+///
+/// Dropping it waits for the stream, and then the fields go in the order written.
+struct FactorHandles {
     info: Owned<(Opaque, unsafe extern "C" fn(Opaque) -> Outcome)>,
     descriptor: Owned<Opaque>,
     handle: Owned<Opaque>,
@@ -73,7 +75,7 @@ struct Session {
     gpu: Arc<Gpu>,
 }
 
-impl Session {
+impl FactorHandles {
     /// `kind` is the part of the routines' names that tells the factorization.
     fn new<T: Element>(gpu: &Arc<Gpu>, kind: &str) -> Result<Self> {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
@@ -135,7 +137,7 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for FactorHandles {
     fn drop(&mut self) {
         log_failure(self.gpu.stream.synchronize());
     }
@@ -160,10 +162,10 @@ impl ZeroPivot {
     }
 
     /// Waits, and gives the number of the first column whose diagonal entry in the factor is at most `tolerance`.
-    fn find(&self, session: &Session, tolerance: f64) -> Result<Option<usize>> {
+    fn find(&self, handles: &FactorHandles, tolerance: f64) -> Result<Option<usize>> {
         let mut position = -1;
         // SAFETY: the objects are live, and the routine writes one integer.
-        session.run("cusolverSpZeroPivot", |[handle, _, info]| unsafe {
+        handles.run("cusolverSpZeroPivot", |[handle, _, info]| unsafe {
             match self {
                 Self::Single(routine) => routine(handle, info, tolerance as f32, &mut position),
                 Self::Double(routine) => routine(handle, info, tolerance, &mut position),

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{DeviceCsr, Opaque, Outcome, Session, ZeroPivot, routine};
+use super::{DeviceCsr, FactorHandles, Opaque, Outcome, ZeroPivot, routine};
 use crate::Result;
 use crate::device::Pointer;
 use crate::matrix::Element;
@@ -27,7 +27,7 @@ type Solve = unsafe extern "C" fn(Opaque, i32, i32, Opaque, Opaque, Opaque, Opaq
 
 /// The QR factors of a matrix with at least as many rows as columns, in the order that it has.
 pub struct SparseQr<T> {
-    session: Session,
+    handles: FactorHandles,
     sizes: [i32; 3],
     setup: Setup<T>,
     factor: Factor,
@@ -51,13 +51,13 @@ impl<T: Element> SparseQr<T> {
                 factor: routine::<T, _>("cusolverSp?csrqrFactor")?,
                 solve: routine::<T, _>("cusolverSp?csrqrSolve")?,
                 zero_pivot: ZeroPivot::load::<T>("cusolverSp?csrqrZeroPivot")?,
-                session: Session::new::<T>(a.values.gpu(), "Csrqr")?,
+                handles: FactorHandles::new::<T>(a.values.gpu(), "Csrqr")?,
                 sizes,
             };
-            qr.session.run("cusolverSpXcsrqrAnalysis", |[handle, descriptor, info]| {
+            qr.handles.run("cusolverSpXcsrqrAnalysis", |[handle, descriptor, info]| {
                 analysis(handle, m, n, entries, descriptor, offsets, indices, info)
             })?;
-            qr.session.allocate("csrqrBufferInfo", |[handle, descriptor, info], [internal, workspace]| {
+            qr.handles.allocate("csrqrBufferInfo", |[handle, descriptor, info], [internal, workspace]| {
                 buffer_info(handle, m, n, entries, descriptor, values, offsets, indices, info, internal, workspace)
             })?;
             Ok(qr)
@@ -72,18 +72,18 @@ impl<T: Element> SparseQr<T> {
         let ([m, n, entries], [values, offsets, indices], none) = (self.sizes, a.arrays(), ptr::null_mut());
         // SAFETY: the caller's promise, and the work space has the size that was asked for.
         unsafe {
-            self.session.run("csrqrSetup", |[handle, descriptor, info]| {
+            self.handles.run("csrqrSetup", |[handle, descriptor, info]| {
                 (self.setup)(handle, m, n, entries, descriptor, values, offsets, indices, T::default(), info)
             })?;
-            self.session.run("csrqrFactor", |[handle, _, info]| {
-                (self.factor)(handle, m, n, entries, none, none, info, self.session.workspace())
+            self.handles.run("csrqrFactor", |[handle, _, info]| {
+                (self.factor)(handle, m, n, entries, none, none, info, self.handles.workspace())
             })
         }
     }
 
     /// Whether a diagonal entry of R is at most this large.
     pub fn has_pivot_within(&self, tolerance: f64) -> Result<bool> {
-        Ok(self.zero_pivot.find(&self.session, tolerance)?.is_some())
+        Ok(self.zero_pivot.find(&self.handles, tolerance)?.is_some())
     }
 
     /// Queues finding the least-squares solution. It overwrites b.
@@ -93,12 +93,12 @@ impl<T: Element> SparseQr<T> {
     pub unsafe fn solve(&mut self, b: Pointer<T>, x: Pointer<T>) -> Result<()> {
         let [m, n, _] = self.sizes;
         // SAFETY: the caller's promise.
-        self.session.run("csrqrSolve", |[handle, _, info]| unsafe {
-            (self.solve)(handle, m, n, b.raw(), x.raw(), info, self.session.workspace())
+        self.handles.run("csrqrSolve", |[handle, _, info]| unsafe {
+            (self.solve)(handle, m, n, b.raw(), x.raw(), info, self.handles.workspace())
         })
     }
 
     pub fn bytes(&self) -> u64 {
-        self.session.bytes()
+        self.handles.bytes()
     }
 }
