@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::ptr;
 use std::sync::{Arc, Mutex};
-use std::{env, fs, ptr};
 
 use super::call::{call, nvrtc};
+use super::disk::{self, fingerprint};
 use super::gpu::lock;
 use super::handle::log_failure;
 use crate::{Error, Result};
@@ -54,42 +52,8 @@ pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
         return Ok(cubin.clone());
     }
 
-    let path = cache_folder().map(|folder| folder.join(format!("{key:016x}.cubin")));
-    if let Some(cubin) = path.as_deref().and_then(read_cached) {
-        return Ok(slot.insert(cubin.into()).clone());
-    }
-    let cubin = run_nvrtc(source, capability)?;
-    if let Some(Err(error)) = path.map(|path| write_cached(&path, &cubin)) {
-        tracing::warn!("the kernel cache cannot be written: {error}");
-    }
-    Ok(slot.insert(cubin.into()).clone())
-}
-
-fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    env::var_os("SPARSEFRONT_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sparsefront")))
-}
-
-/// A cached file ends with the fingerprint of the rest, since the driver may crash on a damaged CUBIN.
-fn read_cached(path: &Path) -> Option<Vec<u8>> {
-    let bytes = fs::read(path).ok()?;
-    let (cubin, check) = bytes.split_last_chunk()?;
-    (fingerprint(cubin) == u64::from_le_bytes(*check)).then(|| cubin.to_vec())
-}
-
-fn write_cached(path: &Path, cubin: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(cubin)?;
-    file.write_all(&fingerprint(cubin).to_le_bytes())?;
-    file.persist(path)?;
-    Ok(())
+    let compile = || run_nvrtc(source, capability).inspect(|cubin| disk::write(key, cubin));
+    Ok(slot.insert(disk::read(key).map_or_else(compile, Ok)?.into()).clone())
 }
 
 /// C strings, and the array of pointers to them that NVRTC takes.

@@ -12,6 +12,7 @@ mod compile;
 mod context;
 mod counters;
 mod cusolver;
+mod disk;
 mod gpu;
 mod graph;
 mod handle;
