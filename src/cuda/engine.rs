@@ -31,7 +31,7 @@ pub enum Maker {
 /// first, and each keeps the context alive, so that goes last.
 pub struct Engine<T> {
     triangles: Box<dyn Triangles<T>>,
-    /// Made on first use.
+    /// Made on first use, and never replaced: recorded solves point into it.
     judge: Option<Judge>,
     checker: Checker<T>,
     gather: ValueGather<T>,
@@ -150,7 +150,7 @@ impl<T: Element> Engine<T> {
 
     fn judge(&mut self) -> Result<&mut Judge> {
         let judge = self.judge.take().map_or_else(|| Judge::new::<T>(&self.gpu), Ok)?;
-        Ok(self.judge.insert(judge))
+        self.judge.insert(judge).ready()
     }
 
     /// The current values, slot by slot.

@@ -72,20 +72,31 @@ pub struct Judge {
     steering: DeviceBuffer<Steering>,
     ledger: DeviceBuffer<RawLedger>,
     readback: PinnedBuffer<RawLedger>,
+    /// Whether the ledger is yet to be emptied of what is no longer wanted.
+    spent: bool,
 }
 
 impl Judge {
     pub fn new<T: Element>(gpu: &Arc<Gpu>) -> Result<Self> {
-        let (program, mut ledger) = (gpu.program(&tools_program(T::PRECISION))?, DeviceBuffer::new(gpu, 1)?);
-        ledger.fill_bytes(0)?;
+        let program = gpu.program(&tools_program(T::PRECISION))?;
         Ok(Self {
             record_factors: program.kernel(c"record_factors")?,
             steer_trial: program.kernel(c"steer_trial")?,
             steer_solve: program.kernel(c"steer_solve")?,
             steering: DeviceBuffer::new(gpu, 1)?,
-            ledger,
+            ledger: DeviceBuffer::new(gpu, 1)?,
             readback: PinnedBuffer::new(gpu, 1)?,
+            spent: true,
         })
+    }
+
+    /// Every use must start with this.
+    pub fn ready(&mut self) -> Result<&mut Self> {
+        if self.spent {
+            self.ledger.fill_bytes(0)?;
+            self.spent = false;
+        }
+        Ok(self)
     }
 
     /// The flag that a pass waits on: none for the first, and for the others whether refinement has ended.
@@ -137,7 +148,7 @@ impl Judge {
 
     /// Waits, and gives the ledger, which starts again.
     pub fn take(&mut self) -> Result<Ledger> {
-        let raw = self.readback.read(&self.ledger)?[0];
-        self.ledger.fill_bytes(0).map(|()| raw.into())
+        self.spent = true;
+        Ok(self.readback.read(&self.ledger)?[0].into())
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::gpu::{lock, made};
 use super::{Buffer, DeviceBuffer, Gpu, Pointer, SparseContext};
-use crate::Result;
 use crate::matrix::{Assembled, Element, Gather, Index, Transposed};
+use crate::{Error, Result};
 
 /// A validated sparse matrix, made by [`SparseContext::upload`]. Its pattern never changes.
 ///
@@ -28,6 +28,8 @@ struct Uploaded<T> {
 struct Current<T> {
     /// Slot by slot, or `None` for the uploaded ones.
     set: Option<Buffer<T>>,
+    /// Why there are none.
+    lost: Option<Error>,
     /// Those of the transpose and of the adjoint.
     transposed: Mutex<[Option<Permuted<T>>; 2]>,
 }
@@ -90,30 +92,35 @@ impl<T: Element> SparseMatrix<T> {
 
     /// A matrix whose uploaded values are the current ones of this.
     pub(crate) fn snapshot(&self) -> Result<Self> {
-        match self.set() {
+        match self.set()? {
             Some(values) => Ok(Self::on_host(self.context(), self.host().with_values(values.to_vec()?))),
             None => Ok(Self { uploaded: self.uploaded.clone(), current: Arc::default() }),
         }
     }
 
     /// The values that were set, slot by slot.
-    pub(crate) fn set(&self) -> Option<&Buffer<T>> {
-        self.current.set.as_ref()
+    pub(crate) fn set(&self) -> Result<Option<&Buffer<T>>> {
+        self.current.lost.clone().map_or(Ok(self.current.set.as_ref()), Err)
+    }
+
+    /// Refuses every use of the values with this error, until they are replaced.
+    pub(crate) fn lose_values(&mut self, error: &Error) {
+        self.current = Arc::new(Current { lost: Some(error.clone()), ..Current::default() });
     }
 
     pub(crate) fn values_on_host(&self) -> Result<&[T]> {
-        self.set().map_or(Ok(&self.host().values), Buffer::on_host)
+        self.set()?.map_or(Ok(&self.host().values), Buffer::on_host)
     }
 
     /// Has `fill` write new values where no clone shares them. If it gets no memory, the old values stay.
     pub(crate) fn replace_values(&mut self, fill: impl FnOnce(&mut Buffer<T>) -> Result<()>) -> Result<()> {
-        if let Some(Current { set: Some(values), transposed }) = Arc::get_mut(&mut self.current) {
+        if let Some(Current { set: Some(values), transposed, .. }) = Arc::get_mut(&mut self.current) {
             lock(transposed).iter_mut().flatten().for_each(|(_, fresh)| *fresh = false);
             return fill(values);
         }
         let mut values = self.uploaded.context.zeros(self.uploaded.host.values.len());
         fill(&mut values)?;
-        self.current = Arc::new(Current { set: Some(values), transposed: Mutex::default() });
+        self.current = Arc::new(Current { set: Some(values), ..Current::default() });
         Ok(())
     }
 

@@ -43,10 +43,7 @@ impl<T: Element> Solver<T> {
             self.refactor(values)?;
             return Ok(self.issue());
         }
-        if self.factors.fallback.is_some() {
-            self.collect()?;
-        }
-        let (values, factors) = (values.on(self.gpu())?, &mut self.factors);
+        let (values, factors) = (self.receive(values, self.factors.fallback.is_some())?, &mut self.factors);
         (factors.fallback, factors.probed, factors.rematched, factors.stale) = (None, None, false, true);
         factors.report.forget_values();
         factors.report.factorizations += 1;
@@ -57,6 +54,10 @@ impl<T: Element> Solver<T> {
             None => engine.factorize(None).map(Some),
         });
         self.outcome = Some(found.clone().map(drop));
+        if let Some(error) = found.as_ref().err().filter(|_| factors.queue.in_flight) {
+            // The calls in flight may need a probe of factors that are now half replaced.
+            factors.queue.failure.get_or_insert(error.clone());
+        }
         if let Some(found) = found? {
             factors.stable = factors.is_stable(found);
             factors.queue.ledger.record_factors(call, weak, found);

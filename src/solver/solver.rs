@@ -94,10 +94,20 @@ impl<T: Element> Solver<T> {
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let values = values.into().whole();
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
-        self.collect()?;
-        let values = values.on(self.gpu())?;
+        let values = self.receive(values, true)?;
         let outcome = self.factorize_values(Some(values));
         self.outcome.insert(outcome).clone()
+    }
+
+    /// Brings new values within the device's reach, and may first `collect` the calls in flight. If the device fails,
+    /// no solve may answer for the old values.
+    pub(super) fn receive<'a>(&mut self, values: Columns<'a, T>, collect: bool) -> Result<Columns<'a, T>> {
+        let collected = if collect { self.collect() } else { Ok(()) };
+        collected.and_then(|()| values.on(self.gpu())).inspect_err(|error| {
+            if error.kind() == ErrorKind::Resource {
+                self.outcome = Some(Err(error.clone()));
+            }
+        })
     }
 
     fn factorize_values(&mut self, given: Option<Columns<'_, T>>) -> Result<()> {

@@ -8,15 +8,25 @@ use super::Algebra;
 use super::kernels::{Name, launch, over};
 use crate::device::{Buffer, Columns, DeviceBuffer, DeviceMatrix, Gpu, Place, Pointer, SparseMatrix};
 use crate::matrix::{Element, Index};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 impl<T: Element> SparseMatrix<T> {
     /// Replaces the values, which come as for [`Solver::refactor`](crate::Solver::refactor).
     ///
     /// They serve products, iterations and the solvers that are made later. Existing solvers and clones keep their own.
     /// From a [`Buffer`] on the GPU the copy is only queued, on the stream that was current for the upload.
+    ///
+    /// If the device or the memory fails, so does every use of the values, until this succeeds.
     pub fn set_values<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        let (given, host, context) = (values.into().whole(), self.host().clone(), self.context().clone());
+        self.take_values(values.into().whole()).inspect_err(|error| {
+            if error.kind() == ErrorKind::Resource {
+                self.lose_values(error);
+            }
+        })
+    }
+
+    fn take_values(&mut self, given: Columns<'_, T>) -> Result<()> {
+        let (host, context) = (self.host().clone(), self.context().clone());
         Error::check_length("number of values", host.given, given.len())?;
         let algebra = Algebra::following(&context, given.buffer.is_some_and(Buffer::has_moved));
         match (given.on(algebra.gpu)?.data, algebra.gpu) {
@@ -41,7 +51,7 @@ impl<T: Element> SparseMatrix<T> {
 
     /// The current values on `gpu`, slot by slot, while both `self` and `matrix` are borrowed.
     pub(super) fn values_on_gpu(&self, matrix: &DeviceMatrix<T>, gpu: &Arc<Gpu>) -> Result<Pointer<T>> {
-        Ok(self.set().map_or(Ok(&matrix.values), |values| values.on_gpu(gpu))?.pointer())
+        Ok(self.set()?.map_or(Ok(&matrix.values), |values| values.on_gpu(gpu))?.pointer())
     }
 }
 

@@ -74,7 +74,7 @@ impl<T: Element> Schur<T> {
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let (values, split) = (values.into().whole(), &mut self.split);
         Error::check_length("number of values", split.whole.given, values.len())?;
-        let values = values.to_vec()?;
+        let values = values.to_vec().inspect_err(|error| self.outcome = Some(Err(error.clone())))?;
         self.solver.factors.context.on_threads(|| split.whole.gather_values(&values, &mut split.values));
         self.outcome = None;
         self.factorize()
@@ -150,7 +150,10 @@ impl<T: Element> Schur<T> {
     }
 
     fn factorize(&mut self) -> Result<()> {
-        let outcome = self.outcome.take().unwrap_or_else(|| self.eliminate());
+        if let Some(outcome) = &self.outcome {
+            return outcome.clone();
+        }
+        let outcome = self.eliminate();
         // The values are still here, so a lack of memory can be tried again.
         self.outcome =
             Some(outcome.clone()).filter(|o| !o.as_ref().is_err_and(|e| e.kind() == crate::ErrorKind::Resource));
