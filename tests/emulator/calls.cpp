@@ -14,6 +14,10 @@ std::mutex lock;
 long calls = 0;
 long failing_call = getenv("EMULATOR_FAIL_AT") ? atol(getenv("EMULATOR_FAIL_AT")) : 0;
 
+bool lasting = false;
+const bool spare_switches = getenv("EMULATOR_SPARE_SWITCHES");
+bool spared = false;  // Of the call in progress.
+
 // A destructor whose push was made to fail cannot make the context current. What it releases
 // next is let through, or no program could survive a failure at every call without a leak.
 thread_local bool excused = false;
@@ -22,7 +26,8 @@ thread_local bool excused = false;
 
 Status call(unsigned traits, const Work& body) {
     std::lock_guard guard(lock);
-    ++calls;
+    spared = spare_switches && traits & switches;
+    calls += !spared;
     if (failing() && !(traits & releases)) {
         excused = traits & without_context;
         return traits & allocates ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_UNKNOWN;
@@ -37,7 +42,7 @@ Status call(unsigned traits, const Work& body) {
     return failing() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
-bool failing() { return calls == failing_call; }
+bool failing() { return !spared && (calls == failing_call || (lasting && calls > failing_call)); }
 
 void die(const char* format, ...) {
     va_list arguments;
@@ -81,6 +86,13 @@ extern "C" {
 void emulator_fail_at(long n) {
     std::lock_guard guard(lock);
     failing_call = n > 0 ? calls + n : 0;
+    lasting = false;
+}
+
+void emulator_fail_from(long n) {
+    std::lock_guard guard(lock);
+    failing_call = calls + n;
+    lasting = true;
 }
 
 long emulator_calls() { return read_counter(calls); }

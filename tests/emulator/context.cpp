@@ -173,11 +173,11 @@ Status cuCtxSynchronize() {
 }
 
 Status cuCtxPushCurrent_v2(Handle context) {
-    return call(without_context, [&] { push(context); });
+    return call(without_context | switches, [&] { push(context); });
 }
 
 Status cuCtxPopCurrent_v2(Handle* context) {
-    return call(without_context | releases, [&] {
+    return call(without_context | releases | switches, [&] {
         require(depth > 0, CUDA_ERROR_INVALID_CONTEXT);
         --depth;
         if (context) *context = stack[depth];

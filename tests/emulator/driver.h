@@ -55,6 +55,7 @@ enum Trait : unsigned {
     without_context = 2,  // Needs no current context.
     allocates = 4,        // An injected failure says "out of memory".
     releases = 8,         // Takes effect in spite of an injected failure.
+    switches = 16,        // Pushes or pops a context.
 };
 
 Status call(unsigned traits, const Work& body);

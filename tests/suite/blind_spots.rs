@@ -1,4 +1,4 @@
-//! Systems on which the lenient error measure, the size of a pivot, or a scaling of earlier values misleads.
+//! Systems on which the second denominator, the size of a pivot, or a scaling of earlier values misleads.
 
 use crate::properties::solve_in_batch;
 use crate::support::*;

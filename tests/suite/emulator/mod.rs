@@ -4,10 +4,10 @@
 
 mod cache;
 mod devices;
-mod least_squares;
+mod faults;
 mod lifetime;
 mod placement;
-mod tools;
+mod sweep;
 
 use std::env;
 use std::ffi::OsStr;
@@ -27,23 +27,15 @@ type Scenario = (&'static str, fn() -> Outcome);
 pub fn register(suite: &mut Suite) {
     cache::register(suite);
     devices::register(suite);
-    least_squares::register(suite);
+    faults::register(suite);
     lifetime::register(suite);
     placement::register(suite);
-    tools::register(suite);
 }
 
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = env::var(SCENARIO).ok()?;
-    let scenarios = [
-        cache::SCENARIOS,
-        devices::SCENARIOS,
-        least_squares::SCENARIOS,
-        lifetime::SCENARIOS,
-        placement::SCENARIOS,
-        tools::SCENARIOS,
-    ]
-    .concat();
+    let scenarios =
+        [cache::SCENARIOS, devices::SCENARIOS, faults::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS].concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted).expect("the scenario is listed");
     let (status, cause) = match scenario() {
         Ok(()) => return Some(ExitCode::SUCCESS),

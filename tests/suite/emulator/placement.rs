@@ -6,9 +6,10 @@ use sparsefront::{Device, SparseContext};
 
 use super::{Scenario, add, gpu, in_child};
 use crate::harness::{Stop, probes::library_is_present};
+use crate::least_squares::rectangle;
 use crate::support::*;
 
-pub const LIBRARIES: [&str; 4] = ["libcuda", "libnvrtc", "libcublas", "libcusparse"];
+const LIBRARIES: [&str; 4] = ["libcuda", "libnvrtc", "libcublas", "libcusparse"];
 
 /// Tells the child which library it lacks.
 const LEFT_OUT: &str = "SPARSEFRONT_TEST_LEFT_OUT";
@@ -18,6 +19,7 @@ pub const SCENARIOS: &[Scenario] = &[
     ("large", || solves_on(LARGE, Device::Cuda(0))),
     ("short_of_memory", short_of_memory),
     ("library_left_out", library_left_out),
+    ("deprecated_routines_are_gone", deprecated_routines_are_gone),
 ];
 
 pub fn register(suite: &mut Suite) {
@@ -27,6 +29,11 @@ pub fn register(suite: &mut Suite) {
     for library in LIBRARIES {
         add(suite, &format!("without_{library}"), move || without(library));
     }
+    add(suite, "deprecated_routines_are_gone", || {
+        let folder =
+            libraries(LIBRARIES.map(|name| (name, name)).into_iter().chain([("libcusolver-future", "libcusolver")]))?;
+        in_child("deprecated_routines_are_gone", &[("LD_LIBRARY_PATH", folder.path().as_os_str())])
+    });
     add(suite, "absent_ordinal", || {
         let context = SparseContext::builder().device(Device::Cuda(7)).build();
         assert_refused!(context, Error::Unavailable(cause) if cause.contains("there is no cuda:7"));
@@ -81,7 +88,7 @@ fn short_of_memory() -> Outcome {
 }
 
 /// A folder with copies of the emulator's libraries, each from one name to another.
-pub fn libraries<'a>(names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Outcome<tempfile::TempDir> {
+fn libraries<'a>(names: impl IntoIterator<Item = (&'a str, &'a str)>) -> Outcome<tempfile::TempDir> {
     let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let emulator = env::split_paths(&search_path).find(|folder| folder.join("libcuda.so").exists());
     let (emulator, folder) = (emulator.expect("the emulator is on LD_LIBRARY_PATH"), tempfile::tempdir()?);
@@ -104,5 +111,14 @@ fn library_left_out() -> Outcome {
     }
     solves_on(LARGE, Device::Cpu)?;
     assert_refused!(gpu().builder().build(), Error::Unavailable(cause) if cause.contains(&library));
+    Ok(())
+}
+
+fn deprecated_routines_are_gone() -> Outcome {
+    for (matrix, routine) in [("4 1; 1 3", "cusolverSpXcsrcholAnalysis"), ("1; 1", "cusolverSpXcsrqrAnalysis")] {
+        let refused = gpu().with_cusolver().solver(&rectangle::<f64>(matrix))?.factorize();
+        assert_refused!(refused, Error::Unavailable(cause) if cause.contains(routine) && cause.contains("deprecated"));
+        gpu().solver(&rectangle::<f64>(matrix))?.factorize()?;
+    }
     Ok(())
 }

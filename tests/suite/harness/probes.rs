@@ -56,6 +56,7 @@ macro_rules! emulator_exports {
 
 emulator_exports! {
     fn emulator_fail_at(call: c_long) -> ();
+    fn emulator_fail_from(call: c_long) -> ();
     fn emulator_calls() -> c_long;
     fn emulator_live_objects() -> c_long;
     fn emulator_allocations() -> c_long;

@@ -1,0 +1,250 @@
+//! Every part of the API while the driver or a library fails.
+//!
+//! Where the check is off, nothing but the handling of a fault stands between it and a wrong answer.
+
+use sparsefront::testing::{Tuning, tuned};
+use sparsefront::{BatchSolver, Krylov, Report, Route, Schur, SparseContext, SparseMatrix};
+
+use super::sweep::{Run, sweep};
+use super::{Scenario, add, gpu, in_child};
+use crate::fronts::all_library;
+use crate::least_squares::rectangle;
+use crate::support::*;
+
+const DEFINITE: [&str; 2] = ["4 1; 1 3", "2 -1; -1 5"];
+const TALL: [&str; 2] = ["1 .; 1 1; 1 2", "2 .; 1 3; 1 1"];
+
+pub const SCENARIOS: &[Scenario] = &[
+    ("faults::context_switches", || sweep(&|run| solver(run, named(run)?, unchecked(), &DEFINITE[..1], 1))),
+    ("faults::cholesky", || sweep(&|run| solver(run, named(run)?, unchecked(), &DEFINITE, 1))),
+    ("faults::ldl", || sweep(&|run| solver(run, named(run)?, unchecked(), &["0 1; 1 0", "1 2; 2 1"], 1))),
+    ("faults::lu", || sweep(&|run| solver(run, named(run)?, unchecked(), &[". 1; 2 3", ". 2; 1 1"], 1))),
+    ("faults::recovery", || sweep(&recovery)),
+    ("faults::qr", || sweep(&|run| solver(run, named(run)?, unchecked(), &TALL, 1))),
+    ("faults::deficient_qr", || sweep(&|run| solver(run, named(run)?, Options::new(), &["1 2; 2 4; 1 2"], 1))),
+    ("faults::many_columns", || sweep(&|run| solver(run, named(run)?, tuned(unchecked(), wide()), &DEFINITE[..1], 9))),
+    ("faults::mixed", || sweep(&|run| solver(run, named(run)?, mixed(), &["4 1; 1 3", "1 1; 1 1.000000001"], 1))),
+    ("faults::csrchol", || sweep(&|run| solver(run, named(run)?, cusolver(), &DEFINITE, 1))),
+    ("faults::csrqr", || sweep(&|run| solver(run, named(run)?, cusolver(), &TALL, 1))),
+    ("faults::cublas", || sweep(&cublas)),
+    ("faults::automatic", || sweep(&automatic)),
+    ("faults::enqueued", || sweep(&enqueued)),
+    ("faults::spectrum", || sweep(&spectrum)),
+    ("faults::batch", || sweep(&|run| batch(run, Options::new()))),
+    ("faults::chunked_batch", || sweep(&|run| batch(run, tuned(unchecked(), Tuning { batch_bytes: 1, ..wide() })))),
+    ("faults::krylov", || sweep(&krylov)),
+    ("faults::schur", || sweep(&schur)),
+    ("faults::buffers", || sweep(&buffers)),
+    ("faults::adopted", adopted),
+    ("faults::compiler", compiler),
+];
+
+/// The first scenario fails the pushes and pops around each call too. They are alike in all, and most of the calls.
+pub fn register(suite: &mut Suite) {
+    add(suite, SCENARIOS[0].0, || in_child(SCENARIOS[0].0, &[]));
+    for (name, _) in &SCENARIOS[1..] {
+        add(suite, name, || in_child(name, &[("EMULATOR_SPARE_SWITCHES", "1".as_ref())]));
+    }
+}
+
+fn unchecked() -> Options {
+    Options::new().check(false)
+}
+
+fn mixed() -> Options {
+    Options::new().mixed_precision(true)
+}
+
+fn cusolver() -> Options {
+    unchecked().engine(sparsefront::Engine::Cusolver)
+}
+
+fn wide() -> Tuning {
+    Tuning { narrow_entries: 0, ..Tuning::default() }
+}
+
+fn named(run: &Run) -> Option<SparseContext> {
+    run.step(|| gpu().builder().build())
+}
+
+fn upload(run: &Run, text: &str) -> Option<(SparseContext, SparseMatrix<f64>)> {
+    let context = named(run)?;
+    run.step(|| context.upload(&parse::<f64>(text))).map(|a| (context, a))
+}
+
+#[track_caller]
+fn check(found: Option<Vec<f64>>, expected: &[f64]) {
+    found.into_iter().for_each(|found| assert_close(&found, expected));
+}
+
+fn solver(run: &Run, context: SparseContext, options: Options, matrices: &[&str], cols: usize) -> Option<()> {
+    let matrices: Vec<_> = matrices.iter().map(|text| scattered(&rectangle(text))).collect();
+    solve_each(run, context, options, &matrices, cols).map(drop)
+}
+
+/// Solves with each matrix, in slices and in buffers by turns. If new values fail, no solve may answer for the old.
+fn solve_each(
+    run: &Run,
+    context: SparseContext,
+    options: Options,
+    all: &[Triplets<f64>],
+    cols: usize,
+) -> Option<Vec<Report>> {
+    let uploaded = run.step(|| context.upload(&all[0]))?;
+    let mut solver = run.step(|| Solver::with_options(&context, &uploaded, options.clone()))?;
+    run.step(|| solver.analyse());
+    let mut reports = Vec::new();
+    for (turn, a) in all.iter().enumerate() {
+        let b = product(a, &Random(1).vector(a.cols * cols));
+        let [values, b_buffer] = [&a.values, &b].map(|values| context.buffer(values).unwrap());
+        let (values, b_view) = match turn % 2 {
+            0 => (Columns::from(&a.values), Columns::new(&b, a.rows, cols)),
+            _ => (Columns::from(&values), Columns::new(&b_buffer, a.rows, cols)),
+        };
+        if turn > 0 {
+            run.step(|| solver.refactor(values));
+        }
+        let mut x = context.zeros(a.cols * cols);
+        let solved = run.step(|| solver.solve_into(b_view, ColumnsMut::new(&mut x, a.cols, cols)));
+        check(solved.and_then(|()| run.step(|| x.to_vec())).map(|x| product(a, &x)), &b);
+        reports.push(solver.report().clone());
+    }
+    Some(reports)
+}
+
+fn recovery(run: &Run) -> Option<()> {
+    let all = ["4 1; 1 3", "1 2; 2 1", "1 2; 3 1", "1 2; 1 2.00000000000001", "3 1; 2 4"].map(parse);
+    let reports = solve_each(run, named(run)?, Options::new(), &all, 1)?;
+    let taken = reports.iter().map(|report| (report.method, report.rungs.threshold_pivoting));
+    let methods = [Method::Cholesky, Method::Ldl, Method::Lu, Method::Lu, Method::Lu];
+    assert!(run.had_errors() || taken.eq(methods.into_iter().zip([false, false, false, true, false])), "{reports:?}");
+    Some(())
+}
+
+/// Fronts whose updates go to cuBLAS, which is captured into the graph.
+fn cublas(run: &Run) -> Option<()> {
+    let options = tuned(unchecked(), Tuning { small_front: 0, ..all_library() }).ordering(Ordering::Natural);
+    solve_each(run, named(run)?, options, &[definite(&patterns::family(2, 66, 2), 1)], 1).map(drop)
+}
+
+/// The smallest system that a GPU pays for. Whatever fails first, the CPU can take over.
+fn automatic(run: &Run) -> Option<()> {
+    let (options, a) = (unchecked().method(Method::Lu).route(Route::Fronts), definite(&patterns::diagonal(100), 1));
+    let context = SparseContext::new().unwrap();
+    solve_each(run, context, options, &[a.clone(), mapped(&a, |_, _, value| value * 2.0)], 1).map(drop)
+}
+
+fn enqueued(run: &Run) -> Option<()> {
+    let (context, a) = upload(run, DEFINITE[0])?;
+    let (mut solver, mut x) = (run.step(|| Solver::new(&context, &a))?, context.zeros(2));
+    run.step(|| solver.factorize());
+    // A failure must not haunt later calls, even if the wait for it fails.
+    run.step(|| match solver.enqueue_solve(&[f64::NAN; 2], &mut x, 0).map(drop).and(solver.wait()) {
+        Err(Error::Enqueued { .. }) => Ok(()),
+        other => other.map(|()| panic!("NaN was accepted")),
+    });
+    let values = context.buffer(&parse::<f64>(DEFINITE[1]).values).unwrap();
+    run.step(|| solver.enqueue_refactor(&values).map(drop));
+    let solved = run.step(|| solver.enqueue_solve(&[0.0, 9.0], &mut x, 1).map(drop).and(solver.wait()));
+    check(solved.and_then(|()| run.step(|| x.to_vec())), &[1.0, 2.0]);
+    check(run.step(|| solver.solve(&[1.0, 4.0])), &[1.0, 1.0]);
+    // It is dropped with a call in flight.
+    run.step(|| solver.enqueue_refactor(&values).map(drop))
+}
+
+fn spectrum(run: &Run) -> Option<()> {
+    let (context, a) = upload(run, "1 2; 2 1")?;
+    let mut solver = run.step(|| Solver::with_options(&context, &a, mixed()))?;
+    // This replaces the factors. If that fails, the solver may need its values again.
+    let found = (0..2).find_map(|_| run.attempt(solver.determinant()));
+    let found =
+        found.or_else(|| run.attempt(solver.refactor(&[1.0, 2.0, 2.0, 1.0]).and_then(|()| solver.determinant())));
+    check(found.map(|found| vec![found.sign * found.log_modulus.exp()]), &[-3.0]);
+    run.step(|| solver.inertia()).inspect(|found| assert_eq!((found.positive, found.negative), (1, 1)));
+    check(run.step(|| solver.solve_as(Operation::Transpose, &[5.0, 4.0])), &[1.0, 2.0]);
+    Some(())
+}
+
+/// The second instance ruins the first one's pivots, and so is solved alone.
+fn batch(run: &Run, options: Options) -> Option<()> {
+    let (context, a) = upload(run, DEFINITE[0])?;
+    let mut batch = run.step(|| BatchSolver::with_options(&context, &a, options.clone()))?;
+    let b = context.buffer(&[6.0, 7.0, 2.0, 1.0]).unwrap();
+    for (factor, x) in [(1.0, [1.0, 2.0, 1.0, 2.0]), (2.0, [0.5, 1.0, 0.5, 1.0])] {
+        let values = [4.0, 1.0, 1.0, 3.0, 0.0, 1.0, 1.0, 0.0].map(|value| value * factor);
+        run.step(|| batch.refactor(Columns::new(&values, 4, 2)));
+        check(run.step(|| batch.solve(Columns::new(&b, 2, 2))), &x);
+    }
+    Some(())
+}
+
+fn krylov(run: &Run) -> Option<()> {
+    let (context, a) = upload(run, DEFINITE[0])?;
+    let (mut solver, b) = (run.step(|| Solver::new(&context, &a))?, context.buffer(&[6.0, 7.0]).unwrap());
+    for mut krylov in [Krylov::conjugate_gradients(), Krylov::fgmres(2)] {
+        let mut x = context.zeros(2);
+        let solved = run.step(|| krylov.solve(&a, &mut solver, &b, &mut x));
+        check(solved.and_then(|_| run.step(|| x.to_vec())), &[1.0, 2.0]);
+    }
+    Some(())
+}
+
+fn schur(run: &Run) -> Option<()> {
+    let (context, a) = upload(run, DEFINITE[0])?;
+    let mut schur = run.step(|| Schur::new(&context, &a, &[1]))?;
+    check(run.step(|| schur.complement().map(<[f64]>::to_vec)), &[2.75]);
+    // New values that are only on the GPU.
+    let mut values = context.buffer(&parse::<f64>(DEFINITE[1]).values).unwrap();
+    run.step(|| values.device_address_mut())?;
+    run.step(|| schur.refactor(&values));
+    check(run.step(|| schur.condense(&[4.0, 3.0])), &[5.0]);
+    Some(())
+}
+
+/// Products and sums on two streams. If new values fail, no product may use the old.
+fn buffers(run: &Run) -> Option<()> {
+    let (first, mut a) = upload(run, "0 0; 0 0")?;
+    let mut second = first.clone();
+    second.set_stream(&run.step(|| first.new_stream())?).unwrap();
+    let [mut x, values] = [&[3.0, 4.0][..], &[1.0, 2.0, 0.0, 1.0]].map(|values| first.buffer(values).unwrap());
+    let (mut y, mut length) = (first.zeros(2), first.scalar());
+    run.step(|| x.pin());
+    run.step(|| first.norm(&x, &mut length))?;
+    run.step(|| a.set_values(&[9.0; 4]));
+    run.step(|| a.set_values(&values));
+    check(run.step(|| a.multiply(&[1.0, 2.0])), &[5.0, 2.0]);
+    run.step(|| second.multiply(&length, &a, Operation::Transpose, &x, 0.0, &mut y))?;
+    let length = if run.step(|| y.resize(4)).is_some() { 4 } else { 2 };
+    check(run.step(|| y.to_vec()), &[15.0, 50.0, 0.0, 0.0][..length]);
+    let mut both = [0.0; 4];
+    let x = Columns::new(&values, 2, 2);
+    let done = run.step(|| first.multiply(1.0, &a, Operation::Plain, x, 0.0, ColumnsMut::new(&mut both, 2, 2)));
+    check(done.map(|()| both.to_vec()), &[5.0, 2.0, 2.0, 1.0]);
+    Some(())
+}
+
+fn adopted() -> Outcome {
+    let owner = gpu().builder().build()?;
+    let handles = owner.raw_handles().unwrap();
+    // SAFETY: they belong together, and their owner outlives the sweep.
+    let builder = unsafe { SparseContext::builder().adopt_raw(handles.context, handles.stream) };
+    sweep(&|run| solver(run, run.step(|| builder.clone().build())?, unchecked(), &DEFINITE[..1], 1))
+}
+
+/// A text that may include files is never cached.
+fn compiler() -> Outcome {
+    let context = gpu().builder().build()?;
+    let programs = context.programs()?;
+    sweep(&|run| {
+        run.step(|| programs.add("mine", "extern \"C\" __global__ void included() {}", &[]))?;
+        let kernel = run.step(|| programs.kernel("mine", "included"));
+        programs.remove("mine");
+        kernel.map(drop)
+    })?;
+    sweep(&|run| {
+        run.step(|| match programs.add("broken", "#include <absent>", &[]) {
+            Err(Error::Build { .. }) => Ok(()),
+            other => other.map(|()| panic!("it was built")),
+        })
+    })
+}
