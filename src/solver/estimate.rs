@@ -25,7 +25,8 @@ pub struct Estimate {
     pub method: Method,
     /// The route on the CPU. A GPU takes fronts.
     pub route: Route,
-    /// As [`Report::factor_entries`](crate::Report::factor_entries).
+    /// As [`Report::factor_entries`](crate::Report::factor_entries), without the entries above the blocks of the
+    /// left-looking route.
     pub factor_entries: u64,
     /// The host memory if the factors are on the CPU.
     pub cpu_bytes: u64,
@@ -37,7 +38,8 @@ pub struct Estimate {
 
 impl<T: Element> Solver<T> {
     /// Analyses, unless that is done, and tells what factorizing and solving for this many right-hand sides at once will
-    /// need. It allocates no factors and does not start CUDA. cuSOLVER's needs cannot be told.
+    /// need. It allocates no factors and does not start CUDA. cuSOLVER's needs cannot be told, and a pattern that
+    /// matching shows to be singular is an error.
     ///
     /// ```
     /// use sparsefront::{Method, Solver, SparseContext, model};
@@ -65,6 +67,10 @@ impl<T: Element> Factorization<T> {
             (Some(kind), Some(analysis)) => (kind, analysis.clone()),
             _ => {
                 let (start, strategy) = (Instant::now(), self.uploaded_strategy()?);
+                // Zeros may be placeholders, but no later values can mend the pattern.
+                if let Some(defect) = strategy.defect.filter(|defect| defect.structural) {
+                    return Err(Error::StructurallySingular { unknown: defect.unknown });
+                }
                 (strategy.kind, self.analysis_for(&strategy, start)?)
             }
         };
