@@ -2,22 +2,23 @@
 //!
 //! `cargo bench --bench growth -- --device cuda 100000 1000000` prints a tab-separated row for each shape, method and
 //! size. The last column is the largest factor by which a time or a memory grew from the size before.
+//! Each row has a process of its own, whose peak of resident memory Linux tells.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::process::{Command, Stdio};
 use std::time::Instant;
+use std::{env, fs};
 
 use clap::{Parser, ValueEnum};
 use sparsefront::{Device, Method, Options, Ordering, Report, Result, Route, Solver, SparseContext, Triplets};
 
 const HEADER: &str = "shape\tmethod\trows\tdevice\troute\tanalyse_ms\tfactor_ms\trefactor_ms\tsolve_ms\t\
-                      solver_mb\tpeak_heap_mb\tgrowth";
+                      solver_mb\tprocess_mb\trefinements\tgrowth";
 
 /// The unknowns in each of the disconnected pieces.
 const PIECE: usize = 5;
 
 /// A size that compiles the kernels, starts the libraries and wakes the threads before anything is timed.
-const WARM_UP: usize = 20_000;
+const WARM_UP: usize = 5000;
 
 /// The warm calls of which the quickest counts.
 const CALLS: usize = 3;
@@ -38,6 +39,9 @@ struct Arguments {
     /// Eliminate in the matrix's own order, under which a chain's tree is as deep as it can be
     #[arg(long)]
     natural: bool,
+    /// Measure only the first shape, method and size, in this process
+    #[arg(long, hide = true)]
+    child: bool,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]
     bench: bool,
@@ -87,19 +91,23 @@ impl Shape {
     }
 }
 
-/// The figures of [`HEADER`] from `analyse_ms` to `peak_heap_mb`. The heap is counted from before the upload.
-fn measure(context: &SparseContext, triplets: &Triplets<f64>, options: Options) -> Result<([f64; 6], Report)> {
+/// The columns of [`HEADER`] from `device` to `refinements`.
+fn measure(context: &SparseContext, triplets: &Triplets<f64>, options: Options) -> Result<String> {
     let (b, mut x) = (vec![1.0; triplets.rows], vec![0.0; triplets.rows]);
-    let before = HELD.load(Relaxed);
-    PEAK.store(before, Relaxed);
     let mut solver = Solver::with_options(context, &context.upload(triplets)?, options)?;
     let analyse = quickest(1, || solver.analyse().and_then(|_| context.synchronize()))?;
     let factor = quickest(1, || solver.factorize())?;
     let refactor = quickest(CALLS, || solver.refactor(&triplets.values))?;
     let solve = quickest(CALLS, || solver.solve_into(&b, &mut x))?;
-    let report = solver.report().clone();
-    let [held, peak] = [report.memory_bytes as f64, (PEAK.load(Relaxed) - before) as f64].map(|bytes| bytes / 1e6);
-    Ok(([analyse, factor, refactor, solve, held, peak], report))
+    let Report { device, route, memory_bytes, refinement_steps, .. } = *solver.report();
+    let figures = [analyse, factor, refactor, solve, memory_bytes as f64 / 1e6, peak_megabytes().unwrap_or(f64::NAN)];
+    Ok(format!("{device}\t{route}\t{}\t{refinement_steps}", figures.map(|figure| format!("{figure:.2}")).join("\t")))
+}
+
+fn peak_megabytes() -> Option<f64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+    Some(peak.parse::<f64>().ok()? * 1024e-6)
 }
 
 /// The milliseconds of the quickest of some calls.
@@ -111,60 +119,31 @@ fn quickest(calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
 }
 
 fn main() -> Result<()> {
-    let Arguments { sizes, device, shapes, methods, route, natural, .. } = Arguments::parse();
-    let context = SparseContext::builder().device(device).build()?;
-    let ordering = if natural { Ordering::Natural } else { Ordering::Auto };
+    let Arguments { sizes, device, shapes, methods, route, natural, child, .. } = Arguments::parse();
+    if child {
+        let context = SparseContext::builder().device(device).build()?;
+        let ordering = if natural { Ordering::Natural } else { Ordering::Auto };
+        let options = Options::new().method(methods[0]).route(route).ordering(ordering);
+        let run = |size| measure(&context, &shapes[0].matrix(methods[0], size), options.clone());
+        return run(WARM_UP).and_then(|_| run(sizes[0])).map(|columns| print!("{columns}"));
+    }
     println!("{HEADER}");
-    for (shape, &method) in shapes.iter().flat_map(|shape| methods.iter().map(move |method| (shape, method))) {
-        let options = Options::new().method(method).route(route).ordering(ordering.clone());
-        let run = |size| measure(&context, &shape.matrix(method, size), options.clone());
-        run(WARM_UP)?;
-        let mut previous: Option<[f64; 6]> = None;
-        for &size in &sizes {
-            let case = format!("{shape:?}\t{method}\t{size}").to_lowercase();
-            let Ok((figures, report)) = run(size).inspect_err(|error| println!("{case}\t{error}")) else { break };
-            let ratios = previous.replace(figures).into_iter().flatten().zip(figures).map(|(old, new)| new / old);
-            let growth = ratios.reduce(f64::max).map_or(String::new(), |growth| format!("{growth:.1}"));
-            let figures = figures.map(|figure| format!("{figure:.1}")).join("\t");
-            println!("{case}\t{}\t{}\t{figures}\t{growth}", report.device, report.route);
+    for (shape, method) in shapes.iter().flat_map(|shape| methods.iter().map(move |method| (shape, method))) {
+        let (shape, mut previous) = (format!("{shape:?}").to_lowercase(), Vec::new());
+        for size in &sizes {
+            let case = format!("--child --device {device} --route {route} --shapes {shape} --methods {method} {size}");
+            let arguments = case.split(' ').chain(natural.then_some("--natural"));
+            let output = Command::new(env::current_exe()?).args(arguments).stderr(Stdio::inherit()).output()?;
+            if !output.status.success() {
+                println!("{shape}\t{method}\t{size}\tfailed with {}", output.status);
+                break;
+            }
+            let columns = String::from_utf8_lossy(&output.stdout);
+            let figures: Vec<f64> = columns.split('\t').flat_map(str::parse).take(6).collect();
+            let growth = figures.iter().zip(&previous).map(|(new, old)| new / old).reduce(f64::max);
+            println!("{shape}\t{method}\t{size}\t{columns}\t{}", growth.map_or(String::new(), |it| format!("{it:.1}")));
+            previous = figures;
         }
     }
     Ok(())
-}
-
-/// The bytes on the heap, and the most that there have been.
-static HELD: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn count(more: usize, less: usize) {
-    PEAK.fetch_max(HELD.fetch_add(more, Relaxed) + more - less, Relaxed);
-    HELD.fetch_sub(less, Relaxed);
-}
-
-// SAFETY: every call goes to the system's allocator unchanged, under the contract that its caller has met.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        count(layout.size(), 0);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        count(layout.size(), 0);
-        unsafe { System.alloc_zeroed(layout) }
-    }
-
-    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        count(size, layout.size());
-        unsafe { System.realloc(old, layout, size) }
-    }
-
-    unsafe fn dealloc(&self, old: *mut u8, layout: Layout) {
-        count(0, layout.size());
-        unsafe { System.dealloc(old, layout) }
-    }
 }

@@ -1,6 +1,6 @@
 //! Random patterns, and patterns whose trees are extreme.
 
-use sparsefront::model;
+use sparsefront::{Device, Route, SparseContext, model};
 
 use crate::support::{patterns::Graph, *};
 
@@ -8,6 +8,7 @@ pub fn register(suite: &mut Suite) {
     each_type!(suite.on_engines:
         random_against_dense, diagonal, chain, arrow, wide_families, disconnected_pieces, elasticity,
     );
+    suite.add("cpu::long_chain_on_a_small_stack", &[], long_chain_on_a_small_stack);
 }
 
 fn random_against_dense<T: Element>(engine: &Engine) -> Outcome {
@@ -53,6 +54,22 @@ fn diagonal<T: Element>(engine: &Engine) -> Outcome {
 
 fn chain<T: Element>(engine: &Engine) -> Outcome {
     check_graph::<T>(engine, &patterns::chain(engine.size(300, 10_000)), ORDERINGS)
+}
+
+/// Recursing on the depth of this tree would overflow the stack.
+fn long_chain_on_a_small_stack() -> Outcome {
+    let a = definite::<f64>(&patterns::chain(50_000), 1);
+    let check = |(method, route)| {
+        let context = SparseContext::builder().device(Device::Cpu).build()?;
+        let options = Options::new().method(method).route(route).ordering(Ordering::Natural);
+        let b = known_solution(&a, 1).1;
+        let x = Solver::with_options(&context, &context.upload(&a)?, options)?.solve(&b)?;
+        assert!(backward_error(&a, &x, &b).componentwise <= accurate::<f64>(), "{method}, {route}");
+        Ok(())
+    };
+    let fronts = [Method::Cholesky, Method::Ldl, Method::Lu, Method::Qr].map(|method| (method, Route::Fronts));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).stack_size(256 << 10).build()?;
+    pool.install(|| fronts.into_iter().chain([(Method::Lu, Route::LeftLooking)]).try_for_each(check))
 }
 
 /// The hubs' rows are long enough for the residual to give each whole blocks.
