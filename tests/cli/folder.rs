@@ -11,6 +11,9 @@ use tempfile::TempDir;
 /// The matrix [4 2; 2 5].
 pub const SMALL: &str = "coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 5";
 
+/// Only factorizing shows it, with status 1.
+pub const SINGULAR: &str = "array real general\n2 2\n1\n2\n3\n6";
+
 /// Unknowns 1 and 3 are dependent but for one rounding error.
 pub const NEARLY_SINGULAR: &str = "coordinate real symmetric\n3 3 4\n1 1 1\n2 2 1\n3 1 -1\n3 3 1.0000000000000002";
 
@@ -21,6 +24,19 @@ pub struct Run {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn assert_ends(&self, status: i32, message: &str) {
+        assert!(self.status == Some(status) && self.stderr.contains(message), "not {status}, {message:?}: {self:?}");
+    }
 }
 
 impl Folder {
@@ -53,9 +69,20 @@ impl Folder {
     }
 
     pub fn run(&self, arguments: &str) -> Run {
-        let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { status: output.status.code(), stdout, stderr }
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs a line of the shell, in which `$0` is the command.
+    #[cfg(unix)]
+    pub fn shell(&self, line: &str) -> Run {
+        let mut shell = Command::new("sh");
+        // Each thread takes address space, which some lines limit.
+        shell.args(["-c", line, env!("CARGO_BIN_EXE_sparsefront")]).env("RAYON_NUM_THREADS", "2");
+        Run::of(shell.current_dir(&self.0))
+    }
+
+    pub fn files(&self) -> usize {
+        fs::read_dir(&self.0).unwrap().count()
     }
 
     #[track_caller]
@@ -73,10 +100,9 @@ impl Folder {
     /// Asserts that the command prints no result, leaves no file behind, and ends with this status and message.
     #[track_caller]
     pub fn assert_refuses(&self, arguments: &str, status: i32, message: &str) {
-        let files = || fs::read_dir(&self.0).unwrap().count();
-        let (before, run) = (files(), self.run(arguments));
-        assert_eq!((run.status, run.stdout.as_str(), files()), (Some(status), "", before), "{run:?}");
-        assert!(run.stderr.contains(message), "no {message:?} in {run:?}");
+        let (before, run) = (self.files(), self.run(arguments));
+        assert_eq!((run.status, run.stdout.as_str(), self.files()), (Some(status), "", before), "{run:?}");
+        run.assert_ends(status, message);
     }
 
     /// The values of a general array file, whose field and size are asserted. This does not use the crate's reader.

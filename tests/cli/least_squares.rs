@@ -19,7 +19,7 @@ fn fits_a_tall_system_and_its_transpose() {
     assert_eq!(folder.succeeds("solve a.mtx --transpose --rhs c.mtx --out x.mtx").stderr, "");
     assert_close(&folder.array("x.mtx", "real", (3, 1)), &[(1.0, 0.0), (2.0, 0.0), (3.0, 0.0)]);
     assert!(folder.succeeds("solve a.mtx --adjoint").stdout.contains("residual norm"));
-    folder.assert_refuses("solve a.mtx --transpose --rhs b.mtx", 2, "the matrix has 2 columns");
+    folder.assert_refuses("solve a.mtx --transpose --rhs b.mtx", 2, "the system has 2 equations");
     folder.assert_refuses("solve a.mtx --method lu", 2, "must be square");
 }
 

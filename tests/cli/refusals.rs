@@ -1,10 +1,7 @@
 //! What `solve` refuses: the exit status, the message, and that nothing is written.
 
-use std::fs;
+use crate::folder::{Folder, SINGULAR, SMALL};
 
-use crate::folder::{Folder, SMALL};
-
-const SINGULAR: &str = "array real general\n2 2\n1\n2\n3\n6";
 const INDEFINITE: &str = "coordinate real symmetric\n2 2 2\n1 1 4\n2 2 -1";
 
 #[test]
@@ -65,7 +62,7 @@ fn bad_matrices_give_2() {
             "coordinate real general\n2 2 2\n1 1 1\n2 2 nan",
             "a.mtx: the matrix holds NaN or infinity at row 2, column 2",
         ),
-        ("coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1", "stores both (1, 2) and (2, 1)"),
+        ("coordinate real symmetric\n2 2 2\n2 1 1\n1 2 1", "(1, 2) and (2, 1): the banner of a file that lists both"),
     ] {
         Folder::with(&[("a.mtx", a)]).assert_refuses("solve a.mtx --json --out x.mtx", 2, message);
     }
@@ -76,8 +73,11 @@ fn bad_matrices_give_2() {
 #[test]
 fn bad_right_hand_sides_give_2_before_the_factorization() {
     for (b, message) in [
-        ("array real general\n1 2\n1\n2", "b.mtx: the right-hand side is 1 by 2, but the matrix has 2 rows"),
-        ("coordinate real general\n2000000000 1 0", "b.mtx: the right-hand side is 2000000000 by 1"),
+        (
+            "array real general\n1 2\n1\n2",
+            "b.mtx: line 2: the right-hand side is 1 by 2, but the system has 2 equations",
+        ),
+        ("coordinate real general\n2000000000 1 0", "b.mtx: line 2: the right-hand side is 2000000000 by 1"),
         ("coordinate real general\n2 1000000000 1\n1 1 1", "b.mtx: the number of values in empty columns"),
         (
             "array complex general\n2 1\n1 0\n1 inf",
@@ -88,28 +88,6 @@ fn bad_right_hand_sides_give_2_before_the_factorization() {
         let folder = Folder::with(&[("a.mtx", SINGULAR), ("b.mtx", b)]);
         folder.assert_refuses("solve a.mtx --rhs b.mtx --out x.mtx", 2, message);
     }
-}
-
-#[test]
-fn bad_outputs_give_2_before_the_factorization() {
-    let folder = Folder::with(&[("a.mtx", SINGULAR), ("b.mtx", "array real general\n2 1\n1\n1")]);
-    for (out, message) in [
-        ("absent/x.mtx", "absent/x.mtx: the folder absent does not exist"),
-        (".", "not a folder"),
-        ("absent/", "not a folder"),
-        ("./a.mtx", "the same file as an input"),
-        ("b.mtx", "the same file as an input"),
-    ] {
-        folder.assert_refuses(&format!("solve a.mtx --rhs b.mtx --out {out}"), 2, message);
-    }
-}
-
-#[test]
-fn a_refusal_keeps_an_earlier_output() {
-    let folder = Folder::with(&[("a.mtx", SINGULAR)]);
-    fs::write(folder.path("x.mtx"), "earlier").unwrap();
-    folder.assert_refuses("solve a.mtx --out x.mtx", 1, "singular by its values");
-    assert_eq!(fs::read_to_string(folder.path("x.mtx")).unwrap(), "earlier");
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub fn run() -> Result<(), Failure> {
         Ok(all) => lines.extend(all.iter().map(|gpu| (Device::Cuda(gpu.ordinal).to_string(), describe(gpu)))),
         Err(error) => lines.push(("cuda".into(), error.to_string())),
     }
-    terminal::print_summary(&lines)
+    terminal::print(terminal::aligned(&lines))
 }
 
 fn describe(gpu: &GpuInfo) -> String {

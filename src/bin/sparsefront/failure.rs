@@ -27,7 +27,11 @@ impl Failure {
             _ => 3,
         };
         let file = self.file.map(|file| format!("{}: ", file.display())).unwrap_or_default();
-        terminal::note(format_args!("error: {file}{}", self.error.counted_from_one()));
+        let advice = match self.error {
+            Error::BothTriangles { .. } => ": the banner of a file that lists both halves must say `general`",
+            _ => "",
+        };
+        terminal::note(format_args!("error: {file}{}{advice}", self.error.counted_from_one()));
         ExitCode::from(status)
     }
 }

@@ -1,22 +1,18 @@
 //! Reading inputs, and the checks on files that are cheap enough to come before any long work.
 
+use std::fs;
 use std::path::{self, Path};
-use std::{fs, io};
 
 use sparsefront::market::{self, Matrix};
 use sparsefront::{Error, Method, Result};
 
-use crate::shape;
 use crate::terminal::phase;
-
-pub fn read(path: &Path) -> Result<Matrix> {
-    phase("reading", || market::read(path))
-}
+use crate::{output, shape};
 
 /// Reads a matrix that is to be factorized. One that passes has few more than two rows for each entry of its file, so a
 /// size line alone cannot cause a large allocation.
 pub fn read_system(path: &Path, method: Method) -> Result<Matrix> {
-    let matrix = read(path)?;
+    let matrix = phase("reading", || market::read(path))?;
     match &matrix {
         Matrix::Real(a) => shape::check(a, method),
         Matrix::Complex(a) => shape::check(a, method),
@@ -29,17 +25,11 @@ pub fn check_output<'a>(out: &Path, inputs: impl IntoIterator<Item = &'a Path>) 
     if out.is_dir() || out.to_string_lossy().ends_with(path::is_separator) {
         return Err(Error::Invalid("the output must be a file, not a folder".into()));
     }
-    if !out.try_exists()? {
-        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        return tempfile::tempfile_in(folder).map(drop).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => Error::Invalid(format!("the folder {} does not exist", folder.display())),
-            _ => cause.into(),
-        });
-    }
     // Pipes and terminals are written to, not replaced, so they may be inputs too.
     let target = fs::canonicalize(out).ok().filter(|target| target.is_file());
     if target.is_some() && inputs.into_iter().any(|input| fs::canonicalize(input).ok() == target) {
         return Err(Error::Invalid("the output is the same file as an input, and would replace it".into()));
     }
+    output::draft(out)?;
     Ok(())
 }

@@ -3,73 +3,57 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
 use sparsefront::market::{self, Field, Matrix};
-use sparsefront::{Element, Error, Symmetry, Triplets};
+use sparsefront::{Element, Error, Method, Triplets};
 
+use crate::description::Description;
+use crate::entries::Entries;
+use crate::facts::Facts;
 use crate::failure::{Blame, Failure};
-use crate::terminal;
+use crate::forecast::Forecast;
+use crate::terminal::{self, phase};
+use crate::{files, output, picture, spy};
 
 #[derive(Args)]
 pub struct Arguments {
     /// A Matrix Market file, plain or gzipped
     #[arg(value_name = "A.mtx")]
     matrix: PathBuf,
+    /// Draw the matrix beside its reordered factors
+    #[arg(long, value_name = "OUT.png")]
+    spy: Option<PathBuf>,
+    /// The factorization to predict: auto, cholesky, ldl, lu or qr
+    #[arg(long, default_value_t)]
+    method: Method,
     /// Print one JSON object instead of the summary
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let (matrix, field) =
-        terminal::phase("reading", || market::read_with_field(&arguments.matrix)).blame(&arguments.matrix)?;
-    match matrix {
-        Matrix::Real(a) => describe(&a, field, arguments),
-        Matrix::Complex(a) => describe(&a, field, arguments),
+    let (path, out) = (arguments.matrix.as_path(), arguments.spy.as_deref());
+    if let Some(out) = out {
+        files::check_output(out, [path]).blame(out)?;
     }
-}
-
-fn describe<T: Element>(a: &Triplets<T>, field: Field, arguments: &Arguments) -> Result<(), Failure> {
-    let entries = terminal::phase("counting", || count_entries(a)).blame(&arguments.matrix)?;
-    let symmetry = match a.symmetry {
-        None => "general",
-        Some(Symmetry::Hermitian) => "hermitian",
-        Some(Symmetry::SkewSymmetric) => "skew-symmetric",
-        Some(_) => "symmetric",
+    let described = match phase("reading", || market::read_with_field(path)).blame(path)? {
+        (Matrix::Real(a), field) => describe(&a, field, arguments.method),
+        (Matrix::Complex(a), field) => describe(&a, field, arguments.method),
     };
-    let (rows, cols, stored) = (a.rows, a.cols, a.values.len());
-    if arguments.json {
-        return terminal::print(json!({
-            "rows": rows,
-            "cols": cols,
-            "entries": entries,
-            "stored_entries": stored,
-            "field": field.to_string(),
-            "symmetry": symmetry,
-        }));
+    let (entries, description) = described.blame(path)?;
+    if let Some(out) = out {
+        let factors = || description.forecast.as_ref().ok().map(|forecast| spy::factors(&entries, forecast));
+        let panels = phase("drawing", || [Some(spy::matrix(&entries)), factors()]);
+        output::save(out, |file| picture::write(file, panels)).blame(out)?;
     }
-    terminal::print_summary(&[
-        ("rows", rows.to_string()),
-        ("cols", cols.to_string()),
-        ("entries", format!("{entries} ({stored} in the file)")),
-        ("field", field.to_string()),
-        ("symmetry", symmetry.into()),
-    ])
+    let results =
+        if arguments.json { description.json().to_string() } else { terminal::aligned(&description.summary()) };
+    terminal::print_beside(out, results)
 }
 
-/// The entries after mirroring and summing duplicates. Uploading would count them too, but allocates for every row.
-fn count_entries<T: Element>(a: &Triplets<T>) -> Result<usize, Error> {
-    let mut places: Vec<_> = a.row_indices.iter().copied().zip(a.col_indices.iter().copied()).collect();
-    if a.symmetry.is_none() {
-        places.sort_unstable();
-        places.dedup();
-        return Ok(places.len());
-    }
-    // An entry and its mirror image end up side by side.
-    places.sort_unstable_by_key(|&(row, col)| (row.min(col), row.max(col), row));
-    places.dedup();
-    match places.windows(2).find(|pair| pair[0] == (pair[1].1, pair[1].0)) {
-        Some(pair) => Err(Error::BothTriangles { row: pair[0].0 as usize, col: pair[0].1 as usize }),
-        None => Ok(places.len() + places.iter().filter(|(row, col)| row != col).count()),
-    }
+fn describe<T: Element>(a: &Triplets<T>, field: Field, method: Method) -> Result<(Entries, Description), Error> {
+    let entries = phase("sorting", || Entries::new(a))?;
+    let facts = phase("counting", || Facts::of(&entries));
+    let forecast = phase("analysing", || Forecast::new(a, &entries, method)).map_err(Error::counted_from_one);
+    let &Triplets { rows, cols, symmetry, .. } = a;
+    Ok((entries, Description { rows, cols, stored_entries: a.values.len(), field, symmetry, facts, forecast }))
 }

@@ -1,18 +1,27 @@
 //! The `sparsefront` command. docs/command-line.md is its reference.
 
 mod bench;
+mod description;
 mod devices;
 mod diagnosis;
+mod entries;
+mod facts;
 mod failure;
 mod files;
+mod fill;
+mod forecast;
 mod generate;
 mod info;
 mod measure;
 mod measure_batch;
 mod outcome;
+#[path = "../../matrix/market/output.rs"]
+mod output;
+mod picture;
 mod right_side;
 mod shape;
 mod solve;
+mod spy;
 mod terminal;
 mod timing;
 
@@ -30,7 +39,7 @@ use sparsefront::{Device, Engine, Method, Options, Route, SparseContext};
 enum Command {
     /// Solve A X = B, by least squares if A is not square, and check the answer
     Solve(solve::Arguments),
-    /// Show a matrix's size, entries, field and symmetry
+    /// Describe a matrix, predict its method, fill and memory, and draw it
     Info(info::Arguments),
     /// Write a model problem
     Generate(generate::Arguments),

@@ -1,14 +1,13 @@
 //! Right-hand sides: from a file, or made from a known solution.
 
 use std::mem;
-use std::path::Path;
 
 use sparsefront::market::Matrix;
 use sparsefront::{Complex64, Element, Error, MAX_SIZE, Operation, Result, SparseContext, SparseMatrix, Triplets};
 
-use crate::files;
-
-/// The most values in columns that have no entry. They cost a coordinate file nothing, but are solved like any other.
+/// The most columns that have no entry, and the most values in them. They cost a coordinate file nothing, but are solved
+/// like any other.
+const MOST_EMPTY_COLUMNS: u64 = 1 << 16;
 const MOST_EMPTY_VALUES: u64 = 1 << 26;
 
 /// The solution behind [`manufactured`].
@@ -48,16 +47,6 @@ pub fn manufactured_transposed<T: Element>(
     Ok(b)
 }
 
-/// Reads the right-hand sides for a system of `rows` equations, which are the matrix's `lines`.
-pub fn read(path: &Path, rows: usize, lines: &str) -> Result<Matrix> {
-    let b = files::read(path)?;
-    if b.rows() != rows {
-        let shape = format!("{} by {}", b.rows(), b.cols());
-        return Err(Error::Invalid(format!("the right-hand side is {shape}, but the matrix has {rows} {lines}")));
-    }
-    Ok(b)
-}
-
 pub fn densified<T: Element>(b: Matrix) -> Result<Dense<T>> {
     let b = b.into_triplets::<T>()?;
     check_size(&b)?;
@@ -71,18 +60,16 @@ pub fn densified<T: Element>(b: Matrix) -> Result<Dense<T>> {
 
 fn check_size<T>(b: &Triplets<T>) -> Result<()> {
     let reached = b.values.len() * if b.symmetry.is_some() { 2 } else { 1 };
+    let (rows, empty) = (b.rows as u64, b.cols.saturating_sub(reached) as u64);
     let limits = [
-        ("the number of values in the right-hand side", b.cols, MAX_SIZE as u64),
-        (
-            "the number of values in empty columns of the right-hand side",
-            b.cols.saturating_sub(reached),
-            MOST_EMPTY_VALUES,
-        ),
+        ("the number of values in the right-hand side", rows * b.cols as u64, MAX_SIZE as u64),
+        ("the number of values in empty columns of the right-hand side", rows * empty, MOST_EMPTY_VALUES),
+        ("the number of empty columns in the right-hand side", empty, MOST_EMPTY_COLUMNS),
     ];
-    limits.into_iter().try_for_each(|(what, cols, limit)| {
-        let size = b.rows as u64 * cols as u64;
-        if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
-    })
+    match limits.into_iter().find(|(_, size, limit)| size > limit) {
+        Some((what, size, limit)) => Err(Error::TooLarge { what, size, limit }),
+        None => Ok(()),
+    }
 }
 
 impl Dense<Complex64> {

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// The matrix: a Matrix Market file, plain or gzipped
     #[arg(value_name = "A.mtx")]
     matrix: PathBuf,
-    /// The right-hand sides, one a column [default: A x with x[i] = 1 + (i mod 7)/7]
+    /// The right-hand sides: a Matrix Market file or plain columns of numbers [default: A x with x[i] = 1 + (i mod 7)/7]
     #[arg(long, value_name = "B.mtx")]
     rhs: Option<PathBuf>,
     /// Write the solution as an array file, gzipped if the name ends in .gz
@@ -61,9 +61,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let job = Job { arguments, context: arguments.solver.context()? };
     let a = files::read_system(matrix, arguments.solver.method).blame(matrix)?;
-    let (rows, lines) =
-        if arguments.operator().0 == Operation::Plain { (a.rows(), "rows") } else { (a.cols(), "columns") };
-    let b = rhs.map(|path| right_side::read(path, rows, lines).map(|b| (b, path)).blame(path)).transpose()?;
+    let equations = if arguments.operator().0 == Operation::Plain { a.rows() } else { a.cols() };
+    let read = |path| phase("reading", || market::read_columns(path, equations)).map(|b| (b, path)).blame(path);
+    let b = rhs.map(read).transpose()?;
     // The parts' residual norms would be reported apart.
     let by_qr =
         shape::takes_qr(arguments.solver.method, a.rows(), a.cols()) || arguments.solver.engine == Engine::Cusolver;
@@ -87,7 +87,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if let Some(warning) = outcome.warning() {
         note(warning);
     }
-    if arguments.json { terminal::print(outcome.json()) } else { terminal::print_summary(&outcome.summary()) }
+    let results = if arguments.json { outcome.json().to_string() } else { terminal::aligned(&outcome.summary()) };
+    terminal::print_beside(arguments.out.as_deref(), results)
 }
 
 struct Job<'a> {

@@ -2,11 +2,14 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{Blame, Failure};
+
+const STANDARD_OUTPUT: [&str; 3] = ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -15,10 +18,19 @@ pub fn print(line: impl Display) -> Result<(), Failure> {
     writeln!(io::stdout(), "{line}").blame("standard output")
 }
 
-/// Writes labelled results, aligned.
-pub fn print_summary(lines: &[(impl AsRef<str>, String)]) -> Result<(), Failure> {
+/// Writes results, but as a message if the file `out` has taken standard output.
+pub fn print_beside(out: Option<&Path>, results: String) -> Result<(), Failure> {
+    if out.is_some_and(|out| STANDARD_OUTPUT.map(Path::new).contains(&out)) {
+        note(results);
+        return Ok(());
+    }
+    print(results)
+}
+
+/// Labelled lines, aligned.
+pub fn aligned(lines: &[(impl AsRef<str>, String)]) -> String {
     let width = lines.iter().map(|(label, _)| label.as_ref().len()).max().unwrap_or(0);
-    lines.iter().try_for_each(|(label, text)| print(format_args!("{:width$}  {text}", label.as_ref())))
+    lines.iter().map(|(label, text)| format!("{:width$}  {text}", label.as_ref())).collect::<Vec<_>>().join("\n")
 }
 
 /// Writes a message. If that fails there is nowhere left to say so.
