@@ -73,7 +73,7 @@ impl Folder {
     }
 
     /// Runs a line of the shell, in which `$0` is the command.
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     pub fn shell(&self, line: &str) -> Run {
         let mut shell = Command::new("sh");
         // Each thread takes address space, which some lines limit.
