@@ -132,6 +132,10 @@ pub enum Error {
     #[error("{call} failed: {cause}")]
     Device { call: &'static str, cause: String },
 
+    /// The callback of [`Options::progress`](crate::Options::progress) asked to stop, or panicked.
+    #[error("the work was cancelled")]
+    Cancelled,
+
     /// There is too little `"host"`, `"pinned host"` or `"device"` memory.
     ///
     /// Where the whole need of a solver is known, `needed` is that, and `free` includes the part that it already holds.
@@ -153,6 +157,8 @@ pub enum ErrorKind {
     Input,
     /// A device, a library or memory failed.
     Resource,
+    /// The caller stopped the work.
+    Cancelled,
 }
 
 impl Error {
@@ -182,7 +188,13 @@ impl Error {
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
             Self::Instances { cause, .. } | Self::Interior { cause } | Self::Enqueued { cause, .. } => cause.kind(),
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
+            Self::Cancelled => ErrorKind::Cancelled,
         }
+    }
+
+    /// Whether it says nothing about the input, so that the same work may yet succeed.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Resource | ErrorKind::Cancelled)
     }
 
     /// The same error with its rows and columns counted from 1, as files and Fortran count them.

@@ -25,6 +25,7 @@ mod error;
 pub mod instances;
 mod matrix;
 mod order;
+mod progress;
 mod solver;
 mod symbolic;
 mod vector;
@@ -39,6 +40,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
 pub use order::Ordering;
+pub use progress::{Phase, Progress};
 pub use solver::{
     Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
     Solved, Solver,

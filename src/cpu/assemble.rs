@@ -6,6 +6,7 @@ use faer::{MatMut, MatRef};
 
 use super::dense::subtract_lower;
 use crate::matrix::Element;
+use crate::progress::Watch;
 use crate::symbolic::{Entry, Front, Plan};
 
 /// The elements of a front that one thread assembles at a time: few enough to stay in its cache.
@@ -51,13 +52,20 @@ impl<T: Element> Children<'_, T> {
     }
 
     /// Sets a contribution block to the sum of the children minus L Rᴴ.
-    pub fn update_block(&self, front: &Front, block: &mut [T], left: MatRef<'_, T>, right: MatRef<'_, T>) {
-        for strip in front.strips() {
+    pub fn update_block(
+        &self,
+        front: &Front,
+        block: &mut [T],
+        left: MatRef<'_, T>,
+        right: MatRef<'_, T>,
+        watch: &Watch,
+    ) {
+        for strip in front.strips().take_while(|_| watch.check().is_ok()) {
             let (top, width) = (front.pivots as usize + strip.columns.start, strip.columns.len());
             let block = &mut block[strip.offset..];
             self.assemble(front, top..top + width, block, top, strip.stride);
             let strip = MatMut::from_column_major_slice_with_stride_mut(block, front.size() - top, width, strip.stride);
-            subtract_lower(strip, left.split_at_row(top).1, right.split_at_row(top).1);
+            subtract_lower(strip, left.split_at_row(top).1, right.split_at_row(top).1, watch);
         }
     }
 

@@ -9,21 +9,22 @@ use super::dense::cholesky;
 use super::inspect::value_at;
 use super::level::for_each_front;
 use crate::matrix::Element;
+use crate::progress::Watch;
 use crate::symbolic::Plan;
 
 /// Fills the arena's panels with L. It stops after the first level that has a pivot which is not positive.
-pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T]) {
+pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], watch: &Watch) {
     for (number, level) in plan.levels.iter().enumerate() {
         let (children, parts) = split_arena(plan, number, arena, true);
         let (fronts, failed) = (&plan.fronts[level.fronts.clone()], AtomicBool::new(false));
         for_each_front(fronts, parts, &|front| [front.panel, front.block], &|front, [panel, block]| {
-            if plan.is_border(front) {
+            if plan.is_border(front) || watch.check().is_err() {
                 return;
             }
             children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
             let mut panel = panel_view(front, panel);
-            if cholesky(panel.rb_mut()) {
-                children.update_block(front, block, panel.rb(), panel.rb());
+            if cholesky(panel.rb_mut(), watch) {
+                children.update_block(front, block, panel.rb(), panel.rb(), watch);
             } else {
                 failed.store(true, Relaxed);
             }

@@ -7,6 +7,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use super::level::join_if;
 use crate::matrix::Element;
+use crate::progress::{UNWATCHED, Watch};
 
 /// The multiply-adds that one thread takes at a time: about a millisecond, which keeps products wide enough to run
 /// near their peak rate.
@@ -28,31 +29,47 @@ pub fn subtract_product<T: Element>(
     a: MatRef<'_, impl Conjugate<Canonical = T>>,
     b: MatRef<'_, impl Conjugate<Canonical = T>>,
 ) {
+    subtract_watched(c, a, b, UNWATCHED);
+}
+
+/// Likewise, counting its flops. Like all that take a watch here, it leaves garbage if it is stopped.
+pub fn subtract_watched<T: Element>(
+    c: MatMut<'_, T>,
+    a: MatRef<'_, impl Conjugate<Canonical = T>>,
+    b: MatRef<'_, impl Conjugate<Canonical = T>>,
+    watch: &Watch,
+) {
     let (m, n) = c.shape();
     if m * n.max(THIN) * a.ncols() <= GRAIN || m.max(n) <= THIN {
-        matmul(c, Accum::Add, a, b, minus_one(), Par::Seq);
+        if watch.advance(2 * m * n * a.ncols()).is_ok() {
+            matmul(c, Accum::Add, a, b, minus_one(), Par::Seq);
+        }
     } else if m >= n {
         let ((c_top, c_bottom), (a_top, a_bottom)) = (c.split_at_row_mut(m / 2), a.split_at_row(m / 2));
-        rayon::join(|| subtract_product(c_top, a_top, b), || subtract_product(c_bottom, a_bottom, b));
+        rayon::join(|| subtract_watched(c_top, a_top, b, watch), || subtract_watched(c_bottom, a_bottom, b, watch));
     } else {
         let ((c_left, c_right), (b_left, b_right)) = (c.split_at_col_mut(n / 2), b.split_at_col(n / 2));
-        rayon::join(|| subtract_product(c_left, a, b_left), || subtract_product(c_right, a, b_right));
+        rayon::join(|| subtract_watched(c_left, a, b_left, watch), || subtract_watched(c_right, a, b_right, watch));
     }
 }
 
 /// C −= A Bᴴ, on and below the diagonal of the first columns of that product, which C holds.
-pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>) {
+pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>, watch: &Watch) {
     let (m, n) = c.shape();
     let (large, b) = (m * n * a.ncols() > 2 * GRAIN, b.subrows(0, n));
     if m > n {
         let ((square, below), (a_top, a_below)) = (c.split_at_row_mut(n), a.split_at_row(n));
-        join_if(large, || subtract_lower(square, a_top, b), || subtract_product(below, a_below, b.adjoint()));
+        join_if(
+            large,
+            || subtract_lower(square, a_top, b, watch),
+            || subtract_watched(below, a_below, b.adjoint(), watch),
+        );
     } else if large && n > THIN {
         let (left, right) = c.split_at_col_mut(n / 2);
         let (corner, a_below, b_below) =
             (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
-        rayon::join(|| subtract_lower(left, a, b), || subtract_lower(corner, a_below, b_below));
-    } else {
+        rayon::join(|| subtract_lower(left, a, b, watch), || subtract_lower(corner, a_below, b_below, watch));
+    } else if watch.advance(n * n * a.ncols()).is_ok() {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, minus_one(), Par::Seq);
     }
@@ -61,18 +78,18 @@ pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<
 /// Factorizes a panel: its top square becomes L, and the rows below are divided by Lᴴ.
 ///
 /// It stops and returns false at a pivot that is not positive, which it leaves on the diagonal.
-pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>) -> bool {
+pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>, watch: &Watch) -> bool {
     let pivots = panel.ncols();
     if pivots <= UNBLOCKED {
-        return cholesky_unblocked(panel);
+        return watch.check().is_ok() && cholesky_unblocked(panel);
     }
     let half = (pivots / 2).next_multiple_of(UNBLOCKED / 2);
-    if !cholesky(panel.rb_mut().split_at_col_mut(half).0) {
+    if !cholesky(panel.rb_mut().split_at_col_mut(half).0, watch) {
         return false;
     }
     let (_, _, done, mut rest) = panel.split_at_mut(half, half);
-    subtract_lower(rest.rb_mut(), done.rb(), done.rb());
-    cholesky(rest)
+    subtract_lower(rest.rb_mut(), done.rb(), done.rb(), watch);
+    cholesky(rest, watch)
 }
 
 fn cholesky_unblocked<T: Element>(mut panel: MatMut<'_, T>) -> bool {

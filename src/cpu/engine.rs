@@ -7,8 +7,9 @@ use super::triangles::{Exact, Triangles};
 use super::{Border, Findings, Kind, Measures, Operation, Pass, inspect, residual, tiny_pivot};
 use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Assembled, Element, filled};
+use crate::matrix::{Assembled, Element, filled, zeroed};
 use crate::order::Scaling;
+use crate::progress::Watch;
 use crate::symbolic::Plan;
 
 /// What an engine is built for.
@@ -18,6 +19,7 @@ pub struct Setup {
     pub kind: Kind,
     /// `None` for Cholesky, whose result no scaling would change.
     pub scaling: Option<Arc<Scaling>>,
+    pub watch: Watch,
 }
 
 /// A factorization in host memory.
@@ -30,6 +32,7 @@ pub struct Engine<T> {
     residual: Vec<T>,
     /// The b and x that try factors in single precision.
     trial: Option<[Vec<T>; 2]>,
+    watch: Watch,
 }
 
 impl<T: Element> Engine<T> {
@@ -53,7 +56,8 @@ impl<T: Element> Engine<T> {
     ) -> Result<Self> {
         let (plan, matrix, mut own) = (setup.plan.clone(), matrix.clone(), filled(T::default(), values.len())?);
         own.copy_from_slice(values);
-        Ok(Self { plan, kind: setup.kind, matrix, values: own, triangles, residual: Vec::new(), trial: None })
+        let (kind, watch) = (setup.kind, setup.watch.clone());
+        Ok(Self { plan, kind, matrix, values: own, triangles, residual: Vec::new(), trial: None, watch })
     }
 
     pub fn is_mixed(&self) -> bool {
@@ -110,7 +114,7 @@ impl<T: Element> Engine<T> {
     ) -> Result<()> {
         let packed = Shape::packed(b_shape.rows, b_shape.cols);
         if self.residual.len() < packed.rows * packed.cols {
-            self.residual = filled(T::default(), packed.rows * packed.cols)?;
+            self.residual = zeroed(packed.rows * packed.cols)?;
         }
         let (refine, orientation) = (pass == Pass::Refine, self.kind.orient(operation));
         let from = if refine { (&self.residual[..], packed) } else { (b, b_shape) };
@@ -119,6 +123,7 @@ impl<T: Element> Engine<T> {
             let scale = self.triangles.scaling().map(|s| if orientation.exchange { &s.cols[..] } else { &s.rows[..] });
             let system = residual::System::new(&self.matrix, &self.values, operation, scale)?;
             for (col, measures) in measures.iter_mut().enumerate() {
+                self.watch.poll()?;
                 let (b, x) = (&b[b_shape.column(col)], &x[x_shape.column(col)]);
                 *measures = system.measure(b, x, &mut self.residual[packed.column(col)]);
             }

@@ -14,6 +14,7 @@ use super::inspect::value_at;
 use super::level::{for_each_front, join_if};
 use super::sweep::{right_entry, sweep};
 use crate::matrix::Element;
+use crate::progress::Watch;
 use crate::symbolic::{Front, Plan, TILE};
 
 /// Tiles up to this size get work arrays of this size: clearing whole ones would cost more than their arithmetic.
@@ -27,7 +28,14 @@ pub fn right_len(plan: &Plan, kind: Kind) -> usize {
     if kind == Kind::Lu { plan.arena } else { plan.panels_end() }
 }
 
-pub fn factorize<T: Element>(plan: &Plan, kind: Kind, values: &[T], [left, right]: [&mut [T]; 2], pivots: &mut [T]) {
+pub fn factorize<T: Element>(
+    plan: &Plan,
+    kind: Kind,
+    values: &[T],
+    [left, right]: [&mut [T]; 2],
+    pivots: &mut [T],
+    watch: &Watch,
+) {
     let lu = kind == Kind::Lu;
     for (number, level) in plan.levels.iter().enumerate() {
         let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
@@ -36,7 +44,7 @@ pub fn factorize<T: Element>(plan: &Plan, kind: Kind, values: &[T], [left, right
         let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[fronts[0].first as usize..]];
         let starts = |f: &Front| [f.panel, f.block, f.panel, if lu { f.block } else { 0 }, f.first as usize];
         for_each_front(fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
-            if plan.is_border(front) {
+            if plan.is_border(front) || watch.check().is_err() {
                 return;
             }
             left_children.assemble_panel(front, left, |entry| value_at(values, entry.lower));
@@ -44,31 +52,39 @@ pub fn factorize<T: Element>(plan: &Plan, kind: Kind, values: &[T], [left, right
                 right_children.assemble_panel(front, right, |entry| value_at(values, entry.upper).conjugate());
             }
             let (mut left, mut right) = (panel_view(front, left), panel_view(front, right));
-            factor_panels(kind, left.rb_mut(), right.rb_mut(), &mut pivots[..front.pivots as usize]);
-            left_children.update_block(front, left_block, left.rb(), right.rb());
+            factor_panels(kind, left.rb_mut(), right.rb_mut(), &mut pivots[..front.pivots as usize], watch);
+            left_children.update_block(front, left_block, left.rb(), right.rb(), watch);
             if lu {
-                right_children.update_block(front, right_block, right.rb(), left.rb());
+                right_children.update_block(front, right_block, right.rb(), left.rb(), watch);
             }
         });
     }
 }
 
-fn factor_panels<T: Element>(kind: Kind, mut left: MatMut<'_, T>, mut right: MatMut<'_, T>, pivots: &mut [T]) {
-    if pivots.len() <= SMALL_TILE {
+fn factor_panels<T: Element>(
+    kind: Kind,
+    mut left: MatMut<'_, T>,
+    mut right: MatMut<'_, T>,
+    pivots: &mut [T],
+    watch: &Watch,
+) {
+    if watch.check().is_err() {
+        return;
+    } else if pivots.len() <= SMALL_TILE {
         return factor_tiles::<T, SMALL_TILE>(kind, left, right, pivots);
     } else if pivots.len() <= TILE {
         return factor_tiles::<T, TILE>(kind, left, right, pivots);
     }
     let half = (pivots.len() / 2).next_multiple_of(TILE);
     let (first, rest) = pivots.split_at_mut(half);
-    factor_panels(kind, left.rb_mut().split_at_col_mut(half).0, right.rb_mut().split_at_col_mut(half).0, first);
+    factor_panels(kind, left.rb_mut().split_at_col_mut(half).0, right.rb_mut().split_at_col_mut(half).0, first, watch);
     let (_, _, left_done, mut left) = left.split_at_mut(half, half);
     let (_, _, right_done, mut right) = right.split_at_mut(half, half);
-    subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb());
+    subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb(), watch);
     if kind == Kind::Lu {
-        subtract_lower(right.rb_mut(), right_done.rb(), left_done.rb());
+        subtract_lower(right.rb_mut(), right_done.rb(), left_done.rb(), watch);
     }
-    factor_panels(kind, left, right, rest);
+    factor_panels(kind, left, right, rest, watch);
 }
 
 /// Factorizes panels of at most `N` columns.

@@ -11,7 +11,11 @@ use crate::Result;
 use crate::device::Shape;
 use crate::matrix::{Element, Index, Number, zeroed};
 use crate::order::Scaling;
+use crate::progress::Watch;
 use crate::symbolic::{Front, Plan};
+
+/// The rows that are reordered between two turns of the callback: some milliseconds for many right-hand sides.
+const ROWS_PER_POLL: usize = 1 << 14;
 
 /// The arenas of the two factors of A = L Rᴴ, or of Aᴴ.
 #[derive(Clone, Copy)]
@@ -58,6 +62,12 @@ impl<'a> Mapping<'a> {
         if orientation.exchange { [cols, rows] } else { [rows, cols] }
     }
 
+    /// The caller's rows in the order of elimination, until the work is stopped.
+    fn rows(self, watch: &Watch) -> impl Iterator<Item = Index> {
+        let goes_on = move |&(k, _): &(usize, _)| !k.is_multiple_of(ROWS_PER_POLL) || watch.poll().is_ok();
+        self.order.iter().enumerate().take_while(goes_on).map(|(_, &row)| row)
+    }
+
     #[inline]
     fn apply<T: Element>(self, row: Index, value: T) -> T {
         let value = self.scale.map_or(value, |s| T::from_complex(value.widen().scaled(s[row as usize]).to_complex()));
@@ -85,23 +95,25 @@ impl<T: Element> Vectors<T> {
         self.x.len() + 2 * self.work[0].len()
     }
 
-    pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape) {
+    pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape, watch: &Watch) -> Result<()> {
         self.width = shape.cols;
-        for (mine, &row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.order) {
+        for (mine, row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.rows(watch)) {
             for (col, mine) in mine[..shape.cols].iter_mut().enumerate() {
                 *mine = mapping.apply(row, b[shape.column(col).start + row as usize]);
             }
         }
+        Ok(watch.check()?)
     }
 
     /// Sets x to the solution, or adds the solution to it.
-    pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool) {
-        for (mine, &row) in self.x.chunks_exact(shape.cols.max(1)).zip(mapping.order) {
+    pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool, watch: &Watch) -> Result<()> {
+        for (mine, row) in self.x.chunks_exact(shape.cols.max(1)).zip(mapping.rows(watch)) {
             for (col, &mine) in mine[..shape.cols].iter().enumerate() {
                 let (mine, x) = (mapping.apply(row, mine), &mut x[shape.column(col).start + row as usize]);
                 *x = if add { *x + mine } else { mine };
             }
         }
+        Ok(watch.check()?)
     }
 
     /// The column that was loaded alone.
@@ -110,12 +122,13 @@ impl<T: Element> Vectors<T> {
     }
 
     /// x = Rᴴ \ (L \ x).
-    pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>) {
+    pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>, watch: &Watch) -> Result<()> {
         let width = self.width;
         let starts = |front: &Front| [front.first as usize * width, front.rows_at * width];
 
         let mut below_origin = 0;
         for level in &plan.levels {
+            watch.poll()?;
             let fronts = &plan.fronts[level.fronts.clone()];
             let [work, below] = &mut self.work;
             for_each_front(fronts, [&mut self.x[starts(&fronts[0])[0]..], work], &starts, &|front, [x, work]| {
@@ -138,6 +151,7 @@ impl<T: Element> Vectors<T> {
         }
 
         for level in plan.levels.iter().rev() {
+            watch.poll()?;
             let fronts = &plan.fronts[level.fronts.clone()];
             let known_from = fronts[fronts.len() - 1].columns().end;
             let (unknown, known) = self.x.split_at_mut(known_from * width);
@@ -151,6 +165,7 @@ impl<T: Element> Vectors<T> {
                 top.backward(x);
             });
         }
+        Ok(())
     }
 }
 

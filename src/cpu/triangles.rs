@@ -9,6 +9,7 @@ use crate::Result;
 use crate::device::Shape;
 use crate::matrix::{Element, Index, Pattern, zeroed};
 use crate::order::Scaling;
+use crate::progress::Watch;
 use crate::symbolic::Plan;
 
 /// Factors, of whatever precision, for a system in `T`.
@@ -55,12 +56,13 @@ pub struct Exact<T> {
     vectors: Vectors<T>,
     /// The most columns that the vectors hold.
     columns: usize,
+    watch: Watch,
 }
 
 impl<T: Element> Exact<T> {
     /// With `delayed` they pivot by a threshold instead of within tiles.
     pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
-        let Setup { plan, kind, scaling } = setup;
+        let Setup { plan, kind, scaling, watch } = setup;
         let factors = match kind {
             _ if delayed => Factors::Delayed(None),
             Kind::Cholesky => Factors::Planned { left: zeroed(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
@@ -71,7 +73,8 @@ impl<T: Element> Exact<T> {
             },
         };
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
-        Ok(Self { plan: plan.clone(), kind: *kind, scaled, factors, vectors: Vectors::new(plan, 0)?, columns: 0 })
+        let vectors = Vectors::new(plan, 0)?;
+        Ok(Self { plan: plan.clone(), kind: *kind, scaled, factors, vectors, columns: 0, watch: watch.clone() })
     }
 }
 
@@ -83,7 +86,7 @@ impl<T: Element> Triangles<T> for Exact<T> {
         border: Option<&mut Border<T>>,
         findings: &mut Findings,
     ) -> Result<()> {
-        let (plan, kind) = (&*self.plan, self.kind);
+        let (plan, kind, watch) = (&*self.plan, self.kind, &self.watch);
         let (values, scaling) = match &mut self.scaled {
             Some(scaled) => {
                 scaled.update(pattern, values, kind);
@@ -95,12 +98,13 @@ impl<T: Element> Triangles<T> for Exact<T> {
             Factors::Planned { left, right, pivots } => {
                 border.iter().for_each(|border| border.couple(values, scaling));
                 match kind {
-                    Kind::Cholesky => cholesky::factorize(plan, values, left),
-                    _ => pivoted::factorize(plan, kind, values, [left, right], pivots),
+                    Kind::Cholesky => cholesky::factorize(plan, values, left, watch),
+                    _ => pivoted::factorize(plan, kind, values, [left, right], pivots, watch),
                 }
                 if let Some(border) = border {
                     border.detach(plan, kind, values, [left, right], pivots);
                 }
+                watch.check()?;
                 match kind {
                     Kind::Cholesky => findings.inspect_roots(plan, values, cholesky::roots(plan, left)),
                     _ => findings.inspect_pivots(pivots),
@@ -108,7 +112,7 @@ impl<T: Element> Triangles<T> for Exact<T> {
             }
             Factors::Delayed(factors) => {
                 *factors = None;
-                let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind)?)).pivots();
+                let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind, watch)?)).pivots();
                 findings.inspect_pivots(pivots);
                 findings.breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
             }
@@ -130,15 +134,15 @@ impl<T: Element> Triangles<T> for Exact<T> {
         let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
         match &mut self.factors {
             Factors::Planned { left, right, .. } => {
-                self.vectors.load(inward, b, b_shape);
-                self.vectors.solve(plan, Sides::new(self.kind, left, right, orientation));
-                self.vectors.store(outward, x, x_shape, add);
+                self.vectors.load(inward, b, b_shape, &self.watch)?;
+                self.vectors.solve(plan, Sides::new(self.kind, left, right, orientation), &self.watch)?;
+                self.vectors.store(outward, x, x_shape, add, &self.watch)?;
             }
             Factors::Delayed(factors) => {
                 for col in 0..b_shape.cols {
-                    self.vectors.load(inward, b, b_shape.part(col..col + 1));
+                    self.vectors.load(inward, b, b_shape.part(col..col + 1), &self.watch)?;
                     factors.iter_mut().for_each(|f| f.solve(self.vectors.only_column(plan), orientation.exchange));
-                    self.vectors.store(outward, x, x_shape.part(col..col + 1), add);
+                    self.vectors.store(outward, x, x_shape.part(col..col + 1), add, &self.watch)?;
                 }
             }
         }

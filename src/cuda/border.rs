@@ -70,8 +70,7 @@ impl<T: Element> DeviceBorder<T> {
                 )
             };
             place(self.values.pointer())?;
-            run()?;
-            place(Pointer::NULL)?;
+            run().and(place(Pointer::NULL))?;
             let columns = Grid::new(self.unknowns.len(), 256);
             self.take_update.launch(stream, columns, &[&plan, &self.front, &mirror, &self.update.pointer()])?;
             self.clear_border_rows.launch(stream, sides, &[&plan, &self.tiles.pointer(), &first])?;

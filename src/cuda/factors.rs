@@ -4,12 +4,14 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Tuning;
 use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
+use super::parts::Parts;
 use super::programs::factor_program;
 use super::tables::{PlanArgument, Tables, Tile};
 use crate::Result;
 use crate::cpu::{Findings, Kind};
-use crate::device::{Blas, Branch, DeviceBuffer, Graph, Grid, Kernel, PinnedBuffer, Pointer, Strided};
+use crate::device::{Blas, Branch, DeviceBuffer, Grid, Kernel, PinnedBuffer, Pointer, Strided};
 use crate::matrix::{Element, Index, NONE};
+use crate::progress::Watch;
 use crate::symbolic::{Plan, TILE};
 
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
@@ -44,7 +46,7 @@ impl From<RawFindings> for Findings {
 
 /// Fields drop in the order written: the graph goes before what it refers to.
 pub struct Factors {
-    graph: Graph,
+    graph: Parts,
     kernels: Kernels,
     tiles: DeviceBuffer<Tile>,
     workspaces: DeviceBuffer<u8>,
@@ -54,7 +56,7 @@ pub struct Factors {
 
 impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
-    pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning) -> Result<Self> {
+    pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, watch: &Watch) -> Result<Self> {
         let gpu = tables.gpu();
         let kernels = Kernels::load(tables)?;
         let schedule = FactorSchedule::new(plan, tables.kind, tuning, size_of::<T>());
@@ -65,7 +67,12 @@ impl Factors {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
         }
-        let graph = Graph::record(gpu, &schedule.stages, tuning.overlap, |step, number, branch| match step {
+        let flops = |level: usize| {
+            let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
+            let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
+            cubes.sum::<f64>() / 3.0 * tables.kind.sides() as f64
+        };
+        let graph = Parts::record(gpu, &schedule.stages, flops, (tuning, watch), |step, number, branch| match step {
             // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
             Step::Kernel(task, range) => unsafe {
                 kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())

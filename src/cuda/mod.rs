@@ -12,6 +12,7 @@ mod library;
 mod mixed;
 mod narrow;
 pub mod need;
+mod parts;
 mod programs;
 pub mod qr;
 mod residual;

@@ -18,7 +18,7 @@ use crate::symbolic::Entry;
 pub(super) const SMALL_BUFFERS: u64 = 4096;
 
 /// A factor of more bytes than this fits no GPU, and its schedules might not fit the host.
-const WORTH_SCHEDULING: u64 = 1 << 39;
+pub(super) const WORTH_SCHEDULING: u64 = 1 << 39;
 
 /// Bytes at the peak.
 #[derive(Debug, Clone, Copy, Default)]

@@ -88,7 +88,7 @@ pub struct Exact<T> {
 impl<T: Element> Exact<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize, tuning: Tuning) -> Result<Self> {
         let tables = Tables::new(gpu, setup, slots)?;
-        let factors = Factors::new(&setup.plan, &tables, &tuning)?;
+        let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.watch)?;
         Ok(Self { sweeps: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
     }
 

@@ -25,6 +25,9 @@ pub struct Tuning {
     pub narrow_entries: u64,
     /// Whether a kernel may start while those before it still run. No limit on the size of such a kernel was faster.
     pub overlap: bool,
+    /// With a progress callback, a factorization runs in parts of about this many flops. An estimate: a few
+    /// milliseconds of the fastest GPUs, and a third of a second of the slowest.
+    pub part_flops: f64,
     /// The most memory for a batch, whatever is free.
     pub batch_bytes: usize,
 }
@@ -42,6 +45,7 @@ impl Default for Tuning {
             small_solve: 4096,
             narrow_entries: 1 << 21,
             overlap: true,
+            part_flops: 7e10,
             batch_bytes: usize::MAX,
         }
     }

@@ -13,6 +13,7 @@ mod pairs;
 mod parallel;
 mod permutation;
 mod reduced;
+mod room;
 #[cfg(test)]
 mod tests;
 
@@ -28,3 +29,4 @@ pub use parallel::{
 };
 pub use permutation::{checked_order, positions};
 pub use reduced::Reduced;
+pub use room::check_room;

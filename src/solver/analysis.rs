@@ -8,6 +8,7 @@ use crate::cpu::Fill;
 use crate::device::SparseMatrix;
 use crate::matrix::{Element, Index, Pattern};
 use crate::order::{Blocks, Ordering, Pivots};
+use crate::progress::Watch;
 use crate::symbolic::qr::{self, Form, QrPlan};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
@@ -51,14 +52,14 @@ impl Analysis {
     pub(super) fn with_pivots<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        ordering: &Ordering,
+        Options { ordering, watch, .. }: &Options,
         pivots: &Arc<Pivots>,
         border: &[Index],
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
         let (plan, ordering) = context.on_threads(|| match border {
-            [] => symbolic::analyse(&pattern, ordering, pivots),
-            _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border),
+            [] => symbolic::analyse(&pattern, ordering, pivots, watch),
+            _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border, watch),
         })?;
         Ok(Self {
             plan: Arc::new(plan),
@@ -74,11 +75,11 @@ impl Analysis {
     pub(super) fn outline<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        ordering: &Ordering,
+        Options { ordering, watch, .. }: &Options,
         pivots: &Arc<Pivots>,
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering))?;
+        let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering, watch))?;
         let (plan, elimination) = symbolic::outline(&blocks, &graph);
         let (plan, fill) = (Arc::new(plan), Fill::new(&pattern, &graph, &elimination));
         let outline = Outline { blocks: Arc::new(blocks), fill, requested: ordering.clone(), fronts: OnceLock::new() };
@@ -90,11 +91,11 @@ impl Analysis {
     pub(super) fn for_qr<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        ordering: &Ordering,
+        Options { ordering, watch, .. }: &Options,
         form: Form,
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering))?;
+        let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering, watch))?;
         let plan = Arc::new(Plan {
             order: qr.order.clone(),
             factor_entries: qr.factor_entries,
@@ -110,28 +111,30 @@ impl Analysis {
     }
 
     /// The plan with fronts.
-    pub(super) fn fronts(&self, context: &SparseContext) -> Result<Arc<Plan>> {
+    pub(super) fn fronts(&self, context: &SparseContext, watch: &Watch) -> Result<Arc<Plan>> {
         let Some(outline) = &self.outline else { return Ok(self.plan.clone()) };
         if let Some(plan) = outline.fronts.get() {
             return Ok(plan.clone());
         }
-        let (plan, _) = context.on_threads(|| symbolic::analyse(&self.pattern, &outline.requested, &self.pivots))?;
+        let (plan, _) =
+            context.on_threads(|| symbolic::analyse(&self.pattern, &outline.requested, &self.pivots, watch))?;
         Ok(outline.fronts.get_or_init(|| Arc::new(plan)).clone())
     }
 
     /// The ordered blocks for these pivots. Other pivots than the analysis expected need an order of their own, which
     /// costs about as much as the search that follows.
-    pub(super) fn blocks(&self, context: &SparseContext, pivots: &Arc<Pivots>) -> Result<Arc<Blocks>> {
+    pub(super) fn blocks(&self, context: &SparseContext, pivots: &Arc<Pivots>, watch: &Watch) -> Result<Arc<Blocks>> {
         match &self.outline {
             Some(outline) if self.pivots == *pivots => Ok(outline.blocks.clone()),
-            _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering))?.0)),
+            _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering, watch))?.0)),
         }
     }
 
     /// The sizes of the left-looking route's factors.
-    pub(super) fn fill(&self, context: &SparseContext) -> Result<Fill> {
+    pub(super) fn fill(&self, context: &SparseContext, watch: &Watch) -> Result<Fill> {
         let outline = || {
-            let (blocks, graph) = context.on_threads(|| Blocks::new(&self.pattern, &self.pivots, &self.ordering))?;
+            let (blocks, graph) =
+                context.on_threads(|| Blocks::new(&self.pattern, &self.pivots, &self.ordering, watch))?;
             Ok(Fill::new(&self.pattern, &graph, &symbolic::outline(&blocks, &graph).1))
         };
         self.outline.as_ref().map_or_else(outline, |outline| Ok(outline.fill))

@@ -45,6 +45,7 @@ impl<T: Element> Solver<T> {
         }
         let (values, factors) = (self.receive(values, self.factors.fallback.is_some())?, &mut self.factors);
         (factors.fallback, factors.probed, factors.rematched, factors.stale) = (None, None, false, true);
+        factors.options.watch.rest();
         factors.report.forget_values();
         factors.report.factorizations += 1;
         let (call, size, engine) = (factors.queue.calls + 1, factors.matrix.rows(), factors.active().0);
@@ -53,11 +54,12 @@ impl<T: Element> Solver<T> {
             Some(gpu) => gpu.enqueue_factorization(call, weak).map(|()| None),
             None => engine.factorize(None).map(Some),
         });
-        self.outcome = Some(found.clone().map(drop));
         if let Some(error) = found.as_ref().err().filter(|_| factors.queue.in_flight) {
             // The calls in flight may need a probe of factors that are now half replaced.
             factors.queue.failure.get_or_insert(error.clone());
         }
+        self.conclude(found.clone().map(drop))?;
+        let factors = &mut self.factors;
         if let Some(found) = found? {
             factors.stable = factors.is_stable(found);
             factors.queue.ledger.record_factors(call, weak, found);
@@ -107,6 +109,7 @@ impl<T: Element> Solver<T> {
             return Ok(self.issue());
         }
         let (b, mut x, factors) = (b.on(self.gpu())?, x.on(self.gpu())?, &mut self.factors);
+        factors.options.watch.rest();
         let (call, needed) = (factors.queue.calls + 1, factors.probed.map(|probed| probed.effort).unwrap_or_default());
         if factors.report.near_singular.is_some() || needed.fgmres || needed.refinement_steps > most_steps {
             factors.queue.doubted.get_or_insert(call);

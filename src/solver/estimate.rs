@@ -75,7 +75,8 @@ impl<T: Element> Factorization<T> {
             }
         };
         let (a, options, size) = (&self.matrix, &self.options, self.matrix.rows() as u64);
-        let left = (self.may_look_left(kind) && self.sparse_enough(&analysis)).then(|| analysis.fill(&self.context));
+        let left = (self.may_look_left(kind) && self.sparse_enough(&analysis))
+            .then(|| analysis.fill(&self.context, &options.watch));
         let left = left.transpose()?.map(|fill| left_looking_on_host(a, fill, columns).whole);
         let sides = kind.sides() as u64;
         let mut estimate = Estimate {

@@ -12,7 +12,7 @@ use crate::cpu::{Border, Kind, Setup};
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::order::{Pivots, Scaling};
-use crate::{Error, ErrorKind, Result, cuda};
+use crate::{Error, Result, cuda};
 
 /// The factors of a solver's current values, and all that is kept to make the next ones quickly.
 pub struct Factorization<T> {
@@ -36,8 +36,11 @@ pub struct Factorization<T> {
     /// What the probe showed of the factors in use, if it has run.
     pub(super) probed: Option<Probed>,
     pub(super) queue: Queue,
-    /// Whether the engine holds values of an enqueued call that failed, which the ladder has yet to see.
+    /// Whether the engine holds values of a call that was enqueued and failed, or was cancelled, which
+    /// the ladder has yet to see.
     pub(super) unvetted: bool,
+    /// Whether the last factorization was cancelled, so that the next one stands for it.
+    interrupted: bool,
     /// That of a Schur complement.
     pub(super) border: Option<Border<T>>,
     pub options: Options,
@@ -62,6 +65,7 @@ impl<T: Element> Factorization<T> {
             stable: false,
             queue: Queue::default(),
             unvetted: false,
+            interrupted: false,
             border: None,
             report: Report { engine: options.engine, ..Report::default() },
             options,
@@ -85,8 +89,8 @@ impl<T: Element> Factorization<T> {
         let (start, host) = (Instant::now(), self.matrix.host().clone());
         let strategy = match self.uploaded_strategy() {
             Ok(strategy) => strategy,
-            Err(error) if error.kind() == ErrorKind::Resource => return Err(error),
-            Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false)?,
+            Err(error) if error.is_passing() => return Err(error),
+            Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false, &self.options.watch)?,
         };
         self.analyse_for(&strategy, start)
     }
@@ -94,30 +98,31 @@ impl<T: Element> Factorization<T> {
     /// The choice for the uploaded values, which is kept for the first factorization.
     pub(super) fn uploaded_strategy(&mut self) -> Result<Strategy> {
         let (kinds, host) = (allowed_kinds::<T>(&self.options), self.matrix.host());
-        let choose = || self.context.on_threads(|| Strategy::choose(kinds, host, &host.values));
+        let choose = || self.context.on_threads(|| Strategy::choose(kinds, host, &host.values, &self.options.watch));
         let strategy = self.pending.take().map_or_else(choose, Ok)?;
         Ok(self.pending.insert(strategy).clone())
     }
 
     /// On a named GPU, sets up what the first factorization of the uploaded values will need. A failure is dropped
     /// here, since that factorization tries again and reports it.
-    pub fn prepare(&mut self) {
+    pub fn prepare(&mut self) -> Result<()> {
         let wanted =
             self.prepared.is_none() && self.context.named_gpu().is_some() && self.options.route != Route::LeftLooking;
         let Some(strategy) = self.pending.clone().filter(|strategy| wanted && strategy.defect.is_none()) else {
-            return;
+            return Ok(());
         };
         let start = Instant::now();
-        self.prepared = self.adopt(strategy, None, start).ok().and_then(|()| self.engine.take());
+        let adopted = self.adopt(strategy, None, start);
+        self.prepared = self.engine.take_if(|_| adopted.is_ok());
         self.report.analyse_time += start.elapsed();
+        if let Err(Error::Cancelled) = adopted { adopted } else { Ok(()) }
     }
 
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
     pub(super) fn analyse_for(&mut self, strategy: &Strategy, start: Instant) -> Result<Analysis> {
         let border = self.border.as_ref().map_or(&[][..], |border| &border.unknowns);
-        let analyse =
-            || Analysis::with_pivots(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots, border);
-        let outline = || Analysis::outline(&self.context, &self.matrix, &self.options.ordering, &strategy.pivots);
+        let analyse = || Analysis::with_pivots(&self.context, &self.matrix, &self.options, &strategy.pivots, border);
+        let outline = || Analysis::outline(&self.context, &self.matrix, &self.options, &strategy.pivots);
         let outline = self.may_look_left(strategy.kind).then(outline).transpose()?;
         let analysis = match (outline.filter(|outline| self.sparse_enough(outline)), self.context.named_gpu()) {
             (Some(outline), _) => Ok(outline),
@@ -138,18 +143,31 @@ impl<T: Element> Factorization<T> {
         if given.is_some() {
             self.give_up_fronts();
         }
-        (self.fallback, self.rematched, self.stale) = (None, false, true);
+        (self.fallback, self.rematched) = (None, false);
+        self.stale |= !std::mem::take(&mut self.interrupted);
         self.report.forget_values();
         let (start, analyses, unvetted) = (Instant::now(), self.report.analyses, std::mem::take(&mut self.unvetted));
         let outcome = match (&mut self.engine, given) {
             (Some(engine), Some(given)) => engine.set_values(given),
             (Some(_), None) if unvetted => Ok(()),
-            _ => self.begin(given),
+            _ => {
+                let pending = self.pending.clone();
+                self.begin(given).inspect_err(|error| {
+                    self.pending = pending.filter(|_| matches!(error, Error::Cancelled) && self.engine.is_none());
+                })
+            }
         }
         .and_then(|()| self.settle());
         let analysing = if self.report.analyses > analyses { self.report.analyse_time } else { Default::default() };
         self.report.factorize_time = start.elapsed().saturating_sub(analysing);
         outcome
+    }
+
+    /// Readies the next factorization to take the place of one that was cancelled. The ladder will start again from the
+    /// engine that it had come to, which holds the values if there is one.
+    pub fn interrupt(&mut self) {
+        (self.fallback, self.probed, self.unvetted, self.interrupted) = (None, None, self.engine.is_some(), true);
+        self.border.iter_mut().for_each(|border| border.updated = false);
     }
 
     /// Makes the first engine.
@@ -164,7 +182,9 @@ impl<T: Element> Factorization<T> {
         let placeholders = self.report.analyses > 0 && self.pending.as_ref().is_none_or(|old| old.defect.is_some());
         let strategy = match self.pending.take() {
             Some(strategy) if values.is_none() => strategy,
-            _ => self.context.on_threads(|| Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values)))?,
+            _ => self.context.on_threads(|| {
+                Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values), &self.options.watch)
+            })?,
         };
         let strategy = strategy.regular()?;
         // Values that could not be factorized, such as zeros, said nothing about where the pivots are.
@@ -185,17 +205,16 @@ impl<T: Element> Factorization<T> {
 
     /// What an engine on the fronts of this analysis is built for.
     pub(super) fn setup(&self, analysis: &Analysis, kind: Kind, scaling: Option<Arc<Scaling>>) -> Result<Setup> {
-        Ok(Setup { plan: analysis.fronts(&self.context)?, kind, scaling })
+        let watch = self.options.watch.clone();
+        Ok(Setup { plan: analysis.fronts(&self.context, &watch)?, kind, scaling, watch })
     }
 
     /// Replaces the engine by one for this strategy.
     pub(super) fn adopt(&mut self, mut strategy: Strategy, values: Option<&[T]>, start: Instant) -> Result<()> {
         let analysis = self.analysis_for(&strategy, start)?;
-        self.stale = false;
         if self.looks_left(strategy.kind, &analysis)? {
             let host = self.matrix.host().clone();
-            self.engine = None;
-            return self.search(strategy, values.unwrap_or(&host.values));
+            return self.search(strategy, values.unwrap_or(&host.values)).inspect(|()| self.stale = false);
         }
         self.report.rungs.matching = strategy.matched;
         if let (Some(border), Some(scaling)) = (&self.border, &mut strategy.scaling) {
@@ -205,7 +224,7 @@ impl<T: Element> Factorization<T> {
         }
         let setup = self.setup(&analysis, strategy.kind, strategy.scaling)?;
         // The old factors go first, so that the two never need memory together.
-        self.engine = None;
+        (self.engine, self.stale) = (None, false);
         let same = |old: &Setup| {
             Arc::ptr_eq(&old.plan, &setup.plan) && (old.kind, &old.scaling) == (setup.kind, &setup.scaling)
         };
@@ -263,7 +282,8 @@ impl<T: Element> Factorization<T> {
             return Ok(false);
         }
         let (start, values) = (Instant::now(), self.active().0.values()?);
-        let strategy = self.context.on_threads(|| Strategy::choose(&kinds, self.matrix.host(), &values))?;
+        let strategy =
+            self.context.on_threads(|| Strategy::choose(&kinds, self.matrix.host(), &values, &self.options.watch))?;
         self.fallback = None;
         self.adopt(strategy.regular()?, Some(&values), start).map(|()| true)
     }

@@ -11,6 +11,7 @@ use super::strategy::{Strategy, allowed_kinds, asymmetry};
 use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, leftover, tiny_pivot};
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::Element;
+use crate::progress::Phase;
 use crate::{Error, Result};
 
 /// Why a solve failed.
@@ -119,7 +120,8 @@ impl<T: Element> Factorization<T> {
         }
         let (start, host, engine) = (Instant::now(), self.matrix.host().clone(), self.active().0);
         let (values, old) = (engine.values()?, engine.setup.clone());
-        let strategy = self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true))?.regular()?;
+        let strategy =
+            self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true, &old.watch))?.regular()?;
         let moved = self.options.analysis.as_ref().is_none_or(|analysis| analysis.pivots != strategy.pivots);
         if moved {
             self.analyse_for(&strategy, start)?;
@@ -143,6 +145,7 @@ impl<T: Element> Factorization<T> {
         (report.rungs.refinement, report.rungs.fgmres) = (false, false);
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {
+            self.options.watch.reach(Phase::Solving, first as f64 / cols as f64).map_err(Error::from)?;
             let part = first..cols.min(first + MOST_COLUMNS);
             let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
             self.solve_part(accuracy, operation, b.part(part.clone()), &mut x.part(part.clone()), measures)?;

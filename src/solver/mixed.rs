@@ -6,6 +6,7 @@ use super::factorization::Factorization;
 use crate::Result;
 use crate::cpu::{Findings, Kind, Measures, leftover};
 use crate::matrix::Element;
+use crate::progress::Phase;
 
 impl<T: Element> Factorization<T> {
     /// Whether the factors in use are in single precision, for a system in double.
@@ -33,12 +34,13 @@ impl<T: Element> Factorization<T> {
 }
 
 impl<T: Element> Solver<T> {
-    /// Factorizes unless that is done, and again if the factors are in single precision.
+    /// Factorizes unless that is done, and again if the factors are in single precision. Solves with them follow.
     pub(super) fn factorize_exactly(&mut self) -> Result<()> {
         self.factorize()?;
-        if !self.factors.is_mixed() {
-            return Ok(());
+        if self.factors.is_mixed() {
+            let outcome = self.factors.promote().and_then(|_| self.factors.settle());
+            self.conclude(outcome)?;
         }
-        self.outcome.insert(self.factors.promote().and_then(|_| self.factors.settle())).clone()
+        Ok(self.factors.options.watch.reach(Phase::Solving, 0.0)?)
     }
 }

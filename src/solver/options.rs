@@ -1,12 +1,13 @@
 //! A solver's settings.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::ControlFlow, str::FromStr, sync::Arc};
 
 use super::{Analysis, Route};
 use crate::cpu::Kind;
 use crate::cuda::Tuning;
 use crate::matrix::Element;
 use crate::order::Ordering;
+use crate::progress::{Progress, Watch};
 use crate::{Error, Result};
 
 /// How a matrix is factorized. As text it is `auto`, `cholesky`, `ldl`, `lu` or `qr`.
@@ -140,6 +141,7 @@ pub struct Options {
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
     pub(super) mixed: bool,
+    pub(super) watch: Watch,
     pub(crate) tuning: Tuning,
 }
 
@@ -215,6 +217,33 @@ impl Options {
     /// or with the [`check`](Self::check) off. [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
     pub fn mixed_precision(self, mixed: bool) -> Self {
         Self { mixed, ..self }
+    }
+
+    /// Calls `callback` as long work goes on, some twenty times a second at the least, and cancels the call in hand
+    /// with [`Error::Cancelled`] if it breaks or panics.
+    ///
+    /// It runs on any of the solver's threads, one call at a time. After a cancellation the solver keeps the values that
+    /// it was given, and the next call that needs their factors makes them.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow::{Break, Continue};
+    /// use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    /// use sparsefront::{Error, Options, Phase, Solver, SparseContext, model};
+    ///
+    /// static STOP: AtomicBool = AtomicBool::new(true);
+    /// let options = Options::new().progress(|progress| {
+    ///     println!("{}: {:.0}%", progress.phase, 100.0 * progress.share);
+    ///     if progress.phase == Phase::Factorizing && STOP.load(Relaxed) { Break(()) } else { Continue(()) }
+    /// });
+    /// let context = SparseContext::new()?;
+    /// let mut solver = Solver::with_options(&context, &context.upload(&model::poisson2d(10)?)?, options)?;
+    /// assert!(matches!(solver.solve(&[1.0; 100]), Err(Error::Cancelled)));
+    /// STOP.store(false, Relaxed);
+    /// solver.solve(&[1.0; 100])?;
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        Self { watch: Watch::new(Arc::new(callback)), ..self }
     }
 
     /// Whether new fronts are to be in a lower precision than `T`.

@@ -24,12 +24,15 @@ impl<T: Element> Factorization<T> {
     pub(super) fn search(&mut self, strategy: Strategy, values: &[T]) -> Result<()> {
         let analysis = self.options.analysis.as_ref().expect("an analysis chose the route");
         let (pattern, scaling) = (&self.matrix.host().pattern, strategy.scaling.expect("LU is scaled"));
+        let watch = &self.options.watch;
         let threshold = if self.report.rungs.threshold_pivoting { STRICT_THRESHOLD } else { THRESHOLD };
         self.report.pivot_searches += 1;
         self.report.rungs.matching = strategy.matched;
-        let blocks = analysis.blocks(&self.context, &strategy.pivots)?;
-        let sequence = search(pattern, values, &scaling, &blocks, threshold)?;
-        self.engine = Some(Engine::left_looking(&self.context, &self.matrix, sequence, scaling, values)?);
+        let blocks = analysis.blocks(&self.context, &strategy.pivots, watch)?;
+        let sequence = search(pattern, values, &scaling, &blocks, threshold, watch)?;
+        // Until here the old engine has kept the values, in case of a cancellation. Fronts go before the new one comes.
+        self.engine.take_if(|engine| engine.circuit().is_none());
+        self.engine = Some(Engine::left_looking(&self.context, &self.matrix, sequence, scaling, values, watch)?);
         Ok(())
     }
 
@@ -41,7 +44,8 @@ impl<T: Element> Factorization<T> {
         let engine = self.active().0;
         let (values, searched) = (engine.values()?, engine.circuit().is_some_and(|circuit| circuit.searched));
         (self.report.rungs.rematching, self.report.rungs.threshold_pivoting) = (true, searched);
-        let strategy = Strategy::new(Kind::Lu, &self.matrix.host().pattern, &values, true)?.regular()?;
+        let strategy =
+            Strategy::new(Kind::Lu, &self.matrix.host().pattern, &values, true, &self.options.watch)?.regular()?;
         self.search(strategy, &values).map(|()| true)
     }
 

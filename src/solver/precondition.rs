@@ -26,6 +26,7 @@ impl<T: Element> Solver<T> {
     /// Likewise for checked views, with the factors as they are.
     pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
+        self.factors.options.watch.rest();
         let unchecked = Accuracy { unchecked: true, ..self.accuracy };
         if let Some(qr) = &mut self.least_squares {
             return qr.solve(&unchecked, Operation::Plain, b, x);

@@ -10,7 +10,8 @@ use super::least_squares::LeastSquares;
 use super::{Analysis, Determinant, Inertia, Options, Report};
 use crate::cpu::Operation;
 use crate::device::{Columns, ColumnsMut, Device, Gpu, SparseContext, SparseMatrix};
-use crate::matrix::{Element, filled};
+use crate::matrix::{Element, zeroed};
+use crate::progress::Phase;
 use crate::{Error, ErrorKind, Result};
 
 /// Solves A x = b for one pattern, any values and any right-hand sides. If A is not square it does so by least
@@ -39,6 +40,8 @@ pub struct Solver<T> {
     pub(super) least_squares: Option<Box<LeastSquares<T>>>,
     /// `None` until the values have been factorized. A failure stays, and is the result of every solve.
     pub(super) outcome: Option<Result<()>>,
+    /// Values whose factorization was cancelled before any engine had them, in the caller's order.
+    waiting: Option<Vec<T>>,
     pub(super) accuracy: Accuracy,
 }
 
@@ -49,14 +52,21 @@ impl<T: Element> Solver<T> {
     }
 
     /// A solver with these options. It does no work yet.
-    pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
+    pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
+        options.watch = options.watch.fresh();
         let takes_qr = options.takes_qr(context, a)?;
         options.analysis.iter().try_for_each(|analysis| analysis.check_serves(a))?;
         let accuracy = Accuracy::new::<T>(&options)?;
         let a = &a.snapshot()?;
         let least_squares =
             takes_qr.then(|| LeastSquares::new(context, a, options.clone()).map(Box::new)).transpose()?;
-        Ok(Self { factors: Factorization::new(context, a, options), least_squares, outcome: None, accuracy })
+        Ok(Self {
+            factors: Factorization::new(context, a, options),
+            least_squares,
+            outcome: None,
+            waiting: None,
+            accuracy,
+        })
     }
 
     /// Orders the unknowns and plans the factorization, unless that is done. The result can serve other solvers.
@@ -64,7 +74,7 @@ impl<T: Element> Solver<T> {
     /// On a named GPU it also allocates and sets up the factors, so that the first factorization costs what later ones
     /// do. [`Analysis::new`] allocates nothing there.
     pub fn analyse(&mut self) -> Result<Analysis> {
-        self.plan().inspect(|_| self.factors.prepare())
+        self.plan().and_then(|analysis| self.factors.prepare().map(|()| analysis))
     }
 
     pub(super) fn plan(&mut self) -> Result<Analysis> {
@@ -79,10 +89,23 @@ impl<T: Element> Solver<T> {
         if let Some(outcome) = &self.outcome {
             return outcome.clone();
         }
+        if let Some(values) = self.waiting.take() {
+            return self.refactor(&values);
+        }
         let (uploaded, outcome) = (!self.factors.unvetted, self.factorize_values(None));
         // The uploaded values are still there, so a lack of memory can be tried again.
-        if !outcome.as_ref().is_err_and(|error| uploaded && error.kind() == ErrorKind::Resource) {
-            self.outcome = Some(outcome.clone());
+        match outcome {
+            Err(error) if uploaded && error.kind() == ErrorKind::Resource => Err(error),
+            outcome => self.conclude(outcome),
+        }
+    }
+
+    /// Keeps the outcome of a factorization for the solves. One that was cancelled is left for the next call to do.
+    pub(super) fn conclude(&mut self, outcome: Result<()>) -> Result<()> {
+        self.outcome = Some(outcome.clone());
+        if let Err(Error::Cancelled) = outcome {
+            self.factors.interrupt();
+            self.outcome = None;
         }
         outcome
     }
@@ -95,8 +118,13 @@ impl<T: Element> Solver<T> {
         let values = values.into().whole();
         Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
         let values = self.receive(values, true)?;
-        let outcome = self.factorize_values(Some(values));
-        self.outcome.insert(outcome).clone()
+        self.waiting = None;
+        let mut outcome = self.factorize_values(Some(values));
+        let held = self.least_squares.as_ref().map_or(self.factors.engine.is_some(), |qr| qr.device().is_some());
+        if matches!(outcome, Err(Error::Cancelled)) && !held {
+            outcome = values.to_vec().map(|values| self.waiting = Some(values)).and(outcome);
+        }
+        self.conclude(outcome)
     }
 
     /// Brings new values within the device's reach, and may first `collect` the calls in flight. If the device fails,
@@ -144,7 +172,7 @@ impl<T: Element> Solver<T> {
     pub fn solve_as<'a>(&mut self, operation: Operation, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
         let b = b.into();
         let (rows, cols) = (self.check_right_side(operation, b)?, b.shape.cols);
-        let mut x = filled(T::default(), rows.saturating_mul(cols))?;
+        let mut x = zeroed(rows.saturating_mul(cols))?;
         self.solve_into_as(operation, b, ColumnsMut::new(&mut x, rows, cols))?;
         Ok(x)
     }
@@ -166,7 +194,7 @@ impl<T: Element> Solver<T> {
                 qr.leave_gpu(b.shape.cols, error).and_then(|()| qr.solve(&self.accuracy, operation, b, x))
             });
             qr.report.solve_time = start.elapsed();
-            return solved;
+            return solved.and_then(|()| Ok(self.factors.options.watch.finish(Phase::Solving)?));
         }
         let factors = &mut self.factors;
         let solved = factors.solve(&self.accuracy, operation, b, x.part(0..b.shape.cols)).or_else(|failure| {
@@ -175,9 +203,9 @@ impl<T: Element> Solver<T> {
         self.factors.describe();
         self.factors.report.solve_time = start.elapsed();
         match solved {
-            Ok(()) => Ok(()),
+            Ok(()) => Ok(self.factors.options.watch.finish(Phase::Solving)?),
             Err(Failure::Answer(error)) => Err(error),
-            Err(Failure::Factors(error)) => self.outcome.insert(Err(error)).clone(),
+            Err(Failure::Factors(error)) => self.conclude(Err(error)),
         }
     }
 

@@ -113,13 +113,13 @@ impl<T: Element> Factorization<T> {
         }
 
         let values = engine.values()?;
-        let (matrix, context) = (&self.matrix, &self.context);
-        let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false))?;
+        let (matrix, context, watch) = (&self.matrix, &self.context, &self.options.watch);
+        let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false, watch))?;
         let serves = |analysis: &Analysis| kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
-        let analyse = || Analysis::with_pivots(context, matrix, &self.options.ordering, &strategy.pivots, &[]);
-        let plan = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?.fronts(context)?;
+        let analyse = || Analysis::with_pivots(context, matrix, &self.options, &strategy.pivots, &[]);
+        let analysis = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?;
         let mut engine =
-            Engine::on_cpu(context, matrix, Setup { plan, kind, scaling: strategy.scaling }, &values, true)?;
+            Engine::on_cpu(context, matrix, self.setup(&analysis, kind, strategy.scaling)?, &values, true)?;
         if let Some(slot) = engine.factorize(None)?.not_symmetric {
             return Err(not_symmetric(matrix.host(), slot as usize));
         }

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::{MatrixType, Method, Options, Route};
 use crate::cpu::{Kind, allowed_asymmetry, rounding_asymmetry};
 use crate::matrix::{Assembled, Element, Number, Pattern};
-use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, rows_in_parallel};
+use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_room, rows_in_parallel};
+use crate::progress::Watch;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub struct Strategy {
 
 impl Strategy {
     /// The cheapest of `kinds` that these values may suit, or else the last.
-    pub fn choose<T: Element>(kinds: &[Kind], matrix: &Assembled<T>, values: &[T]) -> Result<Self> {
+    pub fn choose<T: Element>(kinds: &[Kind], matrix: &Assembled<T>, values: &[T], watch: &Watch) -> Result<Self> {
         let pattern = &*matrix.pattern;
         if let Some(slot) = in_parallel(values).position_first(|value| !value.modulus().is_finite()) {
             return Err(not_finite(matrix, slot));
@@ -39,16 +40,23 @@ impl Strategy {
         {
             return Err(not_symmetric(matrix, slot));
         }
-        Self::new(kind, pattern, values, false)
+        Self::new(kind, pattern, values, false, watch)
     }
 
     /// Scales for a given kind, and matches if that is needed or forced.
-    pub fn new<T: Element>(kind: Kind, pattern: &Pattern, values: &[T], force_matching: bool) -> Result<Self> {
+    pub fn new<T: Element>(
+        kind: Kind,
+        pattern: &Pattern,
+        values: &[T],
+        force_matching: bool,
+        watch: &Watch,
+    ) -> Result<Self> {
         if kind == Kind::Cholesky {
             return Ok(Self { kind, pivots: Arc::new(Pivots::Diagonal), scaling: None, matched: false, defect: None });
         }
+        check_room(pattern)?;
         let magnitudes: Vec<f64> = in_parallel(values).map(|value| value.modulus()).collect();
-        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, force_matching)?;
+        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, force_matching, watch)?;
         let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
         Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })
     }

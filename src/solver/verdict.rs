@@ -35,6 +35,7 @@ impl<T: Element> Solver<T> {
     /// Waits for the calls in flight, and keeps their verdict. Anything that may replace the engine does this first.
     pub(super) fn collect(&mut self) -> Result<()> {
         let factors = &mut self.factors;
+        factors.options.watch.rest();
         if !std::mem::take(&mut factors.queue.in_flight) {
             return Ok(());
         }

@@ -28,7 +28,8 @@ pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
 
 use crate::matrix::{Index, Pattern};
-use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots};
+use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_room};
+use crate::progress::{Phase, Watch};
 use crate::{Error, Result};
 use choice::Candidate;
 use rows::FrontTree;
@@ -38,10 +39,12 @@ use rows::FrontTree;
 /// With matched pivots, A is the matrix whose rows are permuted to put them on the diagonal, and a given ordering is
 /// of its columns. With paired ones, partners are pivots 2k and 2k + 1 of one front, and so share a tile; under a given
 /// or the natural ordering the earlier waits for the later.
-pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Result<(Plan, Ordering)> {
+pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, watch: &Watch) -> Result<(Plan, Ordering)> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
+    watch.reach(Phase::Ordering, 0.0)?;
+    check_room(pattern)?;
     let (graph, pairs) = match pivots {
         Pivots::Diagonal => (Graph::new(pattern)?, Pairs::default()),
         Pivots::Matched(row_of_col) => {
@@ -53,10 +56,10 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots) -> Resul
             (Graph::new(pattern)?, Pairs(partners))
         }
     };
-    let (chosen, used) = choice::choose(&graph, ordering, pairs)?;
+    let (chosen, used) = choice::choose(&graph, ordering, pairs, watch)?;
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
-    Ok((plan(pattern, pivots, &graph, &chosen, tree)?, used))
+    Ok((plan(pattern, pivots, &graph, &chosen, tree, watch)?, used))
 }
 
 /// An order of a square matrix with the same fill as this one, in which every subtree is a range.
@@ -83,15 +86,25 @@ fn permute_rows(pattern: &Pattern, rows: &[Index]) -> Pattern {
 }
 
 /// Numbers a finished tree, maps its indices and lays it out.
-fn plan(pattern: &Pattern, pivots: &Pivots, graph: &Graph, chosen: &Candidate, tree: FrontTree) -> Result<Plan> {
+fn plan(
+    pattern: &Pattern,
+    pivots: &Pivots,
+    graph: &Graph,
+    chosen: &Candidate,
+    tree: FrontTree,
+    watch: &Watch,
+) -> Result<Plan> {
     let Candidate { elimination, fronts: supernodes } = chosen;
+    watch.reach(Phase::Planning, 0.3)?;
     let levels::Numbering { order, mut fronts, mut levels, rows } = levels::number(tree, elimination, supernodes)?;
     let parent_rows = rows::parent_rows(&fronts, &rows)?;
+    watch.reach(Phase::Planning, 0.6)?;
     let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
     let row_order = order.iter().map(|&col| row_of(col)).collect();
     let (entry_offsets, entries) = entries::map_entries(pattern, row_of, graph, &order, &fronts, &rows)?;
     let arena = layout::lay_out(&mut fronts, &mut levels)?;
     let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
+    watch.finish(Phase::Planning)?;
     Ok(Plan {
         order,
         row_order,

@@ -21,6 +21,7 @@ mod batch_faults;
 mod batch_instances;
 mod blind_spots;
 mod buffers;
+mod cancellation;
 mod cases;
 mod circuits;
 mod columns;
@@ -109,6 +110,7 @@ fn main() -> ExitCode {
         public::register,
         emulator::register,
         allocation::register,
+        cancellation::register,
         memory::register,
         shortage::register,
         teardown::register,

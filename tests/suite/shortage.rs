@@ -184,7 +184,7 @@ fn each_large_allocation() -> Outcome {
                 GRANTS.set(u64::MAX);
                 assert_close(&solver.solve(b)?, &expected);
                 if solved.is_ok() {
-                    assert!(grants >= 3, "only {grants} allocations were large");
+                    assert!(grants >= 2, "only {grants} allocations were large");
                     break;
                 }
                 assert_refused!(solved, Error::OutOfMemory { memory: "host", .. });

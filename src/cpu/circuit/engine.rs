@@ -13,6 +13,7 @@ use crate::cpu::{Findings, Kind, Measures, Operation, Pass, System};
 use crate::device::Shape;
 use crate::matrix::{Assembled, Element, Index, Number, filled};
 use crate::order::Scaling;
+use crate::progress::Watch;
 
 /// Pivots are stale once a multiplier is larger than this. It is far above what a search allows, so that drifting
 /// values seldom cause one, and the check of each solve catches the growth that it lets through.
@@ -66,15 +67,15 @@ impl<T: Element> Circuit<T> {
     }
 
     /// Replays the pivots. A breakdown means that they do not serve these values. It finds the size of the weakest
-    /// pivot, but not its column.
-    pub fn factorize(&mut self) -> Findings {
+    /// pivot, but not its column. If it is stopped, the findings mean nothing.
+    pub fn factorize(&mut self, watch: &Watch) -> Findings {
         if !self.load() {
             let slot = self.values.iter().position(|value| !value.modulus().is_finite());
             if let Some(slot) = slot {
                 return Findings { not_finite: Some(slot as Index), ..Findings::default() };
             }
         }
-        let extremes = self.replay.run(&self.layout, &mut self.factors, &mut self.work);
+        let extremes = self.replay.run(&self.layout, &mut self.factors, &mut self.work, watch);
         // A search sums in another order, so where all its candidates were rounding noise their ratios differ here.
         let limit = if self.searched { f64::MAX } else { LARGEST_MULTIPLIER };
         if extremes.multiplier <= limit && extremes.reciprocal_pivot.is_finite() {
@@ -111,6 +112,7 @@ impl<T: Element> Circuit<T> {
         (b, b_shape): (&[T], Shape),
         (x, x_shape): (&mut [T], Shape),
         measures: &mut [Measures],
+        watch: &Watch,
     ) -> Result<()> {
         let (n, orientation) = (self.order.len(), Kind::Lu.orient(operation));
         if self.residual.len() < n * measures.len() {
@@ -128,6 +130,7 @@ impl<T: Element> Circuit<T> {
         };
         let system = System::new(&self.matrix, &self.values, operation, Some(b_scale))?;
         for (col, measures) in measures.iter_mut().enumerate() {
+            watch.poll()?;
             let (b, x) = (&b[b_shape.column(col)], &mut x[x_shape.column(col)]);
             let residual = &mut self.residual[col * n..][..n];
             let from = if pass == Pass::Refine { &*residual } else { b };

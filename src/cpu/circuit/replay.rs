@@ -12,6 +12,7 @@ use super::search::reciprocal;
 use crate::Result;
 use crate::cpu::kind::size;
 use crate::matrix::{Element, Index, filled, with_room};
+use crate::progress::Watch;
 
 /// The lengths of one level's parts of the lists.
 #[derive(Clone, Copy, Default)]
@@ -105,8 +106,8 @@ impl Replay {
         Ok(Self { levels, pivots, multipliers, updates, tail, sources })
     }
 
-    /// Factorizes the matrix in `factors`. `x` is work space for one column.
-    pub fn run<T: Element>(&self, layout: &Layout, factors: &mut [T], x: &mut [T]) -> Extremes {
+    /// Factorizes the matrix in `factors`. `x` is work space for one column. It counts the entries of the tail.
+    pub fn run<T: Element>(&self, layout: &Layout, factors: &mut [T], x: &mut [T], watch: &Watch) -> Extremes {
         // The bits of sizes are ordered as the sizes are, with NaN last.
         let (mut largest_multiplier, mut largest_reciprocal) = (0, 0);
         let mut invert = |pivot: T| {
@@ -135,7 +136,7 @@ impl Replay {
         }
 
         let span = |range: &Range<Index>| range.start as usize..range.end as usize;
-        for column in &self.tail {
+        for column in self.tail.iter().take_while(|own| watch.advance(own.sources.len() + own.lower.len()).is_ok()) {
             let (sources, steps) = (&self.sources[span(&column.sources)], &layout.steps[span(&column.lower)]);
             sources.iter().for_each(|source| x[source.row as usize] = factors[source.place as usize]);
             x[column.row as usize] = factors[column.pivot as usize];

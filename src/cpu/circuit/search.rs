@@ -6,6 +6,7 @@ use super::Sequence;
 use crate::cpu::kind::size;
 use crate::matrix::{Element, Index, NONE, Number, Pattern, check_size, filled};
 use crate::order::{Blocks, Scaling, positions};
+use crate::progress::{Phase, Watch};
 use crate::{Error, Result};
 
 /// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. The row that
@@ -16,13 +17,16 @@ pub fn search<T: Element>(
     scaling: &Scaling,
     blocks: &Blocks,
     threshold: f64,
+    watch: &Watch,
 ) -> Result<Sequence> {
+    watch.start(Phase::Factorizing, pattern.rows as f64)?;
     let (n, columns) = (pattern.rows, pattern.transposed()?);
     let (mut row_order, mut place) = (blocks.row_order.clone(), positions(&blocks.row_order));
     let (mut lower, mut reach) = (Lower::<T::Wide>::new(n)?, Reach::new(n)?);
     let mut upper = Pattern { rows: n, cols: n, offsets: filled(0, n + 1)?, indices: Vec::new() };
     let mut x = filled(T::Wide::default(), n)?;
     for (start, j) in blocks.starts.windows(2).flat_map(|block| (block[0]..block[1]).map(|j| (block[0], j))) {
+        watch.advance(1)?;
         let unknown = blocks.order[j as usize] as usize;
         reach.clear();
         for (&row, &slot) in columns.pattern.row(unknown).iter().zip(&columns.slots[columns.pattern.slots(unknown)]) {
@@ -59,6 +63,7 @@ pub fn search<T: Element>(
         upper.indices.extend(&reach.eliminated);
         upper.offsets[j as usize + 1] = upper.indices.len() as Index;
     }
+    watch.finish(Phase::Factorizing)?;
     upper.indices.shrink_to_fit();
     let (order, block_starts) = (blocks.order.clone(), blocks.starts.clone());
     Ok(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper })

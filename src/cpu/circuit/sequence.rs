@@ -4,6 +4,7 @@ use super::search::search;
 use crate::cpu::kind::size;
 use crate::matrix::{Element, Index, Pattern};
 use crate::order::{Blocks, Defect, Ordering, balance};
+use crate::progress::Watch;
 use crate::{Error, Result};
 
 /// Pivots for any values and element type. B = A(`row_order`, `order`) is block upper triangular, and each diagonal
@@ -38,14 +39,14 @@ impl Sequence {
 
 /// Scales, matches, orders and factorizes these finite values, slot by slot, and returns the pivots. Each is at least
 /// `threshold` times the largest candidate in its column of the scaled matrix.
-pub fn choose_sequence<T: Element>(pattern: &Pattern, values: &[T], threshold: f64) -> Result<Sequence> {
+pub fn choose_sequence<T: Element>(pattern: &Pattern, values: &[T], threshold: f64, watch: &Watch) -> Result<Sequence> {
     let magnitudes: Vec<f64> = values.iter().map(|&value| size(value)).collect();
-    let balanced = balance(pattern, &magnitudes, false, false)?;
+    let balanced = balance(pattern, &magnitudes, false, false, watch)?;
     match balanced.defect {
         Some(Defect { unknown, structural: true }) => return Err(Error::StructurallySingular { unknown }),
         Some(Defect { unknown, .. }) => return Err(Error::Singular { unknown }),
         None => {}
     }
-    let (blocks, _) = Blocks::new(pattern, &balanced.pivots, &Ordering::Auto)?;
-    search(pattern, values, &balanced.scaling, &blocks, threshold)
+    let (blocks, _) = Blocks::new(pattern, &balanced.pivots, &Ordering::Auto, watch)?;
+    search(pattern, values, &balanced.scaling, &blocks, threshold, watch)
 }

@@ -1,6 +1,7 @@
 use super::choose_sequence;
 use crate::Error;
 use crate::matrix::{Assembled, Triplets};
+use crate::progress::UNWATCHED;
 
 fn assembled(n: usize, entries: impl IntoIterator<Item = (usize, usize, f64)>) -> Assembled<f64> {
     let mut triplets = Triplets::new(n, n);
@@ -26,7 +27,7 @@ fn structure_is_that_of_dense_elimination() {
     for seed in 0..200 {
         let n = 1 + seed as usize % 40;
         let a = random(n, seed);
-        let sequence = choose_sequence(&a.pattern, &a.values, [1e-3, 0.1, 1.0][seed as usize % 3]).unwrap();
+        let sequence = choose_sequence(&a.pattern, &a.values, [1e-3, 0.1, 1.0][seed as usize % 3], UNWATCHED).unwrap();
         let block = |k: usize| sequence.block_starts.partition_point(|&start| start as usize <= k);
         let stored = |i: usize, j: usize| a.pattern.find(sequence.row_order[i] as usize, sequence.order[j] as usize);
         let mut b: Vec<Vec<bool>> = (0..n).map(|i| (0..n).map(|j| stored(i, j).is_some()).collect()).collect();
@@ -47,20 +48,20 @@ fn structure_is_that_of_dense_elimination() {
 fn a_long_chain_is_all_blocks() {
     let n = 100_000;
     let a = assembled(n, (0..n).map(|k| (k, k, 2.0)).chain((1..n).map(|k| (k - 1, k, 1.0))));
-    assert_eq!(choose_sequence(&a.pattern, &a.values, 0.1).unwrap().block_starts.len(), n + 1);
+    assert_eq!(choose_sequence(&a.pattern, &a.values, 0.1, UNWATCHED).unwrap().block_starts.len(), n + 1);
 }
 
 #[test]
 fn an_arrow_has_no_fill() {
     let n = 100_000;
     let a = assembled(n, (1..n).flat_map(|k| [(k, k, 2.0), (0, k, 1.0), (k, 0, -1.0), (0, 0, 1.0)]));
-    let sequence = choose_sequence(&a.pattern, &a.values, 0.1).unwrap();
+    let sequence = choose_sequence(&a.pattern, &a.values, 0.1, UNWATCHED).unwrap();
     assert_eq!((sequence.lower.entries(), sequence.upper.entries()), (n - 1, n - 1));
 }
 
 #[test]
 fn singular_matrices_are_refused() {
-    let choose = |a: Assembled<f64>| choose_sequence(&a.pattern, &a.values, 0.1);
+    let choose = |a: Assembled<f64>| choose_sequence(&a.pattern, &a.values, 0.1, UNWATCHED);
     let dependent = [(0, 0, 3.0), (1, 1, 1.0), (1, 2, 2.0), (2, 1, 2.0), (2, 2, 4.0)];
     assert!(matches!(choose(assembled(3, dependent)), Err(Error::Singular { unknown: 1 | 2 })));
     let no_column = [(0, 0, 1.0), (1, 0, 1.0)];

@@ -8,8 +8,10 @@ use faer::{MatMut, MatRef};
 
 use super::front::Frontal;
 use crate::Result;
-use crate::cpu::{Kind, dense::subtract_product, level::join_if};
+use crate::cpu::dense::{subtract_product, subtract_watched};
+use crate::cpu::{Kind, level::join_if};
 use crate::matrix::{Element, filled};
+use crate::progress::Watch;
 
 /// No entry of L exceeds the inverse of this. On a 3D saddle point the customary 0.1 left a backward error
 /// of 7e-13, and this 4e-16 for 7% more fill.
@@ -31,7 +33,7 @@ const PARALLEL: usize = 1 << 21;
 
 impl<T: Element> Frontal<T> {
     /// Eliminates until no fully summed column holds a pivot, and leaves the Schur complement in the rest.
-    pub fn eliminate(&mut self) -> Result<()> {
+    pub fn eliminate(&mut self, watch: &Watch) -> Result<()> {
         let (size, summed) = (self.size, self.summed);
         let threshold = if summed == size { ROOT_THRESHOLD } else { THRESHOLD };
         let mut scratch = filled(T::default(), 2 * size)?;
@@ -39,6 +41,7 @@ impl<T: Element> Frontal<T> {
         // Candidates take turns, so one that fails is tried again only after all the others have had their chance.
         let (mut candidate, mut failures) = (0, 0);
         while failures < summed - self.done() {
+            watch.poll()?;
             if !(self.done()..summed).contains(&candidate) {
                 candidate = self.done();
             }
@@ -48,18 +51,19 @@ impl<T: Element> Frontal<T> {
             };
             (candidate, failures) = (candidate + 1, if found { 0 } else { failures + 1 });
             if self.done() - self.applied >= PANEL {
-                self.apply_pending();
+                self.apply_pending(watch);
             }
         }
-        self.apply_pending();
+        self.apply_pending(watch);
+        watch.check()?;
         if self.kind == Kind::Lu || summed == size {
             self.drop_empty_pairs();
         }
         // No test reads the block of the update rows, so it waits for one product of full rank.
         let (kind, done) = (self.kind, self.done());
         let (_, u, l, block) = self.matrix().split_at_mut(summed, summed);
-        subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done));
-        Ok(())
+        subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done), watch);
+        Ok(watch.check()?)
     }
 
     /// Gives the pending update to `column`, a copy of column `col`, in the rows that are not eliminated.
@@ -86,27 +90,27 @@ impl<T: Element> Frontal<T> {
     }
 
     /// Gives the pending update to the fully summed rows and columns.
-    fn apply_pending(&mut self) {
+    fn apply_pending(&mut self, watch: &Watch) {
         let (kind, done, applied, left) = (self.kind, self.done(), self.applied, self.summed - self.done());
         self.applied = done;
         let (_, u, l, rest) = self.matrix().split_at_mut(done, done);
         let (l, u) = (l.rb().split_at_col(applied).1, u.rb().split_at_row(applied).1);
         let ((columns, beyond), (u_columns, u_beyond)) = (rest.split_at_col_mut(left), u.split_at_col(left));
-        subtract(kind, columns, l, u_columns);
+        subtract(kind, columns, l, u_columns, watch);
         if kind == Kind::Lu {
-            subtract(kind, beyond.subrows_mut(0, left), l.subrows(0, left), u_beyond);
+            subtract(kind, beyond.subrows_mut(0, left), l.subrows(0, left), u_beyond, watch);
         }
     }
 }
 
 /// C −= L U. The symmetric kinds need it only on and below the diagonal, and may leave anything above.
-fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRef<'_, T>) {
+fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRef<'_, T>, watch: &Watch) {
     let (m, n) = c.shape();
     if n == 0 || m == 0 || l.ncols() == 0 {
         return;
     }
     if kind == Kind::Lu || n <= SQUARE {
-        return subtract_product(c, l, u);
+        return subtract_watched(c, l, u, watch);
     }
     let half = (n / 2).next_multiple_of(SQUARE / 2);
     let (corner, _, below, right) = c.split_at_mut(half, half);
@@ -114,9 +118,9 @@ fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRe
     join_if(
         m * n * l.ncols() > PARALLEL,
         || {
-            subtract(kind, corner, l_top, u_left);
-            subtract_product(below, l_bottom, u_left);
+            subtract(kind, corner, l_top, u_left, watch);
+            subtract_watched(below, l_bottom, u_left, watch);
         },
-        || subtract(kind, right, l_bottom, u_right),
+        || subtract(kind, right, l_bottom, u_right, watch),
     );
 }

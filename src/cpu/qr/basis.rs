@@ -89,9 +89,9 @@ fn deflate<T: Element>(
             let spare = T::from_complex(if plan.slots[at] == NONE { SPARE } else { 0.0 }.into());
             *value = if basis[col as usize] { entries[at] } else { spare };
         }
-        factors.factorize(&values);
+        factors.factorize(&values)?;
         factors.raise_diagonal(T::EPSILON);
-        let smallest = smallest_singular_value(threshold, |step| Ok(factors.invert(step, &mut v, &mut work)))?;
+        let smallest = smallest_singular_value(threshold, |step| factors.invert(step, &mut v, &mut work))?;
         let largest = (0..v.len())
             .filter(|&col| basis[col])
             .max_by(|&a, &b| v[a].modulus().abs().total_cmp(&v[b].modulus().abs()));
@@ -140,7 +140,7 @@ fn keep_well_conditioned<T: Element>(
         y[col] = [T::default(); PROBES];
         column[j..].fill(T::default());
         column[column.len() - 1] = T::from_complex(1.0.into());
-    });
+    })?;
     Ok((basis, doubtful))
 }
 
@@ -173,6 +173,7 @@ fn independent<T: Element>(
             vectors[row as usize] = entries[entry as usize];
         }
         factors.solve(&mut vectors, [true, false], &mut work);
+        factors.watch.poll()?;
         vectors[rows + col] = T::from_complex((-1.0).into());
         candidates.extend(Some(Candidate { col, uncancelled: norm(&vectors[rows..]), vectors }).filter(counts));
     }
@@ -180,6 +181,7 @@ fn independent<T: Element>(
     let square = |candidate: &Candidate<T>| dot(&candidate.vectors[..rows], &candidate.vectors).real_part();
     let mut chosen = Vec::new();
     while let Some((at, most)) = candidates.iter().map(square).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) {
+        factors.watch.poll()?;
         let pivot = candidates.swap_remove(at);
         candidates.retain_mut(|other| {
             let along: T = narrow(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));

@@ -14,6 +14,7 @@ use crate::cpu::residual::larger;
 use crate::cpu::{Pass, random};
 use crate::device::Shape;
 use crate::matrix::{Element, Number, filled};
+use crate::progress::Watch;
 use crate::symbolic::qr::QrPlan;
 
 /// What one right-hand side needs.
@@ -38,8 +39,8 @@ pub struct Engine<T> {
 }
 
 impl<T: Element> Engine<T> {
-    pub fn new(plan: &Arc<QrPlan>, values: Vec<T>) -> Result<Self> {
-        let (scaled, factors) = (Scaled::new(plan)?, Factors::new(plan)?);
+    pub fn new(plan: &Arc<QrPlan>, values: Vec<T>, watch: &Watch) -> Result<Self> {
+        let (scaled, factors) = (Scaled::new(plan)?, Factors::new(plan, watch)?);
         let mut engine = Self { values, basis: None, scaled, factors, lanes: Vec::new() };
         engine.reserve(1).map(|()| engine)
     }
@@ -54,15 +55,15 @@ impl<T: Element> Engine<T> {
         Ok(())
     }
 
-    pub fn factorize(&mut self, equilibration: Equilibration) -> Inspection {
+    pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
         let inspection = self.scaled.update(&self.factors.plan, &self.values, self.basis.as_deref(), equilibration);
         if inspection.not_finite.is_none() {
-            self.factors.factorize(&self.scaled.values);
+            self.factors.factorize(&self.scaled.values)?;
         }
-        inspection
+        Ok(inspection)
     }
 
-    pub fn invert(&mut self, inversion: Inversion) -> f64 {
+    pub fn invert(&mut self, inversion: Inversion) -> Result<f64> {
         let Lane { step, work, .. } = &mut self.lanes[0];
         self.factors.invert(inversion, &mut step[self.factors.plan.rows()..], work)
     }
@@ -119,6 +120,7 @@ impl<T: Element> Engine<T> {
                 check::measure(plan, scaled, problem, check::Vectors { given, solution, residual: step, terms }, fit);
             }
         });
+        factors.watch.check()?;
         for (col, lane) in self.lanes[..x_shape.cols].iter().enumerate() {
             let x = &mut x[x_shape.column(col)];
             output.clone().for_each(|at| x[index(at)] = mirrored(deliver(at, lane.solution[at])));
@@ -137,7 +139,7 @@ impl<T: Element> Engine<T> {
 
 impl<T: Element> Factors<T> {
     /// Takes a step of inverse iteration, and gives ‖v‖.
-    pub(super) fn invert(&self, inversion: Inversion, v: &mut [T], work: &mut [T]) -> f64 {
+    pub(super) fn invert(&self, inversion: Inversion, v: &mut [T], work: &mut [T]) -> Result<f64> {
         for (k, v) in (0..).zip(&mut *v) {
             *v = if inversion.restart {
                 T::from_complex(random(k).into())
@@ -150,6 +152,6 @@ impl<T: Element> Factors<T> {
         } else {
             self.backward(v, work);
         }
-        norm(v)
+        Ok(self.watch.check().map(|()| norm(v))?)
     }
 }

@@ -6,10 +6,14 @@ use super::front;
 use crate::Result;
 use crate::cpu::level::join_if;
 use crate::matrix::{Element, filled, zeroed};
+use crate::progress::{Phase, Watch};
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// Fronts are split between threads while they have more elements than this in all.
 const GRAIN: usize = 1 << 14;
+
+/// The elements that are cleared between two turns of the callback: a few milliseconds.
+const CLEARED: usize = 1 << 20;
 
 /// Q and R, in the places that the plan gives.
 pub struct Factors<T> {
@@ -17,31 +21,43 @@ pub struct Factors<T> {
     pub(super) arena: Vec<T>,
     /// One for each column of each front.
     pub(super) taus: Vec<f64>,
+    pub(super) watch: Watch,
 }
 
 impl<T: Element> Factors<T> {
-    pub fn new(plan: &Arc<QrPlan>) -> Result<Self> {
-        Ok(Self { plan: plan.clone(), arena: zeroed(plan.arena)?, taus: filled(0.0, plan.columns.len())? })
+    pub fn new(plan: &Arc<QrPlan>, watch: &Watch) -> Result<Self> {
+        Ok(Self {
+            plan: plan.clone(),
+            watch: watch.clone(),
+            arena: zeroed(plan.arena)?,
+            taus: filled(0.0, plan.columns.len())?,
+        })
     }
 
     /// Factorizes these values of the plan's matrix.
-    pub fn factorize(&mut self, values: &[T]) {
-        self.scatter(values);
+    pub fn factorize(&mut self, values: &[T]) -> Result<()> {
+        self.scatter(values)?;
         for level in &self.plan.levels {
             let fronts = &self.plan.fronts[level.clone()];
             let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
-            factorize_all(&self.plan, fronts, done, arena, &mut self.taus[fronts[0].cols_at as usize..]);
+            factorize_all((&self.plan, &self.watch), fronts, done, arena, &mut self.taus[fronts[0].cols_at as usize..]);
         }
+        Ok(self.watch.finish(Phase::Factorizing)?)
     }
 
     /// Likewise one front after another, with `inspect` as [`front::factorize`] takes it.
-    pub(super) fn factorize_inspecting(&mut self, values: &[T], mut inspect: impl FnMut(&QrFront, usize, &mut [T])) {
-        self.scatter(values);
+    pub(super) fn factorize_inspecting(
+        &mut self,
+        values: &[T],
+        mut inspect: impl FnMut(&QrFront, usize, &mut [T]),
+    ) -> Result<()> {
+        self.scatter(values)?;
         for front in &self.plan.fronts {
             let (done, arena) = self.arena.split_at_mut(front.offset as usize);
             let taus = &mut self.taus[front.col_list()];
-            factorize_one(&self.plan, front, done, arena, taus, |j, column| inspect(front, j, column));
+            factorize_one((&self.plan, &self.watch), front, done, arena, taus, |j, column| inspect(front, j, column));
         }
+        Ok(self.watch.finish(Phase::Factorizing)?)
     }
 
     /// Replaces the entries of R's diagonal that are under `least` by it, so that R can be solved with.
@@ -53,9 +69,12 @@ impl<T: Element> Factors<T> {
         }
     }
 
-    fn scatter(&mut self, values: &[T]) {
-        self.arena.fill(T::default());
+    /// Begins a factorization.
+    fn scatter(&mut self, values: &[T]) -> Result<()> {
+        self.watch.start(Phase::Factorizing, self.plan.flops)?;
+        self.arena.chunks_mut(CLEARED).try_for_each(|part| self.watch.poll().map(|()| part.fill(T::default())))?;
         self.plan.targets.iter().zip(values).for_each(|(&target, &value)| self.arena[target as usize] = value);
+        Ok(())
     }
 
     pub fn bytes(&self) -> u64 {
@@ -64,7 +83,13 @@ impl<T: Element> Factors<T> {
 }
 
 /// `arena` and `taus` start where the first front's do, and `done` holds the levels below.
-fn factorize_all<T: Element>(plan: &QrPlan, fronts: &[QrFront], done: &[T], arena: &mut [T], taus: &mut [f64]) {
+fn factorize_all<T: Element>(
+    plan: (&QrPlan, &Watch),
+    fronts: &[QrFront],
+    done: &[T],
+    arena: &mut [T],
+    taus: &mut [f64],
+) {
     if let [front] = fronts {
         return factorize_one(plan, front, done, arena, taus, |_, _| {});
     }
@@ -79,13 +104,16 @@ fn factorize_all<T: Element>(plan: &QrPlan, fronts: &[QrFront], done: &[T], aren
 }
 
 fn factorize_one<T: Element>(
-    plan: &QrPlan,
+    (plan, watch): (&QrPlan, &Watch),
     front: &QrFront,
     done: &[T],
     arena: &mut [T],
     taus: &mut [f64],
     inspect: impl FnMut(usize, &mut [T]),
 ) {
+    if watch.check().is_err() {
+        return;
+    }
     let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
     for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
         let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
@@ -95,5 +123,5 @@ fn factorize_one<T: Element>(
             (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
         }
     }
-    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, inspect);
+    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, watch, inspect);
 }

@@ -8,6 +8,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::matrix::{Element, Index, Number};
+use crate::progress::Watch;
 
 /// The columns of a panel. It mirrors `kernels/qr_front.cuh`.
 pub const PANEL: usize = 32;
@@ -69,12 +70,17 @@ pub fn factorize<T: Element>(
     rows: usize,
     stairs: &[Index],
     taus: &mut [f64],
+    watch: &Watch,
     mut inspect: impl FnMut(usize, &mut [T]),
 ) {
     let (cols, reflectors) = (stairs.len(), rows.min(stairs.len()));
     for first in (0..reflectors).step_by(PANEL) {
         let end = reflectors.min(first + PANEL);
         let bottom = (stairs[end - 1] as usize).max(end);
+        let middle = first.midpoint(end);
+        if watch.advance(4 * (end - first) * (bottom - middle) * (cols - middle)).is_err() {
+            return;
+        }
         let blocked = cols - first > UNBLOCKED && bottom - first > UNBLOCKED && end < cols;
         for j in first..end {
             let (done, later) = front[..rows * if blocked { end } else { cols }].split_at_mut((j + 1) * rows);

@@ -8,6 +8,7 @@ use super::engine::Engine;
 use super::sweeps::divide;
 use crate::Result;
 use crate::matrix::{Element, Index, filled};
+use crate::progress::Watch;
 
 /// Dense rows, one after another, each with a label.
 #[derive(Default)]
@@ -40,9 +41,10 @@ impl<T: Element> Rows<T> {
     }
 
     /// Eliminates the first `cols` columns. It moves the pivots' rows to the top, and returns their number.
-    fn eliminate(&mut self, cols: usize) -> usize {
+    fn eliminate(&mut self, cols: usize, watch: &Watch) -> Result<usize> {
         let (mut done, width) = (0, self.width);
         for j in 0..cols {
+            watch.poll()?;
             let sizes = (done..self.labels.len()).rev().map(|i| (i, self.row(i)[j].modulus()));
             let Some((best, _)) = sizes.filter(|&(_, size)| size > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 continue;
@@ -56,7 +58,7 @@ impl<T: Element> Rows<T> {
             }
             done += 1;
         }
-        done
+        Ok(done)
     }
 }
 
@@ -89,12 +91,12 @@ pub fn choose_rows<T: Element>(engine: &Engine<T>, values: &[T]) -> Result<Vec<b
             }
         }
 
-        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize));
+        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize, &engine.factors.watch)?);
         rows.labels[..pivots].iter().for_each(|&row| chosen[row as usize] = true);
         let mut rest: Vec<Index> = (pivots as Index..rows.labels.len() as Index).collect();
         if rest.len() > rows.width - first {
             let mut trial = rows.select(&rest, first, rest.clone())?;
-            let winners = trial.eliminate(trial.width);
+            let winners = trial.eliminate(trial.width, &engine.factors.watch)?;
             rest = trial.labels[..winners].to_vec();
         }
         passed.push(rows.select(&rest, first, rest.iter().map(|&i| rows.labels[i as usize]).collect())?);

@@ -1,9 +1,12 @@
-//! Products with Q and solves with R, in place on one vector.
+//! Products with Q and solves with R, in place on one vector. They leave garbage if the factors' watch stops them.
 
 use super::factors::Factors;
 use super::front::{dot, narrow, reflect};
 use crate::matrix::Element;
 use crate::symbolic::qr::QrFront;
+
+/// A sweep over a front of fewer elements takes little longer than a look at the clock.
+const WORTH_POLLING: usize = 4096;
 
 impl<T: Element> Factors<T> {
     /// The work space that a solve needs.
@@ -15,7 +18,7 @@ impl<T: Element> Factors<T> {
     pub fn solve(&self, v: &mut [T], parts: [bool; 2], work: &mut [T]) {
         let (rows, cols) = v.split_at_mut(self.plan.rows());
         if parts[0] {
-            self.plan.fronts.iter().for_each(|front| self.reflect(front, 0..front.reflectors(), rows, work));
+            self.fronts().for_each(|front| self.reflect(front, 0..front.reflectors(), rows, work));
         }
         if parts[1] {
             self.forward(cols, work);
@@ -25,7 +28,12 @@ impl<T: Element> Factors<T> {
             *h = std::mem::replace(&mut rows[row as usize], *h) - *h;
         }
         self.backward(cols, work);
-        self.plan.fronts.iter().rev().for_each(|front| self.reflect(front, (0..front.reflectors()).rev(), rows, work));
+        self.fronts().rev().for_each(|front| self.reflect(front, (0..front.reflectors()).rev(), rows, work));
+    }
+
+    /// The fronts, without the large ones once the work is stopped.
+    fn fronts(&self) -> impl DoubleEndedIterator<Item = &QrFront> {
+        self.plan.fronts.iter().filter(|front| front.elements().len() < WORTH_POLLING || self.watch.poll().is_ok())
     }
 
     fn column(&self, front: &QrFront, j: usize) -> &[T] {
@@ -45,7 +53,7 @@ impl<T: Element> Factors<T> {
 
     /// v = Rᴴ \ v.
     pub fn forward(&self, v: &mut [T], solved: &mut [T]) {
-        for front in self.plan.fronts.iter().filter(|front| front.pivots > 0) {
+        for front in self.fronts().filter(|front| front.pivots > 0) {
             for (j, &col) in self.plan.columns[front.col_list()].iter().enumerate() {
                 let (r, v) = (self.column(front, j), &mut v[col as usize]);
                 *v -= narrow::<T>(dot(&r[..j.min(front.pivots as usize)], solved));
@@ -59,7 +67,7 @@ impl<T: Element> Factors<T> {
 
     /// v = R \ v.
     pub fn backward(&self, v: &mut [T], known: &mut [T]) {
-        for front in self.plan.fronts.iter().rev().filter(|front| front.pivots > 0) {
+        for front in self.fronts().rev().filter(|front| front.pivots > 0) {
             let (pivots, columns) = (front.pivots as usize, &self.plan.columns[front.col_list()]);
             known[..pivots].fill(T::default());
             for (j, &col) in columns.iter().enumerate().rev() {

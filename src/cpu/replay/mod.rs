@@ -14,9 +14,10 @@ pub use steps::{Steps, Task};
 
 use super::residual::larger;
 use super::{Measures, Operation, System};
-use crate::Result;
 use crate::device::Shape;
-use crate::matrix::{Assembled, Element, Index, filled};
+use crate::matrix::{Assembled, Element, Index, zeroed};
+use crate::progress::Watch;
+use crate::{Error, Result};
 
 /// The worst of an instance's right-hand sides. NaN stays.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
@@ -48,16 +49,19 @@ pub struct Replay<T> {
     /// The instance on each tape.
     members: Vec<Index>,
     verdicts: Vec<Verdict>,
+    /// It counts each factorization and each right-hand side.
+    watch: Watch,
 }
 
 impl<T: Element> Replay<T> {
-    pub fn new(program: &Arc<Program>, matrix: &Arc<Assembled<T>>) -> Self {
+    pub fn new(program: &Arc<Program>, matrix: &Arc<Assembled<T>>, watch: &Watch) -> Self {
         Self {
             program: program.clone(),
             matrix: matrix.clone(),
             tapes: Vec::new(),
             members: Vec::new(),
             verdicts: Vec::new(),
+            watch: watch.clone(),
         }
     }
 
@@ -82,14 +86,14 @@ impl<T: Element> Replay<T> {
         self.members.extend(members);
         if self.tapes.len() < self.members.len() * program.rows {
             self.tapes = Vec::new();
-            self.tapes = filled(T::default(), self.members.len() * program.rows)?;
+            self.tapes = zeroed(self.members.len() * program.rows)?;
         }
-        self.tapes.par_chunks_mut(program.rows).zip(&self.members).for_each(|(tape, &k)| {
+        self.tapes.par_chunks_mut(program.rows).zip(&self.members).try_for_each(|(tape, &k)| {
             fill(k as usize, &mut tape[..slots]);
             tape[slots] = T::from_complex((-1.0).into());
             program.factorize.run(tape);
-        });
-        Ok(())
+            Ok(self.watch.advance(1)?)
+        })
     }
 
     /// The values on a tape, slot by slot.
@@ -111,7 +115,8 @@ impl<T: Element> Replay<T> {
             let column = |k: Index| k as usize * limits.each as usize + r;
             let instances = self.tapes.par_chunks_mut(program.rows).zip(&self.members).zip(&mut self.verdicts);
             instances.try_for_each(|((tape, &k), verdict)| {
-                solve_column(program, matrix, tape, &b[b_shape.column(column(k))], limits, verdict)
+                solve_column(program, matrix, tape, &b[b_shape.column(column(k))], limits, verdict)?;
+                Ok::<_, Error>(self.watch.advance(1)?)
             })?;
             for (tape, &k) in self.tapes.chunks(program.rows).zip(&self.members) {
                 x[x_shape.column(column(k))].copy_from_slice(&tape[matrix.values.len() + 1..][..x_shape.rows]);

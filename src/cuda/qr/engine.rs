@@ -15,6 +15,7 @@ use crate::cuda::residual::ColumnsArgument;
 use crate::cuda::values::ValueGather;
 use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Landing, Place, Staging};
 use crate::matrix::{Assembled, Element};
+use crate::progress::Watch;
 use crate::symbolic::qr::QrPlan;
 
 /// A solve with cuSOLVER's factors meets one random direction, which may be this many times short of a typical one.
@@ -49,11 +50,12 @@ impl<T: Element> Engine<T> {
         host: &Assembled<T>,
         values: &[T],
         tuning: Option<Tuning>,
+        watch: &Watch,
     ) -> Result<Self> {
         let matrix = Matrix::new(gpu, plan)?;
         let (factors, work, random_len) = match tuning {
             Some(tuning) => {
-                let fronts = Box::new(Fronts::new(gpu, plan, &tuning)?);
+                let fronts = Box::new(Fronts::new(gpu, plan, &tuning, watch)?);
                 let work = fronts.work_len();
                 (Factors::Fronts(fronts), work, plan.cols())
             }

@@ -8,9 +8,11 @@ use super::vectors::VectorsArgument;
 use crate::Result;
 use crate::cpu::qr::PANEL;
 use crate::cuda::Tuning;
+use crate::cuda::parts::Parts;
 use crate::cuda::programs::qr_program;
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer};
 use crate::matrix::{Element, Index};
+use crate::progress::Watch;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// Mirrors `Plan` in `kernels/qr_front.cuh`.
@@ -39,14 +41,14 @@ type Key<T> = (Sweep, usize, VectorsArgument<T>);
 pub struct Fronts<T> {
     /// Recorded on first use.
     sweeps: Vec<(Key<T>, Graph)>,
-    factorization: Graph,
+    factorization: Parts,
     launcher: Launcher<T>,
     schedule: Schedule,
     targets: DeviceBuffer<u64>,
 }
 
 impl<T: Element> Fronts<T> {
-    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan, tuning: &Tuning) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan, tuning: &Tuning, watch: &Watch) -> Result<Self> {
         let arena = DeviceBuffer::new(gpu, plan.arena)?;
         let (schedule, tasks, stages) = Schedule::new(plan, tuning);
         let program = gpu.program(&qr_program(T::PRECISION))?;
@@ -71,7 +73,14 @@ impl<T: Element> Fronts<T> {
             taus: DeviceBuffer::new(gpu, plan.columns.len())?,
             triangles: DeviceBuffer::new(gpu, schedule.triangles * PANEL * PANEL)?,
         };
-        let factorization = launcher.record(&stages, 1, VectorsArgument::NONE)?;
+        let flops = |level: usize| {
+            let fronts = plan.fronts[plan.levels[level].clone()].iter();
+            fronts.map(|front| 2.0 * front.elements().len() as f64 * front.reflectors() as f64).sum()
+        };
+        // SAFETY: the steps are of this plan, and nothing runs until the parts are launched.
+        let factorization = Parts::record(gpu, &stages, flops, (tuning, watch), |step, _, branch| unsafe {
+            launcher.launch(branch, step, 1, VectorsArgument::NONE)
+        })?;
         let targets = DeviceBuffer::from_slice(gpu, &plan.targets)?;
         Ok(Self { sweeps: Vec::new(), factorization, launcher, schedule, targets })
     }

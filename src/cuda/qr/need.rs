@@ -4,7 +4,7 @@ use super::schedule::Schedule;
 use crate::cpu::MOST_COLUMNS;
 use crate::cpu::qr::PANEL;
 use crate::cuda::Tuning;
-use crate::cuda::need::{Need, SMALL_BUFFERS, gather};
+use crate::cuda::need::{Need, SMALL_BUFFERS, WORTH_SCHEDULING, gather};
 use crate::cuda::residual::MOST_PER_LANE;
 use crate::matrix::{Assembled, Element, Index, bytes, held};
 use crate::symbolic::qr::{QrFront, QrPlan};
@@ -15,10 +15,11 @@ pub fn need<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, column
     let long = 2 * slots / MOST_PER_LANE;
     let matrix = bytes::<Index>(lines + 2 + 4 * slots + long) + bytes::<T>(slots) + bytes::<f64>(2 * lines);
 
-    let (schedule, tasks, _) = Schedule::new(plan, tuning);
+    let schedule = (bytes::<T>(plan.arena) <= WORTH_SCHEDULING).then(|| Schedule::new(plan, tuning));
+    let (triangles, tasks) = schedule.map(|(schedule, tasks, _)| (schedule.triangles, tasks)).unwrap_or_default();
     let lists = plan.front_lists().map(Vec::len).iter().sum::<usize>() + plan.pivot_rows.len();
     let maps = bytes::<Index>(lists) + bytes::<u64>(slots) + bytes::<QrFront>(plan.fronts.len());
-    let factors = bytes::<T>(plan.arena) + bytes::<T>(plan.columns.len() + schedule.triangles * PANEL * PANEL);
+    let factors = bytes::<T>(plan.arena) + bytes::<T>(plan.columns.len() + triangles * PANEL * PANEL);
 
     // A norm has a part for each block of 256 threads, and a thread for every few entries.
     let reals = plan.rows() + long + (plan.rows() + slots / 4) / 256 + 1;

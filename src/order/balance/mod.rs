@@ -20,6 +20,7 @@ use rayon::prelude::*;
 
 use super::rows_in_parallel;
 use crate::matrix::{Index, NONE, Pattern};
+use crate::progress::{Phase, Watch};
 use crate::{Error, Result};
 use assignment::Assignment;
 use equilibration::Exponents;
@@ -64,24 +65,33 @@ pub struct Balanced {
 ///
 /// If `symmetric`, the magnitudes must be so, with absent entries as zeros. Rows and columns are then scaled alike, and
 /// the pivots are never `Matched`.
-pub fn balance(pattern: &Pattern, magnitudes: &[f64], symmetric: bool, force_matching: bool) -> Result<Balanced> {
+pub fn balance(
+    pattern: &Pattern,
+    magnitudes: &[f64],
+    symmetric: bool,
+    force_matching: bool,
+    watch: &Watch,
+) -> Result<Balanced> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
     Error::check_length("the number of values", pattern.entries(), magnitudes.len())?;
+    watch.start(Phase::Matching, pattern.rows as f64)?;
     let matrix = Logarithms::new(pattern, magnitudes)?;
     let mut exponents = Exponents::zero(pattern.rows)?;
     exponents.equilibrate(&matrix, symmetric);
+    watch.poll()?;
 
     let good = |k| exponents.scaled(&matrix, k, k).is_some_and(|entry| entry >= -GOOD_DIAGONAL);
     let matched = force_matching || !rows_in_parallel(pattern).all(good);
     let (mut pivots, mut defect) = (Pivots::Diagonal, None);
     if matched {
         let assignment;
-        (assignment, defect) = match_entries(&matrix, &exponents)?;
+        (assignment, defect) = match_entries(&matrix, &exponents, watch)?;
         // Without a perfect matching the duals mean nothing, and the equilibration stays.
         if defect.is_none() {
             exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric)?;
+            watch.poll()?;
             exponents.equilibrate(&matrix, symmetric);
         }
         let row_of_col = assignment.into_permutation();
@@ -94,17 +104,22 @@ pub fn balance(pattern: &Pattern, magnitudes: &[f64], symmetric: bool, force_mat
             pivots = Pivots::Matched(row_of_col);
         }
     }
+    watch.finish(Phase::Matching)?;
     Ok(Balanced { pivots, scaling: Scaling::new(&matrix, &exponents, symmetric)?, matched, defect })
 }
 
 /// The best matching of the nonzeros or, if that is not perfect, of all stored entries.
-fn match_entries<'a>(matrix: &Logarithms<'a>, exponents: &Exponents) -> Result<(Assignment<'a>, Option<Defect>)> {
-    let mut assignment = Assignment::solve(matrix, exponents, false)?;
+fn match_entries<'a>(
+    matrix: &Logarithms<'a>,
+    exponents: &Exponents,
+    watch: &Watch,
+) -> Result<(Assignment<'a>, Option<Defect>)> {
+    let mut assignment = Assignment::solve(matrix, exponents, false, watch)?;
     let Some(unknown) = assignment.unmatched_column() else {
         return Ok((assignment, None));
     };
     if matrix.has_zeros() {
-        assignment = Assignment::solve(matrix, exponents, true)?;
+        assignment = Assignment::solve(matrix, exponents, true, watch)?;
     }
     let left_out = assignment.unmatched_column();
     Ok((assignment, Some(Defect { unknown: left_out.unwrap_or(unknown), structural: left_out.is_some() })))

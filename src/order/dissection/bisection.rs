@@ -6,6 +6,7 @@ use super::coarsening::{Coarse, coarsen};
 use super::separator::{SEPARATOR, Separator};
 use super::{PARALLEL_ENTRIES, join, level_sets, piece::Piece, refinement::Refiner, weighted::Weighted};
 use crate::matrix::Index;
+use crate::progress::Watch;
 
 /// A piece with more than one in this many of all vertices gets a thorough search. Those decide most of the flops.
 const THOROUGH_SHARE: usize = 24;
@@ -47,23 +48,23 @@ impl Search {
         Self { thorough: vertices / THOROUGH_SHARE, depth: 0, ratio: 1.0, cost: 0.0 }
     }
 
-    /// A separator that is not empty, and the search for the pieces that it leaves.
-    pub fn bisect(mut self, piece: &Piece) -> (Separator, Self) {
+    /// A separator that is not empty, and the search for the pieces that it leaves, unless it is stopped.
+    pub fn bisect(mut self, piece: &Piece, watch: &Watch) -> Option<(Separator, Self)> {
         self.depth += 1;
-        let found = if self.depth <= MAX_DEPTH { self.find(piece) } else { None };
+        let found = if self.depth <= MAX_DEPTH { self.find(piece, watch) } else { None };
         self.cost = found.as_ref().map_or(0.0, Separator::cost);
-        (found.unwrap_or_else(|| busier_half(&piece.graph)), self)
+        watch.check().ok().map(|()| (found.unwrap_or_else(|| busier_half(&piece.graph)), self))
     }
 
-    fn find(&mut self, piece: &Piece) -> Option<Separator> {
+    fn find(&mut self, piece: &Piece, watch: &Watch) -> Option<Separator> {
         let graph = &piece.graph;
         let two_sided = |separator: Separator| separator.cost().is_finite().then_some(separator);
         if graph.vertices() <= self.thorough {
             let by_levels = self.ratio < 1.0 || graph.vertices() < SMALL_PIECE;
             let level = by_levels.then(|| level_sets::separator(piece)).and_then(two_sided);
-            return level.or_else(|| two_sided(multilevel(graph, SEEDS)));
+            return level.or_else(|| two_sided(multilevel(graph, SEEDS, watch)?));
         }
-        let coarsened = || multilevel(graph, THOROUGH_SEEDS);
+        let coarsened = || multilevel(graph, THOROUGH_SEEDS, watch);
         let (coarsened, level) = if self.ratio < CLEAR_LEAD && graph.adjacent.len() >= PARALLEL_ENTRIES {
             let level = level_sets::separator(piece);
             if level.cost() <= EXPECTED_GROWTH * self.cost {
@@ -73,6 +74,7 @@ impl Search {
         } else {
             join(graph.adjacent.len(), coarsened, || level_sets::separator(piece))
         };
+        let coarsened = coarsened?;
         if (level.cost() + coarsened.cost()).is_finite() {
             self.ratio = (self.ratio * level.cost() / coarsened.cost()).sqrt();
         }
@@ -82,10 +84,11 @@ impl Search {
 
 /// Coarsens the graph, grows regions from several seeds, and refines their separators on the way back. Each finer graph
 /// gets the better half of them.
-fn multilevel(graph: &Weighted, seeds: usize) -> Separator {
+fn multilevel(graph: &Weighted, seeds: usize, watch: &Watch) -> Option<Separator> {
     let limit = (graph.total / COARSEST as Index * 2).max(2);
     let mut levels: Vec<Coarse> = Vec::new();
     let coarsest = loop {
+        watch.poll().ok()?;
         let finer = levels.last().map_or(graph, |level| &level.graph);
         let coarse = (finer.vertices() > COARSEST).then(|| coarsen(finer, limit));
         // A step that merges little would not end in linear time.
@@ -98,11 +101,12 @@ fn multilevel(graph: &Weighted, seeds: usize) -> Separator {
     let seed = |k: usize| (k * (coarsest.vertices() - 1) / (seeds - 1)) as Index;
     let mut candidates = refined(coarsest, seeds, |refiner, k| refiner.grow(seed(k)));
     while let Some(Coarse { clusters, .. }) = levels.pop() {
+        watch.poll().ok()?;
         let finer = levels.last().map_or(graph, |level| &level.graph);
         candidates.dedup_by_key(|candidate| candidate.weights);
         candidates = refined(finer, (candidates.len() / 2).max(1), |_, k| candidates[k].project(&clusters));
     }
-    candidates.swap_remove(0)
+    Some(candidates.swap_remove(0))
 }
 
 /// Refines `count` separators that `start` makes, and sorts them by cost.

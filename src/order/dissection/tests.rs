@@ -3,6 +3,7 @@ use super::*;
 use crate::model;
 use crate::order::reduced::hash;
 use crate::order::tests::{assert_permutation, graph};
+use crate::progress::UNWATCHED;
 
 fn random(seed: usize, limit: usize) -> usize {
     (hash(seed as Index) >> 33) as usize % limit
@@ -14,7 +15,7 @@ fn mesh(name: &str) -> Graph {
 }
 
 fn dissect(graph: &Graph) -> Vec<Index> {
-    Dissection::new(graph, &vec![1; graph.vertices()]).unwrap().order()
+    Dissection::new(graph, &vec![1; graph.vertices()]).unwrap().order(UNWATCHED).unwrap()
 }
 
 /// Graphs of `size` vertices that are nothing like meshes.
@@ -46,7 +47,7 @@ fn any_graph_with_any_weights_gets_a_permutation() {
             assert_permutation(&dissect(&graph), size);
             let weight = |v: usize| if v == size / 2 { 1 << 30 } else { 1 << random(v, 10) };
             let weights: Vec<Index> = (0..size).map(weight).collect();
-            assert_permutation(&Dissection::new(&graph, &weights).unwrap().order(), size);
+            assert_permutation(&Dissection::new(&graph, &weights).unwrap().order(UNWATCHED).unwrap(), size);
         }
     }
     assert!(dissect(&graph(0, [])).is_empty());
@@ -59,7 +60,7 @@ fn separators_separate_and_know_their_weights() {
         for piece in piece::components(&graph, &weights).iter().filter(|piece| piece.names.len() > leaf::MAX_VERTICES) {
             // The first search is thorough, and the second quick.
             for whole in [graph.vertices(), usize::MAX] {
-                let (mut separator, _) = Search::new(whole).bisect(piece);
+                let (mut separator, _) = Search::new(whole).bisect(piece, UNWATCHED).unwrap();
                 let (mut sums, mut members) = ([0; 3], Vec::new());
                 for (vertex, &side) in (0..).zip(&separator.sides) {
                     sums[side as usize] += piece.graph.weights[vertex as usize];
@@ -78,7 +79,7 @@ fn separators_separate_and_know_their_weights() {
 fn a_separator_avoids_heavy_vertices() {
     // In a square grid only one row is light, and not the middle one.
     let weights: Vec<Index> = (0..1600).map(|v| if v / 40 == 17 { 1 } else { 3 }).collect();
-    let order = Dissection::new(&mesh("poisson2d-40"), &weights).unwrap().order();
+    let order = Dissection::new(&mesh("poisson2d-40"), &weights).unwrap().order(UNWATCHED).unwrap();
     assert!(order[1560..].iter().all(|&vertex| vertex / 40 == 17));
 }
 

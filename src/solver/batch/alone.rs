@@ -1,10 +1,10 @@
 //! Solving one instance of a batch by itself, with the whole accuracy ladder.
 
 use super::Solved;
+use crate::Result;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::{Element, MatrixView};
 use crate::solver::{Options, Solver};
-use crate::{ErrorKind, Result};
 
 /// What every part of a batch is made from.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl<T: Element> Alone<T> {
         self.0.as_ref().map_or(0, |solver| solver.report().memory_bytes)
     }
 
-    /// The instance's own result, with NaN in x if that is an error. Only a failure of the device fails the call.
+    /// The instance's own result, with NaN in x if that is an error. Only the device or the callback fails the call.
     pub fn solve(
         &mut self,
         problem: &Problem<T>,
@@ -39,14 +39,15 @@ impl<T: Element> Alone<T> {
             empty => {
                 let (context, pattern) = (&problem.context, &problem.matrix.host().pattern);
                 let view = MatrixView::csr(pattern.rows, pattern.cols, &pattern.offsets, &pattern.indices, values);
-                empty.insert(Solver::with_options(context, &context.upload(view)?, problem.options.clone())?)
+                let options = Options { watch: problem.options.watch.nested(), ..problem.options.clone() };
+                empty.insert(Solver::with_options(context, &context.upload(view)?, options)?)
             }
         };
         let (rows, cols) = (b.shape.rows, b.shape.cols);
         let b = b.to_vec()?;
         match solver.refactor(values).and_then(|()| solver.solve(Columns::new(&b, rows, cols))) {
             Ok(solution) => x.write(&solution).map(|()| Ok(Solved::from_report(solver.report()))),
-            Err(error) if error.kind() == ErrorKind::Resource => Err(error),
+            Err(error) if error.is_passing() => Err(error),
             Err(error) => x.write(&vec![T::from_complex(f64::NAN.into()); rows * cols]).map(|()| Err(error)),
         }
     }

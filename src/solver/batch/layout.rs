@@ -122,6 +122,7 @@ impl<T: Element> Layout<T> {
                         b.part(k * each..(k + 1) * each),
                         x.part(k * each..(k + 1) * each),
                     )?;
+                    problem.options.watch.advance(each)?;
                 }
                 Ok(())
             }

@@ -55,7 +55,8 @@ impl<T: Element> BatchSolver<T> {
 
     /// A batch with these options. Asking for Cholesky, LDL or the frontal route solves every instance alone.
     /// An ordering or an analysis applies only to instances that are solved alone.
-    pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
+    pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
+        options.watch = options.watch.fresh();
         options.require_triangles(a, "a batch")?;
         // A solver does no work until it is used, and refuses the same matrices and options.
         Solver::with_options(context, a, options.clone())?;
@@ -72,7 +73,8 @@ impl<T: Element> BatchSolver<T> {
     /// Factorizes a set of values for each of the [`Columns`], in the order of the entries that were uploaded.
     ///
     /// An instance's own faults show when it is solved. If the factors do not all fit on the device, this only keeps a
-    /// copy of the values on the host, and each solve factorizes them chunk by chunk.
+    /// copy of the values on the host, and each solve factorizes them chunk by chunk. After an error or a cancellation,
+    /// every solve gives the same until this has succeeded.
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
         let (values, context) = (values.into(), self.problem.context.clone());
         Error::check_length("number of values of an instance", self.problem.matrix.host().given, values.shape.rows)?;

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use super::alone::Problem;
 use crate::cpu::choose_sequence;
 use crate::cpu::replay::{self, Limits, Program, Verdict};
-use crate::device::{Columns, ColumnsMut, Gpu, Place, SparseMatrix};
+use crate::device::{Columns, ColumnsMut, Gpu, Place};
 use crate::matrix::{Element, Index, Pattern};
+use crate::progress::Watch;
 use crate::solver::probe::random;
 use crate::solver::room::Demand;
 use crate::{Error, Result, cuda};
@@ -26,19 +28,19 @@ const WRITING_BYTES: [usize; 2] = [32, 160];
 
 /// The program whose pivots suit values near these, slot by slot, unless it would be too long. If the values are
 /// singular, their zeros count as small entries.
-pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option<Arc<Program>>> {
+pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], watch: &Watch) -> Result<Option<Arc<Program>>> {
     let arbitrary = |slot| T::from_complex((T::EPSILON.sqrt() * random(slot)).into());
     let near = |(slot, value): (u64, &T)| {
         if value.modulus().is_finite() { value.scaled(1.0 + JITTER * random(slot)) } else { arbitrary(slot) }
     };
     let mut values: Vec<T> = (0..).zip(values).map(near).collect();
-    let sequence = match choose_sequence(pattern, &values, THRESHOLD) {
+    let sequence = match choose_sequence(pattern, &values, THRESHOLD, watch) {
         Err(Error::Singular { .. }) => {
             (0..)
                 .zip(&mut values)
                 .filter(|(_, value)| **value == T::default())
                 .for_each(|(slot, value)| *value = arbitrary(slot));
-            choose_sequence(pattern, &values, THRESHOLD)
+            choose_sequence(pattern, &values, THRESHOLD, watch)
         }
         chosen => chosen,
     };
@@ -54,25 +56,33 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option
     (terms <= MOST_TERMS).then(write).transpose()
 }
 
-/// Views must be checked, and on the device that the instances are on.
-pub struct Shared<T>(Place<replay::Replay<T>, Box<cuda::Replay<T>>>);
+/// Views must be checked, and on the device that the instances are on. The watch counts each factorization and each
+/// right-hand side.
+pub struct Shared<T>(Place<replay::Replay<T>, Box<cuda::Replay<T>>>, Watch);
 
 fn misplaced() -> Error {
     Error::Invalid("a buffer is not on the batch's device".into())
 }
 
 impl<T: Element> Shared<T> {
-    pub fn new(gpu: Option<&Arc<Gpu>>, program: &Arc<Program>, a: &SparseMatrix<T>) -> Result<Self> {
-        Ok(Self(match gpu {
-            Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
-            None => Place::Host(replay::Replay::new(program, a.host())),
-        }))
+    pub fn new(gpu: Option<&Arc<Gpu>>, program: &Arc<Program>, problem: &Problem<T>) -> Result<Self> {
+        let (a, watch) = (&problem.matrix, &problem.options.watch);
+        Ok(Self(
+            match gpu {
+                Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
+                None => Place::Host(replay::Replay::new(program, a.host(), watch)),
+            },
+            watch.clone(),
+        ))
     }
 
     pub fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {
         match (&mut self.0, values.data) {
             (Place::Host(engine), Place::Host(data)) => engine.factorize(data, values.shape),
-            (Place::Device(engine), Place::Device(data)) => engine.factorize(data, values.shape),
+            (Place::Device(engine), Place::Device(data)) => {
+                engine.factorize(data, values.shape)?;
+                Ok(self.1.advance(values.shape.cols)?)
+            }
             _ => Err(misplaced()),
         }
     }
@@ -92,7 +102,9 @@ impl<T: Element> Shared<T> {
                 engine.solve((from, b.shape), (to, x.shape), limits)
             }
             (Place::Device(engine), Place::Device(from), Place::Device(to)) => {
-                engine.solve((from, b.shape), (to, x.shape), limits)
+                let verdicts = engine.solve((from, b.shape), (to, x.shape), limits)?;
+                self.1.advance(verdicts.len() * limits.each as usize)?;
+                Ok(verdicts)
             }
             _ => Err(misplaced()),
         }

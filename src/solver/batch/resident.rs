@@ -46,7 +46,7 @@ pub struct Lane<T> {
 impl<T: Element> Lane<T> {
     pub fn new(problem: &Problem<T>, gpu: Option<&Arc<Gpu>>, program: &Arc<Program>) -> Result<Self> {
         let batch = Resident {
-            first: Shared::new(gpu, program, &problem.matrix)?,
+            first: Shared::new(gpu, program, problem)?,
             others: Vec::new(),
             better: None,
             failed: Vec::new(),
@@ -109,9 +109,11 @@ impl<T: Element> Resident<T> {
                 // Each try starts from another instance, since the last one may be singular.
                 let values =
                     self.first.values(self.failed[(self.failed.len() / 2 + tries) % self.failed.len()] as usize)?;
-                let matrix = &self.problem.matrix;
-                let Some(program) = program_for(&matrix.host().pattern, &values)? else { break };
-                self.others.push(Shared::new(self.gpu.as_ref(), &program, matrix)?);
+                let Problem { matrix, options, .. } = &self.problem;
+                let Some(program) = program_for(&matrix.host().pattern, &values, &options.watch.nested())? else {
+                    break;
+                };
+                self.others.push(Shared::new(self.gpu.as_ref(), &program, &self.problem)?);
                 tries += 1;
             }
             let other = &mut self.others[next];

@@ -9,6 +9,7 @@ use crate::cpu::replay::Program;
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::{Element, filled};
 use crate::order::{Ordering, Pivots};
+use crate::progress::Phase;
 use crate::solver::{Method, Route, placement};
 use crate::{Error, Result, symbolic};
 
@@ -23,6 +24,7 @@ impl<T: Element> BatchSolver<T> {
             None => self.analyse(values.part(0..1)).map(|program| self.program.insert(program).clone())?,
         };
         let start = Instant::now();
+        self.problem.options.watch.start(Phase::Factorizing, count as f64)?;
         self.layout.take_if(|(_, made_for)| *made_for < count);
         let (layout, _) = match &mut self.layout {
             Some(layout) => layout,
@@ -36,7 +38,7 @@ impl<T: Element> BatchSolver<T> {
         layout.refactor(values).or_else(|error| self.leave_gpu(values, error))?;
         self.describe();
         self.report.factorize_time = start.elapsed();
-        Ok(())
+        Ok(self.problem.options.watch.finish(Phase::Factorizing)?)
     }
 
     /// Takes these values to the CPU, if the error is that the automatic device's GPU lacked memory.
@@ -55,11 +57,14 @@ impl<T: Element> BatchSolver<T> {
         let (Some((layout, _)), problem, results) = (&mut self.layout, &self.problem, &mut self.results) else {
             return Ok(());
         };
+        let factorizations = if let Layout::Chunked { .. } = layout { results.len() } else { 0 };
+        problem.options.watch.start(Phase::Solving, (factorizations + b.shape.cols) as f64)?;
         // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
         let on_cpu = self.report.device == Device::Cpu;
         let x = x.on(problem.context.started_gpu().filter(|_| !on_cpu))?;
         let solve = || layout.solve(problem, b, x, results);
-        if on_cpu { problem.context.on_threads(solve) } else { solve() }
+        if on_cpu { problem.context.on_threads(solve) } else { solve() }?;
+        Ok(problem.options.watch.finish(Phase::Solving)?)
     }
 
     /// Solves again on the CPU, if that mends the error and the host has the values.
@@ -85,9 +90,9 @@ impl<T: Element> BatchSolver<T> {
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
-            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal)?.0.flops
+            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal, &options.watch)?.0.flops
                 <= pivots::MOST_TERMS as f64;
-        let program = shares.then(|| pivots::program_for(&host.pattern, &slots)).transpose()?.flatten();
+        let program = shares.then(|| pivots::program_for(&host.pattern, &slots, &options.watch)).transpose()?.flatten();
         self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
         self.report.analyses += 1;
         self.report.analyse_time = start.elapsed();

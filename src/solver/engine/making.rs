@@ -7,6 +7,7 @@ use crate::cpu::{self, Circuit, Kind, Sequence, Setup};
 use crate::device::{Device, Gpu, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::order::Scaling;
+use crate::progress::Watch;
 use crate::solver::Options;
 use crate::solver::estimate::fronts_on_host;
 use crate::solver::placement::{self, Placed};
@@ -89,10 +90,11 @@ impl<T: Element> Engine<T> {
         sequence: Sequence,
         scaling: Arc<Scaling>,
         values: &[T],
+        watch: &Watch,
     ) -> Result<Self> {
         let place = Factors::Circuit(Box::new(Circuit::new(a.host(), values, &scaling, &sequence)?));
         let plan = Arc::new(Plan { order: sequence.order, row_order: sequence.row_order, ..Plan::default() });
-        Ok(Self::of(place, context, a, Setup { plan, kind: Kind::Lu, scaling: Some(scaling) }))
+        Ok(Self::of(place, context, a, Setup { plan, kind: Kind::Lu, scaling: Some(scaling), watch: watch.clone() }))
     }
 
     fn of(place: Factors<T>, context: &SparseContext, a: &SparseMatrix<T>, setup: Setup) -> Self {

@@ -10,6 +10,7 @@ use crate::cpu::{self, Border, Circuit, Findings, Kind, Measures, Operation, Pas
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::order::Scaling;
+use crate::progress::Phase;
 use crate::{Error, Result, cuda};
 
 enum Factors<T> {
@@ -71,11 +72,19 @@ impl<T: Element> Engine<T> {
 
     /// A plan with a border needs `border`.
     pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
-        match &mut self.place {
+        let Setup { plan, kind, watch, .. } = &self.setup;
+        let work = match &self.place {
+            Factors::Circuit(circuit) => circuit.entries() as f64,
+            _ => plan.flops * kind.sides() as f64,
+        };
+        watch.start(Phase::Factorizing, work)?;
+        let findings = match &mut self.place {
             Factors::Gpu(engine) => engine.factorize(border),
             Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize(border)),
-            Factors::Circuit(circuit) => Ok(circuit.factorize()),
-        }
+            Factors::Circuit(circuit) => Ok(circuit.factorize(watch)),
+        }?;
+        watch.finish(Phase::Factorizing)?;
+        Ok(findings)
     }
 
     /// One pass over as many columns as there are `measures`. x is whole only after [`Engine::finish`].
@@ -86,6 +95,7 @@ impl<T: Element> Engine<T> {
         x: &mut ColumnsMut<'_, T>,
         measures: &mut [Measures],
     ) -> Result<()> {
+        self.setup.watch.poll()?;
         match (&mut self.place, b.data, &mut x.data) {
             (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, measures),
             (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {
@@ -93,7 +103,7 @@ impl<T: Element> Engine<T> {
                 self.context.on_threads(|| engine.solve(pass, b, x, measures))
             }
             (Factors::Circuit(circuit), Place::Host(b_values), Place::Host(x_values)) => {
-                circuit.solve(pass, (b_values, b.shape), (x_values, x.shape), measures)
+                circuit.solve(pass, (b_values, b.shape), (x_values, x.shape), measures, &self.setup.watch)
             }
             _ => Err(out_of_reach()),
         }
@@ -173,7 +183,10 @@ impl<T: Element> Engine<T> {
     /// A scaling made for the current values. That of the factors may date from values far from them.
     pub fn equilibration(&self) -> Result<Scaling> {
         let (kind, pattern, values) = (self.setup.kind, &self.matrix.host().pattern, self.values()?);
-        let fresh = self.context.on_threads(|| Strategy::new(kind, pattern, &values, false))?.scaling;
+        let fresh = self
+            .context
+            .on_threads(|| Strategy::new(kind, pattern, &values, false, &self.setup.watch.nested()))?
+            .scaling;
         fresh.map_or_else(|| self.scaling(), |scaling| Ok(Arc::unwrap_or_clone(scaling)))
     }
 

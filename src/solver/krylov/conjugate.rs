@@ -9,7 +9,7 @@ use crate::vector::Term;
 impl<T: Element> Cycle<'_, T> {
     /// Returns the number of steps. The divisions are guarded, so steps past an exact solution change nothing.
     pub fn conjugate(self) -> Result<usize> {
-        let Self { algebra, a, solver, space, .. } = self;
+        let Self { algebra, a, solver, space, pace, .. } = self;
         space.reserve(2);
         let Space {
             residual: r, trial: x, scalars: [rho, earlier, curvature, step], weights, results, vectors, ..
@@ -17,6 +17,7 @@ impl<T: Element> Cycle<'_, T> {
         let [p, z, ..] = &mut vectors[..] else { unreachable!("two were reserved") };
         let (zero, one) = (Term::real(0.0), Term::real(1.0));
         for steps in 1..=self.most_steps {
+            pace.step()?;
             // z = M \ r, and p = z + (ρ / the earlier ρ) p.
             solver.precondition(&*r, &mut *z)?;
             std::mem::swap(rho, earlier);
@@ -36,6 +37,7 @@ impl<T: Element> Cycle<'_, T> {
             if steps.is_multiple_of(self.read_every) {
                 algebra.norm(r, Some(weights), (results, 0))?;
                 let estimate = results.on_host()?[0].real_part();
+                pace.note(estimate / self.target);
                 if estimate <= self.target || !estimate.is_finite() {
                     return Ok(steps);
                 }

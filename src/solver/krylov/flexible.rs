@@ -13,7 +13,7 @@ const MOST_UNREAD: usize = 64;
 impl<T: Element> Cycle<'_, T> {
     /// Returns the number of steps. The Hessenberg matrix is made on the device and triangulated on the host.
     pub fn flexible(self, restart: usize) -> Result<usize> {
-        let Self { algebra, a, solver, space, .. } = self;
+        let Self { algebra, a, solver, space, pace, .. } = self;
         let most_steps = restart.min(self.most_steps).min(a.rows());
         // Each column that is not read yet has a place in `results`.
         let (batch, stride) = (self.read_every.min(most_steps).min(MOST_UNREAD), most_steps + 1);
@@ -26,6 +26,7 @@ impl<T: Element> Cycle<'_, T> {
         algebra.copy(&space.residual, &mut space.vectors[0])?;
         algebra.weigh(&mut space.vectors[0], &space.weights, false)?;
         'cycle: while steps < most_steps {
+            pace.step()?;
             space.reserve(2 * steps + 3);
             let Space { residual: unweighted, scalars: [inverse, ..], weights, results, vectors, .. } = &mut *space;
             let (basis, [z, next, ..]) = vectors.split_at_mut(2 * steps + 1) else {
@@ -51,6 +52,7 @@ impl<T: Element> Cycle<'_, T> {
                     useful += 1;
                     let below = column[useful].real_part();
                     problem.push(column[..useful].iter().map(|entry| entry.to_complex()).collect(), below);
+                    pace.note(problem.residual() / self.target);
                     if problem.residual() <= self.target || problem.residual().is_nan() {
                         break 'cycle;
                     }

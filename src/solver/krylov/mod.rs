@@ -3,6 +3,7 @@
 mod conjugate;
 mod exact;
 mod flexible;
+mod pace;
 
 use std::fmt;
 
@@ -13,6 +14,7 @@ use crate::device::{Buffer, SparseContext, SparseMatrix};
 use crate::matrix::Element;
 use crate::vector::{Algebra, Term};
 use crate::{Error, Result};
+use pace::Pace;
 
 /// Conjugate gradients or FGMRES, preconditioned by a [`Solver`] whose factors may be those of earlier values.
 ///
@@ -74,6 +76,7 @@ struct Cycle<'a, T> {
     a: &'a SparseMatrix<T>,
     solver: &'a mut Solver<T>,
     space: &'a mut Space<T>,
+    pace: &'a mut Pace,
     /// The estimated residual to stop at.
     target: f64,
     most_steps: usize,
@@ -112,7 +115,8 @@ impl<T: Element> Krylov<T> {
     /// Improves the guess in x until it solves A x = b. The preconditioner factorizes first unless that is done.
     ///
     /// `Ok` means that the residual was computed anew from x, and is within the tolerance. After
-    /// [`Error::NotConverged`], x is the best that was checked. A guess that is worse than zero is dropped.
+    /// [`Error::NotConverged`], or a cancellation by the preconditioner's callback, x is the best that was
+    /// checked. A guess that is worse than zero is dropped.
     pub fn solve(
         &mut self,
         a: &SparseMatrix<T>,
@@ -147,11 +151,11 @@ impl<T: Element> Krylov<T> {
             return Err(slot.map_or(Error::OutOfRange { col: 0 }, |slot| not_finite(a.host(), slot)));
         }
 
-        let mut steps = 0;
+        let (mut steps, pace) = (0, &mut Pace::new(&preconditioner.factors.options.watch, tolerance));
         while length > tolerance * whole && steps < self.most_steps {
             algebra.combine(Term::real(0.0), None, Term::real(1.0 / length), &mut space.residual)?;
             let (target, most_steps) = (tolerance * whole / length, self.most_steps - steps);
-            let cycle = Cycle { algebra, a, solver: preconditioner, space, target, most_steps, read_every };
+            let cycle = Cycle { algebra, a, solver: preconditioner, space, pace, target, most_steps, read_every };
             steps += match self.restart {
                 Some(restart) => cycle.flexible(restart),
                 None => cycle.conjugate(),
@@ -170,7 +174,7 @@ impl<T: Element> Krylov<T> {
             length = exact::residual(system, x.on_host()?, b.on_host()?, space.weights.on_host()?);
         }
         match length / whole {
-            residual if length <= tolerance * whole => Ok(Convergence { steps, residual }),
+            residual if length <= tolerance * whole => pace.finish().map(|()| Convergence { steps, residual }),
             residual => Err(Error::NotConverged { steps, residual, tolerance }),
         }
     }

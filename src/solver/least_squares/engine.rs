@@ -6,6 +6,7 @@ use crate::cpu::Pass;
 use crate::cpu::qr::{self, Equilibration, Fit, Inspection, Problem, smallest_singular_value};
 use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
+use crate::progress::{Phase, Watch};
 use crate::solver::Options;
 use crate::solver::estimate::{qr_on_gpu, qr_on_host};
 use crate::solver::placement::{self, Placed};
@@ -25,6 +26,7 @@ pub struct Engine<T> {
     pub device: Device,
     /// Why the automatic device is not on the GPU that it chose.
     pub moved: Option<String>,
+    watch: Watch,
     context: SparseContext,
 }
 
@@ -38,7 +40,7 @@ impl<T: Element> Engine<T> {
         options: &Options,
     ) -> Result<Self> {
         let make = |gpu: &Arc<Gpu>| {
-            let make = |tuning| cuda::qr::Engine::new(gpu, plan, a.host(), values, tuning);
+            let make = |tuning| cuda::qr::Engine::new(gpu, plan, a.host(), values, tuning, &options.watch);
             // cuSOLVER refuses a matrix without columns.
             if options.engine == crate::Engine::Cusolver && plan.cols() > 0 {
                 return make(None);
@@ -49,16 +51,36 @@ impl<T: Element> Engine<T> {
         match placement::place(context, options, || placement::gpu_pays_for_qr::<T>(plan), make)? {
             Placed::Gpu(engine, device) => {
                 let factors = Factors::Gpu(Box::new(engine));
-                Ok(Self { factors, plan: plan.clone(), device, moved: None, context: context.clone() })
+                Ok(Self {
+                    factors,
+                    plan: plan.clone(),
+                    device,
+                    moved: None,
+                    watch: options.watch.clone(),
+                    context: context.clone(),
+                })
             }
-            Placed::Cpu(moved) => Ok(Self { moved, ..Self::on_cpu(context, a, plan, values)? }),
+            Placed::Cpu(moved) => Ok(Self { moved, ..Self::on_cpu(context, a, plan, values, &options.watch)? }),
         }
     }
 
-    pub fn on_cpu(context: &SparseContext, a: &SparseMatrix<T>, plan: &Arc<QrPlan>, values: &[T]) -> Result<Self> {
-        let make = || qr::Engine::new(plan, Columns::from(values).to_vec()?);
+    pub fn on_cpu(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        plan: &Arc<QrPlan>,
+        values: &[T],
+        watch: &Watch,
+    ) -> Result<Self> {
+        let make = || qr::Engine::new(plan, Columns::from(values).to_vec()?, watch);
         let factors = Factors::Cpu(Box::new(qr_on_host(a, plan, 1).on_host(|| context.threads(), make)?));
-        Ok(Self { factors, plan: plan.clone(), device: Device::Cpu, moved: None, context: context.clone() })
+        Ok(Self {
+            factors,
+            plan: plan.clone(),
+            device: Device::Cpu,
+            moved: None,
+            watch: watch.clone(),
+            context: context.clone(),
+        })
     }
 
     pub fn cpu(&mut self) -> Option<&mut qr::Engine<T>> {
@@ -105,8 +127,12 @@ impl<T: Element> Engine<T> {
 
     pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
         match &mut self.factors {
-            Factors::Gpu(engine) => engine.factorize(equilibration),
-            Factors::Cpu(engine) => Ok(self.context.on_threads(|| engine.factorize(equilibration))),
+            Factors::Gpu(engine) => {
+                self.watch.reach(Phase::Factorizing, 0.0)?;
+                let inspection = engine.factorize(equilibration)?;
+                Ok(self.watch.finish(Phase::Factorizing).map(|()| inspection)?)
+            }
+            Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize(equilibration)),
         }
     }
 
@@ -115,7 +141,7 @@ impl<T: Element> Engine<T> {
         match &mut self.factors {
             _ if self.plan.cols() == 0 => Ok(f64::INFINITY),
             Factors::Gpu(engine) => engine.smallest_singular_value(threshold),
-            Factors::Cpu(engine) => smallest_singular_value(threshold, |inversion| Ok(engine.invert(inversion))),
+            Factors::Cpu(engine) => smallest_singular_value(threshold, |inversion| engine.invert(inversion)),
         }
     }
 
@@ -127,6 +153,7 @@ impl<T: Element> Engine<T> {
         x: &mut ColumnsMut<'_, T>,
         fits: &mut [Fit],
     ) -> Result<()> {
+        self.watch.poll()?;
         match (&mut self.factors, b.data, &mut x.data) {
             (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, fits),
             (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {

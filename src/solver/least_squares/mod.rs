@@ -69,7 +69,7 @@ impl<T: Element> LeastSquares<T> {
         if self.options.analysis.is_none() {
             let (start, form) =
                 (Instant::now(), Form { adjoint: self.matrix.rows() < self.matrix.cols(), spares: false });
-            let analyse = || Analysis::for_qr(&self.context, &self.matrix, &self.options.ordering, form);
+            let analyse = || Analysis::for_qr(&self.context, &self.matrix, &self.options, form);
             let analysis = match self.context.named_gpu() {
                 Some(gpu) => cuda::warm_up_qr::<T, _>(gpu, analyse),
                 None => analyse(),
@@ -174,7 +174,7 @@ impl<T: Element> LeastSquares<T> {
         let (need, uploaded) = qr_on_gpu(&self.context, &self.matrix, &main.plan, &self.options, columns);
         let error = Demand { whole: need.device, held: uploaded + main.bytes() }.restate(error);
         let cause = placement::leave(&self.context, &self.options, main.device, error)?;
-        let mut engine = Engine::on_cpu(&self.context, &self.matrix, &main.plan, &main.values()?)?;
+        let mut engine = Engine::on_cpu(&self.context, &self.matrix, &main.plan, &main.values()?, &self.options.watch)?;
         engine.moved = Some(cause);
         engine.factorize(self.equilibration)?;
         self.report.factorizations += 1;

@@ -154,9 +154,8 @@ impl<T: Element> Schur<T> {
             return outcome.clone();
         }
         let outcome = self.eliminate();
-        // The values are still here, so a lack of memory can be tried again.
-        self.outcome =
-            Some(outcome.clone()).filter(|o| !o.as_ref().is_err_and(|e| e.kind() == crate::ErrorKind::Resource));
+        // The values are still here, so a lack of memory or a cancellation can be tried again.
+        self.outcome = Some(outcome.clone()).filter(|o| !o.as_ref().is_err_and(Error::is_passing));
         outcome
     }
 }

@@ -9,6 +9,7 @@ use super::super::{Delayed, pivot::mirror};
 use crate::cpu::Kind;
 use crate::matrix::{Element, Index, Pattern};
 use crate::order::Ordering;
+use crate::progress::UNWATCHED;
 use crate::symbolic::{Plan, analyse};
 
 /// Knuth's linear congruential generator.
@@ -83,10 +84,11 @@ impl<T: Element> Problem<T> {
             &Pattern { rows: self.n, cols: self.n, offsets, indices },
             ordering,
             &crate::order::Pivots::Diagonal,
+            UNWATCHED,
         )
         .unwrap();
         let values: Vec<T> = self.entries.values().copied().collect();
-        let factors = Delayed::new(&plan, &values, self.kind).unwrap();
+        let factors = Delayed::new(&plan, &values, self.kind, UNWATCHED).unwrap();
         (plan, factors)
     }
 

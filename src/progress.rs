@@ -1,0 +1,202 @@
+//! Telling the caller how far long work has come, and stopping it when asked to.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::Error;
+
+/// The callback runs when the share has grown by this much, or when it has not run for this long.
+const STEP: f64 = 0.01;
+const PAUSE: Duration = Duration::from_millis(50);
+
+/// A stretch of work whose progress is told. Recovery can go through the earlier ones again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Scaling, and matching large entries to the diagonal.
+    Matching,
+    /// Ordering the unknowns.
+    Ordering,
+    /// Laying out the fronts.
+    Planning,
+    /// One factorization, or those of a batch.
+    Factorizing,
+    /// Solving, with checks and refinement.
+    Solving,
+    /// A [`Krylov`](crate::Krylov) iteration. Its share is that of the digits which the tolerance asks for.
+    Iterating,
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Matching => "matching",
+            Self::Ordering => "ordering",
+            Self::Planning => "planning",
+            Self::Factorizing => "factorizing",
+            Self::Solving => "solving",
+            Self::Iterating => "iterating",
+        })
+    }
+}
+
+/// What the callback of [`Options::progress`](crate::Options::progress) is told.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work in hand.
+    pub phase: Phase,
+    /// An estimate of how much of it is done. It rises from 0, and is 1 at the end.
+    pub share: f64,
+}
+
+type Callback = Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>;
+
+/// The callback has asked to stop. Whatever the work was writing is garbage.
+pub struct Stop;
+
+impl From<Stop> for Error {
+    fn from(_: Stop) -> Self {
+        Self::Cancelled
+    }
+}
+
+/// One solver's line to its callback, which clones share. Without a callback every call is one branch.
+#[derive(Clone, Default)]
+pub struct Watch(Option<Arc<Shared>>);
+
+pub const UNWATCHED: &Watch = &Watch(None);
+
+struct Shared {
+    callback: Callback,
+    stopped: AtomicBool,
+    /// The units of work since the share was `from`.
+    done: AtomicU64,
+    /// `None` outside of any phase. It is locked while the callback runs.
+    state: Mutex<Option<State>>,
+}
+
+struct State {
+    told: Progress,
+    when: Instant,
+    from: f64,
+    total: f64,
+}
+
+impl Watch {
+    pub fn new(callback: Callback) -> Self {
+        Self(Some(Arc::new(Shared { callback, stopped: false.into(), done: 0.into(), state: None.into() })))
+    }
+
+    /// One for other work, with the same callback.
+    pub fn fresh(&self) -> Self {
+        self.0.as_ref().map_or(Self(None), |shared| Self::new(shared.callback.clone()))
+    }
+
+    /// One for work inside the current phase. It can be stopped, but its own phases are not told.
+    pub fn nested(&self) -> Self {
+        let outer = self.clone();
+        let poll = move |_| outer.poll().map_or(ControlFlow::Break(()), ControlFlow::Continue);
+        if self.is_set() { Self::new(Arc::new(poll)) } else { Self(None) }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Whether a phase has begun since the last [`rest`](Self::rest).
+    pub fn is_in_phase(&self) -> bool {
+        self.0.as_ref().is_some_and(|shared| shared.lock().is_some())
+    }
+
+    /// Until the next phase, nothing is told and nothing is stopped.
+    pub fn rest(&self) {
+        if let Some(shared) = &self.0 {
+            *shared.lock() = None;
+            shared.stopped.store(false, Relaxed);
+        }
+    }
+
+    /// Begins a phase of about this many units of work.
+    pub fn start(&self, phase: Phase, total: f64) -> Result<(), Stop> {
+        self.enter(Progress { phase, share: 0.0 }, total)
+    }
+
+    /// Tells a share that is known outright.
+    pub fn reach(&self, phase: Phase, share: f64) -> Result<(), Stop> {
+        self.enter(Progress { phase, share }, f64::INFINITY)
+    }
+
+    /// Ends a phase, unless it was stopped on any thread.
+    pub fn finish(&self, phase: Phase) -> Result<(), Stop> {
+        self.check().and_then(|()| self.reach(phase, 1.0))
+    }
+
+    /// Counts work, from any thread. Once it fails, it does so on all of them until the next phase.
+    #[inline]
+    pub fn advance(&self, work: usize) -> Result<(), Stop> {
+        self.0.as_ref().map_or(Ok(()), |shared| shared.advance(work as u64))
+    }
+
+    /// Gives the callback its turn, if that is due.
+    #[inline]
+    pub fn poll(&self) -> Result<(), Stop> {
+        self.advance(0)
+    }
+
+    /// Fails if the phase was stopped.
+    #[inline]
+    pub fn check(&self) -> Result<(), Stop> {
+        self.0.as_ref().map_or(Ok(()), |shared| shared.check())
+    }
+
+    fn enter(&self, told: Progress, total: f64) -> Result<(), Stop> {
+        let Some(shared) = &self.0 else { return Ok(()) };
+        let mut state = shared.lock();
+        shared.stopped.store(false, Relaxed);
+        shared.done.store(0, Relaxed);
+        shared.tell(state.insert(State { told, when: Instant::now(), from: told.share, total: total.max(1.0) }));
+        shared.check()
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Option<State>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check(&self) -> Result<(), Stop> {
+        if self.stopped.load(Relaxed) { Err(Stop) } else { Ok(()) }
+    }
+
+    /// No thread waits for another's turn in the callback.
+    fn advance(&self, work: u64) -> Result<(), Stop> {
+        let done = self.done.fetch_add(work, Relaxed) + work;
+        if let Ok(Some(state)) = self.state.try_lock().as_deref_mut() {
+            let share = (state.from + done as f64 / state.total).min(1.0 - STEP).max(state.told.share);
+            if self.check().is_ok() && (share >= state.told.share + STEP || state.when.elapsed() >= PAUSE) {
+                state.told.share = share;
+                self.tell(state);
+            }
+        }
+        self.check()
+    }
+
+    /// A panic stops here, since unwinding would pass through half-made factors.
+    fn tell(&self, state: &mut State) {
+        let goes_on =
+            catch_unwind(AssertUnwindSafe(|| (self.callback)(state.told))).is_ok_and(|flow| flow.is_continue());
+        self.stopped.store(!goes_on, Relaxed);
+        state.when = Instant::now();
+    }
+}
+
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if self.is_set() { "a callback" } else { "no callback" })
+    }
+}
