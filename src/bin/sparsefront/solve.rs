@@ -137,7 +137,8 @@ impl Job<'_> {
     }
 
     fn solve<T: Element>(&self, a: &SparseMatrix<T>, b: Dense<T>) -> Result<(Dense<T>, Solver<T>), Error> {
-        let mut solver = Solver::with_options(&self.context, a, self.arguments.solver.options())?;
+        let mut solver =
+            Solver::with_options(&self.context, a, terminal::showing_progress(self.arguments.solver.options()))?;
         phase("analysing", || solver.analyse())?;
         phase("factorizing", || solver.factorize())?;
         let (operation, _) = self.arguments.operator();

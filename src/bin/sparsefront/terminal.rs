@@ -1,17 +1,23 @@
 //! Results on standard output, and messages and progress on standard error. Unlike `println!`, nothing here panics.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use sparsefront::{Options, Progress};
 
 use crate::failure::{Blame, Failure};
 
 const STANDARD_OUTPUT: [&str; 3] = ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
 
 const TICK: Duration = Duration::from_millis(100);
+
+/// The spinner of the [`phase`] that is running.
+static SPINNER: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// Writes a line of results.
 pub fn print(line: impl Display) -> Result<(), Failure> {
@@ -40,12 +46,29 @@ pub fn note(message: impl Display) {
 
 /// Runs `work` under a spinner, which shows only if standard error is a terminal.
 pub fn phase<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
-    let style = ProgressStyle::with_template("{spinner} {msg} ({elapsed})").expect("the template is valid");
+    let style = ProgressStyle::with_template("{spinner} {msg}{prefix} ({elapsed})").expect("the template is valid");
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(name);
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(TICK);
     }
+    *SPINNER.lock().unwrap_or_else(PoisonError::into_inner) = Some(spinner.clone());
     let result = work();
     spinner.finish_and_clear();
     result
+}
+
+/// The options of a solver whose progress is to show beside the spinner.
+pub fn showing_progress(options: Options) -> Options {
+    let show = |Progress { phase, share, .. }| {
+        if let Some(spinner) = &*SPINNER.lock().unwrap_or_else(PoisonError::into_inner) {
+            let step = Some(phase.to_string()).filter(|step| *step != spinner.message());
+            spinner.set_prefix(format!(
+                "{} {:.0}%",
+                step.map(|step| format!(": {step}")).unwrap_or_default(),
+                100.0 * share
+            ));
+        }
+        ControlFlow::Continue(())
+    };
+    if io::stderr().is_terminal() { options.progress(show) } else { options }
 }
