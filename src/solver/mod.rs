@@ -1,6 +1,7 @@
 //! The solver: its options, its choice of method and device, its accuracy ladder and its report.
 
 mod accuracy;
+mod analysing;
 mod analysis;
 mod batch;
 mod condition;
@@ -16,6 +17,7 @@ mod ladder;
 mod least_squares;
 mod mixed;
 mod options;
+mod outcome;
 mod pivoting;
 mod placement;
 mod precondition;
