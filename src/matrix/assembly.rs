@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held};
+use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held, with_room};
 use crate::{Error, Result};
 
 /// Marks a source whose mirror image is meant.
@@ -122,8 +122,9 @@ fn merge_entries(
         ends[row as usize] += 1;
     });
 
-    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: Vec::new() };
-    let mut offsets = vec![0];
+    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: with_room(total as usize)? };
+    let mut offsets = with_room(total as usize + 1)?;
+    offsets.push(0);
     let mut start = 0;
     for (row, &end) in ends.iter().enumerate() {
         let bucket = &mut bucketed[start as usize..end as usize];
@@ -139,6 +140,9 @@ fn merge_entries(
         }
         pattern.offsets[row + 1] = pattern.indices.len() as Index;
     }
-    let sources = bucketed.iter().map(|&(_, source)| source).collect();
+    pattern.indices.shrink_to_fit();
+    offsets.shrink_to_fit();
+    let mut sources = with_room(bucketed.len())?;
+    sources.extend(bucketed.iter().map(|&(_, source)| source));
     Ok((pattern, Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) }))
 }

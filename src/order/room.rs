@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::matrix::{Pattern, with_room};
 
-/// A bound on that work space, for each entry and for each row. On meshes, dissection took up to two thirds of it.
+/// That work space for each entry and for each row. An estimate, meant to lie above what dissection takes.
 const ENTRY_BYTES: usize = 40;
 const ROW_BYTES: usize = 200;
 
