@@ -20,14 +20,14 @@ mod cpu;
 mod cuda;
 mod device;
 mod error;
-#[cfg(all(feature = "instances", debug_assertions, not(test)))]
-#[doc(hidden)]
-pub mod instances;
 mod matrix;
 mod order;
 mod progress;
 mod solver;
 mod symbolic;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub mod testing;
 mod vector;
 
 pub use cpu::Operation;
@@ -46,19 +46,6 @@ pub use solver::{
     Solved, Solver,
 };
 pub use solver::{Convergence, Engine, Estimate, Krylov, Pending, Schur};
-
-/// For this crate's own tests. It is no part of the API, and changes without notice.
-#[doc(hidden)]
-pub mod testing {
-    pub use crate::cuda::{Tuning, all_programs};
-    pub use crate::device::compile;
-
-    /// The options with other thresholds between the GPU's algorithms.
-    pub fn tuned(mut options: crate::Options, tuning: Tuning) -> crate::Options {
-        options.tuning = tuning;
-        options
-    }
-}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -13,7 +13,7 @@ mod mixed;
 mod narrow;
 pub mod need;
 mod parts;
-mod programs;
+pub mod programs;
 pub mod qr;
 mod residual;
 mod row_parts;
@@ -29,5 +29,5 @@ mod wide_schedule;
 
 pub use batch::Replay;
 pub use engine::{Engine, Maker};
-pub use programs::{algebra_program, all_programs, warm_up, warm_up_qr};
+pub use programs::{algebra_program, warm_up, warm_up_qr};
 pub use tuning::Tuning;

@@ -101,6 +101,7 @@ pub fn qr_program(precision: Precision) -> Source {
 }
 
 /// Every program that the engine can ask for.
+#[cfg(feature = "testing")]
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
     let of_precision = |precision| {

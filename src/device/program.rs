@@ -5,8 +5,9 @@ use std::ffi::{CStr, c_void};
 use std::{ptr, sync::Arc};
 
 use super::call::{call, cuda};
+use super::compile::compile;
 use super::handle::{Context, Owned};
-use super::{Source, Stream, compile};
+use super::{Source, Stream};
 use crate::Result;
 
 /// The most dynamic shared memory that a kernel may use: what compute capability 7.5 allows.
