@@ -1,7 +1,7 @@
 //! Shows that memory stays flat over long use, and that a factor of more than 2³¹ entries is solved right.
 //!
 //! ```text
-//! cargo bench --bench endurance -- [DEVICE] [rounds[=100000]] [lives[=1000]] [large[=130]]
+//! cargo bench --bench endurance -- [DEVICE] [rounds[=100000]] [lives[=1000]] [large[=150]]
 //! ```
 //!
 //! `rounds` refactorizes and solves, `lives` makes and drops a context with all that is in it, and `large` solves
@@ -16,7 +16,7 @@ use sparsefront::{Triplets, model};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Part = fn(&Gauge, usize) -> Result;
 
-const PARTS: [(&str, usize, Part); 3] = [("rounds", 100_000, rounds), ("lives", 1000, lives), ("large", 130, large)];
+const PARTS: [(&str, usize, Part); 3] = [("rounds", 100_000, rounds), ("lives", 1000, lives), ("large", 150, large)];
 
 const METHODS: [Method; 4] = [Method::Cholesky, Method::Ldl, Method::Lu, Method::Qr];
 

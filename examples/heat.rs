@@ -85,7 +85,7 @@ impl Heat {
             let launch = self.context.launch(kernel).write(&mut self.b).read(&self.u).read(&self.f);
             let launch = launch.value(TIME_STEP).value(area).value(side as i32);
             // SAFETY: these are the kernel's parameters, and each buffer has an element for each node.
-            unsafe { launch.queue([(side * side).div_ceil(64) as u32, 1, 1], [64, 1, 1]) }?;
+            unsafe { launch.enqueue([(side * side).div_ceil(64) as u32, 1, 1], [64, 1, 1]) }?;
         } else {
             let (u, f) = (self.u.as_slice()?, self.f.as_slice()?);
             for (node, b) in self.b.as_mut_slice()?.iter_mut().enumerate() {

@@ -1,6 +1,6 @@
 //! The crate's error type.
 
-use std::{io, sync::Arc};
+use std::{fmt, io, sync::Arc};
 
 /// The result of any call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -40,10 +40,12 @@ pub enum Error {
         "QR would fill up with the matrix's dense {lines} ({count} in all, of up to {longest} entries): {lines} {}",
         first.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
     )]
+    #[non_exhaustive]
     Dense { lines: &'static str, count: usize, first: Vec<usize>, longest: usize },
 
     /// A Matrix Market file is malformed. Lines count from 1.
     #[error("line {line}: {cause}")]
+    #[non_exhaustive]
     Format { line: u64, cause: String },
 
     /// A file could not be read or written.
@@ -59,9 +61,9 @@ pub enum Error {
 
     /// Cholesky met a pivot that is zero or negative: the matrix is singular or indefinite.
     #[error(
-        "the matrix is not positive definite (it is singular or indefinite): the pivot of column {column} is not positive"
+        "the matrix is not positive definite (it is singular or indefinite): the pivot of column {col} is not positive"
     )]
-    NotPositiveDefinite { column: usize },
+    NotPositiveDefinite { col: usize },
 
     /// No values in the stored positions could make the matrix regular.
     #[error(
@@ -98,6 +100,7 @@ pub enum Error {
 
     /// Refinement did not bring the backward error within the tolerance.
     #[error("the backward error stays at {backward_error:.1e}, above the tolerance of {tolerance:.1e}")]
+    #[non_exhaustive]
     Inaccurate { backward_error: f64, tolerance: f64 },
 
     /// The unknowns outside of those chosen for a [`Schur`](crate::Schur) complement cannot be eliminated.
@@ -110,10 +113,12 @@ pub enum Error {
 
     /// An enqueued call met what only a synchronous one can look into, or mend.
     #[error("only a synchronous call can go on, since {cause}")]
+    #[non_exhaustive]
     Doubtful { cause: &'static str },
 
     /// An iteration ran out of steps, or stopped making progress.
     #[error("the residual is {residual:.1e} after {steps} steps, above the tolerance of {tolerance:.1e}")]
+    #[non_exhaustive]
     NotConverged { steps: usize, residual: f64, tolerance: f64 },
 
     /// Some instances of a batch failed. The others have their answers.
@@ -122,6 +127,7 @@ pub enum Error {
 
     /// A CUDA program does not compile. The log is the compiler's.
     #[error("program '{program}' does not compile:\n{log}")]
+    #[non_exhaustive]
     Build { program: String, log: String },
 
     /// The GPU that was asked for, its driver or a CUDA library is missing.
@@ -130,21 +136,48 @@ pub enum Error {
 
     /// A call into the driver or a CUDA library failed.
     #[error("{call} failed: {cause}")]
+    #[non_exhaustive]
     Device { call: &'static str, cause: String },
 
     /// The callback of [`Options::progress`](crate::Options::progress) asked to stop, or panicked.
     #[error("the work was cancelled")]
     Cancelled,
 
-    /// There is too little `"host"`, `"pinned host"` or `"device"` memory.
+    /// There is too little memory.
     ///
     /// Where the whole need of a solver is known, `needed` is that, and `free` includes the part that it already holds.
     /// Otherwise they are of the allocation that failed. A host's allocator refuses without saying what is free.
     #[error(
         "out of {memory} memory: {needed} bytes are needed{}",
-        free.map(|free| format!(", and {free} are free")).unwrap_or_default()
+        match (free, memory) {
+            (Some(free), _) => format!(", and {free} are free"),
+            (None, Memory::Host) => " (under a limit on the address space, fewer threads need less)".into(),
+            (None, _) => String::new(),
+        }
     )]
-    OutOfMemory { memory: &'static str, needed: u64, free: Option<u64> },
+    OutOfMemory { memory: Memory, needed: u64, free: Option<u64> },
+}
+
+/// The memory that ran out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Memory {
+    /// The host's.
+    Host,
+    /// The host's page-locked memory.
+    Pinned,
+    /// A GPU's.
+    Device,
+}
+
+impl fmt::Display for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Host => "host",
+            Self::Pinned => "pinned host",
+            Self::Device => "device",
+        })
+    }
 }
 
 /// The broad cause of an [`Error`].
@@ -205,7 +238,7 @@ impl Error {
                 *row += 1;
                 *col += 1;
             }
-            Self::NotPositiveDefinite { column: index }
+            Self::NotPositiveDefinite { col: index }
             | Self::StructurallySingular { unknown: index }
             | Self::Singular { unknown: index }
             | Self::NeedsCpu { unknown: index }
@@ -220,7 +253,11 @@ impl Error {
 
     /// The host's allocator has refused this many elements.
     pub(crate) fn no_room_for<T>(len: usize) -> Self {
-        Self::OutOfMemory { memory: "host", needed: (len as u64).saturating_mul(size_of::<T>() as u64), free: None }
+        Self::OutOfMemory {
+            memory: Memory::Host,
+            needed: (len as u64).saturating_mul(size_of::<T>() as u64),
+            free: None,
+        }
     }
 
     /// Fails with [`Error::Length`] unless the two counts agree.

@@ -17,6 +17,7 @@ pub enum Kind {
 
 /// Which system a solve is for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Operation {
     /// A x = b.
     #[default]

@@ -1,10 +1,10 @@
 //! Dense arguments: column-major views of host or device memory.
 
-use std::{ops::Range, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use super::{Buffer, DeviceBuffer, Gpu, Shape};
-use crate::Result;
 use crate::matrix::{Element, filled};
+use crate::{Error, Result};
 
 /// Something that is either on the host or on a GPU.
 #[derive(Clone, Copy)]
@@ -94,9 +94,12 @@ impl<'a, T: Element> Columns<'a, T> {
         Ok(copy)
     }
 
-    /// The whole array as one column.
-    pub(crate) fn whole(self) -> Self {
-        Self { shape: Shape::packed(self.len(), 1), ..self }
+    /// The view as the `count` values of a matrix, which must be all of its array.
+    pub(crate) fn into_values(self, count: usize) -> Result<Self> {
+        Error::check_length("number of values", count, self.len())?;
+        Error::check_length("number of values in the view", count, self.shape.rows.saturating_mul(self.shape.cols))?;
+        self.check("the view of the values")?;
+        Ok(Self { shape: Shape::packed(count, 1), ..self })
     }
 }
 
@@ -216,5 +219,17 @@ impl<'a, T: Element> From<&'a mut Vec<T>> for ColumnsMut<'a, T> {
 impl<'a, T: Element> From<&'a mut Buffer<T>> for ColumnsMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         Self { data: Place::Host(&mut []), shape: Shape::packed(buffer.len(), 1), buffer: Some(buffer) }
+    }
+}
+
+impl<T> fmt::Debug for Columns<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Columns({} by {}, stride {})", self.shape.rows, self.shape.cols, self.shape.stride)
+    }
+}
+
+impl<T> fmt::Debug for ColumnsMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ColumnsMut({} by {}, stride {})", self.shape.rows, self.shape.cols, self.shape.stride)
     }
 }

@@ -15,7 +15,7 @@ const MOST_PARAMETERS: usize = 32;
 pub struct CudaKernel(pub(super) Kernel);
 
 /// A launch that is being given its arguments, in the order of the kernel's parameters. Errors wait for
-/// [`queue`](Self::queue).
+/// [`enqueue`](Self::enqueue).
 ///
 /// ```no_run
 /// # let context = sparsefront::SparseContext::new()?;
@@ -26,11 +26,11 @@ pub struct CudaKernel(pub(super) Kernel);
 /// context.programs()?.add("mine", text, &[])?;
 /// let (ramp, mut x) = (context.programs()?.kernel("mine", "ramp")?, context.zeros::<f64>(3));
 /// // SAFETY: these are the kernel's parameters, and it stays within x.
-/// unsafe { context.launch(&ramp).write(&mut x).value(0.5).value(3).queue([1, 1, 1], [32, 1, 1]) }?;
+/// unsafe { context.launch(&ramp).write(&mut x).value(0.5).value(3).enqueue([1, 1, 1], [32, 1, 1]) }?;
 /// assert_eq!(x.as_slice()?, [0.0, 0.5, 1.0]);
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
-#[must_use = "nothing runs until `queue` is called"]
+#[must_use = "nothing runs until `enqueue` is called"]
 pub struct Launch<'a> {
     kernel: &'a Kernel,
     /// The stream, or the first error.
@@ -93,7 +93,7 @@ impl<'a> Launch<'a> {
     /// # Safety
     /// The arguments must match the kernel's parameters in number and type. The kernel must stay within their memory,
     /// and must not change what was passed to be read.
-    pub unsafe fn queue(mut self, blocks: [u32; 3], threads: [u32; 3]) -> Result<()> {
+    pub unsafe fn enqueue(mut self, blocks: [u32; 3], threads: [u32; 3]) -> Result<()> {
         let gpu = self.gpu?;
         let mut pointers = self.parameters.each_mut().map(|parameter| ptr::from_mut(parameter).cast());
         // SAFETY: the caller's promise. Buffers wait for the streams that used them before they are freed, and the

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::gpu::lock;
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 #[derive(Default)]
 struct Account {
@@ -65,7 +65,7 @@ impl MemoryManager {
     /// Runs `allocate` if the limit allows, and books the bytes until the charge drops.
     pub(super) fn charge<R>(self, bytes: u64, allocate: impl FnOnce() -> Result<R>) -> Result<(R, Charge)> {
         self.with_account(|account| match account.room() {
-            room if room < bytes => Err(Error::OutOfMemory { memory: "device", needed: bytes, free: Some(room) }),
+            room if room < bytes => Err(Error::OutOfMemory { memory: Memory::Device, needed: bytes, free: Some(room) }),
             _ => {
                 account.pending += u128::from(bytes);
                 Ok(())

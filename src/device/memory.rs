@@ -9,7 +9,7 @@ use super::handle::{Owned, log_failure};
 use super::manager::Charge;
 use super::{Gpu, MemoryManager, Stream};
 use crate::matrix::filled;
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 /// An address on the device, laid out as kernels take it. It owns nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub(super) fn allocation_bytes<T>(len: usize) -> usize {
 }
 
 /// Checks the status of an allocation.
-pub(super) fn allocated(status: cuda::CUresult, call: &'static str, memory: &'static str, bytes: usize) -> Result<()> {
+pub(super) fn allocated(status: cuda::CUresult, call: &'static str, memory: Memory, bytes: usize) -> Result<()> {
     if status == cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
         return Err(Error::OutOfMemory { memory, needed: bytes as u64, free: None });
     }
@@ -66,7 +66,7 @@ impl Allocation {
             Owned::new(
                 stream.context(),
                 0,
-                |address| allocated(status!(cuda::cuMemAlloc_v2(address, bytes))?, "cuMemAlloc", "device", bytes),
+                |address| allocated(status!(cuda::cuMemAlloc_v2(address, bytes))?, "cuMemAlloc", Memory::Device, bytes),
                 |address| call!(cuda::cuMemFree_v2(address)),
             )
         };

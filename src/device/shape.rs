@@ -57,7 +57,6 @@ impl Shape {
     /// Fails unless the view lies within an array of `len` elements.
     pub(super) fn check(self, name: &str, len: usize) -> Result<()> {
         let Self { rows, cols, stride, .. } = self;
-        check_size("the number of columns", cols)?;
         if stride < rows {
             return Err(Error::Invalid(format!("{name} has a stride of {stride}, less than its {rows} rows")));
         }
@@ -66,6 +65,6 @@ impl Shape {
             let cause = format!("{name} is {rows} by {cols}, which takes {needed} elements, but its array has {len}");
             return Err(Error::Invalid(cause));
         }
-        Ok(())
+        check_size("the number of columns", cols)
     }
 }

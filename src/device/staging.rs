@@ -9,7 +9,7 @@ use super::handle::{Owned, log_failure};
 use super::memory::{allocated, allocation_bytes};
 use super::stream::Event;
 use super::{DeviceBuffer, Gpu, Shape};
-use crate::Result;
+use crate::{Memory, Result};
 
 /// The size of each half of a [`Staging`]: small enough to stay in the CPU's cache, and about 25 µs on the bus.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -34,7 +34,7 @@ impl<T: Pod> PinnedBuffer<T> {
             Owned::new(
                 context,
                 ptr::null_mut(),
-                |to| allocated(status!(cuda::cuMemHostAlloc(to, bytes, 0))?, "cuMemHostAlloc", "pinned host", bytes),
+                |to| allocated(status!(cuda::cuMemHostAlloc(to, bytes, 0))?, "cuMemHostAlloc", Memory::Pinned, bytes),
                 |memory| call!(cuda::cuMemFreeHost(memory)),
             )
         }?;

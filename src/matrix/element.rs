@@ -6,6 +6,9 @@ use std::ops::{Add, AddAssign, Mul, Neg, Sub, SubAssign};
 use num_complex::{Complex32, Complex64};
 
 /// A type that matrices can hold: `f32`, `f64`, [`Complex32`] or [`Complex64`].
+///
+/// Generic code can count on the items here, on `Copy`, `Default`, `Debug`, `PartialEq`, `Send`, `Sync` and
+/// `bytemuck::Pod`, and on `+`, `-` and `*`. Whatever else the hidden supertrait brings is no part of the API.
 pub trait Element: Number {
     /// Whether the type has an imaginary part.
     const IS_COMPLEX: bool;
@@ -30,6 +33,7 @@ pub enum Precision {
 }
 
 /// The arithmetic that the crate needs of an [`Element`]. It cannot be named outside, which seals that trait.
+#[doc(hidden)]
 pub trait Number:
     faer::traits::ComplexField
     + bytemuck::Pod

@@ -1,7 +1,7 @@
 //! An owned list of entries.
 
 use super::{Element, Index};
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 /// How the stored triangle of a matrix gives the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl<T: Element> Triplets<T> {
         (self.values.try_reserve_exact(more))
             .and_then(|()| self.row_indices.try_reserve_exact(more))
             .and_then(|()| self.col_indices.try_reserve_exact(more))
-            .map_err(|_| Error::OutOfMemory { memory: "host", needed: bytes, free: None })
+            .map_err(|_| Error::OutOfMemory { memory: Memory::Host, needed: bytes, free: None })
     }
 
     /// The listed entries as (row, column, value), without their mirror images.

@@ -24,7 +24,7 @@ pub enum Ordering {
 impl fmt::Display for Ordering {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
-            Self::Auto => "automatic",
+            Self::Auto => "auto",
             Self::MinimumDegree => "minimum degree",
             Self::NestedDissection => "nested dissection",
             Self::Natural => "natural",

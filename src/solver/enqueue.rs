@@ -3,10 +3,10 @@
 use super::accuracy::{Accuracy, MOST_STEPS};
 use super::probe::noise;
 use super::{Rungs, Solver};
+use crate::Result;
 use crate::cpu::{Kind, MOST_COLUMNS, Measures, Operation, Rule, leftover};
 use crate::device::{Columns, ColumnsMut};
 use crate::matrix::Element;
-use crate::{Error, Result};
 
 /// A call that [`Solver::enqueue_solve`] or [`Solver::enqueue_refactor`] has put on the solver's stream.
 ///
@@ -37,8 +37,7 @@ impl<T: Element> Solver<T> {
     /// A solver that has no factors yet makes them at once, as `refactor` does.
     pub fn enqueue_refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Pending<'_, T>> {
         self.refuse_qr("an enqueued call")?;
-        let values = values.into().whole();
-        Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
+        let values = values.into().into_values(self.factors.matrix.host().given)?;
         if self.factors.engine.is_none() {
             self.refactor(values)?;
             return Ok(self.issue());
@@ -68,7 +67,7 @@ impl<T: Element> Solver<T> {
         Ok(self.issue())
     }
 
-    /// As [`solve_into`](Self::solve_into), with up to `most_steps` steps of refinement and no other recovery. **x is
+    /// As [`solve_into`](Self::solve_into), with up to `max_steps` steps of refinement and no other recovery. **x is
     /// provisional until [`wait`](Self::wait) returns `Ok`.**
     ///
     /// With buffers on a GPU it moves nothing over the bus and waits for nothing, after the first call. The device
@@ -95,7 +94,7 @@ impl<T: Element> Solver<T> {
         &mut self,
         b: impl Into<Columns<'a, T>>,
         x: impl Into<ColumnsMut<'a, T>>,
-        most_steps: u32,
+        max_steps: u32,
     ) -> Result<Pending<'_, T>> {
         let (b, x) = (b.into(), x.into());
         self.check_system(b, &x)?;
@@ -111,10 +110,10 @@ impl<T: Element> Solver<T> {
         let (b, mut x, factors) = (b.on(self.gpu())?, x.on(self.gpu())?, &mut self.factors);
         factors.options.watch.rest();
         let (call, needed) = (factors.queue.calls + 1, factors.probed.map(|probed| probed.effort).unwrap_or_default());
-        if factors.report.near_singular.is_some() || needed.fgmres || needed.refinement_steps > most_steps {
+        if factors.report.near_singular.is_some() || needed.fgmres || needed.refinement_steps > max_steps {
             factors.queue.doubted.get_or_insert(call);
         }
-        let (stable, most_steps) = (factors.stable, most_steps.min(MOST_STEPS));
+        let (stable, most_steps) = (factors.stable, max_steps.min(MOST_STEPS));
         let least_steps = needed.refinement_steps;
         let accuracy = Accuracy { least_steps, most_steps: Some(most_steps), doubtful: !stable, ..self.accuracy };
         let (mixed, pivoted) = (factors.is_mixed().into(), (factors.active().0.setup.kind != Kind::Cholesky).into());

@@ -190,7 +190,7 @@ impl<T: Element> Factorization<T> {
             }
             let refusal = match (findings.not_symmetric, column) {
                 (Some(slot), _) => not_symmetric(self.matrix.host(), slot as usize),
-                (None, Some(column)) if kind == Kind::Cholesky => Error::NotPositiveDefinite { column },
+                (None, Some(column)) if kind == Kind::Cholesky => Error::NotPositiveDefinite { col: column },
                 (None, Some(_)) if self.report.route == Route::LeftLooking && self.search_again()? => continue,
                 (None, Some(unknown)) => return Err(Error::Singular { unknown }),
                 (None, None) if self.vet(findings)? => return Ok(()),

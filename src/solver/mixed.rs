@@ -28,8 +28,10 @@ impl<T: Element> Factorization<T> {
 
     /// Readies factors in double precision, for good. Their kind is chosen afresh, since rounding may have chosen this one.
     pub(super) fn promote(&mut self) -> Result<bool> {
-        (self.options.mixed, self.report.rungs.double_precision) = (false, true);
-        self.change_kind(|_| true)
+        self.options.mixed = false;
+        let changed = self.change_kind(|_| true);
+        self.report.rungs.double_precision = !self.is_mixed();
+        changed
     }
 }
 

@@ -219,7 +219,7 @@ impl Options {
         Self { mixed, ..self }
     }
 
-    /// Calls `callback` as long work goes on, some twenty times a second at the least, and cancels the call in hand
+    /// Calls `callback` as long work goes on, some twenty times a second, and cancels the call in hand
     /// with [`Error::Cancelled`] if it breaks or panics.
     ///
     /// It runs on any of the solver's threads, one call at a time. After a cancellation the solver keeps the values that

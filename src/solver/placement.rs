@@ -11,7 +11,7 @@ use crate::cpu::{Kind, Setup};
 use crate::device::{Device, Gpu, SparseContext, runtime};
 use crate::matrix::Element;
 use crate::symbolic::qr::QrPlan;
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 /// The CPU's seconds for each flop, each entry of the factors and each row.
 const CPU_CHOLESKY: [f64; 3] = [0.0, 8.2e-9, 170e-9];
@@ -94,7 +94,7 @@ pub fn place<R>(
 /// Fails with the error of work on `device`, unless it is a lack of memory there that the automatic device gets round
 /// by moving to the CPU. Then it gives the cause for the report.
 pub fn leave(context: &SparseContext, options: &Options, device: Device, error: Error) -> Result<String> {
-    let lacking = matches!(error, Error::OutOfMemory { memory: "device", .. }) && device != Device::Cpu;
+    let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. }) && device != Device::Cpu;
     if lacking && is_automatic(context, options) { Ok(give_up(&error)) } else { Err(error) }
 }
 

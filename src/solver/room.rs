@@ -4,7 +4,7 @@ use sysinfo::System;
 
 use crate::device::Gpu;
 use crate::matrix::with_room;
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 /// Less than this is allocated without asking the system, which takes as long as a small factorization.
 const WORTH_ASKING: u64 = 32 << 20;
@@ -23,7 +23,7 @@ pub struct Demand {
 impl Demand {
     /// Runs `make` if the GPU has room.
     pub fn on_gpu<R>(self, gpu: &Gpu, make: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.within("device", Some(gpu.stream.free_bytes()?), make)
+        self.within(Memory::Device, Some(gpu.stream.free_bytes()?), make)
     }
 
     /// Runs `make` if the host has room, also for products of matrices on this many threads.
@@ -33,17 +33,17 @@ impl Demand {
     pub fn on_host<R>(self, threads: impl FnOnce() -> usize, make: impl FnOnce() -> Result<R>) -> Result<R> {
         let more = self.whole.saturating_sub(self.held);
         if more < WORTH_ASKING {
-            return self.within("host", None, make);
+            return self.within(Memory::Host, None, make);
         }
-        self.within("host", free_on_host(), || Ok(()))?;
+        self.within(Memory::Host, free_on_host(), || Ok(()))?;
         let threads = threads();
         let parts = std::iter::repeat_n(THREAD_BYTES, threads).chain([more.try_into().unwrap_or(usize::MAX)]);
         let reserve = || parts.map(with_room::<u8>).collect::<Result<Vec<_>>>().map(std::hint::black_box).map(drop);
-        Self { whole: self.whole + (threads * THREAD_BYTES) as u64, ..self }.within("host", None, reserve)?;
-        self.within("host", None, make)
+        Self { whole: self.whole + (threads * THREAD_BYTES) as u64, ..self }.within(Memory::Host, None, reserve)?;
+        self.within(Memory::Host, None, make)
     }
 
-    fn within<R>(self, memory: &'static str, free: Option<u64>, make: impl FnOnce() -> Result<R>) -> Result<R> {
+    fn within<R>(self, memory: Memory, free: Option<u64>, make: impl FnOnce() -> Result<R>) -> Result<R> {
         let free = free.map(|free| free.saturating_add(self.held));
         if free.is_some_and(|free| free < self.whole) {
             return Err(Error::OutOfMemory { memory, needed: self.whole, free });
@@ -59,7 +59,7 @@ impl Demand {
     /// The error of one allocation on the device, as that of the whole.
     pub fn restate(self, error: Error) -> Error {
         match error {
-            Error::OutOfMemory { memory: memory @ "device", needed, free } => Error::OutOfMemory {
+            Error::OutOfMemory { memory: memory @ Memory::Device, needed, free } => Error::OutOfMemory {
                 memory,
                 needed: self.whole.max(self.held.saturating_add(needed)),
                 free: free.map(|free| free.saturating_add(self.held)),

@@ -105,8 +105,7 @@ impl<T: Element> Solver<T> {
     /// They come in the order of the entries that were uploaded, duplicates included, and for a triangle only that
     /// triangle. The uploaded matrix does not change. Values of the wrong count leave the solver as it was.
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        let values = values.into().whole();
-        Error::check_length("number of values", self.factors.matrix.host().given, values.len())?;
+        let values = values.into().into_values(self.factors.matrix.host().given)?;
         let values = self.receive(values, true)?;
         self.waiting = None;
         let mut outcome = self.factorize_values(Some(values));

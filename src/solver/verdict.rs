@@ -119,7 +119,7 @@ impl<T: Element> Factorization<T> {
                 (_, Some(slot), _) => not_symmetric(&host, slot as usize),
                 _ if mixed => Error::Doubtful { cause: "the values need factors in double precision" },
                 (.., Some(column)) if setup.kind == Kind::Cholesky => {
-                    Error::NotPositiveDefinite { column: setup.plan.order[column as usize] as usize }
+                    Error::NotPositiveDefinite { col: setup.plan.order[column as usize] as usize }
                 }
                 _ => Error::Doubtful { cause: "the values need new pivots" },
             },

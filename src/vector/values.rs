@@ -8,7 +8,7 @@ use super::Algebra;
 use super::kernels::{Name, launch, over};
 use crate::device::{Buffer, Columns, DeviceBuffer, DeviceMatrix, Gpu, Place, Pointer, SparseMatrix};
 use crate::matrix::{Element, Index};
-use crate::{Error, ErrorKind, Result};
+use crate::{ErrorKind, Result};
 
 impl<T: Element> SparseMatrix<T> {
     /// Replaces the values, which come as for [`Solver::refactor`](crate::Solver::refactor).
@@ -18,7 +18,7 @@ impl<T: Element> SparseMatrix<T> {
     ///
     /// If the device or the memory fails, so does every use of the values, until this succeeds.
     pub fn set_values<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        self.take_values(values.into().whole()).inspect_err(|error| {
+        self.take_values(values.into().into_values(self.host().given)?).inspect_err(|error| {
             if error.kind() == ErrorKind::Resource {
                 self.lose_values(error);
             }
@@ -27,7 +27,6 @@ impl<T: Element> SparseMatrix<T> {
 
     fn take_values(&mut self, given: Columns<'_, T>) -> Result<()> {
         let (host, context) = (self.host().clone(), self.context().clone());
-        Error::check_length("number of values", host.given, given.len())?;
         let algebra = Algebra::following(&context, given.buffer.is_some_and(Buffer::has_moved));
         match (given.on(algebra.gpu)?.data, algebra.gpu) {
             (Place::Device(given), Some(gpu)) => {

@@ -54,7 +54,7 @@ fn tolerances<T: Element>(engine: &Engine) -> Outcome {
     assert!(steps > 1 && error <= 4.0 * T::EPSILON, "{steps} steps, {error:e}");
     assert_refused!(
         solve(cholesky().tolerance(1e-25)),
-        Error::Inaccurate { backward_error, tolerance: 1e-25 } if backward_error > 1e-25
+        Error::Inaccurate { backward_error, tolerance: 1e-25, .. } if backward_error > 1e-25
     );
     for bad in [-1e-3, 1.0, f64::NAN, f64::INFINITY] {
         assert_bad_input(solve(cholesky().tolerance(bad)), "the tolerance is");

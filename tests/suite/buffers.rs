@@ -152,14 +152,14 @@ fn memory_manager(engine: &Engine) -> Outcome {
     assert_eq!(manager.limit(), Some(limit));
     manager.set_limit(None);
     fits?;
-    assert_refused!(too_much, Error::OutOfMemory { memory: "device", needed: 88, free: Some(80) });
-    assert_refused!(factorized, Error::OutOfMemory { memory: "device", .. });
+    assert_refused!(too_much, Error::OutOfMemory { memory: Memory::Device, needed: 88, free: Some(80) });
+    assert_refused!(factorized, Error::OutOfMemory { memory: Memory::Device, .. });
     solver.factorize()?;
     assert!(manager.used() - start >= solver.report().memory_bytes);
     drop((solver, a, kept));
     assert_eq!(manager.used(), start);
 
-    // Values that find no room leave the old ones in place.
+    // After values that found no room, the old ones must not pass for them.
     let mut small = context.upload(&parse::<f64>("2 .; . 3"))?;
     let values = context.buffer(&[5.0, 7.0])?;
     values.device_address()?;
@@ -167,6 +167,8 @@ fn memory_manager(engine: &Engine) -> Outcome {
     let refused = small.set_values(&values);
     manager.set_limit(None);
     assert_refused!(refused, Error::OutOfMemory { .. });
-    assert_eq!(small.multiply(&[1.0, 1.0])?, [2.0, 3.0]);
+    assert_refused!(small.multiply(&[1.0, 1.0]), Error::OutOfMemory { .. });
+    small.set_values(&values)?;
+    assert_eq!(small.multiply(&[1.0, 1.0])?, [5.0, 7.0]);
     Ok(())
 }

@@ -204,7 +204,7 @@ fn iterations(engine: &Engine) -> Outcome {
     for method in [Krylov::conjugate_gradients, || Krylov::fgmres(8)] {
         let told = in_turn(Options::new(), &[Phase::Iterating], |run, options| {
             let (mut solver, mut x) = (Solver::with_options(context, &old, options)?, context.zeros(b.len()));
-            let mut krylov = method().most_steps(1000);
+            let mut krylov = method().max_steps(1000);
             run.call(|| krylov.solve(&new, &mut solver, &b, &mut x))?;
             Ok(x.to_vec()?)
         })?;

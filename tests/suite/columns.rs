@@ -95,6 +95,7 @@ fn bad_views(engine: &Engine) -> Outcome {
     assert_bad_input(solver.solve(Columns::new(&b, 2, 3)), "takes 6 elements, but its array has 4");
     assert_bad_input(solver.solve(Columns::new(&b, 2, 1)), "takes 2 elements, but its array has 4");
     assert_bad_input(solver.solve(Columns::new(&b, 2, usize::MAX)), "but its array has 4");
+    assert_bad_input(solver.refactor(Columns::new(&b, 1, 2).with_stride(3)), "in the view: expected 4, found 2");
     let b = Columns::new(&b, 2, 2);
     assert_bad_input(solver.solve(b.with_stride(1)), "a stride of 1, less than its 2 rows");
     assert_bad_input(solver.solve(b.with_stride(3)), "takes 5 elements");

@@ -134,7 +134,7 @@ fn factors_fail(engine: &Engine) -> Outcome {
     };
     assert!(matches!(fails([4.0, 1.0, 1.0, f64::INFINITY])?, Error::NotFinite { row: 1, col: 1, .. }));
     assert!(matches!(fails([4.0, 1.0, 2.0, 3.0])?, Error::NotSymmetric { .. }));
-    assert!(matches!(fails([4.0, 1.0, 1.0, -3.0])?, Error::NotPositiveDefinite { column: 1 }));
+    assert!(matches!(fails([4.0, 1.0, 1.0, -3.0])?, Error::NotPositiveDefinite { col: 1 }));
 
     let mut solver = engine.solver(&a)?;
     solver.factorize()?;

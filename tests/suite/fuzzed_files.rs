@@ -50,7 +50,9 @@ fn fuzz(files: &[Vec<u8>]) -> Outcome {
                 outcomes[usize::from(read.is_ok())] += 1;
                 match read {
                     Ok(matrix) => check_sound(&context, matrix)?,
-                    Err(Error::Format { line, cause }) => assert!(line >= 1 && cause.is_ascii() && cause.len() < 400),
+                    Err(Error::Format { line, cause, .. }) => {
+                        assert!(line >= 1 && cause.is_ascii() && cause.len() < 400)
+                    }
                     Err(error) => assert!(error.to_string().contains("gzip"), "{error}"),
                 }
             }

@@ -39,7 +39,7 @@ fn shift(context: &SparseContext, y: &mut Buffer<f64>, x: &Buffer<f64>, by: i32,
     let (kernel, n) = (shift_kernel(context)?, x.len() as u32);
     let launch = context.launch(&kernel).write(y).read(x).scalar(by).write(count).value(n);
     // SAFETY: these are the kernel's parameters, and the callers' buffers are as long as x.
-    Ok(unsafe { launch.queue([n.div_ceil(64), 1, 1], [64, 1, 1]) }?)
+    Ok(unsafe { launch.enqueue([n.div_ceil(64), 1, 1], [64, 1, 1]) }?)
 }
 
 fn device_is_listed(engine: &Engine) -> Outcome {
@@ -111,7 +111,7 @@ fn program_cache(engine: &Engine) -> Outcome {
     assert_bad_input(programs.kernel("mine", "absent"), "no extern \"C\" kernel named 'absent'");
     let error = programs.add("broken", PROGRAM, &[]).unwrap_err();
     assert!(
-        matches!(&error, Error::Build { program, log } if program == "broken" && log.contains("FACTOR")),
+        matches!(&error, Error::Build { program, log, .. } if program == "broken" && log.contains("FACTOR")),
         "{error}"
     );
     assert_eq!((error.kind(), programs.names()), (ErrorKind::Input, vec!["mine".to_owned()]));
@@ -124,7 +124,7 @@ fn program_cache(engine: &Engine) -> Outcome {
         let (mut y, mut count) = (context.zeros::<f64>(1), context.scalar::<i32>());
         let launch = context.launch(&kernel).write(&mut y).read(&x).scalar(0).write_scalar(&mut count).value(1);
         // SAFETY: these are the kernel's parameters.
-        unsafe { launch.queue([1, 1, 1], [32, 1, 1]) }?;
+        unsafe { launch.enqueue([1, 1, 1], [32, 1, 1]) }?;
         drop(kernel);
         assert_eq!(y.as_slice()?, [expected]);
     }
@@ -149,7 +149,7 @@ fn callers_kernel(engine: &Engine) -> Outcome {
     let mut run = |by: Scalar<'_, i32>, count: &mut DeviceScalar<i32>| {
         let launch = context.launch(&kernel).write(&mut y).read(&x).scalar(by).write_scalar(count).value(3);
         // SAFETY: these are the kernel's parameters.
-        unsafe { launch.queue([1, 1, 1], [32, 1, 1]) }
+        unsafe { launch.enqueue([1, 1, 1], [32, 1, 1]) }
     };
     run(7.into(), &mut second)?;
     run(5.into(), &mut first)?;
@@ -161,9 +161,9 @@ fn callers_kernel(engine: &Engine) -> Outcome {
     // SAFETY: each is refused before anything is launched.
     unsafe {
         let too_many = (0..33).fold(context.launch(&kernel), |launch, k| launch.value(k));
-        assert_refused!(too_many.queue([1; 3], [1; 3]), Error::TooLarge { limit: 32, .. });
-        assert_bad_input(context.launch(&kernel).read(&on_cpu.zeros::<f64>(3)).queue([1; 3], [1; 3]), "out of reach");
-        assert_refused!(on_cpu.launch(&kernel).queue([1; 3], [1; 3]), Error::Unavailable(_));
+        assert_refused!(too_many.enqueue([1; 3], [1; 3]), Error::TooLarge { limit: 32, .. });
+        assert_bad_input(context.launch(&kernel).read(&on_cpu.zeros::<f64>(3)).enqueue([1; 3], [1; 3]), "out of reach");
+        assert_refused!(on_cpu.launch(&kernel).enqueue([1; 3], [1; 3]), Error::Unavailable(_));
     }
     Ok(())
 }

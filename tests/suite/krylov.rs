@@ -130,7 +130,7 @@ fn edges(engine: &Engine) -> Outcome {
         assert_refused!(infinite, Error::NotFinite { operand: "matrix", row: 1, col: 2 });
         assert_bad_input(solve(&mut krylov, regular, &[1.0; 2], 0.0), "rows of the right-hand side");
         assert_bad_input(solve(&mut krylov, "1", &[1.0], 0.0), "rows of the preconditioner");
-        let mut krylov = krylov.most_steps(1);
+        let mut krylov = krylov.max_steps(1);
         assert_refused!(solve(&mut krylov, regular, &[1.0, 0.0, 0.0], 0.0), Error::NotConverged { steps: 1, .. });
         assert_bad_input(solve(&mut krylov.tolerance(f64::NAN), regular, &[1.0; 3], 0.0), "the tolerance is NaN");
         assert_bad_input(solve(&mut Krylov::fgmres(0), regular, &[1.0; 3], 0.0), "at least 1");

@@ -189,7 +189,7 @@ fn dense_rows(engine: &Engine) -> Outcome {
     let a = with_full_rows(20_000);
     let error = engine.solver(&a)?.factorize().unwrap_err();
     assert!(
-        matches!(&error, Error::Dense { lines: "rows", count: 2, first, longest: 20_000 } if first == &[9, 4]),
+        matches!(&error, Error::Dense { lines: "rows", count: 2, first, longest: 20_000, .. } if first == &[9, 4]),
         "{error}"
     );
     assert_bad_input::<()>(Err(error.counted_from_one()), "rows 10, 5");

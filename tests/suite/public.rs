@@ -188,7 +188,9 @@ fn valid_formats(folder: &Path) -> Outcome {
 
 fn invalid_formats(folder: &Path) -> Outcome {
     each_sample(folder, "invalid", |row, matrix| {
-        let Err(Error::Format { line, cause }) = matrix else { panic!("expected a format error, found {matrix:?}") };
+        let Err(Error::Format { line, cause, .. }) = matrix else {
+            panic!("expected a format error, found {matrix:?}")
+        };
         assert!(line >= 1 && !cause.is_empty());
         if let Some((noted, _)) = row["note"].strip_prefix("line ").and_then(|rest| rest.split_once(':')) {
             assert_eq!(line, noted.parse::<u64>()?, "{cause}");

@@ -86,7 +86,7 @@ fn not_positive_definite<T: Element>(engine: &Engine) -> Outcome {
             let bad = order[step];
             case((a.rows, step), || {
                 let result = solver.refactor(&with_entry(&a, (bad, bad), value.into()).values);
-                assert_refused!(result, Error::NotPositiveDefinite { column } if column == bad);
+                assert_refused!(result, Error::NotPositiveDefinite { col: column } if column == bad);
                 Ok(())
             })?;
         }
@@ -99,7 +99,7 @@ fn not_positive_definite<T: Element>(engine: &Engine) -> Outcome {
 fn missing_diagonal<T: Element>(engine: &Engine) -> Outcome {
     for (text, bad) in [("4 1 .; 1 . 1; . 1 4", 1), ("4 1 .; 1 4 .; . . .", 2), (".", 0)] {
         let result = engine.solver_with(&parse::<T>(text), cholesky())?.factorize();
-        assert_refused!(result, Error::NotPositiveDefinite { column } if column == bad);
+        assert_refused!(result, Error::NotPositiveDefinite { col: column } if column == bad);
     }
     Ok(())
 }

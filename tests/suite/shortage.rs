@@ -68,7 +68,7 @@ fn under_a_limit(engine: &Engine) -> Outcome {
 
         let mut named = solver(engine.context(), &a)?;
         let whole = named.estimate(1)?.gpu_bytes;
-        let Err(Error::OutOfMemory { memory: "device", needed, free: Some(free) }) = named.factorize() else {
+        let Err(Error::OutOfMemory { memory: Memory::Device, needed, free: Some(free) }) = named.factorize() else {
             panic!("it found room");
         };
         assert!(needed == whole && free < whole && free > whole / 2, "{needed} and {free} for {whole}");
@@ -187,7 +187,7 @@ fn each_large_allocation() -> Outcome {
                     assert!(grants >= 2, "only {grants} allocations were large");
                     break;
                 }
-                assert_refused!(solved, Error::OutOfMemory { memory: "host", .. });
+                assert_refused!(solved, Error::OutOfMemory { memory: Memory::Host, .. });
             }
             Ok(())
         })
@@ -199,6 +199,6 @@ fn more_than_any_host() -> Outcome {
         solver(&SparseContext::builder().device(Device::Cpu).build()?, &definite(&patterns::arrow(1 << 20, 1), 1))?;
     let whole = solver.estimate(1)?.cpu_bytes;
     assert!(whole > 1 << 42);
-    assert_refused!(solver.factorize(), Error::OutOfMemory { memory: "host", needed, free: Some(_) } if needed == whole);
+    assert_refused!(solver.factorize(), Error::OutOfMemory { memory: Memory::Host, needed, free: Some(_) } if needed == whole);
     Ok(())
 }

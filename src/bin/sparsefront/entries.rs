@@ -1,7 +1,7 @@
 //! A whole matrix as sorted entries. Unlike an uploaded one it takes no memory for each row, so any file can have one.
 
 use rayon::prelude::*;
-use sparsefront::{Complex64, Element, Error, Result, Symmetry, Triplets};
+use sparsefront::{Complex64, Element, Error, Memory, Result, Symmetry, Triplets};
 
 /// A row and a column.
 pub type Place = (u32, u32);
@@ -18,7 +18,7 @@ impl Entries {
         let (stored, mut list) = (a.values.len(), Vec::new());
         let room = if a.symmetry.is_some() { 2 * stored } else { stored };
         let needed = room as u64 * size_of::<(Place, Complex64)>() as u64;
-        list.try_reserve_exact(room).map_err(|_| Error::OutOfMemory { memory: "host", needed, free: None })?;
+        list.try_reserve_exact(room).map_err(|_| Error::OutOfMemory { memory: Memory::Host, needed, free: None })?;
         list.extend(a.iter().map(|(row, col, value)| ((row as u32, col as u32), value.to_complex())));
         list.par_sort_unstable_by_key(|&(place, _)| place);
         list.dedup_by(|(place, value), (kept, sum)| (place == kept).then(|| *sum += *value).is_some());

@@ -1,8 +1,8 @@
 //! The benchmark's method for a batch: many copies of one matrix, each with slightly different values.
 
 use sparsefront::{
-    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, Error, MatrixView, Options, Result,
-    Solver, SparseContext, Symmetry, Triplets,
+    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, Error, MatrixView, Memory, Options,
+    Result, Solver, SparseContext, Symmetry, Triplets,
 };
 
 use crate::terminal::phase;
@@ -126,7 +126,11 @@ impl<T: Element> Csr<T> {
 fn room<T>(rows: usize, count: usize) -> Result<Vec<T>> {
     let (mut vector, len) = (Vec::new(), rows.saturating_mul(count));
     let bytes = len.saturating_mul(size_of::<T>()) as u64;
-    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: "host", needed: bytes, free: None })?;
+    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
+        memory: Memory::Host,
+        needed: bytes,
+        free: None,
+    })?;
     Ok(vector)
 }
 

@@ -26,7 +26,7 @@ pub fn check<T: Element>(a: &Triplets<T>, method: Method) -> Result<()> {
     }
     if method == Method::Cholesky {
         let diagonal = a.iter().filter(|(row, col, _)| row == col).map(|(row, ..)| row);
-        return Err(Error::NotPositiveDefinite { column: first_missing(diagonal) });
+        return Err(Error::NotPositiveDefinite { col: first_missing(diagonal) });
     }
     let mirrored = a.iter().filter(|(row, col, _)| a.symmetry.is_some() && row != col).map(|(row, ..)| row);
     match first_missing(a.iter().map(|(_, col, _)| col).chain(mirrored)) {

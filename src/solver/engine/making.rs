@@ -13,7 +13,7 @@ use crate::solver::estimate::fronts_on_host;
 use crate::solver::placement::{self, Placed};
 use crate::solver::room::Demand;
 use crate::symbolic::Plan;
-use crate::{Error, Result, cuda};
+use crate::{Error, Memory, Result, cuda};
 
 impl<T: Element> Engine<T> {
     /// An engine with these values, slot by slot, or else with the matrix's own.
@@ -103,7 +103,7 @@ impl<T: Element> Engine<T> {
 
     /// The error of a solve for this many columns, with its whole need if the device lacked memory for our fronts.
     pub fn restate(&self, options: &Options, columns: usize, error: Error) -> Error {
-        let lacking = matches!(error, Error::OutOfMemory { memory: "device", .. });
+        let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
         if !(lacking && self.device != Device::Cpu && options.engine == crate::Engine::Native) {
             return error;
         }

@@ -103,8 +103,8 @@ impl<T: Element> Krylov<T> {
     }
 
     /// The steps after which to give up, by default 100.
-    pub fn most_steps(self, most_steps: usize) -> Self {
-        Self { most_steps, ..self }
+    pub fn max_steps(self, steps: usize) -> Self {
+        Self { most_steps: steps, ..self }
     }
 
     /// The steps between two reads of the estimated residual, by default 1. More wait less, but may overshoot.

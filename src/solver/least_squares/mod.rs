@@ -19,7 +19,7 @@ use crate::cpu::qr::Equilibration;
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
 use crate::matrix::{Element, filled};
 use crate::symbolic::qr::{Form, QrPlan};
-use crate::{Error, Result, cuda};
+use crate::{Error, Memory, Result, cuda};
 use engine::Engine;
 use rank::{Deficiency, RankTest};
 
@@ -166,7 +166,7 @@ impl<T: Element> LeastSquares<T> {
 
     /// Factorizes on the CPU, if the automatic device's GPU lacked memory for a solve with this many columns.
     pub fn leave_gpu(&mut self, columns: usize, error: Error) -> Result<()> {
-        let lacking = matches!(error, Error::OutOfMemory { memory: "device", .. });
+        let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
         let ours = self.deficiency.is_none() && self.options.engine == crate::Engine::Native;
         let Some(main) = self.main.as_ref().filter(|main| lacking && ours && main.device != Device::Cpu) else {
             return Err(error);

@@ -72,8 +72,7 @@ impl<T: Element> Schur<T> {
 
     /// Factorizes new values for the whole matrix, which come as for [`Solver::refactor`].
     pub fn refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        let (values, split) = (values.into().whole(), &mut self.split);
-        Error::check_length("number of values", split.whole.given, values.len())?;
+        let (values, split) = (values.into().into_values(self.split.whole.given)?, &mut self.split);
         let values = values.to_vec().inspect_err(|error| self.outcome = Some(Err(error.clone())))?;
         self.solver.factors.context.on_threads(|| split.whole.gather_values(&values, &mut split.values));
         self.outcome = None;

@@ -26,7 +26,7 @@ fn run_program() -> Outcome {
     context.programs()?.add("mine", &text, &[])?;
     let (kernel, mut told) = (context.programs()?.kernel("mine", "tell")?, context.zeros::<i32>(1));
     // SAFETY: that is the kernel's parameter.
-    unsafe { context.launch(&kernel).write(&mut told).queue([1; 3], [1; 3]) }?;
+    unsafe { context.launch(&kernel).write(&mut told).enqueue([1; 3], [1; 3]) }?;
     assert_eq!(told.to_vec()?, [version.parse::<i32>()?]);
     Ok(())
 }

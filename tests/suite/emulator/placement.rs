@@ -83,7 +83,7 @@ fn starts_cuda(scenario: &str, expected: bool) -> Outcome {
 fn short_of_memory() -> Outcome {
     solves_on(LARGE, Device::Cpu)?;
     let (engine, (a, options)) = (gpu(), filling(LARGE));
-    assert_refused!(engine.solver_with(&a, options)?.factorize(), Error::OutOfMemory { memory: "device", .. });
+    assert_refused!(engine.solver_with(&a, options)?.factorize(), Error::OutOfMemory { memory: Memory::Device, .. });
     check_gives(&mut engine.solver(&parse::<f64>("4"))?, &[2.0], &[0.5])
 }
 

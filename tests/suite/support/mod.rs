@@ -15,8 +15,8 @@ pub use fits::*;
 pub use matrices::*;
 pub use random::Random;
 pub use sparsefront::{
-    Columns, ColumnsMut, Complex64, Determinant, Element, Error, Inertia, Method, Operation, Options, Ordering, Solver,
-    Symmetry, Triplets,
+    Columns, ColumnsMut, Complex64, Determinant, Element, Error, Inertia, Memory, Method, Operation, Options, Ordering,
+    Solver, Symmetry, Triplets,
 };
 
 pub use crate::harness::{Engine, Need, Outcome, Suite};
