@@ -20,6 +20,8 @@ pub struct Pending<'a, T: Element> {
 
 impl<T: Element> Pending<'_, T> {
     /// The number that [`Error::Enqueued`] would give this call. They count from 0 after each wait.
+    ///
+    /// [`Error::Enqueued`]: crate::Error::Enqueued
     pub fn call(&self) -> u64 {
         self.call
     }
@@ -152,6 +154,8 @@ impl<T: Element> Solver<T> {
     ///
     /// Otherwise the error is [`Error::Enqueued`], for the first call that failed or that cannot be vouched for. Nothing
     /// is repaired: the answers from that call on are void, and the synchronous calls can make them again.
+    ///
+    /// [`Error::Enqueued`]: crate::Error::Enqueued
     pub fn wait(&mut self) -> Result<()> {
         let collected = self.collect();
         let (queue, report) = (std::mem::take(&mut self.factors.queue), &mut self.factors.report);

@@ -19,10 +19,10 @@ const CPU_PIVOTED: [f64; 3] = [0.0, 14e-9, 710e-9];
 const CPU_LEFT_LOOKING: [f64; 3] = [0.17e-9, 13e-9, 30e-9];
 const CPU_QR: [f64; 3] = [0.25e-9, 2.8e-9, 47e-9];
 
-/// The GPU's seconds at the least, for each level, and for each pivot of each level's largest front.
-const GPU_CHOLESKY: [f64; 3] = [30e-6, 2.7e-6, 0.92e-6];
-const GPU_PIVOTED: [f64; 3] = [62e-6, 0.0, 1.6e-6];
-const GPU_QR: [f64; 3] = [120e-6, 0.0, 2.9e-6];
+/// The GPU's seconds at the least, and for each pivot of each level's largest front.
+const GPU_CHOLESKY: [f64; 2] = [56e-6, 0.55e-6];
+const GPU_PIVOTED: [f64; 2] = [56e-6, 1.2e-6];
+const GPU_QR: [f64; 2] = [120e-6, 2.8e-6];
 
 /// Under this many seconds of the left-looking route, no fronts on a GPU are clearly faster.
 pub const LEAST_FOR_GPU: f64 = 250e-6;
@@ -35,8 +35,8 @@ fn cpu_seconds<T: Element>([flop, entry, row]: [f64; 3], flops: f64, entries: u6
     parts * (parts * flops * flop + entries as f64 * entry + rows as f64 * row)
 }
 
-fn gpu_seconds([least, level, pivot]: [f64; 3], most_pivots: impl Iterator<Item = Option<usize>>) -> f64 {
-    least + most_pivots.map(|pivots| level + pivot * pivots.unwrap_or(0) as f64).sum::<f64>()
+fn gpu_seconds([least, pivot]: [f64; 2], most_pivots: impl Iterator<Item = Option<usize>>) -> f64 {
+    least + pivot * most_pivots.flatten().sum::<usize>() as f64
 }
 
 pub fn left_looking_seconds<T: Element>(analysis: &Analysis, rows: usize) -> f64 {
