@@ -11,6 +11,7 @@ mod level_sets;
 mod piece;
 mod queue;
 mod refinement;
+mod regions;
 mod separator;
 #[cfg(test)]
 mod tests;

@@ -3,13 +3,11 @@
 //! A vertex that leaves the separator for one side pulls its neighbours on the other side in. A pass moves towards one
 //! side only, best gain first and through losses too, and then goes back to the best state that it saw.
 
-use rayon::prelude::*;
-
 use super::queue::{PRIORITIES, Queue};
+use super::regions::Regions;
 use super::separator::{SEPARATOR, Separator, Side, cost};
 use super::weighted::Weighted;
 use crate::matrix::Index;
-use crate::order::lists_per_task;
 
 /// The most passes over one separator.
 const MAX_PASSES: usize = 10;
@@ -63,15 +61,28 @@ impl<'a> Refiner<'a> {
     /// Makes passes towards each side in turn, until neither gains.
     pub fn refine(&mut self, separator: &mut Separator) {
         let mut to = Side::from(separator.weights[1] < separator.weights[0]);
+        let mut regions = Regions::new(self.graph, separator);
         for pass in 0..MAX_PASSES {
-            let patience = (separator.members.len() * PATIENCE).min(MAX_PATIENCE);
             let before = separator.cost();
-            self.pass(separator, to, |idle, _, excess| idle > patience || excess > HOPELESS);
+            regions = regions.and_then(|regions| regions.pass(separator, to));
+            if regions.is_none() {
+                self.improve(separator, to, (separator.members.len() * PATIENCE).min(MAX_PATIENCE));
+            }
             if pass > 0 && separator.cost() >= PROGRESS * before {
                 return;
             }
             to = 1 - to;
         }
+    }
+
+    /// One pass, which ends after `patience` fruitless moves.
+    pub fn improve(&mut self, separator: &mut Separator, to: Side, patience: usize) {
+        self.pass(separator, to, |idle, _, excess| idle > patience || excess > HOPELESS);
+    }
+
+    /// The vertices that the last pass moved. One that passed through the separator is there twice.
+    pub fn moved(&self) -> &[Index] {
+        &self.log
     }
 
     /// Moves vertices to side `to`, until `give_up` says so. That sees the number of moves since the least cost, the
@@ -85,22 +96,13 @@ impl<'a> Refiner<'a> {
         };
         queue.clear();
         log.clear();
-        let first_gain = |&vertex: &Index| {
+        for &vertex in &separator.members {
             let pulled = graph
                 .neighbours(vertex)
                 .iter()
                 .map(|&other| vertex_weights[other as usize] * Index::from(sides[other as usize] == from));
-            (vertex, vertex_weights[vertex as usize] as i32 - pulled.sum::<Index>() as i32)
-        };
-        let enter = |(vertex, gain): (Index, i32)| {
-            gains[vertex as usize] = gain;
-            queue.push(vertex, priority(gain));
-        };
-        let (members, per_task) = (&separator.members, lists_per_task(1 + graph.adjacent.len() / sides.len()));
-        if members.len() < 4 * per_task {
-            members.iter().map(first_gain).for_each(enter);
-        } else {
-            members.par_iter().with_min_len(per_task).map(first_gain).collect::<Vec<_>>().into_iter().for_each(enter);
+            gains[vertex as usize] = vertex_weights[vertex as usize] as i32 - pulled.sum::<Index>() as i32;
+            queue.push(vertex, priority(gains[vertex as usize]));
         }
 
         let mut weights = separator.weights;
@@ -143,11 +145,11 @@ impl<'a> Refiner<'a> {
             }
         }
 
-        for &vertex in &log[kept..] {
+        for vertex in log.drain(kept..) {
             sides[vertex as usize] = if sides[vertex as usize] == to { SEPARATOR } else { from };
         }
         // A vertex that is in the log twice has passed through.
-        separator.members.extend(&log[..kept]);
+        separator.members.extend(&*log);
         separator.members.retain(|&vertex| sides[vertex as usize] == SEPARATOR);
     }
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::weighted::Weighted;
 use crate::matrix::Index;
 use crate::order::{ITEMS_PER_TASK, tabulate};
 
@@ -31,6 +32,13 @@ impl Separator {
             all.into_par_iter().with_min_len(16 * ITEMS_PER_TASK).filter(is_member).collect()
         };
         Self { sides, members, weights: self.weights }
+    }
+
+    /// Puts a vertex on another side, with its weight. The caller mends `members`.
+    pub fn shift(&mut self, graph: &Weighted, vertex: Index, side: Side) {
+        let old = std::mem::replace(&mut self.sides[vertex as usize], side);
+        self.weights[old as usize] -= graph.weights[vertex as usize];
+        self.weights[side as usize] += graph.weights[vertex as usize];
     }
 
     pub fn cost(&self) -> f64 {

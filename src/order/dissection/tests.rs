@@ -1,4 +1,5 @@
-use super::separator::SEPARATOR;
+use super::regions::Regions;
+use super::separator::{SEPARATOR, Separator};
 use super::*;
 use crate::model;
 use crate::order::reduced::hash;
@@ -40,6 +41,11 @@ fn hostile(size: usize) -> Vec<Graph> {
     ]
 }
 
+/// A random graph whose separators are large enough to be refined in regions.
+fn tangle() -> Graph {
+    hostile(20_000).swap_remove(7)
+}
+
 #[test]
 fn any_graph_with_any_weights_gets_a_permutation() {
     for size in [10, 300, 6000] {
@@ -53,26 +59,61 @@ fn any_graph_with_any_weights_gets_a_permutation() {
     assert!(dissect(&graph(0, [])).is_empty());
 }
 
+fn assert_separates(piece: &Piece, mut separator: Separator) {
+    let (mut sums, mut members) = ([0; 3], Vec::new());
+    for (vertex, &side) in (0..).zip(&separator.sides) {
+        sums[side as usize] += piece.graph.weights[vertex as usize];
+        members.extend((side == SEPARATOR).then_some(vertex));
+        assert!(piece.graph.neighbours(vertex).iter().all(|&u| separator.sides[u as usize] + side != 1));
+    }
+    separator.members.sort_unstable();
+    assert!(!members.is_empty());
+    assert_eq!((separator.weights, separator.members), (sums, members));
+}
+
 #[test]
 fn separators_separate_and_know_their_weights() {
-    for graph in hostile(3000).into_iter().chain([mesh("tetrahedra-20"), mesh("poisson2d-40")]) {
+    for graph in hostile(3000).into_iter().chain([mesh("tetrahedra-20"), mesh("poisson2d-40"), tangle()]) {
         let weights: Vec<Index> = (0..graph.vertices()).map(|v| 1 + random(v, 3) as Index).collect();
         for piece in piece::components(&graph, &weights).iter().filter(|piece| piece.names.len() > leaf::MAX_VERTICES) {
             // The first search is thorough, and the second quick.
             for whole in [graph.vertices(), usize::MAX] {
-                let (mut separator, _) = Search::new(whole).bisect(piece, UNWATCHED).unwrap();
-                let (mut sums, mut members) = ([0; 3], Vec::new());
-                for (vertex, &side) in (0..).zip(&separator.sides) {
-                    sums[side as usize] += piece.graph.weights[vertex as usize];
-                    members.extend((side == SEPARATOR).then_some(vertex));
-                    assert!(piece.graph.neighbours(vertex).iter().all(|&u| separator.sides[u as usize] + side != 1));
-                }
-                separator.members.sort_unstable();
-                assert!(!members.is_empty());
-                assert_eq!((separator.weights, separator.members), (sums, members));
+                assert_separates(piece, Search::new(whole).bisect(piece, UNWATCHED).unwrap().0);
             }
         }
     }
+}
+
+/// A grid of 4,000 columns and these rows, cut in `thickness` rows from row `first`.
+fn cut_strip(rows: usize, first: usize, thickness: usize) -> (Piece, Separator) {
+    let size = 4000 * rows;
+    let edges = (rows..size).map(|v| (v, v - rows)).chain((0..size).filter(|v| v % rows > 0).map(|v| (v, v - 1)));
+    let piece = piece::components(&graph(size, edges), &vec![1; size]).swap_remove(0);
+    let side = |row| if row < first { 0 } else { 1 + Side::from(row < first + thickness) };
+    let sides: Vec<Side> = piece.names.iter().map(|&name| side(name as usize % rows)).collect();
+    let members = (0..size as Index).filter(|&vertex| sides[vertex as usize] == SEPARATOR).collect();
+    let weights = [first, rows - first - thickness, thickness].map(|rows| 4000 * rows as Index);
+    (piece, Separator { sides, members, weights })
+}
+
+#[test]
+fn regions_thin_a_separator_together() {
+    let (piece, mut separator) = cut_strip(41, 19, 3);
+    assert!(Regions::new(&piece.graph, &separator).unwrap().pass(&mut separator, 0).is_some());
+    assert!(separator.members.len() < 4100, "{}", separator.members.len());
+    assert_separates(&piece, separator);
+}
+
+#[test]
+fn regions_that_overshoot_the_balance_change_nothing() {
+    // Each region would mend the balance by itself, and take all of its part of the larger side.
+    let (piece, before) = cut_strip(9, 1, 1);
+    let mut separator = before.clone();
+    assert!(Regions::new(&piece.graph, &before).unwrap().pass(&mut separator, 0).is_none());
+    assert!(separator.sides == before.sides && separator.weights == before.weights);
+    refinement::Refiner::new(&piece.graph).refine(&mut separator);
+    assert!(separator.cost() < before.cost() / 2.0);
+    assert_separates(&piece, separator);
 }
 
 #[test]
@@ -86,7 +127,7 @@ fn a_separator_avoids_heavy_vertices() {
 #[test]
 fn the_order_does_not_depend_on_the_thread_count() {
     // Each is large enough to be coarsened in several blocks.
-    for graph in [mesh("tetrahedra-24"), mesh("poisson3d-30"), hostile(20_000).swap_remove(8)] {
+    for graph in [mesh("tetrahedra-24"), mesh("poisson3d-30"), hostile(20_000).swap_remove(8), tangle()] {
         let with =
             |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| dissect(&graph));
         let expected = with(1);
