@@ -1,7 +1,7 @@
 //! Replaying one sequence of pivots on many instances. The `repr(C)` structures mirror `kernels/batch.cu` and its
 //! headers.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::programs::batch_program;
 use super::residual::{ColumnsArgument, long_rows};
@@ -151,11 +151,19 @@ impl<T: Element> Replay<T> {
         self.gpu.stream.synchronize()
     }
 
-    /// The values on a tape, slot by slot.
-    pub fn values(&self, place: usize) -> Result<Vec<T>> {
-        let mut group = vec![T::default(); self.matrix.values.len() * GROUP];
-        self.tapes.iter().try_for_each(|tapes| tapes.read_at(place / GROUP * GROUP * self.rows, &mut group))?;
-        Ok(group.into_iter().skip(place % GROUP).step_by(GROUP).collect())
+    /// Visits the tapes at these places with their values, slot by slot.
+    pub fn each_instance(&self, places: Range<usize>, mut visit: impl FnMut(usize, &[T])) -> Result<()> {
+        let (mut group, mut slots) = (vec![T::default(); self.matrix.values.len() * GROUP], Vec::new());
+        for place in places.clone() {
+            let lane = place % GROUP;
+            if lane == 0 || place == places.start {
+                self.tapes.iter().try_for_each(|tapes| tapes.read_at((place - lane) * self.rows, &mut group))?;
+            }
+            slots.clear();
+            slots.extend(group.iter().skip(lane).step_by(GROUP));
+            visit(place, &slots);
+        }
+        Ok(())
     }
 
     /// Solves for the members' columns of checked views, and gives a verdict on each member.

@@ -81,6 +81,13 @@ impl<T: Element> Assembled<T> {
         }
     }
 
+    /// Undoes the gather, into zeros: of the caller's entries that share a slot, the first gets all of its value.
+    pub fn spread_values(&self, slots: &[T], given: &mut [T]) {
+        let Some(gather) = &self.gather else { return given[..slots.len()].copy_from_slice(slots) };
+        let firsts = gather.offsets.iter().zip(slots).map(|(&at, &value)| (gather.sources[at as usize], value));
+        firsts.filter(|(source, _)| source & MIRRORED == 0).for_each(|(source, value)| given[source as usize] = value);
+    }
+
     /// The row and column under which the caller gave a slot, which for one triangle may be across the diagonal.
     pub fn given_place(&self, slot: usize) -> (usize, usize) {
         let (row, col) = self.pattern.locate(slot);

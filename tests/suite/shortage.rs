@@ -11,6 +11,7 @@ pub fn register(suite: &mut Suite) {
         suite.on_gpu("shortage::under_a_limit", &[], under_a_limit);
         suite.on_gpu("shortage::of_a_solve", &[], of_a_solve);
         suite.on_gpu("shortage::of_a_batch", &[], of_a_batch);
+        suite.on_gpu("shortage::of_a_resident_batch", &[], of_a_resident_batch);
         suite.on_gpu("shortage::of_real_memory", &[], of_real_memory);
     });
     suite.add("shortage::each_large_allocation_of_the_host", &[], each_large_allocation);
@@ -119,6 +120,31 @@ fn of_a_batch(engine: &Engine) -> Outcome {
     let mut named = BatchSolver::new(engine.context(), &engine.context().upload(&a)?)?;
     let _limit = Limit::leaving(1000);
     assert_refused!(named.refactor(values), Error::OutOfMemory { needed, free: Some(free), .. } if needed > 10 * free);
+    Ok(())
+}
+
+/// The GPU has the only copy of the values, which came as sorted rows, or as one triangle with duplicates.
+fn of_a_resident_batch(engine: &Engine) -> Outcome {
+    const COUNT: usize = 601;
+    let triangle = definite::<Complex64>(&patterns::dense(60), 1);
+    let mut sorted = Triplets::new(triangle.rows, triangle.cols);
+    let (offsets, cols, entries) = by_rows(&whole(&triangle));
+    for row in 0..triangle.rows {
+        (offsets[row]..offsets[row + 1]).for_each(|at| sorted.push(row, cols[at], entries[at]));
+    }
+    for a in [sorted, scattered(&triangle)] {
+        // Instance k is k + 1 times the matrix.
+        let multiples = |part: &[Complex64]| -> Vec<_> {
+            (1..=COUNT).flat_map(|times| part.iter().map(move |value| value * times as f64)).collect()
+        };
+        let (context, (x, b)) = (SparseContext::new()?, known_solution(&a, 1));
+        let mut batch = BatchSolver::new(&context, &context.upload(&a)?)?;
+        batch.refactor(Columns::new(&multiples(&a.values), a.values.len(), COUNT))?;
+        assert_eq!((batch.report().device, batch.report().chunks), (engine.device, 1));
+        let _none = Limit::leaving(0);
+        assert_close(&batch.solve(Columns::new(&multiples(&b), a.rows, COUNT))?, &x.repeat(COUNT));
+        assert!(batch.report().device == Device::Cpu && batch.report().moved_to_cpu.is_some());
+    }
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Where a batch's instances are: all factorized on the device, or waiting on the host for their turn.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use super::Solved;
 use super::alone::{Alone, Problem};
@@ -97,6 +97,19 @@ impl<T: Element> Layout<T> {
             Self::Chunked { values, .. } | Self::OneByOne { values, .. } => {
                 *values = Vec::new();
                 given.to_vec().map(|copy| *values = copy)
+            }
+        }
+    }
+
+    /// Values in the caller's order that give the `count` instances of the last `refactor`.
+    pub fn values(&self, problem: &Problem<T>, count: usize) -> Result<Cow<'_, [T]>> {
+        match self {
+            Self::Chunked { values, .. } | Self::OneByOne { values, .. } => Ok(Cow::Borrowed(values)),
+            Self::Resident(lane) => {
+                let host = problem.matrix.host();
+                let mut values = filled(T::default(), count * host.given)?;
+                lane.each_instance(count, |k, slots| host.spread_values(slots, &mut values[k * host.given..]))?;
+                Ok(Cow::Owned(values))
             }
         }
     }

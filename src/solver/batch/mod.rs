@@ -122,8 +122,9 @@ impl<T: Element> BatchSolver<T> {
         reserve(&mut self.results, count)?;
         self.results.resize(count, Ok(Solved::default()));
         if b.shape.rows * b.shape.cols > 0 {
-            let solved = self.solve_all(b, x.part(0..b.shape.cols)).or_else(|error| self.solve_elsewhere(b, x, error));
-            solved.inspect_err(|_| self.results.clear())?;
+            self.solve_all(b, x.part(0..b.shape.cols))
+                .or_else(|error| self.leave_gpu(None, error).and_then(|()| self.solve_all(b, x)))
+                .inspect_err(|_| self.results.clear())?;
             self.describe();
         }
         self.report.solve_time = start.elapsed();

@@ -1,6 +1,6 @@
 //! One sequence of pivots with the instances that it has factorized, on either device.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::alone::Problem;
 use crate::cpu::choose_sequence;
@@ -110,12 +110,19 @@ impl<T: Element> Shared<T> {
         }
     }
 
-    /// The values of the instance at a place, slot by slot.
-    pub fn values(&self, place: usize) -> Result<Vec<T>> {
+    /// Visits the instances at these places with their values, slot by slot.
+    pub fn each_instance(&self, places: Range<usize>, mut visit: impl FnMut(usize, &[T])) -> Result<()> {
         match &self.0 {
-            Place::Host(engine) => Ok(engine.values(place).to_vec()),
-            Place::Device(engine) => engine.values(place),
+            Place::Host(engine) => places.for_each(|place| visit(place, engine.values(place))),
+            Place::Device(engine) => engine.each_instance(places, visit)?,
         }
+        Ok(())
+    }
+
+    /// The values of the instance at a place.
+    pub fn values(&self, place: usize) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.each_instance(place..place + 1, |_, slots| values = slots.to_vec()).map(|()| values)
     }
 
     pub fn bytes(&self) -> u64 {

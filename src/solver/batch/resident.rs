@@ -74,6 +74,11 @@ impl<T: Element> Lane<T> {
         }
     }
 
+    /// Visits the first `count` instances with their values, slot by slot.
+    pub fn each_instance(&self, count: usize, visit: impl FnMut(usize, &[T])) -> Result<()> {
+        self.batch.first.each_instance(0..count, visit)
+    }
+
     pub fn bytes(&self) -> u64 {
         let sequences = self.batch.others.iter().chain([&self.batch.first]).map(Shared::bytes);
         sequences.chain(self.landing.iter().map(Landing::bytes)).sum()

@@ -35,17 +35,26 @@ impl<T: Element> BatchSolver<T> {
                 empty.insert((layout, count))
             }
         };
-        layout.refactor(values).or_else(|error| self.leave_gpu(values, error))?;
+        layout.refactor(values).or_else(|error| self.leave_gpu(Some(values), error))?;
         self.describe();
         self.report.factorize_time = start.elapsed();
         Ok(self.problem.options.watch.finish(Phase::Factorizing)?)
     }
 
-    /// Takes these values to the CPU, if the error is that the automatic device's GPU lacked memory.
-    fn leave_gpu(&mut self, values: Columns<'_, T>, error: Error) -> Result<()> {
-        let (problem, count) = (&self.problem, values.shape.cols);
-        let Some(Some(program)) = &self.program else { return Err(error) };
+    /// Takes the instances to the CPU, if the error is that the automatic device's GPU lacked memory. Their values are
+    /// the `new` ones, or else those that the layout holds.
+    pub(super) fn leave_gpu(&mut self, new: Option<Columns<'_, T>>, error: Error) -> Result<()> {
+        let (problem, count) = (&self.problem, self.report.instances);
+        let (Some(Some(program)), Some((old, _))) = (&self.program, &self.layout) else { return Err(error) };
         let cause = placement::leave(&problem.context, &problem.options, self.report.device, error)?;
+        let held;
+        let values = match new {
+            Some(values) => values,
+            None => {
+                held = old.values(problem, count)?;
+                Columns::new(&*held, problem.matrix.host().given, count)
+            }
+        };
         let mut layout = Layout::on_cpu(problem, program, count)?;
         problem.context.on_threads(|| layout.refactor(values))?;
         (self.layout, self.report.device, self.report.moved_to_cpu) = (Some((layout, count)), Device::Cpu, Some(cause));
@@ -65,17 +74,6 @@ impl<T: Element> BatchSolver<T> {
         let solve = || layout.solve(problem, b, x, results);
         if on_cpu { problem.context.on_threads(solve) } else { solve() }?;
         Ok(problem.options.watch.finish(Phase::Solving)?)
-    }
-
-    /// Solves again on the CPU, if that mends the error and the host has the values.
-    pub(super) fn solve_elsewhere(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>, error: Error) -> Result<()> {
-        let Some((Layout::Chunked { values, .. }, _)) = &mut self.layout else { return Err(error) };
-        let values = std::mem::take(values);
-        let moved = self.leave_gpu(Columns::new(&values, self.problem.matrix.host().given, self.results.len()), error);
-        if let (Err(_), Some((Layout::Chunked { values: kept, .. }, _))) = (&moved, &mut self.layout) {
-            *kept = values;
-        }
-        moved.and_then(|()| self.solve_all(b, x))
     }
 
     pub(super) fn describe(&mut self) {
