@@ -47,6 +47,8 @@ impl<T: Element> BatchSolver<T> {
         let (problem, count) = (&self.problem, self.report.instances);
         let (Some(Some(program)), Some((old, _))) = (&self.program, &self.layout) else { return Err(error) };
         let cause = placement::leave(&problem.context, &problem.options, self.report.device, error)?;
+        // The other lane may have been cancelled meanwhile.
+        problem.options.watch.check()?;
         let held;
         let values = match new {
             Some(values) => values,
@@ -58,6 +60,7 @@ impl<T: Element> BatchSolver<T> {
         let mut layout = Layout::on_cpu(problem, program, count)?;
         problem.context.on_threads(|| layout.refactor(values))?;
         (self.layout, self.report.device, self.report.moved_to_cpu) = (Some((layout, count)), Device::Cpu, Some(cause));
+        self.describe();
         Ok(())
     }
 
