@@ -49,11 +49,14 @@ fn each_entry(matrix: &Matrix, visit: impl FnMut(usize, usize, Complex64)) {
     }
 }
 
-/// It prints the reader's speed.
+/// It prints the reader's speed, unless the file's size is a packed one.
 fn read(path: &Path) -> Result<Matrix> {
     let (megabytes, start) = (path.metadata()?.len() as f64 / 1e6, Instant::now());
     let matrix = market::read(path)?;
-    eprintln!("{}: {megabytes:.1} MB read at {:.0} MB/s", path.display(), megabytes / start.elapsed().as_secs_f64());
+    let speed = megabytes / start.elapsed().as_secs_f64();
+    if path.extension().is_none_or(|extension| extension != "gz") {
+        eprintln!("{}: {megabytes:.1} MB read at {speed:.0} MB/s", path.display());
+    }
     Ok(matrix)
 }
 
