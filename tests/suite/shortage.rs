@@ -1,6 +1,8 @@
 //! Too little memory: the error's figures, the move to the CPU, and no abort on the host.
 
-use sparsefront::{BatchSolver, Device, MemoryManager, Route, SparseContext, model};
+use std::ops::ControlFlow::{Break, Continue};
+
+use sparsefront::{BatchSolver, Device, MemoryManager, Phase, Route, SparseContext, model};
 
 use crate::harness::Stop;
 use crate::harness::heap::{GRANTS, on_one_thread};
@@ -116,6 +118,18 @@ fn of_a_batch(engine: &Engine) -> Outcome {
         let _none = Limit::leaving(0);
         assert_close(&batch.solve(b)?, &x);
         assert!(batch.report().device == Device::Cpu && batch.report().moved_to_cpu.is_some());
+    }
+    {
+        // The report tells of the CPU even if the solve there fails.
+        let (context, _limit) = (SparseContext::new()?, Limit::leaving(10 << 20));
+        let options = Options::new()
+            .progress(|told| if (told.phase, told.share) == (Phase::Solving, 1.0) { Break(()) } else { Continue(()) });
+        let mut batch = BatchSolver::with_options(&context, &context.upload(&a)?, options)?;
+        batch.refactor(values)?;
+        assert!(batch.report().chunks > 1);
+        let _none = Limit::leaving(0);
+        assert_refused!(batch.solve(b), Error::Cancelled);
+        assert_eq!((batch.report().device, batch.report().chunks), (Device::Cpu, 1));
     }
     let mut named = BatchSolver::new(engine.context(), &engine.context().upload(&a)?)?;
     let _limit = Limit::leaving(1000);
