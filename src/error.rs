@@ -226,7 +226,7 @@ impl Error {
     }
 
     /// Whether it says nothing about the input, so that the same work may yet succeed.
-    pub(crate) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         matches!(self.kind(), ErrorKind::Resource | ErrorKind::Cancelled)
     }
 
@@ -252,7 +252,7 @@ impl Error {
     }
 
     /// The host's allocator has refused this many elements.
-    pub(crate) fn no_room_for<T>(len: usize) -> Self {
+    pub(crate) fn allocation_failed<T>(len: usize) -> Self {
         Self::OutOfMemory {
             memory: Memory::Host,
             needed: (len as u64).saturating_mul(size_of::<T>() as u64),

@@ -16,11 +16,13 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+mod backend;
 mod cpu;
 mod cuda;
 mod device;
 mod error;
 mod matrix;
+mod numeric;
 mod order;
 mod progress;
 mod solver;
@@ -30,15 +32,15 @@ mod symbolic;
 pub mod testing;
 mod vector;
 
-pub use cpu::Operation;
 /// The version of cudarc whose streams [`ContextBuilder::adopt`] takes.
 pub use cudarc;
 pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use device::{Counters, CudaKernel, Launch, MemoryManager, ProgramCache, RawHandles, SparseStream, runtime};
 pub use device::{DeviceScalar, Scalar, Storable};
 pub use error::{Error, ErrorKind, Memory, Result};
-pub use matrix::{Element, MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
+pub use matrix::{MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
+pub use numeric::{Element, Operation};
 pub use order::Ordering;
 pub use progress::{Phase, Progress};
 pub use solver::{

@@ -67,9 +67,9 @@ impl From<Stop> for Error {
 
 /// One solver's line to its callback, which clones share. Without a callback every call is one branch.
 #[derive(Clone, Default)]
-pub struct Watch(Option<Arc<Shared>>);
+pub struct Monitor(Option<Arc<Shared>>);
 
-pub const UNWATCHED: &Watch = &Watch(None);
+pub const UNMONITORED: &Monitor = &Monitor(None);
 
 struct Shared {
     callback: Callback,
@@ -87,7 +87,7 @@ struct State {
     total: f64,
 }
 
-impl Watch {
+impl Monitor {
     pub fn new(callback: Callback) -> Self {
         Self(Some(Arc::new(Shared { callback, stopped: false.into(), done: 0.into(), state: None.into() })))
     }
@@ -195,7 +195,7 @@ impl Shared {
     }
 }
 
-impl fmt::Debug for Watch {
+impl fmt::Debug for Monitor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(if self.is_set() { "a callback" } else { "no callback" })
     }

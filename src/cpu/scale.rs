@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::kind::{Kind, size};
 use crate::Result;
-use crate::matrix::{Element, Number, Pattern, filled};
+use crate::matrix::{Pattern, filled};
+use crate::numeric::{Element, Kind, Number, size};
 use crate::order::Scaling;
 
 /// Scaled values. The base scaling comes from the values that were analysed, and each factorization corrects its rows

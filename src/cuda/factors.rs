@@ -1,221 +1,152 @@
-//! A factorization recorded as a graph.
+//! The factors that an engine holds, and solves with them that nothing checks.
 
-use bytemuck::{Pod, Zeroable};
+use std::sync::Arc;
 
 use super::Tuning;
-use super::factor_schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
-use super::parts::Parts;
-use super::programs::factor_program;
-use super::tables::{PlanArgument, Tables, Tile};
+use super::check::residual::{ColumnsArgument, System};
+use super::factor::border::DeviceBorder;
+use super::factor::graph::Factors;
+use super::programs::WIDE;
+use super::solve::graph::Sweep;
+use super::tables::Tables;
 use crate::Result;
-use crate::cpu::{Findings, Kind};
-use crate::device::{Blas, Branch, DeviceBuffer, Grid, Kernel, PinnedBuffer, Pointer, Strided};
-use crate::matrix::{Element, Index, NONE};
-use crate::progress::Watch;
-use crate::symbolic::{Plan, TILE};
+use crate::backend::{Border, Setup};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, Pointer};
+use crate::matrix::Index;
+use crate::numeric::{Element, Operation, Orientation, allowed_asymmetry, rounding_asymmetry};
+use crate::symbolic::Plan;
 
-/// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
-pub const WORKSPACE_BYTES: usize = 4 << 20;
+/// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
+const NARROW_UP_TO: usize = 2;
 
-/// Mirrors `Findings` in `kernels/values.cuh`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct RawFindings {
-    weakest: u64,
-    not_finite: Index,
-    not_symmetric: Index,
-    breakdown: Index,
-    inexact: Index,
-    imprecise: Index,
-    unused: Index,
+/// The width of the groups that `count` right-hand sides go in.
+pub fn width(count: usize) -> usize {
+    if count <= NARROW_UP_TO { 1 } else { WIDE }
 }
 
-impl From<RawFindings> for Findings {
-    fn from(raw: RawFindings) -> Self {
-        let found = |index| (index != NONE).then_some(index);
-        Self {
-            not_finite: found(raw.not_finite),
-            not_symmetric: found(raw.not_symmetric),
-            inexact: raw.inexact != NONE,
-            imprecise: raw.imprecise != NONE,
-            breakdown: found(raw.breakdown),
-            weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
-        }
-    }
+/// Which of the three sweeps takes `count` right-hand sides, and its width.
+pub fn sweep_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
+    let width = if plan.factor_entries.saturating_mul(count as u64) < tuning.narrow_entries { 1 } else { width(count) };
+    (usize::from(count > NARROW_UP_TO) + usize::from(width > 1), width)
 }
 
-/// Fields drop in the order written: the graph goes before what it refers to.
-pub struct Factors {
-    graph: Parts,
-    kernels: Kernels,
-    tiles: DeviceBuffer<Tile>,
-    workspaces: DeviceBuffer<u8>,
-    findings: DeviceBuffer<RawFindings>,
-    readback: PinnedBuffer<RawFindings>,
+/// x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
+#[derive(Clone, Copy)]
+pub struct Request<T> {
+    pub b: ColumnsArgument<T>,
+    pub x: ColumnsArgument<T>,
+    pub count: usize,
+    pub orientation: Orientation,
+    pub add: bool,
+    pub measures: Pointer<u32>,
+    /// Null, or the one flag that makes the kernels return at once.
+    pub idle: Pointer<Index>,
 }
 
-impl Factors {
-    /// Records the factorization of `tables`, which must outlive the result.
-    pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, watch: &Watch) -> Result<Self> {
-        let gpu = tables.gpu();
-        let kernels = Kernels::load(tables)?;
-        let schedule = FactorSchedule::new(plan, tables.kind, tuning, size_of::<T>());
-        let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
-        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
-        let argument = tables.argument();
-        if workspaces.len() > 0 {
-            // Making the handle allocates, which a capture forbids.
-            gpu.with_blas(|_| Ok(()))?;
-        }
-        let flops = |level: usize| {
-            let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
-            let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
-            cubes.sum::<f64>() / 3.0 * tables.kind.sides() as f64
-        };
-        let graph = Parts::record(gpu, &schedule.stages, flops, (tuning, watch), |step, number, branch| match step {
-            // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
-            Step::Kernel(task, range) => unsafe {
-                kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
-            },
-            Step::Library(update) => branch.capture(|stream| {
-                // SAFETY: as above, and only this branch uses its workspace.
-                gpu.with_blas(|blas| unsafe {
-                    blas.direct(stream, workspaces.pointer().at(number * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
-                    update_by_library(blas, argument.arena, update)
-                })
-            }),
-        })?;
-        let (findings, readback) = (DeviceBuffer::new(gpu, 1)?, PinnedBuffer::new(gpu, 1)?);
-        Ok(Self { graph, kernels, tiles, workspaces, findings, readback })
+/// Factors, of whatever precision, for a system in `T`.
+pub trait Triangles<T>: Send + Sync {
+    /// The system's values, slot by slot.
+    fn values(&self) -> &DeviceBuffer<T>;
+
+    fn values_mut(&mut self) -> &mut DeviceBuffer<T>;
+
+    /// Queues a factorization and its inspection. With a border it waits.
+    fn factorize(&mut self, matrix: &DeviceMatrix<T>, border: Option<&mut Border<T>>) -> Result<()>;
+
+    fn factors(&mut self) -> &mut Factors;
+
+    /// The right-hand side that tries factors in single precision.
+    fn trial(&self) -> Option<&DeviceBuffer<T>> {
+        None
     }
 
-    pub fn findings(&self) -> Pointer<RawFindings> {
-        self.findings.pointer()
-    }
-
-    pub fn clear_findings(&mut self) -> Result<()> {
-        self.findings.fill_bytes(0xff)
-    }
-
-    /// Queues factorizing the values in the tables, which are those given to `new`.
-    pub fn run<T>(&self, _: &Tables<T>) -> Result<()> {
-        // SAFETY: the graph uses only the tables and this structure.
-        unsafe { self.graph.launch() }
-    }
-
-    /// Queues adding to the findings, given the asymmetry of rounding and the most that is allowed.
-    pub fn inspect<T: Element>(&self, tables: &Tables<T>, [rounding, allowed]: [f64; 2]) -> Result<()> {
-        let (size, mut unscaled) = (tables.vectors.size, tables.argument());
-        unscaled.values = tables.values.pointer();
-        let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
-        // SAFETY: these are the kernel's parameters.
-        unsafe {
-            self.kernels.inspect.launch(
-                stream,
-                grid,
-                &[&unscaled, &(size as Index), &rounding, &allowed, &self.findings()],
-            )
-        }
-    }
-
-    /// Waits, and gives the findings.
-    pub fn read_findings(&mut self) -> Result<Findings> {
-        Ok(self.readback.read(&self.findings)?[0].into())
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.tiles.bytes() + self.workspaces.bytes()
-    }
-}
-
-/// # Safety
-/// The update must lie within the arena.
-unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, update: &Update) -> Result<()> {
-    let Update { c, a, rows, cols, rank } = *update;
-    let from_row = |(offset, stride), row| Strided { start: arena.at(offset + row), stride };
-    // SAFETY: the caller's promise. C's columns are never among A's.
-    unsafe {
-        if rows > cols {
-            blas.subtract_product(from_row(c, cols), from_row(a, cols), from_row(a, 0), [rows - cols, cols, rank])?;
-        }
-        blas.subtract_gram(from_row(c, 0), from_row(a, 0), [cols, rank])
-    }
-}
-
-struct Kernels {
-    kind: Kind,
-    small: Vec<Kernel>,
-    assemble_panels: Kernel,
-    assemble_blocks: Kernel,
-    add_entries: Kernel,
-    factor_diagonal: Kernel,
-    divide_tiles: Kernel,
-    update_panels: Kernel,
-    update_blocks: Kernel,
-    inspect: Kernel,
-}
-
-impl Kernels {
-    fn load<T: Element>(tables: &Tables<T>) -> Result<Self> {
-        let program = tables.gpu().program(&factor_program(T::PRECISION, tables.kind))?;
-        let small = [
-            c"factor_small_16",
-            c"factor_small_32",
-            c"factor_few_32",
-            c"factor_small_48",
-            c"factor_few_48",
-            c"factor_small_64",
-            c"factor_small_96",
-        ];
-        Ok(Self {
-            kind: tables.kind,
-            small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,
-            assemble_panels: program.kernel(c"assemble_panels")?,
-            assemble_blocks: program.kernel(c"assemble_blocks")?,
-            add_entries: program.kernel(c"add_entries")?,
-            factor_diagonal: program.kernel(c"factor_diagonal")?,
-            divide_tiles: program.kernel(c"divide_tiles")?.with_large_shared_memory()?,
-            update_panels: program.kernel(c"update_panels")?.with_large_shared_memory()?,
-            update_blocks: program.kernel(c"update_blocks")?.with_large_shared_memory()?,
-            inspect: program.kernel(c"inspect")?,
-        })
-    }
-
+    /// Queues a solve, and gives what [`Checker`](super::residual::Checker) needs for it.
+    ///
     /// # Safety
-    /// The tiles must be those that the schedule of this plan gave for the task.
-    unsafe fn launch<T: Element>(
-        &self,
-        branch: &Branch<'_>,
-        task: Task,
-        plan: PlanArgument<T>,
-        tiles: Pointer<Tile>,
-        blocks: usize,
-    ) -> Result<()> {
-        // In elements, as `cholesky_panel.cuh` and `tile_product.cuh` state them.
-        let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
-        let product_shared = 3 * 2 * if size_of::<T>() == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
-        let (kernel, threads, shared) = match task {
-            Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
-            Task::AssemblePanels => (&self.assemble_panels, 256, 0),
-            Task::AssembleBlocks => (&self.assemble_blocks, 256, 0),
-            Task::AddEntries => (&self.add_entries, 256, 0),
-            Task::FactorDiagonal => (&self.factor_diagonal, 256, 0),
-            Task::DivideTiles if self.kind == Kind::Cholesky => (&self.divide_tiles, 256, divide_shared),
-            Task::DivideTiles => (&self.divide_tiles, 128, product_shared),
-            Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
-            Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
-        };
-        // The kernels that pivot see both triangles at once. The others take one a row of the grid.
-        let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
-        let grid = Grid { blocks, groups, threads, shared_bytes: shared * size_of::<T>() };
-        // SAFETY: the caller's promise, and these are the kernels' parameters.
-        unsafe {
-            match task {
-                Task::UpdatePanels { from, to } => {
-                    kernel.launch(branch, grid, &[&plan, &tiles, &(from as i32), &(to as i32)])
-                }
-                _ => kernel.launch(branch, grid, &[&plan, &tiles]),
-            }
+    /// As for [`Sweep::run_unless`].
+    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
+
+    /// The scales of the rows and of the columns, unless the factors are Cholesky's.
+    fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]>;
+
+    /// The pivots in the order of elimination.
+    fn pivots(&self) -> Result<Vec<T>>;
+
+    fn bytes(&self) -> u64;
+}
+
+/// Factors in the precision of the system. Fields drop in the order written: the graphs go before the tables.
+pub struct Exact<T> {
+    /// For few right-hand sides, for many side by side and for wide groups, made on first use.
+    sweeps: [Option<Sweep<T>>; 3],
+    pub factors: Factors,
+    border: Option<DeviceBorder<T>>,
+    pub tables: Tables<T>,
+    plan: Arc<Plan>,
+    tuning: Tuning,
+}
+
+impl<T: Element> Exact<T> {
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize, tuning: Tuning) -> Result<Self> {
+        let tables = Tables::new(gpu, setup, DeviceBuffer::new(gpu, slots)?)?;
+        let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.monitor)?;
+        Ok(Self { sweeps: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
+    }
+
+    /// Queues scaling the values, which have the pattern of `matrix`.
+    pub fn scale<M>(&mut self, matrix: &DeviceMatrix<M>) -> Result<()> {
+        self.tables.scaled.iter_mut().try_for_each(|scaled| scaled.update(matrix, &self.tables.values))
+    }
+}
+
+impl<T: Element> Triangles<T> for Exact<T> {
+    fn values(&self) -> &DeviceBuffer<T> {
+        &self.tables.values
+    }
+
+    fn values_mut(&mut self) -> &mut DeviceBuffer<T> {
+        &mut self.tables.values
+    }
+
+    fn factorize(&mut self, matrix: &DeviceMatrix<T>, border: Option<&mut Border<T>>) -> Result<()> {
+        self.factors.clear_findings()?;
+        self.scale(matrix)?;
+        if let Some(border) = border.filter(|_| self.plan.border > 0) {
+            let device = self.border.take().map_or_else(|| DeviceBorder::new(&self.plan, &self.tables, border), Ok)?;
+            self.border.insert(device).factorize(&self.tables, border, || self.factors.run(&self.tables))?;
+        } else {
+            self.factors.run(&self.tables)?;
         }
+        self.factors.inspect(&self.tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
+    }
+
+    fn factors(&mut self) -> &mut Factors {
+        &mut self.factors
+    }
+
+    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+        let Request { b, x, count, orientation, add, measures, idle } = request;
+        let (slot, width) = sweep_for(&self.plan, &self.tuning, count);
+        let (tables, slot) = (&self.tables, &mut self.sweeps[slot]);
+        let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
+            Some(sweep) => slot.insert(sweep),
+            None => slot.insert(Sweep::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { sweep.run_unless(tables, [b, x], count, orientation, add, [measures, idle]) }?;
+        Ok((System { idle, ..(tables, operation).into() }, sweep.measure(count)))
+    }
+
+    fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {
+        self.tables.scaled.as_ref().map(|scaled| &scaled.scales)
+    }
+
+    fn pivots(&self) -> Result<Vec<T>> {
+        self.tables.pivots.to_vec()
+    }
+
+    fn bytes(&self) -> u64 {
+        let made = self.sweeps.iter().flatten().map(Sweep::bytes).chain(self.border.iter().map(DeviceBorder::bytes));
+        self.factors.bytes() + self.tables.bytes() + made.sum::<u64>()
     }
 }

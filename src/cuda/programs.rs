@@ -1,9 +1,8 @@
 //! The kernels' text, and the programs built from it.
 
-use crate::cpu::Kind;
-use crate::cpu::replay::GROUP;
+use crate::backend::batch::GROUP;
 use crate::device::{Gpu, Source};
-use crate::matrix::{Element, Precision};
+use crate::numeric::{Element, Kind, Precision};
 
 macro_rules! files {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../kernels/", $name)))),*] };

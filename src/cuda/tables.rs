@@ -4,11 +4,12 @@ use std::{ops::Range, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::scaling::Scaled;
+use super::factor::scaling::Scaled;
 use crate::Result;
-use crate::cpu::{Kind, Setup};
+use crate::backend::Setup;
 use crate::device::{DeviceBuffer, Gpu, Pointer};
-use crate::matrix::{Element, Index, check_size, filled};
+use crate::matrix::{Index, check_size, filled};
+use crate::numeric::{Element, Kind};
 use crate::order::positions;
 use crate::symbolic::{Entry, Plan};
 
@@ -127,7 +128,8 @@ pub struct Tables<T> {
 }
 
 impl<T: Element> Tables<T> {
-    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize) -> Result<Self> {
+    /// `values` is where each factorization finds the matrix's values, slot by slot.
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>) -> Result<Self> {
         let (plan, kind) = (&*setup.plan, setup.kind);
         let right = (kind.sides() - 1) * plan.arena.next_multiple_of(32);
         let arena = DeviceBuffer::new(gpu, right + plan.arena)?;
@@ -144,8 +146,8 @@ impl<T: Element> Tables<T> {
                 DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?,
                 DeviceBuffer::from_slice(gpu, &positions(&plan.order))?,
             ],
-            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
-            values: DeviceBuffer::new(gpu, slots)?,
+            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, values.len())).transpose()?,
+            values,
             arena,
             right,
             kind,

@@ -6,7 +6,7 @@ use super::call::{call, cublas};
 use super::handle::Owned;
 use super::{Pointer, Stream};
 use crate::Result;
-use crate::matrix::{Element, Precision};
+use crate::numeric::{Element, Precision};
 
 use cublas::cublasOperation_t::{CUBLAS_OP_C as ADJOINT, CUBLAS_OP_N as PLAIN};
 

@@ -7,7 +7,8 @@ use super::coherence::State;
 use super::gpu::lock;
 use super::host::HostMemory;
 use super::{DeviceBuffer, Place, SparseContext};
-use crate::matrix::{Element, MatrixView, SparseIndex, filled};
+use crate::matrix::{MatrixView, SparseIndex, filled};
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// What a [`Buffer`] or a [`DeviceScalar`](crate::DeviceScalar) can hold: an [`Element`], `i32`, `u32`, `i64`, `u64`

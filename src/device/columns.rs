@@ -3,7 +3,8 @@
 use std::{fmt, ops::Range, sync::Arc};
 
 use super::{Buffer, DeviceBuffer, Gpu, Shape};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// Something that is either on the host or on a GPU.

@@ -7,7 +7,8 @@ use cudarc::driver::CudaStream;
 
 use super::adopt::Adopted;
 use super::{Counters, Device, Gpu, ProgramCache, RawHandles, SparseMatrix, runtime};
-use crate::matrix::{Assembled, Element, MatrixView};
+use crate::matrix::{Assembled, MatrixView};
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// The settings of a [`SparseContext`].

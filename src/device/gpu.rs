@@ -11,7 +11,7 @@ use super::memory::Allocation;
 use super::runtime::{check_enabled, note_failure};
 use super::sparse::SparseHandle;
 use super::{Blas, GpuInfo, Kernel, Pointer, Program, ProgramCache, Source, Stream, gpus};
-use crate::matrix::Precision;
+use crate::numeric::Precision;
 use crate::{Error, Result};
 
 /// After this many programs of the caller's, a stream is waited for so that removed ones can be unloaded.

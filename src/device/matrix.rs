@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::gpu::{lock, made};
 use super::{Buffer, DeviceBuffer, Gpu, Pointer, SparseContext};
-use crate::matrix::{Assembled, Element, Gather, Index, Transposed};
+use crate::matrix::{Assembled, Gather, Index, Transposed};
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// A validated sparse matrix, made by [`SparseContext::upload`]. Its pattern never changes.

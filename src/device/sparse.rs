@@ -6,7 +6,8 @@ use super::call::{call, cusparse};
 use super::handle::Owned;
 use super::{Gpu, Place, Pointer, Shape, Stream};
 use crate::Result;
-use crate::matrix::{Element, Index, Precision};
+use crate::matrix::Index;
+use crate::numeric::{Element, Precision};
 
 use cusparse::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
 use cusparse::cusparsePointerMode_t::{CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST};

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Element, Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held, with_room};
+use super::{Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held, try_with_capacity};
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// Marks a source whose mirror image is meant.
@@ -129,8 +130,9 @@ fn merge_entries(
         ends[row as usize] += 1;
     });
 
-    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: with_room(total as usize)? };
-    let mut offsets = with_room(total as usize + 1)?;
+    let mut pattern =
+        Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: try_with_capacity(total as usize)? };
+    let mut offsets = try_with_capacity(total as usize + 1)?;
     offsets.push(0);
     let mut start = 0;
     for (row, &end) in ends.iter().enumerate() {
@@ -149,7 +151,7 @@ fn merge_entries(
     }
     pattern.indices.shrink_to_fit();
     offsets.shrink_to_fit();
-    let mut sources = with_room(bucketed.len())?;
+    let mut sources = try_with_capacity(bucketed.len())?;
     sources.extend(bucketed.iter().map(|&(_, source)| source));
     Ok((pattern, Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) }))
 }

@@ -4,7 +4,6 @@ mod adaptors;
 mod assembly;
 mod check;
 mod dense;
-mod element;
 pub mod market;
 pub mod model;
 mod pattern;
@@ -12,9 +11,8 @@ mod triplets;
 mod view;
 
 pub use assembly::{Assembled, Gather, MIRRORED};
-pub use element::{Element, Number, Precision};
 pub use pattern::{
-    Index, MAX_SIZE, NONE, Pattern, Transposed, bytes, check_size, filled, held, reserve, with_room, zeroed,
+    Index, MAX_SIZE, NONE, Pattern, Transposed, bytes, check_size, filled, held, reserve, try_with_capacity, zeroed,
 };
 pub use triplets::{Symmetry, Triplets};
 pub use view::{MatrixView, SparseIndex};

@@ -22,26 +22,26 @@ pub fn check_size(what: &'static str, size: usize) -> Result<()> {
 }
 
 /// An empty list with room for `len` elements, or an error where `Vec::with_capacity` would abort.
-pub fn with_room<T>(len: usize) -> Result<Vec<T>> {
+pub fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut list = Vec::new();
-    list.try_reserve_exact(len).map(|()| list).map_err(|_| Error::no_room_for::<T>(len))
+    list.try_reserve_exact(len).map(|()| list).map_err(|_| Error::allocation_failed::<T>(len))
 }
 
 /// `len` copies of `value`, or an error where `vec!` would abort.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut vector = with_room(len)?;
+    let mut vector = try_with_capacity(len)?;
     vector.resize(len, value);
     Ok(vector)
 }
 
 /// Likewise zeros. Their pages come on first use, so the threads that use them share that cost.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| Error::no_room_for::<T>(len))
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::allocation_failed::<T>(len))
 }
 
 /// Makes room for `more` elements in a growing list, or fails where `push` would abort.
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
-    list.try_reserve(more).map_err(|_| Error::no_room_for::<T>(list.len().saturating_add(more)))
+    list.try_reserve(more).map_err(|_| Error::allocation_failed::<T>(list.len().saturating_add(more)))
 }
 
 /// The memory that a list holds.

@@ -1,6 +1,7 @@
 //! An owned list of entries.
 
-use super::{Element, Index};
+use super::Index;
+use crate::numeric::Element;
 use crate::{Error, Memory, Result};
 
 /// How the stored triangle of a matrix gives the other.

@@ -1,6 +1,7 @@
 //! A caller's arrays, borrowed, and their validation.
 
-use super::{Element, Index, Symmetry, check_size, filled};
+use super::{Index, Symmetry, check_size, filled};
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 /// A type that a caller's indices can have: `usize`, `u32`, `i32` or `i64`.

@@ -1,9 +1,9 @@
 //! Block triangular form: the strong components of a matched matrix (Duff and Reid, 1978).
 
-use super::{Graph, Ordering, Pivots, Reduced, check_room, checked_order};
+use super::{Graph, Ordering, Pivots, Reduced, check_memory, checked_order};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, filled};
-use crate::progress::{Phase, Watch};
+use crate::progress::{Monitor, Phase};
 
 /// Orders under which A(`row_order`, `order`) is block upper triangular, with the expected pivots on its diagonal.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,9 +17,9 @@ pub struct Blocks {
 impl Blocks {
     /// The blocks of a square matrix, each ordered by `ordering`, for which `Auto` is minimum degree. It also returns
     /// the graph of the entries inside them, on the unknowns, since only those cause fill.
-    pub fn new(pattern: &Pattern, pivots: &Pivots, ordering: &Ordering, watch: &Watch) -> Result<(Self, Graph)> {
-        watch.reach(Phase::Ordering, 0.0)?;
-        check_room(pattern)?;
+    pub fn new(pattern: &Pattern, pivots: &Pivots, ordering: &Ordering, monitor: &Monitor) -> Result<(Self, Graph)> {
+        monitor.reach(Phase::Ordering, 0.0)?;
+        check_memory(pattern)?;
         let size = pattern.rows;
         let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
         let successors = |col: Index| pattern.row(row_of(col) as usize);
@@ -32,14 +32,14 @@ impl Blocks {
         }
         // No edge joins two blocks, so one ordering of the whole graph orders each of them.
         let graph = Graph::new(&inside)?;
-        watch.poll()?;
+        monitor.poll()?;
         let mut order = match ordering {
             Ordering::Auto | Ordering::MinimumDegree => Reduced::new(&graph).minimum_degree()?,
-            Ordering::NestedDissection => Reduced::new(&graph).dissection(watch)?,
+            Ordering::NestedDissection => Reduced::new(&graph).dissection(monitor)?,
             Ordering::Natural => (0..size as Index).collect(),
             Ordering::Given(given) => checked_order(given, size)?,
         };
-        watch.finish(Phase::Ordering)?;
+        monitor.finish(Phase::Ordering)?;
         order.sort_by_key(|&col| block[col as usize]);
 
         let mut starts = filled(0, count + 1)?;

@@ -18,7 +18,7 @@ pub fn minimum_degree(graph: &Graph) -> Result<Vec<Index>> {
     check_size("the workspace of minimum degree", entries.saturating_add(entries / 5).saturating_add(size))?;
 
     let scratch = amd::order_scratch::<Index>(size, entries);
-    let out_of_memory = || Error::no_room_for::<u8>(scratch.size_bytes());
+    let out_of_memory = || Error::allocation_failed::<u8>(scratch.size_bytes());
     let mut buffer = MemBuffer::try_new(scratch).map_err(|_| out_of_memory())?;
     let matrix = SymbolicSparseColMatRef::new_checked(size, size, &graph.offsets, None, &graph.adjacent);
     let mut position = vec![0; size];

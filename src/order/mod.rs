@@ -7,13 +7,13 @@ mod blocks;
 mod dissection;
 mod finder;
 mod graph;
+mod memory_check;
 mod minimum_degree;
 mod ordering;
 mod pairs;
 mod parallel;
 mod permutation;
 mod reduced;
-mod room;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +21,7 @@ pub use balance::{Defect, Pivots, Scaling, balance};
 pub use blocks::Blocks;
 pub use finder::Finder;
 pub use graph::Graph;
+pub use memory_check::check_memory;
 pub use ordering::Ordering;
 pub use pairs::Pairs;
 pub use parallel::{
@@ -29,4 +30,3 @@ pub use parallel::{
 };
 pub use permutation::{checked_order, positions};
 pub use reduced::Reduced;
-pub use room::check_room;

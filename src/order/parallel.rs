@@ -32,7 +32,7 @@ pub fn copies<T: Copy + Send + Sync>(value: T, len: usize) -> Vec<T> {
 /// As [`copies`], for a length that may be more than the machine can hold.
 pub fn filled_in_parallel<T: Clone + Send>(value: T, len: usize) -> Result<Vec<T>> {
     let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| Error::no_room_for::<T>(len))?;
+    vector.try_reserve_exact(len).map_err(|_| Error::allocation_failed::<T>(len))?;
     vector.par_extend(rayon::iter::repeat_n(value, len).with_min_len(32 * ITEMS_PER_TASK));
     Ok(vector)
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::Result;
 use crate::matrix::{Index, NONE};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// A vertex is dense if its degree is over this many times the square root of the number of vertices. Such a vertex
 /// makes minimum degree quadratic and hides separators. The value is AMD's default.
@@ -65,17 +65,17 @@ impl Reduced {
     }
 
     /// An order of the original vertices by nested dissection.
-    pub fn dissection(&self, watch: &Watch) -> Result<Vec<Index>> {
-        Ok(self.expand(&Dissection::new(&self.graph, &self.weights)?.order(watch)?))
+    pub fn dissection(&self, monitor: &Monitor) -> Result<Vec<Index>> {
+        Ok(self.expand(&Dissection::new(&self.graph, &self.weights)?.order(monitor)?))
     }
 
     /// That order, if the graph is a large mesh.
-    pub fn mesh_dissection(&self, watch: &Watch) -> Result<Option<Vec<Index>>> {
+    pub fn mesh_dissection(&self, monitor: &Monitor) -> Result<Option<Vec<Index>>> {
         if self.graph.adjacent.len() < MESH_ENTRIES {
             return Ok(None);
         }
         let dissection = Dissection::new(&self.graph, &self.weights)?;
-        dissection.is_mesh().then(|| Ok(self.expand(&dissection.order(watch)?))).transpose()
+        dissection.is_mesh().then(|| Ok(self.expand(&dissection.order(monitor)?))).transpose()
     }
 
     /// The members of the classes in the order given, and then the dense vertices.

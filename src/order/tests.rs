@@ -1,6 +1,6 @@
 use super::*;
 use crate::matrix::{Index, Pattern};
-use crate::progress::UNWATCHED;
+use crate::progress::UNMONITORED;
 
 pub fn graph(size: usize, entries: impl IntoIterator<Item = (usize, usize)>) -> Graph {
     let mut entries: Vec<_> = entries.into_iter().collect();
@@ -31,7 +31,7 @@ fn indistinguishable_vertices_merge_and_stay_together() {
     let reduced = Reduced::new(&graph(3 * nodes, pairs.filter(|(i, j)| (i % nodes).abs_diff(j % nodes) <= 1)));
     assert_eq!((reduced.graph.vertices(), reduced.graph.edges()), (nodes, nodes - 1));
     assert_eq!(reduced.weights, vec![3; nodes]);
-    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNWATCHED).unwrap()] {
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNMONITORED).unwrap()] {
         assert_permutation(&order, 3 * nodes);
         assert!(order.chunks(3).all(|node| node.iter().all(|&v| v % nodes as Index == node[0])));
     }
@@ -42,7 +42,7 @@ fn dense_vertices_go_last() {
     let size = 1000;
     let rails = (0..size).map(|v| (7, v)).chain((0..size / 2).map(|v| (v, 900)));
     let reduced = Reduced::new(&graph(size, (1..size).map(|v| (v, v - 1)).chain(rails)));
-    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNWATCHED).unwrap()] {
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNMONITORED).unwrap()] {
         assert_permutation(&order, size);
         assert_eq!(order[size - 2..], [900, 7]);
     }

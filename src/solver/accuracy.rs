@@ -3,9 +3,10 @@
 use super::Options;
 use super::engine::Engine;
 use super::fgmres::Fgmres;
-use crate::cpu::{Measures, Operation, Pass, leftover};
+use crate::backend::Pass;
 use crate::device::{Columns, ColumnsMut, Device};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::{Element, Maxima, Operation, large_residual};
 use crate::{Error, Result};
 
 /// Refinement that halves the error at every step, and has not arrived after this many, is not going to.
@@ -68,12 +69,12 @@ impl Accuracy {
     }
 
     /// Whether an answer could pass only by the second denominator.
-    pub fn excuses(&self, measures: &Measures) -> bool {
+    pub fn excuses(&self, measures: &Maxima) -> bool {
         measures.strict > self.limit()
     }
 
     /// Whether an answer misses the tolerance in a way that better factors or more iterations could mend.
-    pub fn wants_more(&self, measures: &Measures) -> bool {
+    pub fn wants_more(&self, measures: &Maxima) -> bool {
         let error = measures.componentwise;
         measures.right_side.is_finite() && (error.is_nan() || error > self.limit())
     }
@@ -85,7 +86,7 @@ impl Accuracy {
         operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
+        measures: &mut [Maxima],
     ) -> Result<Effort> {
         let (rows, cols) = (b.shape.rows, b.shape.cols);
         if engine.device == Device::Cpu && !(b.is_on_host() && x.shared().is_on_host()) {
@@ -116,8 +117,8 @@ impl Accuracy {
         operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-        short: fn(&Self, &Measures) -> bool,
+        measures: &mut [Maxima],
+        short: fn(&Self, &Maxima) -> bool,
     ) -> Result<()> {
         let (mut fgmres, target) = (Fgmres::new(engine, operation)?, self.refine_above.max(self.floor));
         for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| short(self, measures)) {
@@ -126,7 +127,7 @@ impl Accuracy {
             if self.wants_more(measures) {
                 *measures = fgmres.improve(&b, &mut solution, target)?;
             }
-            let nearly_right = !self.wants_more(measures) || measures.unexplained() <= leftover::<T>();
+            let nearly_right = !self.wants_more(measures) || measures.unexplained() <= large_residual::<T>();
             if short(self, measures) && nearly_right {
                 *measures = fgmres.sharpen(&b, &mut solution, target, self.limit())?.unwrap_or(*measures);
             }
@@ -146,7 +147,7 @@ impl Accuracy {
         operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
+        measures: &mut [Maxima],
     ) -> Result<u32> {
         let (mut best, mut stalls, most_steps) = (f64::INFINITY, 0, self.most_steps.unwrap_or(MOST_STEPS));
         for steps in 0..=most_steps {
@@ -157,8 +158,8 @@ impl Accuracy {
             // An answer that only the second denominator lets pass may still be wrong in its small unknowns.
             let excused = steps == 0 && self.doubtful && measures.iter().any(|m| self.excuses(m));
             // Nor are factors in single precision to be blamed for a residual that they would still reduce.
-            let loose =
-                engine.is_mixed() && measures.iter().any(|m| self.excuses(m) || m.unexplained() > leftover::<T>());
+            let loose = engine.is_mixed()
+                && measures.iter().any(|m| self.excuses(m) || m.unexplained() > large_residual::<T>());
             // The error does not always fall at once, so an answer that would be refused gets a second chance.
             let stalled = stalls >= if error <= self.tolerance { 1 } else { 2 };
             if (steps >= self.least_steps && !excused && ((error <= self.refine_above && !loose) || stalled))

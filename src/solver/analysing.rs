@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Instant};
 use super::factorization::Factorization;
 use super::strategy::{Strategy, allowed_kinds};
 use super::{Analysis, Route};
-use crate::cpu::{Kind, Setup};
-use crate::matrix::Element;
+use crate::backend::Setup;
+use crate::numeric::{Element, Kind};
 use crate::order::{Pivots, Scaling};
 use crate::{Error, Result, cuda};
 
@@ -21,8 +21,8 @@ impl<T: Element> Factorization<T> {
         let (start, host) = (Instant::now(), self.matrix.host().clone());
         let strategy = match self.uploaded_strategy() {
             Ok(strategy) => strategy,
-            Err(error) if error.is_passing() => return Err(error),
-            Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false, &self.options.watch)?,
+            Err(error) if error.is_transient() => return Err(error),
+            Err(_) => Strategy::new(Kind::Cholesky, &host.pattern, &host.values, false, &self.options.monitor)?,
         };
         self.analyse_for(&strategy, start)
     }
@@ -30,7 +30,7 @@ impl<T: Element> Factorization<T> {
     /// The choice for the uploaded values, which is kept for the first factorization.
     pub(super) fn uploaded_strategy(&mut self) -> Result<Strategy> {
         let (kinds, host) = (allowed_kinds::<T>(&self.options), self.matrix.host());
-        let choose = || self.context.on_threads(|| Strategy::choose(kinds, host, &host.values, &self.options.watch));
+        let choose = || self.context.on_threads(|| Strategy::choose(kinds, host, &host.values, &self.options.monitor));
         let strategy = self.pending.take().map_or_else(choose, Ok)?;
         Ok(self.pending.insert(strategy).clone())
     }
@@ -78,7 +78,7 @@ impl<T: Element> Factorization<T> {
 
     /// What an engine on the fronts of this analysis is built for.
     pub(super) fn setup(&self, analysis: &Analysis, kind: Kind, scaling: Option<Arc<Scaling>>) -> Result<Setup> {
-        let watch = self.options.watch.clone();
-        Ok(Setup { plan: analysis.fronts(&self.context, &watch)?, kind, scaling, watch })
+        let monitor = self.options.monitor.clone();
+        Ok(Setup { plan: analysis.fronts(&self.context, &monitor)?, kind, scaling, monitor })
     }
 }

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use super::{Options, Solver};
 use crate::cpu::Fill;
 use crate::device::SparseMatrix;
-use crate::matrix::{Element, Index, Pattern};
+use crate::matrix::{Index, Pattern};
+use crate::numeric::Element;
 use crate::order::{Blocks, Ordering, Pivots};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::symbolic::qr::{self, Form, QrPlan};
 use crate::symbolic::{self, Plan};
 use crate::{Error, Result, SparseContext};
@@ -52,14 +53,14 @@ impl Analysis {
     pub(super) fn with_pivots<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        Options { ordering, watch, .. }: &Options,
+        Options { ordering, monitor, .. }: &Options,
         pivots: &Arc<Pivots>,
         border: &[Index],
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
         let (plan, ordering) = context.on_threads(|| match border {
-            [] => symbolic::analyse(&pattern, ordering, pivots, watch),
-            _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border, watch),
+            [] => symbolic::analyse(&pattern, ordering, pivots, monitor),
+            _ => symbolic::analyse_bordered(&pattern, ordering, pivots, border, monitor),
         })?;
         Ok(Self {
             plan: Arc::new(plan),
@@ -75,11 +76,11 @@ impl Analysis {
     pub(super) fn outline<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        Options { ordering, watch, .. }: &Options,
+        Options { ordering, monitor, .. }: &Options,
         pivots: &Arc<Pivots>,
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering, watch))?;
+        let (blocks, graph) = context.on_threads(|| Blocks::new(&pattern, pivots, ordering, monitor))?;
         let (plan, elimination) = symbolic::outline(&blocks, &graph);
         let (plan, fill) = (Arc::new(plan), Fill::new(&pattern, &graph, &elimination));
         let outline = Outline { blocks: Arc::new(blocks), fill, requested: ordering.clone(), fronts: OnceLock::new() };
@@ -91,11 +92,11 @@ impl Analysis {
     pub(super) fn for_qr<T: Element>(
         context: &SparseContext,
         a: &SparseMatrix<T>,
-        Options { ordering, watch, .. }: &Options,
+        Options { ordering, monitor, .. }: &Options,
         form: Form,
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
-        let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering, watch))?;
+        let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering, monitor))?;
         let plan = Arc::new(Plan {
             order: qr.order.clone(),
             factor_entries: qr.factor_entries,
@@ -111,30 +112,35 @@ impl Analysis {
     }
 
     /// The plan with fronts.
-    pub(super) fn fronts(&self, context: &SparseContext, watch: &Watch) -> Result<Arc<Plan>> {
+    pub(super) fn fronts(&self, context: &SparseContext, monitor: &Monitor) -> Result<Arc<Plan>> {
         let Some(outline) = &self.outline else { return Ok(self.plan.clone()) };
         if let Some(plan) = outline.fronts.get() {
             return Ok(plan.clone());
         }
         let (plan, _) =
-            context.on_threads(|| symbolic::analyse(&self.pattern, &outline.requested, &self.pivots, watch))?;
+            context.on_threads(|| symbolic::analyse(&self.pattern, &outline.requested, &self.pivots, monitor))?;
         Ok(outline.fronts.get_or_init(|| Arc::new(plan)).clone())
     }
 
     /// The ordered blocks for these pivots. Other pivots than the analysis expected need an order of their own, which
     /// costs about as much as the search that follows.
-    pub(super) fn blocks(&self, context: &SparseContext, pivots: &Arc<Pivots>, watch: &Watch) -> Result<Arc<Blocks>> {
+    pub(super) fn blocks(
+        &self,
+        context: &SparseContext,
+        pivots: &Arc<Pivots>,
+        monitor: &Monitor,
+    ) -> Result<Arc<Blocks>> {
         match &self.outline {
             Some(outline) if self.pivots == *pivots => Ok(outline.blocks.clone()),
-            _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering, watch))?.0)),
+            _ => Ok(Arc::new(context.on_threads(|| Blocks::new(&self.pattern, pivots, &self.ordering, monitor))?.0)),
         }
     }
 
     /// The sizes of the left-looking route's factors.
-    pub(super) fn fill(&self, context: &SparseContext, watch: &Watch) -> Result<Fill> {
+    pub(super) fn fill(&self, context: &SparseContext, monitor: &Monitor) -> Result<Fill> {
         let outline = || {
             let (blocks, graph) =
-                context.on_threads(|| Blocks::new(&self.pattern, &self.pivots, &self.ordering, watch))?;
+                context.on_threads(|| Blocks::new(&self.pattern, &self.pivots, &self.ordering, monitor))?;
             Ok(Fill::new(&self.pattern, &graph, &symbolic::outline(&blocks, &graph).1))
         };
         self.outline.as_ref().map_or_else(outline, |outline| Ok(outline.fill))

@@ -6,8 +6,8 @@ use super::accuracy::Accuracy;
 use super::engine::Engine;
 use super::probe::random;
 use crate::Result;
-use crate::cpu::{Measures, Operation};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::{Element, Maxima, Operation};
 
 /// The estimate nearly always settles in two rounds.
 const MOST_ROUNDS: usize = 5;
@@ -32,7 +32,7 @@ pub fn reciprocal_condition<T: Element>(engine: &mut Engine<T>, least_steps: u32
         let (inward, outward) =
             if operation == Operation::Plain { (&scaling.rows, &scaling.cols) } else { (&scaling.cols, &scaling.rows) };
         let b: Vec<T> = v.iter().zip(inward).map(|(v, scale)| T::from_complex(v / scale)).collect();
-        let (mut x, measures) = (filled(T::default(), n)?, &mut [Measures::default()]);
+        let (mut x, measures) = (filled(T::default(), n)?, &mut [Maxima::default()]);
         accuracy.solve(engine, operation, (&b).into(), &mut (&mut x).into(), measures)?;
         Ok(x.iter().zip(outward).map(|(x, scale)| x.to_complex() / scale).collect())
     };

@@ -2,7 +2,7 @@
 
 use super::{Engine, MatrixType, Method, Options, Route};
 use crate::device::{Device, SparseContext, SparseMatrix};
-use crate::matrix::Element;
+use crate::numeric::Element;
 use crate::{Error, Result};
 
 impl Options {

@@ -4,9 +4,9 @@ use super::accuracy::{Accuracy, MOST_STEPS};
 use super::probe::noise;
 use super::{Rungs, Solver};
 use crate::Result;
-use crate::cpu::{Kind, MOST_COLUMNS, Measures, Operation, Rule, leftover};
+use crate::backend::{MOST_COLUMNS, Rule};
 use crate::device::{Columns, ColumnsMut};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind, Maxima, Operation, large_residual};
 
 /// A call that [`Solver::enqueue_solve`] or [`Solver::enqueue_refactor`] has put on the solver's stream.
 ///
@@ -46,7 +46,7 @@ impl<T: Element> Solver<T> {
         }
         let (values, factors) = (self.receive(values, self.factors.fallback.is_some())?, &mut self.factors);
         (factors.fallback, factors.probed, factors.rematched, factors.stale) = (None, None, false, true);
-        factors.options.watch.rest();
+        factors.options.monitor.rest();
         factors.report.forget_values();
         factors.report.factorizations += 1;
         let (call, size, engine) = (factors.queue.calls + 1, factors.matrix.rows(), factors.active().0);
@@ -110,7 +110,7 @@ impl<T: Element> Solver<T> {
             return Ok(self.issue());
         }
         let (b, mut x, factors) = (b.on(self.gpu())?, x.on(self.gpu())?, &mut self.factors);
-        factors.options.watch.rest();
+        factors.options.monitor.rest();
         let (call, needed) = (factors.queue.calls + 1, factors.probed.map(|probed| probed.effort).unwrap_or_default());
         if factors.report.near_singular.is_some() || needed.fgmres || needed.refinement_steps > max_steps {
             factors.queue.doubted.get_or_insert(call);
@@ -128,7 +128,7 @@ impl<T: Element> Solver<T> {
                 tolerance: accuracy.tolerance,
                 refine_above: accuracy.refine_above,
                 limit: accuracy.limit(),
-                leftover: leftover::<T>(),
+                leftover: large_residual::<T>(),
                 size: b.shape.rows as u32,
                 first_col: first as u32,
                 count: part.len() as u32,
@@ -142,7 +142,7 @@ impl<T: Element> Solver<T> {
                 gpu.enqueue_solve(rule, b, x)?;
                 continue;
             }
-            let measures = &mut [Measures::default(); MOST_COLUMNS][..b.shape.cols];
+            let measures = &mut [Maxima::default(); MOST_COLUMNS][..b.shape.cols];
             let steps = accuracy.solve(engine, Operation::Plain, b, x, measures)?.refinement_steps;
             factors.queue.ledger.record_solve((rule, stable), b, steps, measures)?;
         }

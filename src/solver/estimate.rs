@@ -6,10 +6,12 @@ use super::factorization::Factorization;
 use super::least_squares::LeastSquares;
 use super::room::Demand;
 use super::{Engine, Method, Options, Route, Solver};
-use crate::cpu::{self, Fill, Kind, Setup};
-use crate::cuda::need::Need;
+use crate::backend::Setup;
+use crate::cpu::{self, Fill};
+use crate::cuda::memory_estimate::Need;
 use crate::device::{Device, SparseContext, SparseMatrix};
-use crate::matrix::{Element, Index, bytes};
+use crate::matrix::{Index, bytes};
+use crate::numeric::{Element, Kind};
 use crate::symbolic::qr::QrPlan;
 use crate::{Error, Result, cuda};
 
@@ -76,7 +78,7 @@ impl<T: Element> Factorization<T> {
         };
         let (a, options, size) = (&self.matrix, &self.options, self.matrix.rows() as u64);
         let left = (self.may_look_left(kind) && self.sparse_enough(&analysis))
-            .then(|| analysis.fill(&self.context, &options.watch));
+            .then(|| analysis.fill(&self.context, &options.monitor));
         let left = left.transpose()?.map(|fill| left_looking_on_host(a, fill, columns).whole);
         let sides = kind.sides() as u64;
         let mut estimate = Estimate {
@@ -90,7 +92,7 @@ impl<T: Element> Factorization<T> {
         if options.route != Route::LeftLooking {
             let (setup, mixed) = (self.setup(&analysis, kind, None)?, options.rounds::<T>());
             let on_host = fronts_on_host(a, &setup, mixed, columns);
-            let on_gpu = cuda::need::fronts(&setup, a.host(), &options.tuning, mixed, columns);
+            let on_gpu = cuda::memory_estimate::fronts(&setup, a.host(), &options.tuning, mixed, columns);
             estimate.cpu_bytes = left.map_or(on_host.whole, |left| left + setup.plan.bytes());
             (estimate.gpu_bytes, estimate.gpu_host_bytes) = (on_gpu.device, on_host.held + on_gpu.host);
         }
@@ -121,7 +123,7 @@ fn on_host<T: Element>(a: &SparseMatrix<T>, analysis: u64, engine: u64) -> Deman
 
 pub fn fronts_on_host<T: Element>(a: &SparseMatrix<T>, setup: &Setup, mixed: bool, columns: usize) -> Demand {
     let scaling = if setup.kind == Kind::Cholesky { 0 } else { bytes::<f64>(2 * a.rows()) };
-    on_host(a, setup.plan.bytes() + scaling, cpu::need::fronts::<T>(setup, a.entries(), mixed, columns))
+    on_host(a, setup.plan.bytes() + scaling, cpu::memory_estimate::fronts::<T>(setup, a.entries(), mixed, columns))
 }
 
 fn left_looking_on_host<T: Element>(a: &SparseMatrix<T>, fill: Fill, columns: usize) -> Demand {
@@ -131,7 +133,7 @@ fn left_looking_on_host<T: Element>(a: &SparseMatrix<T>, fill: Fill, columns: us
 }
 
 pub fn qr_on_host<T: Element>(a: &SparseMatrix<T>, plan: &QrPlan, columns: usize) -> Demand {
-    on_host(a, plan.bytes(), cpu::need::qr::<T>(plan, a.entries(), columns))
+    on_host(a, plan.bytes(), cpu::memory_estimate::qr::<T>(plan, a.entries(), columns))
 }
 
 /// With the bytes of it that are held from the start: QR has no use for the uploaded matrix, but a named GPU holds that.
@@ -142,7 +144,7 @@ pub fn qr_on_gpu<T: Element>(
     options: &Options,
     columns: usize,
 ) -> (Need, u64) {
-    let uploaded = if context.device() == Device::Auto { 0 } else { cuda::need::matrix(a.host()) };
+    let uploaded = if context.device() == Device::Auto { 0 } else { cuda::memory_estimate::matrix(a.host()) };
     let need = cuda::qr::need(plan, a.host(), &options.tuning, columns);
     (Need { device: need.device + uploaded, ..need }, uploaded)
 }

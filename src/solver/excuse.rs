@@ -6,9 +6,8 @@
 use super::accuracy::Accuracy;
 use super::factorization::Factorization;
 use crate::Result;
-use crate::cpu::{Kind, Measures, Operation};
 use crate::device::{Columns, ColumnsMut};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind, Maxima, Operation};
 
 impl<T: Element> Factorization<T> {
     /// Whether what the factors in use leave, after so many steps of refinement, can only be harmless rounding.
@@ -30,7 +29,7 @@ impl<T: Element> Factorization<T> {
         operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
+        measures: &mut [Maxima],
     ) -> Result<()> {
         // Factors in double precision serve better than iterations on those in single.
         if !self.is_mixed() {

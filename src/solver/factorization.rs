@@ -8,9 +8,10 @@ use super::probe::{Probe, Probed};
 use super::strategy::{Strategy, allowed_kinds, not_finite, not_symmetric};
 use super::verdict::Queue;
 use super::{Options, Report, Route, placement};
-use crate::cpu::{Border, Kind, Setup};
+use crate::backend::{Border, Setup};
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::{Element, Kind};
 use crate::{Error, Result};
 
 /// The factors of a solver's current values, and all that is kept to make the next ones quickly.
@@ -123,7 +124,7 @@ impl<T: Element> Factorization<T> {
         let strategy = match self.pending.take() {
             Some(strategy) if values.is_none() => strategy,
             _ => self.context.on_threads(|| {
-                Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values), &self.options.watch)
+                Strategy::choose(kinds, &host, values.as_ref().unwrap_or(&host.values), &self.options.monitor)
             })?,
         };
         let strategy = strategy.regular()?;
@@ -211,7 +212,7 @@ impl<T: Element> Factorization<T> {
         }
         let (start, values) = (Instant::now(), self.active().0.values()?);
         let strategy =
-            self.context.on_threads(|| Strategy::choose(&kinds, self.matrix.host(), &values, &self.options.watch))?;
+            self.context.on_threads(|| Strategy::choose(&kinds, self.matrix.host(), &values, &self.options.monitor))?;
         self.fallback = None;
         self.adopt(strategy.regular()?, Some(&values), start).map(|()| true)
     }

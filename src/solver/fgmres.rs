@@ -7,8 +7,10 @@ use num_complex::Complex64;
 
 use super::engine::Engine;
 use crate::Result;
-use crate::cpu::{Measures, Operation, Pass, System};
-use crate::matrix::{Element, Number, filled};
+use crate::backend::Pass;
+use crate::cpu::System;
+use crate::matrix::filled;
+use crate::numeric::{Element, Maxima, Number, Operation};
 
 /// The most steps of a cycle. Factors that need more are worth replacing.
 const MOST_STEPS: usize = 20;
@@ -35,8 +37,8 @@ impl<'a, T: Element> Fgmres<'a, T> {
     }
 
     /// Improves x until its backward error reaches `target` or stops falling, and returns the measures of the best.
-    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64) -> Result<Measures> {
-        let error = |measures: &Measures| measures.componentwise;
+    pub fn improve(&mut self, b: &[T], x: &mut [T], target: f64) -> Result<Maxima> {
+        let error = |measures: &Maxima| measures.componentwise;
         let (matrix, context) = (self.engine.matrix.clone(), self.engine.context.clone());
         let system = System::new(matrix.host(), &self.values, self.operation, Some(&self.weights))?;
         let mut residual = filled(T::default(), b.len())?;
@@ -68,7 +70,7 @@ impl<'a, T: Element> Fgmres<'a, T> {
     /// Refinement cannot: the rounding in the residuals of large rows spoils far smaller unknowns afresh in each step.
     /// So only rows whose error is above `target` are corrected for. An unknown that should be zero then shrinks for
     /// ever, which shows in a correction as large as what it leaves.
-    pub fn sharpen(&mut self, b: &[T], x: &mut [T], target: f64, limit: f64) -> Result<Option<Measures>> {
+    pub fn sharpen(&mut self, b: &[T], x: &mut [T], target: f64, limit: f64) -> Result<Option<Maxima>> {
         let (matrix, context) = (self.engine.matrix.clone(), self.engine.context.clone());
         let system = System::new(matrix.host(), &self.values, self.operation, Some(&self.weights))?;
         let measure = |x: &[T], residual: &mut [T]| context.on_threads(|| system.measure(b, x, residual));

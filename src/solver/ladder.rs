@@ -8,9 +8,9 @@ use super::engine::Engine;
 use super::factorization::Factorization;
 use super::probe::{Probed, noise};
 use super::strategy::{Strategy, allowed_kinds, asymmetry};
-use crate::cpu::{Findings, Kind, MOST_COLUMNS, Measures, Operation, leftover, tiny_pivot};
+use crate::backend::{Findings, MOST_COLUMNS};
 use crate::device::{Columns, ColumnsMut, Device};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind, Maxima, Operation, large_residual, tiny_pivot};
 use crate::progress::Phase;
 use crate::{Error, Result};
 
@@ -120,8 +120,10 @@ impl<T: Element> Factorization<T> {
         }
         let (start, host, engine) = (Instant::now(), self.matrix.host().clone(), self.active().0);
         let (values, old) = (engine.values()?, engine.setup.clone());
-        let strategy =
-            self.context.on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true, &old.watch))?.regular()?;
+        let strategy = self
+            .context
+            .on_threads(|| Strategy::new(old.kind, &host.pattern, &values, true, &old.monitor))?
+            .regular()?;
         let moved = self.options.analysis.as_ref().is_none_or(|analysis| analysis.pivots != strategy.pivots);
         if moved {
             self.analyse_for(&strategy, start)?;
@@ -145,9 +147,9 @@ impl<T: Element> Factorization<T> {
         (report.rungs.refinement, report.rungs.fgmres) = (false, false);
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {
-            self.options.watch.reach(Phase::Solving, first as f64 / cols as f64).map_err(Error::from)?;
+            self.options.monitor.reach(Phase::Solving, first as f64 / cols as f64).map_err(Error::from)?;
             let part = first..cols.min(first + MOST_COLUMNS);
-            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
+            let measures = &mut [Maxima::default(); MOST_COLUMNS][..part.len()];
             self.solve_part(accuracy, operation, b.part(part.clone()), &mut x.part(part.clone()), measures)?;
             if accuracy.unchecked {
                 continue;
@@ -155,7 +157,7 @@ impl<T: Element> Factorization<T> {
             let report = &mut self.report;
             report.backward_error = Some(worst(measures.iter().map(|m| m.componentwise).chain(report.backward_error)));
             report.normwise_backward_error =
-                Some(worst(measures.iter().map(Measures::normwise).chain(report.normwise_backward_error)));
+                Some(worst(measures.iter().map(Maxima::normwise).chain(report.normwise_backward_error)));
             part.zip(&*measures).try_for_each(|(col, measures)| self.judge(accuracy, measures, b, col))?;
         }
         Ok(())
@@ -167,7 +169,7 @@ impl<T: Element> Factorization<T> {
         operation: Operation,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
+        measures: &mut [Maxima],
     ) -> Result<(), Failure> {
         loop {
             let needed = |probed: Option<Probed>| probed.map_or(0, |probed| probed.effort.refinement_steps);
@@ -194,7 +196,7 @@ impl<T: Element> Factorization<T> {
             // Good factors are not to blame for an x that the element type cannot hold.
             let climbs = measures.iter().any(|measures| self.wants_double(accuracy, measures))
                 || (short.peek().is_some()
-                    && !(short.all(Measures::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance));
+                    && !(short.all(Maxima::out_of_range) && self.probed()?.backward_error <= accuracy.tolerance));
             if !(climbs && self.climb().map_err(Failure::Factors)?) {
                 return Ok(());
             }
@@ -202,7 +204,7 @@ impl<T: Element> Factorization<T> {
         }
     }
 
-    fn judge(&mut self, accuracy: &Accuracy, measures: &Measures, b: Columns<'_, T>, col: usize) -> Result<()> {
+    fn judge(&mut self, accuracy: &Accuracy, measures: &Maxima, b: Columns<'_, T>, col: usize) -> Result<()> {
         if !measures.right_side.is_finite() {
             let row = b.part(col..col + 1).to_vec()?.iter().position(|b| !b.modulus().is_finite()).unwrap_or(0);
             return Err(Error::NotFinite { operand: "right-hand side", row, col });
@@ -220,7 +222,7 @@ impl<T: Element> Factorization<T> {
         if forbidden && (accuracy.wants_more(measures) || (unexplained >= 1.0 && self.report.rungs.perturbation)) {
             return Err(Error::NeedsCpu { unknown: self.probed()?.unknown });
         }
-        if unexplained > leftover::<T>() && (accurate || self.report.rungs.threshold_pivoting) {
+        if unexplained > large_residual::<T>() && (accurate || self.report.rungs.threshold_pivoting) {
             let Probed { growth, unknown, .. } = self.amplified().map_or_else(|| self.probed(), Ok)?;
             // A b outside the range leaves about ε times the probe's growth. One that leaves far less is consistent
             // to working precision, and x is the rounded solution of a regular system.

@@ -4,8 +4,8 @@ use super::Solver;
 use super::accuracy::Accuracy;
 use super::factorization::Factorization;
 use crate::Result;
-use crate::cpu::{Findings, Kind, Measures, leftover};
-use crate::matrix::Element;
+use crate::backend::Findings;
+use crate::numeric::{Element, Kind, Maxima, large_residual};
 use crate::progress::Phase;
 
 impl<T: Element> Factorization<T> {
@@ -20,9 +20,9 @@ impl<T: Element> Factorization<T> {
     }
 
     /// Whether an answer from single precision shows anything that only factors in double can mend, or judge.
-    pub(super) fn wants_double(&self, accuracy: &Accuracy, measures: &Measures) -> bool {
+    pub(super) fn wants_double(&self, accuracy: &Accuracy, measures: &Maxima) -> bool {
         let unsound =
-            accuracy.wants_more(measures) || measures.out_of_range() || measures.unexplained() > leftover::<T>();
+            accuracy.wants_more(measures) || measures.out_of_range() || measures.unexplained() > large_residual::<T>();
         self.is_mixed() && measures.right_side.is_finite() && unsound
     }
 
@@ -43,6 +43,6 @@ impl<T: Element> Solver<T> {
             let outcome = self.factors.promote().and_then(|_| self.factors.settle());
             self.conclude(outcome)?;
         }
-        Ok(self.factors.options.watch.reach(Phase::Solving, 0.0)?)
+        Ok(self.factors.options.monitor.reach(Phase::Solving, 0.0)?)
     }
 }

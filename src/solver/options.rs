@@ -3,11 +3,10 @@
 use std::{fmt, ops::ControlFlow, str::FromStr, sync::Arc};
 
 use super::{Analysis, Route};
-use crate::cpu::Kind;
 use crate::cuda::Tuning;
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 use crate::order::Ordering;
-use crate::progress::{Progress, Watch};
+use crate::progress::{Monitor, Progress};
 use crate::{Error, Result};
 
 /// How a matrix is factorized. As text it is `auto`, `cholesky`, `ldl`, `lu` or `qr`.
@@ -141,7 +140,7 @@ pub struct Options {
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
     pub(super) mixed: bool,
-    pub(super) watch: Watch,
+    pub(super) monitor: Monitor,
     pub(crate) tuning: Tuning,
 }
 
@@ -243,7 +242,7 @@ impl Options {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn progress(self, callback: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        Self { watch: Watch::new(Arc::new(callback)), ..self }
+        Self { monitor: Monitor::new(Arc::new(callback)), ..self }
     }
 
     /// Whether new fronts are to be in a lower precision than `T`.

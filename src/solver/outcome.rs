@@ -4,7 +4,7 @@ use super::Solver;
 use super::factorization::Factorization;
 use super::least_squares::LeastSquares;
 use crate::device::Columns;
-use crate::matrix::Element;
+use crate::numeric::Element;
 use crate::{Error, ErrorKind, Result};
 
 impl<T: Element> Solver<T> {

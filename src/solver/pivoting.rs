@@ -5,8 +5,8 @@ use super::factorization::Factorization;
 use super::probe::Probed;
 use super::strategy::Strategy;
 use crate::Result;
-use crate::cpu::{Kind, search};
-use crate::matrix::Element;
+use crate::cpu::search;
+use crate::numeric::{Element, Kind};
 
 /// The threshold of a search, which leaves nearly all of the matched diagonal and so the fill that was planned. An
 /// estimate, between the usual 0.001 for circuits and the usual 0.1 for other matrices.
@@ -24,15 +24,15 @@ impl<T: Element> Factorization<T> {
     pub(super) fn search(&mut self, strategy: Strategy, values: &[T]) -> Result<()> {
         let analysis = self.options.analysis.as_ref().expect("an analysis chose the route");
         let (pattern, scaling) = (&self.matrix.host().pattern, strategy.scaling.expect("LU is scaled"));
-        let watch = &self.options.watch;
+        let monitor = &self.options.monitor;
         let threshold = if self.report.rungs.threshold_pivoting { STRICT_THRESHOLD } else { THRESHOLD };
         self.report.pivot_searches += 1;
         self.report.rungs.matching = strategy.matched;
-        let blocks = analysis.blocks(&self.context, &strategy.pivots, watch)?;
-        let sequence = search(pattern, values, &scaling, &blocks, threshold, watch)?;
+        let blocks = analysis.blocks(&self.context, &strategy.pivots, monitor)?;
+        let sequence = search(pattern, values, &scaling, &blocks, threshold, monitor)?;
         // Until here the old engine has kept the values, in case of a cancellation. Fronts go before the new one comes.
         self.engine.take_if(|engine| engine.circuit().is_none());
-        self.engine = Some(Engine::left_looking(&self.context, &self.matrix, sequence, scaling, values, watch)?);
+        self.engine = Some(Engine::left_looking(&self.context, &self.matrix, sequence, scaling, values, monitor)?);
         Ok(())
     }
 
@@ -45,7 +45,7 @@ impl<T: Element> Factorization<T> {
         let (values, searched) = (engine.values()?, engine.circuit().is_some_and(|circuit| circuit.searched));
         (self.report.rungs.rematching, self.report.rungs.threshold_pivoting) = (true, searched);
         let strategy =
-            Strategy::new(Kind::Lu, &self.matrix.host().pattern, &values, true, &self.options.watch)?.regular()?;
+            Strategy::new(Kind::Lu, &self.matrix.host().pattern, &values, true, &self.options.monitor)?.regular()?;
         self.search(strategy, &values).map(|()| true)
     }
 

@@ -7,9 +7,9 @@
 use std::sync::Arc;
 
 use super::{Analysis, Engine, Options};
-use crate::cpu::{Kind, Setup};
+use crate::backend::Setup;
 use crate::device::{Device, Gpu, SparseContext, runtime};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 use crate::symbolic::qr::QrPlan;
 use crate::{Error, Memory, Result};
 

@@ -3,9 +3,9 @@
 use super::Solver;
 use super::accuracy::Accuracy;
 use crate::Result;
-use crate::cpu::{MOST_COLUMNS, Measures, Operation, Pass};
+use crate::backend::{MOST_COLUMNS, Pass};
 use crate::device::{Columns, ColumnsMut, Device};
-use crate::matrix::Element;
+use crate::numeric::{Element, Maxima, Operation};
 
 impl<T: Element> Solver<T> {
     /// Sets x to what the factors make of b, with no check and no refinement. It factorizes first unless that is done.
@@ -26,7 +26,7 @@ impl<T: Element> Solver<T> {
     /// Likewise for checked views, with the factors as they are.
     pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
-        self.factors.options.watch.rest();
+        self.factors.options.monitor.rest();
         let unchecked = Accuracy { unchecked: true, ..self.accuracy };
         if let Some(qr) = &mut self.least_squares {
             return qr.solve(&unchecked, Operation::Plain, b, x);
@@ -35,7 +35,7 @@ impl<T: Element> Solver<T> {
         let cols = if b.shape.rows == 0 { 0 } else { b.shape.cols };
         for first in (0..cols).step_by(MOST_COLUMNS) {
             let part = first..cols.min(first + MOST_COLUMNS);
-            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
+            let measures = &mut [Maxima::default(); MOST_COLUMNS][..part.len()];
             let (b, x) = (b.part(part.clone()), &mut x.part(part));
             if engine.device == Device::Cpu || x.shared().is_on_host() {
                 unchecked.solve(engine, Operation::Plain, b, x, measures)?;

@@ -6,9 +6,10 @@
 use super::accuracy::{Accuracy, Effort};
 use super::engine::Engine;
 use crate::Result;
-pub use crate::cpu::random;
-use crate::cpu::{Circuit, Kind, Measures, Operation, Pass};
-use crate::matrix::{Element, Number};
+use crate::backend::Pass;
+use crate::cpu::Circuit;
+pub use crate::numeric::random;
+use crate::numeric::{Element, Kind, Maxima, Number, Operation};
 use crate::order::Scaling;
 
 /// What a probe showed, of the equilibrated matrix.
@@ -118,7 +119,7 @@ impl<T: Element> Probe<T> {
             (0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) * common / scale).into())),
         );
         self.x.resize(self.b.len(), T::default());
-        let (mut measures, mut effort) = ([Measures::default()], Effort::default());
+        let (mut measures, mut effort) = ([Maxima::default()], Effort::default());
         if refine {
             let (b, x) = ((&self.b).into(), &mut (&mut self.x).into());
             effort = Accuracy::standard::<T>().solve(engine, Operation::Plain, b, x, &mut measures)?;

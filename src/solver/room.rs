@@ -3,7 +3,7 @@
 use sysinfo::System;
 
 use crate::device::Gpu;
-use crate::matrix::with_room;
+use crate::matrix::try_with_capacity;
 use crate::{Error, Memory, Result};
 
 /// Less than this is allocated without asking the system, which takes as long as a small factorization.
@@ -38,7 +38,8 @@ impl Demand {
         self.within(Memory::Host, free_on_host(), || Ok(()))?;
         let threads = threads();
         let parts = std::iter::repeat_n(THREAD_BYTES, threads).chain([more.try_into().unwrap_or(usize::MAX)]);
-        let reserve = || parts.map(with_room::<u8>).collect::<Result<Vec<_>>>().map(std::hint::black_box).map(drop);
+        let reserve =
+            || parts.map(try_with_capacity::<u8>).collect::<Result<Vec<_>>>().map(std::hint::black_box).map(drop);
         Self { whole: self.whole + (threads * THREAD_BYTES) as u64, ..self }.within(Memory::Host, None, reserve)?;
         self.within(Memory::Host, None, make)
     }

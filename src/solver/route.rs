@@ -5,9 +5,8 @@ use std::{fmt, str::FromStr};
 use super::engine::Engine;
 use super::factorization::Factorization;
 use super::{Analysis, placement};
-use crate::cpu::Kind;
 use crate::device::Device;
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 use crate::{Error, Result};
 
 /// Up to this many flops for each entry of L, fronts are too small for dense kernels to repay their assembly. An

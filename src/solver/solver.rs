@@ -8,9 +8,9 @@ use super::factorization::Factorization;
 use super::ladder::Failure;
 use super::least_squares::LeastSquares;
 use super::{Analysis, Determinant, Inertia, Options, Report};
-use crate::cpu::Operation;
 use crate::device::{Columns, ColumnsMut, Device, Gpu, SparseContext, SparseMatrix};
-use crate::matrix::{Element, zeroed};
+use crate::matrix::zeroed;
+use crate::numeric::{Element, Operation};
 use crate::progress::Phase;
 use crate::{Error, ErrorKind, Result};
 
@@ -53,7 +53,7 @@ impl<T: Element> Solver<T> {
 
     /// A solver with these options. It does no work yet.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
-        options.watch = options.watch.fresh();
+        options.monitor = options.monitor.fresh();
         let takes_qr = options.takes_qr(context, a)?;
         options.analysis.iter().try_for_each(|analysis| analysis.check_serves(a))?;
         let accuracy = Accuracy::new::<T>(&options)?;
@@ -155,7 +155,7 @@ impl<T: Element> Solver<T> {
                 qr.leave_gpu(b.shape.cols, error).and_then(|()| qr.solve(&self.accuracy, operation, b, x))
             });
             qr.report.solve_time = start.elapsed();
-            return solved.and_then(|()| Ok(self.factors.options.watch.finish(Phase::Solving)?));
+            return solved.and_then(|()| Ok(self.factors.options.monitor.finish(Phase::Solving)?));
         }
         let factors = &mut self.factors;
         let solved = factors.solve(&self.accuracy, operation, b, x.part(0..b.shape.cols)).or_else(|failure| {
@@ -164,7 +164,7 @@ impl<T: Element> Solver<T> {
         self.factors.describe();
         self.factors.report.solve_time = start.elapsed();
         match solved {
-            Ok(()) => Ok(self.factors.options.watch.finish(Phase::Solving)?),
+            Ok(()) => Ok(self.factors.options.monitor.finish(Phase::Solving)?),
             Err(Failure::Answer(error)) => Err(error),
             Err(Failure::Factors(error)) => self.conclude(Err(error)),
         }

@@ -9,9 +9,10 @@ use super::engine::Engine;
 use super::factorization::Factorization;
 use super::probe::noise;
 use super::strategy::{Strategy, asymmetry, has_symmetry, not_symmetric};
-use crate::cpu::{Kind, Setup, allowed_asymmetry, tiny_pivot};
+use crate::backend::Setup;
 use crate::device::Device;
-use crate::matrix::{Element, Index};
+use crate::matrix::Index;
+use crate::numeric::{Element, Kind, allowed_asymmetry, tiny_pivot};
 use crate::order::{Pivots, Scaling};
 use crate::{Error, Result};
 
@@ -113,8 +114,8 @@ impl<T: Element> Factorization<T> {
         }
 
         let values = engine.values()?;
-        let (matrix, context, watch) = (&self.matrix, &self.context, &self.options.watch);
-        let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false, watch))?;
+        let (matrix, context, monitor) = (&self.matrix, &self.context, &self.options.monitor);
+        let strategy = context.on_threads(|| Strategy::new(kind, &matrix.host().pattern, &values, false, monitor))?;
         let serves = |analysis: &Analysis| kind == Kind::Lu || !matches!(*analysis.pivots, Pivots::Matched(_));
         let analyse = || Analysis::with_pivots(context, matrix, &self.options, &strategy.pivots, &[]);
         let analysis = self.options.analysis.clone().filter(serves).map_or_else(analyse, Ok)?;

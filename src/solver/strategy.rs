@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{MatrixType, Method, Options, Route};
-use crate::cpu::{Kind, allowed_asymmetry, rounding_asymmetry};
-use crate::matrix::{Assembled, Element, Number, Pattern};
-use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_room, rows_in_parallel};
-use crate::progress::Watch;
+use crate::matrix::{Assembled, Pattern};
+use crate::numeric::{Element, Kind, Number, allowed_asymmetry, rounding_asymmetry};
+use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, rows_in_parallel};
+use crate::progress::Monitor;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub struct Strategy {
 
 impl Strategy {
     /// The cheapest of `kinds` that these values may suit, or else the last.
-    pub fn choose<T: Element>(kinds: &[Kind], matrix: &Assembled<T>, values: &[T], watch: &Watch) -> Result<Self> {
+    pub fn choose<T: Element>(kinds: &[Kind], matrix: &Assembled<T>, values: &[T], monitor: &Monitor) -> Result<Self> {
         let pattern = &*matrix.pattern;
         if let Some(slot) = in_parallel(values).position_first(|value| !value.modulus().is_finite()) {
             return Err(not_finite(matrix, slot));
@@ -40,7 +40,7 @@ impl Strategy {
         {
             return Err(not_symmetric(matrix, slot));
         }
-        Self::new(kind, pattern, values, false, watch)
+        Self::new(kind, pattern, values, false, monitor)
     }
 
     /// Scales for a given kind, and matches if that is needed or forced.
@@ -49,14 +49,14 @@ impl Strategy {
         pattern: &Pattern,
         values: &[T],
         force_matching: bool,
-        watch: &Watch,
+        monitor: &Monitor,
     ) -> Result<Self> {
         if kind == Kind::Cholesky {
             return Ok(Self { kind, pivots: Arc::new(Pivots::Diagonal), scaling: None, matched: false, defect: None });
         }
-        check_room(pattern)?;
+        check_memory(pattern)?;
         let magnitudes: Vec<f64> = in_parallel(values).map(|value| value.modulus()).collect();
-        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, force_matching, watch)?;
+        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, force_matching, monitor)?;
         let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
         Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })
     }

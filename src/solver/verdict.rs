@@ -8,8 +8,8 @@ use super::factorization::Factorization;
 use super::probe::noise;
 use super::strategy::{not_finite, not_symmetric};
 use super::{Route, Solver};
-use crate::cpu::{Fault, Kind, Ledger, tiny_pivot};
-use crate::matrix::Element;
+use crate::backend::{Fault, Ledger};
+use crate::numeric::{Element, Kind, tiny_pivot};
 use crate::{Error, Result};
 
 /// The calls since the last wait, which count from 1 here.
@@ -35,7 +35,7 @@ impl<T: Element> Solver<T> {
     /// Waits for the calls in flight, and keeps their verdict. Anything that may replace the engine does this first.
     pub(super) fn collect(&mut self) -> Result<()> {
         let factors = &mut self.factors;
-        factors.options.watch.rest();
+        factors.options.monitor.rest();
         if !std::mem::take(&mut factors.queue.in_flight) {
             return Ok(());
         }

@@ -7,8 +7,8 @@ use super::choice::{self, Candidate};
 use super::{Plan, elimination::Elimination, families, rows::FrontTree, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, filled};
-use crate::order::{Graph, Ordering, Pairs, Pivots, check_room};
-use crate::progress::{Phase, Watch};
+use crate::order::{Graph, Ordering, Pairs, Pivots, check_memory};
+use crate::progress::{Monitor, Phase};
 
 /// As [`analyse`](super::analyse), with `border` last and in its own order.
 ///
@@ -19,10 +19,10 @@ pub fn analyse_bordered(
     ordering: &Ordering,
     pivots: &Pivots,
     border: &[Index],
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<(Plan, Ordering)> {
-    watch.reach(Phase::Ordering, 0.0)?;
-    check_room(pattern)?;
+    monitor.reach(Phase::Ordering, 0.0)?;
+    check_memory(pattern)?;
     let mut inside = filled(true, pattern.rows)?;
     border.iter().for_each(|&unknown| inside[unknown as usize] = false);
     let pairs = if let Pivots::Paired(partners) = pivots { Pairs(partners) } else { Pairs::default() };
@@ -30,7 +30,7 @@ pub fn analyse_bordered(
         Pivots::Matched(row_of_col) => Graph::new(&super::permute_rows(pattern, row_of_col)),
         _ => Graph::new(pattern),
     };
-    let (interior, used) = choice::choose(&graph_of(&restrict(pattern, &inside))?, ordering, pairs, watch)?;
+    let (interior, used) = choice::choose(&graph_of(&restrict(pattern, &inside))?, ordering, pairs, monitor)?;
     let mut order = interior.elimination.order;
     order.retain(|&unknown| inside[unknown as usize]);
     order.extend_from_slice(border);
@@ -46,7 +46,7 @@ pub fn analyse_bordered(
 
     let mut tree = FrontTree::new(&graph, &elimination, &fronts)?;
     families::split_wide_families(&mut tree)?;
-    let plan = super::plan(pattern, pivots, &graph, &Candidate { elimination, fronts }, tree, watch)?;
+    let plan = super::plan(pattern, pivots, &graph, &Candidate { elimination, fronts }, tree, monitor)?;
     debug_assert_eq!(&plan.order[first..], border);
     Ok((Plan { border: border.len(), ..plan }, used))
 }

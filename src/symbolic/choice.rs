@@ -5,7 +5,7 @@ use super::{elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE};
 use crate::order::{Graph, Ordering, Pairs, checked_order};
-use crate::progress::{Phase, Watch};
+use crate::progress::{Monitor, Phase};
 
 /// Up to this many unknowns any sensible order factorizes in moments. An estimate.
 const SMALL_GRAPH: usize = 1000;
@@ -60,30 +60,30 @@ impl Candidate {
 /// The fronts under an ordering, and which ordering that was: never `Auto`.
 ///
 /// It ends the phase of ordering, and begins that of planning.
-pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs, watch: &Watch) -> Result<(Candidate, Ordering)> {
-    let chosen = find(graph, ordering, pairs, watch)?;
-    watch.finish(Phase::Ordering)?;
-    watch.reach(Phase::Planning, 0.0)?;
+pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+    let chosen = find(graph, ordering, pairs, monitor)?;
+    monitor.finish(Phase::Ordering)?;
+    monitor.reach(Phase::Planning, 0.0)?;
     Ok(chosen)
 }
 
-fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, watch: &Watch) -> Result<(Candidate, Ordering)> {
-    watch.poll()?;
+fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+    monitor.poll()?;
     let order = match ordering {
-        Ordering::Auto => return automatic(graph, pairs, watch),
+        Ordering::Auto => return automatic(graph, pairs, monitor),
         Ordering::MinimumDegree => pairs.reduce(graph)?.minimum_degree()?,
-        Ordering::NestedDissection => pairs.reduce(graph)?.dissection(watch)?,
+        Ordering::NestedDissection => pairs.reduce(graph)?.dissection(monitor)?,
         Ordering::Natural => (0..graph.vertices() as Index).collect(),
         Ordering::Given(given) => checked_order(given, graph.vertices())?,
     };
     Ok((Candidate::new(graph, order, pairs), ordering.clone()))
 }
 
-fn automatic(graph: &Graph, pairs: Pairs, watch: &Watch) -> Result<(Candidate, Ordering)> {
+fn automatic(graph: &Graph, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     let reduced = pairs.reduce(graph)?;
-    watch.poll()?;
+    monitor.poll()?;
     if graph.vertices() > SMALL_GRAPH
-        && let Some(order) = reduced.mesh_dissection(watch)?
+        && let Some(order) = reduced.mesh_dissection(monitor)?
     {
         return Ok((Candidate::new(graph, order, pairs), Ordering::NestedDissection));
     }
@@ -92,7 +92,7 @@ fn automatic(graph: &Graph, pairs: Pairs, watch: &Watch) -> Result<(Candidate, O
     let good_enough = graph.vertices() <= SMALL_GRAPH
         || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries && by_degree.critical_path() <= DEEP_PATH);
     if !good_enough {
-        let dissected = Candidate::new(graph, reduced.dissection(watch)?, pairs);
+        let dissected = Candidate::new(graph, reduced.dissection(monitor)?, pairs);
         if dissected.cost() < by_degree.cost() {
             return Ok((dissected, Ordering::NestedDissection));
         }

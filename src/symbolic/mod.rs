@@ -17,6 +17,7 @@ mod plan;
 mod postorder;
 pub mod qr;
 mod rows;
+mod sequence;
 mod supernodes;
 mod sweep;
 #[cfg(test)]
@@ -26,10 +27,11 @@ pub use bordered::analyse_bordered;
 pub use elimination::Elimination;
 pub use layout::TILE;
 pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
+pub use sequence::Sequence;
 
 use crate::matrix::{Index, Pattern};
-use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_room};
-use crate::progress::{Phase, Watch};
+use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_memory};
+use crate::progress::{Monitor, Phase};
 use crate::{Error, Result};
 use choice::Candidate;
 use rows::FrontTree;
@@ -39,12 +41,12 @@ use rows::FrontTree;
 /// With matched pivots, A is the matrix whose rows are permuted to put them on the diagonal, and a given ordering is
 /// of its columns. With paired ones, partners are pivots 2k and 2k + 1 of one front, and so share a tile; under a given
 /// or the natural ordering the earlier waits for the later.
-pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, watch: &Watch) -> Result<(Plan, Ordering)> {
+pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, monitor: &Monitor) -> Result<(Plan, Ordering)> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
-    watch.reach(Phase::Ordering, 0.0)?;
-    check_room(pattern)?;
+    monitor.reach(Phase::Ordering, 0.0)?;
+    check_memory(pattern)?;
     let (graph, pairs) = match pivots {
         Pivots::Diagonal => (Graph::new(pattern)?, Pairs::default()),
         Pivots::Matched(row_of_col) => {
@@ -56,10 +58,10 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, watch: &
             (Graph::new(pattern)?, Pairs(partners))
         }
     };
-    let (chosen, used) = choice::choose(&graph, ordering, pairs, watch)?;
+    let (chosen, used) = choice::choose(&graph, ordering, pairs, monitor)?;
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
-    Ok((plan(pattern, pivots, &graph, &chosen, tree, watch)?, used))
+    Ok((plan(pattern, pivots, &graph, &chosen, tree, monitor)?, used))
 }
 
 /// An order of a square matrix with the same fill as this one, in which every subtree is a range.
@@ -92,19 +94,19 @@ fn plan(
     graph: &Graph,
     chosen: &Candidate,
     tree: FrontTree,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Plan> {
     let Candidate { elimination, fronts: supernodes } = chosen;
-    watch.reach(Phase::Planning, 0.3)?;
+    monitor.reach(Phase::Planning, 0.3)?;
     let levels::Numbering { order, mut fronts, mut levels, rows } = levels::number(tree, elimination, supernodes)?;
     let parent_rows = rows::parent_rows(&fronts, &rows)?;
-    watch.reach(Phase::Planning, 0.6)?;
+    monitor.reach(Phase::Planning, 0.6)?;
     let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
     let row_order = order.iter().map(|&col| row_of(col)).collect();
     let (entry_offsets, entries) = entries::map_entries(pattern, row_of, graph, &order, &fronts, &rows)?;
     let arena = layout::lay_out(&mut fronts, &mut levels)?;
     let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
-    watch.finish(Phase::Planning)?;
+    monitor.finish(Phase::Planning)?;
     Ok(Plan {
         order,
         row_order,

@@ -99,7 +99,7 @@ impl FrontTree {
 
     /// Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
     fn reserve_rows(&mut self, more: usize) -> Result<()> {
-        self.rows.try_reserve(more).map_err(|_| Error::no_room_for::<Index>(self.rows.len().saturating_add(more)))
+        self.rows.try_reserve(more).map_err(|_| Error::allocation_failed::<Index>(self.rows.len().saturating_add(more)))
     }
 }
 

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::kernels::{Name, ONE_THREAD, TermArgument, launch, over};
 use crate::Result;
 use crate::device::{Buffer, Gpu, Pointer, Scalar, SparseContext};
-use crate::matrix::{Element, Number};
+use crate::numeric::{Element, Number};
 
 /// Runs operations on a stream of a GPU, or else on the host. Vectors of one operation must be equally long.
 #[derive(Clone, Copy)]

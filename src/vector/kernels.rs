@@ -5,7 +5,7 @@ use std::{any::Any, ffi::CStr};
 use crate::Result;
 use crate::cuda::algebra_program;
 use crate::device::{Gpu, Grid, Pointer};
-use crate::matrix::Element;
+use crate::numeric::Element;
 
 const THREADS: usize = 256;
 

@@ -8,9 +8,8 @@ mod values;
 
 pub use algebra::{Algebra, Term};
 
-use crate::cpu::Operation;
 use crate::device::{Buffer, Columns, ColumnsMut, DeviceScalar, Scalar, SparseContext, SparseMatrix};
-use crate::matrix::Element;
+use crate::numeric::{Element, Operation};
 use crate::{Error, Result};
 
 /// Vector operations. On a GPU they queue work on the current stream and return, so that a chain of them, with its

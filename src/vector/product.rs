@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::kernels::{Name, ONE_THREAD, launch, over};
 use super::values::gather_on_gpu;
 use super::{Algebra, Term};
-use crate::cpu::Operation;
 use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix};
-use crate::matrix::{Element, check_size, filled};
+use crate::matrix::{check_size, filled};
+use crate::numeric::{Element, Operation};
 use crate::{Error, Result};
 
 /// The rows that one thread multiplies at a time.

@@ -7,7 +7,7 @@ use super::algebra::address;
 use super::kernels::{Name, SUMS_BYTES, launch, over};
 use crate::Result;
 use crate::device::{Buffer, Gpu};
-use crate::matrix::{Element, Number};
+use crate::numeric::{Element, Number};
 
 /// The squares of a norm are summed in three ranges (Blue, 1978), with these bounds and this scale for the outer two.
 const SMALL: f64 = f64::from_bits((1023 - 480) << 52);

@@ -7,7 +7,8 @@ use num_complex::Complex64;
 use super::Algebra;
 use super::kernels::{Name, launch, over};
 use crate::device::{Buffer, Columns, DeviceBuffer, DeviceMatrix, Gpu, Place, Pointer, SparseMatrix};
-use crate::matrix::{Element, Index};
+use crate::matrix::Index;
+use crate::numeric::Element;
 use crate::{ErrorKind, Result};
 
 impl<T: Element> SparseMatrix<T> {

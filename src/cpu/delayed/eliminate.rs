@@ -8,10 +8,11 @@ use faer::{MatMut, MatRef};
 
 use super::front::Frontal;
 use crate::Result;
-use crate::cpu::dense::{subtract_product, subtract_watched};
-use crate::cpu::{Kind, level::join_if};
-use crate::matrix::{Element, filled};
-use crate::progress::Watch;
+use crate::cpu::fronts::dense::{subtract_product, subtract_watched};
+use crate::cpu::level::join_if;
+use crate::matrix::filled;
+use crate::numeric::{Element, Kind};
+use crate::progress::Monitor;
 
 /// No entry of L exceeds the inverse of this. On a 3D saddle point the customary 0.1 left a backward error
 /// of 7e-13, and this 4e-16 for 7% more fill.
@@ -33,7 +34,7 @@ const PARALLEL: usize = 1 << 21;
 
 impl<T: Element> Frontal<T> {
     /// Eliminates until no fully summed column holds a pivot, and leaves the Schur complement in the rest.
-    pub fn eliminate(&mut self, watch: &Watch) -> Result<()> {
+    pub fn eliminate(&mut self, monitor: &Monitor) -> Result<()> {
         let (size, summed) = (self.size, self.summed);
         let threshold = if summed == size { ROOT_THRESHOLD } else { THRESHOLD };
         let mut scratch = filled(T::default(), 2 * size)?;
@@ -41,7 +42,7 @@ impl<T: Element> Frontal<T> {
         // Candidates take turns, so one that fails is tried again only after all the others have had their chance.
         let (mut candidate, mut failures) = (0, 0);
         while failures < summed - self.done() {
-            watch.poll()?;
+            monitor.poll()?;
             if !(self.done()..summed).contains(&candidate) {
                 candidate = self.done();
             }
@@ -51,19 +52,19 @@ impl<T: Element> Frontal<T> {
             };
             (candidate, failures) = (candidate + 1, if found { 0 } else { failures + 1 });
             if self.done() - self.applied >= PANEL {
-                self.apply_pending(watch);
+                self.apply_pending(monitor);
             }
         }
-        self.apply_pending(watch);
-        watch.check()?;
+        self.apply_pending(monitor);
+        monitor.check()?;
         if self.kind == Kind::Lu || summed == size {
             self.drop_empty_pairs();
         }
         // No test reads the block of the update rows, so it waits for one product of full rank.
         let (kind, done) = (self.kind, self.done());
         let (_, u, l, block) = self.matrix().split_at_mut(summed, summed);
-        subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done), watch);
-        Ok(watch.check()?)
+        subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done), monitor);
+        Ok(monitor.check()?)
     }
 
     /// Gives the pending update to `column`, a copy of column `col`, in the rows that are not eliminated.
@@ -90,27 +91,27 @@ impl<T: Element> Frontal<T> {
     }
 
     /// Gives the pending update to the fully summed rows and columns.
-    fn apply_pending(&mut self, watch: &Watch) {
+    fn apply_pending(&mut self, monitor: &Monitor) {
         let (kind, done, applied, left) = (self.kind, self.done(), self.applied, self.summed - self.done());
         self.applied = done;
         let (_, u, l, rest) = self.matrix().split_at_mut(done, done);
         let (l, u) = (l.rb().split_at_col(applied).1, u.rb().split_at_row(applied).1);
         let ((columns, beyond), (u_columns, u_beyond)) = (rest.split_at_col_mut(left), u.split_at_col(left));
-        subtract(kind, columns, l, u_columns, watch);
+        subtract(kind, columns, l, u_columns, monitor);
         if kind == Kind::Lu {
-            subtract(kind, beyond.subrows_mut(0, left), l.subrows(0, left), u_beyond, watch);
+            subtract(kind, beyond.subrows_mut(0, left), l.subrows(0, left), u_beyond, monitor);
         }
     }
 }
 
 /// C −= L U. The symmetric kinds need it only on and below the diagonal, and may leave anything above.
-fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRef<'_, T>, watch: &Watch) {
+fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRef<'_, T>, monitor: &Monitor) {
     let (m, n) = c.shape();
     if n == 0 || m == 0 || l.ncols() == 0 {
         return;
     }
     if kind == Kind::Lu || n <= SQUARE {
-        return subtract_watched(c, l, u, watch);
+        return subtract_watched(c, l, u, monitor);
     }
     let half = (n / 2).next_multiple_of(SQUARE / 2);
     let (corner, _, below, right) = c.split_at_mut(half, half);
@@ -118,9 +119,9 @@ fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRe
     join_if(
         m * n * l.ncols() > PARALLEL,
         || {
-            subtract(kind, corner, l_top, u_left, watch);
-            subtract_watched(below, l_bottom, u_left, watch);
+            subtract(kind, corner, l_top, u_left, monitor);
+            subtract_watched(below, l_bottom, u_left, monitor);
         },
-        || subtract(kind, right, l_bottom, u_right, watch),
+        || subtract(kind, right, l_bottom, u_right, monitor),
     );
 }

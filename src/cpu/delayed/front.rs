@@ -4,8 +4,9 @@ use faer::MatMut;
 
 use super::pivot::{Divisor, Inverse};
 use crate::Result;
-use crate::cpu::{Kind, inspect::value_at};
-use crate::matrix::{Element, Index, filled};
+use crate::cpu::fronts::inspect::value_at;
+use crate::matrix::{Index, filled};
+use crate::numeric::{Element, Kind};
 use crate::symbolic::{Front, Plan};
 
 /// A front being factorized. Its rows and columns are those that its children delayed, the plan's pivots, and the

@@ -4,8 +4,7 @@ use std::mem::take;
 
 use super::front::Frontal;
 use super::pivot::{Block, Divisor, Inverse, largest, magnitude, mirror, negligible};
-use crate::cpu::Kind;
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 
 impl<T: Element> Frontal<T> {
     /// Eliminates column `p`, or the fully summed column `q` to which it is most strongly tied, or both, if one of

@@ -5,8 +5,8 @@ use faer::{MatMut, MatRef};
 
 use super::front::Frontal;
 use super::pivot::{Divisor, largest, magnitude, negligible};
-use crate::cpu::dense::subtract_product;
-use crate::matrix::Element;
+use crate::cpu::fronts::dense::subtract_product;
+use crate::numeric::Element;
 
 impl<T: Element> Frontal<T> {
     /// Eliminates column `col` if it holds a pivot. `column` and `row` are work space.

@@ -17,10 +17,10 @@ mod tests;
 
 use rayon::prelude::*;
 
-use super::Kind;
 use crate::Result;
-use crate::matrix::{Element, Index, NONE, filled};
-use crate::progress::Watch;
+use crate::matrix::{Index, NONE, filled};
+use crate::numeric::{Element, Kind};
+use crate::progress::Monitor;
 use crate::symbolic::Plan;
 use front::{Contribution, Factor, Frontal};
 use solve::Workspace;
@@ -40,13 +40,13 @@ impl<T: Element> Delayed<T> {
     /// slots. The values must be finite, and scaled so that the largest are near 1.
     ///
     /// A singular matrix is no error: see [`Self::pivots`].
-    pub fn new(plan: &Plan, values: &[T], kind: Kind, watch: &Watch) -> Result<Self> {
+    pub fn new(plan: &Plan, values: &[T], kind: Kind, monitor: &Monitor) -> Result<Self> {
         let kind = match kind {
             Kind::Lu => Kind::Lu,
             Kind::Symmetric if T::IS_COMPLEX => Kind::Symmetric,
             _ => Kind::Hermitian,
         };
-        let factors = factorize(plan, values, kind, watch)?;
+        let factors = factorize(plan, values, kind, monitor)?;
         let mut pivots = filled(T::default(), plan.size())?;
         for factor in &factors {
             factor.cols.iter().zip(&factor.diagonal).for_each(|(&col, &pivot)| pivots[col as usize] = pivot);
@@ -85,19 +85,19 @@ impl<T: Element> Delayed<T> {
 }
 
 /// Walks the tree level by level. A front sums its children in the plan's order, whichever thread runs it.
-fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, watch: &Watch) -> Result<Vec<Factor<T>>> {
+fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monitor) -> Result<Vec<Factor<T>>> {
     let mut factors = Vec::new();
     let mut below: Vec<Contribution<T>> = Vec::new();
     for level in &plan.levels {
         let origin = level.fronts.start - below.len();
         let results = plan.fronts[level.fronts.clone()].par_iter().map(|front| {
-            watch.check()?;
+            monitor.check()?;
             let children = match front.children.len() {
                 0 => &[],
                 count => &below[front.children.start as usize - origin..][..count],
             };
             let mut frontal = Frontal::assemble(plan, front, children, values, kind)?;
-            frontal.eliminate(watch)?;
+            frontal.eliminate(monitor)?;
             frontal.split()
         });
         let results: Vec<_> = results.collect();

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use crate::cpu::Kind;
-use crate::matrix::{Element, Precision};
+use crate::numeric::{Element, Kind, Precision};
 
 /// Below this an entry counts as zero: its rounding errors underflow, and dividing by it may overflow.
 pub fn negligible<T: Element>() -> f64 {

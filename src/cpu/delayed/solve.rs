@@ -6,10 +6,13 @@ use faer::linalg::triangular_solve::{
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Conj, MatMut, MatRef, Par};
 
-use super::{Delayed, front::Factor, pivot::Divisor};
+use super::Delayed;
+use super::front::Factor;
+use super::pivot::Divisor;
 use crate::Result;
-use crate::cpu::{Kind, dense::subtract_product};
-use crate::matrix::{Element, Index, filled};
+use crate::cpu::fronts::dense::subtract_product;
+use crate::matrix::{Index, filled};
+use crate::numeric::{Element, Kind};
 
 /// The right-hand sides that share one pass over the factors. An estimate: enough to hide the reading of the factors,
 /// with a work space that is still small beside them.

@@ -12,15 +12,15 @@
 //!
 //! A column that is left out gives way to its spare row, so the fronts keep their planned shapes.
 
-use super::engine::Engine;
+use super::backend::Engine;
 use super::factors::Factors;
 use super::front::{diagonal, dot, narrow};
 use super::scale::{hypot, norm};
-use super::smallest_singular_value;
-use super::sweeps::divide;
+use super::solve::divide;
 use crate::Result;
-use crate::cpu::random;
-use crate::matrix::{Element, NONE, Number, filled};
+use crate::backend::qr::smallest_singular_value;
+use crate::matrix::{NONE, filled};
+use crate::numeric::{Element, Number, random};
 
 /// Rounding leaves up to this many ε of ‖v‖ in w.
 pub const NOISE: f64 = 32.0;
@@ -173,7 +173,7 @@ fn independent<T: Element>(
             vectors[row as usize] = entries[entry as usize];
         }
         factors.solve(&mut vectors, [true, false], &mut work);
-        factors.watch.poll()?;
+        factors.monitor.poll()?;
         vectors[rows + col] = T::from_complex((-1.0).into());
         candidates.extend(Some(Candidate { col, uncancelled: norm(&vectors[rows..]), vectors }).filter(counts));
     }
@@ -181,7 +181,7 @@ fn independent<T: Element>(
     let square = |candidate: &Candidate<T>| dot(&candidate.vectors[..rows], &candidate.vectors).real_part();
     let mut chosen = Vec::new();
     while let Some((at, most)) = candidates.iter().map(square).enumerate().max_by(|a, b| a.1.total_cmp(&b.1)) {
-        factors.watch.poll()?;
+        factors.monitor.poll()?;
         let pivot = candidates.swap_remove(at);
         candidates.retain_mut(|other| {
             let along: T = narrow(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::front;
 use crate::Result;
 use crate::cpu::level::join_if;
-use crate::matrix::{Element, filled, zeroed};
-use crate::progress::{Phase, Watch};
+use crate::matrix::{filled, zeroed};
+use crate::numeric::Element;
+use crate::progress::{Monitor, Phase};
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// Fronts are split between threads while they have more elements than this in all.
@@ -21,14 +22,14 @@ pub struct Factors<T> {
     pub(super) arena: Vec<T>,
     /// One for each column of each front.
     pub(super) taus: Vec<f64>,
-    pub(super) watch: Watch,
+    pub(super) monitor: Monitor,
 }
 
 impl<T: Element> Factors<T> {
-    pub fn new(plan: &Arc<QrPlan>, watch: &Watch) -> Result<Self> {
+    pub fn new(plan: &Arc<QrPlan>, monitor: &Monitor) -> Result<Self> {
         Ok(Self {
             plan: plan.clone(),
-            watch: watch.clone(),
+            monitor: monitor.clone(),
             arena: zeroed(plan.arena)?,
             taus: filled(0.0, plan.columns.len())?,
         })
@@ -40,9 +41,15 @@ impl<T: Element> Factors<T> {
         for level in &self.plan.levels {
             let fronts = &self.plan.fronts[level.clone()];
             let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
-            factorize_all((&self.plan, &self.watch), fronts, done, arena, &mut self.taus[fronts[0].cols_at as usize..]);
+            factorize_all(
+                (&self.plan, &self.monitor),
+                fronts,
+                done,
+                arena,
+                &mut self.taus[fronts[0].cols_at as usize..],
+            );
         }
-        Ok(self.watch.finish(Phase::Factorizing)?)
+        Ok(self.monitor.finish(Phase::Factorizing)?)
     }
 
     /// Likewise one front after another, with `inspect` as [`front::factorize`] takes it.
@@ -55,9 +62,9 @@ impl<T: Element> Factors<T> {
         for front in &self.plan.fronts {
             let (done, arena) = self.arena.split_at_mut(front.offset as usize);
             let taus = &mut self.taus[front.col_list()];
-            factorize_one((&self.plan, &self.watch), front, done, arena, taus, |j, column| inspect(front, j, column));
+            factorize_one((&self.plan, &self.monitor), front, done, arena, taus, |j, column| inspect(front, j, column));
         }
-        Ok(self.watch.finish(Phase::Factorizing)?)
+        Ok(self.monitor.finish(Phase::Factorizing)?)
     }
 
     /// Replaces the entries of R's diagonal that are under `least` by it, so that R can be solved with.
@@ -71,8 +78,8 @@ impl<T: Element> Factors<T> {
 
     /// Begins a factorization.
     fn scatter(&mut self, values: &[T]) -> Result<()> {
-        self.watch.start(Phase::Factorizing, self.plan.flops)?;
-        self.arena.chunks_mut(CLEARED).try_for_each(|part| self.watch.poll().map(|()| part.fill(T::default())))?;
+        self.monitor.start(Phase::Factorizing, self.plan.flops)?;
+        self.arena.chunks_mut(CLEARED).try_for_each(|part| self.monitor.poll().map(|()| part.fill(T::default())))?;
         self.plan.targets.iter().zip(values).for_each(|(&target, &value)| self.arena[target as usize] = value);
         Ok(())
     }
@@ -84,7 +91,7 @@ impl<T: Element> Factors<T> {
 
 /// `arena` and `taus` start where the first front's do, and `done` holds the levels below.
 fn factorize_all<T: Element>(
-    plan: (&QrPlan, &Watch),
+    plan: (&QrPlan, &Monitor),
     fronts: &[QrFront],
     done: &[T],
     arena: &mut [T],
@@ -104,14 +111,14 @@ fn factorize_all<T: Element>(
 }
 
 fn factorize_one<T: Element>(
-    (plan, watch): (&QrPlan, &Watch),
+    (plan, monitor): (&QrPlan, &Monitor),
     front: &QrFront,
     done: &[T],
     arena: &mut [T],
     taus: &mut [f64],
     inspect: impl FnMut(usize, &mut [T]),
 ) {
-    if watch.check().is_err() {
+    if monitor.check().is_err() {
         return;
     }
     let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
@@ -123,5 +130,5 @@ fn factorize_one<T: Element>(
             (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
         }
     }
-    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, watch, inspect);
+    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, monitor, inspect);
 }

@@ -7,11 +7,10 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::matrix::{Element, Index, Number};
-use crate::progress::Watch;
-
-/// The columns of a panel. It mirrors `kernels/qr_front.cuh`.
-pub const PANEL: usize = 32;
+use crate::backend::qr::PANEL;
+use crate::matrix::Index;
+use crate::numeric::{Element, Number};
+use crate::progress::Monitor;
 
 /// The columns that one thread updates at a time.
 const STRIP: usize = 128;
@@ -70,7 +69,7 @@ pub fn factorize<T: Element>(
     rows: usize,
     stairs: &[Index],
     taus: &mut [f64],
-    watch: &Watch,
+    monitor: &Monitor,
     mut inspect: impl FnMut(usize, &mut [T]),
 ) {
     let (cols, reflectors) = (stairs.len(), rows.min(stairs.len()));
@@ -78,7 +77,7 @@ pub fn factorize<T: Element>(
         let end = reflectors.min(first + PANEL);
         let bottom = (stairs[end - 1] as usize).max(end);
         let middle = first.midpoint(end);
-        if watch.advance(4 * (end - first) * (bottom - middle) * (cols - middle)).is_err() {
+        if monitor.advance(4 * (end - first) * (bottom - middle) * (cols - middle)).is_err() {
             return;
         }
         let blocked = cols - first > UNBLOCKED && bottom - first > UNBLOCKED && end < cols;

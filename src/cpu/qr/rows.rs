@@ -4,11 +4,12 @@
 //! 1987). A front passes up only the rows that would be pivots if it went on alone, since they span the others with
 //! small coefficients (Grigori, Demmel and Xiang, 2011).
 
-use super::engine::Engine;
-use super::sweeps::divide;
+use super::backend::Engine;
+use super::solve::divide;
 use crate::Result;
-use crate::matrix::{Element, Index, filled};
-use crate::progress::Watch;
+use crate::matrix::{Index, filled};
+use crate::numeric::Element;
+use crate::progress::Monitor;
 
 /// Dense rows, one after another, each with a label.
 #[derive(Default)]
@@ -41,10 +42,10 @@ impl<T: Element> Rows<T> {
     }
 
     /// Eliminates the first `cols` columns. It moves the pivots' rows to the top, and returns their number.
-    fn eliminate(&mut self, cols: usize, watch: &Watch) -> Result<usize> {
+    fn eliminate(&mut self, cols: usize, monitor: &Monitor) -> Result<usize> {
         let (mut done, width) = (0, self.width);
         for j in 0..cols {
-            watch.poll()?;
+            monitor.poll()?;
             let sizes = (done..self.labels.len()).rev().map(|i| (i, self.row(i)[j].modulus()));
             let Some((best, _)) = sizes.filter(|&(_, size)| size > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 continue;
@@ -91,12 +92,12 @@ pub fn choose_rows<T: Element>(engine: &Engine<T>, values: &[T]) -> Result<Vec<b
             }
         }
 
-        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize, &engine.factors.watch)?);
+        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize, &engine.factors.monitor)?);
         rows.labels[..pivots].iter().for_each(|&row| chosen[row as usize] = true);
         let mut rest: Vec<Index> = (pivots as Index..rows.labels.len() as Index).collect();
         if rest.len() > rows.width - first {
             let mut trial = rows.select(&rest, first, rest.clone())?;
-            let winners = trial.eliminate(trial.width, &engine.factors.watch)?;
+            let winners = trial.eliminate(trial.width, &engine.factors.monitor)?;
             rest = trial.labels[..winners].to_vec();
         }
         passed.push(rows.select(&rest, first, rest.iter().map(|&i| rows.labels[i as usize]).collect())?);

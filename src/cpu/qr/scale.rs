@@ -4,34 +4,10 @@ use num_complex::Complex64;
 
 use super::front::narrow;
 use crate::Result;
-use crate::matrix::{Element, NONE, Number, filled};
+use crate::backend::qr::{Equilibration, Inspection, power_below};
+use crate::matrix::{NONE, filled};
+use crate::numeric::{Element, Number};
 use crate::symbolic::qr::QrPlan;
-
-/// What is brought to a norm between 1 and 2. The numbers are those of `kernels/qr_scale.cuh`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Equilibration {
-    /// The largest column, by one factor for all.
-    Uniform = 0,
-    Columns = 1,
-    /// The rows, then the columns. It changes a least-squares problem, so it is for square matrices.
-    Both = 2,
-}
-
-/// What scaling found.
-#[derive(Debug, Clone, Copy)]
-pub struct Inspection {
-    /// The first of the caller's slots that holds NaN or infinity.
-    pub not_finite: Option<usize>,
-    /// The largest norm of a column, after the rows' scaling and before the columns'.
-    pub largest: f64,
-}
-
-impl Inspection {
-    /// The norm that a relative tolerance on the rank refers to, after scaling.
-    pub fn reference(&self, equilibration: Equilibration) -> f64 {
-        if equilibration == Equilibration::Uniform { self.largest * power_below(self.largest) } else { 1.0 }
-    }
-}
 
 /// The scaled M. `scales` and `norms` are of its rows, then of its columns.
 pub struct Scaled<T> {
@@ -49,12 +25,6 @@ pub fn hypot(a: f64, b: f64) -> f64 {
 
 pub fn norm<T: Element>(v: &[T]) -> f64 {
     v.iter().fold(0.0, |norm, v| hypot(norm, v.modulus()))
-}
-
-/// The power of two that brings a norm to between 1 and 2, as far as that is in range.
-fn power_below(norm: f64) -> f64 {
-    let exponent = (norm.abs().to_bits() >> 52).clamp(1, 2045);
-    if norm == 0.0 { 1.0 } else { f64::from_bits((2046 - exponent) << 52) }
 }
 
 impl<T: Element> Scaled<T> {

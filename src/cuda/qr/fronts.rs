@@ -6,13 +6,14 @@ use super::matrix::Matrix;
 use super::schedule::{Job, Schedule, Stages, Step, Task};
 use super::vectors::VectorsArgument;
 use crate::Result;
-use crate::cpu::qr::PANEL;
+use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
-use crate::cuda::parts::Parts;
+use crate::cuda::factor::parts::Parts;
 use crate::cuda::programs::qr_program;
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer};
-use crate::matrix::{Element, Index};
-use crate::progress::Watch;
+use crate::matrix::Index;
+use crate::numeric::Element;
+use crate::progress::Monitor;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// Mirrors `Plan` in `kernels/qr_front.cuh`.
@@ -48,7 +49,7 @@ pub struct Fronts<T> {
 }
 
 impl<T: Element> Fronts<T> {
-    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan, tuning: &Tuning, watch: &Watch) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
         let arena = DeviceBuffer::new(gpu, plan.arena)?;
         let (schedule, tasks, stages) = Schedule::new(plan, tuning);
         let program = gpu.program(&qr_program(T::PRECISION))?;
@@ -78,7 +79,7 @@ impl<T: Element> Fronts<T> {
             fronts.map(|front| 2.0 * front.elements().len() as f64 * front.reflectors() as f64).sum()
         };
         // SAFETY: the steps are of this plan, and nothing runs until the parts are launched.
-        let factorization = Parts::record(gpu, &stages, flops, (tuning, watch), |step, _, branch| unsafe {
+        let factorization = Parts::record(gpu, &stages, flops, (tuning, monitor), |step, _, branch| unsafe {
             launcher.launch(branch, step, 1, VectorsArgument::NONE)
         })?;
         let targets = DeviceBuffer::from_slice(gpu, &plan.targets)?;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cpu::qr::{Equilibration, Inspection};
+use crate::backend::qr::{Equilibration, Inspection};
+use crate::cuda::check::residual::{MOST_PER_LANE, lanes_per_row, long_rows};
 use crate::cuda::programs::qr_program;
-use crate::cuda::residual::{MOST_PER_LANE, lanes_per_row, long_rows};
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
-use crate::matrix::{Element, Index, Pattern};
+use crate::matrix::{Index, Pattern};
+use crate::numeric::Element;
 use crate::symbolic::qr::QrPlan;
 
 #[repr(C)]

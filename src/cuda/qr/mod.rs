@@ -1,12 +1,11 @@
-//! Least squares on a GPU, with the kernels of `kernels/qr.cu`. [`crate::cpu::qr`] explains the method.
+//! Least squares on a GPU, with the kernels of `kernels/qr.cu`. [`crate::backend::qr`] explains the method.
 
-mod engine;
+mod backend;
 mod fronts;
-mod library;
-mod matrix;
-mod need;
+pub(super) mod matrix;
+mod memory_estimate;
 mod schedule;
-mod vectors;
+pub(super) mod vectors;
 
-pub use engine::Engine;
-pub use need::need;
+pub use backend::Engine;
+pub use memory_estimate::need;

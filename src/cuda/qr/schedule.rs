@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::cpu::qr::PANEL;
+use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
 use crate::cuda::tables::append;
 use crate::matrix::Index;

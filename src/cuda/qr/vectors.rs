@@ -7,12 +7,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::matrix::{Matrix, striding};
 use crate::Result;
-use crate::cpu::qr::{FITS, Fit, Problem};
-use crate::cpu::{MOST_COLUMNS, Pass, nearly_empty};
+use crate::backend::qr::{FITS, Fit, Problem};
+use crate::backend::{MOST_COLUMNS, Pass};
+use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::programs::qr_program;
-use crate::cuda::residual::ColumnsArgument;
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
-use crate::matrix::{Element, Index};
+use crate::matrix::Index;
+use crate::numeric::{Element, nearly_empty};
 
 /// A vector for each right-hand side.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::{DeviceCsr, FactorHandles, Opaque, Outcome, ZeroPivot, routine};
 use crate::Result;
 use crate::device::Pointer;
-use crate::matrix::Element;
+use crate::numeric::Element;
 
 type Analysis = unsafe extern "C" fn(Opaque, i32, i32, Opaque, Opaque, Opaque, Opaque) -> Outcome;
 type BufferInfo =

@@ -15,7 +15,8 @@ use super::call::{Status, call, cusolver, require};
 use super::graph::CAPTURING;
 use super::handle::{Owned, log_failure};
 use super::{DeviceBuffer, Gpu};
-use crate::matrix::{Element, Index, Precision};
+use crate::matrix::Index;
+use crate::numeric::{Element, Precision};
 use crate::{Error, Result};
 
 type Opaque = *mut c_void;

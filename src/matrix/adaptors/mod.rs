@@ -5,7 +5,8 @@ mod nalgebra;
 #[cfg(feature = "sprs")]
 mod sprs;
 
-use super::{Element, MatrixView, Triplets};
+use super::{MatrixView, Triplets};
+use crate::numeric::Element;
 
 impl<'a, T: Element> From<&'a Triplets<T>> for MatrixView<'a, T> {
     fn from(a: &'a Triplets<T>) -> Self {

@@ -2,7 +2,8 @@
 
 use nalgebra_sparse::{CooMatrix, CscMatrix, CsrMatrix};
 
-use crate::matrix::{Element, MatrixView};
+use crate::matrix::MatrixView;
+use crate::numeric::Element;
 
 impl<'a, T: Element> From<&'a CsrMatrix<T>> for MatrixView<'a, T> {
     fn from(a: &'a CsrMatrix<T>) -> Self {

@@ -5,7 +5,8 @@ use std::ops::Deref;
 use sprs::{CsMatBase, SpIndex, TriMatI};
 
 use crate::matrix::view::Coordinate;
-use crate::matrix::{Element, MatrixView, SparseIndex};
+use crate::matrix::{MatrixView, SparseIndex};
+use crate::numeric::Element;
 
 impl<'a, T: Element, I: SpIndex + SparseIndex> From<&'a TriMatI<T, I>> for MatrixView<'a, T> {
     fn from(a: &'a TriMatI<T, I>) -> Self {

@@ -49,7 +49,7 @@ pub fn edges(points: &[Point]) -> Result<Vec<(Index, Index)>> {
 }
 
 fn reserve<T>(list: &mut Vec<T>, len: usize) -> Result<()> {
-    list.try_reserve_exact(len).map_err(|_| Error::no_room_for::<T>(len))
+    list.try_reserve_exact(len).map_err(|_| Error::allocation_failed::<T>(len))
 }
 
 impl Mesh<'_> {

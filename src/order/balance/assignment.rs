@@ -8,7 +8,7 @@ use super::{equilibration::Exponents, logarithms::Logarithms, search::Search};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::order::{ITEMS_PER_TASK, filled_in_parallel, rows_in_parallel, tabulate};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// The cost of an entry that may not be matched.
 const FORBIDDEN: i32 = i32::MAX;
@@ -40,7 +40,7 @@ pub struct Assignment<'a> {
 
 impl<'a> Assignment<'a> {
     /// A maximum matching of the scaled matrix. Scaling changes no matching's rank, but makes the greedy start better.
-    pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool, watch: &Watch) -> Result<Self> {
+    pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool, monitor: &Monitor) -> Result<Self> {
         let (pattern, size) = (matrix.pattern, matrix.pattern.rows);
         let mut costs = filled_in_parallel(FORBIDDEN, pattern.entries())?;
         let task = 4 * ITEMS_PER_TASK;
@@ -62,7 +62,7 @@ impl<'a> Assignment<'a> {
         let mut assignment = Self { pattern, costs, row_of_col, col_of_row, row_duals, col_duals };
         assignment.start_duals();
         assignment.match_greedily();
-        assignment.augment(watch)?;
+        assignment.augment(monitor)?;
         Ok(assignment)
     }
 
@@ -142,19 +142,19 @@ impl<'a> Assignment<'a> {
     }
 
     /// Matches the remaining rows: singly those with a short path, and the others together, sharing each sweep.
-    fn augment(&mut self, watch: &Watch) -> Result<()> {
+    fn augment(&mut self, monitor: &Monitor) -> Result<()> {
         let mut search = Search::new(self.pattern.rows)?;
         let mut free: Vec<Index> = (0..self.pattern.rows as Index).collect();
         loop {
             let before = free.len();
             free.retain(|&row| self.col_of_row[row as usize] == NONE);
-            watch.advance(before - free.len())?;
+            monitor.advance(before - free.len())?;
             let budget = LOCAL_SEARCH.max(self.pattern.entries().saturating_mul(ROUND_SWEEPS) / free.len().max(1));
             free.retain(|&row| {
-                let found = watch.check().map_or(0, |()| search.augment(self, &[row], budget));
-                watch.advance(found).is_err() || found == 0
+                let found = monitor.check().map_or(0, |()| search.augment(self, &[row], budget));
+                monitor.advance(found).is_err() || found == 0
             });
-            watch.check()?;
+            monitor.check()?;
             if search.augment(self, &free, usize::MAX) == 0 {
                 return Ok(());
             }

@@ -20,7 +20,7 @@ use rayon::prelude::*;
 
 use super::rows_in_parallel;
 use crate::matrix::{Index, NONE, Pattern};
-use crate::progress::{Phase, Watch};
+use crate::progress::{Monitor, Phase};
 use crate::{Error, Result};
 use assignment::Assignment;
 use equilibration::Exponents;
@@ -70,28 +70,28 @@ pub fn balance(
     magnitudes: &[f64],
     symmetric: bool,
     force_matching: bool,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<Balanced> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
     Error::check_length("the number of values", pattern.entries(), magnitudes.len())?;
-    watch.start(Phase::Matching, pattern.rows as f64)?;
+    monitor.start(Phase::Matching, pattern.rows as f64)?;
     let matrix = Logarithms::new(pattern, magnitudes)?;
     let mut exponents = Exponents::zero(pattern.rows)?;
     exponents.equilibrate(&matrix, symmetric);
-    watch.poll()?;
+    monitor.poll()?;
 
     let good = |k| exponents.scaled(&matrix, k, k).is_some_and(|entry| entry >= -GOOD_DIAGONAL);
     let matched = force_matching || !rows_in_parallel(pattern).all(good);
     let (mut pivots, mut defect) = (Pivots::Diagonal, None);
     if matched {
         let assignment;
-        (assignment, defect) = match_entries(&matrix, &exponents, watch)?;
+        (assignment, defect) = match_entries(&matrix, &exponents, monitor)?;
         // Without a perfect matching the duals mean nothing, and the equilibration stays.
         if defect.is_none() {
             exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric)?;
-            watch.poll()?;
+            monitor.poll()?;
             exponents.equilibrate(&matrix, symmetric);
         }
         let row_of_col = assignment.into_permutation();
@@ -104,7 +104,7 @@ pub fn balance(
             pivots = Pivots::Matched(row_of_col);
         }
     }
-    watch.finish(Phase::Matching)?;
+    monitor.finish(Phase::Matching)?;
     Ok(Balanced { pivots, scaling: Scaling::new(&matrix, &exponents, symmetric)?, matched, defect })
 }
 
@@ -112,14 +112,14 @@ pub fn balance(
 fn match_entries<'a>(
     matrix: &Logarithms<'a>,
     exponents: &Exponents,
-    watch: &Watch,
+    monitor: &Monitor,
 ) -> Result<(Assignment<'a>, Option<Defect>)> {
-    let mut assignment = Assignment::solve(matrix, exponents, false, watch)?;
+    let mut assignment = Assignment::solve(matrix, exponents, false, monitor)?;
     let Some(unknown) = assignment.unmatched_column() else {
         return Ok((assignment, None));
     };
     if matrix.has_zeros() {
-        assignment = Assignment::solve(matrix, exponents, true, watch)?;
+        assignment = Assignment::solve(matrix, exponents, true, monitor)?;
     }
     let left_out = assignment.unmatched_column();
     Ok((assignment, Some(Defect { unknown: left_out.unwrap_or(unknown), structural: left_out.is_some() })))

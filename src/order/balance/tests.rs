@@ -1,5 +1,5 @@
 use super::*;
-use crate::progress::UNWATCHED;
+use crate::progress::UNMONITORED;
 
 /// A seeded linear congruential generator.
 struct Random(u64);
@@ -61,7 +61,7 @@ impl Matrix {
 
     /// Balances, and checks what holds for every matrix.
     fn balanced(&self, symmetric: bool, force: bool) -> Balanced {
-        let balanced = balance(&self.pattern, &self.values, symmetric, force, UNWATCHED).unwrap();
+        let balanced = balance(&self.pattern, &self.values, symmetric, force, UNMONITORED).unwrap();
         let Scaling { rows, cols } = &balanced.scaling;
         assert!(rows.iter().chain(cols).all(|factor| factor.is_normal() && factor.to_bits() << 12 == 0));
         assert!(!symmetric || rows == cols);
@@ -196,9 +196,9 @@ fn extreme_and_bad_input() {
     assert_eq!(Matrix::new(0, []).balanced(false, true).pivots, Pivots::Diagonal);
 
     let a = Matrix::new(2, [(0, 0, f64::NAN), (1, 1, f64::INFINITY)]);
-    assert_eq!(balance(&a.pattern, &a.values, false, true, UNWATCHED).unwrap().scaling.rows, [1.0; 2]);
-    assert!(balance(&a.pattern, &[1.0], false, false, UNWATCHED).is_err());
+    assert_eq!(balance(&a.pattern, &a.values, false, true, UNMONITORED).unwrap().scaling.rows, [1.0; 2]);
+    assert!(balance(&a.pattern, &[1.0], false, false, UNMONITORED).is_err());
     let a = Matrix::new(2, [(0, 0, 5e-324), (0, 1, f64::MAX), (1, 1, 5e-324)]);
-    let Scaling { rows, cols } = balance(&a.pattern, &a.values, false, true, UNWATCHED).unwrap().scaling;
+    let Scaling { rows, cols } = balance(&a.pattern, &a.values, false, true, UNMONITORED).unwrap().scaling;
     assert!(rows.iter().chain(&cols).all(|factor| factor.is_normal()));
 }

@@ -6,7 +6,7 @@ use super::coarsening::{Coarse, coarsen};
 use super::separator::{SEPARATOR, Separator};
 use super::{PARALLEL_ENTRIES, join, level_sets, piece::Piece, refinement::Refiner, weighted::Weighted};
 use crate::matrix::Index;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// A piece with more than one in this many of all vertices gets a thorough search. Those decide most of the flops.
 const THOROUGH_SHARE: usize = 24;
@@ -49,22 +49,22 @@ impl Search {
     }
 
     /// A separator that is not empty, and the search for the pieces that it leaves, unless it is stopped.
-    pub fn bisect(mut self, piece: &Piece, watch: &Watch) -> Option<(Separator, Self)> {
+    pub fn bisect(mut self, piece: &Piece, monitor: &Monitor) -> Option<(Separator, Self)> {
         self.depth += 1;
-        let found = if self.depth <= MAX_DEPTH { self.find(piece, watch) } else { None };
+        let found = if self.depth <= MAX_DEPTH { self.find(piece, monitor) } else { None };
         self.cost = found.as_ref().map_or(0.0, Separator::cost);
-        watch.check().ok().map(|()| (found.unwrap_or_else(|| busier_half(&piece.graph)), self))
+        monitor.check().ok().map(|()| (found.unwrap_or_else(|| busier_half(&piece.graph)), self))
     }
 
-    fn find(&mut self, piece: &Piece, watch: &Watch) -> Option<Separator> {
+    fn find(&mut self, piece: &Piece, monitor: &Monitor) -> Option<Separator> {
         let graph = &piece.graph;
         let two_sided = |separator: Separator| separator.cost().is_finite().then_some(separator);
         if graph.vertices() <= self.thorough {
             let by_levels = self.ratio < 1.0 || graph.vertices() < SMALL_PIECE;
             let level = by_levels.then(|| level_sets::separator(piece)).and_then(two_sided);
-            return level.or_else(|| two_sided(multilevel(graph, SEEDS, watch)?));
+            return level.or_else(|| two_sided(multilevel(graph, SEEDS, monitor)?));
         }
-        let coarsened = || multilevel(graph, THOROUGH_SEEDS, watch);
+        let coarsened = || multilevel(graph, THOROUGH_SEEDS, monitor);
         let (coarsened, level) = if self.ratio < CLEAR_LEAD && graph.adjacent.len() >= PARALLEL_ENTRIES {
             let level = level_sets::separator(piece);
             if level.cost() <= EXPECTED_GROWTH * self.cost {
@@ -84,11 +84,11 @@ impl Search {
 
 /// Coarsens the graph, grows regions from several seeds, and refines their separators on the way back. Each finer graph
 /// gets the better half of them.
-fn multilevel(graph: &Weighted, seeds: usize, watch: &Watch) -> Option<Separator> {
+fn multilevel(graph: &Weighted, seeds: usize, monitor: &Monitor) -> Option<Separator> {
     let limit = (graph.total / COARSEST as Index * 2).max(2);
     let mut levels: Vec<Coarse> = Vec::new();
     let coarsest = loop {
-        watch.poll().ok()?;
+        monitor.poll().ok()?;
         let finer = levels.last().map_or(graph, |level| &level.graph);
         let coarse = (finer.vertices() > COARSEST).then(|| coarsen(finer, limit));
         // A step that merges little would not end in linear time.
@@ -101,7 +101,7 @@ fn multilevel(graph: &Weighted, seeds: usize, watch: &Watch) -> Option<Separator
     let seed = |k: usize| (k * (coarsest.vertices() - 1) / (seeds - 1)) as Index;
     let mut candidates = refined(coarsest, seeds, |refiner, k| refiner.grow(seed(k)));
     while let Some(Coarse { clusters, .. }) = levels.pop() {
-        watch.poll().ok()?;
+        monitor.poll().ok()?;
         let finer = levels.last().map_or(graph, |level| &level.graph);
         candidates.dedup_by_key(|candidate| candidate.weights);
         candidates = refined(finer, (candidates.len() / 2).max(1), |_, k| candidates[k].project(&clusters));

@@ -24,7 +24,7 @@ use rayon::Scope;
 use super::{Graph, PARALLEL_ENTRIES, join, split};
 use crate::Result;
 use crate::matrix::Index;
-use crate::progress::{Phase, Watch};
+use crate::progress::{Monitor, Phase};
 use bisection::Search;
 use piece::Piece;
 use separator::Side;
@@ -68,17 +68,17 @@ impl<'a> Dissection<'a> {
         large.peek().is_some() && large.all(Piece::is_narrow)
     }
 
-    pub fn order(self, watch: &Watch) -> Result<Vec<Index>> {
+    pub fn order(self, monitor: &Monitor) -> Result<Vec<Index>> {
         let Self { graph, originals, eliminated: mut order, pieces } = self;
         let (start, size) = (order.len(), graph.vertices() as f64);
         // Each level of separators passes over all vertices once, and so do the leaves.
-        watch.start(Phase::Ordering, size * (2.0 + (size / leaf::MAX_VERTICES as f64).log2()))?;
+        monitor.start(Phase::Ordering, size * (2.0 + (size / leaf::MAX_VERTICES as f64).log2()))?;
         order.resize(start + graph.vertices(), 0);
         let rest = &mut order[start..];
         rayon::in_place_scope(|scope| {
-            order_pieces(scope, (&graph, watch), pieces, rest, Search::new(graph.vertices()))
+            order_pieces(scope, (&graph, monitor), pieces, rest, Search::new(graph.vertices()))
         });
-        watch.check()?;
+        monitor.check()?;
         if let Some(originals) = originals {
             order[start..].iter_mut().for_each(|vertex| *vertex = originals[*vertex as usize]);
         }
@@ -87,7 +87,7 @@ impl<'a> Dissection<'a> {
 }
 
 /// The graph that the pieces are of, and who watches their ordering.
-type Whole<'a> = (&'a Graph, &'a Watch);
+type Whole<'a> = (&'a Graph, &'a Monitor);
 
 /// Fills `order` with one piece of `whole` after another. No task waits for its pieces, so the stack stays shallow.
 fn order_pieces<'a>(scope: &Scope<'a>, whole: Whole<'a>, pieces: Vec<Piece>, order: &'a mut [Index], search: Search) {
@@ -104,13 +104,13 @@ fn order_pieces<'a>(scope: &Scope<'a>, whole: Whole<'a>, pieces: Vec<Piece>, ord
 }
 
 fn order_piece<'a>(scope: &Scope<'a>, whole: Whole<'a>, piece: Piece, order: &'a mut [Index], search: Search) {
-    let (graph, watch) = whole;
-    if watch.advance(order.len()).is_err() {
+    let (graph, monitor) = whole;
+    if monitor.advance(order.len()).is_err() {
         return;
     } else if order.len() <= leaf::MAX_VERTICES {
         return leaf::order(graph, &piece.names, order);
     }
-    let Some((mut separator, search)) = search.bisect(&piece, watch) else { return };
+    let Some((mut separator, search)) = search.bisect(&piece, monitor) else { return };
     let (parts, last) = order.split_at_mut(order.len() - separator.members.len());
     separator.members.sort_unstable();
     last.iter_mut().zip(&separator.members).for_each(|(place, &vertex)| *place = piece.names[vertex as usize]);

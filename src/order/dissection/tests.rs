@@ -4,7 +4,7 @@ use super::*;
 use crate::model;
 use crate::order::reduced::hash;
 use crate::order::tests::{assert_permutation, graph};
-use crate::progress::UNWATCHED;
+use crate::progress::UNMONITORED;
 
 fn random(seed: usize, limit: usize) -> usize {
     (hash(seed as Index) >> 33) as usize % limit
@@ -16,7 +16,7 @@ fn mesh(name: &str) -> Graph {
 }
 
 fn dissect(graph: &Graph) -> Vec<Index> {
-    Dissection::new(graph, &vec![1; graph.vertices()]).unwrap().order(UNWATCHED).unwrap()
+    Dissection::new(graph, &vec![1; graph.vertices()]).unwrap().order(UNMONITORED).unwrap()
 }
 
 /// Graphs of `size` vertices that are nothing like meshes.
@@ -53,7 +53,7 @@ fn any_graph_with_any_weights_gets_a_permutation() {
             assert_permutation(&dissect(&graph), size);
             let weight = |v: usize| if v == size / 2 { 1 << 30 } else { 1 << random(v, 10) };
             let weights: Vec<Index> = (0..size).map(weight).collect();
-            assert_permutation(&Dissection::new(&graph, &weights).unwrap().order(UNWATCHED).unwrap(), size);
+            assert_permutation(&Dissection::new(&graph, &weights).unwrap().order(UNMONITORED).unwrap(), size);
         }
     }
     assert!(dissect(&graph(0, [])).is_empty());
@@ -78,7 +78,7 @@ fn separators_separate_and_know_their_weights() {
         for piece in piece::components(&graph, &weights).iter().filter(|piece| piece.names.len() > leaf::MAX_VERTICES) {
             // The first search is thorough, and the second quick.
             for whole in [graph.vertices(), usize::MAX] {
-                assert_separates(piece, Search::new(whole).bisect(piece, UNWATCHED).unwrap().0);
+                assert_separates(piece, Search::new(whole).bisect(piece, UNMONITORED).unwrap().0);
             }
         }
     }
@@ -120,7 +120,7 @@ fn regions_that_overshoot_the_balance_change_nothing() {
 fn a_separator_avoids_heavy_vertices() {
     // In a square grid only one row is light, and not the middle one.
     let weights: Vec<Index> = (0..1600).map(|v| if v / 40 == 17 { 1 } else { 3 }).collect();
-    let order = Dissection::new(&mesh("poisson2d-40"), &weights).unwrap().order(UNWATCHED).unwrap();
+    let order = Dissection::new(&mesh("poisson2d-40"), &weights).unwrap().order(UNMONITORED).unwrap();
     assert!(order[1560..].iter().all(|&vertex| vertex / 40 == 17));
 }
 

@@ -3,7 +3,8 @@
 use super::Solved;
 use crate::Result;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
-use crate::matrix::{Element, MatrixView};
+use crate::matrix::MatrixView;
+use crate::numeric::Element;
 use crate::solver::{Options, Solver};
 
 /// What every part of a batch is made from.
@@ -39,7 +40,7 @@ impl<T: Element> Alone<T> {
             empty => {
                 let (context, pattern) = (&problem.context, &problem.matrix.host().pattern);
                 let view = MatrixView::csr(pattern.rows, pattern.cols, &pattern.offsets, &pattern.indices, values);
-                let options = Options { watch: problem.options.watch.nested(), ..problem.options.clone() };
+                let options = Options { monitor: problem.options.monitor.nested(), ..problem.options.clone() };
                 empty.insert(Solver::with_options(context, &context.upload(view)?, options)?)
             }
         };
@@ -47,7 +48,7 @@ impl<T: Element> Alone<T> {
         let b = b.to_vec()?;
         match solver.refactor(values).and_then(|()| solver.solve(Columns::new(&b, rows, cols))) {
             Ok(solution) => x.write(&solution).map(|()| Ok(Solved::from_report(solver.report()))),
-            Err(error) if error.is_passing() => Err(error),
+            Err(error) if error.is_transient() => Err(error),
             Err(error) => x.write(&vec![T::from_complex(f64::NAN.into()); rows * cols]).map(|()| Err(error)),
         }
     }

@@ -5,10 +5,11 @@ use std::{borrow::Cow, sync::Arc};
 use super::Solved;
 use super::alone::{Alone, Problem};
 use super::resident::Lane;
-use crate::cpu::replay::{GROUP, Program};
-use crate::cuda::need;
+use crate::backend::batch::{GROUP, Program};
+use crate::cuda::memory_estimate;
 use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, Shape};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::Element;
 use crate::solver::placement::{self, Placed};
 use crate::solver::room::{Demand, free_on_host};
 use crate::{Error, Result};
@@ -54,8 +55,9 @@ impl<T: Element> Layout<T> {
         let pays = || count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len()) >= GPU_TERMS;
         let make = |gpu: &Arc<Gpu>| {
             // At the least there are two lanes, each with the program and one group of instances.
-            let lane = program.bytes() + need::gather(matrix.host()) + (GROUP * each(problem, program)) as u64;
-            let least = Demand { whole: need::matrix(matrix.host()) + 2 * lane, held: matrix.bytes_on(gpu) };
+            let lane =
+                program.bytes() + memory_estimate::gather(matrix.host()) + (GROUP * each(problem, program)) as u64;
+            let least = Demand { whole: memory_estimate::matrix(matrix.host()) + 2 * lane, held: matrix.bytes_on(gpu) };
             least.on_gpu(gpu, || {
                 let spare = (gpu.stream.free_bytes()? + least.held).saturating_sub(least.whole);
                 let room = (spare as f64 * MEMORY_SHARE) as usize + 2 * GROUP * each(problem, program);
@@ -135,7 +137,7 @@ impl<T: Element> Layout<T> {
                         b.part(k * each..(k + 1) * each),
                         x.part(k * each..(k + 1) * each),
                     )?;
-                    problem.options.watch.advance(each)?;
+                    problem.options.monitor.advance(each)?;
                 }
                 Ok(())
             }

@@ -12,9 +12,10 @@ use std::{fmt, sync::Arc, time::Instant};
 pub use report::{BatchReport, Solved};
 
 use super::{Options, Solver};
-use crate::cpu::replay::Program;
+use crate::backend::batch::Program;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
-use crate::matrix::{Element, check_size, filled, reserve};
+use crate::matrix::{check_size, filled, reserve};
+use crate::numeric::Element;
 use crate::{Error, Result};
 use alone::Problem;
 use layout::Layout;
@@ -56,7 +57,7 @@ impl<T: Element> BatchSolver<T> {
     /// A batch with these options. Asking for Cholesky, LDL or the frontal route solves every instance alone.
     /// An ordering or an analysis applies only to instances that are solved alone.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
-        options.watch = options.watch.fresh();
+        options.monitor = options.monitor.fresh();
         options.require_triangles(a, "a batch")?;
         // A solver does no work until it is used, and refuses the same matrices and options.
         Solver::with_options(context, a, options.clone())?;

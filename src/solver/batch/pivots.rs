@@ -3,11 +3,13 @@
 use std::{ops::Range, sync::Arc};
 
 use super::alone::Problem;
+use crate::backend::batch::{Limits, Program, Verdict};
+use crate::cpu::batch;
 use crate::cpu::choose_sequence;
-use crate::cpu::replay::{self, Limits, Program, Verdict};
 use crate::device::{Columns, ColumnsMut, Gpu, Place};
-use crate::matrix::{Element, Index, Pattern};
-use crate::progress::Watch;
+use crate::matrix::{Index, Pattern};
+use crate::numeric::Element;
+use crate::progress::Monitor;
 use crate::solver::probe::random;
 use crate::solver::room::Demand;
 use crate::{Error, Result, cuda};
@@ -28,19 +30,19 @@ const WRITING_BYTES: [usize; 2] = [32, 160];
 
 /// The program whose pivots suit values near these, slot by slot, unless it would be too long. If the values are
 /// singular, their zeros count as small entries.
-pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], watch: &Watch) -> Result<Option<Arc<Program>>> {
+pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], monitor: &Monitor) -> Result<Option<Arc<Program>>> {
     let arbitrary = |slot| T::from_complex((T::EPSILON.sqrt() * random(slot)).into());
     let near = |(slot, value): (u64, &T)| {
         if value.modulus().is_finite() { value.scaled(1.0 + JITTER * random(slot)) } else { arbitrary(slot) }
     };
     let mut values: Vec<T> = (0..).zip(values).map(near).collect();
-    let sequence = match choose_sequence(pattern, &values, THRESHOLD, watch) {
+    let sequence = match choose_sequence(pattern, &values, THRESHOLD, monitor) {
         Err(Error::Singular { .. }) => {
             (0..)
                 .zip(&mut values)
                 .filter(|(_, value)| **value == T::default())
                 .for_each(|(slot, value)| *value = arbitrary(slot));
-            choose_sequence(pattern, &values, THRESHOLD, watch)
+            choose_sequence(pattern, &values, THRESHOLD, monitor)
         }
         chosen => chosen,
     };
@@ -56,9 +58,9 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], watch: &Watch) -
     (terms <= MOST_TERMS).then(write).transpose()
 }
 
-/// Views must be checked, and on the device that the instances are on. The watch counts each factorization and each
+/// Views must be checked, and on the device that the instances are on. The monitor counts each factorization and each
 /// right-hand side.
-pub struct Shared<T>(Place<replay::Replay<T>, Box<cuda::Replay<T>>>, Watch);
+pub struct Shared<T>(Place<batch::Replay<T>, Box<cuda::Replay<T>>>, Monitor);
 
 fn misplaced() -> Error {
     Error::Invalid("a buffer is not on the batch's device".into())
@@ -66,13 +68,13 @@ fn misplaced() -> Error {
 
 impl<T: Element> Shared<T> {
     pub fn new(gpu: Option<&Arc<Gpu>>, program: &Arc<Program>, problem: &Problem<T>) -> Result<Self> {
-        let (a, watch) = (&problem.matrix, &problem.options.watch);
+        let (a, monitor) = (&problem.matrix, &problem.options.monitor);
         Ok(Self(
             match gpu {
                 Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
-                None => Place::Host(replay::Replay::new(program, a.host(), watch)),
+                None => Place::Host(batch::Replay::new(program, a.host(), monitor)),
             },
-            watch.clone(),
+            monitor.clone(),
         ))
     }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::Solved;
 use super::alone::{Alone, Problem};
 use super::pivots::{Shared, program_for};
-use crate::cpu::replay::{Limits, Program, Verdict};
-use crate::device::{Columns, ColumnsMut, Gpu, Landing};
-use crate::matrix::{Element, Index};
+use crate::backend::batch::{Limits, Program, Verdict};
+use crate::device::{Columns, ColumnsMut, Gpu, StagedColumns};
+use crate::matrix::Index;
+use crate::numeric::Element;
 use crate::solver::accuracy::Accuracy;
 use crate::{Error, Result};
 
@@ -40,7 +41,7 @@ pub struct Resident<T> {
 /// A resident batch, with the device's copies of arguments that come from the host.
 pub struct Lane<T> {
     batch: Resident<T>,
-    landing: Option<Landing<T>>,
+    landing: Option<StagedColumns<T>>,
 }
 
 impl<T: Element> Lane<T> {
@@ -54,7 +55,7 @@ impl<T: Element> Lane<T> {
             gpu: gpu.cloned(),
             problem: problem.clone(),
         };
-        Ok(Self { batch, landing: gpu.map(Landing::new).transpose()? })
+        Ok(Self { batch, landing: gpu.map(StagedColumns::new).transpose()? })
     }
 
     pub fn refactor(&mut self, values: Columns<'_, T>) -> Result<()> {
@@ -81,7 +82,7 @@ impl<T: Element> Lane<T> {
 
     pub fn bytes(&self) -> u64 {
         let sequences = self.batch.others.iter().chain([&self.batch.first]).map(Shared::bytes);
-        sequences.chain(self.landing.iter().map(Landing::bytes)).sum()
+        sequences.chain(self.landing.iter().map(StagedColumns::bytes)).sum()
     }
 }
 
@@ -115,7 +116,7 @@ impl<T: Element> Resident<T> {
                 let values =
                     self.first.values(self.failed[(self.failed.len() / 2 + tries) % self.failed.len()] as usize)?;
                 let Problem { matrix, options, .. } = &self.problem;
-                let Some(program) = program_for(&matrix.host().pattern, &values, &options.watch.nested())? else {
+                let Some(program) = program_for(&matrix.host().pattern, &values, &options.monitor.nested())? else {
                     break;
                 };
                 self.others.push(Shared::new(self.gpu.as_ref(), &program, &self.problem)?);

@@ -5,9 +5,10 @@ use std::{sync::Arc, time::Instant};
 use super::alone::Problem;
 use super::layout::Layout;
 use super::{BatchSolver, pivots};
-use crate::cpu::replay::Program;
+use crate::backend::batch::Program;
 use crate::device::{Columns, ColumnsMut, Device};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::Element;
 use crate::order::{Ordering, Pivots};
 use crate::progress::Phase;
 use crate::solver::{Method, Route, placement};
@@ -24,7 +25,7 @@ impl<T: Element> BatchSolver<T> {
             None => self.analyse(values.part(0..1)).map(|program| self.program.insert(program).clone())?,
         };
         let start = Instant::now();
-        self.problem.options.watch.start(Phase::Factorizing, count as f64)?;
+        self.problem.options.monitor.start(Phase::Factorizing, count as f64)?;
         self.layout.take_if(|(_, made_for)| *made_for < count);
         let (layout, _) = match &mut self.layout {
             Some(layout) => layout,
@@ -38,7 +39,7 @@ impl<T: Element> BatchSolver<T> {
         layout.refactor(values).or_else(|error| self.leave_gpu(Some(values), error))?;
         self.describe();
         self.report.factorize_time = start.elapsed();
-        Ok(self.problem.options.watch.finish(Phase::Factorizing)?)
+        Ok(self.problem.options.monitor.finish(Phase::Factorizing)?)
     }
 
     /// Takes the instances to the CPU, if the error is that the automatic device's GPU lacked memory. Their values are
@@ -48,7 +49,7 @@ impl<T: Element> BatchSolver<T> {
         let (Some(Some(program)), Some((old, _))) = (&self.program, &self.layout) else { return Err(error) };
         let cause = placement::leave(&problem.context, &problem.options, self.report.device, error)?;
         // The other lane may have been cancelled meanwhile.
-        problem.options.watch.check()?;
+        problem.options.monitor.check()?;
         let held;
         let values = match new {
             Some(values) => values,
@@ -70,13 +71,13 @@ impl<T: Element> BatchSolver<T> {
             return Ok(());
         };
         let factorizations = if let Layout::Chunked { .. } = layout { results.len() } else { 0 };
-        problem.options.watch.start(Phase::Solving, (factorizations + b.shape.cols) as f64)?;
+        problem.options.monitor.start(Phase::Solving, (factorizations + b.shape.cols) as f64)?;
         // A GPU's lanes stay off the pool: one that waited for the other there could hold the only thread.
         let on_cpu = self.report.device == Device::Cpu;
         let x = x.on(problem.context.started_gpu().filter(|_| !on_cpu))?;
         let solve = || layout.solve(problem, b, x, results);
         if on_cpu { problem.context.on_threads(solve) } else { solve() }?;
-        Ok(problem.options.watch.finish(Phase::Solving)?)
+        Ok(problem.options.monitor.finish(Phase::Solving)?)
     }
 
     pub(super) fn describe(&mut self) {
@@ -91,9 +92,10 @@ impl<T: Element> BatchSolver<T> {
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
-            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal, &options.watch)?.0.flops
+            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal, &options.monitor)?.0.flops
                 <= pivots::MOST_TERMS as f64;
-        let program = shares.then(|| pivots::program_for(&host.pattern, &slots, &options.watch)).transpose()?.flatten();
+        let program =
+            shares.then(|| pivots::program_for(&host.pattern, &slots, &options.monitor)).transpose()?.flatten();
         self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
         self.report.analyses += 1;
         self.report.analyse_time = start.elapsed();

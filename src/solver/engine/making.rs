@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use super::{Engine, Factors};
-use crate::cpu::{self, Circuit, Kind, Sequence, Setup};
+use crate::backend::Setup;
+use crate::cpu::{self, Circuit};
 use crate::device::{Device, Gpu, SparseContext, SparseMatrix};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 use crate::order::Scaling;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::solver::Options;
 use crate::solver::estimate::fronts_on_host;
 use crate::solver::placement::{self, Placed};
 use crate::solver::room::Demand;
-use crate::symbolic::Plan;
+use crate::symbolic::{Plan, Sequence};
 use crate::{Error, Memory, Result, cuda};
 
 impl<T: Element> Engine<T> {
@@ -31,7 +32,7 @@ impl<T: Element> Engine<T> {
                 return cuda::Engine::new(gpu, &setup, a, values, cuda::Maker::Library);
             }
             let maker = if mixed { cuda::Maker::Rounded(tuning) } else { cuda::Maker::Exact(tuning) };
-            let whole = cuda::need::fronts(&setup, a.host(), &tuning, mixed, 1).device;
+            let whole = cuda::memory_estimate::fronts(&setup, a.host(), &tuning, mixed, 1).device;
             Demand { whole, held: a.bytes_on(gpu) }.on_gpu(gpu, || cuda::Engine::new(gpu, &setup, a, values, maker))
         };
         match placement::place(context, options, || placement::gpu_pays::<T>(&setup), make)? {
@@ -90,11 +91,16 @@ impl<T: Element> Engine<T> {
         sequence: Sequence,
         scaling: Arc<Scaling>,
         values: &[T],
-        watch: &Watch,
+        monitor: &Monitor,
     ) -> Result<Self> {
         let place = Factors::Circuit(Box::new(Circuit::new(a.host(), values, &scaling, &sequence)?));
         let plan = Arc::new(Plan { order: sequence.order, row_order: sequence.row_order, ..Plan::default() });
-        Ok(Self::of(place, context, a, Setup { plan, kind: Kind::Lu, scaling: Some(scaling), watch: watch.clone() }))
+        Ok(Self::of(
+            place,
+            context,
+            a,
+            Setup { plan, kind: Kind::Lu, scaling: Some(scaling), monitor: monitor.clone() },
+        ))
     }
 
     fn of(place: Factors<T>, context: &SparseContext, a: &SparseMatrix<T>, setup: Setup) -> Self {
@@ -107,7 +113,8 @@ impl<T: Element> Engine<T> {
         if !(lacking && self.device != Device::Cpu && options.engine == crate::Engine::Native) {
             return error;
         }
-        let need = cuda::need::fronts(&self.setup, self.matrix.host(), &options.tuning, self.is_mixed(), columns);
+        let need =
+            cuda::memory_estimate::fronts(&self.setup, self.matrix.host(), &options.tuning, self.is_mixed(), columns);
         Demand { whole: need.device, held: self.bytes() }.restate(error)
     }
 }

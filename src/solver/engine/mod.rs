@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::Route;
 use super::strategy::Strategy;
-use crate::cpu::{self, Border, Circuit, Findings, Kind, Measures, Operation, Pass, Setup};
+use crate::backend::{Border, Findings, Pass, Setup};
+use crate::cpu::{self, Circuit};
 use crate::device::{Columns, ColumnsMut, Device, Place, SparseContext, SparseMatrix};
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind, Maxima, Operation};
 use crate::order::Scaling;
 use crate::progress::Phase;
 use crate::{Error, Result, cuda};
@@ -72,18 +73,18 @@ impl<T: Element> Engine<T> {
 
     /// A plan with a border needs `border`.
     pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
-        let Setup { plan, kind, watch, .. } = &self.setup;
+        let Setup { plan, kind, monitor, .. } = &self.setup;
         let work = match &self.place {
             Factors::Circuit(circuit) => circuit.entries() as f64,
             _ => plan.flops * kind.sides() as f64,
         };
-        watch.start(Phase::Factorizing, work)?;
+        monitor.start(Phase::Factorizing, work)?;
         let findings = match &mut self.place {
             Factors::Gpu(engine) => engine.factorize(border),
             Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize(border)),
-            Factors::Circuit(circuit) => Ok(circuit.factorize(watch)),
+            Factors::Circuit(circuit) => Ok(circuit.factorize(monitor)),
         }?;
-        watch.finish(Phase::Factorizing)?;
+        monitor.finish(Phase::Factorizing)?;
         Ok(findings)
     }
 
@@ -93,9 +94,9 @@ impl<T: Element> Engine<T> {
         pass: (Operation, Pass),
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
+        measures: &mut [Maxima],
     ) -> Result<()> {
-        self.setup.watch.poll()?;
+        self.setup.monitor.poll()?;
         match (&mut self.place, b.data, &mut x.data) {
             (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, measures),
             (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {
@@ -103,7 +104,7 @@ impl<T: Element> Engine<T> {
                 self.context.on_threads(|| engine.solve(pass, b, x, measures))
             }
             (Factors::Circuit(circuit), Place::Host(b_values), Place::Host(x_values)) => {
-                circuit.solve(pass, (b_values, b.shape), (x_values, x.shape), measures, &self.setup.watch)
+                circuit.solve(pass, (b_values, b.shape), (x_values, x.shape), measures, &self.setup.monitor)
             }
             _ => Err(out_of_reach()),
         }
@@ -117,8 +118,8 @@ impl<T: Element> Engine<T> {
     }
 
     /// One pass over one column on the host.
-    pub fn solve_once(&mut self, pass: (Operation, Pass), b: &[T], x: &mut [T]) -> Result<Measures> {
-        let (mut x, mut measures) = (x.into(), [Measures::default()]);
+    pub fn solve_once(&mut self, pass: (Operation, Pass), b: &[T], x: &mut [T]) -> Result<Maxima> {
+        let (mut x, mut measures) = (x.into(), [Maxima::default()]);
         self.solve(pass, b.into(), &mut x, &mut measures)?;
         self.finish(&mut x)?;
         Ok(measures[0])
@@ -185,7 +186,7 @@ impl<T: Element> Engine<T> {
         let (kind, pattern, values) = (self.setup.kind, &self.matrix.host().pattern, self.values()?);
         let fresh = self
             .context
-            .on_threads(|| Strategy::new(kind, pattern, &values, false, &self.setup.watch.nested()))?
+            .on_threads(|| Strategy::new(kind, pattern, &values, false, &self.setup.monitor.nested()))?
             .scaling;
         fresh.map_or_else(|| self.scaling(), |scaling| Ok(Arc::unwrap_or_clone(scaling)))
     }

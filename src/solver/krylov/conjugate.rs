@@ -2,8 +2,7 @@
 
 use super::{Cycle, Space};
 use crate::Result;
-use crate::cpu::Operation;
-use crate::matrix::Element;
+use crate::numeric::{Element, Operation};
 use crate::vector::Term;
 
 impl<T: Element> Cycle<'_, T> {

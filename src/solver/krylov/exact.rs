@@ -1,6 +1,7 @@
 //! A residual in twice the working precision, for when rounding could hide it.
 
-use crate::matrix::{Element, Pattern};
+use crate::matrix::Pattern;
+use crate::numeric::Element;
 
 /// A sum of products, with what rounding took from it.
 struct Sum {

@@ -9,9 +9,8 @@ use std::fmt;
 
 use super::Solver;
 use super::strategy::not_finite;
-use crate::cpu::Operation;
 use crate::device::{Buffer, SparseContext, SparseMatrix};
-use crate::matrix::Element;
+use crate::numeric::{Element, Operation};
 use crate::vector::{Algebra, Term};
 use crate::{Error, Result};
 use pace::Pace;
@@ -151,7 +150,7 @@ impl<T: Element> Krylov<T> {
             return Err(slot.map_or(Error::OutOfRange { col: 0 }, |slot| not_finite(a.host(), slot)));
         }
 
-        let (mut steps, pace) = (0, &mut Pace::new(&preconditioner.factors.options.watch, tolerance));
+        let (mut steps, pace) = (0, &mut Pace::new(&preconditioner.factors.options.monitor, tolerance));
         while length > tolerance * whole && steps < self.most_steps {
             algebra.combine(Term::real(0.0), None, Term::real(1.0 / length), &mut space.residual)?;
             let (target, most_steps) = (tolerance * whole / length, self.most_steps - steps);

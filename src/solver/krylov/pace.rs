@@ -1,17 +1,17 @@
 //! The progress of an iteration, as the share of the digits that its tolerance asks for.
 
 use crate::Result;
-use crate::progress::{Phase, Watch};
+use crate::progress::{Monitor, Phase};
 
 pub struct Pace {
-    watch: Watch,
+    monitor: Monitor,
     tolerance: f64,
     share: f64,
 }
 
 impl Pace {
-    pub fn new(watch: &Watch, tolerance: f64) -> Self {
-        Self { watch: watch.clone(), tolerance, share: 0.0 }
+    pub fn new(monitor: &Monitor, tolerance: f64) -> Self {
+        Self { monitor: monitor.clone(), tolerance, share: 0.0 }
     }
 
     /// Notes a residual that is this many times the one to stop at.
@@ -21,10 +21,10 @@ impl Pace {
 
     /// Gives the callback its turn before a step.
     pub fn step(&self) -> Result<()> {
-        Ok(self.watch.reach(Phase::Iterating, self.share)?)
+        Ok(self.monitor.reach(Phase::Iterating, self.share)?)
     }
 
     pub fn finish(&self) -> Result<()> {
-        Ok(self.watch.finish(Phase::Iterating)?)
+        Ok(self.monitor.finish(Phase::Iterating)?)
     }
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::cpu::Pass;
-use crate::cpu::qr::{self, Equilibration, Fit, Inspection, Problem, smallest_singular_value};
+use crate::backend::Pass;
+use crate::backend::qr::{Equilibration, Fit, Inspection, Problem, smallest_singular_value};
+use crate::cpu::qr::{self};
 use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, SparseContext, SparseMatrix};
-use crate::matrix::{Element, filled};
-use crate::progress::{Phase, Watch};
+use crate::matrix::filled;
+use crate::numeric::Element;
+use crate::progress::{Monitor, Phase};
 use crate::solver::Options;
 use crate::solver::estimate::{qr_on_gpu, qr_on_host};
 use crate::solver::placement::{self, Placed};
@@ -26,7 +28,7 @@ pub struct Engine<T> {
     pub device: Device,
     /// Why the automatic device is not on the GPU that it chose.
     pub moved: Option<String>,
-    watch: Watch,
+    monitor: Monitor,
     context: SparseContext,
 }
 
@@ -40,7 +42,7 @@ impl<T: Element> Engine<T> {
         options: &Options,
     ) -> Result<Self> {
         let make = |gpu: &Arc<Gpu>| {
-            let make = |tuning| cuda::qr::Engine::new(gpu, plan, a.host(), values, tuning, &options.watch);
+            let make = |tuning| cuda::qr::Engine::new(gpu, plan, a.host(), values, tuning, &options.monitor);
             // cuSOLVER refuses a matrix without columns.
             if options.engine == crate::Engine::Cusolver && plan.cols() > 0 {
                 return make(None);
@@ -56,11 +58,11 @@ impl<T: Element> Engine<T> {
                     plan: plan.clone(),
                     device,
                     moved: None,
-                    watch: options.watch.clone(),
+                    monitor: options.monitor.clone(),
                     context: context.clone(),
                 })
             }
-            Placed::Cpu(moved) => Ok(Self { moved, ..Self::on_cpu(context, a, plan, values, &options.watch)? }),
+            Placed::Cpu(moved) => Ok(Self { moved, ..Self::on_cpu(context, a, plan, values, &options.monitor)? }),
         }
     }
 
@@ -69,16 +71,16 @@ impl<T: Element> Engine<T> {
         a: &SparseMatrix<T>,
         plan: &Arc<QrPlan>,
         values: &[T],
-        watch: &Watch,
+        monitor: &Monitor,
     ) -> Result<Self> {
-        let make = || qr::Engine::new(plan, Columns::from(values).to_vec()?, watch);
+        let make = || qr::Engine::new(plan, Columns::from(values).to_vec()?, monitor);
         let factors = Factors::Cpu(Box::new(qr_on_host(a, plan, 1).on_host(|| context.threads(), make)?));
         Ok(Self {
             factors,
             plan: plan.clone(),
             device: Device::Cpu,
             moved: None,
-            watch: watch.clone(),
+            monitor: monitor.clone(),
             context: context.clone(),
         })
     }
@@ -128,9 +130,9 @@ impl<T: Element> Engine<T> {
     pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
         match &mut self.factors {
             Factors::Gpu(engine) => {
-                self.watch.reach(Phase::Factorizing, 0.0)?;
+                self.monitor.reach(Phase::Factorizing, 0.0)?;
                 let inspection = engine.factorize(equilibration)?;
-                Ok(self.watch.finish(Phase::Factorizing).map(|()| inspection)?)
+                Ok(self.monitor.finish(Phase::Factorizing).map(|()| inspection)?)
             }
             Factors::Cpu(engine) => self.context.on_threads(|| engine.factorize(equilibration)),
         }
@@ -153,7 +155,7 @@ impl<T: Element> Engine<T> {
         x: &mut ColumnsMut<'_, T>,
         fits: &mut [Fit],
     ) -> Result<()> {
-        self.watch.poll()?;
+        self.monitor.poll()?;
         match (&mut self.factors, b.data, &mut x.data) {
             (Factors::Gpu(engine), ..) => engine.solve(pass, b, x, fits),
             (Factors::Cpu(engine), Place::Host(b_values), Place::Host(x_values)) => {

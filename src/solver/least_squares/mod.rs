@@ -15,9 +15,10 @@ use super::estimate::qr_on_gpu;
 use super::room::Demand;
 use super::strategy::not_finite;
 use super::{Analysis, Method, Options, Report, Route, Rungs, placement};
-use crate::cpu::qr::Equilibration;
+use crate::backend::qr::Equilibration;
 use crate::device::{Columns, Device, SparseContext, SparseMatrix};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::Element;
 use crate::symbolic::qr::{Form, QrPlan};
 use crate::{Error, Memory, Result, cuda};
 use engine::Engine;
@@ -174,7 +175,8 @@ impl<T: Element> LeastSquares<T> {
         let (need, uploaded) = qr_on_gpu(&self.context, &self.matrix, &main.plan, &self.options, columns);
         let error = Demand { whole: need.device, held: uploaded + main.bytes() }.restate(error);
         let cause = placement::leave(&self.context, &self.options, main.device, error)?;
-        let mut engine = Engine::on_cpu(&self.context, &self.matrix, &main.plan, &main.values()?, &self.options.watch)?;
+        let mut engine =
+            Engine::on_cpu(&self.context, &self.matrix, &main.plan, &main.values()?, &self.options.monitor)?;
         engine.moved = Some(cause);
         engine.factorize(self.equilibration)?;
         self.report.factorizations += 1;

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::LeastSquares;
 use super::engine::Engine;
-use crate::cpu::qr::{Equilibration, NOISE, Scaled, basis_exceeds, choose_basis, choose_rows};
+use crate::backend::qr::Equilibration;
+use crate::cpu::qr::{NOISE, Scaled, basis_exceeds, choose_basis, choose_rows};
 use crate::device::{Device, SparseMatrix};
-use crate::matrix::{Element, Pattern, filled};
+use crate::matrix::{Pattern, filled};
+use crate::numeric::Element;
 use crate::order::Ordering;
-use crate::progress::Watch;
+use crate::progress::Monitor;
 use crate::solver::Options;
 use crate::solver::strategy::not_finite;
 use crate::symbolic::qr::{self, Form, QrPlan};
@@ -80,7 +82,7 @@ impl<T: Element> LeastSquares<T> {
         let (tall, form) = (usize::from(plan.form.adjoint), Form { spares: true, ..plan.form });
         if self.own[tall].as_ref().is_none_or(|engine| engine.plan.form != form) {
             let order = Ordering::Given(plan.order.iter().map(|&col| col as usize).collect());
-            self.replan(form, &values, |pattern, watch| Ok(qr::analyse(pattern, form, &order, watch)?.0))?;
+            self.replan(form, &values, |pattern, monitor| Ok(qr::analyse(pattern, form, &order, monitor)?.0))?;
         }
         let engine = self.own[tall].as_mut().and_then(Engine::cpu).expect("spare rows are on the CPU");
         let (rank, smallest) = self.context.on_threads(|| choose_basis(engine, &scaled, threshold))?;
@@ -114,7 +116,9 @@ impl<T: Element> LeastSquares<T> {
         let Some(deficiency) = deficiency else {
             let values = self.main.as_ref().expect("the rank is full").values()?;
             if self.own[system].as_ref().is_none_or(|engine| engine.plan.form != form) {
-                self.replan(form, &values, |pattern, watch| Ok(qr::analyse(pattern, form, &Ordering::Auto, watch)?.0))?;
+                self.replan(form, &values, |pattern, monitor| {
+                    Ok(qr::analyse(pattern, form, &Ordering::Auto, monitor)?.0)
+                })?;
             }
             return self.own[system].as_mut().expect("it has a plan").set_slots(&values).map(|()| self.equilibration);
         };
@@ -134,7 +138,7 @@ impl<T: Element> LeastSquares<T> {
         let basis = |plan: &QrPlan| Some(plan.order.iter().map(|&col| kept[col as usize]).collect());
         let differs = |own: &mut Engine<T>| basis(&own.plan) != own.cpu().and_then(|cpu| cpu.basis.clone());
         if self.own[system].as_mut().is_none_or(differs) {
-            let own = self.replan(form, values, |pattern, watch| qr::analyse_part(pattern, form, &kept, watch))?;
+            let own = self.replan(form, values, |pattern, monitor| qr::analyse_part(pattern, form, &kept, monitor))?;
             own.cpu().expect(ON_CPU).basis = basis(&own.plan);
         }
         let least = smallest / (SLACK * (kept.len() as f64 * rank.max(1) as f64).sqrt());
@@ -147,7 +151,7 @@ impl<T: Element> LeastSquares<T> {
 
         // Partial pivoting bounds L but not its inverse, so the rows that it picks can be dependent.
         let whole =
-            self.replan(form, values, |pattern, watch| Ok(qr::analyse(pattern, form, &Ordering::Auto, watch)?.0))?;
+            self.replan(form, values, |pattern, monitor| Ok(qr::analyse(pattern, form, &Ordering::Auto, monitor)?.0))?;
         let whole = whole.cpu().expect(ON_CPU);
         if context.on_threads(|| choose_basis(whole, scaled, threshold))?.0 == rank {
             return Ok(());
@@ -160,14 +164,14 @@ impl<T: Element> LeastSquares<T> {
         &mut self,
         form: Form,
         values: &[T],
-        analyse: impl FnOnce(&Pattern, &Watch) -> Result<QrPlan> + Send,
+        analyse: impl FnOnce(&Pattern, &Monitor) -> Result<QrPlan> + Send,
     ) -> Result<&mut Engine<T>> {
         let (own, pattern) = (&mut self.own[usize::from(form.adjoint)], &self.matrix.host().pattern);
         *own = None;
-        let plan = Arc::new(self.context.on_threads(|| analyse(pattern, &self.options.watch))?);
+        let plan = Arc::new(self.context.on_threads(|| analyse(pattern, &self.options.monitor))?);
         self.report.analyses += 1;
         Ok(own.insert(match form.spares {
-            true => Engine::on_cpu(&self.context, &self.matrix, &plan, values, &self.options.watch),
+            true => Engine::on_cpu(&self.context, &self.matrix, &plan, values, &self.options.monitor),
             false => Engine::new(&self.context, &self.matrix, &plan, values, &self.options),
         }?))
     }

@@ -2,10 +2,10 @@
 
 use super::LeastSquares;
 use super::engine::Engine;
-use crate::cpu::qr::{Fit, Problem};
-use crate::cpu::{MOST_COLUMNS, Operation, Pass};
+use crate::backend::qr::{Fit, Problem};
+use crate::backend::{MOST_COLUMNS, Pass};
 use crate::device::{Columns, ColumnsMut};
-use crate::matrix::Element;
+use crate::numeric::{Element, Operation};
 use crate::progress::Phase;
 use crate::solver::accuracy::{Accuracy, MOST_STEPS, worst};
 use crate::{Error, Result};
@@ -24,7 +24,7 @@ impl<T: Element> LeastSquares<T> {
         (report.refinement_steps, report.rungs.refinement) = (0, false);
         let (own, problem) = self.choose(operation, b.shape.rows, x.shape.rows)?;
         for first in (0..b.shape.cols).step_by(MOST_COLUMNS) {
-            self.options.watch.reach(Phase::Solving, first as f64 / b.shape.cols as f64)?;
+            self.options.monitor.reach(Phase::Solving, first as f64 / b.shape.cols as f64)?;
             let part = first..b.shape.cols.min(first + MOST_COLUMNS);
             let fits = &mut [Fit::default(); MOST_COLUMNS][..part.len()];
             let engine =

@@ -1,9 +1,10 @@
 //! The work behind [`Schur`]'s calls, on packed columns on the host.
 
 use super::Schur;
-use crate::cpu::{Kind, MOST_COLUMNS, convert, random};
+use crate::backend::MOST_COLUMNS;
 use crate::device::Columns;
-use crate::matrix::{Element, NONE, Number, filled};
+use crate::matrix::{NONE, filled};
+use crate::numeric::{Element, Kind, Number, convert, random};
 use crate::solver::strategy::{has_symmetry, not_finite};
 use crate::solver::{MatrixType, Method};
 use crate::{Error, Result};

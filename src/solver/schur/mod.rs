@@ -6,9 +6,9 @@ mod split;
 use std::fmt;
 
 use super::{Options, Report, Route, Solver};
-use crate::cpu::convert;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
-use crate::matrix::{Element, filled};
+use crate::matrix::filled;
+use crate::numeric::{Element, convert};
 use crate::{Error, Result};
 use checked::check_range;
 use split::Split;
@@ -154,7 +154,7 @@ impl<T: Element> Schur<T> {
         }
         let outcome = self.eliminate();
         // The values are still here, so a lack of memory or a cancellation can be tried again.
-        self.outcome = Some(outcome.clone()).filter(|o| !o.as_ref().is_err_and(Error::is_passing));
+        self.outcome = Some(outcome.clone()).filter(|o| !o.as_ref().is_err_and(Error::is_transient));
         outcome
     }
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::cpu::{Border, Coupling, convert};
+use crate::backend::{Border, Coupling};
 use crate::device::{SparseContext, SparseMatrix};
-use crate::matrix::{Assembled, Element, Index, MatrixView, NONE, filled};
+use crate::matrix::{Assembled, Index, MatrixView, NONE, filled};
+use crate::numeric::{Element, convert};
 use crate::{Error, Result};
 
 pub struct Split<T> {

@@ -14,7 +14,7 @@ use super::Plan;
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, Transposed, check_size, filled};
 use crate::order::{Ordering, Pivots, positions};
-use crate::progress::Watch;
+use crate::progress::Monitor;
 
 /// Which matrix M is factorized for the caller's A.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -26,12 +26,12 @@ pub struct Form {
 }
 
 /// Plans the QR factorization of a matrix in some form, and says which ordering of M's columns it used.
-pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, watch: &Watch) -> Result<(QrPlan, Ordering)> {
+pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Monitor) -> Result<(QrPlan, Ordering)> {
     let flipped = pattern.transposed()?;
     let (by_row, by_column) = if form.adjoint { (&flipped.pattern, pattern) } else { (pattern, &flipped.pattern) };
     normal::refuse_dense_rows(by_row, form.adjoint)?;
     let (columns, used) =
-        super::analyse(&normal::upper_pattern(by_row, by_column)?, ordering, &Pivots::Diagonal, watch)?;
+        super::analyse(&normal::upper_pattern(by_row, by_column)?, ordering, &Pivots::Diagonal, monitor)?;
 
     let slot = |entry: usize| if form.adjoint { flipped.slots[entry] } else { entry as Index };
     let (matrix, slots) = reorder(by_row, slot, &columns, form.spares)?;
@@ -39,14 +39,14 @@ pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, watch: &Watch
     let (order, factor_entries) = (columns.order.clone(), columns.factor_entries);
     let mut plan =
         QrPlan { form, order, matrix, slots, by_column, by_column_entries, factor_entries, ..QrPlan::default() };
-    watch.poll()?;
+    monitor.poll()?;
     let tree = tree::Tree::new(&columns, &plan)?;
     staircase::lay_out(&mut plan, &columns, &tree)?;
     Ok((plan, used))
 }
 
 /// Likewise for only the `kept` columns of M. The others stay, but are empty.
-pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], watch: &Watch) -> Result<QrPlan> {
+pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], monitor: &Monitor) -> Result<QrPlan> {
     let mut part = Pattern { offsets: filled(0, pattern.rows + 1)?, indices: Vec::new(), ..*pattern };
     let mut slots = Vec::new();
     for row in 0..pattern.rows {
@@ -56,7 +56,7 @@ pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], watch: &Watch)
         part.offsets[row + 1] = slots.len() as Index;
     }
     part.indices = slots.iter().map(|&slot| pattern.indices[slot]).collect();
-    let (mut plan, _) = analyse(&part, form, &Ordering::Auto, watch)?;
+    let (mut plan, _) = analyse(&part, form, &Ordering::Auto, monitor)?;
     plan.slots.iter_mut().filter(|slot| **slot != NONE).for_each(|slot| *slot = slots[*slot as usize] as Index);
     Ok(plan)
 }

@@ -3,8 +3,7 @@ mod problems;
 use num_complex::{Complex32, Complex64};
 
 use super::pivot::{Block, mirror};
-use crate::cpu::Kind;
-use crate::matrix::Element;
+use crate::numeric::{Element, Kind};
 use crate::order::Ordering;
 use problems::{Problem, Random, backward_error};
 

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use nalgebra::DMatrix;
 use num_complex::Complex64;
 
-use super::super::{Delayed, pivot::mirror};
-use crate::cpu::Kind;
-use crate::matrix::{Element, Index, Pattern};
+use crate::cpu::delayed::Delayed;
+use crate::cpu::delayed::pivot::mirror;
+use crate::matrix::{Index, Pattern};
+use crate::numeric::{Element, Kind};
 use crate::order::Ordering;
-use crate::progress::UNWATCHED;
+use crate::progress::UNMONITORED;
 use crate::symbolic::{Plan, analyse};
 
 /// Knuth's linear congruential generator.
@@ -84,11 +85,11 @@ impl<T: Element> Problem<T> {
             &Pattern { rows: self.n, cols: self.n, offsets, indices },
             ordering,
             &crate::order::Pivots::Diagonal,
-            UNWATCHED,
+            UNMONITORED,
         )
         .unwrap();
         let values: Vec<T> = self.entries.values().copied().collect();
-        let factors = Delayed::new(&plan, &values, self.kind, UNWATCHED).unwrap();
+        let factors = Delayed::new(&plan, &values, self.kind, UNMONITORED).unwrap();
         (plan, factors)
     }
 

@@ -1,0 +1,29 @@
+//! A Schur complement as a by-product of factorizing the interior.
+//!
+//! With I for the interior and B for the border, the solver's matrix is A_II beside an identity, with zeros stored
+//! where A_IB and A_BI, the *couplings*, would be. So pivoting, checks and recovery see only A_II. The couplings are
+//! in place just while the fronts are factorized, whose last blocks then sum to −A_BI A_II⁻¹ A_IB. Taking the border's
+//! rows out of the panels leaves the factors of the solver's own matrix.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::matrix::Index;
+
+/// Where an entry of A_IB or A_BI is. It mirrors `kernels/border.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Coupling {
+    pub slot: Index,
+    pub row: Index,
+    pub col: Index,
+}
+
+/// What goes into a factorization with a border, and what comes out.
+pub struct Border<T> {
+    pub unknowns: Vec<Index>,
+    pub couplings: Vec<Coupling>,
+    pub values: Vec<T>,
+    /// −A_BI A_II⁻¹ A_IB by columns, if the last factorization left it.
+    pub update: Vec<T>,
+    pub updated: bool,
+}

@@ -1,0 +1,122 @@
+//! The check of an answer against the caller's matrix.
+
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::matrix::{Assembled, Index, Pattern};
+use crate::numeric::{Element, Number, Operation};
+use crate::numeric::{MEASURES, Maxima, larger, nearly_empty, underflow};
+
+/// The rows that one thread checks at a time.
+const GRAIN: usize = 1 << 13;
+
+/// The matrix of the system being solved: the caller's, its transpose or its adjoint.
+#[derive(Clone, Copy)]
+pub struct System<'a, T> {
+    pattern: &'a Pattern,
+    /// The slot of each entry of a transpose.
+    slots: Option<&'a [Index]>,
+    values: &'a [T],
+    conjugate: bool,
+    /// The scale of each row. Without it, that is one over the root of the diagonal.
+    row_scale: Option<&'a [f64]>,
+}
+
+impl<'a, T: Element> System<'a, T> {
+    pub fn new(
+        matrix: &'a Assembled<T>,
+        values: &'a [T],
+        operation: Operation,
+        row_scale: Option<&'a [f64]>,
+    ) -> Result<Self> {
+        let transposed = (operation != Operation::Plain).then(|| matrix.transposed()).transpose()?;
+        let (pattern, slots) = transposed.map_or((&*matrix.pattern, None), |t| (&t.pattern, Some(&t.slots[..])));
+        Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale })
+    }
+
+    /// The columns and values of a row.
+    #[inline]
+    pub fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
+        self.pattern.slots(row).zip(self.pattern.row(row)).map(move |(entry, &col)| {
+            let value = self.values[self.slots.map_or(entry, |slots| slots[entry] as usize)];
+            (col as usize, if self.conjugate { value.conjugate() } else { value })
+        })
+    }
+
+    /// Sets `residual` to b − A x, summed in double precision, and measures it.
+    pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Maxima {
+        let (solution, chunks) = (norm(x), residual.par_chunks_mut(GRAIN).enumerate());
+        let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
+        Maxima::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
+    }
+
+    /// Likewise on this thread alone.
+    pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Maxima {
+        Maxima::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
+    }
+
+    /// Clears the residual of each row whose strict error is at most `limit`.
+    pub fn clear_solved_rows(self, b: &[T], x: &[T], residual: &mut [T], limit: f64) {
+        for (row, (residual, b)) in residual.iter_mut().zip(b).enumerate() {
+            let sizes = self.row(row).map(|(col, value)| (value.modulus(), x[col].modulus()));
+            let (bound, sum) = sizes.fold((0.0, 0.0), |(bound, sum), (a, x)| (bound + a * x, sum + a));
+            if residual.modulus() <= limit * (bound + b.modulus().max(underflow::<T>(sum))) {
+                *residual = T::default();
+            }
+        }
+    }
+
+    fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; MEASURES] {
+        if self.slots.is_some() {
+            return self.measure_by(|row| self.row(row), first, b, x, residual);
+        }
+        let stored = |row| {
+            let slots = self.pattern.slots(row);
+            let cols = self.pattern.indices[slots.clone()].iter().map(|&col| col as usize);
+            cols.zip(self.values[slots].iter().copied())
+        };
+        self.measure_by(stored, first, b, x, residual)
+    }
+
+    /// A circuit's rows are so short that the work for each row counts, so whatever few of them need is put off.
+    fn measure_by<Row: Iterator<Item = (usize, T)>>(
+        self,
+        entries: impl Fn(usize) -> Row,
+        first: usize,
+        b: &[T],
+        (x, solution): (&[T], f64),
+        residual: &mut [T],
+    ) -> [f64; MEASURES] {
+        let threshold = nearly_empty::<T>(self.pattern.rows);
+        let mut maxima = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, solution];
+        for (row, (residual, b)) in (first..).zip(residual.iter_mut().zip(&b[first..])) {
+            let (mut product, mut bound, mut sum) = (T::Wide::default(), 0.0, 0.0);
+            for (col, value) in entries(row) {
+                let (known, size) = (x[col], value.modulus());
+                product += value.widen() * known.widen();
+                bound += size * known.modulus();
+                sum += size;
+            }
+            let left = b.widen() - product;
+            *residual = T::from_complex(left.to_complex());
+            let (error, right_side) = (left.modulus(), b.modulus());
+            let empty = |reach: f64| bound + right_side <= threshold * (reach + right_side);
+            let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
+            // The row's sum bounds its largest entry.
+            let least = underflow::<T>(sum);
+            let reach = (right_side <= least && empty(sum * solution)).then(reach).filter(|&reach| empty(reach));
+            let relative = |more: f64| if error == 0.0 { 0.0 } else { error / (bound + more).min(f64::MAX) };
+            let strict = relative(reach.map_or(right_side, |reach| reach.min(least).max(right_side)));
+            let componentwise = reach.map_or(strict, |reach| relative(reach.max(right_side)));
+            let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());
+            let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
+            let row = [componentwise, strict, error, right_side, error * scale, right_side * scale, sum];
+            maxima.iter_mut().zip(row).for_each(|(maximum, value)| *maximum = larger(*maximum, value));
+        }
+        maxima
+    }
+}
+
+fn norm<T: Element>(x: &[T]) -> f64 {
+    x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()))
+}

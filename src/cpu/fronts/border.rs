@@ -1,0 +1,55 @@
+//! Taking the Schur complement out of factors on the CPU. [`Border`] explains the method.
+
+use super::assemble::split_arena;
+use crate::backend::Border;
+use crate::numeric::{Element, Kind, Number};
+use crate::order::Scaling;
+use crate::symbolic::Plan;
+
+impl<T: Element> Border<T> {
+    /// Puts the couplings into their slots.
+    pub fn couple(&self, values: &mut [T], scaling: Option<&Scaling>) {
+        for (at, &value) in self.couplings.iter().zip(&self.values) {
+            let scale = |s: &Scaling| value.widen().scaled(s.rows[at.row as usize]).scaled(s.cols[at.col as usize]);
+            values[at.slot as usize] = scaling.map_or(value, |scaling| T::from_complex(scale(scaling).to_complex()));
+        }
+    }
+
+    /// Takes the update from a factorization, and the couplings out of it and of the values.
+    pub(super) fn detach(
+        &mut self,
+        plan: &Plan,
+        kind: Kind,
+        values: &mut [T],
+        arenas: [&mut [T]; 2],
+        pivots: &mut [T],
+    ) {
+        self.couplings.iter().for_each(|at| values[at.slot as usize] = T::default());
+        let Some(root) = plan.fronts.last().filter(|front| plan.is_border(front)) else { return };
+        let (size, stride, one) = (plan.border, root.panel_stride as usize, T::from_complex(1.0.into()));
+        let last_level = plan.levels.len() - 1;
+        for (side, arena) in arenas.into_iter().enumerate().filter(|(_, arena)| !arena.is_empty()) {
+            if side < kind.sides() {
+                let (children, [panels, _]) = split_arena(plan, last_level, arena, true);
+                let panel = &mut panels[root.panel - plan.fronts[plan.levels[last_level].fronts.start].panel..];
+                children.assemble_panel(root, panel, |_| T::default());
+                for (i, j) in (0..size).flat_map(|j| (j + side..size).map(move |i| (i, j))) {
+                    self.update[j + i * size] = kind.mirror(panel[i + j * stride]);
+                    if side == 0 {
+                        self.update[i + j * size] = panel[i + j * stride];
+                    }
+                }
+            }
+            for front in &plan.fronts {
+                let inner = plan.rows[front.update_rows()].partition_point(|&row| row < root.first);
+                let top = if plan.is_border(front) { 0 } else { front.pivots as usize + inner };
+                for j in 0..front.pivots as usize {
+                    arena[front.panel + j * front.panel_stride as usize..][top..front.size()].fill(T::default());
+                }
+            }
+            (0..size).for_each(|j| arena[root.panel + j * (stride + 1)] = one);
+        }
+        pivots.iter_mut().skip(root.first as usize).for_each(|pivot| *pivot = one);
+        self.updated = true;
+    }
+}

@@ -1,0 +1,43 @@
+//! Multifrontal Cholesky, level by level.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+
+use super::assemble::{panel_view, split_arena};
+use super::dense::cholesky;
+use super::inspect::value_at;
+use crate::cpu::level::for_each_front;
+use crate::numeric::Element;
+use crate::progress::Monitor;
+use crate::symbolic::Plan;
+
+/// Fills the arena's panels with L. It stops after the first level that has a pivot which is not positive.
+pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor: &Monitor) {
+    for (number, level) in plan.levels.iter().enumerate() {
+        let (children, parts) = split_arena(plan, number, arena, true);
+        let (fronts, failed) = (&plan.fronts[level.fronts.clone()], AtomicBool::new(false));
+        for_each_front(fronts, parts, &|front| [front.panel, front.block], &|front, [panel, block]| {
+            if plan.is_border(front) || monitor.check().is_err() {
+                return;
+            }
+            children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
+            let mut panel = panel_view(front, panel);
+            if cholesky(panel.rb_mut(), monitor) {
+                children.update_block(front, block, panel.rb(), panel.rb(), monitor);
+            } else {
+                failed.store(true, Relaxed);
+            }
+        });
+        if failed.into_inner() {
+            return;
+        }
+    }
+}
+
+/// The diagonal of L, which is meaningless after an entry that is not positive.
+pub fn roots<'a, T: Element>(plan: &'a Plan, arena: &'a [T]) -> impl Iterator<Item = f64> + 'a {
+    plan.fronts.iter().flat_map(move |front| {
+        (0..front.pivots as usize).map(move |j| arena[front.panel + j * (front.panel_stride as usize + 1)].real_part())
+    })
+}

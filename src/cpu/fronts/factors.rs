@@ -1,0 +1,182 @@
+//! The factors that an engine holds, and solves with them that nothing checks.
+
+use std::sync::Arc;
+
+use super::solve::{Mapping, Sides, Vectors};
+use super::{cholesky, pivoted};
+use crate::Result;
+use crate::backend::{Border, Findings, Setup};
+use crate::cpu::delayed::Delayed;
+use crate::cpu::scale::Scaled;
+use crate::device::Shape;
+use crate::matrix::{Index, Pattern, zeroed};
+use crate::numeric::{Element, Kind, Orientation};
+use crate::order::Scaling;
+use crate::progress::Monitor;
+use crate::symbolic::Plan;
+
+/// Factors, of whatever precision, for a system in `T`.
+pub trait Triangles<T>: Send + Sync {
+    /// Factorizes finite values, slot by slot, which are unchanged when it returns.
+    fn factorize(
+        &mut self,
+        pattern: &Pattern,
+        values: &mut [T],
+        border: Option<&mut Border<T>>,
+        findings: &mut Findings,
+    ) -> Result<()>;
+
+    /// x = A \ b, or x += A \ b.
+    fn solve(&mut self, orientation: Orientation, b: (&[T], Shape), x: (&mut [T], Shape), add: bool) -> Result<()>;
+
+    /// The pivots in the order of elimination.
+    fn pivots(&self) -> Vec<T>;
+
+    /// The scaling of the last factorization, unless it is Cholesky's.
+    fn scaling(&self) -> Option<&Scaling>;
+
+    /// The entries of factors whose structure the plan does not give.
+    fn delayed_entries(&self) -> Option<u64> {
+        None
+    }
+
+    fn bytes(&self) -> u64;
+}
+
+enum Factors<T> {
+    /// In the places that the plan gives. Cholesky has no second arena and keeps its pivots' roots in the first.
+    Planned { left: Vec<T>, right: Vec<T>, pivots: Vec<T> },
+    /// By threshold pivoting, once there are any.
+    Delayed(Option<Box<Delayed<T>>>),
+}
+
+/// Factors in the precision of the system.
+pub struct Exact<T> {
+    plan: Arc<Plan>,
+    kind: Kind,
+    scaled: Option<Scaled<T>>,
+    factors: Factors<T>,
+    vectors: Vectors<T>,
+    /// The most columns that the vectors hold.
+    columns: usize,
+    monitor: Monitor,
+}
+
+impl<T: Element> Exact<T> {
+    /// With `delayed` they pivot by a threshold instead of within tiles.
+    pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
+        let Setup { plan, kind, scaling, monitor } = setup;
+        let factors = match kind {
+            _ if delayed => Factors::Delayed(None),
+            Kind::Cholesky => Factors::Planned { left: zeroed(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
+            _ => Factors::Planned {
+                left: zeroed(plan.arena)?,
+                right: zeroed(pivoted::right_len(plan, *kind))?,
+                pivots: zeroed(plan.size())?,
+            },
+        };
+        let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
+        let vectors = Vectors::new(plan, 0)?;
+        Ok(Self { plan: plan.clone(), kind: *kind, scaled, factors, vectors, columns: 0, monitor: monitor.clone() })
+    }
+}
+
+impl<T: Element> Triangles<T> for Exact<T> {
+    fn factorize(
+        &mut self,
+        pattern: &Pattern,
+        values: &mut [T],
+        border: Option<&mut Border<T>>,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let (plan, kind, monitor) = (&*self.plan, self.kind, &self.monitor);
+        let (values, scaling) = match &mut self.scaled {
+            Some(scaled) => {
+                scaled.update(pattern, values, kind);
+                (&mut scaled.values[..], Some(&scaled.scaling))
+            }
+            None => (values, None),
+        };
+        match &mut self.factors {
+            Factors::Planned { left, right, pivots } => {
+                border.iter().for_each(|border| border.couple(values, scaling));
+                match kind {
+                    Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
+                    _ => pivoted::factorize(plan, kind, values, [left, right], pivots, monitor),
+                }
+                if let Some(border) = border {
+                    border.detach(plan, kind, values, [left, right], pivots);
+                }
+                monitor.check()?;
+                match kind {
+                    Kind::Cholesky => findings.inspect_roots(plan, values, cholesky::roots(plan, left)),
+                    _ => findings.inspect_pivots(pivots),
+                }
+            }
+            Factors::Delayed(factors) => {
+                *factors = None;
+                let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind, monitor)?)).pivots();
+                findings.inspect_pivots(pivots);
+                findings.breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
+            }
+        }
+        Ok(())
+    }
+
+    fn solve(
+        &mut self,
+        orientation: Orientation,
+        (b, b_shape): (&[T], Shape),
+        (x, x_shape): (&mut [T], Shape),
+        add: bool,
+    ) -> Result<()> {
+        let plan = &*self.plan;
+        if self.columns < b_shape.cols {
+            (self.vectors, self.columns) = (Vectors::new(plan, b_shape.cols)?, b_shape.cols);
+        }
+        let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
+        match &mut self.factors {
+            Factors::Planned { left, right, .. } => {
+                self.vectors.load(inward, b, b_shape, &self.monitor)?;
+                self.vectors.solve(plan, Sides::new(self.kind, left, right, orientation), &self.monitor)?;
+                self.vectors.store(outward, x, x_shape, add, &self.monitor)?;
+            }
+            Factors::Delayed(factors) => {
+                for col in 0..b_shape.cols {
+                    self.vectors.load(inward, b, b_shape.part(col..col + 1), &self.monitor)?;
+                    factors.iter_mut().for_each(|f| f.solve(self.vectors.only_column(plan), orientation.exchange));
+                    self.vectors.store(outward, x, x_shape.part(col..col + 1), add, &self.monitor)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn pivots(&self) -> Vec<T> {
+        match &self.factors {
+            Factors::Planned { left, .. } if self.kind == Kind::Cholesky => {
+                cholesky::roots(&self.plan, left).map(|root| T::from_complex((root * root).into())).collect()
+            }
+            Factors::Planned { pivots, .. } => pivots.clone(),
+            Factors::Delayed(factors) => factors.iter().flat_map(|factors| factors.pivots()).copied().collect(),
+        }
+    }
+
+    fn scaling(&self) -> Option<&Scaling> {
+        self.scaled.as_ref().map(|scaled| &scaled.scaling)
+    }
+
+    fn delayed_entries(&self) -> Option<u64> {
+        if let Factors::Delayed(Some(factors)) = &self.factors { Some(factors.entries()) } else { None }
+    }
+
+    fn bytes(&self) -> u64 {
+        let scaled = self.scaled.as_ref().map_or(0, |scaled| scaled.values.len());
+        let bytes = |len: usize| (len * size_of::<T>()) as u64;
+        bytes(scaled + self.vectors.len())
+            + match &self.factors {
+                Factors::Planned { left, right, pivots } => bytes(left.len() + right.len() + pivots.len()),
+                Factors::Delayed(factors) => factors.as_ref().map_or(0, |factors| factors.bytes()),
+            }
+    }
+}

@@ -1,0 +1,16 @@
+//! Multifrontal Cholesky, LDL and LU on the CPU, with pivoting inside the diagonal tiles of each front.
+
+mod assemble;
+mod backend;
+mod border;
+mod cholesky;
+pub(super) mod dense;
+mod factors;
+pub(super) mod inspect;
+mod pivot_tile;
+pub(super) mod pivoted;
+mod single_precision;
+mod solve;
+mod triangular_solve;
+
+pub use backend::Engine;

@@ -1,0 +1,124 @@
+//! Multifrontal LU and LDL, level by level, with pivoting inside the diagonal tiles of each front.
+//!
+//! R's panels, and for LU the adjoints of the blocks' upper triangles, lie in a second arena at the same offsets. The
+//! diagonal tiles hold what [`sweep`] leaves in them.
+
+use faer::linalg::matmul::matmul;
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{Accum, MatMut, MatRef, Par};
+
+use super::assemble::{panel_view, split_arena};
+use super::dense::subtract_lower;
+use super::inspect::value_at;
+use super::pivot_tile::{right_entry, sweep};
+use crate::cpu::level::{for_each_front, join_if};
+use crate::numeric::{Element, Kind};
+use crate::progress::Monitor;
+use crate::symbolic::{Front, Plan, TILE};
+
+/// Tiles up to this size get work arrays of this size: clearing whole ones would cost more than their arithmetic.
+const SMALL_TILE: usize = 16;
+
+/// The rows that one thread divides at a time.
+const DIVIDE_GRAIN: usize = 1024;
+
+/// The length of the second arena.
+pub fn right_len(plan: &Plan, kind: Kind) -> usize {
+    if kind == Kind::Lu { plan.arena } else { plan.panels_end() }
+}
+
+pub fn factorize<T: Element>(
+    plan: &Plan,
+    kind: Kind,
+    values: &[T],
+    [left, right]: [&mut [T]; 2],
+    pivots: &mut [T],
+    monitor: &Monitor,
+) {
+    let lu = kind == Kind::Lu;
+    for (number, level) in plan.levels.iter().enumerate() {
+        let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
+        let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
+        let fronts = &plan.fronts[level.fronts.clone()];
+        let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[fronts[0].first as usize..]];
+        let starts = |f: &Front| [f.panel, f.block, f.panel, if lu { f.block } else { 0 }, f.first as usize];
+        for_each_front(fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
+            if plan.is_border(front) || monitor.check().is_err() {
+                return;
+            }
+            left_children.assemble_panel(front, left, |entry| value_at(values, entry.lower));
+            if lu {
+                right_children.assemble_panel(front, right, |entry| value_at(values, entry.upper).conjugate());
+            }
+            let (mut left, mut right) = (panel_view(front, left), panel_view(front, right));
+            factor_panels(kind, left.rb_mut(), right.rb_mut(), &mut pivots[..front.pivots as usize], monitor);
+            left_children.update_block(front, left_block, left.rb(), right.rb(), monitor);
+            if lu {
+                right_children.update_block(front, right_block, right.rb(), left.rb(), monitor);
+            }
+        });
+    }
+}
+
+fn factor_panels<T: Element>(
+    kind: Kind,
+    mut left: MatMut<'_, T>,
+    mut right: MatMut<'_, T>,
+    pivots: &mut [T],
+    monitor: &Monitor,
+) {
+    if monitor.check().is_err() {
+        return;
+    } else if pivots.len() <= SMALL_TILE {
+        return factor_tiles::<T, SMALL_TILE>(kind, left, right, pivots);
+    } else if pivots.len() <= TILE {
+        return factor_tiles::<T, TILE>(kind, left, right, pivots);
+    }
+    let half = (pivots.len() / 2).next_multiple_of(TILE);
+    let (first, rest) = pivots.split_at_mut(half);
+    factor_panels(
+        kind,
+        left.rb_mut().split_at_col_mut(half).0,
+        right.rb_mut().split_at_col_mut(half).0,
+        first,
+        monitor,
+    );
+    let (_, _, left_done, mut left) = left.split_at_mut(half, half);
+    let (_, _, right_done, mut right) = right.split_at_mut(half, half);
+    subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb(), monitor);
+    if kind == Kind::Lu {
+        subtract_lower(right.rb_mut(), right_done.rb(), left_done.rb(), monitor);
+    }
+    factor_panels(kind, left, right, rest, monitor);
+}
+
+/// Factorizes panels of at most `N` columns.
+fn factor_tiles<T: Element, const N: usize>(kind: Kind, left: MatMut<'_, T>, right: MatMut<'_, T>, pivots: &mut [T]) {
+    let (mut left_tile, mut left) = left.split_at_row_mut(pivots.len());
+    let (mut right_tile, mut right) = right.split_at_row_mut(pivots.len());
+    sweep::<T, N>(kind, left_tile.rb_mut(), right_tile.rb_mut(), pivots);
+    multiply_in_place::<T, N>(left.rb_mut(), left_tile.rb());
+    if kind == Kind::Lu {
+        return multiply_in_place::<T, N>(right, right_tile.rb());
+    }
+    for (j, &pivot) in pivots.iter().enumerate() {
+        let rows = right.rb_mut().col_mut(j).iter_mut().zip(left.rb().col(j).iter());
+        rows.for_each(|(right, &left)| *right = right_entry(kind, left, pivot));
+    }
+}
+
+/// X = X G.
+fn multiply_in_place<T: Element, const N: usize>(mut x: MatMut<'_, T>, g: MatRef<'_, T>) {
+    let (rows, cols) = x.shape();
+    if rows > DIVIDE_GRAIN {
+        let (top, bottom) = x.split_at_row_mut(rows / 2);
+        return join_if(true, || multiply_in_place::<T, N>(top, g), || multiply_in_place::<T, N>(bottom, g));
+    }
+    let mut copy = [[T::default(); N]; N];
+    for top in (0..rows).step_by(N) {
+        let part = x.rb_mut().subrows_mut(top, N.min(rows - top));
+        let mut copy = MatMut::from_column_major_slice_with_stride_mut(copy.as_flattened_mut(), part.nrows(), cols, N);
+        copy.copy_from(part.rb());
+        matmul(part, Accum::Replace, copy.rb(), g, T::from_complex(1.0.into()), Par::Seq);
+    }
+}

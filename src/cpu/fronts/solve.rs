@@ -1,0 +1,174 @@
+//! The two triangular solves, up the tree and down again.
+
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{MatMut, MatRef};
+
+use super::dense::subtract_product;
+use super::triangular_solve::Triangles;
+use crate::Result;
+use crate::cpu::level::for_each_front;
+use crate::device::Shape;
+use crate::matrix::{Index, zeroed};
+use crate::numeric::{Element, Kind, Number, Orientation};
+use crate::order::Scaling;
+use crate::progress::Monitor;
+use crate::symbolic::{Front, Plan};
+
+/// The rows that are reordered between two turns of the callback: some milliseconds for many right-hand sides.
+const ROWS_PER_POLL: usize = 1 << 14;
+
+/// The arenas of the two factors of A = L Rᴴ, or of Aᴴ.
+#[derive(Clone, Copy)]
+pub struct Sides<'a, T> {
+    left: &'a [T],
+    right: &'a [T],
+    inverted: bool,
+}
+
+impl<'a, T: Element> Sides<'a, T> {
+    pub fn new(kind: Kind, left: &'a [T], right: &'a [T], orientation: Orientation) -> Self {
+        match kind {
+            Kind::Cholesky => Self { left, right: left, inverted: false },
+            _ if orientation.exchange => Self { left: right, right: left, inverted: true },
+            _ => Self { left, right, inverted: true },
+        }
+    }
+
+    /// The tops of a front's panels, and the rows of L and of R below them.
+    fn of(self, front: &Front) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
+        let (pivots, stride) = (front.pivots as usize, front.panel_stride as usize);
+        let [(left, left_below), (right, right_below)] = [self.left, self.right].map(|arena| {
+            MatRef::from_column_major_slice_with_stride(&arena[front.panel..], front.size(), pivots, stride)
+                .split_at_row(pivots)
+        });
+        (Triangles { left, right, inverted: self.inverted }, left_below, right_below)
+    }
+}
+
+/// How the rows of the vectors correspond to the caller's.
+#[derive(Clone, Copy)]
+pub struct Mapping<'a> {
+    order: &'a [Index],
+    pub scale: Option<&'a [f64]>,
+    conjugate: bool,
+}
+
+impl<'a> Mapping<'a> {
+    /// For b and for x.
+    pub fn pair(plan: &'a Plan, scaling: Option<&'a Scaling>, orientation: Orientation) -> [Self; 2] {
+        let conjugate = orientation.conjugate;
+        let rows = Self { order: &plan.row_order, scale: scaling.map(|scaling| &scaling.rows[..]), conjugate };
+        let cols = Self { order: &plan.order, scale: scaling.map(|scaling| &scaling.cols[..]), conjugate };
+        if orientation.exchange { [cols, rows] } else { [rows, cols] }
+    }
+
+    /// The caller's rows in the order of elimination, until the work is stopped.
+    fn rows(self, monitor: &Monitor) -> impl Iterator<Item = Index> {
+        let goes_on = move |&(k, _): &(usize, _)| !k.is_multiple_of(ROWS_PER_POLL) || monitor.poll().is_ok();
+        self.order.iter().enumerate().take_while(goes_on).map(|(_, &row)| row)
+    }
+
+    #[inline]
+    fn apply<T: Element>(self, row: Index, value: T) -> T {
+        let value = self.scale.map_or(value, |s| T::from_complex(value.widen().scaled(s[row as usize]).to_complex()));
+        if self.conjugate { value.conjugate() } else { value }
+    }
+}
+
+/// Right-hand sides in the order of elimination, row by row, so that the part of each front is contiguous.
+pub struct Vectors<T> {
+    width: usize,
+    x: Vec<T>,
+    /// The update rows of this level and of the one below.
+    work: [Vec<T>; 2],
+}
+
+impl<T: Element> Vectors<T> {
+    /// Room for up to `width` right-hand sides.
+    pub fn new(plan: &Plan, width: usize) -> Result<Self> {
+        let rows = |count| zeroed(count * width);
+        let work = plan.widest_level();
+        Ok(Self { width, x: rows(plan.size())?, work: [rows(work)?, rows(work)?] })
+    }
+
+    pub fn len(&self) -> usize {
+        self.x.len() + 2 * self.work[0].len()
+    }
+
+    pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape, monitor: &Monitor) -> Result<()> {
+        self.width = shape.cols;
+        for (mine, row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.rows(monitor)) {
+            for (col, mine) in mine[..shape.cols].iter_mut().enumerate() {
+                *mine = mapping.apply(row, b[shape.column(col).start + row as usize]);
+            }
+        }
+        Ok(monitor.check()?)
+    }
+
+    /// Sets x to the solution, or adds the solution to it.
+    pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool, monitor: &Monitor) -> Result<()> {
+        for (mine, row) in self.x.chunks_exact(shape.cols.max(1)).zip(mapping.rows(monitor)) {
+            for (col, &mine) in mine[..shape.cols].iter().enumerate() {
+                let (mine, x) = (mapping.apply(row, mine), &mut x[shape.column(col).start + row as usize]);
+                *x = if add { *x + mine } else { mine };
+            }
+        }
+        Ok(monitor.check()?)
+    }
+
+    /// The column that was loaded alone.
+    pub fn only_column(&mut self, plan: &Plan) -> &mut [T] {
+        &mut self.x[..plan.size()]
+    }
+
+    /// x = Rᴴ \ (L \ x).
+    pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
+        let width = self.width;
+        let starts = |front: &Front| [front.first as usize * width, front.rows_at * width];
+
+        let mut below_origin = 0;
+        for level in &plan.levels {
+            monitor.poll()?;
+            let fronts = &plan.fronts[level.fronts.clone()];
+            let [work, below] = &mut self.work;
+            for_each_front(fronts, [&mut self.x[starts(&fronts[0])[0]..], work], &starts, &|front, [x, work]| {
+                let pivots = front.pivots as usize;
+                work[..front.updates as usize * width].fill(T::default());
+                for child in plan.children(front) {
+                    let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
+                    for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
+                        let row = row as usize;
+                        let to = if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
+                        to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+                    }
+                }
+                let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
+                top.forward(x.rb_mut());
+                subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
+            });
+            below_origin = fronts[0].rows_at;
+            self.work.swap(0, 1);
+        }
+
+        for level in plan.levels.iter().rev() {
+            monitor.poll()?;
+            let fronts = &plan.fronts[level.fronts.clone()];
+            let known_from = fronts[fronts.len() - 1].columns().end;
+            let (unknown, known) = self.x.split_at_mut(known_from * width);
+            let parts = [&mut unknown[starts(&fronts[0])[0]..], &mut self.work[0]];
+            for_each_front(fronts, parts, &starts, &|front, [x, work]| {
+                for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
+                    to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
+                }
+                let ((top, _, r2), mut x) = (sides.of(front), rows(x, front.pivots as usize, width));
+                subtract_product(x.rb_mut(), r2.adjoint(), rows(work, r2.nrows(), width).rb());
+                top.backward(x);
+            });
+        }
+        Ok(())
+    }
+}
+
+fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {
+    MatMut::from_row_major_slice_mut(&mut values[..count * width], count, width)
+}

@@ -1,0 +1,69 @@
+//! Solving with the top square of a front's panels.
+
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
+use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::{MatMut, MatRef, Par};
+
+use super::dense::subtract_product;
+use crate::numeric::Element;
+use crate::symbolic::TILE;
+
+/// L and R of a front's pivots.
+#[derive(Clone, Copy)]
+pub struct Triangles<'a, T> {
+    pub left: MatRef<'a, T>,
+    pub right: MatRef<'a, T>,
+    /// The diagonal tiles hold inverse(R)ᴴ and inverse(L)ᴴ instead of triangles.
+    pub inverted: bool,
+}
+
+impl<'a, T: Element> Triangles<'a, T> {
+    /// The two halves, and the parts of L and R between them.
+    fn halve(self) -> ([Self; 2], [MatRef<'a, T>; 2]) {
+        let half = (self.left.nrows() / 2).next_multiple_of(TILE);
+        let ((l11, _, l21, l22), (r11, _, r21, r22)) =
+            (self.left.split_at(half, half), self.right.split_at(half, half));
+        ([Self { left: l11, right: r11, ..self }, Self { left: l22, right: r22, ..self }], [l21, r21])
+    }
+
+    /// X = L \ X.
+    pub fn forward(self, x: MatMut<'_, T>) {
+        if x.nrows() > TILE {
+            let ([first, second], [between, _]) = self.halve();
+            let (mut x1, mut x2) = x.split_at_row_mut(between.ncols());
+            first.forward(x1.rb_mut());
+            subtract_product(x2.rb_mut(), between, x1.rb());
+            second.forward(x2);
+        } else if self.inverted {
+            multiply_in_place(x, |i, k| self.right[(k, i)].conjugate());
+        } else {
+            solve_lower_triangular_in_place(self.left, x, Par::Seq);
+        }
+    }
+
+    /// X = Rᴴ \ X.
+    pub fn backward(self, x: MatMut<'_, T>) {
+        if x.nrows() > TILE {
+            let ([first, second], [_, between]) = self.halve();
+            let (mut x1, mut x2) = x.split_at_row_mut(between.ncols());
+            second.backward(x2.rb_mut());
+            subtract_product(x1.rb_mut(), between.adjoint(), x2.rb());
+            first.backward(x1);
+        } else if self.inverted {
+            multiply_in_place(x, |i, k| self.left[(i, k)]);
+        } else {
+            solve_upper_triangular_in_place(self.right.adjoint(), x, Par::Seq);
+        }
+    }
+}
+
+/// X = G X, for one tile G.
+fn multiply_in_place<T: Element>(x: MatMut<'_, T>, g: impl Fn(usize, usize) -> T) {
+    let (mut copy, rows) = ([T::default(); TILE], x.nrows());
+    for mut column in x.col_iter_mut() {
+        copy.iter_mut().zip(column.rb().iter()).for_each(|(copy, &x)| *copy = x);
+        for i in 0..rows {
+            column[i] = copy[..rows].iter().enumerate().fold(T::default(), |sum, (k, &x)| sum + g(i, k) * x);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Elimination with known pivots, in place. It leaves U, −L, and −1 / U(k, k) in each pivot's place.
+//!
+//! Most of a circuit's columns are so short that looping over them costs more than their arithmetic. Their operations
+//! are listed with all positions worked out, a level of independent pivots at a time. The *tail* that remains is
+//! eliminated column by column, looking left.
+
+use std::ops::Range;
+
+use super::layout::{Layout, TAIL};
+use super::search::reciprocal;
+use crate::Result;
+use crate::matrix::{Index, filled, try_with_capacity};
+use crate::numeric::{Element, size};
+use crate::progress::Monitor;
+use crate::symbolic::Sequence;
+
+/// The lengths of one level's parts of the lists.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    pivots: usize,
+    multipliers: usize,
+    updates: usize,
+}
+
+/// The places of a column of the tail.
+pub struct Column {
+    row: Index,
+    pivot: Index,
+    lower: Range<Index>,
+    /// Its part of `sources`.
+    sources: Range<Index>,
+}
+
+/// An entry U(k, j) of the tail, and the column L(:, k) that it multiplies.
+pub struct Source {
+    row: Index,
+    place: Index,
+    lower: Range<Index>,
+}
+
+pub struct Replay {
+    levels: Vec<Level>,
+    pivots: Vec<Index>,
+    /// An entry of L and its pivot.
+    multipliers: Vec<[Index; 2]>,
+    /// B(i, j), L(i, k) and U(k, j).
+    updates: Vec<[Index; 3]>,
+    tail: Vec<Column>,
+    sources: Vec<Source>,
+}
+
+/// The largest sizes that an elimination met, or NaN.
+pub struct Extremes {
+    pub multiplier: f64,
+    pub reciprocal_pivot: f64,
+}
+
+impl Replay {
+    pub fn new(sequence: &Sequence, layout: &Layout, level_of: &[Index]) -> Result<Self> {
+        let n = level_of.len();
+        let mut row_lengths = filled(0, n)?;
+        sequence.upper.indices.iter().for_each(|&k| row_lengths[k as usize] += 1);
+        let mut listed: Vec<usize> = (0..n).filter(|&k| level_of[k] != TAIL).collect();
+        listed.sort_by_key(|&k| (level_of[k], layout.pivots[k]));
+
+        let mut levels = filled(Level::default(), listed.last().map_or(0, |&k| level_of[k] as usize + 1))?;
+        let mut multipliers = try_with_capacity(listed.iter().map(|&k| sequence.lower(k).len()).sum())?;
+        let (mut next_update, mut total) = (filled(0, n)?, 0);
+        for &k in &listed {
+            let (level, lower) = (&mut levels[level_of[k] as usize], layout.lower(sequence, k));
+            level.pivots += 1;
+            level.multipliers += lower.len();
+            level.updates += lower.len() * row_lengths[k];
+            next_update[k] = total;
+            total += lower.len() * row_lengths[k];
+            multipliers.extend(lower.map(|place| [place, layout.pivots[k]]));
+        }
+
+        let (mut updates, mut place_of_row) = (filled([0; 3], total)?, filled(0, n)?);
+        let in_tail = (0..n).filter(|&k| level_of[k] == TAIL).map(|k| row_lengths[k]).sum();
+        let (mut tail, mut sources) = (try_with_capacity(n - listed.len())?, try_with_capacity(in_tail)?);
+        for j in 0..n {
+            let (lower, upper) = (layout.lower(sequence, j), layout.upper(sequence, j));
+            place_of_row[j] = layout.pivots[j];
+            for place in lower.clone().chain(upper.clone()) {
+                place_of_row[layout.steps[place as usize].target as usize] = place;
+            }
+            let first = sources.len() as Index;
+            for (&row, place) in sequence.upper(j).iter().zip(upper) {
+                let (k, lower) = (row as usize, layout.lower(sequence, row as usize));
+                if level_of[k] == TAIL {
+                    sources.push(Source { row, place, lower });
+                    continue;
+                }
+                for (&i, multiplier) in sequence.lower(k).iter().zip(lower) {
+                    updates[next_update[k]] = [place_of_row[i as usize], multiplier, place];
+                    next_update[k] += 1;
+                }
+            }
+            if level_of[j] == TAIL {
+                let sources = first..sources.len() as Index;
+                tail.push(Column { row: j as Index, pivot: layout.pivots[j], lower, sources });
+            }
+        }
+        let pivots = listed.iter().map(|&k| layout.pivots[k]).collect();
+        Ok(Self { levels, pivots, multipliers, updates, tail, sources })
+    }
+
+    /// Factorizes the matrix in `factors`. `x` is work space for one column. It counts the entries of the tail.
+    pub fn run<T: Element>(&self, layout: &Layout, factors: &mut [T], x: &mut [T], monitor: &Monitor) -> Extremes {
+        // The bits of sizes are ordered as the sizes are, with NaN last.
+        let (mut largest_multiplier, mut largest_reciprocal) = (0, 0);
+        let mut invert = |pivot: T| {
+            let inverse = -reciprocal(pivot);
+            largest_reciprocal = largest_reciprocal.max(size(inverse).to_bits());
+            inverse
+        };
+        let mut divide = |entry: T, inverse: T| {
+            let multiplier = entry * inverse;
+            largest_multiplier = largest_multiplier.max(size(multiplier).to_bits());
+            multiplier
+        };
+
+        let (mut pivots, mut multipliers, mut updates) = (&self.pivots[..], &self.multipliers[..], &self.updates[..]);
+        for level in &self.levels {
+            for &pivot in take(&mut pivots, level.pivots) {
+                factors[pivot as usize] = invert(factors[pivot as usize]);
+            }
+            for &[entry, pivot] in take(&mut multipliers, level.multipliers) {
+                factors[entry as usize] = divide(factors[entry as usize], factors[pivot as usize]);
+            }
+            for &[target, l, u] in take(&mut updates, level.updates) {
+                let term = factors[l as usize] * factors[u as usize];
+                factors[target as usize] += term;
+            }
+        }
+
+        let span = |range: &Range<Index>| range.start as usize..range.end as usize;
+        for column in self.tail.iter().take_while(|own| monitor.advance(own.sources.len() + own.lower.len()).is_ok()) {
+            let (sources, steps) = (&self.sources[span(&column.sources)], &layout.steps[span(&column.lower)]);
+            sources.iter().for_each(|source| x[source.row as usize] = factors[source.place as usize]);
+            x[column.row as usize] = factors[column.pivot as usize];
+            steps.iter().zip(&factors[span(&column.lower)]).for_each(|(step, &entry)| x[step.target as usize] = entry);
+            for source in sources {
+                let u = x[source.row as usize];
+                factors[source.place as usize] = u;
+                for (step, &l) in layout.steps[span(&source.lower)].iter().zip(&factors[span(&source.lower)]) {
+                    x[step.target as usize] += l * u;
+                }
+            }
+            let inverse = invert(x[column.row as usize]);
+            factors[column.pivot as usize] = inverse;
+            for (step, entry) in steps.iter().zip(&mut factors[span(&column.lower)]) {
+                *entry = divide(x[step.target as usize], inverse);
+            }
+        }
+        Extremes {
+            multiplier: f64::from_bits(largest_multiplier),
+            reciprocal_pivot: f64::from_bits(largest_reciprocal),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let listed =
+            size_of_val(&self.pivots[..]) + size_of_val(&self.multipliers[..]) + size_of_val(&self.updates[..]);
+        size_of_val(&self.levels[..]) + listed + size_of_val(&self.tail[..]) + size_of_val(&self.sources[..])
+    }
+}
+
+#[inline]
+fn take<'a, T>(list: &mut &'a [T], len: usize) -> &'a [T] {
+    let (head, rest) = list.split_at(len);
+    *list = rest;
+    head
+}

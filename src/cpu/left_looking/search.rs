@@ -1,0 +1,185 @@
+//! Left-looking LU with threshold partial pivoting, in time proportional to its arithmetic (Gilbert and Peierls, 1988).
+//!
+//! Column j of the factors is x = L \ B(:, j), whose entries are the rows that B(:, j) reaches in the graph of L.
+
+use crate::matrix::{Index, NONE, Pattern, check_size, filled};
+use crate::numeric::{Element, Number, size};
+use crate::order::{Blocks, Scaling, positions};
+use crate::progress::{Monitor, Phase};
+use crate::symbolic::Sequence;
+use crate::{Error, Result};
+
+/// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. The row that
+/// `blocks` expects is kept if it is within `threshold` of the largest.
+pub fn search<T: Element>(
+    pattern: &Pattern,
+    values: &[T],
+    scaling: &Scaling,
+    blocks: &Blocks,
+    threshold: f64,
+    monitor: &Monitor,
+) -> Result<Sequence> {
+    monitor.start(Phase::Factorizing, pattern.rows as f64)?;
+    let (n, columns) = (pattern.rows, pattern.transposed()?);
+    let (mut row_order, mut place) = (blocks.row_order.clone(), positions(&blocks.row_order));
+    let (mut lower, mut reach) = (Lower::<T::Wide>::new(n)?, Reach::new(n)?);
+    let mut upper = Pattern { rows: n, cols: n, offsets: filled(0, n + 1)?, indices: Vec::new() };
+    let mut x = filled(T::Wide::default(), n)?;
+    for (start, j) in blocks.starts.windows(2).flat_map(|block| (block[0]..block[1]).map(|j| (block[0], j))) {
+        monitor.advance(1)?;
+        let unknown = blocks.order[j as usize] as usize;
+        reach.clear();
+        for (&row, &slot) in columns.pattern.row(unknown).iter().zip(&columns.slots[columns.pattern.slots(unknown)]) {
+            if place[row as usize] >= start {
+                let value = values[slot as usize].widen();
+                x[row as usize] = value.scaled(scaling.rows[row as usize]).scaled(scaling.cols[unknown]);
+                reach.extend(row, j, &place, &lower);
+            }
+        }
+        for &k in reach.eliminated.iter().rev() {
+            let u = std::mem::take(&mut x[row_order[k as usize] as usize]);
+            lower.column(k).iter().for_each(|&(row, l)| x[row as usize] -= l * u);
+        }
+
+        let size_of = |row: Index| size(x[row as usize]);
+        let least = threshold * reach.candidates.iter().map(|&row| size_of(row)).fold(0.0, f64::max);
+        let serves = |&row: &Index| size_of(row) >= least && size_of(row) > 0.0;
+        // The pivot's row is added to every other candidate's, so a long one, such as a rail's, is the last resort.
+        let merit = |row: Index| size_of(row) / pattern.row(row as usize).len() as f64;
+        let best = || reach.candidates.iter().copied().filter(serves).max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
+        let expected = row_order[j as usize];
+        let pivot = Some(expected).filter(serves).or_else(best).ok_or(Error::Singular { unknown })?;
+        // The displaced row is now expected where the pivot's was.
+        row_order.swap(j as usize, place[pivot as usize] as usize);
+        place.swap(expected as usize, pivot as usize);
+
+        let inverse = reciprocal(std::mem::take(&mut x[pivot as usize]));
+        reserve(&mut lower.entries, reach.candidates.len())?;
+        let below = reach.candidates.iter().filter(|&&row| row != pivot);
+        lower.push(j, below.map(|&row| (row, std::mem::take(&mut x[row as usize]) * inverse)));
+        reach.eliminated.iter().for_each(|&k| lower.prune(k, j, &place));
+        reach.eliminated.sort_unstable();
+        reserve(&mut upper.indices, reach.eliminated.len())?;
+        upper.indices.extend(&reach.eliminated);
+        upper.offsets[j as usize + 1] = upper.indices.len() as Index;
+    }
+    monitor.finish(Phase::Factorizing)?;
+    upper.indices.shrink_to_fit();
+    let (order, block_starts) = (blocks.order.clone(), blocks.starts.clone());
+    Ok(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper })
+}
+
+/// 1 / z, without overflow in the squares.
+#[inline]
+pub fn reciprocal<T: Element>(z: T) -> T {
+    if !T::IS_COMPLEX {
+        return T::from_complex(z.real_part().recip().into());
+    }
+    let inverse = size(z).recip();
+    let z = z.to_complex() * inverse;
+    T::from_complex(z.conj() * (inverse / z.norm_sqr()))
+}
+
+/// Makes room for more of a factor, or fails where `push` would abort.
+fn reserve<T>(factor: &mut Vec<T>, more: usize) -> Result<()> {
+    check_size("the number of entries in a left-looking factor", factor.len() + more)?;
+    crate::matrix::reserve(factor, more)
+}
+
+/// The columns of L so far, with A's row numbers.
+struct Lower<T> {
+    offsets: Vec<Index>,
+    entries: Vec<(Index, T)>,
+    /// How many of a pruned column's first entries a search has to follow, or `NONE`.
+    followed: Vec<Index>,
+}
+
+impl<T: Copy> Lower<T> {
+    fn new(n: usize) -> Result<Self> {
+        Ok(Self { offsets: filled(0, n + 1)?, entries: Vec::new(), followed: filled(NONE, n)? })
+    }
+
+    fn column(&self, k: Index) -> &[(Index, T)] {
+        &self.entries[self.offsets[k as usize] as usize..self.offsets[k as usize + 1] as usize]
+    }
+
+    fn edges(&self, k: Index) -> &[(Index, T)] {
+        let column = self.column(k);
+        &column[..column.len().min(self.followed[k as usize] as usize)]
+    }
+
+    fn push(&mut self, j: Index, column: impl Iterator<Item = (Index, T)>) {
+        self.entries.extend(column);
+        self.offsets[j as usize + 1] = self.entries.len() as Index;
+    }
+
+    /// If L(j, k) is an entry as U(k, j) is, the later rows of column k are reached through column j (Eisenstat and
+    /// Liu, 1992).
+    fn prune(&mut self, k: Index, j: Index, place: &[Index]) {
+        let column = &mut self.entries[self.offsets[k as usize] as usize..self.offsets[k as usize + 1] as usize];
+        if self.followed[k as usize] == NONE && column.iter().any(|&(row, _)| place[row as usize] == j) {
+            let mut kept = 0;
+            for at in 0..column.len() {
+                if place[column[at].0 as usize] <= j {
+                    column.swap(kept, at);
+                    kept += 1;
+                }
+            }
+            self.followed[k as usize] = kept as Index;
+        }
+    }
+
+    fn into_pattern(self, place: &[Index]) -> Result<Pattern> {
+        let (n, mut indices) = (place.len(), filled(0, self.entries.len())?);
+        indices.iter_mut().zip(&self.entries).for_each(|(index, &(row, _))| *index = place[row as usize]);
+        self.offsets.windows(2).for_each(|ends| indices[ends[0] as usize..ends[1] as usize].sort_unstable());
+        Ok(Pattern { rows: n, cols: n, offsets: self.offsets, indices })
+    }
+}
+
+/// The structure of one column, by depth-first search.
+struct Reach {
+    /// The earlier pivots, each after all that it updates.
+    eliminated: Vec<Index>,
+    /// The rows that are not pivots yet.
+    candidates: Vec<Index>,
+    /// The last column that reached each row.
+    seen: Vec<Index>,
+    /// The pivots being searched, each with the number of edges that it has followed.
+    path: Vec<(Index, usize)>,
+}
+
+impl Reach {
+    fn new(n: usize) -> Result<Self> {
+        Ok(Self { eliminated: Vec::new(), candidates: Vec::new(), seen: filled(NONE, n)?, path: Vec::new() })
+    }
+
+    fn clear(&mut self) {
+        self.eliminated.clear();
+        self.candidates.clear();
+    }
+
+    /// Adds all that a row of column j reaches.
+    fn extend<T: Copy>(&mut self, row: Index, j: Index, place: &[Index], lower: &Lower<T>) {
+        self.visit(row, j, place);
+        while let Some((k, followed)) = self.path.last_mut() {
+            if let Some(&(row, _)) = lower.edges(*k).get(*followed) {
+                *followed += 1;
+                self.visit(row, j, place);
+            } else {
+                self.eliminated.push(*k);
+                self.path.pop();
+            }
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, row: Index, j: Index, place: &[Index]) {
+        if std::mem::replace(&mut self.seen[row as usize], j) != j {
+            match place[row as usize] {
+                k if k < j => self.path.push((k, 0)),
+                _ => self.candidates.push(row),
+            }
+        }
+    }
+}

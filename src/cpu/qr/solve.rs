@@ -1,0 +1,90 @@
+//! Products with Q and solves with R, in place on one vector. They leave garbage if the factors' monitor stops them.
+
+use super::factors::Factors;
+use super::front::{dot, narrow, reflect};
+use crate::numeric::Element;
+use crate::symbolic::qr::QrFront;
+
+/// A sweep over a front of fewer elements takes little longer than a look at the clock.
+const WORTH_POLLING: usize = 4096;
+
+impl<T: Element> Factors<T> {
+    /// The work space that a solve needs.
+    pub fn work_len(&self) -> usize {
+        self.plan.tallest_front()
+    }
+
+    /// Replaces (b, c) by the (r, x) of the augmented system. `parts` says which of b and c may be other than zero.
+    pub fn solve(&self, v: &mut [T], parts: [bool; 2], work: &mut [T]) {
+        let (rows, cols) = v.split_at_mut(self.plan.rows());
+        if parts[0] {
+            self.fronts().for_each(|front| self.reflect(front, 0..front.reflectors(), rows, work));
+        }
+        if parts[1] {
+            self.forward(cols, work);
+        }
+        // With d = Qᴴ b and h = Rᴴ \ c:  x = R \ (d₁ − h)  and  r = Q (h, d₂).
+        for (h, &row) in cols.iter_mut().zip(&self.plan.pivot_rows) {
+            *h = std::mem::replace(&mut rows[row as usize], *h) - *h;
+        }
+        self.backward(cols, work);
+        self.fronts().rev().for_each(|front| self.reflect(front, (0..front.reflectors()).rev(), rows, work));
+    }
+
+    /// The fronts, without the large ones once the work is stopped.
+    fn fronts(&self) -> impl DoubleEndedIterator<Item = &QrFront> {
+        self.plan.fronts.iter().filter(|front| front.elements().len() < WORTH_POLLING || self.monitor.poll().is_ok())
+    }
+
+    fn column(&self, front: &QrFront, j: usize) -> &[T] {
+        &self.arena[front.offset as usize + j * front.rows as usize..][..front.rows as usize]
+    }
+
+    /// Applies a front's reflectors in the order given.
+    fn reflect(&self, front: &QrFront, order: impl Iterator<Item = usize>, v: &mut [T], work: &mut [T]) {
+        let ids = &self.plan.row_ids[front.row_list()];
+        let (stairs, taus) = (&self.plan.stairs[front.col_list()], &self.taus[front.col_list()]);
+        work.iter_mut().zip(ids).for_each(|(work, &id)| *work = v[id as usize]);
+        for j in order.filter(|&j| taus[j] != 0.0) {
+            reflect(&self.column(front, j)[j + 1..stairs[j] as usize], taus[j], &mut work[j..]);
+        }
+        work.iter().zip(ids).for_each(|(&work, &id)| v[id as usize] = work);
+    }
+
+    /// v = Rᴴ \ v.
+    pub fn forward(&self, v: &mut [T], solved: &mut [T]) {
+        for front in self.fronts().filter(|front| front.pivots > 0) {
+            for (j, &col) in self.plan.columns[front.col_list()].iter().enumerate() {
+                let (r, v) = (self.column(front, j), &mut v[col as usize]);
+                *v -= narrow::<T>(dot(&r[..j.min(front.pivots as usize)], solved));
+                if j < front.pivots as usize {
+                    *v = divide(*v, r[j].conjugate());
+                    solved[j] = *v;
+                }
+            }
+        }
+    }
+
+    /// v = R \ v.
+    pub fn backward(&self, v: &mut [T], known: &mut [T]) {
+        for front in self.fronts().rev().filter(|front| front.pivots > 0) {
+            let (pivots, columns) = (front.pivots as usize, &self.plan.columns[front.col_list()]);
+            known[..pivots].fill(T::default());
+            for (j, &col) in columns.iter().enumerate().rev() {
+                let (r, v) = (self.column(front, j), &mut v[col as usize]);
+                if j < pivots {
+                    *v = divide(*v - known[j], r[j]);
+                }
+                known[..j.min(pivots)].iter_mut().zip(r).for_each(|(known, &r)| *known += r * *v);
+            }
+        }
+    }
+}
+
+pub fn divide<T: Element>(a: T, b: T) -> T {
+    T::from_complex(if T::IS_COMPLEX {
+        a.to_complex().fdiv(b.to_complex())
+    } else {
+        (a.real_part() / b.real_part()).into()
+    })
+}

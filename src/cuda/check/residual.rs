@@ -1,0 +1,189 @@
+//! The check of an answer on the device. The `repr(C)` structures mirror `kernels/residual.cuh`.
+
+use std::sync::Arc;
+
+use super::long_rows::RowParts;
+use crate::Result;
+use crate::backend::MOST_COLUMNS;
+use crate::cuda::solve::graph::MappingArgument;
+use crate::cuda::tables::Tables;
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
+use crate::matrix::{Assembled, Index, Pattern, Transposed};
+use crate::numeric::{Element, MEASURES, Maxima, Operation, nearly_empty};
+
+/// A row that would give each of its lanes more entries than this gets whole blocks.
+pub const MOST_PER_LANE: usize = 64;
+
+/// Column-major columns on the device.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ColumnsArgument<T> {
+    data: Pointer<T>,
+    stride: u64,
+}
+
+impl<T: Element> ColumnsArgument<T> {
+    pub fn new(buffer: &DeviceBuffer<T>, shape: Shape) -> Self {
+        Self { data: buffer.pointer().at(shape.start), stride: shape.stride as u64 }
+    }
+}
+
+#[repr(C)]
+struct MatrixArgument<T> {
+    offsets: Pointer<Index>,
+    indices: Pointer<Index>,
+    slots: Pointer<Index>,
+    values: Pointer<T>,
+    row_scale: Pointer<f64>,
+    long_rows: Pointer<[Index; 3]>,
+    partial: Pointer<f64>,
+    arrived: Pointer<Index>,
+    idle: Pointer<Index>,
+    nearly_empty: f64,
+    size: Index,
+    long_count: Index,
+    longest_short: Index,
+    lanes: Index,
+    conjugate: i32,
+    unused: i32,
+}
+
+/// The system that an answer is checked against.
+#[derive(Clone, Copy)]
+pub struct System<T> {
+    /// Slot by slot.
+    pub values: Pointer<T>,
+    /// Null for one over the root of the diagonal.
+    pub row_scale: Pointer<f64>,
+    pub operation: Operation,
+    /// Null, or a flag that cancels the check if it is set by then.
+    pub idle: Pointer<Index>,
+}
+
+impl<T: Element> From<(&Tables<T>, Operation)> for System<T> {
+    fn from((tables, operation): (&Tables<T>, Operation)) -> Self {
+        let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
+        Self { values: tables.values.pointer(), row_scale, operation, idle: Pointer::NULL }
+    }
+}
+
+/// The transpose's offsets, indices and slots, and its long rows.
+struct DeviceTranspose([DeviceBuffer<Index>; 3], RowParts);
+
+/// Measures residuals with the uploaded pattern and a solver's own values.
+pub struct Checker<T> {
+    host: Arc<Assembled<T>>,
+    pub matrix: Arc<DeviceMatrix<T>>,
+    /// The lanes that share a row.
+    lanes: usize,
+    long_rows: RowParts,
+    transpose: Option<DeviceTranspose>,
+    /// The upper halves of the measures' bits, for each column.
+    measures: DeviceBuffer<[u32; MEASURES]>,
+    readback: PinnedBuffer<[u32; MEASURES]>,
+}
+
+/// The lanes that share a row, for about eight entries each.
+pub fn lanes_per_row(pattern: &Pattern) -> usize {
+    (pattern.entries() / pattern.rows.max(1)).div_ceil(8).next_power_of_two().min(32)
+}
+
+/// The rows with more than `longest_short` entries.
+pub fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, longest_short: usize) -> Result<DeviceBuffer<Index>> {
+    let long = (0..pattern.rows as Index).filter(|&row| pattern.row(row as usize).len() > longest_short);
+    DeviceBuffer::from_slice(gpu, &long.collect::<Vec<_>>())
+}
+
+impl<T: Element> Checker<T> {
+    pub fn new(gpu: &Arc<Gpu>, matrix: &SparseMatrix<T>) -> Result<Self> {
+        let lanes = lanes_per_row(&matrix.host().pattern);
+        let mut measures = DeviceBuffer::new(gpu, MOST_COLUMNS)?;
+        measures.fill_bytes(0)?;
+        Ok(Self {
+            host: matrix.host().clone(),
+            matrix: matrix.on_gpu(gpu)?,
+            lanes,
+            long_rows: RowParts::new(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
+            transpose: None,
+            measures,
+            readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
+        })
+    }
+
+    pub fn measures(&self) -> Pointer<u32> {
+        self.measures.pointer().cast()
+    }
+
+    fn argument(&mut self, system: System<T>) -> Result<MatrixArgument<T>> {
+        let System { values, row_scale, operation, idle } = system;
+        let (gpu, size) = (self.measures.gpu(), self.host.pattern.rows);
+        if operation != Operation::Plain && self.transpose.is_none() {
+            let Transposed { pattern, slots } = self.host.transposed()?;
+            let [offsets, indices, slots] =
+                [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
+            let long_rows = RowParts::new(gpu, pattern, self.lanes * MOST_PER_LANE)?;
+            self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?], long_rows));
+        }
+        let (offsets, indices, slots, long_rows) = match &self.transpose {
+            Some(DeviceTranspose([offsets, indices, slots], long)) if operation != Operation::Plain => {
+                (offsets, indices, slots.pointer(), long)
+            }
+            _ => (&self.matrix.offsets, &self.matrix.indices, Pointer::NULL, &self.long_rows),
+        };
+        Ok(MatrixArgument {
+            offsets: offsets.pointer(),
+            indices: indices.pointer(),
+            slots,
+            values,
+            row_scale,
+            idle,
+            long_rows: long_rows.parts.pointer(),
+            partial: long_rows.partial.pointer().cast(),
+            arrived: long_rows.arrived.pointer(),
+            nearly_empty: nearly_empty::<T>(size),
+            size: size as Index,
+            long_count: long_rows.parts.len() as Index,
+            longest_short: (self.lanes * MOST_PER_LANE) as Index,
+            lanes: self.lanes as Index,
+            conjugate: (operation == Operation::Adjoint).into(),
+            unused: 0,
+        })
+    }
+
+    /// Queues residual = b − A x and the measures of `count` columns.
+    ///
+    /// # Safety
+    /// The system and the columns must be valid, and `kernel` must be `measure_residual` of the width that makes
+    /// `groups` of them.
+    pub unsafe fn queue(
+        &mut self,
+        system: System<T>,
+        (kernel, groups): (&Kernel, usize),
+        [b, x, residual]: [ColumnsArgument<T>; 3],
+        count: usize,
+    ) -> Result<()> {
+        let (mut a, gpu) = (self.argument(system)?, self.measures.gpu());
+        // With many columns a row has work enough, and merging its lanes' sums would take longer than finding them.
+        a.lanes = a.lanes.div_ceil(if groups < count { 4 } else { 1 });
+        let short = (a.size as usize * a.lanes as usize).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
+        let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
+        // SAFETY: the caller's promise, and these are the kernel's parameters.
+        unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &(count as Index), &self.measures()]) }
+    }
+
+    /// Waits, and gives the measures of each column.
+    pub fn read(&mut self, measures: &mut [Maxima]) -> Result<()> {
+        for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
+            *measures = Maxima::from_array(bits.map(|upper| f64::from_bits(u64::from(upper) << 32)));
+        }
+        Ok(())
+    }
+
+    /// The memory held, the uploaded matrix included.
+    pub fn bytes(&self) -> u64 {
+        let transpose = self.transpose.iter().flat_map(|DeviceTranspose(lists, long_rows)| {
+            lists.iter().map(DeviceBuffer::bytes).chain([long_rows.bytes()])
+        });
+        self.matrix.bytes() + self.long_rows.bytes() + transpose.sum::<u64>()
+    }
+}

@@ -1,0 +1,171 @@
+//! cuSOLVER's sparse Cholesky in the place of our fronts.
+//!
+//! Around it stand our own factors for the same plan without its fronts. Those inspect the values and the pivots as
+//! usual, and their solve is the identity, which delivers x and readies its check.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::backend::{Border, Setup};
+use crate::cuda::Tuning;
+use crate::cuda::check::residual::{ColumnsArgument, System};
+use crate::cuda::factor::graph::Factors;
+use crate::cuda::factors::{Exact, Request, Triangles};
+use crate::cuda::programs::tools_program;
+use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
+use crate::matrix::{Index, MIRRORED, NONE, Pattern, check_size};
+use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
+use crate::order::positions;
+use crate::symbolic::{Plan, postordered};
+
+/// Fields drop in the order written: cuSOLVER's objects go before the arrays that they refer to.
+pub struct Library<T> {
+    cholesky: SparseCholesky<T>,
+    around: Exact<T>,
+    reorder_values: Kernel,
+    square_diagonal: Kernel,
+    reorder_columns: Kernel,
+    /// The reordered matrix: its offsets, its indices, and the slot that each of its values comes from.
+    lists: [DeviceBuffer<Index>; 3],
+    /// The place of each unknown in it.
+    position: DeviceBuffer<Index>,
+    values: DeviceBuffer<T>,
+    /// Two sets of packed columns. The first also takes L's diagonal.
+    columns: Option<DeviceBuffer<T>>,
+}
+
+/// The lists of the reordered matrix, on the pattern of A + Aᵀ + I and with the values of its lower triangle.
+fn reorder(pattern: &Pattern, position: &[Index]) -> Result<[Vec<Index>; 3]> {
+    let mut entries = Vec::new();
+    for (row, &i) in position.iter().enumerate() {
+        entries.push((i, i, pattern.find(row, row).map_or(NONE, |slot| slot as Index)));
+        for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
+            let (slot, j) = (slot as Index, position[col as usize]);
+            if j < i {
+                entries.extend([(i, j, slot), (j, i, slot | MIRRORED)]);
+            } else if pattern.find(col as usize, row).is_none() {
+                entries.extend([(i, j, NONE), (j, i, NONE)]);
+            }
+        }
+    }
+    check_size("the number of entries in both triangles", entries.len())?;
+    entries.sort_unstable();
+    let offsets =
+        (0..=position.len()).map(|row| entries.partition_point(|entry| (entry.0 as usize) < row) as Index).collect();
+    let (indices, sources) = entries.into_iter().map(|(_, col, source)| (col, source)).unzip();
+    Ok([offsets, indices, sources])
+}
+
+fn matrix<'a, T: Element>(
+    [offsets, indices, _]: &'a [DeviceBuffer<Index>; 3],
+    values: &'a DeviceBuffer<T>,
+) -> DeviceCsr<'a, T> {
+    DeviceCsr { cols: offsets.len() - 1, offsets, indices, values }
+}
+
+impl<T: Element> Library<T> {
+    /// The setup must be for Cholesky, and the pattern must have rows.
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern) -> Result<Self> {
+        let Plan { order, row_order, entry_offsets, entries, .. } = Plan::clone(&setup.plan);
+        let position = positions(&postordered(pattern, &order)?);
+        let [offsets, indices, sources] = reorder(pattern, &position)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
+        let (lists, program) = ([offsets?, indices?, sources?], gpu.program(&tools_program(T::PRECISION))?);
+        let mut values = DeviceBuffer::new(gpu, lists[1].len())?;
+        values.fill_bytes(0)?;
+        let plan = Arc::new(Plan { order, row_order, entry_offsets, entries, ..Plan::default() });
+        Ok(Self {
+            // SAFETY: `reorder` gives such a matrix.
+            cholesky: unsafe { SparseCholesky::new(matrix(&lists, &values)) }?,
+            around: Exact::new(gpu, &Setup { plan, ..setup.clone() }, pattern.entries(), Tuning::default())?,
+            reorder_values: program.kernel(c"reorder_values")?,
+            square_diagonal: program.kernel(c"square_diagonal")?,
+            reorder_columns: program.kernel(c"reorder_columns")?,
+            lists,
+            position: DeviceBuffer::from_slice(gpu, &position)?,
+            values,
+            columns: None,
+        })
+    }
+}
+
+impl<T: Element> Triangles<T> for Library<T> {
+    fn values(&self) -> &DeviceBuffer<T> {
+        self.around.values()
+    }
+
+    fn values_mut(&mut self) -> &mut DeviceBuffer<T> {
+        self.around.values_mut()
+    }
+
+    fn factorize(&mut self, _: &DeviceMatrix<T>, _: Option<&mut Border<T>>) -> Result<()> {
+        let (gpu, tables, count) = (self.values.gpu(), &self.around.tables, self.values.len());
+        let (size, each) = (tables.pivots.len(), |len: usize| Grid::new(len.div_ceil(256), 256));
+        let diagonal = DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size)?.pointer();
+        let (given, sources, values) = (tables.values.pointer(), self.lists[2].pointer(), self.values.pointer());
+        self.around.factors.clear_findings()?;
+        // SAFETY: these are the kernels' parameters, the pattern is the one that was analysed, and the diagonal has room.
+        unsafe {
+            self.reorder_values.launch(&gpu.stream, each(count), &[&given, &sources, &values, &(count as Index)])?;
+            let broken =
+                self.cholesky.factorize(matrix(&self.lists, &self.values), diagonal)?.map_or(NONE, |j| j as Index);
+            self.square_diagonal.launch(
+                &gpu.stream,
+                each(size),
+                &[
+                    &diagonal,
+                    &self.position.pointer(),
+                    &tables.pivots.pointer(),
+                    &tables.positions[0].pointer(),
+                    &(size as Index),
+                    &broken,
+                ],
+            )?;
+        }
+        self.around.factors.inspect(tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
+    }
+
+    fn factors(&mut self) -> &mut Factors {
+        self.around.factors()
+    }
+
+    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+        let (gpu, position, count) = (self.values.gpu(), &self.position, request.count);
+        let (size, conjugate) = (position.len(), i32::from(request.orientation.conjugate));
+        let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
+        let [first, second] = [0, count]
+            .map(|from| ColumnsArgument::new(columns, Shape::packed(size, 2 * count).part(from..from + count)));
+        let (grid, column) =
+            (Grid { groups: count, ..Grid::new(size.div_ceil(256), 256) }, |k| columns.pointer().at(k * size));
+        // SAFETY: the caller's promise, these are the kernel's parameters, and both sets of columns have room.
+        unsafe {
+            let reorder = |from: ColumnsArgument<T>, to: ColumnsArgument<T>, inward: i32| {
+                self.reorder_columns.launch(
+                    &gpu.stream,
+                    grid,
+                    &[&from, &to, &position.pointer(), &(size as Index), &inward, &conjugate],
+                )
+            };
+            reorder(request.b, first, 1)?;
+            (0..count).try_for_each(|k| self.cholesky.solve(column(k), column(count + k)))?;
+            reorder(second, first, 0)?;
+            self.around.solve(Request { b: first, ..request }, operation)
+        }
+    }
+
+    fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {
+        None
+    }
+
+    fn pivots(&self) -> Result<Vec<T>> {
+        self.around.pivots()
+    }
+
+    fn bytes(&self) -> u64 {
+        let arrays = self
+            .lists
+            .iter()
+            .map(DeviceBuffer::bytes)
+            .chain(self.columns.iter().chain([&self.values]).map(DeviceBuffer::bytes));
+        self.cholesky.bytes() + self.around.bytes() + arrays.sum::<u64>()
+    }
+}

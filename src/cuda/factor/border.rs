@@ -1,0 +1,87 @@
+//! A factorization with a border, as [`Border`] describes it for the host.
+
+use crate::Result;
+use crate::backend::{Border, Coupling};
+use crate::cuda::programs::tools_program;
+use crate::cuda::tables::{Mirror, Tables, Tile};
+use crate::device::{DeviceBuffer, Grid, Kernel, Pointer};
+use crate::matrix::Index;
+use crate::numeric::Element;
+use crate::symbolic::{Plan, TILE};
+
+pub struct DeviceBorder<T> {
+    place_couplings: Kernel,
+    take_update: Kernel,
+    clear_border_rows: Kernel,
+    couplings: DeviceBuffer<Coupling>,
+    values: DeviceBuffer<T>,
+    /// The columns of tiles of the panels that have rows in the border.
+    tiles: DeviceBuffer<Tile>,
+    update: DeviceBuffer<T>,
+    /// The border's front, and its unknowns.
+    front: Index,
+    unknowns: std::ops::Range<usize>,
+}
+
+impl<T: Element> DeviceBorder<T> {
+    /// The plan must be that of `tables`, and have this border.
+    pub fn new(plan: &Plan, tables: &Tables<T>, border: &Border<T>) -> Result<Self> {
+        let (gpu, unknowns) = (tables.gpu(), plan.size() - plan.border..plan.size());
+        let mut tiles = Vec::new();
+        for (index, front) in plan.fronts.iter().enumerate() {
+            if plan.rows[front.update_rows()].last().is_some_and(|&row| unknowns.contains(&(row as usize))) {
+                tiles.extend((0..(front.pivots as usize).div_ceil(TILE)).map(|col| Tile::new(index, 0, col)));
+            }
+        }
+        let program = gpu.program(&tools_program(T::PRECISION))?;
+        Ok(Self {
+            place_couplings: program.kernel(c"place_couplings")?,
+            take_update: program.kernel(c"take_update")?,
+            clear_border_rows: program.kernel(c"clear_border_rows")?,
+            couplings: DeviceBuffer::from_slice(gpu, &border.couplings)?,
+            values: DeviceBuffer::new(gpu, border.couplings.len())?,
+            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
+            update: DeviceBuffer::new(gpu, plan.border * plan.border)?,
+            front: plan.fronts.len() as Index - 1,
+            unknowns,
+        })
+    }
+
+    /// Has `run` queue the factorization with the couplings in place, detaches the border, and waits for its update.
+    pub fn factorize(
+        &mut self,
+        tables: &Tables<T>,
+        border: &mut Border<T>,
+        run: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.values.write(&border.values)?;
+        let (stream, plan, count) = (&tables.gpu().stream, tables.argument(), self.couplings.len());
+        let scales = tables.scaled.as_ref().map(|scaled| scaled.scales.each_ref().map(DeviceBuffer::pointer));
+        let ([rows, cols], couplings) = (scales.unwrap_or([Pointer::NULL; 2]), self.couplings.pointer());
+        let (mirror, first) = (Mirror::from(tables.kind), self.unknowns.start as Index);
+        let sides = Grid { groups: tables.kind.sides(), ..Grid::new(self.tiles.len(), 256) };
+        // SAFETY: these are the kernels' parameters, and the couplings and tiles are those of the plan in `tables`.
+        unsafe {
+            let place = |given: Pointer<T>| {
+                let grid = Grid::new(count.div_ceil(256), 256);
+                self.place_couplings.launch(
+                    stream,
+                    grid,
+                    &[&couplings, &given, &rows, &cols, &plan.values, &(count as Index)],
+                )
+            };
+            place(self.values.pointer())?;
+            run().and(place(Pointer::NULL))?;
+            let columns = Grid::new(self.unknowns.len(), 256);
+            self.take_update.launch(stream, columns, &[&plan, &self.front, &mirror, &self.update.pointer()])?;
+            self.clear_border_rows.launch(stream, sides, &[&plan, &self.tiles.pointer(), &first])?;
+        }
+        self.update.read_at(0, &mut border.update)?;
+        border.updated = true;
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.couplings.bytes() + self.values.bytes() + self.tiles.bytes() + self.update.bytes()
+    }
+}

@@ -1,0 +1,7 @@
+//! Multifrontal factorization on a GPU.
+
+pub mod border;
+pub mod graph;
+pub mod parts;
+pub mod scaling;
+pub mod schedule;

@@ -1,0 +1,75 @@
+//! A factorization as one graph or, if a callback watches it, as several with a turn for the callback after each.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::cuda::Tuning;
+use crate::device::{Branch, Gpu, Graph};
+use crate::progress::{Monitor, Phase};
+
+pub struct Parts {
+    /// Each with the share of the work that is done after it.
+    graphs: Vec<(Graph, f64)>,
+    monitor: Monitor,
+    gpu: Arc<Gpu>,
+}
+
+impl Parts {
+    /// As [`Graph::record`], for stages of which `flops` gives the work.
+    pub fn record<Step: Clone>(
+        gpu: &Arc<Gpu>,
+        stages: &[Vec<Vec<Step>>],
+        flops: impl Fn(usize) -> f64,
+        (tuning, monitor): (&Tuning, &Monitor),
+        mut issue: impl FnMut(&Step, usize, &Branch<'_>) -> Result<()>,
+    ) -> Result<Self> {
+        let mut record =
+            |stages: &[_], share| Graph::record(gpu, stages, tuning.overlap, &mut issue).map(|graph| (graph, share));
+        let graphs = match monitor.is_set() {
+            true => cut(stages, flops, tuning.part_flops).iter().map(|(part, share)| record(part, *share)).collect(),
+            false => record(stages, 1.0).map(|graph| vec![graph]),
+        }?;
+        Ok(Self { graphs, monitor: monitor.clone(), gpu: gpu.clone() })
+    }
+
+    /// Queues the factorization. Within a phase of the monitor it waits for each part but the last.
+    ///
+    /// # Safety
+    /// As for [`Graph::launch`].
+    pub unsafe fn launch(&self) -> Result<()> {
+        for (number, (graph, share)) in self.graphs.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { graph.launch() }?;
+            if number + 1 < self.graphs.len() && self.monitor.is_in_phase() {
+                self.gpu.stream.synchronize()?;
+                self.monitor.reach(Phase::Factorizing, *share)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+type Stages<Step> = Vec<Vec<Vec<Step>>>;
+
+/// Consecutive parts of about `most` flops. A heavier stage is sliced across all its branches, which keep their numbers.
+fn cut<Step: Clone>(stages: &[Vec<Vec<Step>>], flops: impl Fn(usize) -> f64, most: f64) -> Vec<(Stages<Step>, f64)> {
+    let (mut parts, mut done, mut full_at) = (Vec::<(Stages<Step>, f64)>::new(), 0.0, 0.0);
+    for (number, stage) in stages.iter().enumerate() {
+        let (work, longest) = (flops(number), stage.iter().map(Vec::len).max().unwrap_or(0));
+        let slices = ((work / most).ceil() as usize).min(longest).max(1);
+        for slice in 0..slices {
+            if parts.is_empty() || done + work / slices as f64 > full_at {
+                full_at = done + most;
+                parts.push((Vec::new(), done));
+            }
+            done += work / slices as f64;
+            let own =
+                |steps: &Vec<Step>| steps[steps.len() * slice / slices..steps.len() * (slice + 1) / slices].to_vec();
+            let (part, end) = parts.last_mut().expect("one was just made");
+            part.push(stage.iter().map(own).collect());
+            *end = done;
+        }
+    }
+    parts.iter_mut().for_each(|(_, end)| *end /= done.max(1.0));
+    parts
+}

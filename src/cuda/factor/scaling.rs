@@ -1,0 +1,74 @@
+//! Scaling the values on the device, as [`crate::cpu`] does on the host.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::cuda::programs::factor_program;
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer};
+use crate::matrix::Index;
+use crate::numeric::{Element, Kind};
+use crate::order::Scaling;
+
+/// Mirrors `Scaling` in `kernels/scale.cuh`.
+#[repr(C)]
+struct ScalingArgument<T> {
+    offsets: Pointer<Index>,
+    indices: Pointer<Index>,
+    values: Pointer<T>,
+    base: [Pointer<f64>; 2],
+    largest: Pointer<u32>,
+    scales: [Pointer<f64>; 2],
+    scaled: Pointer<T>,
+    size: Index,
+    slots: Index,
+}
+
+/// Scaled values. Pairs are of rows and of columns.
+pub struct Scaled<T> {
+    measure_rows: Kernel,
+    scale_values: Kernel,
+    base: [DeviceBuffer<f64>; 2],
+    largest: DeviceBuffer<u32>,
+    pub scales: [DeviceBuffer<f64>; 2],
+    pub values: DeviceBuffer<T>,
+}
+
+impl<T: Element> Scaled<T> {
+    pub fn new(gpu: &Arc<Gpu>, kind: Kind, base: &Scaling, slots: usize) -> Result<Self> {
+        let (program, size) = (gpu.program(&factor_program(T::PRECISION, kind))?, base.rows.len());
+        Ok(Self {
+            measure_rows: program.kernel(c"measure_rows")?,
+            scale_values: program.kernel(c"scale_values")?,
+            base: [DeviceBuffer::from_slice(gpu, &base.rows)?, DeviceBuffer::from_slice(gpu, &base.cols)?],
+            largest: DeviceBuffer::new(gpu, size)?,
+            scales: [DeviceBuffer::new(gpu, size)?, DeviceBuffer::new(gpu, size)?],
+            values: DeviceBuffer::new(gpu, slots)?,
+        })
+    }
+
+    /// Queues scaling `values`, which have the pattern of `matrix`: the one that this was made for.
+    pub fn update<M>(&mut self, matrix: &DeviceMatrix<M>, values: &DeviceBuffer<T>) -> Result<()> {
+        self.largest.fill_bytes(0)?;
+        let (stream, size, slots) = (&values.gpu().stream, self.largest.len(), values.len());
+        let argument = ScalingArgument {
+            offsets: matrix.offsets.pointer(),
+            indices: matrix.indices.pointer(),
+            values: values.pointer(),
+            base: self.base.each_ref().map(DeviceBuffer::pointer),
+            largest: self.largest.pointer(),
+            scales: self.scales.each_ref().map(DeviceBuffer::pointer),
+            scaled: self.values.pointer(),
+            size: size as Index,
+            slots: slots as Index,
+        };
+        // SAFETY: this is the kernels' parameter, and its arrays have the sizes that it states.
+        unsafe {
+            self.measure_rows.launch(stream, Grid::new(slots.div_ceil(256), 256), &[&argument])?;
+            self.scale_values.launch(stream, Grid::new(slots.max(size).div_ceil(256), 256), &[&argument])
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        4 * self.base[0].bytes() + self.largest.bytes() + self.values.bytes()
+    }
+}

@@ -1,0 +1,90 @@
+//! The memory that an engine on a GPU will hold, from a plan alone and without starting CUDA.
+//!
+//! Each sum follows a constructor, on the same schedules. `tests/suite/memory.rs` holds them to the manager's peak.
+
+use super::Tuning;
+use super::factor::graph::WORKSPACE_BYTES;
+use super::factor::schedule::FactorSchedule;
+use super::factors::sweep_for;
+use super::solve::graph::grain;
+use super::solve::narrow_schedule::SolveSchedule;
+use super::solve::wide_schedule::WideSchedule;
+use super::tables::{Front, VectorLayout, sources_len};
+use crate::backend::{MOST_COLUMNS, Setup};
+use crate::matrix::{Assembled, Index, bytes, held};
+use crate::numeric::{Element, Kind};
+use crate::symbolic::Entry;
+
+/// A bound on the buffers whose sizes do not follow the problem's: findings, measures and ledgers.
+pub(super) const SMALL_BUFFERS: u64 = 4096;
+
+/// A factor of more bytes than this fits no GPU, and its schedules might not fit the host.
+pub(super) const WORTH_SCHEDULING: u64 = 1 << 39;
+
+/// Bytes at the peak.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Need {
+    pub device: u64,
+    /// For lists on their way to the device.
+    pub host: u64,
+}
+
+/// For [`Engine`](super::Engine) on our fronts, with values and `columns` right-hand sides that come from the host.
+pub fn fronts<T: Element>(setup: &Setup, a: &Assembled<T>, tuning: &Tuning, mixed: bool, columns: usize) -> Need {
+    let (size, slots) = (setup.plan.size(), a.values.len());
+    let vectors = size * columns.min(MOST_COLUMNS);
+    let (Need { device, host }, rounding) = match mixed {
+        true => {
+            (exact::<T::Single>(setup, slots, tuning, columns), bytes::<T>(slots + size) + bytes::<T::Single>(vectors))
+        }
+        false => (exact::<T>(setup, slots, tuning, columns), 0),
+    };
+    Need { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
+}
+
+/// The uploaded pattern and values, and the longest that a list of long rows can be.
+pub fn matrix<T: Element>(a: &Assembled<T>) -> u64 {
+    let slots = a.values.len();
+    bytes::<Index>(a.pattern.rows + 1 + slots + slots / super::check::residual::MOST_PER_LANE) + bytes::<T>(slots)
+}
+
+/// The map from the caller's entries to slots, and the place where those land.
+pub fn gather<T: Element>(a: &Assembled<T>) -> u64 {
+    a.gather.as_ref().map_or(0, |map| bytes::<Index>(map.offsets.len() + map.sources.len()) + bytes::<T>(a.given))
+}
+
+fn exact<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> Need {
+    let (size, layout) = (plan.size(), VectorLayout::new(plan));
+    let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
+    let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
+    let numbers = kind.sides() as u64 * bytes::<T>(plan.arena + 32) + bytes::<T>(slots + size);
+    let scaled =
+        if *kind == Kind::Cholesky { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(size) + bytes::<T>(slots) };
+    let mut need = Need { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
+    if numbers > WORTH_SCHEDULING {
+        return need;
+    }
+    let mut add =
+        |device: usize, host: u64| (need.device, need.host) = (need.device + device as u64, need.host.max(host));
+    let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
+    add(size_of_val(&schedule.tiles[..]) + schedule.library_branches() * WORKSPACE_BYTES, held(&schedule.tiles));
+
+    // A probe or a trial takes one column, and the last pass what is left over.
+    let mut sweeps = [None; 3];
+    for count in [1, columns % MOST_COLUMNS, columns.min(MOST_COLUMNS)].into_iter().filter(|&count| count > 0) {
+        let (slot, width) = sweep_for(plan, tuning, count);
+        sweeps[slot] = Some((width, count.next_multiple_of(width)));
+    }
+    for (width, count) in sweeps.into_iter().flatten() {
+        let len = layout.rows() * count;
+        let vectors = if plan.panels_end().next_multiple_of(32) + len <= plan.arena { 0 } else { len * size_of::<T>() };
+        if width == 1 {
+            let SolveSchedule { tiles, products, .. } = SolveSchedule::new(plan, layout, tuning, grain(*kind));
+            add(vectors + size_of_val(&tiles[..]) + size_of_val(&products[..]), held(&tiles) + held(&products));
+        } else {
+            let WideSchedule { tiles, .. } = WideSchedule::new(plan, tuning);
+            add(vectors + size_of_val(&tiles[..]), held(&tiles));
+        }
+    }
+    need
+}

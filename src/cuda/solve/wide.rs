@@ -1,0 +1,85 @@
+//! The steps of a solve for many right-hand sides.
+
+use std::sync::Arc;
+
+use super::graph::Arguments;
+use super::wide_schedule::{Job, Step, WideSchedule};
+use crate::Result;
+use crate::cuda::Tuning;
+use crate::cuda::programs::WIDE;
+use crate::cuda::tables::Tile;
+use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Program};
+use crate::numeric::Element;
+use crate::symbolic::Plan;
+
+/// Mirrors `Tasks` in `kernels/solve_wide.cuh`.
+#[repr(C)]
+struct TasksArgument {
+    tiles: Pointer<Tile>,
+    count: i32,
+    sharers: i32,
+    from: i32,
+    inverse: i32,
+}
+
+pub struct Wide {
+    stages: Vec<Vec<Vec<Step>>>,
+    overlap: bool,
+    inverse: usize,
+    tiles: DeviceBuffer<Tile>,
+    forward_update: Kernel,
+    forward_inverse: Kernel,
+    backward_update: Kernel,
+    backward_inverse: Kernel,
+}
+
+impl Wide {
+    pub fn new(program: &Arc<Program>, plan: &Plan, gpu: &Arc<Gpu>, tuning: &Tuning) -> Result<Self> {
+        let WideSchedule { stages, tiles, inverse } = WideSchedule::new(plan, tuning);
+        let kernel = |name| program.kernel(name)?.with_large_shared_memory();
+        Ok(Self {
+            stages,
+            overlap: tuning.overlap,
+            inverse,
+            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
+            forward_update: kernel(c"forward_update")?,
+            forward_inverse: kernel(c"forward_inverse")?,
+            backward_update: kernel(c"backward_update")?,
+            backward_inverse: kernel(c"backward_inverse")?,
+        })
+    }
+
+    /// Records the steps, for the arguments of the plan that this was made for.
+    pub fn record<T: Element>(&self, Arguments { plan, sides, vectors, groups }: &Arguments<T>) -> Result<Graph> {
+        let slab = if size_of::<T>() == 16 { 2 } else { 4 };
+        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, sharers, from }, _, branch| {
+            let shared_bytes = if *sharers == 1 { 0 } else { 256 * WIDE * slab * size_of::<T>() };
+            let grid = Grid {
+                blocks: (tiles.len() * sharers).div_ceil(8),
+                groups: groups.div_ceil(slab),
+                threads: 256,
+                shared_bytes,
+            };
+            let [count, sharers, from, inverse] =
+                [tiles.len(), *sharers, *from, self.inverse].map(|number| number as i32);
+            let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, sharers, from, inverse };
+            let (kernel, flag) = match *job {
+                Job::ForwardUpdate { gather } => (&self.forward_update, Some(gather)),
+                Job::ForwardInverse => (&self.forward_inverse, None),
+                Job::BackwardUpdate { updates } => (&self.backward_update, Some(updates)),
+                Job::BackwardInverse => (&self.backward_inverse, None),
+            };
+            // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
+            unsafe {
+                match flag {
+                    Some(flag) => kernel.launch(branch, grid, &[plan, sides, vectors, tasks, &i32::from(flag)]),
+                    None => kernel.launch(branch, grid, &[plan, sides, vectors, tasks]),
+                }
+            }
+        })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.tiles.bytes()
+    }
+}

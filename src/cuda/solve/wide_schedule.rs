@@ -1,0 +1,100 @@
+//! The launches of the two triangular solves for many right-hand sides.
+//!
+//! Every front goes by its inverted diagonal blocks, as a large one does in [`super::solve_schedule`], and a launch
+//! holds that step of all fronts of one class in the level. `kernels/solve_wide.cuh` has the steps.
+
+use std::ops::Range;
+
+use crate::cuda::Tuning;
+use crate::cuda::tables::{Tile, append};
+use crate::symbolic::{Front, Plan, TILE};
+
+/// The rows of a task.
+const ROWS: usize = 32;
+
+/// Fronts of up to this many rows have launches of their own, in which a task seldom needs more than one warp.
+const SHORT: usize = 192;
+
+/// The warps that fill a large GPU.
+const BUSY_WARPS: usize = 2048;
+
+/// A warp's share of a sum is kept between these numbers of terms, as far as eight warps allow.
+const SHARE: Range<usize> = 16..128;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Job {
+    ForwardUpdate { gather: bool },
+    ForwardInverse,
+    BackwardUpdate { updates: bool },
+    BackwardInverse,
+}
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub job: Job,
+    pub tiles: Range<usize>,
+    /// The warps that share each task.
+    pub sharers: usize,
+    /// The first pivot of the inverted block.
+    pub from: usize,
+}
+
+/// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them.
+pub struct WideSchedule {
+    pub stages: Vec<Vec<Vec<Step>>>,
+    pub tiles: Vec<Tile>,
+    /// The most pivots in an inverted block.
+    pub inverse: usize,
+}
+
+impl WideSchedule {
+    pub fn new(plan: &Plan, tuning: &Tuning) -> Self {
+        let mut schedule = Self { stages: Vec::new(), tiles: Vec::new(), inverse: tuning.inverse_tiles * TILE };
+        let mut backward = Vec::new();
+        for level in &plan.levels {
+            let fronts = level.fronts.clone().zip(&plan.fronts[level.fronts.clone()]);
+            let (long, short): (Vec<_>, Vec<_>) = fronts.partition(|(_, front)| front.size() > SHORT);
+            let (up, down) =
+                [long, short].iter().filter(|class| !class.is_empty()).map(|class| schedule.both_ways(class)).unzip();
+            schedule.stages.push(up);
+            backward.push(down);
+        }
+        schedule.stages.extend(backward.into_iter().rev());
+        schedule
+    }
+
+    fn both_ways(&mut self, fronts: &[(usize, &Front)]) -> (Vec<Step>, Vec<Step>) {
+        let most = fronts.iter().map(|(_, front)| front.pivots as usize).max().unwrap_or(0);
+        let blocks = (0..most.max(1)).step_by(self.inverse);
+        let forward =
+            blocks.clone().flat_map(|from| [(Job::ForwardInverse, from), (Job::ForwardUpdate { gather: false }, from)]);
+        let backward = blocks
+            .rev()
+            .flat_map(|from| [(Job::BackwardInverse, from), (Job::BackwardUpdate { updates: false }, from)]);
+        let mut step = |(job, from)| self.step(fronts, job, from);
+        let up = [(Job::ForwardUpdate { gather: true }, 0)].into_iter().chain(forward).filter_map(&mut step).collect();
+        (up, [(Job::BackwardUpdate { updates: true }, 0)].into_iter().chain(backward).filter_map(step).collect())
+    }
+
+    /// The launch of one job for the inverted blocks that start at `from`, if it has any tasks.
+    fn step(&mut self, fronts: &[(usize, &Front)], job: Job, from: usize) -> Option<Step> {
+        let (inverse, mut longest) = (self.inverse, 0);
+        let tasks =
+            fronts.iter().filter(|(_, front)| from == 0 || from < front.pivots as usize).flat_map(|&(index, front)| {
+                let (pivots, updates) = (front.pivots as usize, front.updates as usize);
+                let block = inverse.min(pivots - from);
+                let (rows, terms) = match job {
+                    Job::ForwardUpdate { gather: true } => (if front.children.is_empty() { 0 } else { block }, 0),
+                    Job::ForwardUpdate { gather: false } => (front.size() - from - block, block),
+                    Job::ForwardInverse | Job::BackwardInverse => (block, block),
+                    Job::BackwardUpdate { updates: true } => (if updates == 0 { 0 } else { pivots }, updates),
+                    Job::BackwardUpdate { updates: false } => (from, block),
+                };
+                longest = terms.max(longest);
+                (0..rows.div_ceil(ROWS)).map(move |task| Tile::new(index, task, 0))
+            });
+        let tiles = append(&mut self.tiles, tasks);
+        let wanted = BUSY_WARPS.checked_div(tiles.len())?.max(longest / SHARE.end);
+        Some(Step { job, tiles, sharers: wanted.min(longest / SHARE.start).next_power_of_two().min(8), from })
+    }
+}

@@ -1,0 +1,74 @@
+//! The kinds of factorization. Each is A = L Rᴴ, for some R.
+
+use super::Element;
+
+/// Which factorization. The numbers are those of `kernels/kind.cuh`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// L Lᴴ.
+    Cholesky = 0,
+    /// L D Lᴴ, which serves real symmetric matrices too.
+    Hermitian = 1,
+    /// L D Lᵀ of a complex symmetric matrix.
+    Symmetric = 2,
+    /// L U.
+    Lu = 3,
+}
+
+/// Which system a solve is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Operation {
+    /// A x = b.
+    #[default]
+    Plain,
+    /// Aᵀ x = b.
+    Transpose,
+    /// Aᴴ x = b, which for real elements is the transpose.
+    Adjoint,
+}
+
+/// How the factors of A solve for an [`Operation`].
+#[derive(Debug, Clone, Copy)]
+pub struct Orientation {
+    /// Solve with Aᴴ = R Lᴴ.
+    pub exchange: bool,
+    /// Conjugate b before and x after.
+    pub conjugate: bool,
+}
+
+impl Kind {
+    /// The entry across the diagonal from one that holds `value`, as the factors store it.
+    #[inline]
+    pub fn mirror<T: Element>(self, value: T) -> T {
+        if self == Self::Symmetric { value } else { value.conjugate() }
+    }
+
+    /// The number of triangles that are assembled and updated.
+    pub fn sides(self) -> usize {
+        if self == Self::Lu { 2 } else { 1 }
+    }
+
+    pub fn orient(self, operation: Operation) -> Orientation {
+        let conjugated = if self == Self::Symmetric { Operation::Adjoint } else { Operation::Transpose };
+        Orientation { exchange: self == Self::Lu && operation != Operation::Plain, conjugate: operation == conjugated }
+    }
+}
+
+/// A pivot of the scaled matrix under this size is rounding noise, and is perturbed. Larger ones are kept, since
+/// perturbing a true pivot would cost every solve of an ill-conditioned matrix its iterations.
+pub fn tiny_pivot<T: Element>() -> f64 {
+    0.5_f64.powi(if T::EPSILON == f64::EPSILON { 43 } else { 19 })
+}
+
+/// The size that it is given: about √ε, which balances the change to the matrix against the growth in its factors.
+pub fn perturbed_pivot<T: Element>() -> f64 {
+    0.5_f64.powi(if T::EPSILON == f64::EPSILON { 26 } else { 12 })
+}
+
+/// |re| + |im|, a cheap stand-in for the modulus.
+#[inline]
+pub fn size<T: Element>(value: T) -> f64 {
+    let value = value.to_complex();
+    if T::IS_COMPLEX { value.re.abs() + value.im.abs() } else { value.re.abs() }
+}
