@@ -1,18 +1,18 @@
 // The program that factorizes, for one element type and one kind of factorization.
-#include "kind.cuh"
+#include "factor/kind.cuh"
 
 #if KIND == CHOLESKY
-#include "cholesky_panel.cuh"
-#include "cholesky_small.cuh"
+#include "factor/cholesky_panel.cuh"
+#include "factor/cholesky_small.cuh"
 #else
-#include "pivoted_panel.cuh"
-#include "pivoted_small.cuh"
-#include "scale.cuh"
+#include "factor/pivoted_panel.cuh"
+#include "factor/pivoted_small.cuh"
+#include "factor/scaling.cuh"
 #endif
 
-#include "assemble.cuh"
-#include "inspect.cuh"
-#include "update.cuh"
+#include "factor/assemble_large.cuh"
+#include "factor/inspect.cuh"
+#include "factor/update.cuh"
 
 KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
 KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }

@@ -1,9 +1,10 @@
 // The program that solves and checks, for right-hand sides one by one or in groups of -DWIDTH.
-#include "residual.cuh"
+#include "check/residual.cuh"
+#include "solve/columns.cuh"
 
 #if WIDTH == 1
-#include "solve_large.cuh"
-#include "solve_small.cuh"
+#include "solve/narrow_large.cuh"
+#include "solve/narrow_small.cuh"
 #else
-#include "solve_wide.cuh"
+#include "solve/wide.cuh"
 #endif

@@ -1,6 +1,6 @@
 // The program around a factorization that does not depend on its kind: mixed precision, borders, enqueued work and
 // cuSOLVER.
-#include "border.cuh"
-#include "ledger.cuh"
-#include "library.cuh"
-#include "mixed.cuh"
+#include "check/call_log.cuh"
+#include "cusolver/cholesky.cuh"
+#include "factor/border.cuh"
+#include "factor/single_precision.cuh"

@@ -1,0 +1,80 @@
+// All inline PTX, each with a plain twin for the architectures that lack the instruction.
+#pragma once
+#include "common/element.cuh"
+
+// 1 / x to the last bit or so, for x in the normal range. Unlike a division it has no branch for the other cases.
+DEVICE float reciprocal(float x) { return 1 / x; }
+DEVICE double reciprocal(double x) {
+#ifdef __CUDA_ARCH__
+    double y;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x, y, 1.0);
+    return fma(y, fma(error, error, error), y);
+#else
+    return 1 / x;
+#endif
+}
+
+// A kernel of a graph may start while those before it still run: see `Graph::record`. Each thread calls this before it
+// reads what any kernel of the graph writes, and before it writes to global memory. Its earlier loads hide in the wait.
+DEVICE void await_earlier_kernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    // Releasing the next kernel only now keeps one launch waiting, not the whole chain, which measures up to 12% faster.
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+template <class R> DEVICE R inverse(R x) { return reciprocal(x); }
+template <class R> DEVICE Complex<R> inverse(Complex<R> z) {
+    const double scale = reciprocal(double(z.re) * z.re + double(z.im) * z.im);
+    return {R(z.re * scale), R(-z.im * scale)};
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+#define HAS_DOUBLE_MMA 1
+
+DEVICE unsigned warp_maximum(unsigned x) { return __reduce_max_sync(ALL_LANES, x); }
+
+// Starts copying *from, or zero if not `valid`, into shared memory.
+DEVICE void copy_async(T* to, const T* from, bool valid) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+                 "l"(from), "n"(sizeof(T)), "r"(valid ? int(sizeof(T)) : 0)
+                 : "memory");
+}
+DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+// Waits until at most PENDING of this thread's committed groups are unfinished.
+template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
+
+// C += A B on the tensor cores, for A of 16 × 8 and B of 8 × 8. Lane 4g + t holds A(g + 8i, t + 4k) as a[i + 2k],
+// B(t + 4k, g) as b[k], and C(g + 8i, 2t + j) as cij.
+DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double (&a)[4], const double (&b)[2]) {
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+d"(c00), "+d"(c01), "+d"(c10), "+d"(c11)
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+#pragma unroll
+    for (int k = 0; k < 2; k++) {
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(c00), "+d"(c01)
+            : "d"(a[2 * k]), "d"(b[k]));
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+            : "+d"(c10), "+d"(c11)
+            : "d"(a[2 * k + 1]), "d"(b[k]));
+    }
+#endif
+}
+
+#else
+#define HAS_DOUBLE_MMA 0
+
+DEVICE unsigned warp_maximum(unsigned x) {
+    for (int mask = 16; mask > 0; mask /= 2) x = max(x, from_lane_xor(x, mask));
+    return x;
+}
+
+DEVICE void copy_async(T* to, const T* from, bool valid) { *to = valid ? *from : T{}; }
+DEVICE void commit_copies() {}
+template <int PENDING> DEVICE void await_copies() {}
+
+#endif

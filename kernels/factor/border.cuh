@@ -1,0 +1,51 @@
+// A factorization with a border, as src/cpu/border.rs describes it. Launch: 256 threads.
+#pragma once
+#include "common/findings.cuh"
+
+struct Coupling {
+    Index slot, row, col;
+};
+
+// Puts the couplings into the values, scaled if there are scales, or zeros if none are given. A thread owns one.
+KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const double* rows, const double* cols, T* values,
+                            Index count) {
+    const Index e = blockIdx.x * 256 + threadIdx.x;
+    if (e >= count) return;
+    const Coupling at = couplings[e];
+    const T value = given ? given[e] : T{};
+    values[at.slot] = rows ? narrow(widen(value) * rows[at.row] * cols[at.col]) : value;
+}
+
+// Sums what the children pass up to the border's front into the square `update`, and makes that front the identity's.
+// A block owns a column.
+KERNEL(256) take_update(Plan plan, Index border, Mirror mirror, T* update) {
+    const Front front = plan.fronts[border];
+    const int size = front.pivots, col[1] = {int(blockIdx.x)};
+    Plan other = plan;
+    other.arena += plan.right;
+    for (int i = threadIdx.x; i < size; i += 256) {
+        const Offset at = front.panel + i + Offset(col[0]) * front.panel_stride;
+        plan.arena[at] = other.arena[at] = from_real(i == col[0]);
+        if (i < col[0]) continue;
+        const int row[1] = {i};
+        T lower[1][1] = {}, upper[1][1] = {};
+        add_children(plan, front, row, col, lower);
+        add_children(other, front, row, col, upper);
+        update[col[0] + Offset(i) * size] = mirror.conjugate ? conj(upper[0][0]) : upper[0][0];
+        update[i + Offset(col[0]) * size] = lower[0][0];
+    }
+    if (threadIdx.x == 0) plan.pivots[front.first + col[0]] = from_real(1);
+}
+
+// Zeroes the rows of the unknowns from `first` on in one column of tiles of a panel. A row of the grid owns a side.
+KERNEL(256) clear_border_rows(Plan both, const Tile* tiles, Index first) {
+    const Plan plan = own_side(both);
+    const Tile tile = tiles[blockIdx.x];
+    const Front front = plan.fronts[tile.front];
+    const Index left = tile.col * TILE, right = min(left + TILE, front.pivots);
+    for (Index i = threadIdx.x; i < front.updates; i += 256) {
+        if (plan.rows[front.rows_at + i] < first) continue;
+        T* row = plan.arena + front.panel + front.pivots + i;
+        for (Index j = left; j < right; j++) row[Offset(j) * front.panel_stride] = T{};
+    }
+}

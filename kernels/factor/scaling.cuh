@@ -1,0 +1,48 @@
+// Scales the values for a pivoted factorization, by the rule of src/cpu/scale.rs. A thread owns a slot.
+#pragma once
+#include "factor/kind.cuh"
+
+// It mirrors src/cuda/scaling.rs.
+struct Scaling {
+    const Index *offsets, *indices;
+    const T* values;
+    const double *base_rows, *base_cols;
+    unsigned* largest;  // of each row under the base scaling, as magnitude_bits
+    double *rows, *cols;
+    T* scaled;
+    Index size, slots;
+};
+
+DEVICE Index row_of(const Scaling& s, Index slot) {
+    Index low = 0, high = s.size;
+    while (high - low > 1) {
+        const Index middle = low + (high - low) / 2;
+        if (s.offsets[middle] <= slot) low = middle;
+        else high = middle;
+    }
+    return low;
+}
+
+KERNEL(256) measure_rows(Scaling s) {
+    const Index slot = blockIdx.x * 256 + threadIdx.x;
+    if (slot >= s.slots) return;
+    const Index row = row_of(s, slot);
+    const double size = size_of(widen(s.values[slot])) * s.base_rows[row] * s.base_cols[s.indices[slot]];
+    const unsigned bits = magnitude_bits(size);
+    // A stale read costs only a needless atomic.
+    if (bits < INFINITE_BITS && bits > s.largest[row]) atomicMax(s.largest + row, bits);
+}
+
+DEVICE double row_scale(const Scaling& s, Index row) {
+    const int biased = s.largest[row] >> 20, exponent = biased == 0 ? 0 : min(biased - 1023, 1022);
+    return s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
+}
+
+DEVICE double col_scale(const Scaling& s, Index col) { return KIND == LU ? s.base_cols[col] : row_scale(s, col); }
+
+// Launch: a thread for each slot and each row.
+KERNEL(256) scale_values(Scaling s) {
+    const Index e = blockIdx.x * 256 + threadIdx.x;
+    if (e < s.size) s.rows[e] = row_scale(s, e), s.cols[e] = col_scale(s, e);
+    if (e < s.slots) s.scaled[e] = narrow(widen(s.values[e]) * row_scale(s, row_of(s, e)) * col_scale(s, s.indices[e]));
+}

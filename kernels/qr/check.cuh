@@ -1,0 +1,143 @@
+// Vectors on their way into and out of a solve, and its check, by the rules of src/cpu/qr/check.rs. Each row of the
+// grid has its own right-hand side. Launch: 256 threads; grids may be of any length, since blocks stride.
+#pragma once
+#include "check/measures.cuh"
+#include "qr/lines.cuh"
+
+// It mirrors src/cuda/qr/vectors.rs.
+struct Fit {
+    unsigned right_side, solution, r, x, componentwise, f, terms, g, relative_misfit, misfit;  // as magnitude_bits
+    double norm;
+};
+
+// The scaled vectors of the augmented system, with M's rows before its columns.
+struct System {
+    Vectors given, solution;
+    Vectors step;  // the right-hand side of a pass, then its solution, then the residual
+    double* terms;
+    double* norm_parts;
+    Fit* fits;
+    const Index* order;
+    int least_norm, conjugate;
+};
+
+DEVICE Index first_place() { return blockIdx.x * 256 + threadIdx.x; }
+
+DEVICE T* callers(const Matrix& m, const System& system, Vectors columns, Index at) {
+    return own(columns) + (at < m.rows.count ? at : system.order[at - m.rows.count]);
+}
+
+// Clears the solution and scales b into place. When refining, it only measures b.
+KERNEL(256) load_system(Matrix m, System system, Vectors b, int refine) {
+    Maximum right_side;
+    for (Index at = first_place(); at < m.rows.count + m.cols.count; at += gridDim.x * 256) {
+        const T value = (at >= m.rows.count) == bool(system.least_norm) ? *callers(m, system, b, at) : T{};
+        right_side.raise(modulus(widen(value)));
+        if (refine) continue;
+        own(system.given)[at] = own(system.step)[at] = narrow(widen(system.conjugate ? conj(value) : value) * m.scales[at]);
+        own(system.solution)[at] = T{};
+    }
+    right_side.publish(&system.fits[blockIdx.y].right_side);
+}
+
+// Adds the step to the solution, and gives the caller that part of it which is x.
+KERNEL(256) store_system(Matrix m, System system, Vectors x) {
+    Maximum delivered, of_rows, of_cols;
+    for (Index at = first_place(); at < m.rows.count + m.cols.count; at += gridDim.x * 256) {
+        const bool row = at < m.rows.count;
+        T sum = own(system.solution)[at] + own(system.step)[at];
+        double size = modulus(widen(sum));
+        if (row == bool(system.least_norm)) {
+            const T value = narrow(widen(sum) * m.scales[at]);
+            sum = narrow(widen(value) * (1 / m.scales[at]));
+            *callers(m, system, x, at) = system.conjugate ? conj(value) : value;
+            delivered.raise(modulus(widen(value)));
+            if (!row) size = modulus(widen(value));
+        }
+        own(system.solution)[at] = sum;
+        of_rows.raise(row ? size : 0);
+        of_cols.raise(row ? 0 : size);
+    }
+    Fit& fit = system.fits[blockIdx.y];
+    delivered.publish(&fit.solution);
+    of_rows.publish(&fit.r);
+    of_cols.publish(&fit.x);
+}
+
+// f = b − r − M x.
+KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
+    Fit& fit = system.fits[blockIdx.y];
+    const T *r = own(system.solution), *x = r + m.rows.count;
+    const double most_r = magnitude_of(fit.r), most_x = magnitude_of(fit.x);
+    Maximum componentwise, most_f, most_terms, relative_misfit, most_misfit;
+    double norm = 0;
+    const auto add = [&](Sums<false>& sums, Index entry, Index j) {
+        const Wide value = widen(m.values[entry]), known = widen(x[j]);
+        sums.add(value * known, modulus(value) * modulus(known));
+    };
+    sum_lines<false>(m.rows, add, [&](Index i, const Sums<false>& sums) {
+        const Wide given = widen(own(system.given)[i]), misfit = given - sums.product, f = misfit - widen(r[i]);
+        const double b = modulus(given), bound = sums.size + modulus(widen(r[i]));
+        const double of_x = most_x * (system.least_norm ? 1 : m.norms[i]), reach = most_r + of_x;
+        const double least = last ? nearly_empty * (system.least_norm ? reach : of_x) : 0;
+        const double rounding = 64 * (sizeof(Real) == 8 ? 0x1p-52 : 0x1p-23) * bound;
+        const bool empty = b <= rounding + underflow(1) && bound + b <= nearly_empty * (reach + b);
+        const double terms = bound + fmax(empty ? reach : least, b);
+        own(system.step)[i] = narrow(f);
+        system.terms[Offset(blockIdx.y) * m.rows.count + i] = terms;
+        if (system.least_norm || m.norms[i] > 0) componentwise.raise(ratio(modulus(f), terms));
+        most_f.raise(modulus(f));
+        most_terms.raise(bound + b);
+        relative_misfit.raise(ratio(modulus(misfit), terms));
+        most_misfit.raise(modulus(misfit));
+        norm = length_of(norm, modulus(misfit) / m.scales[i]);
+    });
+    componentwise.publish(&fit.componentwise);
+    most_f.publish(&fit.f);
+    most_terms.publish(&fit.terms);
+    relative_misfit.publish(&fit.relative_misfit);
+    most_misfit.publish(&fit.misfit);
+    if (!system.least_norm) publish_norm(norm, system.norm_parts);
+}
+
+// g = c − Mᴴ r.
+KERNEL(256) check_columns(Matrix m, System system) {
+    const T* r = own(system.solution);
+    const double* terms = system.terms + Offset(blockIdx.y) * m.rows.count;
+    Maximum componentwise, most_g;
+    double norm = 0;
+    const auto add = [&](Sums<false>& sums, Index entry, Index i) {
+        const Wide value = widen(m.values[entry]);
+        sums.add(conj(value) * widen(r[i]), modulus(value) * terms[i]);
+    };
+    sum_lines<false>(m.cols, add, [&](Index j, const Sums<false>& sums) {
+        const Index at = m.rows.count + j;
+        const Wide given = widen(own(system.given)[at]), g = given - sums.product;
+        own(system.step)[at] = narrow(g);
+        componentwise.raise(ratio(modulus(g), sums.size + modulus(given)));
+        most_g.raise(ratio(modulus(g), m.norms[at]));
+        norm = length_of(norm, modulus(g) / m.scales[at]);
+    });
+    componentwise.publish(&system.fits[blockIdx.y].componentwise);
+    most_g.publish(&system.fits[blockIdx.y].g);
+    if (system.least_norm) publish_norm(norm, system.norm_parts);
+}
+
+// v = factor × from.
+KERNEL(256) scale_vector(T* v, const T* from, Index count, double factor) {
+    for (Index at = first_place(); at < count; at += gridDim.x * 256) v[at] = narrow(widen(from[at]) * factor);
+}
+
+KERNEL(256) start_norm(const T* v, Index count, double* parts) {
+    double norm = 0;
+    for (Index at = first_place(); at < count; at += gridDim.x * 256) norm = length_of(norm, modulus(widen(v[at])));
+    publish_norm(norm, parts);
+}
+
+// Merges the parts that `count` blocks left. Launch: one block in each row of the grid.
+KERNEL(256) finish_norm(const double* parts, Index count, Fit* fits) {
+    Sums<true> sums{};
+    for (Index at = threadIdx.x; at < count; at += 256) sums.add(Wide{}, parts[blockIdx.y * count + at]);
+    sums.merge_block();
+    if (threadIdx.x == 0) fits[blockIdx.y].norm = sums.size;
+}

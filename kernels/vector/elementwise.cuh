@@ -1,0 +1,87 @@
+// Operations on vectors, element by element, and on scalars.
+#pragma once
+#include "common/gather.cuh"
+
+#define EACH(k, count) for (Offset k = blockIdx.x * 256 + threadIdx.x; k < count; k += gridDim.x * 256)
+
+// The factor re + i im, times what is at the address if there is one.
+struct Term {
+    const T* address;
+    double re, im;
+};
+
+#if COMPLEX
+DEVICE Wide from_parts(double re, double im) { return {re, im}; }
+DEVICE double imaginary(Wide z) { return z.im; }
+// Smith (1962).
+DEVICE Wide quotient(Wide a, Wide b) {
+    if (fabs(b.re) < fabs(b.im)) a = {a.im, -a.re}, b = {b.im, -b.re};
+    const double ratio = b.im / b.re, size = b.re + b.im * ratio;
+    return {(a.re + a.im * ratio) / size, (a.im - a.re * ratio) / size};
+}
+#else
+DEVICE Wide from_parts(double re, double) { return re; }
+DEVICE double imaginary(Wide) { return 0; }
+DEVICE Wide quotient(Wide a, Wide b) { return a / b; }
+#endif
+
+// The factor of an address is real.
+DEVICE T value_of(Term term) {
+    if (term.address) return *term.address * Real(term.re);
+    return narrow(from_parts(term.re, term.im));
+}
+
+// y = alpha x + beta y. A null x is zero, and y is not read if beta is.
+KERNEL(256) combine(Term alpha, const T* x, Term beta, T* y, Offset count) {
+    const T a = value_of(alpha), b = value_of(beta);
+    EACH(k, count) {
+        T sum = from_real(0);
+        if (size_of(b) != 0) sum = b * y[k];
+        if (x) add_product(sum, a, x[k]);
+        y[k] = sum;
+    }
+}
+
+// Multiplies x by the weights, or divides it.
+KERNEL(256) weigh(T* x, const double* weights, int inverse, Offset count) {
+    EACH(k, count) x[k] = narrow(widen(x[k]) * (inverse ? 1 / weights[k] : weights[k]));
+}
+
+// One thread divides. If `guarded`, a result that is not finite becomes zero.
+KERNEL(256) divide(Term top, Term bottom, int guarded, T* result) {
+    const T value = narrow(quotient(widen(value_of(top)), widen(value_of(bottom))));
+    *result = guarded && !isfinite(size_of(value)) ? from_real(0) : value;
+}
+
+// One thread puts two scalars side by side, where cuSPARSE reads them.
+KERNEL(256) place_scalars(Term alpha, Term beta, T* pair) {
+    pair[0] = value_of(alpha);
+    pair[1] = value_of(beta);
+}
+
+// The reciprocal of each row's largest entry, or 1 if that has none. Eight lanes share a row.
+KERNEL(256) row_weights(const Index* offsets, const T* values, double* weights, Offset rows) {
+    // Whole warps take part in each shuffle.
+    EACH(k, (rows + 3) / 4 * 32) {
+        const Offset row = k / 8;
+        double largest = 0;
+        for (Offset slot = row < rows ? offsets[row] + k % 8 : 0; row < rows && slot < offsets[row + 1]; slot += 8) {
+            largest = fmax(largest, modulus(widen(values[slot])));
+        }
+        for (int mask = 4; mask > 0; mask /= 2) largest = fmax(largest, from_lane_xor(largest, mask));
+        if (row < rows && k % 8 == 0) weights[row] = isfinite(largest) && isfinite(1 / largest) ? 1 / largest : 1;
+    }
+}
+
+// Values go to their slots. With no offsets each slot has one source, which is conjugated if the signs differ.
+KERNEL(256) gather(
+    const Index* offsets, const Index* sources, int real_sign, int imaginary_sign, const T* given, T* slots, Offset count
+) {
+    EACH(slot, count) {
+        if (offsets) {
+            slots[slot] = gather_slot({offsets, sources, real_sign, imaginary_sign}, given, 1, Index(slot));
+        } else {
+            slots[slot] = real_sign == imaginary_sign ? given[sources[slot]] : conj(given[sources[slot]]);
+        }
+    }
+}
