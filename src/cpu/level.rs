@@ -1,6 +1,8 @@
 //! Running the fronts of a level in parallel, each with its own part of some arrays.
 
-use crate::symbolic::Front;
+use std::ops::Range;
+
+use crate::symbolic::{PlacedFront, Plan};
 
 /// Fronts are split between threads while they have more rows than this in all: a few microseconds of work.
 const GRAIN_ROWS: usize = 256;
@@ -11,27 +13,31 @@ const PARALLEL_PANELS: usize = 1 << 15;
 /// Calls `work` on every front. `parts` start where the first front's do, at the offsets that `starts` gives, and
 /// each front gets them from its own start up to the next front's.
 pub fn for_each_front<T: Send, const N: usize>(
-    fronts: &[Front],
+    plan: &Plan,
+    fronts: Range<usize>,
     parts: [&mut [T]; N],
-    starts: &(impl Fn(&Front) -> [usize; N] + Sync),
-    work: &(impl Fn(&Front, [&mut [T]; N]) + Sync),
+    starts: &(impl Fn(PlacedFront<'_>) -> [usize; N] + Sync),
+    work: &(impl Fn(PlacedFront<'_>, [&mut [T]; N]) + Sync),
 ) {
-    let (first, last) = (&fronts[0], &fronts[fronts.len() - 1]);
-    split(fronts, parts, last.panel + last.size() * last.pivots as usize - first.panel > PARALLEL_PANELS, starts, work);
+    let (first, last) = (plan.front(fronts.start), plan.front(fronts.end - 1));
+    let panels = last.place.panel + last.size() * last.pivots as usize - first.place.panel;
+    split(plan, fronts, parts, panels > PARALLEL_PANELS, starts, work);
 }
 
 fn split<T: Send, const N: usize>(
-    fronts: &[Front],
+    plan: &Plan,
+    fronts: Range<usize>,
     parts: [&mut [T]; N],
     parallel: bool,
-    starts: &(impl Fn(&Front) -> [usize; N] + Sync),
-    work: &(impl Fn(&Front, [&mut [T]; N]) + Sync),
+    starts: &(impl Fn(PlacedFront<'_>) -> [usize; N] + Sync),
+    work: &(impl Fn(PlacedFront<'_>, [&mut [T]; N]) + Sync),
 ) {
-    if let [front] = fronts {
-        return work(front, parts);
+    let first = plan.front(fronts.start);
+    if fronts.len() == 1 {
+        return work(first, parts);
     }
-    let (left, right) = fronts.split_at(fronts.len() / 2);
-    let (from, to, last) = (starts(&left[0]), starts(&right[0]), &right[right.len() - 1]);
+    let middle = fronts.start + fronts.len() / 2;
+    let (from, to, last) = (starts(first), starts(plan.front(middle)), &plan.fronts[fronts.end - 1]);
     let mut halves = parts.into_iter().enumerate().map(|(k, part)| part.split_at_mut(to[k] - from[k]));
     let mut right_parts: [&mut [T]; N] = std::array::from_fn(|_| Default::default());
     let left_parts = std::array::from_fn(|k| {
@@ -39,12 +45,12 @@ fn split<T: Send, const N: usize>(
         (left, right_parts[k]) = halves.next().unwrap_or_default();
         left
     });
-    let rows = last.update_rows().end - left[0].rows_at + last.columns().end - left[0].first as usize;
+    let rows = last.update_rows().end - first.rows_at + last.columns().end - first.first as usize;
     let parallel = parallel && rows > GRAIN_ROWS;
     join_if(
         parallel,
-        || split(left, left_parts, parallel, starts, work),
-        || split(right, right_parts, parallel, starts, work),
+        || split(plan, fronts.start..middle, left_parts, parallel, starts, work),
+        || split(plan, middle..fronts.end, right_parts, parallel, starts, work),
     );
 }
 

@@ -20,7 +20,7 @@ pub fn fronts<T: Element>(setup: &Setup, slots: usize, mixed: bool, columns: usi
 }
 
 fn triangles<T>(Setup { plan, kind, .. }: &Setup, slots: usize, columns: usize) -> u64 {
-    let common = bytes::<T>(plan.arena) + bytes::<T>((plan.size() + 2 * plan.widest_level()) * columns);
+    let common = bytes::<T>(plan.layout.arena) + bytes::<T>((plan.size() + 2 * plan.widest_level()) * columns);
     let scaled = bytes::<T>(slots) + bytes::<f64>(2 * plan.size());
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }
 }

@@ -57,7 +57,7 @@ fn exact<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tu
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
     let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
-    let numbers = kind.sides() as u64 * bytes::<T>(plan.arena + 32) + bytes::<T>(slots + size);
+    let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots + size);
     let scaled =
         if *kind == Kind::Cholesky { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(size) + bytes::<T>(slots) };
     let mut need = Need { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
@@ -77,7 +77,11 @@ fn exact<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tu
     }
     for (width, count) in sweeps.into_iter().flatten() {
         let len = layout.rows() * count;
-        let vectors = if plan.panels_end().next_multiple_of(32) + len <= plan.arena { 0 } else { len * size_of::<T>() };
+        let vectors = if plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena {
+            0
+        } else {
+            len * size_of::<T>()
+        };
         if width == 1 {
             let SolveSchedule { tiles, products, .. } = SolveSchedule::new(plan, layout, tuning, grain(*kind));
             add(vectors + size_of_val(&tiles[..]) + size_of_val(&products[..]), held(&tiles) + held(&products));

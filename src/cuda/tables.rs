@@ -131,8 +131,8 @@ impl<T: Element> Tables<T> {
     /// `values` is where each factorization finds the matrix's values, slot by slot.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>) -> Result<Self> {
         let (plan, kind) = (&*setup.plan, setup.kind);
-        let right = (kind.sides() - 1) * plan.arena.next_multiple_of(32);
-        let arena = DeviceBuffer::new(gpu, right + plan.arena)?;
+        let right = (kind.sides() - 1) * plan.layout.arena.next_multiple_of(32);
+        let arena = DeviceBuffer::new(gpu, right + plan.layout.arena)?;
         let vectors = VectorLayout::new(plan);
         check_size("the number of rows in a solve's work space", vectors.rows())?;
         let (fronts, sources) = fronts_and_sources(plan, vectors)?;
@@ -196,23 +196,23 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
     let mut next = 0;
     for (number, level) in plan.levels.iter().enumerate() {
         for index in level.fronts.clone() {
-            let front = &plan.fronts[index];
+            let front = plan.front(index);
             fronts[index] = Front {
-                panel: front.panel as u64,
-                block: front.block as u64,
+                panel: front.place.panel as u64,
+                block: front.place.block as u64,
                 rows_at: front.rows_at as u64,
                 first: front.first,
                 pivots: front.pivots,
                 updates: front.updates,
-                panel_stride: front.panel_stride,
-                block_stride: front.block_stride,
-                strip_width: front.strip_width,
+                panel_stride: front.place.panel_stride,
+                block_stride: front.place.block_stride,
+                strip_width: front.place.strip_width,
                 first_child: front.children.start,
                 children: front.children.len() as Index,
                 work: vectors.work(plan, number, index) as Index,
                 ..Front::zeroed()
             };
-            for child in front.children.clone().map(|child| child as usize) {
+            for child in front.child_indices() {
                 fronts[child].sources_at = next as u64;
                 let parent_rows = &plan.parent_rows[plan.fronts[child].update_rows()];
                 (0..).zip(parent_rows).for_each(|(own, &row)| sources[next + row as usize] = own);

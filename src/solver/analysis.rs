@@ -11,7 +11,7 @@ use crate::numeric::Element;
 use crate::order::{Blocks, Ordering, Pivots};
 use crate::progress::Monitor;
 use crate::symbolic::qr::{self, Form, QrPlan};
-use crate::symbolic::{self, Plan};
+use crate::symbolic::{self, Plan, Tree};
 use crate::{Error, Result, SparseContext};
 
 /// The ordering and the plan for one pattern.
@@ -97,12 +97,12 @@ impl Analysis {
     ) -> Result<Self> {
         let pattern = a.host().pattern.clone();
         let (qr, ordering) = context.on_threads(|| qr::analyse(&pattern, form, ordering, monitor))?;
-        let plan = Arc::new(Plan {
+        let plan = Arc::new(Plan::without_fronts(Tree {
             order: qr.order.clone(),
             factor_entries: qr.factor_entries,
             flops: qr.flops,
-            ..Plan::default()
-        });
+            ..Tree::default()
+        }));
         let (pivots, ordering) = (Arc::new(Pivots::Diagonal), Arc::new(ordering));
         Ok(Self { plan, outline: None, qr: Some(Arc::new(qr)), pivots, pattern, ordering })
     }

@@ -46,9 +46,9 @@ pub fn analyse_bordered(
 
     let mut tree = FrontTree::new(&graph, &elimination, &fronts)?;
     families::split_wide_families(&mut tree)?;
-    let plan = super::plan(pattern, pivots, &graph, &Candidate { elimination, fronts }, tree, monitor)?;
+    let plan = super::plan(pattern, pivots, &graph, &Candidate { elimination, fronts }, tree, border.len(), monitor)?;
     debug_assert_eq!(&plan.order[first..], border);
-    Ok((Plan { border: border.len(), ..plan }, used))
+    Ok((plan, used))
 }
 
 /// The entries whose row and column are both kept.

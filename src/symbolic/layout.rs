@@ -1,4 +1,5 @@
-//! The place of every panel and contribution block in the arena.
+//! The place of every panel and contribution block in the *arena*, the one array that holds the numbers of a
+//! factorization. Offsets and sizes count elements, of whatever type.
 //!
 //! Panels grow from offset 0, level after level. A level's blocks live until the next level has summed them, and borrow
 //! the space of panels that are not yet written. Levels take turns at two places, so that neighbours never meet:
@@ -7,8 +8,10 @@
 //!   | panels up to level k + 1 | blocks of level k |   ...   | blocks of level k − 1, later of k + 1 |
 //! ```
 
-use super::{Front, Level};
-use crate::matrix::Index;
+use std::ops::{Deref, Range};
+
+use super::{Front, Tree};
+use crate::matrix::{Index, held};
 use crate::{Error, Result};
 
 /// Fronts with more rows than this go to tiled kernels and library calls, which load aligned columns in wide words.
@@ -30,36 +33,136 @@ const ONE_STRIP_UP_TO: usize = 512;
 /// The most elements in an arena, such that its bytes fit an `isize` for elements of 16 bytes.
 pub const MAX_ARENA: usize = isize::MAX as usize / 16;
 
-/// Sets the offsets and strides of the fronts and the ranges of the levels, and returns the size of the arena.
-pub fn lay_out(fronts: &mut [Front], levels: &mut [Level]) -> Result<usize> {
-    // Each level's blocks are laid from 0 at first, and moved once their place is known.
-    let mut panels_end = 0;
-    for level in levels.iter_mut() {
-        let (panels_start, mut blocks_end) = (panels_end, 0);
-        for front in &mut fronts[level.fronts.clone()] {
-            let (size, pivots, updates) = (front.size(), front.pivots as usize, front.updates as usize);
-            let alignment = if size > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
-            front.panel_stride = size.next_multiple_of(alignment) as Index;
-            front.block_stride = updates.next_multiple_of(alignment) as Index;
-            front.strip_width = strip_width(updates) as Index;
-            front.panel = place(&mut panels_end, front.panel_stride as usize * pivots, alignment)?;
-            front.block = place(&mut blocks_end, front.block_len(), alignment)?;
+/// The places in memory of the fronts of one [`Tree`].
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// The place of each of the tree's fronts.
+    pub places: Vec<Place>,
+    /// The parts of the arena that each of the tree's levels writes.
+    pub levels: Vec<LevelRanges>,
+    /// The number of elements in the arena.
+    pub arena: usize,
+}
+
+/// Where one front's panel and contribution block are stored. Both are column-major.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    /// The panel's offset in the arena.
+    pub panel: usize,
+    /// The panel's leading dimension.
+    pub panel_stride: Index,
+    /// The contribution block's offset in the arena.
+    pub block: usize,
+    /// The leading dimension of the block's first strip.
+    pub block_stride: Index,
+    /// The number of columns in each [`Strip`] of the block but the last.
+    pub strip_width: Index,
+}
+
+/// The parts of the arena that hold one level's panels and blocks. Within each, the fronts lie in order.
+///
+/// `blocks` is live during this level and the next. It may lie where the panels of later levels will be written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LevelRanges {
+    pub panels: Range<usize>,
+    pub blocks: Range<usize>,
+}
+
+/// A front together with its place. It dereferences to the front.
+#[derive(Debug, Clone, Copy)]
+pub struct PlacedFront<'a> {
+    pub front: &'a Front,
+    pub place: &'a Place,
+}
+
+/// Columns of a contribution block, stored from their first diagonal entry down. Cutting a large block into strips
+/// leaves out most of its unused upper triangle.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Strip {
+    pub columns: Range<usize>,
+    /// The offset from the start of the block.
+    pub offset: usize,
+    pub stride: usize,
+}
+
+impl Deref for PlacedFront<'_> {
+    type Target = Front;
+
+    #[inline]
+    fn deref(&self) -> &Front {
+        self.front
+    }
+}
+
+impl PlacedFront<'_> {
+    /// The strips of the contribution block, which adjoin.
+    #[inline]
+    pub fn strips(self) -> impl Iterator<Item = Strip> + use<> {
+        let (updates, width) = (self.updates as usize, self.place.strip_width as usize);
+        let stride = self.place.block_stride as usize;
+        (0..updates).step_by(width.max(1)).map(move |top| Strip {
+            columns: top..(top + width).min(updates),
+            offset: top * stride - top * top.saturating_sub(width) / 2,
+            stride: stride - top,
+        })
+    }
+
+    /// The number of elements that the contribution block takes.
+    pub fn block_len(self) -> usize {
+        self.strips().last().map_or(0, |strip| strip.offset + strip.stride * strip.columns.len())
+    }
+}
+
+impl Layout {
+    /// Lays out a tree that is factorized level by level. If its root has a contribution block, as that of a subtree
+    /// does, the block is still in the arena after the last level.
+    pub fn new(tree: &Tree) -> Result<Self> {
+        let (mut places, mut levels) = (Vec::with_capacity(tree.fronts.len()), Vec::with_capacity(tree.levels.len()));
+        // Each level's blocks are laid from 0 at first, and moved once their place is known.
+        let mut panels_end = 0;
+        for level in &tree.levels {
+            let (panels_start, mut blocks_end) = (panels_end, 0);
+            for front in &tree.fronts[level.fronts.clone()] {
+                let (size, pivots, updates) = (front.size(), front.pivots as usize, front.updates as usize);
+                let alignment = if size > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
+                let panel_stride = size.next_multiple_of(alignment);
+                let mut place = Place {
+                    panel: reserve(&mut panels_end, panel_stride * pivots, alignment)?,
+                    panel_stride: panel_stride as Index,
+                    block: 0,
+                    block_stride: updates.next_multiple_of(alignment) as Index,
+                    strip_width: strip_width(updates) as Index,
+                };
+                place.block = reserve(&mut blocks_end, PlacedFront { front, place: &place }.block_len(), alignment)?;
+                places.push(place);
+            }
+            levels.push(LevelRanges { panels: panels_start..panels_end, blocks: 0..blocks_end });
         }
-        level.panels = panels_start..panels_end;
-        level.blocks = 0..blocks_end;
+
+        let (arena, near_parity) = smallest_arena(&levels);
+        within_limit(arena as u64)?;
+
+        for (k, level) in tree.levels.iter().enumerate() {
+            // The roots of a whole tree have no blocks, and their range stays 0..0.
+            if !levels[k].blocks.is_empty() {
+                let near = k % 2 == near_parity;
+                let start = if near { panels_through(&levels, k + 1) } else { arena - blocks_of(&levels, k) };
+                levels[k].blocks = start..start + levels[k].blocks.len();
+                places[level.fronts.clone()].iter_mut().for_each(|place| place.block += start);
+            }
+        }
+        Ok(Self { places, levels, arena })
     }
 
-    let (arena, near_parity) = smallest_arena(levels);
-    within_limit(arena as u64)?;
-
-    // The roots have no blocks, and their range stays 0..0.
-    for k in 0..levels.len().saturating_sub(1) {
-        let start = if k % 2 == near_parity { panels_through(levels, k + 1) } else { arena - blocks_of(levels, k) };
-        let level = &mut levels[k];
-        level.blocks = start..start + level.blocks.len();
-        fronts[level.fronts.clone()].iter_mut().for_each(|front| front.block += start);
+    /// Where the last panel ends. In a whole tree, the rest of the arena is idle between factorizations.
+    pub fn panels_end(&self) -> usize {
+        self.levels.last().map_or(0, |level| level.panels.end)
     }
-    Ok(arena)
+
+    /// The bytes of host memory that the layout itself holds.
+    pub fn bytes(&self) -> u64 {
+        held(&self.places) + held(&self.levels)
+    }
 }
 
 fn strip_width(updates: usize) -> usize {
@@ -67,7 +170,7 @@ fn strip_width(updates: usize) -> usize {
 }
 
 /// Puts `len` elements at or just after `end`, moves `end` past them, and returns their offset.
-fn place(end: &mut usize, len: usize, alignment: usize) -> Result<usize> {
+fn reserve(end: &mut usize, len: usize, alignment: usize) -> Result<usize> {
     let offset = end.next_multiple_of(alignment);
     *end = within_limit(offset as u64 + len as u64)?;
     Ok(offset)
@@ -81,24 +184,25 @@ fn within_limit(size: u64) -> Result<usize> {
 }
 
 /// The size of the arena for these panels and these lengths of blocks, and the parity that achieves it.
-fn smallest_arena(levels: &[Level]) -> (usize, usize) {
+fn smallest_arena(levels: &[LevelRanges]) -> (usize, usize) {
     (arena_size(levels, 0), 0).min((arena_size(levels, 1), 1))
 }
 
 /// The arena needed if the levels of one parity keep their blocks near the panels, and the others at the far end.
-fn arena_size(levels: &[Level], near_parity: usize) -> usize {
+fn arena_size(levels: &[LevelRanges], near_parity: usize) -> usize {
     let during = |k: usize| {
         // Near blocks have to leave room for the panels of the level that sums them.
-        let panels = panels_through(levels, if k % 2 == near_parity { (k + 1).min(levels.len() - 1) } else { k });
+        let panels = panels_through(levels, if k % 2 == near_parity { k + 1 } else { k });
         panels + blocks_of(levels, k) + k.checked_sub(1).map_or(0, |previous| blocks_of(levels, previous))
     };
     (0..levels.len()).map(during).max().unwrap_or(0)
 }
 
-fn panels_through(levels: &[Level], k: usize) -> usize {
-    levels[k].panels.end.next_multiple_of(ALIGNMENT)
+/// Where the panels of the levels up to `k` end, or those of all levels if there are fewer.
+fn panels_through(levels: &[LevelRanges], k: usize) -> usize {
+    levels[k.min(levels.len() - 1)].panels.end.next_multiple_of(ALIGNMENT)
 }
 
-fn blocks_of(levels: &[Level], k: usize) -> usize {
+fn blocks_of(levels: &[LevelRanges], k: usize) -> usize {
     levels[k].blocks.len().next_multiple_of(ALIGNMENT)
 }

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::matrix::Index;
 use crate::order::{copies, filled_in_parallel, split, tabulate};
 
-/// The parts of a plan that the numbering decides. Nothing has a place in the arena yet.
+/// The parts of a tree that the numbering decides.
 pub struct Numbering {
     pub order: Vec<Index>,
     pub fronts: Vec<Front>,
@@ -34,7 +34,7 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
     let mut pivots = Vec::new();
     let (mut rows_at, mut next_child) = (0, 0);
     for depth in depths.iter().rev().cloned() {
-        levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len(), panels: 0..0, blocks: 0..0 });
+        levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len() });
         for &old in &visited[depth] {
             let node = &tree.nodes[old as usize];
             let children = next_child..next_child + node.children.len() as Index;
@@ -45,11 +45,6 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
                 updates: node.rows.len() as Index,
                 children,
                 rows_at,
-                panel: 0,
-                panel_stride: 0,
-                block: 0,
-                block_stride: 0,
-                strip_width: 0,
             });
             rows_at += node.rows.len();
             if node.pivots > 0 {

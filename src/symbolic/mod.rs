@@ -22,12 +22,16 @@ mod supernodes;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tree;
+
+use std::sync::Arc;
 
 pub use bordered::analyse_bordered;
 pub use elimination::Elimination;
-pub use layout::TILE;
-pub use plan::{Entry, Front, Level, MAX_CHILDREN, Plan};
+pub use layout::{Layout, PlacedFront, TILE};
+pub use plan::Plan;
 pub use sequence::Sequence;
+pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 
 use crate::matrix::{Index, Pattern};
 use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_memory};
@@ -61,7 +65,7 @@ pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, monitor:
     let (chosen, used) = choice::choose(&graph, ordering, pairs, monitor)?;
     let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
     families::split_wide_families(&mut tree)?;
-    Ok((plan(pattern, pivots, &graph, &chosen, tree, monitor)?, used))
+    Ok((plan(pattern, pivots, &graph, &chosen, tree, 0, monitor)?, used))
 }
 
 /// An order of a square matrix with the same fill as this one, in which every subtree is a range.
@@ -74,7 +78,7 @@ pub fn outline(blocks: &Blocks, graph: &Graph) -> (Plan, Elimination) {
     let elimination = Elimination::new(graph, &blocks.order, Pairs::default());
     let (factor_entries, flops) = (elimination.factor_entries(), elimination.flops());
     let (order, row_order) = (blocks.order.clone(), blocks.row_order.clone());
-    (Plan { order, row_order, factor_entries, flops, ..Plan::default() }, elimination)
+    (Plan::without_fronts(Tree { order, row_order, factor_entries, flops, ..Tree::default() }), elimination)
 }
 
 /// The pattern whose row `k` is row `rows[k]`.
@@ -94,20 +98,19 @@ fn plan(
     graph: &Graph,
     chosen: &Candidate,
     tree: FrontTree,
+    border: usize,
     monitor: &Monitor,
 ) -> Result<Plan> {
     let Candidate { elimination, fronts: supernodes } = chosen;
     monitor.reach(Phase::Planning, 0.3)?;
-    let levels::Numbering { order, mut fronts, mut levels, rows } = levels::number(tree, elimination, supernodes)?;
+    let levels::Numbering { order, fronts, levels, rows } = levels::number(tree, elimination, supernodes)?;
     let parent_rows = rows::parent_rows(&fronts, &rows)?;
     monitor.reach(Phase::Planning, 0.6)?;
     let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
     let row_order = order.iter().map(|&col| row_of(col)).collect();
     let (entry_offsets, entries) = entries::map_entries(pattern, row_of, graph, &order, &fronts, &rows)?;
-    let arena = layout::lay_out(&mut fronts, &mut levels)?;
     let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
-    monitor.finish(Phase::Planning)?;
-    Ok(Plan {
+    let tree = Tree {
         order,
         row_order,
         fronts,
@@ -116,9 +119,11 @@ fn plan(
         parent_rows,
         entry_offsets,
         entries,
-        arena,
         factor_entries,
         flops,
-        border: 0,
-    })
+        border,
+    };
+    let plan = Plan::new(Arc::new(tree))?;
+    monitor.finish(Phase::Planning)?;
+    Ok(plan)
 }

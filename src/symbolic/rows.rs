@@ -107,7 +107,7 @@ impl FrontTree {
 pub fn parent_rows(fronts: &[Front], rows: &[Index]) -> Result<Vec<Index>> {
     let mut parent_rows = filled_in_parallel(0, rows.len())?;
     // The children of consecutive fronts are consecutive.
-    let children = |parent: &Front| &fronts[parent.children.start as usize..parent.children.end as usize];
+    let children = |parent: &Front| &fronts[parent.child_indices()];
     let length = |parents: &[Front]| parents.iter().flat_map(children).map(|child| child.updates as usize).sum();
     let parts = split(&mut parent_rows, fronts.chunks(FRONTS_PER_TASK).map(length));
     fronts.par_chunks(FRONTS_PER_TASK).zip(parts).for_each(|(parents, part)| {

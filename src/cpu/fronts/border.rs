@@ -25,13 +25,16 @@ impl<T: Element> Border<T> {
         pivots: &mut [T],
     ) {
         self.couplings.iter().for_each(|at| values[at.slot as usize] = T::default());
-        let Some(root) = plan.fronts.last().filter(|front| plan.is_border(front)) else { return };
-        let (size, stride, one) = (plan.border, root.panel_stride as usize, T::from_complex(1.0.into()));
+        let Some(root) = plan.placed(0..plan.fronts.len()).next_back().filter(|front| plan.is_border(front)) else {
+            return;
+        };
+        let (size, stride, one) = (plan.border, root.place.panel_stride as usize, T::from_complex(1.0.into()));
         let last_level = plan.levels.len() - 1;
         for (side, arena) in arenas.into_iter().enumerate().filter(|(_, arena)| !arena.is_empty()) {
             if side < kind.sides() {
                 let (children, [panels, _]) = split_arena(plan, last_level, arena, true);
-                let panel = &mut panels[root.panel - plan.fronts[plan.levels[last_level].fronts.start].panel..];
+                let panel =
+                    &mut panels[root.place.panel - plan.layout.places[plan.levels[last_level].fronts.start].panel..];
                 children.assemble_panel(root, panel, |_| T::default());
                 for (i, j) in (0..size).flat_map(|j| (j + side..size).map(move |i| (i, j))) {
                     self.update[j + i * size] = kind.mirror(panel[i + j * stride]);
@@ -40,14 +43,15 @@ impl<T: Element> Border<T> {
                     }
                 }
             }
-            for front in &plan.fronts {
+            for front in plan.placed(0..plan.fronts.len()) {
                 let inner = plan.rows[front.update_rows()].partition_point(|&row| row < root.first);
-                let top = if plan.is_border(front) { 0 } else { front.pivots as usize + inner };
+                let top = if plan.is_border(&front) { 0 } else { front.pivots as usize + inner };
                 for j in 0..front.pivots as usize {
-                    arena[front.panel + j * front.panel_stride as usize..][top..front.size()].fill(T::default());
+                    arena[front.place.panel + j * front.place.panel_stride as usize..][top..front.size()]
+                        .fill(T::default());
                 }
             }
-            (0..size).for_each(|j| arena[root.panel + j * (stride + 1)] = one);
+            (0..size).for_each(|j| arena[root.place.panel + j * (stride + 1)] = one);
         }
         pivots.iter_mut().skip(root.first as usize).for_each(|pivot| *pivot = one);
         self.updated = true;

@@ -16,19 +16,25 @@ use crate::symbolic::Plan;
 pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor: &Monitor) {
     for (number, level) in plan.levels.iter().enumerate() {
         let (children, parts) = split_arena(plan, number, arena, true);
-        let (fronts, failed) = (&plan.fronts[level.fronts.clone()], AtomicBool::new(false));
-        for_each_front(fronts, parts, &|front| [front.panel, front.block], &|front, [panel, block]| {
-            if plan.is_border(front) || monitor.check().is_err() {
-                return;
-            }
-            children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
-            let mut panel = panel_view(front, panel);
-            if cholesky(panel.rb_mut(), monitor) {
-                children.update_block(front, block, panel.rb(), panel.rb(), monitor);
-            } else {
-                failed.store(true, Relaxed);
-            }
-        });
+        let (fronts, failed) = (level.fronts.clone(), AtomicBool::new(false));
+        for_each_front(
+            plan,
+            fronts,
+            parts,
+            &|front| [front.place.panel, front.place.block],
+            &|front, [panel, block]| {
+                if plan.is_border(&front) || monitor.check().is_err() {
+                    return;
+                }
+                children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
+                let mut panel = panel_view(front, panel);
+                if cholesky(panel.rb_mut(), monitor) {
+                    children.update_block(front, block, panel.rb(), panel.rb(), monitor);
+                } else {
+                    failed.store(true, Relaxed);
+                }
+            },
+        );
         if failed.into_inner() {
             return;
         }
@@ -37,7 +43,8 @@ pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor
 
 /// The diagonal of L, which is meaningless after an entry that is not positive.
 pub fn roots<'a, T: Element>(plan: &'a Plan, arena: &'a [T]) -> impl Iterator<Item = f64> + 'a {
-    plan.fronts.iter().flat_map(move |front| {
-        (0..front.pivots as usize).map(move |j| arena[front.panel + j * (front.panel_stride as usize + 1)].real_part())
+    plan.placed(0..plan.fronts.len()).flat_map(move |front| {
+        (0..front.pivots as usize)
+            .map(move |j| arena[front.place.panel + j * (front.place.panel_stride as usize + 1)].real_part())
     })
 }

@@ -68,9 +68,11 @@ impl<T: Element> Exact<T> {
         let Setup { plan, kind, scaling, monitor } = setup;
         let factors = match kind {
             _ if delayed => Factors::Delayed(None),
-            Kind::Cholesky => Factors::Planned { left: zeroed(plan.arena)?, right: Vec::new(), pivots: Vec::new() },
+            Kind::Cholesky => {
+                Factors::Planned { left: zeroed(plan.layout.arena)?, right: Vec::new(), pivots: Vec::new() }
+            }
             _ => Factors::Planned {
-                left: zeroed(plan.arena)?,
+                left: zeroed(plan.layout.arena)?,
                 right: zeroed(pivoted::right_len(plan, *kind))?,
                 pivots: zeroed(plan.size())?,
             },

@@ -14,7 +14,7 @@ use super::pivot_tile::{right_entry, sweep};
 use crate::cpu::level::{for_each_front, join_if};
 use crate::numeric::{Element, Kind};
 use crate::progress::Monitor;
-use crate::symbolic::{Front, Plan, TILE};
+use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// Tiles up to this size get work arrays of this size: clearing whole ones would cost more than their arithmetic.
 const SMALL_TILE: usize = 16;
@@ -24,7 +24,7 @@ const DIVIDE_GRAIN: usize = 1024;
 
 /// The length of the second arena.
 pub fn right_len(plan: &Plan, kind: Kind) -> usize {
-    if kind == Kind::Lu { plan.arena } else { plan.panels_end() }
+    if kind == Kind::Lu { plan.layout.arena } else { plan.layout.panels_end() }
 }
 
 pub fn factorize<T: Element>(
@@ -39,11 +39,20 @@ pub fn factorize<T: Element>(
     for (number, level) in plan.levels.iter().enumerate() {
         let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
         let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
-        let fronts = &plan.fronts[level.fronts.clone()];
-        let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[fronts[0].first as usize..]];
-        let starts = |f: &Front| [f.panel, f.block, f.panel, if lu { f.block } else { 0 }, f.first as usize];
-        for_each_front(fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
-            if plan.is_border(front) || monitor.check().is_err() {
+        let first_pivot = plan.fronts[level.fronts.start].first as usize;
+        let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[first_pivot..]];
+        let starts = |f: PlacedFront<'_>| {
+            [f.place.panel, f.place.block, f.place.panel, if lu { f.place.block } else { 0 }, f.first as usize]
+        };
+        for_each_front(plan, level.fronts.clone(), parts, &starts, &|front,
+                                                                     [
+            left,
+            left_block,
+            right,
+            right_block,
+            pivots,
+        ]| {
+            if plan.is_border(&front) || monitor.check().is_err() {
                 return;
             }
             left_children.assemble_panel(front, left, |entry| value_at(values, entry.lower));

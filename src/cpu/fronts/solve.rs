@@ -12,7 +12,7 @@ use crate::matrix::{Index, zeroed};
 use crate::numeric::{Element, Kind, Number, Orientation};
 use crate::order::Scaling;
 use crate::progress::Monitor;
-use crate::symbolic::{Front, Plan};
+use crate::symbolic::{PlacedFront, Plan};
 
 /// The rows that are reordered between two turns of the callback: some milliseconds for many right-hand sides.
 const ROWS_PER_POLL: usize = 1 << 14;
@@ -35,10 +35,10 @@ impl<'a, T: Element> Sides<'a, T> {
     }
 
     /// The tops of a front's panels, and the rows of L and of R below them.
-    fn of(self, front: &Front) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
-        let (pivots, stride) = (front.pivots as usize, front.panel_stride as usize);
+    fn of(self, front: PlacedFront<'_>) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
+        let (pivots, stride) = (front.pivots as usize, front.place.panel_stride as usize);
         let [(left, left_below), (right, right_below)] = [self.left, self.right].map(|arena| {
-            MatRef::from_column_major_slice_with_stride(&arena[front.panel..], front.size(), pivots, stride)
+            MatRef::from_column_major_slice_with_stride(&arena[front.place.panel..], front.size(), pivots, stride)
                 .split_at_row(pivots)
         });
         (Triangles { left, right, inverted: self.inverted }, left_below, right_below)
@@ -124,39 +124,46 @@ impl<T: Element> Vectors<T> {
     /// x = Rᴴ \ (L \ x).
     pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
         let width = self.width;
-        let starts = |front: &Front| [front.first as usize * width, front.rows_at * width];
+        let starts = |front: PlacedFront<'_>| [front.first as usize * width, front.rows_at * width];
 
         let mut below_origin = 0;
         for level in &plan.levels {
             monitor.poll()?;
-            let fronts = &plan.fronts[level.fronts.clone()];
+            let first = plan.front(level.fronts.start);
             let [work, below] = &mut self.work;
-            for_each_front(fronts, [&mut self.x[starts(&fronts[0])[0]..], work], &starts, &|front, [x, work]| {
-                let pivots = front.pivots as usize;
-                work[..front.updates as usize * width].fill(T::default());
-                for child in plan.children(front) {
-                    let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
-                    for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
-                        let row = row as usize;
-                        let to = if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
-                        to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+            for_each_front(
+                plan,
+                level.fronts.clone(),
+                [&mut self.x[starts(first)[0]..], work],
+                &starts,
+                &|front, [x, work]| {
+                    let pivots = front.pivots as usize;
+                    work[..front.updates as usize * width].fill(T::default());
+                    for child in plan.children(&front) {
+                        let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
+                        for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
+                            let row = row as usize;
+                            let to =
+                                if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
+                            to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+                        }
                     }
-                }
-                let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
-                top.forward(x.rb_mut());
-                subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
-            });
-            below_origin = fronts[0].rows_at;
+                    let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
+                    top.forward(x.rb_mut());
+                    subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
+                },
+            );
+            below_origin = first.rows_at;
             self.work.swap(0, 1);
         }
 
         for level in plan.levels.iter().rev() {
             monitor.poll()?;
-            let fronts = &plan.fronts[level.fronts.clone()];
-            let known_from = fronts[fronts.len() - 1].columns().end;
+            let first = plan.front(level.fronts.start);
+            let known_from = plan.fronts[level.fronts.end - 1].columns().end;
             let (unknown, known) = self.x.split_at_mut(known_from * width);
-            let parts = [&mut unknown[starts(&fronts[0])[0]..], &mut self.work[0]];
-            for_each_front(fronts, parts, &starts, &|front, [x, work]| {
+            let parts = [&mut unknown[starts(first)[0]..], &mut self.work[0]];
+            for_each_front(plan, level.fronts.clone(), parts, &starts, &|front, [x, work]| {
                 for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
                     to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
                 }

@@ -16,7 +16,7 @@ use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Sh
 use crate::matrix::{Index, MIRRORED, NONE, Pattern, check_size};
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::order::positions;
-use crate::symbolic::{Plan, postordered};
+use crate::symbolic::{Plan, Tree, postordered};
 
 /// Fields drop in the order written: cuSOLVER's objects go before the arrays that they refer to.
 pub struct Library<T> {
@@ -66,13 +66,13 @@ fn matrix<'a, T: Element>(
 impl<T: Element> Library<T> {
     /// The setup must be for Cholesky, and the pattern must have rows.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern) -> Result<Self> {
-        let Plan { order, row_order, entry_offsets, entries, .. } = Plan::clone(&setup.plan);
+        let Tree { order, row_order, entry_offsets, entries, .. } = Tree::clone(&setup.plan);
         let position = positions(&postordered(pattern, &order)?);
         let [offsets, indices, sources] = reorder(pattern, &position)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
         let (lists, program) = ([offsets?, indices?, sources?], gpu.program(&tools_program(T::PRECISION))?);
         let mut values = DeviceBuffer::new(gpu, lists[1].len())?;
         values.fill_bytes(0)?;
-        let plan = Arc::new(Plan { order, row_order, entry_offsets, entries, ..Plan::default() });
+        let plan = Arc::new(Plan::without_fronts(Tree { order, row_order, entry_offsets, entries, ..Tree::default() }));
         Ok(Self {
             // SAFETY: `reorder` gives such a matrix.
             cholesky: unsafe { SparseCholesky::new(matrix(&lists, &values)) }?,

@@ -8,7 +8,7 @@ use std::{cmp::Reverse, ops::Range};
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, append};
 use crate::numeric::Kind;
-use crate::symbolic::{Front, Plan, TILE};
+use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// The largest front of each class of small fronts, and the threads in its blocks. Where two classes have the same
 /// size, the first has the higher throughput and the second the lower latency.
@@ -60,12 +60,12 @@ impl FactorSchedule {
         // cuBLAS has no product with signs, nor one that keeps to a triangle for two different operands.
         let library_rank = if kind == Kind::Cholesky { tuning.library_rank } else { usize::MAX };
         let tuning = &Tuning { library_rank, ..*tuning };
-        let shared = |front: &Front| panel_len(front) * kind.sides();
+        let shared = |front: PlacedFront<'_>| panel_len(front) * kind.sides();
         let mut tiles = Vec::new();
         let mut stage = |fronts: Range<usize>| {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
             let few = fronts.len() <= tuning.few_fronts;
-            for (index, front) in fronts.clone().zip(&plan.fronts[fronts]).filter(|(_, front)| !plan.is_border(front)) {
+            for (index, front) in fronts.clone().zip(plan.placed(fronts)).filter(|(_, front)| !plan.is_border(front)) {
                 let fits = front.size() <= tuning.small_front
                     && shared(front) * element_bytes <= SMALL_PANEL_BYTES
                     && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
@@ -80,7 +80,7 @@ impl FactorSchedule {
                 branches.push(Chain { fronts, tuning, tiles: &mut tiles, steps: Vec::new() }.schedule());
             }
             for (class, fronts) in classes.iter().enumerate().rev() {
-                let Some(panel) = fronts.iter().map(|(_, front)| shared(front)).max() else { continue };
+                let Some(panel) = fronts.iter().map(|&(_, front)| shared(front)).max() else { continue };
                 let range = append(&mut tiles, fronts.iter().map(|&(index, _)| Tile::new(index, 0, 0)));
                 branches.push(vec![Step::Kernel(Task::Small { class, panel }, range)]);
             }
@@ -96,16 +96,16 @@ impl FactorSchedule {
     }
 }
 
-fn panel_len(front: &Front) -> usize {
+fn panel_len(front: PlacedFront<'_>) -> usize {
     front.size() * front.pivots as usize
 }
 
 /// Deals large fronts into chains of about equal work, the heaviest first. One chain batches best, but library calls
 /// take one front at a time, and several chains let one's narrow steps hide behind another's wide ones.
-fn deal<'a>(mut fronts: Vec<(usize, &'a Front)>, tuning: &Tuning) -> Vec<Vec<(usize, &'a Front)>> {
-    let work = |front: &Front| panel_len(front).saturating_mul(front.size()) / 2;
-    fronts.sort_by_key(|(_, front)| Reverse(work(front)));
-    let heavy = fronts.iter().take_while(|(_, front)| work(front) >= tuning.chain_work).count();
+fn deal<'a>(mut fronts: Vec<(usize, PlacedFront<'a>)>, tuning: &Tuning) -> Vec<Vec<(usize, PlacedFront<'a>)>> {
+    let work = |front: PlacedFront<'_>| panel_len(front).saturating_mul(front.size()) / 2;
+    fronts.sort_by_key(|&(_, front)| Reverse(work(front)));
+    let heavy = fronts.iter().take_while(|&&(_, front)| work(front) >= tuning.chain_work).count();
     let mut chains = vec![(0_usize, Vec::new()); heavy.clamp(1, tuning.chains).min(fronts.len())];
     for (index, front) in fronts {
         if let Some((load, chain)) = chains.iter_mut().min_by_key(|(load, _)| *load) {
@@ -117,7 +117,7 @@ fn deal<'a>(mut fronts: Vec<(usize, &'a Front)>, tuning: &Tuning) -> Vec<Vec<(us
 }
 
 struct Chain<'a> {
-    fronts: Vec<(usize, &'a Front)>,
+    fronts: Vec<(usize, PlacedFront<'a>)>,
     tuning: &'a Tuning,
     tiles: &'a mut Vec<Tile>,
     steps: Vec<Step>,
@@ -131,7 +131,7 @@ impl Chain<'_> {
             (0..(front.pivots as usize).div_ceil(TILE / 4)).map(|quarter| (quarter % 4, quarter / 4))
         });
         for col in 0.. {
-            self.fronts.retain(|(_, front)| pivot_tiles(front) > col);
+            self.fronts.retain(|&(_, front)| pivot_tiles(front) > col);
             if self.fronts.is_empty() {
                 break;
             }
@@ -159,9 +159,9 @@ impl Chain<'_> {
     fn update_panels(&mut self, done: usize) {
         let (span, tuning) = (1 << done.trailing_zeros(), self.tuning);
         let (from, to) = ((done - span) * TILE, done * TILE);
-        let update = move |front: &Front| {
-            let stride = front.panel_stride as usize;
-            let at = |col| (front.panel + to + col * stride, stride);
+        let update = move |front: PlacedFront<'_>| {
+            let stride = front.place.panel_stride as usize;
+            let at = |col| (front.place.panel + to + col * stride, stride);
             let cols = (front.pivots as usize - to).min(span * TILE);
             Update { c: at(to), a: at(from), rows: front.size() - to, cols, rank: to - from }
         };
@@ -172,27 +172,27 @@ impl Chain<'_> {
             let inverse = cols.flat_map(move |col| inverse_rows.clone().map(move |row| (row, col)));
             lower_tiles(own, row_tiles(front)).chain(inverse)
         });
-        let updates = self.fronts.iter().map(|(_, front)| update(front));
+        let updates = self.fronts.iter().map(|&(_, front)| update(front));
         self.steps.extend(updates.filter(|update| update.suits_library(tuning)).map(Step::Library));
     }
 
     fn update_blocks(&mut self) {
         let tuning = self.tuning;
-        let by_library = |front: &Front| {
+        let by_library = |front: PlacedFront<'_>| {
             let (rows, rank) = (front.updates as usize, front.pivots as usize);
             Update { c: (0, 0), a: (0, 0), rows, cols: rows, rank }.suits_library(tuning)
         };
-        let tiles_if = |chosen: bool, front: &Front| {
+        let tiles_if = |chosen: bool, front: PlacedFront<'_>| {
             let side = if chosen { (front.updates as usize).div_ceil(TILE) } else { 0 };
             lower_tiles(0..side, side)
         };
         self.launch(Task::AssembleBlocks, |front| tiles_if(by_library(front), front));
-        for (_, front) in self.fronts.iter().filter(|(_, front)| by_library(front)) {
+        for (_, front) in self.fronts.iter().filter(|&&(_, front)| by_library(front)) {
             self.steps.extend(front.strips().map(|strip| {
                 let top = front.pivots as usize + strip.columns.start;
                 Step::Library(Update {
-                    c: (front.block + strip.offset, strip.stride),
-                    a: (front.panel + top, front.panel_stride as usize),
+                    c: (front.place.block + strip.offset, strip.stride),
+                    a: (front.place.panel + top, front.place.panel_stride as usize),
                     rows: front.size() - top,
                     cols: strip.columns.len(),
                     rank: front.pivots as usize,
@@ -203,7 +203,7 @@ impl Chain<'_> {
     }
 
     /// Adds one launch over the (row, column) tiles that `tiles_of` gives for each front, if there are any.
-    fn launch<I: IntoIterator<Item = (usize, usize)>>(&mut self, task: Task, tiles_of: impl Fn(&Front) -> I) {
+    fn launch<I: IntoIterator<Item = (usize, usize)>>(&mut self, task: Task, tiles_of: impl Fn(PlacedFront<'_>) -> I) {
         let of_front = |&(index, front)| tiles_of(front).into_iter().map(move |(row, col)| Tile::new(index, row, col));
         let range = append(self.tiles, self.fronts.iter().flat_map(of_front));
         if !range.is_empty() {
@@ -219,11 +219,11 @@ impl Update {
     }
 }
 
-fn pivot_tiles(front: &Front) -> usize {
+fn pivot_tiles(front: PlacedFront<'_>) -> usize {
     (front.pivots as usize).div_ceil(TILE)
 }
 
-fn row_tiles(front: &Front) -> usize {
+fn row_tiles(front: PlacedFront<'_>) -> usize {
     front.size().div_ceil(TILE)
 }
 

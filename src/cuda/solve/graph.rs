@@ -102,8 +102,8 @@ impl<T: Element> Sweep<T> {
     /// Solves with the factors in `tables`, which must outlive the result, for up to `groups` groups.
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
         let (gpu, len) = (tables.gpu(), tables.vectors.rows() * width * groups);
-        let idle_from = plan.panels_end().next_multiple_of(32);
-        let memory = if idle_from + len <= plan.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
+        let idle_from = plan.layout.panels_end().next_multiple_of(32);
+        let memory = if idle_from + len <= plan.layout.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, VectorLayout, append};
 use crate::matrix::Index;
-use crate::symbolic::{Front, Plan, TILE};
+use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// The most rows and pivots together of each class of small fronts, and the threads in its blocks.
 const SMALL_CLASSES: [(usize, usize); 2] = [(64, 32), (320, 128)];
@@ -57,7 +57,7 @@ pub struct SolveSchedule {
 /// A large front, and the rows of the vectors where its parts start.
 struct Large<'a> {
     index: usize,
-    front: &'a Front,
+    front: PlacedFront<'a>,
     x: usize,
     y: usize,
     work: usize,
@@ -65,7 +65,7 @@ struct Large<'a> {
 
 /// A part of a panel, and the rows of the vectors that its product reads and writes.
 struct Piece<'a> {
-    front: &'a Front,
+    front: PlacedFront<'a>,
     rows: Range<usize>,
     cols: Range<usize>,
     input: usize,
@@ -90,8 +90,8 @@ impl Piece<'_> {
 
     fn product(&self, rows: Range<usize>, cols: Range<usize>, input: usize, output: usize) -> Product {
         Product {
-            matrix: (self.front.panel + rows.start + cols.start * self.front.panel_stride as usize) as u64,
-            stride: self.front.panel_stride,
+            matrix: (self.front.place.panel + rows.start + cols.start * self.front.place.panel_stride as usize) as u64,
+            stride: self.front.place.panel_stride,
             rows: rows.len() as Index,
             cols: cols.len() as Index,
             input: input as Index,
@@ -111,7 +111,7 @@ impl SolveSchedule {
         let inverse = tuning.inverse_tiles * TILE;
         for (number, level) in plan.levels.iter().enumerate() {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
-            for (index, front) in level.fronts.clone().zip(&plan.fronts[level.fronts.clone()]) {
+            for (index, front) in level.fronts.clone().zip(plan.placed(level.fronts.clone())) {
                 let (pivots, x) = (front.pivots as usize, front.first as usize);
                 let fits = front.size() * pivots <= tuning.small_solve && pivots <= inverse;
                 let mut fitting =

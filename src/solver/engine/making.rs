@@ -13,7 +13,7 @@ use crate::solver::Options;
 use crate::solver::estimate::fronts_on_host;
 use crate::solver::placement::{self, Placed};
 use crate::solver::room::Demand;
-use crate::symbolic::{Plan, Sequence};
+use crate::symbolic::{Plan, Sequence, Tree};
 use crate::{Error, Memory, Result, cuda};
 
 impl<T: Element> Engine<T> {
@@ -94,7 +94,11 @@ impl<T: Element> Engine<T> {
         monitor: &Monitor,
     ) -> Result<Self> {
         let place = Factors::Circuit(Box::new(Circuit::new(a.host(), values, &scaling, &sequence)?));
-        let plan = Arc::new(Plan { order: sequence.order, row_order: sequence.row_order, ..Plan::default() });
+        let plan = Arc::new(Plan::without_fronts(Tree {
+            order: sequence.order,
+            row_order: sequence.row_order,
+            ..Tree::default()
+        }));
         Ok(Self::of(
             place,
             context,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::matrix::{Index, NONE, Pattern};
 use crate::symbolic::layout::{ALIGNED_ABOVE, ALIGNMENT};
-use crate::symbolic::{Front, MAX_CHILDREN, Plan};
+use crate::symbolic::{Front, Level, MAX_CHILDREN, Plan};
 
 pub fn check(pattern: &Pattern, plan: &Plan) {
     let mut sorted = plan.order.clone();
@@ -84,9 +84,10 @@ fn check_entries(pattern: &Pattern, plan: &Plan) {
 }
 
 fn check_layout(plan: &Plan) {
-    let mut arena = vec![(); plan.arena];
+    let mut arena = vec![(); plan.layout.arena];
     let (mut finished, mut previous_blocks) = (0, 0..0);
-    for level in &plan.levels {
+    assert_eq!((plan.layout.levels.len(), plan.layout.places.len()), (plan.levels.len(), plan.fronts.len()));
+    for (level, Level { fronts }) in plan.layout.levels.iter().zip(&plan.levels) {
         assert_eq!(level.panels.start, finished);
         finished = level.panels.end;
         arena.get_disjoint_mut([level.panels.clone(), level.blocks.clone(), previous_blocks.clone()]).unwrap();
@@ -96,18 +97,24 @@ fn check_layout(plan: &Plan) {
         previous_blocks = level.blocks.clone();
 
         let (mut panels, mut blocks) = (level.panels.clone(), level.blocks.clone());
-        for front in &plan.fronts[level.fronts.clone()] {
+        for front in plan.placed(fronts.clone()) {
             let alignment = if front.size() > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
             let take = |free: &mut Range<usize>, offset: usize, stride: usize, rows: usize, cols: usize| {
                 assert_eq!(stride, rows.next_multiple_of(alignment));
                 assert_eq!(offset, free.start.next_multiple_of(alignment));
                 free.start = offset + stride * cols;
             };
-            take(&mut panels, front.panel, front.panel_stride as usize, front.size(), front.pivots as usize);
-            take(&mut blocks, front.block, 0, 0, 0);
+            take(
+                &mut panels,
+                front.place.panel,
+                front.place.panel_stride as usize,
+                front.size(),
+                front.pivots as usize,
+            );
+            take(&mut blocks, front.place.block, 0, 0, 0);
             for strip in front.strips() {
                 let rows = front.updates as usize - strip.columns.start;
-                take(&mut blocks, front.block + strip.offset, strip.stride, rows, strip.columns.len());
+                take(&mut blocks, front.place.block + strip.offset, strip.stride, rows, strip.columns.len());
             }
         }
         assert_eq!((panels.start, blocks.start), (panels.end, blocks.end));

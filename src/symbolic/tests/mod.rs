@@ -94,7 +94,7 @@ fn long_and_wide_trees_stay_linear() {
     for pattern in [grid(&[size]), pieces(size, 1), pieces(size, 5), arrow(size)] {
         for ordering in [Ordering::Auto, Ordering::NestedDissection, Ordering::Given((0..size).rev().collect())] {
             let plan = checked(&pattern, &ordering);
-            assert!(plan.arena < 40 * size, "{ordering}: {}", plan.arena);
+            assert!(plan.layout.arena < 40 * size, "{ordering}: {}", plan.layout.arena);
             assert!(matches!(ordering, Ordering::Given(_)) || plan.levels.len() < 30);
         }
     }
@@ -162,7 +162,7 @@ fn bad_input_and_sizes_are_errors() {
         Err(Error::Invalid(_))
     ));
 
-    let mut plan = checked(&arrow(3), &Ordering::Natural);
-    plan.fronts[0].pivots = crate::MAX_SIZE as Index;
-    assert!(matches!(layout::lay_out(&mut plan.fronts, &mut plan.levels), Err(Error::TooLarge { .. })));
+    let mut tree = Tree::clone(&checked(&arrow(3), &Ordering::Natural));
+    tree.fronts[0].pivots = crate::MAX_SIZE as Index;
+    assert!(matches!(Layout::new(&tree), Err(Error::TooLarge { .. })));
 }

@@ -1,0 +1,152 @@
+//! The assembly tree of a multifrontal factorization: its fronts and their index maps, with no memory offsets.
+//!
+//! Unknowns are renumbered in the order of elimination. A *front* is a dense matrix whose first rows and columns are
+//! its pivots, and whose others, the *update rows*, belong to its ancestors:
+//!
+//! ```text
+//!            pivots  update rows
+//!          +--------+
+//!   pivots |        |                  the panel stays, as columns of the factor
+//!          | panel  +--------+
+//!   update |        | block  |         the contribution block is added into the parent, then forgotten
+//!     rows |        |        |
+//!          +--------+--------+
+//! ```
+//!
+//! Fronts are grouped into levels by their depth in the tree, so every child is in the level just before its parent's.
+//! A [`Layout`](super::Layout) gives the panels and blocks their places in memory.
+
+use std::ops::Range;
+
+use crate::matrix::{Index, held};
+
+/// The most children that a front has. A wider family is summed through fronts that have no pivots, which keeps
+/// assembly parallel and its index maps linear in the size of the fronts.
+pub const MAX_CHILDREN: usize = 8;
+
+/// The shape of one dense front, and its position in the tree.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Front {
+    /// The first pivot. The pivots of consecutive fronts are consecutive.
+    pub first: Index,
+    /// The number of pivots, which is 0 for a front that only sums its children.
+    pub pivots: Index,
+    /// The number of update rows, which is 0 for a root and only for a root.
+    pub updates: Index,
+    /// The children, which are consecutive fronts, in the order in which they are added.
+    pub children: Range<Index>,
+    /// Where the front's part of [`Tree::rows`] and [`Tree::parent_rows`] starts. Consecutive fronts' parts adjoin.
+    pub rows_at: usize,
+}
+
+impl Front {
+    /// The number of rows.
+    #[inline]
+    pub fn size(&self) -> usize {
+        (self.pivots + self.updates) as usize
+    }
+
+    /// The unknowns that the front eliminates.
+    #[inline]
+    pub fn columns(&self) -> Range<usize> {
+        self.first as usize..(self.first + self.pivots) as usize
+    }
+
+    /// The front's part of [`Tree::rows`] and [`Tree::parent_rows`].
+    #[inline]
+    pub fn update_rows(&self) -> Range<usize> {
+        self.rows_at..self.rows_at + self.updates as usize
+    }
+
+    /// The indices of the children in [`Tree::fronts`].
+    #[inline]
+    pub fn child_indices(&self) -> Range<usize> {
+        self.children.start as usize..self.children.end as usize
+    }
+}
+
+/// The fronts at one depth of the tree. They do not depend on each other, so they can be factorized in parallel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Level {
+    pub fronts: Range<usize>,
+}
+
+/// Where a pair of mirror entries of the matrix lands in a pivot column. A slot is `NONE` if the entry is not stored.
+///
+/// Slots are those of the caller's pattern, whatever the order of the rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Entry {
+    /// The row within the front.
+    pub row: Index,
+    /// The slot of the entry that is on or below the diagonal after reordering.
+    pub lower: Index,
+    /// The slot of its mirror image. On the diagonal it equals `lower`.
+    pub upper: Index,
+}
+
+/// The fronts of one pattern and their index maps.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Tree {
+    /// `order[k]` is the caller's unknown that is eliminated `k`-th.
+    pub order: Vec<Index>,
+    /// `row_order[k]` is the caller's row that is eliminated `k`-th. It equals `order` unless the pivots are matched.
+    pub row_order: Vec<Index>,
+    /// All fronts, level by level.
+    pub fronts: Vec<Front>,
+    /// The levels, from the deepest leaves to the roots. None is empty.
+    pub levels: Vec<Level>,
+    /// The update rows of each front, ascending.
+    pub rows: Vec<Index>,
+    /// For each of `rows`, the row of the parent front that it is added to. These ascend too.
+    pub parent_rows: Vec<Index>,
+    /// Where each pivot column's part of `entries` starts, and at last their number.
+    pub entry_offsets: Vec<Index>,
+    /// The entries of each pivot column by ascending row. The diagonal comes first, stored or not.
+    pub entries: Vec<Entry>,
+    /// The structural entries of L, diagonal included, without the zeros that merging fronts adds.
+    pub factor_entries: u64,
+    /// The real floating-point operations of a Cholesky factorization on these fronts.
+    pub flops: f64,
+    /// The number of unknowns in a last front that is not to be factorized: 0 except for a Schur complement.
+    pub border: usize,
+}
+
+impl Tree {
+    /// The number of unknowns.
+    pub fn size(&self) -> usize {
+        self.order.len()
+    }
+
+    /// The memory held.
+    pub fn bytes(&self) -> u64 {
+        let lists = [&self.order, &self.row_order, &self.rows, &self.parent_rows, &self.entry_offsets];
+        lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries)
+    }
+
+    /// The entries of the matrix in one pivot column.
+    #[inline]
+    pub fn column(&self, column: usize) -> &[Entry] {
+        &self.entries[self.entry_offsets[column] as usize..self.entry_offsets[column + 1] as usize]
+    }
+
+    /// The most update rows that the fronts of one level have together.
+    pub fn widest_level(&self) -> usize {
+        let rows = |level: &Level| {
+            self.fronts[level.fronts.end - 1].update_rows().end - self.fronts[level.fronts.start].rows_at
+        };
+        self.levels.iter().map(rows).max().unwrap_or(0)
+    }
+
+    /// Whether a front is that of the border.
+    #[inline]
+    pub fn is_border(&self, front: &Front) -> bool {
+        front.columns().end > self.size() - self.border
+    }
+
+    /// The children of a front.
+    #[inline]
+    pub fn children(&self, front: &Front) -> &[Front] {
+        &self.fronts[front.child_indices()]
+    }
+}
