@@ -50,5 +50,4 @@ pub use solver::{
 pub use solver::{Convergence, Engine, Estimate, Krylov, Pending, Schur};
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual;
