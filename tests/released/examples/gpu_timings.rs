@@ -1,0 +1,135 @@
+//! Measures the figures of docs/gpu-interop.md. It needs a GPU.
+//!
+//!     cargo run --release --example gpu_timings
+
+use std::{sync::Barrier, thread, time::Instant};
+
+use sparsefront::{Device, DeviceScalar, Krylov, Operation, Options, Result, Solver, SparseContext, model};
+
+fn main() -> Result<()> {
+    let context = SparseContext::builder().device(Device::Cuda(0)).build()?;
+    for side in [20, 100] {
+        let [device, host] = [scalars(&context, side, false)?, scalars(&context, side, true)?].map(|s| s * 1e6);
+        println!("CG step, poisson3d-{side}: {device:.0} µs with device scalars, {host:.0} µs with host scalars");
+    }
+    for len in [1 << 13, 1 << 20, 1 << 24] {
+        let ([up, down], [pinned_up, pinned_down]) =
+            (transfers(&context, len, false)?, transfers(&context, len, true)?);
+        let kib = len / 128;
+        println!("{kib} KiB, GB/s up and down: pageable {up:.1} {down:.1}, pinned {pinned_up:.1} {pinned_down:.1}");
+    }
+    for side in [16, 40] {
+        let [shared, own] = [overlap(&context, side, false)?, overlap(&context, side, true)?].map(|s| s * 1e3);
+        println!("8 threads, poisson3d-{side}: {shared:.2} ms on one stream, {own:.2} ms on a stream each");
+    }
+    old_factors(&context, 64)
+}
+
+/// The median seconds of 11 runs, after one that warms up.
+fn median(mut run: impl FnMut() -> Result<()>) -> Result<f64> {
+    run()?;
+    let time = |_| {
+        let start = Instant::now();
+        run().map(|()| start.elapsed().as_secs_f64())
+    };
+    let mut times = (0..11).map(time).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[5])
+}
+
+/// The seconds of a step of plain conjugate gradients. With `on_host`, the host reads each dot product and divides.
+fn scalars(context: &SparseContext, side: usize, on_host: bool) -> Result<f64> {
+    const STEPS: u32 = 50;
+    let a = context.upload(&model::poisson3d(side)?)?;
+    let b = context.buffer(&vec![1.0; a.rows()])?;
+    let [mut x, mut r, mut p, mut q] = [(); 4].map(|()| context.zeros::<f64>(a.rows()));
+    let [mut rho, mut other, mut step] = [(); 3].map(|()| context.scalar());
+    let divide = |top: &DeviceScalar<f64>, bottom: &DeviceScalar<f64>, to: &mut DeviceScalar<f64>| match on_host {
+        true => to.set(top.get()? / bottom.get()?),
+        false => context.divide(top, bottom, to),
+    };
+    b.device_address()?;
+    let run = || {
+        r.copy_from(&b)?;
+        p.copy_from(&b)?;
+        context.dot(&r, &r, &mut rho)?;
+        for _ in 0..STEPS {
+            context.multiply(1.0, &a, Operation::Plain, &p, 0.0, &mut q)?;
+            context.dot(&p, &q, &mut other)?;
+            divide(&rho, &other, &mut step)?;
+            context.axpy(&step, &p, &mut x)?;
+            if on_host { other.set(-step.get()?) } else { context.negate(&step, &mut other) }?;
+            context.axpy(&other, &q, &mut r)?;
+            context.dot(&r, &r, &mut other)?;
+            divide(&other, &rho, &mut step)?;
+            std::mem::swap(&mut rho, &mut other);
+            context.scale(&step, &mut p)?;
+            context.axpy(1.0, &r, &mut p)?;
+        }
+        context.synchronize()
+    };
+    Ok(median(run)? / f64::from(STEPS))
+}
+
+/// The GB/s of a buffer's way to the device and back.
+fn transfers(context: &SparseContext, len: usize, pinned: bool) -> Result<[f64; 2]> {
+    let mut x = context.buffer(&vec![1.0; len])?;
+    if pinned {
+        x.pin()?;
+    }
+    let up = median(|| {
+        x.as_mut_slice()?;
+        x.device_address().and_then(|_| context.synchronize())
+    })?;
+    let down = median(|| x.device_address_mut().and_then(|_| x.as_slice().map(drop)))?;
+    Ok([up, down].map(|seconds| (8 * len) as f64 / seconds / 1e9))
+}
+
+/// The seconds in which eight threads each refactorize and solve once.
+fn overlap(context: &SparseContext, side: usize, own_streams: bool) -> Result<f64> {
+    const ROUNDS: u32 = 20;
+    let entries = model::poisson3d(side)?;
+    let (a, values) = (context.upload(&entries)?, context.buffer(&entries.values)?);
+    let (b, options) =
+        (context.buffer(&vec![1.0; a.rows()])?, Options::new().analysis(&Solver::new(context, &a)?.analyse()?));
+    let make = |_| {
+        let mut own = context.clone();
+        if own_streams {
+            own.set_stream(&context.new_stream()?)?;
+        }
+        Ok((Solver::with_options(&own, &a, options.clone())?, own.zeros(a.rows())))
+    };
+    let (mut solvers, start) = ((0..8).map(make).collect::<Result<Vec<_>>>()?, Barrier::new(8));
+    let rounds = |(solver, x): &mut (Solver<f64>, _)| {
+        start.wait();
+        (0..ROUNDS).try_for_each(|_| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut *x)))
+    };
+    let run = || {
+        thread::scope(|scope| {
+            let threads: Vec<_> = solvers.iter_mut().map(|own| scope.spawn(|| rounds(own))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("no solver panics"))
+        })
+    };
+    Ok(median(run)? / f64::from(ROUNDS))
+}
+
+/// Iterations on factors whose diagonal is out of date by a thousandth, beside new factors.
+fn old_factors(context: &SparseContext, side: usize) -> Result<()> {
+    let mut entries = model::poisson3d(side)?;
+    let mut a = context.upload(&entries)?;
+    let (mut solver, b) = (Solver::new(context, &a)?, context.buffer(&vec![1.0; a.rows()])?);
+    entries.values.iter_mut().filter(|value| **value > 0.0).for_each(|value| *value *= 1.001);
+    let (values, mut x) = (context.buffer(&entries.values)?, context.zeros(a.rows()));
+    a.set_values(&values)?;
+    for mut krylov in [Krylov::conjugate_gradients(), Krylov::fgmres(20)] {
+        let mut steps = 0;
+        let seconds = median(|| {
+            context.scale(0.0, &mut x)?;
+            krylov.solve(&a, &mut solver, &b, &mut x).map(|convergence| steps = convergence.steps)
+        })?;
+        println!("poisson3d-{side}, {krylov:?}: {steps} steps in {:.2} ms", seconds * 1e3);
+    }
+    let seconds = median(|| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut x)))?;
+    println!("poisson3d-{side}, refactorizing and solving: {:.2} ms", seconds * 1e3);
+    Ok(())
+}
