@@ -1,6 +1,7 @@
 // The solves of every instance of a batch, with their checks and iterative refinement.
 #pragma once
 #include "batch/residual.cuh"
+#include "common/refinement.cuh"
 
 // The worst of an instance's right-hand sides. It mirrors src/cpu/replay/mod.rs.
 struct Verdict {
@@ -25,6 +26,8 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
     const Tape tape = own_tape(batch);
     const Index lane = threadIdx.x % WIDTH, place = blockIdx.x * WIDTH + lane;
     const Index solution = batch.slots + 1, residual = solution + a.size, correction = residual + a.size;
+    // With a patience of one stall, the tolerance plays no part.
+    const RefinementRule rule{limits.refine_above, 0, 0, Index(limits.most_steps), 1};
     Verdict verdict{};
 
     for (Index r = 0; r < limits.each; r++) {
@@ -32,7 +35,7 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
         const T* given = b.data + column * b.stride;
         for (Index i = tape.worker; i < a.size; i += WORKERS) tape[residual + i] = given[i];
         bool active = true;
-        double before = 0;
+        Refinement refinement;
         for (int step = 0;; step++) {
             replay(tape, steps);
             for (Index e = threadIdx.x; e < MEASURES * WIDTH; e += BATCH_THREADS) measures[e / WIDTH][e % WIDTH] = 0;
@@ -57,8 +60,9 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
             measure_rows(tape, a, given, solution, residual, measures);
             const auto measure = [&](int m) { return magnitude_of(measures[m][lane]); };
             const double error = measure(STRICT);
-            const bool goes_on = error > limits.refine_above && (step == 0 || error <= before / 2);
-            if (active && !(goes_on && step < limits.most_steps)) {
+            // An active instance has never stalled. Telling the compiler so frees a register.
+            refinement.stalls = 0;
+            if (active && !refinement.goes_on(rule, step, error)) {
                 const bool exact = measures[RESIDUAL][lane] == 0;
                 const double bound = measure(MATRIX) * measure(SOLUTION) + measure(RIGHT_SIDE);
                 verdict = {worse(verdict.componentwise, error),
@@ -67,7 +71,6 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
                            worse(verdict.steps, step)};
                 active = false;
             }
-            before = error;
             if (active && tape.worker == 0) atomicOr(&unfinished, 1u);
             __syncthreads();
             if (unfinished == 0) break;

@@ -3,6 +3,7 @@
 #pragma once
 #include "check/measures.cuh"
 #include "common/findings.cuh"
+#include "common/refinement.cuh"
 
 enum { NO_FAULT, FACTORS, RIGHT_SIDE_NOT_FINITE, OUT_OF_RANGE, INACCURATE, UNEXPLAINED };
 
@@ -27,6 +28,9 @@ struct Rule {
     Index size, first_col, count, least_steps, most_steps;
     unsigned short pivoted, mixed;
 };
+
+// The number of stalls in a row after which a solver stops refining an answer that is above the tolerance.
+constexpr Index PATIENCE = 2;
 
 DEVICE double unexplained(const unsigned* measures) {
     const double residual = magnitude_of(measures[SCALED_RESIDUAL]);
@@ -58,8 +62,8 @@ KERNEL(32) steer_trial(Index step, Index most_steps, double leftover, double tin
 // Follows each pass of a solve, and records the last. A lane owns a column.
 KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, const Findings* findings,
                        Steering* steering, Ledger* ledger) {
-    const Steering before = step > 0 ? *steering : Steering{0, 0, magnitude_of(INFINITE_BITS)};
-    if (before.idle) return;
+    if (step > 0 && steering->idle) return;
+    Refinement refinement = step > 0 ? Refinement{steering->stalls, steering->best} : Refinement{};
     const Index col = min(threadIdx.x, rule.count - 1);
     const unsigned* own = all + col * MEASURES;
     const auto measure = [own](int which) { return magnitude_of(own[which]); };
@@ -67,11 +71,9 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
 
     const double error = magnitude_of(most_over_warp(own[COMPONENTWISE]));
     const bool excused = most_over_warp(unstable && measure(STRICT) > rule.limit);
-    const Index stalls = error <= before.best / 2 ? 0 : before.stalls + 1;
     const bool loose = most_over_warp(unexplained(own) > rule.leftover);
-    const bool enough = (error <= rule.refine_above && !(rule.mixed && (loose || excused))) || stalls >= (error <= rule.tolerance ? 1u : 2u);
-    const bool done = step == rule.most_steps || magnitude_bits(error) >= INFINITE_BITS ||
-                      (step >= rule.least_steps && !(step == 0 && excused) && enough);
+    const RefinementRule when{rule.refine_above, rule.tolerance, rule.least_steps, rule.most_steps, PATIENCE};
+    const bool done = !refinement.goes_on(when, step, error, excused, rule.mixed && (loose || excused));
 
     const bool out_of_range = max(own[SOLUTION], own[RESIDUAL]) >= INFINITE_BITS || (!own[SOLUTION] && own[RIGHT_SIDE]);
     const Index fault = own[RIGHT_SIDE] >= INFINITE_BITS                ? RIGHT_SIDE_NOT_FINITE
@@ -84,7 +86,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
     const unsigned normwise = most_over_warp(own[RESIDUAL] ? magnitude_bits(measure(RESIDUAL) / bound) : 0u);
     __syncthreads();
 
-    if (threadIdx.x == 0) *steering = {done, stalls, fmin(before.best, error)};
+    if (threadIdx.x == 0) *steering = {done, refinement.stalls, refinement.best};
     if (done && threadIdx.x == 0) {
         ledger->worst = magnitude_of(max(magnitude_bits(ledger->worst), magnitude_bits(error)));
         ledger->worst_normwise = magnitude_of(max(magnitude_bits(ledger->worst_normwise), normwise));

@@ -27,6 +27,7 @@ const FILES: &[(&str, &str)] = files![
     "common/front.cuh",
     "common/gather.cuh",
     "common/ptx.cuh",
+    "common/refinement.cuh",
     "common/tensor_cores.cuh",
     "cusolver/cholesky.cuh",
     "cusolver/qr.cuh",
