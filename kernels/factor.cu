@@ -14,6 +14,9 @@
 #include "factor/inspect.cuh"
 #include "factor/update.cuh"
 
+// Each of these assembles and factorizes small fronts of at most as many rows as its name says. A block owns a front.
+// The `few` kernels give a front more threads, for levels with too few fronts to fill the GPU. Launch: the number of
+// threads in each heading, and shared memory as the header of factor_small states.
 KERNEL(64) factor_small_16(Plan plan, const Tile* tiles) { factor_small<8, 2>(plan, tiles); }
 KERNEL(64) factor_small_32(Plan plan, const Tile* tiles) { factor_small<8, 4>(plan, tiles); }
 RESIDENT_KERNEL(64, 8) factor_small_48(Plan plan, const Tile* tiles) { factor_small<8, 6>(plan, tiles); }

@@ -1,4 +1,5 @@
-// The program for least squares, for one element type. src/cpu/qr is its reference, and explains the method.
+// The program for least squares, for one element type. src/backend/qr/mod.rs explains the method and its notation, and
+// src/cpu/qr is the reference implementation.
 #include "common/gather.cuh"
 #include "cusolver/qr.cuh"
 #include "qr/check.cuh"

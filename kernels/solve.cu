@@ -1,4 +1,5 @@
-// The program that solves and checks, for right-hand sides one by one or in groups of -DWIDTH.
+// The program that solves and checks. Right-hand sides go in groups of -DWIDTH: a solve is narrow if that is 1, and
+// otherwise wide.
 #include "check/residual.cuh"
 #include "solve/columns.cuh"
 

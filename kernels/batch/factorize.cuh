@@ -3,14 +3,16 @@
 #include "batch/replay.cuh"
 #include "common/gather.cuh"
 
-// Values of the instances: entry e of instance k is at k / WIDTH × group_stride + k % WIDTH × lane_stride + e × step.
-// It mirrors src/cuda/batch.rs.
+// Where the instances' values come from. Entry e of instance k is at data[k / WIDTH × group_stride + k % WIDTH ×
+// lane_stride + e × step].
 struct Source {
     const T* data;
     Offset group_stride, lane_stride, step;
     Gather gather;  // with null offsets if the entries are the slots
 };
 
+// Copies each instance's values to its tape and factorizes them. A block owns a group of instances, as batch/replay.cuh
+// describes. Launch: BATCH_THREADS threads.
 RESIDENT_KERNEL(BATCH_THREADS, 2) batch_factorize(Batch batch, Source source, Steps steps) {
     const Tape tape = own_tape(batch);
     const Index k = own_instance(batch);

@@ -1,17 +1,21 @@
-// Runs the straight-line programs of src/cpu/replay on a group of instances. Their tapes are interleaved, so the
-// lanes that do one task read adjacent memory.
+// Runs the straight-line programs of src/backend/batch on a group of WIDTH instances. Each instance has a tape, the
+// array of all the numbers that its programs read and write. The tapes of a group are interleaved, so the lanes that do
+// one task read adjacent memory.
+//
+// A block owns a group from start to end, so a barrier is all that orders its steps. Thread t serves instance t %
+// WIDTH, and the threads of one instance are its workers. Launch: BATCH_THREADS threads.
 #pragma once
 #include "common/ptx.cuh"
 
 // On an H100, 512 threads ran 10% faster than 1024.
 constexpr int BATCH_THREADS = 512, WORKERS = BATCH_THREADS / WIDTH;
 
-// It mirrors src/cuda/batch.rs.
+// The tapes of `count` instances. An instance's place is its position among them.
 struct Batch {
     T* tapes;
     const Index* members;  // the instance at each place, or null if that is the place itself
     Index count;
-    Index rows, slots;  // of a tape, and of the matrix at its start
+    Index rows, slots;  // the length of a tape, and the number of matrix values at its start
     Index unused;
 };
 
@@ -26,16 +30,19 @@ DEVICE Tape own_tape(const Batch& batch) {
     return {group + threadIdx.x % WIDTH, threadIdx.x / WIDTH};
 }
 
-// Places beyond the last repeat it.
+// The instance that this thread serves. Threads beyond the last place repeat the last instance.
 DEVICE Index own_instance(const Batch& batch) {
     const Index place = min(blockIdx.x * WIDTH + threadIdx.x % WIDTH, batch.count - 1);
     return batch.members ? batch.members[place] : place;
 }
 
+// As a task's scale, this asks for the reciprocal of the sum, which is a pivot.
 constexpr Index INVERT = NONE - 1;
-// A pivot that is at most this fraction of its terms has cancelled, and gives NaN: 512 ε.
+// A pivot of at most this fraction of its terms, 512 ε, has cancelled down to rounding error, and gives NaN.
 constexpr Real CANCELLED = sizeof(Real) == 8 ? 0x1p-43 : 0x1p-14;
 
+// tape[out] = (tape[start] − Σ tape[left] tape[right]) tape[scale]. A start of NONE stands for 0, and a scale of NONE
+// for 1. The terms reach up to the first term of the next task.
 struct alignas(16) Task {
     Index out, start, scale, first_term;
 };
@@ -44,6 +51,7 @@ struct alignas(8) Term {
     Index left, right;
 };
 
+// A program: levels of independent tasks. `levels` holds the first task of each level, and then the number of tasks.
 struct Steps {
     const Index* levels;
     const Task* tasks;
@@ -51,7 +59,7 @@ struct Steps {
     Offset level_count;
 };
 
-// It waits for the block's earlier writes to the tape, and returns with its own complete.
+// Runs a program. It first waits for the block's earlier writes to the tapes, and its own are complete when it returns.
 DEVICE void replay(const Tape& tape, const Steps& steps) {
     constexpr int BATCH = 4;
     Index begin = 0;

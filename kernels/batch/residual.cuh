@@ -3,10 +3,10 @@
 #include "batch/replay.cuh"
 #include "check/measures.cuh"
 
-// The pattern in CSR. It mirrors src/cuda/batch.rs.
+// The matrix's pattern in CSR, and the scales of its rows.
 struct Rows {
     const Index *offsets, *indices;
-    const Index* long_rows;  // those with more than `longest_short` entries, which all workers share
+    const Index* long_rows;  // the rows with more than `longest_short` entries, which all workers share
     const double* scale;
     double nearly_empty;
     Index size, long_count, longest_short, unused;
@@ -32,7 +32,8 @@ DEVICE RowPart sum_row(const Tape& tape, const Rows& a, Index solution, Index be
     return part;
 }
 
-// Sets the tape's residual, raises each lane's measures, which must hold ‖x‖, and waits for the block.
+// Writes r = b − A x to the tape and raises each instance's measures, which must already hold ‖x‖. `solution` and
+// `residual` are the places of x and r on the tape. The whole block calls it, and it ends with a barrier.
 DEVICE void measure_rows(const Tape& tape, const Rows& a, const T* b, Index solution, Index residual,
                          unsigned (&measures)[MEASURES][WIDTH]) {
     __shared__ RowPart of_warp[BATCH_THREADS / 32][WIDTH];

@@ -3,7 +3,7 @@
 #include "batch/residual.cuh"
 #include "common/refinement.cuh"
 
-// The worst of an instance's right-hand sides. It mirrors src/cpu/replay/mod.rs.
+// The worst errors and the most refinement steps among an instance's right-hand sides.
 struct Verdict {
     double componentwise, normwise, unexplained, steps;
 };
@@ -11,14 +11,15 @@ struct Verdict {
 struct Limits {
     double refine_above;
     int most_steps;  // negative for no check
-    Index each;      // right-hand sides an instance
+    Index each;      // the number of right-hand sides of each instance
 };
 
 // The larger magnitude, or NaN.
 DEVICE double worse(double a, double b) { return magnitude_bits(a) > magnitude_bits(b) ? a : b; }
 
 // Solves, checks and refines. An instance stops changing once it is accurate or has stalled, so that its answer does
-// not depend on the others in its group.
+// not depend on the others in its group. A block owns a group of instances, as batch/replay.cuh describes. Launch:
+// BATCH_THREADS threads.
 RESIDENT_KERNEL(BATCH_THREADS, 2)
 batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limits, Verdict* verdicts) {
     __shared__ unsigned measures[MEASURES][WIDTH];
@@ -52,7 +53,8 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
             atomicMax(&measures[SOLUTION][lane], norm);
             __syncthreads();
             if (limits.most_steps < 0) {
-                // Even unchecked, pivots that broke down are replaced.
+                // Even without a check, a solution that is not finite is reported, so that the instance gets new
+                // pivots.
                 if (measures[SOLUTION][lane] >= INFINITE_BITS) verdict.componentwise = magnitude_of(NAN_BITS);
                 break;
             }
@@ -65,9 +67,10 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
             if (active && !refinement.goes_on(rule, step, error)) {
                 const bool exact = measures[RESIDUAL][lane] == 0;
                 const double bound = measure(MATRIX) * measure(SOLUTION) + measure(RIGHT_SIDE);
+                const double relative = exact ? 0 : measure(SCALED_RESIDUAL) / measure(SCALED_RIGHT_SIDE);
                 verdict = {worse(verdict.componentwise, error),
                            worse(verdict.normwise, exact ? 0 : measure(RESIDUAL) / bound),
-                           worse(verdict.unexplained, exact ? 0 : measure(SCALED_RESIDUAL) / measure(SCALED_RIGHT_SIDE)),
+                           worse(verdict.unexplained, relative),
                            worse(verdict.steps, step)};
                 active = false;
             }

@@ -1,20 +1,25 @@
-// The measures of an answer, which src/cpu/residual.rs defines. They are maxima over the rows, as magnitude_bits.
+// The measures of an answer's error, which src/numeric/measures.rs defines. Each is a maximum over the rows, kept as
+// magnitude_bits.
 #pragma once
 #include "common/element.cuh"
 
-// Column-major columns in the caller's numbering.
+// A dense, column-major matrix, such as the right-hand sides, in the caller's numbering.
 struct Columns {
     T* data;
     Offset stride;
 };
 
+// The positions of one right-hand side's measures. COMPONENTWISE is the relaxed measure of the backward error.
 enum { COMPONENTWISE, STRICT, RESIDUAL, RIGHT_SIDE, SCALED_RESIDUAL, SCALED_RIGHT_SIDE, MATRIX, SOLUTION, MEASURES };
 
 DEVICE double ratio(double error, double bound) { return error == 0 ? 0 : error / (bound < 1.7e308 ? bound : 1.7e308); }
 
+// The size at which the terms of a row whose entries have this sum lose digits to underflow.
 DEVICE double underflow(double sum) { return (sizeof(Real) == 8 ? 1e-292 : 1e-36) * (1 + sum); }
 
-// Raises the measures to those of a row with these |r|, |b|, |A| |x|, (largest entry) ‖x‖ and sum of entries.
+// Raises the maxima in `bits` to the measures of one row. For that row, `error` is |r|, `right_side` is |b|, `terms` is
+// |A| |x|, `reach` is its largest entry times ‖x‖, `sum` is the sum of its entries' moduli, and `scale` equilibrates
+// it.
 DEVICE void raise_row(unsigned (&bits)[SOLUTION], double error, double right_side, double terms, double reach,
                       double sum, double scale, double nearly_empty) {
     const bool empty = right_side <= underflow(sum) && terms + right_side <= nearly_empty * (reach + right_side);

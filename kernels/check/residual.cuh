@@ -1,5 +1,4 @@
-// Columns on their way into and out of a solve, and the check of the answer against the caller's matrix.
-// Launch: 256 threads; grids may be of any length, since blocks stride over the rows.
+// The residual of an answer on the caller's matrix, and its measures.
 #pragma once
 #include "check/measures.cuh"
 
@@ -25,22 +24,23 @@ struct RowSums {
     double bound[WIDTH], sum, largest, diagonal;
 };
 
-// Part `part` of `parts` equal ones of a long row. Those of one row adjoin. It mirrors src/cuda/row_parts.rs.
+// A long row is divided into `parts` equal parts, of which this is number `part`. The parts of one row are adjacent in
+// their list.
 struct RowPart {
     Index row, part, parts;
 };
 
-// The matrix, or its transpose, in CSR. It mirrors src/cuda/residual.rs.
+// The matrix, or its transpose, in CSR, with the check's work space.
 struct Matrix {
     const Index *offsets, *indices;
-    const Index* slots;  // of the transpose's entries, or null
+    const Index* slots;  // the slot of each entry of the transpose, or null for the matrix itself
     const T* values;
-    const double* row_scale;   // or null for one over the root of the diagonal
-    const RowPart* long_rows;  // those with more than `longest_short` entries
-    RowSums* partial;          // for each part of a divided row and each group
-    Index* arrived;            // likewise: zero between launches
+    const double* row_scale;   // null stands for 1 / √|diagonal entry|
+    const RowPart* long_rows;  // the parts of the rows with more than `longest_short` entries
+    RowSums* partial;          // the sums of each part of a divided row, for each group of right-hand sides
+    Index* arrived;            // counters of finished parts, indexed like `partial`, and zero between launches
     const Index* idle;
-    double nearly_empty;  // the threshold of the second denominator
+    double nearly_empty;  // the threshold under which a row takes the relaxed measure's denominator
     Index size, long_count, longest_short, lanes;
     int conjugate, unused;
 };
@@ -56,7 +56,8 @@ DEVICE void merge(RowSums& sums, const RowSums& other) {
     sums.largest = fmax(sums.largest, other.largest);
 }
 
-// The sums over slots begin..end of row i, split over `threads` threads and merged within each warp. The whole warp calls it.
+// The sums over slots begin..end of row i, split over `threads` threads and merged within each warp. The whole warp
+// must call it.
 DEVICE RowSums sum_row(const Matrix& a, Index i, Index begin, Index end, Index threads, Columns x, Index count) {
     RowSums sums{};
 #pragma unroll(WIDTH == 1 ? 4 : 1)
@@ -90,7 +91,8 @@ DEVICE RowSums sum_row(const Matrix& a, Index i, Index begin, Index end, Index t
     return sums;
 }
 
-// Leaves the sums of this block's part. The last block of the row to do so gets those of all, merged in a fixed order.
+// Stores the sums of this block's part of a long row. In the last of the row's blocks to arrive, it replaces `sums` by
+// those of the whole row, merged in a fixed order, and returns true.
 DEVICE bool completes_row(const Matrix& a, RowPart own, RowSums& sums) {
     if (own.parts == 1) return true;
     const Offset first = Offset(blockIdx.x - own.part) * gridDim.y + blockIdx.y;
@@ -105,8 +107,9 @@ DEVICE bool completes_row(const Matrix& a, RowPart own, RowSums& sums) {
     return true;
 }
 
-// residual = b − A x, and its measures. The first `long_count` blocks own a part of a long row each; in the others,
-// `lanes` lanes own a row.
+// Computes residual = b − A x and raises its measures, which must already hold ‖x‖. Each of the first `long_count`
+// blocks owns a part of a long row. The other blocks stride over the short rows, with `lanes` lanes to a row. Launch:
+// 256 threads, at least one block for the short rows, and a row of the grid for each WIDTH right-hand sides.
 KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, Index count, unsigned* measures) {
     if (is_idle(a.idle)) return;
     unsigned bits[WIDTH][SOLUTION] = {};
@@ -119,7 +122,8 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
             const Wide given = widen(b.data[i + column * b.stride]), left = given - sums.product[r];
             residual.data[i + column * residual.stride] = narrow(left);
             const double reach = sums.largest * magnitude_of(measures[column * MEASURES + SOLUTION]);
-            raise_row(bits[r], modulus(left), modulus(given), sums.bound[r], reach, sums.sum, row_scale, a.nearly_empty);
+            raise_row(bits[r], modulus(left), modulus(given), sums.bound[r], reach, sums.sum, row_scale,
+                      a.nearly_empty);
         }
     };
 

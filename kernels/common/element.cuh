@@ -2,8 +2,11 @@
 #pragma once
 
 #define DEVICE __device__ __forceinline__
+// Declares a kernel whose blocks have at most this many threads. Its launch shape is that number of threads unless its
+// comment says otherwise. A "row of the grid" is the blocks that share a blockIdx.y.
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
-// Caps the registers so that a multiprocessor holds `blocks` blocks, or half as many for the largest element.
+// Declares a kernel with its registers capped so that a multiprocessor holds `blocks` blocks, or half as many for
+// double-precision complex elements.
 #define RESIDENT_KERNEL(threads, blocks) \
     extern "C" __global__ void __launch_bounds__(threads, sizeof(T) == 16 ? blocks / 2 : blocks)
 
@@ -33,7 +36,8 @@ DEVICE Wide widen(T x) { return x; }
 DEVICE T narrow(Wide x) { return Real(x); }
 #endif
 
-// Use this, and not T{x} in a branch of a constant condition: NVRTC 13.0 compiles that to an undefined complex value.
+// Use this instead of T{x} in a branch of a constant condition, which NVRTC 13.0 compiles to an undefined complex
+// value.
 DEVICE T from_real(Real x) { return T{x}; }
 
 template <class R> DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
@@ -71,7 +75,7 @@ template <class R> DEVICE R size_of(Complex<R> z) { return fabs(z.re) + fabs(z.i
 
 DEVICE float inverse_root(float x) { return rsqrtf(x); }
 DEVICE double inverse_root(double x) { return rsqrt(x); }
-// One of the two roots, for z whose square is in range in double precision.
+// One of the two values of 1 / √z. The square of |z| must be in the range of double precision.
 template <class R> DEVICE Complex<R> inverse_root(Complex<R> z) {
     const double size = sqrt(double(z.re) * z.re + double(z.im) * z.im), larger = size + fabs(z.re);
     const double scale = rsqrt(2 * larger) / size;
@@ -90,17 +94,18 @@ template <class V> DEVICE V sum_over_lanes(V value, int lanes) {
     return value;
 }
 
-// The largest over the warp, which must call it whole.
+// The maximum over the warp. The whole warp must call it.
 DEVICE unsigned most_over_warp(unsigned value) {
     for (int mask = 16; mask > 0; mask /= 2) value = max(value, from_lane_xor(value, mask));
     return value;
 }
 
-// A pass that was enqueued before it was known to be needed has a flag, and does nothing if that is set.
+// An enqueued solve queues all its refinement passes before it knows how many it needs. The kernels of those passes
+// take a flag, which is set when refinement has ended, and then do nothing. Other launches pass null.
 DEVICE bool is_idle(const Index* idle) { return idle && *idle; }
 
-// The upper half of |x|'s bits. These order as the magnitudes do, with NaN above all, so that integer atomics find a
-// maximum to six digits, whatever order the threads come in.
+// The upper 32 bits of |x|. As integers they are ordered like the magnitudes, with NaN above all, so integer atomics
+// find a maximum to six digits whatever order the threads come in. magnitude_of turns them back into a number.
 DEVICE unsigned magnitude_bits(double x) { return unsigned(Offset(__double_as_longlong(x)) >> 32) & 0x7fffffffu; }
 DEVICE double magnitude_of(unsigned bits) { return __longlong_as_double((long long)bits << 32); }
 constexpr unsigned INFINITE_BITS = 0x7ff00000u, NAN_BITS = 0x7ff80000u;

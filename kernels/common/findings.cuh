@@ -1,11 +1,12 @@
-// The faults of a matrix's values.
+// What a factorization finds out about the matrix, and the checks of its values for NaN, infinity and asymmetry.
 #pragma once
 #include "common/front.cuh"
 #include "common/gather.cuh"
 
-// Each field is a minimum, and all ones if there is nothing to report. It mirrors src/cuda/factors.rs.
+// Each field is a minimum that threads lower atomically, and is all ones if there is nothing to report. `Findings` in
+// src/backend says what the fields mean.
 struct Findings {
-    Offset weakest;  // magnitude_bits of the relative pivot, above the column
+    Offset weakest;  // the magnitude_bits of the smallest relative pivot in the upper half, and its column in the lower
     Index not_finite, not_symmetric;  // slots
     Index breakdown;                  // a column
     Index inexact;                    // a column
@@ -14,14 +15,16 @@ struct Findings {
 
 // How a kind of factorization relates the two triangles, for the kernels that are not compiled for one kind.
 struct Mirror {
-    int none, conjugate;
+    int none;       // the triangles are unrelated, as for LU
+    int conjugate;  // each is the conjugate transpose of the other, and not the plain transpose
 };
 
 DEVICE double diagonal_size(const Plan& plan, Index j) {
     return modulus(widen(value_at(plan, plan.entries[plan.entry_offsets[j]].lower)));
 }
 
-// Finds the faults of the values in a pivot column, which four lanes own, by the rules of src/cpu/inspect.rs.
+// Looks for values of pivot column j that are not finite or not symmetric, by the rules of src/cpu/fronts/inspect.rs.
+// Four adjacent lanes share the column.
 DEVICE void inspect_column(const Plan& plan, Index j, Mirror mirror, double rounding, double asymmetry,
                            Findings* findings) {
     const double diagonal = diagonal_size(plan, j);

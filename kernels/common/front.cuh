@@ -1,27 +1,34 @@
-// The plan as kernels see it, and assembly from a front's children. The structures mirror src/cuda/tables.rs.
+// The tree of fronts as kernels see it, and assembly from a front's children. The structures mirror src/cuda/tables.rs.
+//
+// A front has `pivots` fully summed rows and columns, followed by `updates` update rows. Its panel is its pivot
+// columns, which become part of the factor. Its block is the contribution block that it passes to its parent. Both are
+// column-major and lie in the arena, one allocation that holds all fronts.
 #pragma once
 #include "common/ptx.cuh"
 
 // The side of the tiles that large fronts are cut into.
 constexpr int TILE = 64;
 
-// It mirrors src/symbolic/plan.rs.
+// The most children that a front has. It must equal MAX_CHILDREN in src/symbolic.
 constexpr Index MAX_CHILDREN = 8;
 
-// For A = L Rᴴ, a factorized panel holds L below the diagonal. On and above it, within each diagonal block that is
-// inverted, it holds G = inverse(R)ᴴ, which turns the triangular solves into products. With pivoting the diagonal is
-// one of whole tiles, since their permutations are part of G. R's panels are the same with L and R exchanged.
+// Every factorization is written A = L Rᴴ. A factorized panel holds L below the diagonal. On and above the diagonal,
+// within each diagonal block that is inverted, it holds G = inverse(R)ᴴ, which turns the triangular solves into
+// products. With pivoting, G is only block triangular, with whole tiles on its diagonal, because it includes each
+// tile's permutations. R's panels are the same with L and R exchanged.
 struct Front {
-    Offset panel, block;  // in the arena
-    Offset rows_at;       // in Plan::rows
-    Offset sources_at;    // in Plan::sources, where those of siblings adjoin
-    Index first, pivots, updates;
+    Offset panel, block;  // offsets in the arena
+    Offset rows_at;       // the offset in Plan::rows
+    Offset sources_at;    // the offset in Plan::sources, where the lists of siblings are adjacent
+    Index first, pivots, updates;  // `first` is the first pivot's position in the order of elimination
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;
     Index work;  // the row of the solve's vectors where this front's update rows are kept
     Index unused;
 };
 
+// A pair of mirror entries of the matrix in a pivot column: their row in the front, and their slots or NONE. A slot is
+// an entry's position in the assembled CSR values.
 struct Entry {
     Index row, lower, upper;
 };
@@ -35,16 +42,19 @@ struct Tile {
 struct Plan {
     const Front* fronts;
     const Index* rows;   // each front's update rows
-    const int* sources;  // for each row of a front's parent, the row of its block that lands there, or -1
-    const Index* entry_offsets;
+    const int* sources;  // for each row of a front's parent, the row of the front's block that is added to it, or -1
+    const Index* entry_offsets;  // where each pivot column's entries start
     const Entry* entries;
     const T* values;
     T* arena;
     T* pivots;
-    long long right;  // from the arena to that of R and of the blocks' upper triangles: 0 except for LU
+    // The distance from L's arena to a second one, which holds R and the blocks' upper triangles. Only LU has a second
+    // arena, and for the other kinds this is 0.
+    long long right;
 };
 
-// The plan as the block's row of the grid sees it. LU has a second row, which does for Aᴴ = R Lᴴ what the first does.
+// The plan for this block's side, which is L in the first row of the grid and R in the second. Only LU launches a
+// second row, which does for Aᴴ = R Lᴴ what the first does for A.
 DEVICE Plan own_side(Plan plan) {
     if (blockIdx.y == 1) plan.arena += plan.right, plan.right = -plan.right;
     return plan;
@@ -52,13 +62,14 @@ DEVICE Plan own_side(Plan plan) {
 
 DEVICE T value_at(const Plan& plan, Index slot) { return slot == NONE ? T{} : plan.values[slot]; }
 
-// A contribution block is up to four strips, each stored from its first diagonal entry down.
+// A contribution block is stored as up to four strips of columns, each from its first diagonal entry down. This gives
+// the first stored row of a column.
 DEVICE Index strip_top(const Front& front, Index col) {
     const Index width = front.strip_width;
     return width * ((col >= width) + (col >= 2 * width) + (col >= 3 * width));
 }
 
-// Where row 0 of a column of the block would be.
+// The address that row 0 of a column of the contribution block would have, if it were stored.
 DEVICE T* block_column(const Plan& plan, const Front& front, Index col) {
     const Index top = strip_top(front, col);
     return plan.arena + front.block + Offset(col) * front.block_stride -

@@ -1,8 +1,8 @@
-// All inline PTX, each with a plain twin for the architectures that lack the instruction.
+// All inline PTX, with a fallback in plain C++ for the architectures that lack an instruction.
 #pragma once
 #include "common/element.cuh"
 
-// 1 / x to the last bit or so, for x in the normal range. Unlike a division it has no branch for the other cases.
+// 1 / x to about the last bit, for x in the normal range. Unlike a division, it has no branch for other values of x.
 DEVICE float reciprocal(float x) { return 1 / x; }
 DEVICE double reciprocal(double x) {
 #ifdef __CUDA_ARCH__
@@ -16,10 +16,12 @@ DEVICE double reciprocal(double x) {
 }
 
 // A kernel of a graph may start while those before it still run: see `Graph::record`. Each thread calls this before it
-// reads what any kernel of the graph writes, and before it writes to global memory. Its earlier loads hide in the wait.
+// reads anything that a kernel of the graph writes, and before it writes to global memory. Loads that come before the
+// call overlap with the earlier kernels.
 DEVICE void await_earlier_kernels() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    // Releasing the next kernel only now keeps one launch waiting, not the whole chain, which measures up to 12% faster.
+    // The next kernel is released only after the wait, so that one launch is waiting and not the whole chain. That
+    // measures up to 12% faster.
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

@@ -1,9 +1,10 @@
-// Between a solver and cuSOLVER's Cholesky, which does not order for fill. A thread owns an element. Launch: 256 threads.
+// Moves data to and from cuSOLVER's sparse Cholesky, which does no fill-reducing ordering of its own. A thread owns an
+// element. Launch: 256 threads.
 #pragma once
 #include "check/measures.cuh"
 #include "common/gather.cuh"
 
-// The reordered matrix's values, from their slots. It has entries that the caller's lacks.
+// Gathers the reordered matrix's values from their slots. An entry that the caller's matrix lacks becomes zero.
 KERNEL(256) reorder_values(const T* values, const Index* sources, T* to, Index count) {
     const Index entry = blockIdx.x * 256 + threadIdx.x;
     if (entry >= count) return;
@@ -12,8 +13,10 @@ KERNEL(256) reorder_values(const T* values, const Index* sources, T* to, Index c
     to[entry] = source & MIRRORED ? conj(value) : value;
 }
 
-// The pivots, from L's diagonal. They mean nothing after its column `broken`, which gets zero.
-KERNEL(256) square_diagonal(const Real* diagonal, const Index* from, T* pivots, const Index* to, Index size, Index broken) {
+// Computes the pivots, the squares of L's diagonal. If the factorization broke down at column `broken`, that pivot
+// becomes 0, and the later ones, which mean nothing, become 1.
+KERNEL(256) square_diagonal(const Real* diagonal, const Index* from, T* pivots, const Index* to, Index size,
+                            Index broken) {
     const Index i = blockIdx.x * 256 + threadIdx.x;
     if (i >= size) return;
     const Index j = from[i];

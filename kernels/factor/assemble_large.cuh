@@ -1,4 +1,4 @@
-// Assembly of large fronts. A block of 256 threads owns one tile.
+// Assembly of large fronts, which are cut into tiles. Launch: 256 threads, and a row of the grid for each side.
 #pragma once
 #include "common/front.cuh"
 
@@ -22,6 +22,7 @@ DEVICE void assemble_tile(const Plan& plan, const Front& front, Tile tile, int c
         }
 }
 
+// Sets the panels to the sums of the children's contribution blocks. A block owns a tile.
 KERNEL(256) assemble_panels(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
@@ -32,7 +33,8 @@ KERNEL(256) assemble_panels(Plan both, const Tile* tiles) {
                   front.pivots + front.updates, front.pivots);
 }
 
-// Only for the blocks that cuBLAS updates: update_blocks assembles the others as it goes.
+// Sets contribution blocks to the sums of the children's. A block owns a tile. It runs only for the fronts that cuBLAS
+// updates, since update_blocks assembles the others as it goes.
 KERNEL(256) assemble_blocks(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];
@@ -43,7 +45,8 @@ KERNEL(256) assemble_blocks(Plan both, const Tile* tiles) {
                   front.block_stride - strip_top(front, left), front.updates, front.updates);
 }
 
-// Adds the matrix's entries to quarter tile.row of one column of tiles of an assembled panel, with 16 lanes a column.
+// Adds the matrix's entries to assembled panels. A block owns 16 columns, which are quarter tile.row of the column of
+// tiles tile.col, and 16 lanes share a column.
 KERNEL(256) add_entries(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];

@@ -1,10 +1,10 @@
-// What one block loads to assemble a small front, before it waits for the children.
+// The parts of a small front's assembly that do not depend on earlier kernels, and so can overlap with them.
 #pragma once
 #include "common/front.cuh"
 #include "factor/kind.cuh"
 
-// Sets a packed panel in shared memory to the matrix's entries, and for LU a second one after it to those of Aᴴ.
-// The whole block calls it, and then needs a barrier.
+// Sets a packed panel in shared memory to the matrix's entries, and for LU a second panel after it to those of Aᴴ. The
+// whole block calls it, and needs a barrier before it reads the panels.
 DEVICE void scatter_entries(const Plan& plan, const Front& front, T* panels) {
     const int pivots = front.pivots, size = pivots + front.updates;
     for (int e = threadIdx.x; e < (KIND == LU ? 2 : 1) * size * pivots; e += blockDim.x) panels[e] = T{};
@@ -20,14 +20,15 @@ DEVICE void scatter_entries(const Plan& plan, const Front& front, T* panels) {
     }
 }
 
-// The children, in shared memory. Their blocks are small, and so one strip each.
+// Where a small front's children keep their contribution blocks, in shared memory. Each block is small enough to be one
+// strip.
 template <int MOST_ROWS>
-struct Family {
+struct Children {
     Offset block[MAX_CHILDREN];
     Index stride[MAX_CHILDREN];
     signed char source[MAX_CHILDREN][MOST_ROWS];  // as in Plan::sources
 
-    // The whole block calls it, and then needs a barrier.
+    // The whole block calls it, and needs a barrier before it reads the result.
     DEVICE void load(const Plan& plan, const Front& front) {
         if (front.children == 0) return;
         const Index size = front.pivots + front.updates, me = threadIdx.x;

@@ -1,14 +1,17 @@
-// A factorization with a border, as src/cpu/border.rs describes it. Launch: 256 threads.
+// The kernels that get a Schur complement from a factorization with a border, the unknowns that are left uneliminated.
+// `Border` in src/backend explains the method. Launch: 256 threads.
 #pragma once
 #include "common/findings.cuh"
 
+// The place of a matrix entry that couples an interior unknown with one of the border.
 struct Coupling {
     Index slot, row, col;
 };
 
-// Puts the couplings into the values, scaled if there are scales, or zeros if none are given. A thread owns one.
-KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const double* rows, const double* cols, T* values,
-                            Index count) {
+// Writes the couplings into the matrix's values, scaled unless `rows` is null. If `given` is null it writes zeros. A
+// thread owns a coupling.
+KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const double* rows, const double* cols,
+                            T* values, Index count) {
     const Index e = blockIdx.x * 256 + threadIdx.x;
     if (e >= count) return;
     const Coupling at = couplings[e];
@@ -16,8 +19,8 @@ KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const dou
     values[at.slot] = rows ? narrow(widen(value) * rows[at.row] * cols[at.col]) : value;
 }
 
-// Sums what the children pass up to the border's front into the square `update`, and makes that front the identity's.
-// A block owns a column.
+// Sums the contribution blocks of the border front's children into the square matrix `update`, and sets the border
+// front to the factor of an identity matrix. A block owns a column.
 KERNEL(256) take_update(Plan plan, Index border, Mirror mirror, T* update) {
     const Front front = plan.fronts[border];
     const int size = front.pivots, col[1] = {int(blockIdx.x)};
@@ -37,7 +40,8 @@ KERNEL(256) take_update(Plan plan, Index border, Mirror mirror, T* update) {
     if (threadIdx.x == 0) plan.pivots[front.first + col[0]] = from_real(1);
 }
 
-// Zeroes the rows of the unknowns from `first` on in one column of tiles of a panel. A row of the grid owns a side.
+// Zeroes the panels' rows for the border, whose unknowns are those from `first` on. A block owns one column of tiles of
+// a panel, and a row of the grid owns a side.
 KERNEL(256) clear_border_rows(Plan both, const Tile* tiles, Index first) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];

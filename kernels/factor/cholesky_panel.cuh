@@ -1,8 +1,9 @@
-// One column of tiles of a large panel: its diagonal tile, then the others. A block of 256 threads owns one tile.
+// Cholesky factorization of one column of tiles of a large panel: first its diagonal tile, then the others.
 #pragma once
 #include "common/front.cuh"
 #include "factor/cholesky_tile.cuh"
 
+// Factorizes and inverts a diagonal tile, and records its pivots. A block owns a tile. Launch: 256 threads.
 KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
@@ -32,7 +33,7 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
         }
 }
 
-// The diagonal tile is kept as four strips of STRIP columns, each from its own diagonal down.
+// In shared memory the diagonal tile is four strips of STRIP columns, each stored from its own diagonal down.
 constexpr int STRIP = 16;
 constexpr int PACKED_TILE = STRIP * (64 + 48 + 32 + 16);
 struct alignas(16) StripColumn {
@@ -40,9 +41,9 @@ struct alignas(16) StripColumn {
 };
 DEVICE int strip_start(int strip) { return STRIP * strip * (2 * TILE + STRIP - STRIP * strip) / 2; }
 
-// X = X / Lᴴ, for the diagonal tile L of X's column. This substitutes: multiplying by the inverse would lose the
-// definiteness of ill-conditioned matrices. A thread owns one row of one strip.
-// Launch: shared memory for PACKED_TILE + STRIP × TILE elements.
+// X = X / Lᴴ, for a tile X and the diagonal tile L of its column. It uses substitution, because multiplying by the
+// inverse would lose the definiteness of ill-conditioned matrices. A block owns a tile, and a thread one row of one
+// strip. Launch: 256 threads, and shared memory for PACKED_TILE + STRIP × TILE elements.
 KERNEL(256) divide_tiles(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];

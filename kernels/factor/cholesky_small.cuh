@@ -1,5 +1,6 @@
-// Assembles and factorizes whole fronts, one a block, in registers.
-// Launch: SIDE² threads, and shared memory for the largest panel, through which the matrix's entries are scattered.
+// Assembles a small front and factorizes it by Cholesky. A block owns a front, which it holds in registers as
+// factor/cholesky_tile.cuh describes. Launch: SIDE² threads, and shared memory for the largest panel, through which the
+// matrix's entries are scattered.
 #pragma once
 #include "factor/assemble_small.cuh"
 #include "factor/cholesky_tile.cuh"
@@ -10,8 +11,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     const int pivots = front.pivots, size = pivots + front.updates;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
-    __shared__ Family<SIDE * SPAN> family;
-    family.load(plan, front);
+    __shared__ Children<SIDE * SPAN> children;
+    children.load(plan, front);
     T* scattered = reinterpret_cast<T*>(shared_memory);
     scatter_entries(plan, front, scattered);
     __syncthreads();
@@ -23,13 +24,13 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     await_earlier_kernels();
 #pragma unroll(SPAN < 4 ? 4 : 1)
     for (Index c = 0; c < front.children; c++) {
-        const T* block = plan.arena + family.block[c];
+        const T* block = plan.arena + children.block[c];
 #pragma unroll
         for (int q = 0; q < SPAN; q++)
 #pragma unroll
             for (int p = q; p < SPAN; p++) {
-                const int i = family.source[c][row[p]], j = family.source[c][col[q]];
-                a[p][q] = a[p][q] + (j >= 0 && i >= j ? block[i + j * family.stride[c]] : T{});
+                const int i = children.source[c][row[p]], j = children.source[c][col[q]];
+                a[p][q] = a[p][q] + (j >= 0 && i >= j ? block[i + j * children.stride[c]] : T{});
             }
     }
 #pragma unroll

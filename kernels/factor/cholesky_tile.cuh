@@ -20,7 +20,7 @@ DEVICE const Real* eliminate(T (&a)[SPAN][SPAN], int pivots) {
         const int count = min(SIDE, pivots - s * SIDE);
 #pragma unroll 1
         for (int owner = 0; owner < count; owner++) {
-            // Columns alternate between two buffers, so that one barrier a pivot is enough.
+            // Columns alternate between two buffers, so that one barrier for each pivot is enough.
             T* column = columns[owner & 1];
             if (y == owner) {
 #pragma unroll

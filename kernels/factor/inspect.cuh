@@ -1,10 +1,10 @@
-// The verdict on a factorization.
+// The inspection that follows each factorization.
 #pragma once
 #include "common/findings.cuh"
 #include "factor/kind.cuh"
 
-// Finds what `Findings` lists, by the rules of src/cpu/inspect.rs. Four lanes own a pivot column.
-// The plan's values are the unscaled ones here.
+// Fills in the findings about the values and the pivots, by the rules of src/cpu/fronts/inspect.rs. The plan must point
+// to the unscaled values. Four lanes own a pivot column. Launch: 256 threads.
 KERNEL(256) inspect(Plan plan, Index size, double rounding, double asymmetry, Findings* findings) {
     const Index j = blockIdx.x * 64 + threadIdx.x / 4;
     if (j >= size) return;

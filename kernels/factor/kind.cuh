@@ -10,7 +10,7 @@
 // The entry across the diagonal from x, as the arena holds it.
 DEVICE T mirror(T x) { return KIND == SYMMETRIC ? x : conj(x); }
 
-// R's entry, from what is stored in its place and from its column's pivot.
+// An entry of R, given the value that is stored in its place and the pivot of its column.
 DEVICE T right_entry(T stored, T pivot) {
     if (KIND == HERMITIAN) return real(pivot) < 0 ? -stored : stored;
     return KIND == SYMMETRIC ? conj(stored) : stored;

@@ -1,9 +1,10 @@
-// One column of tiles of a large panel, with pivoting inside its diagonal tile. A block owns one tile.
+// LDL or LU factorization of one column of tiles of a large panel, with pivoting inside its diagonal tile.
 #pragma once
 #include "factor/pivoted_tile.cuh"
 #include "factor/tile_product.cuh"
 
-// Launch: 256 threads.
+// Factorizes and inverts a diagonal tile, and records its pivots. A block owns a tile, on both sides. Launch: 256
+// threads.
 KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
     const Front front = plan.fronts[tile.front];
@@ -24,11 +25,12 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
             const bool stored = min(i, j) < pivots && max(i, j) < size;
             a[p][q] = !stored ? T{} : i >= j ? left[i + j * stride] : mirror(right[j + i * stride]);
         }
-    sweep<16>(a, size, pivots, {left, right, stride, plan.pivots + front.first + corner});
+    eliminate_pivoted<16>(a, size, pivots, {left, right, stride, plan.pivots + front.first + corner});
 }
 
-// X = X G, for the inverse G in the diagonal tile of X's column. Complete pivoting leaves the tile's conditioning in
-// the scale of G's columns, where it does no harm. Launch: as in factor/tile_product.cuh, with a row of blocks for each side.
+// X = X G, for a tile X and the inverse G in the diagonal tile of its column. Multiplying by the inverse is safe here:
+// complete pivoting leaves the diagonal tile's conditioning in the scale of G's columns, where it does no harm. A block
+// owns a tile. Launch: as in factor/tile_product.cuh, with a row of the grid for each side.
 RESIDENT_KERNEL(128, 4) divide_tiles(Plan both, const Tile* tiles) {
     const Plan plan = own_side(both);
     const Tile tile = tiles[blockIdx.x];

@@ -1,5 +1,6 @@
-// Assembles and factorizes whole fronts of at most 64 pivots, with pivoting, one a block, in registers.
-// Launch: SIDE² threads, and shared memory for the largest panel (for LU, two), through which entries are scattered.
+// Assembles a small front of at most 64 pivots and factorizes it with pivoting. A block owns a front, which it holds in
+// registers as factor/cholesky_tile.cuh describes. Launch: SIDE² threads, and shared memory for the largest panel (for
+// LU, two), through which the matrix's entries are scattered.
 #pragma once
 #include "factor/assemble_small.cuh"
 #include "factor/pivoted_tile.cuh"
@@ -10,8 +11,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
     const int pivots = front.pivots, size = pivots + front.updates;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
-    __shared__ Family<SIDE * SPAN> family;
-    family.load(plan, front);
+    __shared__ Children<SIDE * SPAN> children;
+    children.load(plan, front);
     T* lower = reinterpret_cast<T*>(shared_memory);
     T* upper = lower + (KIND == LU ? size * pivots : 0);
     scatter_entries(plan, front, lower);
@@ -25,11 +26,11 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
         for (int q = 0; q < SPAN; q++)
 #pragma unroll
             for (int p = 0; p < SPAN; p++) {
-                const int from_row = family.source[c][x + SIDE * p], from_col = family.source[c][y + SIDE * q];
+                const int from_row = children.source[c][x + SIDE * p], from_col = children.source[c][y + SIDE * q];
                 const int i = max(from_row, from_col), j = min(from_row, from_col);
                 const bool below = p > q || (p == q && x >= y);
-                const T* block = plan.arena + family.block[c] + (below ? 0 : plan.right);
-                const T entry = j >= 0 ? block[i + j * family.stride[c]] : T{};
+                const T* block = plan.arena + children.block[c] + (below ? 0 : plan.right);
+                const T entry = j >= 0 ? block[i + j * children.stride[c]] : T{};
                 a[p][q] = a[p][q] + (below ? entry : mirror(entry));
             }
     }
@@ -43,7 +44,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
         }
 
     T* panel = plan.arena + front.panel;
-    sweep<SIDE>(a, size, pivots, {panel, panel + plan.right, front.panel_stride, plan.pivots + front.first});
+    eliminate_pivoted<SIDE>(a, size, pivots,
+                            {panel, panel + plan.right, front.panel_stride, plan.pivots + front.first});
 
     T* block = plan.arena + front.block;
 #pragma unroll

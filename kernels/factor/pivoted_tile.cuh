@@ -1,28 +1,31 @@
 // Elimination with complete pivoting inside the pivot block of a matrix that a block holds whole, in registers.
-// src/cpu/sweep.rs explains the method. SIDE × SIDE threads own the matrix as in factor/cholesky_tile.cuh.
+// src/cpu/fronts/pivot_tile.rs explains the method. SIDE × SIDE threads own the matrix as in factor/cholesky_tile.cuh.
 #pragma once
 #include "common/ptx.cuh"
 #include "factor/kind.cuh"
 
-// A pivot under TINY is replaced by one of size PERTURBED. They mirror src/cpu/kind.rs.
+// A pivot under TINY is replaced by one of size PERTURBED. They must equal `tiny_pivot` and `perturbed_pivot` in
+// src/numeric.
 constexpr Real TINY = sizeof(Real) == 8 ? 0x1p-43 : 0x1p-19;
 constexpr Real PERTURBED = sizeof(Real) == 8 ? 0x1p-26 : 0x1p-12;
 
-// An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size.
+// An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size. Being under
+// 1/√2, it keeps both pivots of a pair well away from zero.
 constexpr Real PAIR_WEIGHT = 0.4;
 
 DEVICE T usable(T pivot) {
     return size_of(pivot) >= TINY ? pivot : from_real(real(pivot) < 0 ? -PERTURBED : PERTURBED);
 }
 
-// Where the columns of L and of R go, and the pivots.
-struct SweepTarget {
+// Where the columns of L, the columns of R and the pivots are written.
+struct PanelTarget {
     T *left, *right;
     Offset stride;
     T* pivots;
 };
 
-// The largest live entry of the pivot block, as (row << 7 | column). Bit p of `rows` says that row x + SIDE p is live.
+// The position of the largest entry of the pivot block whose row and column are live, which means not yet eliminated,
+// as (row << 7 | column). Bit p of `rows` says that row x + SIDE p is live, and `cols` is the same for the columns.
 template <int SIDE, int SPAN>
 DEVICE unsigned find_pivot(const T (&a)[SPAN][SPAN], unsigned rows, unsigned cols) {
     __shared__ unsigned of_warp[SIDE * SIDE / 32];
@@ -34,7 +37,8 @@ DEVICE unsigned find_pivot(const T (&a)[SPAN][SPAN], unsigned rows, unsigned col
         for (int p = KIND == LU ? 0 : q; p < SPAN && p * SIDE < 64; p++) {
             const int i = x + SIDE * p, j = y + SIDE * q;
             const Real size = size_of(a[p][q]) * (KIND == LU || i == j ? 1 : PAIR_WEIGHT);
-            // The size's leading 17 bits, a bit that marks a candidate, and the place, so that the first one wins a tie.
+            // The key holds the size's leading 17 bits, a bit that marks a candidate, and the complement of the
+            // position, so that the first position wins a tie.
             const unsigned key = magnitude_bits(size) >> 14 << 15 | (0x7fff - (i << 7 | j));
             if (rows >> p & cols >> q & 1) best = max(best, key);
         }
@@ -57,6 +61,7 @@ DEVICE void publish_column(const T (&a)[SPAN][SPAN], int j, T* to) {
         }
 }
 
+// Copies row i to shared memory.
 template <int SIDE, int SPAN>
 DEVICE void publish_row(const T (&a)[SPAN][SPAN], int i, T* to) {
 #pragma unroll
@@ -81,7 +86,7 @@ DEVICE void retire(T (&a)[SPAN][SPAN], int i, int j, unsigned& rows, unsigned& c
             if ((row >> p | col >> q) & 1) a[p][q] = T{};
 }
 
-// a −= left rightᵀ, for functions of the index.
+// a −= left rightᵀ, where the two vectors are given as functions of the index.
 template <int SIDE, int SPAN, class Left, class Right>
 DEVICE void subtract_outer(T (&a)[SPAN][SPAN], Left left, Right right) {
     T column[SPAN];
@@ -98,7 +103,7 @@ DEVICE void subtract_outer(T (&a)[SPAN][SPAN], Left left, Right right) {
 // Eliminates the first `pivots` (at most 64) of `size` rows and columns, and leaves the Schur complement in the others.
 // Thread i writes row i of each new column of the panels.
 template <int SIDE, int SPAN>
-DEVICE void sweep(T (&a)[SPAN][SPAN], int size, int pivots, const SweepTarget& to) {
+DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const PanelTarget& to) {
     __shared__ T first[SIDE * SPAN], second[SIDE * SPAN];
     const int me = threadIdx.x;
     unsigned rows = 0, cols = 0;
@@ -107,7 +112,8 @@ DEVICE void sweep(T (&a)[SPAN][SPAN], int size, int pivots, const SweepTarget& t
         rows |= unsigned(me % SIDE + SIDE * p < pivots) << p;
         cols |= unsigned(me / SIDE + SIDE * p < pivots) << p;
     }
-    // Where the matrix holds this thread's row of each panel: nowhere, until that is a row of the inverse.
+    // The row or column of the matrix that holds this thread's row of each panel. A row of the pivot block has none,
+    // written −1, until it has been a pivot's and so has become a row of the inverse.
     int left_from = me < pivots ? -1 : me;
     [[maybe_unused]] int right_from = left_from;
     T my_pivot{};

@@ -1,13 +1,14 @@
-// Scales the values for a pivoted factorization, by the rule of src/cpu/scale.rs. A thread owns a slot.
+// Scales the values for a pivoted factorization, by the rule of src/cpu/scale.rs. The base scaling, which the analysis
+// chose, is corrected by powers of two for the current values.
 #pragma once
 #include "factor/kind.cuh"
 
-// It mirrors src/cuda/scaling.rs.
+// The matrix in CSR, its base scaling, and the places for the results.
 struct Scaling {
     const Index *offsets, *indices;
     const T* values;
     const double *base_rows, *base_cols;
-    unsigned* largest;  // of each row under the base scaling, as magnitude_bits
+    unsigned* largest;  // each row's largest entry under the base scaling, as magnitude_bits
     double *rows, *cols;
     T* scaled;
     Index size, slots;
@@ -23,6 +24,7 @@ DEVICE Index row_of(const Scaling& s, Index slot) {
     return low;
 }
 
+// Finds each row's largest finite entry. `largest` must start as zero. A thread owns a slot. Launch: 256 threads.
 KERNEL(256) measure_rows(Scaling s) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
     if (slot >= s.slots) return;
@@ -40,7 +42,8 @@ DEVICE double row_scale(const Scaling& s, Index row) {
 
 DEVICE double col_scale(const Scaling& s, Index col) { return KIND == LU ? s.base_cols[col] : row_scale(s, col); }
 
-// Launch: a thread for each slot and each row.
+// Writes the final scales and the scaled values. Thread e owns slot e, row e and column e. Launch: 256 threads, in
+// enough blocks for both the slots and the rows.
 KERNEL(256) scale_values(Scaling s) {
     const Index e = blockIdx.x * 256 + threadIdx.x;
     if (e < s.size) s.rows[e] = row_scale(s, e), s.cols[e] = col_scale(s, e);

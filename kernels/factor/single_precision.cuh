@@ -1,5 +1,6 @@
-// Between a system in T and factors in single precision, by the rules of src/cpu/mixed.rs.
-// Launch: 256 threads. The kernels on columns have one row of the grid a column, and stride over its rows.
+// The conversions between a system in T and its factors in single precision, by the rules of
+// src/cpu/fronts/single_precision.rs. Launch: 256 threads. In the kernels that take columns, a row of the grid owns a
+// column and its threads stride over the entries.
 #pragma once
 #include "check/measures.cuh"
 #include "common/findings.cuh"
@@ -16,7 +17,8 @@ DEVICE Wide from_single(Single x) { return x; }
 
 DEVICE bool is_finite(Wide value) { return magnitude_bits(modulus(value)) < INFINITE_BITS; }
 
-// A thread owns a slot. A value that overflows becomes zero, so that only the caller's own count as not finite.
+// Rounds the values to single precision. A value that overflows is reported as `imprecise` and becomes zero, so that
+// only values that the caller gave can be reported as not finite. A thread owns a slot.
 KERNEL(256) round_values(const T* values, Single* rounded, Index slots, Findings* findings) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
     if (slot >= slots) return;
@@ -26,13 +28,16 @@ KERNEL(256) round_values(const T* values, Single* rounded, Index slots, Findings
     if (overflows) atomicMin(&findings->imprecise, 0u);
 }
 
-// The faults of the values before rounding, which are the plan's here. Four lanes own a pivot column.
-KERNEL(256) inspect_values(Plan plan, Index size, Mirror mirror, double rounding, double asymmetry, Findings* findings) {
+// Looks for values that are not finite or not symmetric. The plan must point to the values before rounding. Four lanes
+// own a pivot column.
+KERNEL(256) inspect_values(Plan plan, Index size, Mirror mirror, double rounding, double asymmetry,
+                           Findings* findings) {
     const Index j = blockIdx.x * 64 + threadIdx.x / 4;
     if (j < size) inspect_column(plan, j, mirror, rounding, asymmetry, findings);
 }
 
-// The right-hand side that tries the factors: `random` of src/cpu/mixed.rs, in the equilibrated scale. A thread owns a row.
+// Makes the right-hand side of the test solve, which shows whether the factors are good enough. Its entries are those
+// of `random` in src/numeric/random.rs, scaled to have the same size in the equilibrated system. A thread owns a row.
 KERNEL(256) draw_trial(Plan plan, const Index* position, const double* row_scale, T* b, Index size) {
     const Index i = blockIdx.x * 256 + threadIdx.x;
     if (i >= size) return;
@@ -43,12 +48,13 @@ KERNEL(256) draw_trial(Plan plan, const Index* position, const double* row_scale
     b[i] = from_real(Real(row_scale ? random / row_scale[i] : random * sqrt(diagonal_size(plan, position[i]))));
 }
 
-// The whole warp must call it.
+// Raises *maximum to the largest `bits` of the warp. The whole warp must call it.
 DEVICE void raise_to(unsigned bits, unsigned* maximum) {
     bits = most_over_warp(bits);
     if (threadIdx.x % 32 == 0) atomicMax(maximum, bits);
 }
 
+// Raises `norms`, which must start as zero, to the ∞-norms of b's columns, as magnitude_bits.
 KERNEL(256) measure_columns(Columns b, Index size, unsigned* norms, const Index* idle) {
     if (is_idle(idle)) return;
     unsigned norm = 0;
@@ -57,11 +63,14 @@ KERNEL(256) measure_columns(Columns b, Index size, unsigned* norms, const Index*
     raise_to(norm, norms + blockIdx.y);
 }
 
-// The power of two at or just under the norm of the block's column. It and its reciprocal are normal.
-DEVICE double unit_of(const unsigned* norms) { return magnitude_of(min(max(norms[blockIdx.y] >> 20, 1u), 2045u) << 20); }
+// The power of two at or just under the norm of the block's column, clamped so that it and its reciprocal are normal.
+DEVICE double unit_of(const unsigned* norms) {
+    return magnitude_of(min(max(norms[blockIdx.y] >> 20, 1u), 2045u) << 20);
+}
 
-// Rounds b, with its norm brought near 1, and clears the measures.
-KERNEL(256) round_columns(Columns b, Single* to, Index size, const unsigned* norms, unsigned* measures, const Index* idle) {
+// Scales each column of b to a norm near 1, rounds it to single precision, and clears its measures.
+KERNEL(256) round_columns(Columns b, Single* to, Index size, const unsigned* norms, unsigned* measures,
+                          const Index* idle) {
     if (is_idle(idle)) return;
     if (blockIdx.x == 0 && threadIdx.x < MEASURES) measures[blockIdx.y * MEASURES + threadIdx.x] = 0;
     const double scale = 1 / unit_of(norms);
@@ -69,7 +78,7 @@ KERNEL(256) round_columns(Columns b, Single* to, Index size, const unsigned* nor
         to[i + Offset(blockIdx.y) * size] = to_single(widen(b.data[i + blockIdx.y * b.stride]) * scale);
 }
 
-// Sets x to the solution for the b that was rounded, or adds that to x, and measures x.
+// Undoes the scaling of round_columns on the single-precision solution, sets x to it or adds it to x, and measures ‖x‖.
 KERNEL(256) widen_columns(const Single* from, Columns x, Index size, const unsigned* norms, int add, unsigned* measures,
                           const Index* idle) {
     if (is_idle(idle)) return;

@@ -5,8 +5,9 @@
 #include "common/tensor_cores.cuh"
 #include "factor/kind.cuh"
 
-// A stage holds DEPTH columns of A and of B. PITCH spreads the lanes of a fragment over all banks. The
-// padding after each column of B holds its pivot, where the sign of that matters.
+// The operands pass through shared memory in a pipeline of STAGES stages, each of which holds DEPTH columns of A and of
+// B. The columns are PITCH apart, which spreads the lanes of a fragment over all banks. For the Hermitian kind, the
+// padding after each column of B holds its pivot, whose sign is needed.
 constexpr int STAGES = 3;
 constexpr int DEPTH = sizeof(T) == 16 ? 8 : 16;
 constexpr int PITCH = sizeof(T) == 16 ? TILE + 2 : TILE + 4;
@@ -15,7 +16,7 @@ constexpr int PITCH = sizeof(T) == 16 ? TILE + 2 : TILE + 4;
 DEVICE int product_row(int p) { return threadIdx.x / 32 % 2 * 32 + threadIdx.x % 32 / 4 + 8 * p; }
 DEVICE int product_col(int q) { return threadIdx.x / 64 * 32 + threadIdx.x % 4 * 2 + q / 2 * 8 + q % 2; }
 
-// The entry (i, k) of B, whose adjoint multiplies A: of R in an UPDATE, and otherwise of Gᴴ.
+// Entry (i, k) of the matrix B whose adjoint multiplies A. B is R in an UPDATE, and otherwise Gᴴ.
 template <bool UPDATE, class V>
 DEVICE V right_operand(const V* b, int i, int k) {
     if (!UPDATE) return conj(b[i + k * PITCH]);
@@ -40,7 +41,7 @@ DEVICE void multiply_stage(V (&sum)[4][8], const V* a, const V* b) {
 }
 
 #if HAS_DOUBLE_MMA
-// The same on the tensor cores. Overload resolution picks it when T is in double precision.
+// sum += A Bᴴ over one stage, on the tensor cores. Overload resolution picks it when T is in double precision.
 template <bool UPDATE>
 DEVICE void multiply_stage(Wide (&sum)[4][8], const Wide* a, const Wide* b) {
     a += product_row(0) + threadIdx.x % 4 * PITCH;
@@ -66,7 +67,7 @@ DEVICE void multiply_stage(Wide (&sum)[4][8], const Wide* a, const Wide* b) {
 // A and B are `depth` columns of a front's panels, with a_rows and b_rows rows left in them.
 struct Operands {
     const T *a, *b;
-    const T* pivots;  // of those columns
+    const T* pivots;  // the pivots of those columns
     Offset stride;
     int a_rows, b_rows, depth;
     bool a_upper;  // A counts as zero below its diagonal
@@ -74,6 +75,7 @@ struct Operands {
 
 DEVICE T* stage_memory(int stage) { return reinterpret_cast<T*>(shared_memory) + stage % STAGES * 2 * DEPTH * PITCH; }
 
+// Starts copying a stage's columns into shared memory, with zeros beyond the operands' edges.
 template <bool UPDATE>
 DEVICE void fetch_stage(const Operands& from, int stage) {
     if (stage * DEPTH < from.depth) {

@@ -1,4 +1,5 @@
-// Schur complement updates of large fronts. A block owns one tile; the launch shape is that of factor/tile_product.cuh.
+// Schur complement updates of large fronts. A block owns one tile. Launch: as in factor/tile_product.cuh, with a row of
+// the grid for each side.
 #pragma once
 #include "factor/tile_product.cuh"
 

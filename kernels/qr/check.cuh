@@ -1,12 +1,14 @@
-// Vectors on their way into and out of a solve, and its check, by the rules of src/cpu/qr/check.rs. Each row of the
-// grid has its own right-hand side. Launch: 256 threads; grids may be of any length, since blocks stride.
+// Moves vectors into and out of the augmented system and checks its solution, by the rules of src/cpu/qr/check.rs. A
+// row of the grid owns a right-hand side. In check_rows and check_columns, threads own lines as sum_lines assigns them,
+// and in the other kernels they stride over the elements. Launch: 256 threads, in any number of blocks.
 #pragma once
 #include "check/measures.cuh"
 #include "qr/lines.cuh"
 
-// It mirrors src/cuda/qr/vectors.rs.
+// The measures of one right-hand side. `Fit` in src/backend/qr defines them, in this order.
 struct Fit {
-    unsigned right_side, solution, r, x, componentwise, f, terms, g, relative_misfit, misfit;  // as magnitude_bits
+    enum { RIGHT_SIDE, SOLUTION, R, X, COMPONENTWISE, F, TERMS, G, RELATIVE_MISFIT, MISFIT, MAXIMA };
+    unsigned maxima[MAXIMA];  // as magnitude_bits
     double norm;
 };
 
@@ -14,7 +16,7 @@ struct Fit {
 struct System {
     Vectors given, solution;
     Vectors step;  // the right-hand side of a pass, then its solution, then the residual
-    double* terms;
+    double* terms;  // each row's denominator in the componentwise error
     double* norm_parts;
     Fit* fits;
     const Index* order;
@@ -23,7 +25,8 @@ struct System {
 
 DEVICE Index first_place() { return blockIdx.x * 256 + threadIdx.x; }
 
-DEVICE T* callers(const Matrix& m, const System& system, Vectors columns, Index at) {
+// The entry of the caller's vector that corresponds to position `at` of the augmented system.
+DEVICE T* callers_entry(const Matrix& m, const System& system, Vectors columns, Index at) {
     return own(columns) + (at < m.rows.count ? at : system.order[at - m.rows.count]);
 }
 
@@ -31,16 +34,17 @@ DEVICE T* callers(const Matrix& m, const System& system, Vectors columns, Index 
 KERNEL(256) load_system(Matrix m, System system, Vectors b, int refine) {
     Maximum right_side;
     for (Index at = first_place(); at < m.rows.count + m.cols.count; at += gridDim.x * 256) {
-        const T value = (at >= m.rows.count) == bool(system.least_norm) ? *callers(m, system, b, at) : T{};
+        const T value = (at >= m.rows.count) == bool(system.least_norm) ? *callers_entry(m, system, b, at) : T{};
         right_side.raise(modulus(widen(value)));
         if (refine) continue;
-        own(system.given)[at] = own(system.step)[at] = narrow(widen(system.conjugate ? conj(value) : value) * m.scales[at]);
+        own(system.given)[at] = own(system.step)[at] =
+            narrow(widen(system.conjugate ? conj(value) : value) * m.scales[at]);
         own(system.solution)[at] = T{};
     }
-    right_side.publish(&system.fits[blockIdx.y].right_side);
+    right_side.publish(&system.fits[blockIdx.y].maxima[Fit::RIGHT_SIDE]);
 }
 
-// Adds the step to the solution, and gives the caller that part of it which is x.
+// Adds the step to the solution, writes the part of it that the caller asked for to x, and measures the solution.
 KERNEL(256) store_system(Matrix m, System system, Vectors x) {
     Maximum delivered, of_rows, of_cols;
     for (Index at = first_place(); at < m.rows.count + m.cols.count; at += gridDim.x * 256) {
@@ -50,7 +54,7 @@ KERNEL(256) store_system(Matrix m, System system, Vectors x) {
         if (row == bool(system.least_norm)) {
             const T value = narrow(widen(sum) * m.scales[at]);
             sum = narrow(widen(value) * (1 / m.scales[at]));
-            *callers(m, system, x, at) = system.conjugate ? conj(value) : value;
+            *callers_entry(m, system, x, at) = system.conjugate ? conj(value) : value;
             delivered.raise(modulus(widen(value)));
             if (!row) size = modulus(widen(value));
         }
@@ -59,16 +63,16 @@ KERNEL(256) store_system(Matrix m, System system, Vectors x) {
         of_cols.raise(row ? 0 : size);
     }
     Fit& fit = system.fits[blockIdx.y];
-    delivered.publish(&fit.solution);
-    of_rows.publish(&fit.r);
-    of_cols.publish(&fit.x);
+    delivered.publish(&fit.maxima[Fit::SOLUTION]);
+    of_rows.publish(&fit.maxima[Fit::R]);
+    of_cols.publish(&fit.maxima[Fit::X]);
 }
 
-// f = b − r − M x.
+// Sets the rows' part of the step to f = b − r − M x, and measures it. The misfit is b − M x.
 KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
     Fit& fit = system.fits[blockIdx.y];
     const T *r = own(system.solution), *x = r + m.rows.count;
-    const double most_r = magnitude_of(fit.r), most_x = magnitude_of(fit.x);
+    const double most_r = magnitude_of(fit.maxima[Fit::R]), most_x = magnitude_of(fit.maxima[Fit::X]);
     Maximum componentwise, most_f, most_terms, relative_misfit, most_misfit;
     double norm = 0;
     const auto add = [&](Sums<false>& sums, Index entry, Index j) {
@@ -92,15 +96,15 @@ KERNEL(256) check_rows(Matrix m, System system, double nearly_empty, int last) {
         most_misfit.raise(modulus(misfit));
         norm = length_of(norm, modulus(misfit) / m.scales[i]);
     });
-    componentwise.publish(&fit.componentwise);
-    most_f.publish(&fit.f);
-    most_terms.publish(&fit.terms);
-    relative_misfit.publish(&fit.relative_misfit);
-    most_misfit.publish(&fit.misfit);
+    componentwise.publish(&fit.maxima[Fit::COMPONENTWISE]);
+    most_f.publish(&fit.maxima[Fit::F]);
+    most_terms.publish(&fit.maxima[Fit::TERMS]);
+    relative_misfit.publish(&fit.maxima[Fit::RELATIVE_MISFIT]);
+    most_misfit.publish(&fit.maxima[Fit::MISFIT]);
     if (!system.least_norm) publish_norm(norm, system.norm_parts);
 }
 
-// g = c − Mᴴ r.
+// Sets the columns' part of the step to g = c − Mᴴ r, and measures it.
 KERNEL(256) check_columns(Matrix m, System system) {
     const T* r = own(system.solution);
     const double* terms = system.terms + Offset(blockIdx.y) * m.rows.count;
@@ -118,8 +122,8 @@ KERNEL(256) check_columns(Matrix m, System system) {
         most_g.raise(ratio(modulus(g), m.norms[at]));
         norm = length_of(norm, modulus(g) / m.scales[at]);
     });
-    componentwise.publish(&system.fits[blockIdx.y].componentwise);
-    most_g.publish(&system.fits[blockIdx.y].g);
+    componentwise.publish(&system.fits[blockIdx.y].maxima[Fit::COMPONENTWISE]);
+    most_g.publish(&system.fits[blockIdx.y].maxima[Fit::G]);
     if (system.least_norm) publish_norm(norm, system.norm_parts);
 }
 
@@ -128,13 +132,14 @@ KERNEL(256) scale_vector(T* v, const T* from, Index count, double factor) {
     for (Index at = first_place(); at < count; at += gridDim.x * 256) v[at] = narrow(widen(from[at]) * factor);
 }
 
+// Stores each block's part of the 2-norm of v.
 KERNEL(256) start_norm(const T* v, Index count, double* parts) {
     double norm = 0;
     for (Index at = first_place(); at < count; at += gridDim.x * 256) norm = length_of(norm, modulus(widen(v[at])));
     publish_norm(norm, parts);
 }
 
-// Merges the parts that `count` blocks left. Launch: one block in each row of the grid.
+// Merges the parts of a 2-norm that `count` blocks stored. Launch: one block in each row of the grid.
 KERNEL(256) finish_norm(const double* parts, Index count, Fit* fits) {
     Sums<true> sums{};
     for (Index at = threadIdx.x; at < count; at += 256) sums.add(Wide{}, parts[blockIdx.y * count + at]);

@@ -2,18 +2,19 @@
 #pragma once
 #include "qr/front.cuh"
 
-// The most columns of a small front. It mirrors src/cuda/qr/schedule.rs.
+// The most columns of a small front. It must equal the limit in src/cuda/qr/schedule.rs.
 constexpr int SMALL_COLS = 64;
 
 // Under this sum of squares the rest of a column counts as zero.
 constexpr double NEGLIGIBLE = 1e-280;
 
-// What reflects x to a multiple of e₁.
+// The Householder reflector I − τ v vᴴ that takes a column x to a multiple of e₁.
 struct Reflector {
-    Wide diagonal;  // that multiple
-    Wide scale;     // makes x's rest that of v
+    Wide diagonal;  // the multiple of e₁
+    Wide scale;     // v is 1, followed by the rest of x times this
     double tau;
 
+    // `head` is x's first entry, and `below` is the sum of the squared moduli of the others.
     DEVICE void set(Wide head, double below) {
         const double size = modulus(head), norm = sqrt(size * size + below);
         const Wide phase = size > NEGLIGIBLE ? head * (1 / size) : widen(from_real(1));
@@ -24,9 +25,9 @@ struct Reflector {
     }
 };
 
-// Reflects columns first..end in turn, and applies each reflector to the later columns before `cols`. LANES lanes own
-// a column. Each finds the reflector for itself, and x is scaled to v only at the end, so a step takes one barrier.
-// If GRAM, the earlier columns' lanes meanwhile set gram[i][j] to vᵢᴴ vⱼ.
+// Finds the reflectors of columns first..end in turn, and applies each to the later columns before `cols`. A group of
+// LANES lanes owns a column. Each group computes the reflector for itself, and x is scaled to v only at the end, so a
+// step takes one barrier. With GRAM, the groups of the earlier columns meanwhile set gram[i][j] to vᵢᴴ vⱼ.
 template <int LANES, bool GRAM>
 DEVICE void householder(const Plan& plan, const Front& front, int first, int end, int cols, Reflector* found,
                         T (*gram)[PANEL + 1]) {
@@ -79,7 +80,7 @@ DEVICE void householder(const Plan& plan, const Front& front, int first, int end
     }
 }
 
-// Copies columns begin..end of the passed rows into the parent, a warp a column.
+// Copies columns begin..end of the front's contribution block into its parent. A warp owns a column.
 DEVICE void pass_up(const Plan& plan, const Front& front, int begin, int end) {
     if (front.parent == NONE) return;
     const Front parent = plan.fronts[front.parent];
@@ -87,11 +88,13 @@ DEVICE void pass_up(const Plan& plan, const Front& front, int begin, int end) {
     for (int j = begin + threadIdx.x / 32; j < end; j += blockDim.x / 32) {
         const T* from = column(plan, front, j);
         T* to = column(plan, parent, plan.parent_columns[front.cols_at + j]);
-        for (int i = front.pivots + threadIdx.x % 32; i < min(j + 1, reflectors(front)); i += 32) to[to_rows[i]] = from[i];
+        for (int i = front.pivots + threadIdx.x % 32; i < min(j + 1, reflectors(front)); i += 32)
+            to[to_rows[i]] = from[i];
     }
 }
 
-// A block owns a small front. Launch: 128 threads.
+// Factorizes a small front and copies its contribution block into the parent. A block owns a front. Launch: 128
+// threads.
 KERNEL(128) factor_small(Plan plan, const Task* tasks) {
     __shared__ Reflector found[SMALL_COLS];
     const Front front = plan.fronts[tasks[blockIdx.x].front];
@@ -101,7 +104,7 @@ KERNEL(128) factor_small(Plan plan, const Task* tasks) {
     pass_up(plan, front, front.pivots, front.cols);
 }
 
-// A block owns a panel, and leaves its T. Launch: 1,024 threads.
+// Factorizes a panel of a large front and stores its T. A block owns a panel. Launch: 1,024 threads.
 KERNEL(1024) factor_panel(Plan plan, const Task* tasks) {
     __shared__ Reflector found[PANEL];
     __shared__ T t[PANEL][PANEL + 1];
@@ -122,7 +125,7 @@ KERNEL(1024) factor_panel(Plan plan, const Task* tasks) {
     plan.triangles[Offset(task.triangle) * PANEL * PANEL + threadIdx.x] = rest * tau;
 }
 
-// A block owns PANEL columns of a large front. Launch: 256 threads.
+// Copies a large front's contribution block into its parent. A block owns PANEL columns. Launch: 256 threads.
 KERNEL(256) pass_columns(Plan plan, const Task* tasks) {
     const Task task = tasks[blockIdx.x];
     const Front front = plan.fronts[task.front];

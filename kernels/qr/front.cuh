@@ -1,8 +1,9 @@
-// The plan of a QR factorization as kernels see it. src/symbolic/qr/plan.rs explains its lists.
+// The fronts of a QR factorization as kernels see them. src/symbolic/qr/plan.rs explains the lists.
 #pragma once
 #include "common/ptx.cuh"
 
-// A large front's reflectors go in panels of this many, each I − V T Vᴴ.
+// A large front's Householder reflectors are grouped in panels of this many. A panel's product is I − V T Vᴴ, with a
+// triangular matrix T.
 constexpr int PANEL = 32;
 
 struct Front {
@@ -11,14 +12,14 @@ struct Front {
     Index parent, first_child, children;
 };
 
-// One block's task. It mirrors src/cuda/qr/schedule.rs.
+// One block's task: a front and, for a large one, some of its columns.
 struct Task {
     Index front;
     Index col;       // the first column that the block owns
-    Index triangle;  // the number of the panel's T, or of the front's first
+    Index triangle;  // the index of the panel's T, or of the front's first T if the task is a whole front
 };
 
-// It mirrors src/cuda/qr/fronts.rs.
+// The first argument of the kernels that work on fronts.
 struct Plan {
     const Front* fronts;
     const Index *row_ids, *parent_rows;
@@ -28,7 +29,7 @@ struct Plan {
     T* triangles;
 };
 
-// A vector for each right-hand side, and so for each row of the grid.
+// One vector for each right-hand side. A row of the grid owns one.
 struct Vectors {
     T* data;
     Offset stride;

@@ -2,7 +2,8 @@
 #pragma once
 #include "qr/front.cuh"
 
-// The rows or the columns. It mirrors src/cuda/qr/matrix.rs.
+// The pattern of M by lines, which are either its rows or its columns. A line is long if it has more than
+// `longest_short` entries.
 struct Lines {
     const Index *offsets, *indices;
     const Index* entries;  // where each entry's value is, or null if they are in order
@@ -10,7 +11,7 @@ struct Lines {
     Index count, long_count, longest_short, lanes;
 };
 
-// The scaled M. `scales` and `norms` are of its rows, then of its columns.
+// The scaled M. `scales` and `norms` hold the values for its rows, followed by those for its columns.
 struct Matrix {
     Lines rows, cols;
     T* values;
@@ -19,7 +20,7 @@ struct Matrix {
 
 DEVICE double length_of(double a, double b) { return modulus(Complex<double>{a, b}); }
 
-// Part of a line's sums. In a NORM the sizes add as squares.
+// Part of a line's sums. With NORM the sizes combine as a 2-norm, and otherwise they add.
 template <bool NORM>
 struct Sums {
     Wide product;
@@ -46,8 +47,9 @@ struct Sums {
     }
 };
 
-// Calls add(sums, entry, index) for each entry of each line, and then finish(line, sums) on one thread. The first
-// `long_count` blocks own a long line each. The others stride over the rest, of which `lanes` lanes own each.
+// Calls add(sums, entry, index) for each entry of each line, and then finish(line, sums) on one thread. Each of the
+// first `long_count` blocks owns a long line. The other blocks stride over the short lines, with `lanes` lanes to a
+// line.
 template <bool NORM, class Add, class Finish>
 DEVICE void sum_lines(const Lines& lines, Add add, Finish finish) {
     const auto share = [&](Index begin, Index end, Index threads) {
@@ -66,7 +68,8 @@ DEVICE void sum_lines(const Lines& lines, Add add, Finish finish) {
     const Index each = 256 / lines.lanes, step = (gridDim.x - lines.long_count) * each;
     for (Index first = (blockIdx.x - lines.long_count) * each; first < lines.count; first += step) {
         const Index line = first + threadIdx.x / lines.lanes;
-        const Index begin = line < lines.count ? lines.offsets[line] : 0, end = line < lines.count ? lines.offsets[line + 1] : 0;
+        const Index begin = line < lines.count ? lines.offsets[line] : 0;
+        const Index end = line < lines.count ? lines.offsets[line + 1] : 0;
         const bool owned = line < lines.count && end - begin <= lines.longest_short;
         Sums<NORM> sums = share(begin, owned ? end : begin, lines.lanes);
         sums.merge_lanes(lines.lanes);
@@ -80,14 +83,14 @@ struct Maximum {
 
     DEVICE void raise(double value) { bits = max(bits, magnitude_bits(value)); }
 
-    // The whole warp calls it. A stale read costs only a needless atomic.
+    // Raises *to to the warp's maximum. The whole warp calls it. A stale read costs only a needless atomic.
     DEVICE void publish(unsigned* to) {
         for (int mask = 16; mask > 0; mask /= 2) bits = max(bits, from_lane_xor(bits, mask));
         if (threadIdx.x % 32 == 0 && bits > *to) atomicMax(to, bits);
     }
 };
 
-// Leaves the block's part of a 2-norm for finish_norm. The whole block calls it.
+// Stores the block's part of a 2-norm, for finish_norm to merge. The whole block calls it.
 DEVICE void publish_norm(double mine, double* parts) {
     Sums<true> sums{Wide{}, mine};
     sums.merge_block();

@@ -2,10 +2,10 @@
 #pragma once
 #include "qr/front.cuh"
 
-// The most rows of a small front. It mirrors src/cuda/qr/schedule.rs.
+// The most rows of a small front. It must equal the limit in src/cuda/qr/schedule.rs.
 constexpr int SMALL_ROWS = 128;
 
-// One reflector after another, with the vector in registers. Launch: 32 threads.
+// Applies a small front's reflectors one after another, with the vector in registers. Launch: 32 threads.
 KERNEL(32) reflect_small(Plan plan, const Task* tasks, Vectors vectors, int adjoint) {
     constexpr int EACH = SMALL_ROWS / 32;
     const Front front = plan.fronts[tasks[blockIdx.x].front];
@@ -45,7 +45,8 @@ KERNEL(32) reflect_small(Plan plan, const Task* tasks, Vectors vectors, int adjo
         if (int(threadIdx.x) + 32 * p < rows) v[ids[threadIdx.x + 32 * p]] = mine[p];
 }
 
-// One panel after another. A warp owns a reflector, and then a thread owns a row. Launch: 1,024 threads.
+// Applies a large front's panels one after another. For Vᴴ v a warp owns a reflector, and for the update of v a thread
+// owns a row. Launch: 1,024 threads.
 KERNEL(1024) reflect_large(Plan plan, const Task* tasks, Vectors vectors, int adjoint) {
     __shared__ T along[PANEL], weights[PANEL];
     const Task task = tasks[blockIdx.x];

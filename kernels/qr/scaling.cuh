@@ -1,21 +1,24 @@
-// From the caller's values to the scaled M in its fronts, by the rules of src/cpu/qr/scale.rs. The kernels run in the
-// order written. Launch: 256 threads, in a grid as in qr/lines.cuh, or with a thread for each entry.
+// Scales the caller's values into M and scatters M into its fronts, by the rules of src/cpu/qr/scale.rs. The kernels
+// run in the order written. Launch: 256 threads.
 #pragma once
 #include "qr/lines.cuh"
 
+// The values of `Equilibration` in src/backend/qr.
 enum { UNIFORM, COLUMNS, BOTH };
 
-// Both start as zero. It mirrors src/cuda/qr/matrix.rs.
+// What scaling finds. Both fields start as zero.
 struct Inspection {
-    unsigned not_finite;  // the complement of the first such slot
-    unsigned largest;     // as magnitude_bits
+    unsigned not_finite;  // the complement of the first slot that holds NaN or infinity
+    unsigned largest;     // the largest norm of a column, as magnitude_bits
 };
 
+// The power of two that brings a norm to between 1 and 2, as far as that is in range.
 DEVICE double power_below(double norm) {
     const int exponent = min(max(int(magnitude_bits(norm) >> 20), 1), 2045);
     return norm == 0 ? 1 : magnitude_of(unsigned(2046 - exponent) << 20);
 }
 
+// Copies the caller's values from their slots into M, and looks for any that is not finite. A thread owns an entry.
 KERNEL(256) take_values(Matrix m, const T* given, const Index* slots, Index count, int adjoint, Inspection* found) {
     const Index entry = blockIdx.x * 256 + threadIdx.x;
     if (entry >= count) return;
@@ -24,6 +27,7 @@ KERNEL(256) take_values(Matrix m, const T* given, const Index* slots, Index coun
     if (magnitude_bits(modulus(widen(value))) >= INFINITE_BITS) atomicMax(&found->not_finite, ~slots[entry]);
 }
 
+// Chooses the rows' scales and stores their scaled norms. Threads own the rows as sum_lines assigns them.
 KERNEL(256) scale_rows(Matrix m, int equilibration) {
     sum_lines<true>(
         m.rows, [&](Sums<true>& sums, Index entry, Index) { sums.add(Wide{}, modulus(widen(m.values[entry]))); },
@@ -33,16 +37,19 @@ KERNEL(256) scale_rows(Matrix m, int equilibration) {
         });
 }
 
+// Finds the columns' norms under the rows' scales, and the largest. Threads own the columns as sum_lines assigns them.
 KERNEL(256) size_columns(Matrix m, Inspection* found) {
     Maximum largest;
     sum_lines<true>(
         m.cols,
-        [&](Sums<true>& sums, Index entry, Index i) { sums.add(Wide{}, modulus(widen(m.values[entry])) * m.scales[i]); },
+        [&](Sums<true>& sums, Index entry, Index i) {
+            sums.add(Wide{}, modulus(widen(m.values[entry])) * m.scales[i]);
+        },
         [&](Index j, const Sums<true>& sums) { largest.raise(m.norms[m.rows.count + j] = sums.size); });
     largest.publish(&found->largest);
 }
 
-// A thread owns a column.
+// Chooses the columns' scales and scales their norms. A thread owns a column.
 KERNEL(256) scale_columns(Matrix m, int equilibration, const Inspection* found) {
     const Index j = blockIdx.x * 256 + threadIdx.x, at = m.rows.count + j;
     if (j >= m.cols.count) return;
@@ -50,7 +57,8 @@ KERNEL(256) scale_columns(Matrix m, int equilibration, const Inspection* found) 
     m.norms[at] *= m.scales[at];
 }
 
-// A thread owns an entry of the transpose. `arena` may be null.
+// Scales M's values and, unless `arena` is null, copies them to their targets in the fronts. A thread owns an entry of
+// the transpose.
 KERNEL(256) scale_entries(Matrix m, Index count, const Offset* targets, T* arena) {
     const Index at = blockIdx.x * 256 + threadIdx.x;
     if (at >= count) return;

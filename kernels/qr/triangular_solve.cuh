@@ -1,7 +1,7 @@
 // v = Rᴴ \ v and v = R \ v, for the rows of R in the front that a block owns. Each row of the grid has its own v.
 //
-// The pivots go 32 at a time: all warps take out what is known, then one substitutes. No block is inverted, since R
-// may be ill conditioned. Launch: whole warps.
+// The pivots are taken 32 at a time: all warps subtract the terms of the known unknowns, and then one warp substitutes.
+// No block is inverted, since R may be ill conditioned. Launch: whole warps.
 #pragma once
 #include "qr/front.cuh"
 
@@ -36,7 +36,8 @@ DEVICE T substitute(const Plan& plan, const Front& front, int first, int count, 
     return rest * scale;
 }
 
-// `passed` has an entry for each column of each front: what the front and its descendants leave of v there.
+// v = Rᴴ \ v, from the leaves up. `passed` has an entry for each column of each front, in which the front sums its own
+// and its descendants' updates of that entry of v.
 KERNEL(1024) solve_forward(Plan plan, const Task* tasks, Vectors vectors, Vectors passed) {
     const Front front = plan.fronts[tasks[blockIdx.x].front];
     await_earlier_kernels();
@@ -77,7 +78,8 @@ KERNEL(1024) solve_forward(Plan plan, const Task* tasks, Vectors vectors, Vector
     subtract_known(pivots, front.cols);
 }
 
-// Lanes own rows and warps share the columns. Launch: shared memory for one element a thread.
+// v = R \ v, from the roots down. Lanes own rows, and the warps share the columns. Launch: shared memory for one
+// element for each thread.
 KERNEL(1024) solve_backward(Plan plan, const Task* tasks, Vectors vectors) {
     const Front front = plan.fronts[tasks[blockIdx.x].front];
     await_earlier_kernels();
@@ -94,15 +96,16 @@ KERNEL(1024) solve_backward(Plan plan, const Task* tasks, Vectors vectors) {
         __syncthreads();
         if (threadIdx.x < 32) {
             for (int warp = 1; warp < warps; warp++) sum = sum + partial[lane + 32 * warp];
-            const T solved = substitute<false>(plan, front, first, count, lane < count ? v[columns[first + lane]] - sum : T{});
+            const T solved =
+                substitute<false>(plan, front, first, count, lane < count ? v[columns[first + lane]] - sum : T{});
             if (lane < count) v[columns[first + lane]] = solved;
         }
         __syncthreads();
     }
 }
 
-// Between the two solves: with d = Qᴴ b in the rows and h = Rᴴ \ c in the columns, (d₁, h) becomes (h, d₁ − h).
-// A thread owns a column.
+// The step between the upward and the downward solve. With d = Qᴴ b in the rows and h = Rᴴ \ c in the columns, it
+// replaces (d₁, h) by (h, d₁ − h), where d₁ is d's pivot rows. A thread owns a column. Launch: 256 threads.
 KERNEL(256) exchange_pivots(Vectors vectors, const Index* pivot_rows, Index rows, Index cols) {
     const Index j = blockIdx.x * 256 + threadIdx.x;
     await_earlier_kernels();

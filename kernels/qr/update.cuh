@@ -1,13 +1,13 @@
 // C −= V Tᴴ Vᴴ C, for the panel at column `first` and the PANEL later columns that a block owns.
 //
-// The rows pass through shared memory PANEL at a time, while the next ones are on their way in registers. Thread (x, y)
-// owns row x of columns 4y to 4y + 3, both of such a piece and of the products. Launch: 256 threads.
+// The rows pass through shared memory in pieces of PANEL rows, while the next piece is loaded into registers. Thread
+// (x, y) owns row x of columns 4y to 4y + 3, both of a piece and of the products. Launch: 256 threads.
 #pragma once
 #include "qr/front.cuh"
 
 using Piece = T[PANEL][PANEL + 1];
 
-// sum[q] += Σ left(x, k) right[k][4y + q], where left is a piece, or else its adjoint.
+// sum[q] += Σₖ B(x, k) right[k][4y + q], where B is `left`, or with ADJOINT its adjoint.
 template <bool ADJOINT>
 DEVICE void multiply_pieces(T (&sum)[4], const Piece& left, const Piece& right) {
     const int x = threadIdx.x % 32, y = threadIdx.x / 32;
@@ -41,7 +41,7 @@ KERNEL(256) update_columns(Plan plan, const Task* tasks, int first) {
             c[q] = q < owned && top + x < panel.height ? mine[top + q * panel.stride] : T{};
         }
     };
-    // Each piece is summed apart, so that rounding grows with the number of pieces and not with that of the rows.
+    // Each piece is summed separately, so that rounding grows with the number of pieces and not with that of the rows.
     T along[4] = {};
     fetch(0);
     for (int top = 0; top < panel.height; top += PANEL) {

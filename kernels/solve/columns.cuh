@@ -1,4 +1,5 @@
-// Moves the caller's columns into the vectors of a solve, and the solution back out.
+// Moves the caller's columns into the vectors of a solve, and the solution back out. A row of the grid owns a group of
+// WIDTH right-hand sides, and its threads stride over their rows. Launch: 256 threads, in any number of blocks.
 #pragma once
 #include "check/residual.cuh"
 #include "solve/vectors.cuh"

@@ -1,6 +1,8 @@
-// A panel's products with the vectors of one right-hand side. Each row of the grid has its own.
+// The dot products of a narrow solve, between a panel and the vectors of one right-hand side. Each row of the grid has
+// its own right-hand side.
 //
-// Each structure loads what it can of the factors and the plan when it is made, and reads the vectors only later.
+// Each structure loads what it can of the factors and the plan when it is constructed, and reads the vectors only
+// later. A kernel constructs them before await_earlier_kernels, so that those loads overlap with the kernel before it.
 #pragma once
 #include "solve/vectors.cuh"
 
@@ -15,7 +17,8 @@ struct Dot {
     int begin, end, step;
     T first[BATCH];
 
-    DEVICE Dot(const T* a, Index stride, int begin, int end, int step) : a(a), stride(stride), begin(begin), end(end), step(step) {
+    DEVICE Dot(const T* a, Index stride, int begin, int end, int step)
+        : a(a), stride(stride), begin(begin), end(end), step(step) {
         fetch(first, begin);
     }
 
@@ -42,7 +45,8 @@ struct Dot {
     }
 };
 
-// This thread's share of (R's column of unknown j)ᴴ in, over `length` rows from offset `at`, among `lanes` threads.
+// This thread's share of the product of `in` with the adjoint of R's column j. The product covers `length` rows from
+// offset `at` in the arena, and `lanes` threads share it.
 struct ColumnDot {
     Dot dot;
     bool negative;

@@ -1,12 +1,13 @@
-// The triangular solves of small fronts, one a block.
-// Launch: any whole number of warps up to 256 threads, and shared memory for (size + pivots) rows.
+// The triangular solves of small fronts for one right-hand side in each row of the grid. A block owns a front.
+// Subscript 1 stands for its pivot rows, and 2 for its update rows. Launch: whole warps, up to 256 threads, and shared
+// memory for as many elements as the front has rows and pivots together.
 #pragma once
 #include "solve/dot_products.cuh"
 
 // The lanes that share a column of a small panel.
 constexpr int COLUMN_LANES = 4;
 
-// y = L₁ \ w₁, then pass up w₂ − L₂ y.
+// Gathers the front's right-hand side w, solves y = L₁ \ w₁, and leaves w₂ − L₂ y for the parent.
 RESIDENT_KERNEL(256, 4) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
     if (is_idle(vectors.idle)) return;
     const Front front = plan.fronts[tiles[blockIdx.x].front];

@@ -11,10 +11,10 @@ struct alignas(WIDTH * sizeof(T) < 16 ? sizeof(T) : 16) Row {
 
 struct Vectors {
     Row* rows;
-    Index size;    // of x and of y
-    Index stride;  // from one group to the next
+    Index size;    // the number of rows in x, and in y
+    Index stride;  // the distance in Rows from one group to the next
     const Index* idle;
-    Index pitch;  // from one row of a group to the next
+    Index pitch;  // the distance in Rows from one row of a group to the next
     Index unused;
 };
 
@@ -23,7 +23,7 @@ struct Sides {
     const T *left, *right;
     const T* signs;  // if not null, R's columns are those of `right` times the signs of these pivots
     int conjugate;   // R is the conjugate of `right`
-    int grain;       // the diagonal is made of blocks of this size, a power of two
+    int grain;       // G is block triangular with diagonal blocks of this size: 1, or TILE with pivoting
 };
 
 DEVICE Row* group_rows(const Vectors& vectors) { return vectors.rows + Offset(blockIdx.y) * vectors.stride; }

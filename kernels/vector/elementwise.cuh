@@ -1,19 +1,21 @@
-// Operations on vectors, element by element, and on scalars.
+// Operations on vectors, element by element, and on scalars. Threads stride over the elements unless a kernel says
+// otherwise. Launch: 256 threads, in any number of blocks.
 #pragma once
 #include "common/gather.cuh"
 
 #define EACH(k, count) for (Offset k = blockIdx.x * 256 + threadIdx.x; k < count; k += gridDim.x * 256)
 
-// The factor re + i im, times what is at the address if there is one.
+// A scalar. If `address` is null it is the complex number `factor`, and otherwise it is what is at the address times
+// the real part of `factor`.
 struct Term {
     const T* address;
-    double re, im;
+    double factor[2];
 };
 
 #if COMPLEX
 DEVICE Wide from_parts(double re, double im) { return {re, im}; }
 DEVICE double imaginary(Wide z) { return z.im; }
-// Smith (1962).
+// a / b, by the method of Smith (1962).
 DEVICE Wide quotient(Wide a, Wide b) {
     if (fabs(b.re) < fabs(b.im)) a = {a.im, -a.re}, b = {b.im, -b.re};
     const double ratio = b.im / b.re, size = b.re + b.im * ratio;
@@ -25,13 +27,12 @@ DEVICE double imaginary(Wide) { return 0; }
 DEVICE Wide quotient(Wide a, Wide b) { return a / b; }
 #endif
 
-// The factor of an address is real.
 DEVICE T value_of(Term term) {
-    if (term.address) return *term.address * Real(term.re);
-    return narrow(from_parts(term.re, term.im));
+    if (term.address) return *term.address * Real(term.factor[0]);
+    return narrow(from_parts(term.factor[0], term.factor[1]));
 }
 
-// y = alpha x + beta y. A null x is zero, and y is not read if beta is.
+// y = alpha x + beta y. A null x stands for zero, and y is not read if beta is zero.
 KERNEL(256) combine(Term alpha, const T* x, Term beta, T* y, Offset count) {
     const T a = value_of(alpha), b = value_of(beta);
     EACH(k, count) {
@@ -42,24 +43,25 @@ KERNEL(256) combine(Term alpha, const T* x, Term beta, T* y, Offset count) {
     }
 }
 
-// Multiplies x by the weights, or divides it.
+// Multiplies x by the weights or, with `inverse`, divides it by them.
 KERNEL(256) weigh(T* x, const double* weights, int inverse, Offset count) {
     EACH(k, count) x[k] = narrow(widen(x[k]) * (inverse ? 1 / weights[k] : weights[k]));
 }
 
-// One thread divides. If `guarded`, a result that is not finite becomes zero.
+// *result = top / bottom. If `guarded`, a result that is not finite becomes zero. Launch: one thread.
 KERNEL(256) divide(Term top, Term bottom, int guarded, T* result) {
     const T value = narrow(quotient(widen(value_of(top)), widen(value_of(bottom))));
     *result = guarded && !isfinite(size_of(value)) ? from_real(0) : value;
 }
 
-// One thread puts two scalars side by side, where cuSPARSE reads them.
+// Puts two scalars side by side, where cuSPARSE reads them. Launch: one thread.
 KERNEL(256) place_scalars(Term alpha, Term beta, T* pair) {
     pair[0] = value_of(alpha);
     pair[1] = value_of(beta);
 }
 
-// The reciprocal of each row's largest entry, or 1 if that has none. Eight lanes share a row.
+// Sets each row's weight to the reciprocal of its largest entry, or to 1 if either is not finite. Eight lanes share a
+// row.
 KERNEL(256) row_weights(const Index* offsets, const T* values, double* weights, Offset rows) {
     // Whole warps take part in each shuffle.
     EACH(k, (rows + 3) / 4 * 32) {
@@ -73,13 +75,15 @@ KERNEL(256) row_weights(const Index* offsets, const T* values, double* weights, 
     }
 }
 
-// Values go to their slots. With no offsets each slot has one source, which is conjugated if the signs differ.
+// Assembles the given values into their slots. If `offsets` is null each slot has one source, which is conjugated if
+// the signs differ.
 KERNEL(256) gather(
-    const Index* offsets, const Index* sources, int real_sign, int imaginary_sign, const T* given, T* slots, Offset count
+    const Index* offsets, const Index* sources, int real_sign, int imaginary_sign, const T* given, T* slots,
+    Offset count
 ) {
     EACH(slot, count) {
         if (offsets) {
-            slots[slot] = gather_slot({offsets, sources, real_sign, imaginary_sign}, given, 1, Index(slot));
+            slots[slot] = gather_slot({offsets, sources, {real_sign, imaginary_sign}}, given, 1, Index(slot));
         } else {
             slots[slot] = real_sign == imaginary_sign ? given[sources[slot]] : conj(given[sources[slot]]);
         }

@@ -2,7 +2,8 @@
 #pragma once
 #include "vector/elementwise.cuh"
 
-// The two parts of a dot product, or the squares of a norm in three ranges (Blue, 1978).
+// Partial sums: the real and imaginary parts of a dot product, or the squares of a norm's small, middling and large
+// entries, which are kept apart to avoid underflow and overflow (Blue, 1978).
 struct Sums {
     double part[3];
 };
@@ -34,7 +35,8 @@ DEVICE Sums sum_over_block(Sums sums) {
     return total;
 }
 
-// Each block's share of conj(x) · y or, with a null y, of the squares of x times any weights.
+// Stores each block's share of conj(x) · y or, if y is null, of the squares of x. Unless `weights` is null, x is first
+// multiplied by them. Threads stride over the elements. Launch: 256 threads, in any number of blocks.
 KERNEL(256) sum_blocks(const T* x, const T* y, const double* weights, Offset count, Sums* of_block) {
     Sums sums{};
     EACH(k, count) {
@@ -52,7 +54,7 @@ KERNEL(256) sum_blocks(const T* x, const T* y, const double* weights, Offset cou
     if (threadIdx.x == 0) of_block[blockIdx.x] = sums;
 }
 
-// One block adds up the shares.
+// Adds up the blocks' shares into the dot product or the norm. Launch: one block of 256 threads.
 KERNEL(256) finish_sum(const Sums* of_block, Offset blocks, int is_norm, T* result) {
     Sums sums{};
     EACH(block, blocks) {

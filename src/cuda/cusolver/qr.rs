@@ -14,8 +14,8 @@ use crate::numeric::Element;
 
 pub struct Library<T> {
     pub factors: SparseQr<T>,
-    recall_witness: Kernel,
-    leave_witness: Kernel,
+    restore_residual: Kernel,
+    update_residual: Kernel,
 }
 
 fn arrays<T: Element>(matrix: &Matrix<T>) -> DeviceCsr<'_, T> {
@@ -31,9 +31,10 @@ impl<T: Element> Library<T> {
     /// The matrix must have an entry in every column, and at least as many rows.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Matrix<T>) -> Result<Self> {
         let program = gpu.program(&qr_program(T::PRECISION))?;
-        let (recall_witness, leave_witness) = (program.kernel(c"recall_witness")?, program.kernel(c"leave_witness")?);
+        let (restore_residual, update_residual) =
+            (program.kernel(c"restore_residual")?, program.kernel(c"update_residual")?);
         // SAFETY: a plan's matrix is valid CSR with ascending rows.
-        Ok(Self { factors: unsafe { SparseQr::new(arrays(matrix)) }?, recall_witness, leave_witness })
+        Ok(Self { factors: unsafe { SparseQr::new(arrays(matrix)) }?, restore_residual, update_residual })
     }
 
     /// Queues factorizing the matrix that this was made for, whose entries are yet to be scaled.
@@ -54,13 +55,13 @@ impl<T: Element> Library<T> {
         let (m, copies) = (&matrix.argument(), system.step.at(rows + cols));
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
-            self.recall_witness.launch(
+            self.restore_residual.launch(
                 stream,
                 Grid { groups: count, ..Grid::new(rows.div_ceil(256), 256) },
                 &[m, system, &copies],
             )?;
             (0..count).try_for_each(|k| self.factors.solve(copies.vector(k), system.step.vector(k).at(rows)))?;
-            self.leave_witness.launch(stream, Grid { groups: count, ..matrix.rows.grid() }, &[m, system])
+            self.update_residual.launch(stream, Grid { groups: count, ..matrix.rows.grid() }, &[m, system])
         }
     }
 }
