@@ -65,14 +65,14 @@ pub enum Error {
     )]
     NotPositiveDefinite { col: usize },
 
-    /// No values in the stored positions could make the matrix regular.
+    /// No values in the stored positions could make the matrix nonsingular.
     #[error(
         "the matrix is singular by its pattern, whatever its values: no equation is left to determine unknown {unknown}"
     )]
     StructurallySingular { unknown: usize },
 
     /// The values make the matrix singular: a pivot is zero under threshold pivoting, the nonzeros alone are
-    /// structurally singular, or the solution explains the right-hand side no better than zero does.
+    /// structurally singular, or the solution's residual is no smaller than that of x = 0.
     #[error("the matrix is singular by its values, to working precision: unknown {unknown} is not determined")]
     Singular { unknown: usize },
 
@@ -88,7 +88,7 @@ pub enum Error {
     )]
     RankNeedsCpu,
 
-    /// The rows of a rank-deficient matrix gave one rank, and its columns another.
+    /// Factorizing a rank-deficient matrix and factorizing its transpose gave different ranks.
     #[error(
         "the rank is about {rank}, but the singular values have no clear gap at its tolerance: set another tolerance"
     )]
@@ -111,7 +111,7 @@ pub enum Error {
     #[error("enqueued call {call} failed: {cause}")]
     Enqueued { call: u64, cause: Box<Error> },
 
-    /// An enqueued call met what only a synchronous one can look into, or mend.
+    /// An enqueued call met a condition that only a synchronous call can check or recover from.
     #[error("only a synchronous call can go on, since {cause}")]
     #[non_exhaustive]
     Doubtful { cause: &'static str },
@@ -130,14 +130,18 @@ pub enum Error {
     #[non_exhaustive]
     Build { program: String, log: String },
 
-    /// The GPU that was asked for, its driver or a CUDA library is missing.
+    /// The GPU that was asked for, its driver or a CUDA library is missing. Or the GPU cannot be used for now, because
+    /// an [adopted](crate::ContextBuilder::adopt) stream is being captured into a CUDA graph.
     #[error("CUDA is not available: {0}")]
     Unavailable(String),
 
-    /// A call into the driver or a CUDA library failed.
+    /// A call into the driver or a CUDA library failed, or a thread could not be started.
+    ///
+    /// `call` and `cause` are for people to read, and their wording may change. Programs should look at `status`, which
+    /// is `None` if the failure is not a status that a library returned.
     #[error("{call} failed: {cause}")]
     #[non_exhaustive]
-    Device { call: &'static str, cause: String },
+    Device { call: &'static str, cause: String, status: Option<LibraryStatus> },
 
     /// The callback of [`Options::progress`](crate::Options::progress) asked to stop, or panicked.
     #[error("the work was cancelled")]
@@ -145,8 +149,9 @@ pub enum Error {
 
     /// There is too little memory.
     ///
-    /// Where the whole need of a solver is known, `needed` is that, and `free` includes the part that it already holds.
-    /// Otherwise they are of the allocation that failed. A host's allocator refuses without saying what is free.
+    /// Where a solver has an estimate of all its memory, `needed` is that estimate, and `free` includes the part that
+    /// the solver already holds. Otherwise both describe the allocation that failed. The host's allocator does not say
+    /// how much is free.
     #[error(
         "out of {memory} memory: {needed} bytes are needed{}",
         match (free, memory) {
@@ -156,6 +161,61 @@ pub enum Error {
         }
     )]
     OutOfMemory { memory: Memory, needed: u64, free: Option<u64> },
+}
+
+/// The status with which a library's function failed, from [`Error::Device`].
+///
+/// ```
+/// use sparsefront::{Error, Library, LibraryStatus};
+///
+/// fn is_illegal_address(error: &Error) -> bool {
+///     matches!(error, Error::Device { status: Some(LibraryStatus { library: Library::Driver, code: 700, .. }), .. })
+/// }
+/// # assert!(!is_illegal_address(&Error::Cancelled));
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct LibraryStatus {
+    /// The library that returned the status.
+    pub library: Library,
+    /// The status as that library's header numbers it. It is never 0, which means success.
+    pub code: i32,
+}
+
+impl LibraryStatus {
+    /// Whether it is the library's `OUT_OF_MEMORY` or `ALLOC_FAILED`.
+    pub(crate) fn is_out_of_memory(self) -> bool {
+        use Library::*;
+        matches!((self.library, self.code), (Nvrtc, 1) | (Driver | Cusparse | Cusolver, 2) | (Cublas, 3))
+    }
+}
+
+/// A library that this crate calls. Each numbers its statuses in its own way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Library {
+    /// The CUDA driver, whose status is a `CUresult`.
+    Driver,
+    /// NVRTC, whose status is an `nvrtcResult`.
+    Nvrtc,
+    /// cuBLAS, whose status is a `cublasStatus_t`.
+    Cublas,
+    /// cuSPARSE, whose status is a `cusparseStatus_t`.
+    Cusparse,
+    /// cuSOLVER, whose status is a `cusolverStatus_t`.
+    Cusolver,
+}
+
+impl fmt::Display for Library {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Driver => "the NVIDIA driver",
+            Self::Nvrtc => "NVRTC",
+            Self::Cublas => "cuBLAS",
+            Self::Cusparse => "cuSPARSE",
+            Self::Cusolver => "cuSOLVER",
+        })
+    }
 }
 
 /// The memory that ran out.
@@ -225,7 +285,7 @@ impl Error {
         }
     }
 
-    /// Whether it says nothing about the input, so that the same work may yet succeed.
+    /// Whether the error says nothing about the input, so that the same work may yet succeed.
     pub(crate) fn is_transient(&self) -> bool {
         matches!(self.kind(), ErrorKind::Resource | ErrorKind::Cancelled)
     }

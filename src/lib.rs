@@ -37,7 +37,7 @@ pub use cudarc;
 pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use device::{Counters, CudaKernel, Launch, MemoryManager, ProgramCache, RawHandles, SparseStream, runtime};
 pub use device::{DeviceScalar, Scalar, Storable};
-pub use error::{Error, ErrorKind, Memory, Result};
+pub use error::{Error, ErrorKind, Library, LibraryStatus, Memory, Result};
 pub use matrix::{MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
 pub use numeric::{Element, Operation};

@@ -5,10 +5,12 @@ use std::{ffi::c_void, fmt};
 
 use cudarc::driver::CudaStream;
 
-use super::adopt::Adopted;
-use super::{Counters, Device, Gpu, ProgramCache, RawHandles, SparseMatrix, runtime};
-use crate::matrix::{Assembled, MatrixView};
-use crate::numeric::Element;
+use super::choice::Device;
+use super::compile::ProgramCache;
+use super::driver::health::obstacle;
+use super::driver::{Adopted, Counters, RawHandles};
+use super::gpu::Gpu;
+use super::runtime;
 use crate::{Error, Result};
 
 /// The settings of a [`SparseContext`].
@@ -29,8 +31,25 @@ impl ContextBuilder {
     /// Works in the context of this cudarc stream, and queues on the stream, in place of choosing a device.
     ///
     /// Both are kept alive, and neither is reconfigured. Any stream will do but the per-thread default one.
+    ///
+    /// # Graph capture
+    /// You may capture the stream into a CUDA graph, in any mode, but this crate's work cannot be part of that graph.
+    /// During the capture:
+    ///
+    /// - [`build`](Self::build), and any call that needs the GPU on any stream of this context, fails with
+    ///   [`Error::Unavailable`] and leaves the capture intact. Make the call again afterwards. As after any failure of
+    ///   the device, a refused `refactor` or `set_values` must be repeated before the values can be used.
+    /// - [`Buffer::device_address`](crate::Buffer::device_address) and its mutable form work for a buffer that is on the
+    ///   GPU and was last written on this stream, so that you can capture your own kernels on it.
+    /// - Anything can be dropped. Its memory is freed by the context's first call after the capture. If nothing of the
+    ///   context is left by then, it is freed when the stream is next adopted, or with the CUDA context.
+    ///
+    /// The same holds for the legacy default stream while any blocking stream is being captured. Do not begin a capture
+    /// while another thread is inside a call on this context. Other contexts do not watch this stream: like any CUDA
+    /// code that allocates, frees or waits, they can invalidate its capture, even when their objects are dropped.
     pub fn adopt(self, stream: &Arc<CudaStream>) -> Self {
-        Self { adopted: Some(Adopted::from_cudarc(stream)), ..self }
+        let handles = RawHandles { context: stream.context().cu_ctx().cast(), stream: stream.cu_stream().cast() };
+        Self { adopted: Some(Adopted { handles, _owner: Some(stream.clone()) }), ..self }
     }
 
     /// As [`adopt`](Self::adopt), for a `CUcontext` and a `CUstream` or `cudaStream_t`. A null stream is the default
@@ -40,7 +59,7 @@ impl ContextBuilder {
     /// The stream must be of that context. Both must stay valid until this builder and everything made from it, down
     /// to the last buffer and kernel, has been dropped.
     pub unsafe fn adopt_raw(self, context: *mut c_void, stream: *mut c_void) -> Self {
-        Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, owner: None }), ..self }
+        Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, _owner: None }), ..self }
     }
 
     /// Gives the context its own pool of CPU threads. By default it uses the caller's rayon pool.
@@ -52,10 +71,11 @@ impl ContextBuilder {
     pub fn build(self) -> Result<SparseContext> {
         let pool = self.threads.map(|threads| match threads {
             0 => Err(Error::Invalid("a context needs at least one thread".into())),
-            _ => rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .build()
-                .map_err(|error| Error::Device { call: "starting threads", cause: error.to_string() }),
+            _ => rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| Error::Device {
+                call: "starting threads",
+                cause: error.to_string(),
+                status: None,
+            }),
         });
         let pool = pool.transpose()?;
         let gpu = match (self.adopted, self.device) {
@@ -68,7 +88,7 @@ impl ContextBuilder {
         };
         let named = |gpu: &Option<Arc<Gpu>>| gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
         let shared = Arc::new(Shared { device: gpu.get().map_or(Device::Auto, named), pool, first: gpu.clone() });
-        Ok(SparseContext(Arc::new(Lane { gpu, is_first: true, shared })))
+        Ok(SparseContext(Arc::new(StreamState { gpu, is_first: true, shared })))
     }
 }
 
@@ -79,34 +99,37 @@ impl ContextBuilder {
 ///
 /// Clones are the same context, but each has its own current stream, so that threads do not switch each other's.
 #[derive(Clone)]
-pub struct SparseContext(Arc<Lane>);
+pub struct SparseContext(Arc<StreamState>);
 
 /// A queue of work in a [`SparseContext`]. Work on different streams can overlap, and a [`Buffer`](crate::Buffer) that
 /// passes between them keeps them in order. On the CPU, work is done when its call returns, whatever the stream.
 #[derive(Clone)]
-pub struct SparseStream(Arc<Lane>);
+pub struct SparseStream(Arc<StreamState>);
 
-/// One stream, which on the automatic device is made when it is first needed.
-struct Lane {
+/// One stream of a context.
+struct StreamState {
+    /// Holds `None` on the CPU. On the automatic device it is empty until the stream is first needed.
     gpu: OnceLock<Option<Arc<Gpu>>>,
     is_first: bool,
     shared: Arc<Shared>,
 }
 
+/// What all streams of a context share.
 struct Shared {
     device: Device,
     pool: Option<rayon::ThreadPool>,
+    /// The stream that the context was built with, from which the others are made.
     first: OnceLock<Option<Arc<Gpu>>>,
 }
 
-impl Drop for Lane {
+impl Drop for StreamState {
     fn drop(&mut self) {
         self.gpu.get().into_iter().flatten().for_each(|gpu| gpu.retire());
     }
 }
 
 impl SparseContext {
-    /// A context on the automatic device. CUDA starts only when a solver's analysis shows that it will pay.
+    /// A context on the automatic device. CUDA starts only when a solver's analysis shows that it will save time.
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
@@ -121,16 +144,10 @@ impl SparseContext {
         self.0.shared.device
     }
 
-    /// Validates and copies a matrix: a [`MatrixView`], or a reference to anything that converts into one.
-    pub fn upload<'a, T: Element>(&self, matrix: impl Into<MatrixView<'a, T>>) -> Result<SparseMatrix<T>> {
-        let view = matrix.into();
-        SparseMatrix::new(self, self.on_threads(|| Assembled::new(view))?)
-    }
-
     /// Makes another stream. It lasts as long as anything uses it.
     pub fn new_stream(&self) -> Result<SparseStream> {
         let gpu = self.named_gpu().map_or(Ok(OnceLock::new()), |gpu| gpu.sibling().map(|gpu| Some(gpu).into()))?;
-        Ok(SparseStream(Arc::new(Lane { gpu, is_first: false, shared: self.0.shared.clone() })))
+        Ok(SparseStream(Arc::new(StreamState { gpu, is_first: false, shared: self.0.shared.clone() })))
     }
 
     /// The current stream.
@@ -153,7 +170,7 @@ impl SparseContext {
     }
 
     /// The handles of the CUDA context and the current stream, valid while that stream lives, or `None` on the CPU.
-    /// On the automatic device this starts CUDA.
+    /// On the automatic device this starts CUDA. Of a context's streams, only an adopted one may be captured.
     pub fn raw_handles(&self) -> Option<RawHandles> {
         let stream = &self.open_gpu()?.stream;
         Some(RawHandles { context: stream.context().raw().cast(), stream: stream.raw().cast() })
@@ -172,19 +189,21 @@ impl SparseContext {
 
     /// The GPU for new work. The automatic device opens it the first time, and gives it up once it has failed.
     pub(crate) fn gpu(&self) -> Option<&Arc<Gpu>> {
-        self.open_gpu().filter(|gpu| self.device() != Device::Auto || runtime::obstacle(gpu.info.ordinal).is_none())
+        self.open_gpu().filter(|gpu| self.device() != Device::Auto || obstacle(gpu.info.ordinal).is_none())
     }
 
-    /// The GPU, if it is open.
+    /// The GPU, if the context has opened one already.
     pub(crate) fn started_gpu(&self) -> Option<&Arc<Gpu>> {
         self.0.shared.first.get().and_then(|_| self.open_gpu())
     }
 
+    /// The GPU, for work that cannot run on the CPU. The automatic device opens it now.
     pub(crate) fn required_gpu(&self) -> Result<&Arc<Gpu>> {
         let none = || Error::Unavailable(format!("this needs a GPU, and the context ({}) has none", self.device()));
         self.open_gpu().ok_or_else(none)
     }
 
+    /// The GPU, even if it has failed or been disabled since it was opened. The automatic device opens it now.
     pub(super) fn open_gpu(&self) -> Option<&Arc<Gpu>> {
         let open = || {
             let first = self.0.shared.first.get_or_init(runtime::choose).as_ref()?;
@@ -199,7 +218,7 @@ impl SparseContext {
         if self.0.shared.device == Device::Auto { None } else { self.gpu() }
     }
 
-    /// The number of threads that its parallel work has.
+    /// The number of threads that the context's parallel work runs on.
     pub(crate) fn threads(&self) -> usize {
         self.on_threads(rayon::current_num_threads)
     }

@@ -1,22 +1,22 @@
 //! CUDA graphs: a list of launches, recorded once and replayed with one call.
 //!
-//! Kernels are added as nodes, not captured from a stream. While a stream captures, any thread that waits for the whole
-//! device gets an error and spoils the capture, so only calls into cuBLAS are captured, one at a time.
+//! Kernels are added as nodes, not captured from a stream. During a capture, any thread that waits for the whole
+//! device gets an error and invalidates the capture, so only calls into cuBLAS are captured, one at a time.
 
 use std::cell::RefCell;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::{ptr, thread, time::Duration};
 
-use super::call::{Status, call, cuda, status};
-use super::handle::{Owned, log_failure};
-use super::program::Queue;
-use super::{Gpu, Stream};
+use super::driver::call::{Status, call, cuda, status};
+use super::driver::{Owned, Queue, Stream, create};
+use super::gpu::Gpu;
 use crate::Result;
 
-/// Held for writing during a capture, and for reading by our own calls that wait for the whole device.
+/// Held for writing during one of our captures, and for reading by our own calls that wait for the whole device.
 pub(super) static CAPTURING: RwLock<()> = RwLock::new(());
 
-/// The most times that a capture is tried while the caller's threads spoil it, and the pause after each.
+/// The most times that a capture is tried while the caller's threads invalidate it, and the pause after each attempt.
+/// Both are estimates.
 const MOST_ATTEMPTS: usize = 100;
 const PAUSE: Duration = Duration::from_micros(200);
 
@@ -29,8 +29,9 @@ pub struct Graph {
 /// The end of one branch of a graph that is being recorded.
 pub struct Branch<'a> {
     template: &'a Owned<cuda::CUgraph>,
-    /// What the next node waits for.
+    /// The nodes that the next node waits for.
     last: RefCell<Vec<Node>>,
+    /// Whether a kernel may start before the kernels that it follows have ended. See [`Graph::record`].
     overlap: bool,
 }
 
@@ -40,7 +41,7 @@ struct Node {
     is_kernel: bool,
 }
 
-/// An edge whose second kernel may start once all blocks of the first allow it.
+/// A programmatic dependency: an edge whose second kernel may start once all blocks of the first allow it.
 const EARLY_START: cuda::CUgraphEdgeData = cuda::CUgraphEdgeData {
     from_port: 1, // CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
     to_port: 0,
@@ -49,7 +50,8 @@ const EARLY_START: cuda::CUgraphEdgeData = cuda::CUgraphEdgeData {
 };
 
 impl Branch<'_> {
-    /// `add` gets where to write the node, the graph, and the nodes to wait for with their number.
+    /// Appends the node that `add` creates. Its arguments are where to write the node, the graph, and the array of
+    /// nodes to wait for with its length.
     fn push(
         &self,
         is_kernel: bool,
@@ -77,7 +79,7 @@ impl Branch<'_> {
         let (stream, _alone) = (Stream::new(context)?, CAPTURING.write().unwrap_or_else(PoisonError::into_inner));
         let mut attempts = 0;
         let part = loop {
-            let (mut issued, mut spoilt) = (Ok(()), false);
+            let (mut issued, mut invalidated) = (Ok(()), false);
             let record = |graph: &mut cuda::CUgraph| {
                 // SAFETY: the stream is live, and the capture is ended whatever happens in it.
                 let ended = unsafe {
@@ -85,14 +87,14 @@ impl Branch<'_> {
                     issued = issue(&stream);
                     status!(cuda::cuStreamEndCapture(stream.raw(), graph))?
                 };
-                spoilt = ended == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+                invalidated = ended == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
                 ended.check("cuStreamEndCapture")
             };
-            // SAFETY: a parent keeps its own copy of a child graph.
+            // SAFETY: the captured graph can be destroyed at any time, since a parent keeps its own copy of a child.
             let part =
                 unsafe { Owned::new(context, ptr::null_mut(), record, |graph| call!(cuda::cuGraphDestroy(graph))) };
             attempts += 1;
-            if !spoilt || attempts == MOST_ATTEMPTS {
+            if !invalidated || attempts == MOST_ATTEMPTS {
                 break issued.and(part)?;
             }
             thread::sleep(PAUSE);
@@ -106,7 +108,7 @@ impl Branch<'_> {
 
 impl Queue for Branch<'_> {
     unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
-        // SAFETY: the caller's promise, and the graph and the nodes are live.
+        // SAFETY: the caller vouches for the launch, and the graph and the nodes are live.
         self.push(true, |node, graph, after, count| unsafe {
             call!(cuda::cuGraphAddKernelNode_v2(node, graph, after, count, launch))
         })
@@ -114,12 +116,12 @@ impl Queue for Branch<'_> {
 }
 
 impl Graph {
-    /// Records stages that run one after another. The branches of a stage run side by side, each its steps in order.
+    /// Records stages that run one after another. The branches of a stage run concurrently, and the steps of a branch in order.
     ///
     /// `issue` adds one step to the branch that it is given, with that branch's number.
     ///
-    /// With `overlap`, and from compute capability 9.0, a kernel starts while those before it still run, which hides its
-    /// launch and its first loads. So every kernel must call `await_earlier_kernels`.
+    /// With `overlap`, and from compute capability 9.0, a kernel starts while those before it still run, which hides the
+    /// latency of its launch and of its first loads. Every kernel must then call `await_earlier_kernels`.
     pub fn record<Step>(
         gpu: &Arc<Gpu>,
         stages: &[Vec<Vec<Step>>],
@@ -128,14 +130,7 @@ impl Graph {
     ) -> Result<Self> {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
         // SAFETY: the executable keeps no reference to its template.
-        let template = &unsafe {
-            Owned::new(
-                context,
-                ptr::null_mut(),
-                |graph| call!(cuda::cuGraphCreate(graph, 0)),
-                |graph| call!(cuda::cuGraphDestroy(graph)),
-            )
-        }?;
+        let template = &unsafe { create!(context, cuda::cuGraphCreate(0), cuGraphDestroy) }?;
         let (mut before, overlap) = (Vec::new(), overlap && gpu.info.capability >= (9, 0));
         for stage in stages {
             let mut ends = Vec::new();
@@ -149,16 +144,11 @@ impl Graph {
             }
         }
         // SAFETY: the template is live, and `drop` waits for the last replay.
-        let executable = unsafe {
-            Owned::new(
-                context,
-                ptr::null_mut(),
-                |executable| call!(cuda::cuGraphInstantiateWithFlags(executable, template.raw(), 0)),
-                |executable| call!(cuda::cuGraphExecDestroy(executable)),
-            )
-        }?;
+        let executable =
+            unsafe { create!(context, cuda::cuGraphInstantiateWithFlags(template.raw(), 0), cuGraphExecDestroy) }?;
         let graph = Self { executable, gpu: gpu.clone() };
-        // SAFETY: both handles are live. Otherwise the first launch would do this.
+        // Upload the graph now, or the first launch would take that time.
+        // SAFETY: the executable and the stream are live.
         unsafe { call!(cuda::cuGraphUpload(graph.executable.raw(), gpu.stream.raw())) }?;
         Ok(graph)
     }
@@ -169,13 +159,13 @@ impl Graph {
     /// The memory and programs that the recorded steps use must still be live.
     pub unsafe fn launch(&self) -> Result<()> {
         let _current = self.gpu.stream.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the executable is live, and the caller keeps what its steps use alive.
         unsafe { call!(cuda::cuGraphLaunch(self.executable.raw(), self.gpu.stream.raw())) }
     }
 }
 
 impl Drop for Graph {
     fn drop(&mut self) {
-        log_failure(self.gpu.stream.synchronize());
+        self.gpu.stream.wait_before_release();
     }
 }

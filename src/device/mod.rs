@@ -1,57 +1,37 @@
 //! Devices, their memory, and checked wrappers of the CUDA libraries.
+//!
+//! The parts form a strict order, and none imports from a later one or through the re-exports below. Each folder's
+//! `mod.rs` gives the order of its own files.
+//!
+//! 1. `driver/`: the driver's objects, such as contexts, streams, allocations and kernels.
+//! 2. `compile/`: NVRTC, and the caches of compiled programs.
+//! 3. `gpu.rs`: a stream with the programs, library handles and scratch memory that its work uses.
+//! 4. `graph.rs`: CUDA graphs.
+//! 5. `choice.rs`, then `runtime.rs`: the names of devices, and which one the automatic choice takes.
+//! 6. `context.rs`: [`SparseContext`], the public handle on all of the above.
+//! 7. `data/`: buffers, matrices and views of them. They keep their context alive, so they come after it.
+//! 8. `libraries/`: cuBLAS, cuSPARSE and cuSOLVER, which work on that data.
 
-mod adopt;
-mod blas;
-mod buffer;
-mod cache;
-mod call;
 mod choice;
-mod coherence;
-mod columns;
 pub mod compile;
 mod context;
-mod counters;
-mod cusolver;
-mod disk;
+mod data;
+mod driver;
 mod gpu;
 mod graph;
-mod handle;
-mod host;
-mod launch;
-mod list;
-mod manager;
-mod matrix;
-mod memory;
-mod program;
+mod libraries;
 pub mod runtime;
-mod scalar;
-mod shape;
-mod sparse;
-mod staged_columns;
-mod staging;
-mod stream;
 
-pub use adopt::RawHandles;
-pub use blas::{Blas, Strided};
-pub use buffer::{Buffer, Storable};
-pub use cache::ProgramCache;
 pub use choice::Device;
-pub use columns::{Columns, ColumnsMut, Place};
-pub use compile::Source;
+pub use compile::{CudaKernel, ProgramCache, Source};
 pub use context::{ContextBuilder, SparseContext, SparseStream};
-pub use counters::Counters;
-pub use cusolver::{DeviceCsr, SparseCholesky, SparseQr};
+pub use data::{
+    Buffer, Columns, ColumnsMut, DeviceBuffer, DeviceMatrix, DeviceScalar, Launch, PinnedBuffer, Place, Scalar, Shape,
+    SparseMatrix, StagedColumns, Staging, Storable,
+};
+#[allow(unused_imports, reason = "other modules reach it through `Gpu::stream`, and seldom need to name it")]
+pub use driver::Stream;
+pub use driver::{Counters, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, RawHandles, gpus};
 pub use gpu::Gpu;
 pub use graph::{Branch, Graph};
-pub use launch::{CudaKernel, Launch};
-pub use list::{GpuInfo, gpus};
-pub use manager::MemoryManager;
-pub use matrix::{DeviceMatrix, SparseMatrix};
-pub use memory::{DeviceBuffer, Pointer};
-pub use program::{Grid, Kernel, Program};
-pub use scalar::{DeviceScalar, Scalar};
-pub use shape::Shape;
-pub use sparse::Csr;
-pub use staged_columns::StagedColumns;
-pub use staging::{PinnedBuffer, Staging};
-pub use stream::Stream;
+pub use libraries::{Blas, Csr, DeviceCsr, SparseCholesky, SparseQr, Strided};

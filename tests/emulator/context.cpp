@@ -8,9 +8,12 @@
 namespace emulator {
 namespace {
 
+unsigned long long last_id = 0;
+
 struct Context {
     int device;
     long retains;
+    unsigned long long id = ++last_id;  // Unlike a primary context's handle, it is never reused.
 };
 
 // A device's primary context is `first_primary` plus its ordinal.
@@ -163,6 +166,13 @@ Status cuCtxDestroy_v2(Handle context) {
 
 Status cuCtxGetDevice(int* device) {
     return call(0, [&] { deref(device) = contexts[current_context()].device; });
+}
+
+Status cuCtxGetId(Handle context, unsigned long long* id) {
+    return call(without_context, [&] {
+        require_retained(context);
+        deref(id) = contexts[context].id;
+    });
 }
 
 Status cuCtxSynchronize() {

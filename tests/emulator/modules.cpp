@@ -112,6 +112,7 @@ Status cuModuleLoadData(Handle* module, const char* image) {
 Status cuModuleUnload(Handle handle) {
     return call(releases, [&] {
         Module& module = find<Module>(handle);
+        forbid_during_capture();
         synchronize_device();
         for (auto& entry : module.functions) functions.erase(entry.second);
         dlclose(module.library);

@@ -234,6 +234,18 @@ Status cuStreamBeginCapture_v2(Handle handle, int mode) {
     });
 }
 
+Status cuStreamIsCapturing(Handle handle, int* status) {
+    return call(0, [&] {
+        enum { none, active, invalidated };
+        Stream& stream = find_stream(handle);
+        // Asking about the default stream fails while a blocking stream captures, but leaves that capture valid.
+        for (Stream* other : streams) {
+            require(&stream != &default_stream || !other->blocking || !other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        }
+        deref(status) = !stream.capture ? none : stream.capture->invalidated ? invalidated : active;
+    });
+}
+
 Status cuStreamEndCapture(Handle handle, Handle* graph) {
     return call(releases, [&] {
         deref(graph) = 0;
@@ -253,6 +265,14 @@ Status cuStreamEndCapture(Handle handle, Handle* graph) {
 
 Status cuGraphCreate(Handle* graph, unsigned) {
     return call(0, [&] { create(graph, Graph{}); });
+}
+
+// Only counts the nodes.
+Status cuGraphGetNodes(Handle graph, Handle* nodes, size_t* count) {
+    return call(0, [&] {
+        require(!nodes, CUDA_ERROR_NOT_SUPPORTED);
+        deref(count) = find<Graph>(graph).dag.all().size();
+    });
 }
 
 Status cuGraphAddChildGraphNode(Handle* node, Handle graph, const Handle* after, size_t count, Handle child) {

@@ -201,7 +201,7 @@ fn in_chunks<T: Element>(
             lane.solve(b.part(first * each..end * each), x, results)
         })
     };
-    let failed = |cause: String| Error::Device { call: "running a second stream", cause };
+    let failed = |cause: String| Error::Device { call: "running a second stream", cause, status: None };
     std::thread::scope(|scope| {
         let mut work = lanes.iter_mut().zip(shares);
         let own = work.next();

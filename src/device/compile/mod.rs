@@ -1,0 +1,12 @@
+//! Compiling CUDA C++ at run time, and keeping the results.
+//!
+//! A file imports only from those before it in this order: `disk`, `nvrtc`, `cache`.
+
+mod cache;
+mod disk;
+mod nvrtc;
+
+pub use cache::{CudaKernel, ProgramCache};
+pub use nvrtc::Source;
+#[cfg(feature = "testing")]
+pub use nvrtc::compile;

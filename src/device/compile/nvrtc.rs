@@ -1,0 +1,138 @@
+//! Compiling CUDA C++ to CUBIN with NVRTC, through a cache in memory and one on disk.
+
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char};
+use std::ptr;
+use std::sync::{Arc, Mutex};
+
+use super::disk::{self, fingerprint};
+use crate::device::driver::call::{Status, call, log_failure, nvrtc, status};
+use crate::device::driver::sync::lock;
+use crate::{Error, Result};
+
+/// A program's text and build options.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Source {
+    /// The program's name in messages.
+    pub main: String,
+    pub text: String,
+    /// The name and text of every file that can be included. The caller's programs have none.
+    pub files: &'static [(&'static str, &'static str)],
+    pub options: Vec<String>,
+}
+
+impl Source {
+    /// The program that is one of `files`.
+    pub fn file(main: &str, files: &'static [(&'static str, &'static str)], options: Vec<String>) -> Self {
+        Self { main: main.into(), text: format!("#include \"{main}\"\n"), files, options }
+    }
+
+    /// Whether the program may include files on disk, whose changes a cache would miss.
+    fn reads_files(&self) -> bool {
+        self.files.is_empty() && self.options.iter().chain([&self.text]).any(|text| text.contains("include"))
+    }
+}
+
+/// The CUBIN for a compute capability. Threads that ask for the same one wait for a single compilation.
+pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
+    type Entry = Arc<Mutex<Option<Arc<[u8]>>>>;
+    static COMPILED: Mutex<BTreeMap<u64, Entry>> = Mutex::new(BTreeMap::new());
+
+    if source.reads_files() {
+        return run_nvrtc(source, capability).map(Arc::from);
+    }
+    let mut version = (0, 0);
+    // SAFETY: NVRTC writes two integers.
+    unsafe { call!(nvrtc::nvrtcVersion(&mut version.0, &mut version.1)) }?;
+    let key = fingerprint((source, capability, version));
+    let entry = lock(&COMPILED).entry(key).or_default().clone();
+    let mut entry = lock(&entry);
+    if let Some(cubin) = &*entry {
+        return Ok(cubin.clone());
+    }
+
+    let compile = || run_nvrtc(source, capability).inspect(|cubin| disk::write(key, cubin));
+    Ok(entry.insert(disk::read(key).map_or_else(compile, Ok)?.into()).clone())
+}
+
+/// C strings, and the array of pointers to them that NVRTC takes.
+struct CStrings {
+    pointers: Vec<*const c_char>,
+    _strings: Vec<CString>,
+}
+
+impl CStrings {
+    fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let strings: Result<Vec<_>, _> = texts.into_iter().map(CString::new).collect();
+        let strings = strings.map_err(|_| Error::Invalid("a program's text holds a NUL byte".into()))?;
+        Ok(Self { pointers: strings.iter().map(|string| string.as_ptr()).collect(), _strings: strings })
+    }
+}
+
+/// An NVRTC program, which is destroyed when this drops.
+struct Compilation(nvrtc::nvrtcProgram);
+
+impl Compilation {
+    fn log(&self) -> Result<String> {
+        let mut size = 0;
+        // SAFETY: NVRTC writes one integer.
+        unsafe { call!(nvrtc::nvrtcGetProgramLogSize(self.0, &mut size)) }?;
+        let mut log = vec![0u8; size];
+        // SAFETY: the log has the size that NVRTC gave.
+        unsafe { call!(nvrtc::nvrtcGetProgramLog(self.0, log.as_mut_ptr().cast())) }?;
+        Ok(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned())
+    }
+
+    fn cubin(&self) -> Result<Vec<u8>> {
+        let mut size = 0;
+        // SAFETY: NVRTC writes one integer.
+        unsafe { call!(nvrtc::nvrtcGetCUBINSize(self.0, &mut size)) }?;
+        let mut cubin = vec![0u8; size];
+        // SAFETY: the CUBIN has the size that NVRTC gave.
+        unsafe { call!(nvrtc::nvrtcGetCUBIN(self.0, cubin.as_mut_ptr().cast())) }?;
+        Ok(cubin)
+    }
+}
+
+impl Drop for Compilation {
+    fn drop(&mut self) {
+        // SAFETY: the program is live, and destroyed only here.
+        log_failure(unsafe { call!(nvrtc::nvrtcDestroyProgram(&mut self.0)) });
+    }
+}
+
+fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
+    use nvrtc::nvrtcResult::*;
+    let architecture = format!("-arch=sm_{major}{minor}");
+    let root = CStrings::new([source.text.as_str(), "program.cu"])?;
+    let names = CStrings::new(source.files.iter().map(|file| file.0))?;
+    let texts = CStrings::new(source.files.iter().map(|file| file.1))?;
+    let options = CStrings::new(source.options.iter().chain([&architecture]).map(String::as_str))?;
+
+    let mut program = ptr::null_mut();
+    // SAFETY: every pointer is to a C string that outlives the call, and the counts are those of the arrays.
+    unsafe {
+        call!(nvrtc::nvrtcCreateProgram(
+            &mut program,
+            root.pointers[0],
+            root.pointers[1],
+            names.pointers.len() as i32,
+            texts.pointers.as_ptr(),
+            names.pointers.as_ptr(),
+        ))
+    }?;
+    let compilation = Compilation(program);
+    let (count, options) = (options.pointers.len() as i32, options.pointers.as_ptr());
+    // SAFETY: the program is live, and the options are `count` C strings that outlive the call.
+    let status = unsafe { status!(nvrtc::nvrtcCompileProgram(program, count, options)) }?;
+    let cause = match status {
+        NVRTC_SUCCESS => return compilation.cubin(),
+        NVRTC_ERROR_COMPILATION | NVRTC_ERROR_INVALID_OPTION => {
+            let error = Error::Build { program: source.main.clone(), log: compilation.log()? };
+            // If one of our own programs does not compile, the caller's input is not to blame.
+            if source.files.is_empty() { return Err(error) } else { error.to_string() }
+        }
+        _ => format!("{status:?} in {}\n{}", source.main, compilation.log()?),
+    };
+    Err(Error::Device { call: "nvrtcCompileProgram", cause, status: Some(status.describe()) })
+}

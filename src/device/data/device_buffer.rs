@@ -1,0 +1,179 @@
+//! Arrays in device memory.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use bytemuck::{Pod, TransparentWrapper, cast_slice, cast_slice_mut};
+
+use crate::device::driver::call::call;
+use crate::device::driver::{Allocation, Pointer};
+use crate::device::gpu::Gpu;
+use crate::matrix::filled;
+use crate::{Error, Result};
+
+/// A [`DeviceBuffer`] without its element type. Positions and lengths still count elements.
+///
+/// Clones share the memory, and dropping the last one waits for its stream first.
+#[derive(Clone)]
+pub struct DeviceBytes {
+    memory: Arc<Elements>,
+    len: usize,
+    pub gpu: Arc<Gpu>,
+}
+
+struct Elements {
+    allocation: Allocation,
+    element_bytes: usize,
+}
+
+/// The size of an allocation of `len` elements. The driver refuses a size of zero.
+pub fn allocation_bytes(len: usize, element_bytes: usize) -> usize {
+    len.max(1).saturating_mul(element_bytes)
+}
+
+impl DeviceBytes {
+    pub fn new(gpu: &Arc<Gpu>, len: usize, element_bytes: usize) -> Result<Self> {
+        // SAFETY: `drop` waits for the stream before the memory is freed.
+        let allocation = unsafe { Allocation::new(&gpu.stream, allocation_bytes(len, element_bytes)) }?;
+        Ok(Self { memory: Elements { allocation, element_bytes }.into(), len, gpu: gpu.clone() })
+    }
+
+    /// # Safety
+    /// The address must be that of `len` elements in the GPU's context, which outlive the work on them.
+    pub unsafe fn borrowed(gpu: &Arc<Gpu>, address: u64, len: usize, element_bytes: usize) -> Self {
+        let allocation = Allocation::borrowed(gpu.stream.context(), address);
+        Self { memory: Elements { allocation, element_bytes }.into(), len, gpu: gpu.clone() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.len * self.memory.element_bytes
+    }
+
+    pub fn pointer(&self) -> Pointer<u8> {
+        self.memory.allocation.pointer()
+    }
+
+    /// Replaces the elements from position `at` on, and waits.
+    pub fn write_at(&self, at: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: `part` checks the device's range, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.upload(self.part(at, bytes.len())?, bytes) }?;
+        self.gpu.stream.synchronize()
+    }
+
+    /// Copies out the elements from position `at` on, and waits.
+    pub fn read_at(&self, at: usize, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: `part` checks the device's range, and the wait below outlasts the copy.
+        unsafe { self.gpu.stream.download(bytes, self.part(at, bytes.len())?) }?;
+        self.gpu.stream.synchronize()
+    }
+
+    /// The address of element `at`, provided that the array has this many bytes from there on.
+    pub fn part(&self, at: usize, bytes: usize) -> Result<Pointer<u8>> {
+        let len = bytes / self.memory.element_bytes;
+        Error::check_length("elements in a part of a buffer", len, len.min(self.len.saturating_sub(at)))?;
+        Ok(self.pointer().at(at * self.memory.element_bytes))
+    }
+
+    /// Queues a copy of as many leading elements as both arrays have.
+    pub fn copy_start_of(&self, from: &Self) -> Result<()> {
+        let (stream, bytes) = (&self.gpu.stream, self.bytes().min(from.bytes()));
+        if bytes == 0 {
+            return Ok(());
+        }
+        let (_current, to, from) = (stream.enter()?, self.pointer().address(), from.pointer().address());
+        // SAFETY: both arrays have that many bytes, and `Allocation::new` says why neither is freed while in use.
+        unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(to, from, bytes, stream.raw())) }
+    }
+
+    /// Queues setting every byte to `byte`.
+    pub fn fill(&self, byte: u8) -> Result<()> {
+        let (stream, bytes) = (&self.gpu.stream, allocation_bytes(self.len, self.memory.element_bytes));
+        let _current = stream.enter()?;
+        // SAFETY: that is the size of the allocation, and any bytes make a valid `Pod` element.
+        unsafe { call!(cuda::cuMemsetD8Async(self.pointer().address(), byte, bytes, stream.raw())) }
+    }
+}
+
+impl Drop for DeviceBytes {
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.memory) == 1 {
+            self.gpu.stream.wait_before_release();
+        }
+    }
+}
+
+/// An array on a GPU. Its copies are queued on that [`Gpu`]'s stream, and it waits for the stream before it is freed.
+#[derive(TransparentWrapper)]
+#[repr(transparent)]
+#[transparent(DeviceBytes)]
+pub struct DeviceBuffer<T>(pub(super) DeviceBytes, PhantomData<T>);
+
+impl<T> DeviceBuffer<T> {
+    pub fn gpu(&self) -> &Arc<Gpu> {
+        &self.0.gpu
+    }
+
+    /// A second owner of the same memory. Whoever writes through one owner must order that with the other's work.
+    pub fn share(&self) -> Self {
+        Self::wrap(self.0.clone())
+    }
+}
+
+impl<T: Pod> DeviceBuffer<T> {
+    /// Allocates `len` elements of unspecified value.
+    pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        DeviceBytes::new(gpu, len, size_of::<T>()).map(Self::wrap)
+    }
+
+    pub fn from_slice(gpu: &Arc<Gpu>, values: &[T]) -> Result<Self> {
+        Self::new(gpu, values.len()).and_then(|mut buffer| buffer.write(values).map(|()| buffer))
+    }
+
+    /// The buffer in `kept`, which is replaced by a new one of unspecified value unless it has `len` elements or more.
+    pub fn at_least<'a>(kept: &'a mut Option<Self>, gpu: &Arc<Gpu>, len: usize) -> Result<&'a mut Self> {
+        let large_enough = kept.take().filter(|buffer| buffer.len() >= len);
+        Ok(kept.insert(large_enough.map_or_else(|| Self::new(gpu, len), Ok)?))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.bytes() as u64
+    }
+
+    pub fn pointer(&self) -> Pointer<T> {
+        self.0.pointer().cast()
+    }
+
+    /// Replaces the contents, and waits.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        Error::check_length("number of values for the buffer", self.len(), values.len())?;
+        self.write_at(0, values)
+    }
+
+    /// Replaces the elements from position `at` on, and waits.
+    pub fn write_at(&mut self, at: usize, values: &[T]) -> Result<()> {
+        self.0.write_at(at, cast_slice(values))
+    }
+
+    /// Copies out the elements from position `at` on, and waits.
+    pub fn read_at(&self, at: usize, values: &mut [T]) -> Result<()> {
+        self.0.read_at(at, cast_slice_mut(values))
+    }
+
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        filled(T::zeroed(), self.len()).and_then(|mut values| self.read_at(0, &mut values).map(|()| values))
+    }
+
+    /// Queues a copy of `from`, which must stay unchanged until this buffer's stream has been waited for.
+    pub fn copy_from(&mut self, from: &Self) -> Result<()> {
+        Error::check_length("number of values for the buffer", self.len(), from.len())?;
+        self.0.copy_start_of(&from.0)
+    }
+
+    /// Queues setting every byte to `byte`.
+    pub fn fill_bytes(&mut self, byte: u8) -> Result<()> {
+        self.0.fill(byte)
+    }
+}

@@ -1,0 +1,78 @@
+//! Which elements of an array a view covers.
+
+use std::ops::Range;
+
+use crate::matrix::check_size;
+use crate::{Error, Result};
+
+/// The dimensions and the position of a column-major matrix within an array.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub rows: usize,
+    pub cols: usize,
+    pub stride: usize,
+    /// The position of the first element.
+    pub start: usize,
+    /// The caller gave no stride, so the array must hold nothing else.
+    pub(super) exact: bool,
+}
+
+impl Shape {
+    pub fn packed(rows: usize, cols: usize) -> Self {
+        Self { rows, cols, stride: rows, start: 0, exact: true }
+    }
+
+    /// Sets the stride. For a single column it is clamped: `check` would accept any size, which could then overflow
+    /// a product of sizes.
+    pub(super) fn with_stride(self, stride: usize) -> Self {
+        Self { stride: if self.cols > 1 { stride } else { stride.min(self.rows) }, exact: false, ..self }
+    }
+
+    /// The positions of one column in the array.
+    pub fn column(self, col: usize) -> Range<usize> {
+        self.start + col * self.stride..self.start + col * self.stride + self.rows
+    }
+
+    /// The shape of a range of the columns, in the same array.
+    pub fn part(self, cols: Range<usize>) -> Self {
+        Self { cols: cols.len(), start: self.column(cols.start).start, exact: false, ..self }
+    }
+
+    /// The number of elements, provided that it is at most `len`.
+    pub(super) fn packed_within(self, len: usize) -> Result<usize> {
+        let expected = self.rows * self.cols;
+        if expected <= len {
+            Ok(expected)
+        } else {
+            Err(Error::Length { what: "staged elements", expected, found: len })
+        }
+    }
+
+    /// Splits a range of the elements, numbered as if the columns were packed, into runs that are contiguous in the
+    /// array. It gives each run's bytes within that range, and its bytes within the array.
+    pub(super) fn byte_runs(
+        self,
+        packed: Range<usize>,
+        size: usize,
+    ) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        (packed.start / self.rows..packed.end.div_ceil(self.rows)).map(move |col| {
+            let (from, to) = (packed.start.max(col * self.rows), packed.end.min((col + 1) * self.rows));
+            let bytes_at = |first: usize| first * size..(first + to - from) * size;
+            (bytes_at(from - packed.start), bytes_at(self.column(col).start + from - col * self.rows))
+        })
+    }
+
+    /// Fails unless the view lies within an array of `len` elements.
+    pub(super) fn check(self, name: &str, len: usize) -> Result<()> {
+        let Self { rows, cols, stride, .. } = self;
+        if stride < rows {
+            return Err(Error::Invalid(format!("{name} has a stride of {stride}, less than its {rows} rows")));
+        }
+        let needed = if cols == 0 { 0 } else { stride as u128 * (cols as u128 - 1) + rows as u128 };
+        if needed > len as u128 || (self.exact && needed != len as u128) {
+            let cause = format!("{name} is {rows} by {cols}, which takes {needed} elements, but its array has {len}");
+            return Err(Error::Invalid(cause));
+        }
+        check_size("the number of columns", cols)
+    }
+}

@@ -1,0 +1,147 @@
+//! Page-locked (pinned) host memory, through which copies run at the full speed of the bus.
+
+use std::{ffi::c_void, marker::PhantomData, ptr, sync::Arc};
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::device_buffer::{DeviceBuffer, DeviceBytes, allocation_bytes};
+use super::shape::Shape;
+use crate::Result;
+use crate::device::driver::{Event, Owned, allocate_pinned};
+use crate::device::gpu::Gpu;
+
+/// The size of each half of a [`Staging`]. It is an estimate: small enough to stay in the CPU's cache, and large enough
+/// to take about 25 µs on the bus.
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// Page-locked memory that knows when the device has finished with it. Positions and lengths count elements.
+pub struct PinnedBytes {
+    memory: Owned<*mut c_void>,
+    len: usize,
+    element_bytes: usize,
+    /// Recorded after the last copy that was queued.
+    copied: Event,
+    /// A copy was queued but recording `copied` failed, so only a wait for the whole stream covers that copy.
+    event_is_stale: bool,
+    pub gpu: Arc<Gpu>,
+}
+
+impl PinnedBytes {
+    pub fn new(gpu: &Arc<Gpu>, len: usize, element_bytes: usize) -> Result<Self> {
+        let context = gpu.stream.context();
+        // SAFETY: `drop` waits for the stream that the copies are queued on before the memory is freed.
+        let memory = unsafe { allocate_pinned(context, allocation_bytes(len, element_bytes)) }?;
+        Ok(Self { memory, len, element_bytes, copied: Event::new(context)?, event_is_stale: false, gpu: gpu.clone() })
+    }
+
+    /// The bytes of the first `len` elements, or of all if there are fewer.
+    pub fn first(&self, len: usize) -> *mut [u8] {
+        ptr::slice_from_raw_parts_mut(self.memory.raw().cast(), len.min(self.len) * self.element_bytes)
+    }
+
+    /// Waits for the last copy, and gives the contents.
+    fn wait(&mut self) -> Result<&mut [u8]> {
+        if self.event_is_stale { self.gpu.stream.synchronize() } else { self.copied.synchronize() }?;
+        self.event_is_stale = false;
+        // SAFETY: the memory is initialized, and no copy can start while `self` is borrowed.
+        Ok(unsafe { &mut *self.first(self.len) })
+    }
+
+    fn record_copy(&mut self) -> Result<()> {
+        self.copied.record(&self.gpu.stream).inspect_err(|_| self.event_is_stale = true)
+    }
+
+    /// Queues a copy of the first `len` elements into `to`, from position `at` on.
+    fn send(&mut self, to: &DeviceBytes, at: usize, len: usize) -> Result<()> {
+        let from = self.first(len);
+        // SAFETY: both ranges are within their arrays, each of which waits for the stream when it is dropped.
+        unsafe { self.gpu.stream.upload(to.part(at, from.len())?, from) }?;
+        self.record_copy()
+    }
+
+    /// Queues a copy of up to `len` elements of `from`, from position `at` on.
+    fn fetch(&mut self, from: &DeviceBytes, at: usize, len: usize) -> Result<()> {
+        let to = self.first(len);
+        // SAFETY: both ranges are valid as in `send`, and the host touches the memory only through `wait`.
+        unsafe { self.gpu.stream.download(to, from.part(at, to.len())?) }?;
+        self.record_copy()
+    }
+}
+
+impl Drop for PinnedBytes {
+    fn drop(&mut self) {
+        self.gpu.stream.wait_before_release();
+    }
+}
+
+/// Page-locked memory for reading small results back from the device.
+pub struct PinnedBuffer<T>(PinnedBytes, PhantomData<T>);
+
+impl<T: Pod> PinnedBuffer<T> {
+    pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        Ok(Self(PinnedBytes::new(gpu, len, size_of::<T>())?, PhantomData))
+    }
+
+    /// Waits for everything queued so far, and gives as much of `from` as fits.
+    pub fn read(&mut self, from: &DeviceBuffer<T>) -> Result<&[T]> {
+        self.0.fetch(&from.0, 0, from.len())?;
+        Ok(cast_slice(self.0.wait()?))
+    }
+}
+
+/// Moves columns between the caller's memory and packed columns on the device. The host fills or drains one half of
+/// the pinned memory while the other half is on the bus.
+pub struct Staging<T>([PinnedBytes; 2], PhantomData<T>);
+
+impl<T: Pod> Staging<T> {
+    /// Staging for transfers of about `usual` elements. Longer ones work too.
+    pub fn new(gpu: &Arc<Gpu>, usual: usize) -> Result<Self> {
+        let half = || PinnedBytes::new(gpu, usual.clamp(1, CHUNK_BYTES / size_of::<T>()), size_of::<T>());
+        Ok(Self([half()?, half()?], PhantomData))
+    }
+
+    /// Queues a copy of the columns that `shape` selects in `from`, which has been read when this returns.
+    pub fn upload(&mut self, from: &[T], shape: Shape, to: &mut DeviceBuffer<T>) -> Result<()> {
+        upload(&mut self.0, cast_slice(from), shape, &to.0, shape.packed_within(to.len())?)
+    }
+
+    /// Copies into the columns that `shape` selects in `to`, and waits.
+    pub fn download(&mut self, from: &DeviceBuffer<T>, to: &mut [T], shape: Shape) -> Result<()> {
+        download(&mut self.0, &from.0, cast_slice_mut(to), shape, shape.packed_within(from.len())?)
+    }
+}
+
+fn upload(halves: &mut [PinnedBytes; 2], from: &[u8], shape: Shape, to: &DeviceBytes, total: usize) -> Result<()> {
+    let (chunk, size) = (halves[0].len, halves[0].element_bytes);
+    for (turn, at) in (0..total).step_by(chunk).enumerate() {
+        let (half, end) = (&mut halves[turn % 2], total.min(at + chunk));
+        let pinned = half.wait()?;
+        for (packed, strided) in shape.byte_runs(at..end, size) {
+            pinned[packed].copy_from_slice(&from[strided]);
+        }
+        half.send(to, at, end - at)?;
+    }
+    Ok(())
+}
+
+fn download(
+    halves: &mut [PinnedBytes; 2],
+    from: &DeviceBytes,
+    to: &mut [u8],
+    shape: Shape,
+    total: usize,
+) -> Result<()> {
+    let (chunk, size) = (halves[0].len, halves[0].element_bytes);
+    halves[0].fetch(from, 0, total)?;
+    for (turn, at) in (0..total).step_by(chunk).enumerate() {
+        let end = total.min(at + chunk);
+        if end < total {
+            halves[(turn + 1) % 2].fetch(from, end, total - end)?;
+        }
+        let pinned = halves[turn % 2].wait()?;
+        for (packed, strided) in shape.byte_runs(at..end, size) {
+            to[strided].copy_from_slice(&pinned[packed]);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! A CUDA context and a stream that belong to the caller, who may capture that stream into a graph at any time.
+//!
+//! During a capture, work queued on the stream would become part of the caller's graph, and recording an event on it
+//! would draw any stream that waits for the event into the capture. Waiting for the stream invalidates the capture.
+//! Unless its mode is relaxed, so do allocating, freeing and waiting for any other stream.
+//!
+//! So nothing reaches the driver through an adopted context while its stream is captured: calls are refused, and the
+//! waits and releases of destructors, which cannot be refused, are postponed. Switching the thread to the relaxed mode
+//! would not do for those. The work queued before the capture still could not be waited for, and destroying a cuBLAS
+//! handle waits for the whole device, which invalidates a capture in every mode.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use cudarc::driver::CudaStream;
+
+use super::call::{Status, call, cuda, log_failure, status};
+use super::sync::lock;
+use crate::Result;
+
+/// The driver's handles of a context and of one of its streams.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RawHandles {
+    /// The `CUcontext`.
+    pub context: *mut c_void,
+    /// The `CUstream`, which is also a `cudaStream_t`.
+    pub stream: *mut c_void,
+}
+
+// SAFETY: the handles are only numbers here, and the driver takes them on any thread.
+unsafe impl Send for RawHandles {}
+// SAFETY: sharing them gives nothing but copies of those numbers.
+unsafe impl Sync for RawHandles {}
+
+/// The caller's handles. Either `_owner` keeps them valid, or the caller has promised to.
+#[derive(Debug, Clone)]
+pub struct Adopted {
+    pub handles: RawHandles,
+    pub _owner: Option<Arc<CudaStream>>,
+}
+
+/// A destructor's wait for a stream, or its release of one object. It runs with the context current.
+pub struct Release(pub Box<dyn FnOnce() -> Result<()>>);
+
+// SAFETY: a release holds only CUDA handles, which belong to a context and not to a thread.
+unsafe impl Send for Release {}
+
+/// The releases that were still postponed when the last object of an adopted context was dropped.
+///
+/// The caller may destroy the handles from then on, so these run only if the same stream is adopted again. Otherwise
+/// the objects last as long as the CUDA context. The key holds the context's id, which unlike a handle is never reused.
+static LEFT_BEHIND: Mutex<BTreeMap<(u64, usize), Vec<Release>>> = Mutex::new(BTreeMap::new());
+
+/// Watches an adopted stream for captures.
+pub struct CaptureWatch {
+    adopted: Adopted,
+    key: (u64, usize),
+    /// In the order of the destructors, so that each wait still precedes the releases that it protects.
+    pub postponed: Mutex<Vec<Release>>,
+}
+
+impl CaptureWatch {
+    pub fn new(adopted: Adopted) -> Result<Self> {
+        let mut id = 0;
+        // SAFETY: the context is valid, and the driver writes one integer.
+        unsafe { call!(cuda::cuCtxGetId(adopted.handles.context.cast(), &mut id)) }?;
+        let key = (id, adopted.handles.stream.addr());
+        Ok(Self { adopted, key, postponed: lock(&LEFT_BEHIND).remove(&key).unwrap_or_default().into() })
+    }
+
+    /// Whether the stream is being captured. If it is not, the postponed releases run. The context must be current.
+    pub fn poll(&self) -> Result<bool> {
+        use cuda::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NOT_CAPTURED;
+        let mut capture = NOT_CAPTURED;
+        // SAFETY: the stream is valid, and the driver writes one status. Asking does not disturb a capture.
+        let status = unsafe { status!(cuda::cuStreamIsCapturing(self.adopted.handles.stream.cast(), &mut capture)) }?;
+        // The legacy default stream cannot be captured, but using it invalidates the capture of any blocking stream.
+        if status == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != NOT_CAPTURED {
+            return Ok(true);
+        }
+        status.check("cuStreamIsCapturing")?;
+        for Release(release) in lock(&self.postponed).drain(..) {
+            log_failure(release());
+        }
+        Ok(false)
+    }
+}
+
+impl Drop for CaptureWatch {
+    fn drop(&mut self) {
+        let mut postponed = lock(&self.postponed);
+        if !postponed.is_empty() {
+            tracing::warn!("a context was dropped during a capture: adopt its stream again to free its GPU memory");
+            lock(&LEFT_BEHIND).entry(self.key).or_default().append(&mut postponed);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Counting what crosses the bus, and how often the host waits.
+
+use std::sync::Mutex;
+
+use super::sync::lock;
+
+/// The transfers and waits of a context, on all its streams, since it was made. On the CPU all are zero.
+///
+/// It counts this crate's own calls, and not those that you make with the same handles.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Copies from the host to the device.
+    pub uploads: u64,
+    /// The bytes of those uploads.
+    pub uploaded_bytes: u64,
+    /// Copies from the device to the host.
+    pub downloads: u64,
+    /// The bytes of those downloads.
+    pub downloaded_bytes: u64,
+    /// Waits of the host for a stream or an event. Freeing device memory counts as one.
+    pub synchronizations: u64,
+}
+
+impl Counters {
+    /// What was added after an earlier reading.
+    #[must_use]
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            uploads: self.uploads.saturating_sub(earlier.uploads),
+            uploaded_bytes: self.uploaded_bytes.saturating_sub(earlier.uploaded_bytes),
+            downloads: self.downloads.saturating_sub(earlier.downloads),
+            downloaded_bytes: self.downloaded_bytes.saturating_sub(earlier.downloaded_bytes),
+            synchronizations: self.synchronizations.saturating_sub(earlier.synchronizations),
+        }
+    }
+}
+
+/// Counters that any thread adds to.
+#[derive(Default)]
+pub struct Tally(Mutex<Counters>);
+
+impl Tally {
+    pub fn read(&self) -> Counters {
+        *lock(&self.0)
+    }
+
+    pub fn upload(&self, bytes: usize) {
+        let mut counters = lock(&self.0);
+        counters.uploads += 1;
+        counters.uploaded_bytes += bytes as u64;
+    }
+
+    pub fn download(&self, bytes: usize) {
+        let mut counters = lock(&self.0);
+        counters.downloads += 1;
+        counters.downloaded_bytes += bytes as u64;
+    }
+
+    pub fn wait(&self) {
+        lock(&self.0).synchronizations += 1;
+    }
+}

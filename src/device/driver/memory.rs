@@ -1,0 +1,141 @@
+//! Allocating device and page-locked memory, and copying bytes.
+
+use std::{ffi::c_void, marker::PhantomData, ptr, sync::Arc};
+
+use super::call::{Status, call, cuda, status};
+use super::context::{Context, Owned};
+use super::manager::{Charge, MemoryManager};
+use super::stream::Stream;
+use crate::{Error, Memory, Result};
+
+/// An address on the device, laid out as kernels take it. It owns nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Pointer<T>(u64, PhantomData<T>);
+
+impl<T> Pointer<T> {
+    pub const NULL: Self = Self(0, PhantomData);
+
+    /// The address `count` elements further on.
+    pub fn at(self, count: usize) -> Self {
+        Self(self.0 + (count * size_of::<T>()) as u64, PhantomData)
+    }
+
+    pub fn cast<U>(self) -> Pointer<U> {
+        Pointer(self.0, PhantomData)
+    }
+
+    pub fn address(self) -> u64 {
+        self.0
+    }
+
+    /// The address as the libraries take it.
+    pub fn raw<U>(self) -> *mut U {
+        self.0 as *mut U
+    }
+}
+
+/// Device memory, which is counted by the [`MemoryManager`] unless the caller owns it.
+pub struct Allocation {
+    memory: Owned<cuda::CUdeviceptr>,
+    _charge: Option<Charge>,
+}
+
+impl Allocation {
+    /// # Safety
+    /// The owner must wait for its own stream before it drops the result.
+    pub unsafe fn new(stream: &Stream, bytes: usize) -> Result<Self> {
+        // SAFETY: freeing is sound once no queued work uses the memory. Every owner waits for its own stream first, and
+        // a `Buffer` also for each stream that has read it. Three cases are left, in which this relies on `cuMemFree`
+        // itself waiting for the work on all streams of the context:
+        //   - an uploaded matrix is read by any stream, but waits only for the stream that uploaded it;
+        //   - the source of `DeviceBuffer::copy_from` is read on the destination's stream;
+        //   - the owner's wait has failed.
+        // The CUDA programming guide says that `cudaMalloc` and `cudaFree` synchronize across all executing streams.
+        // The reference of `cuMemFree` promises less: it "may perform implicit synchronization", and performs none for
+        // memory from `cuMemAllocAsync` or a pool. So a change to such an allocator needs explicit waits in these cases.
+        let allocate = || unsafe {
+            Owned::new(
+                stream.context(),
+                0,
+                |to| check_allocation(status!(cuda::cuMemAlloc_v2(to, bytes))?, "cuMemAlloc", Memory::Device, bytes),
+                |address| call!(cuda::cuMemFree_v2(address)),
+            )
+        };
+        match MemoryManager::of_gpu(stream.context().ordinal).charge(bytes as u64, allocate) {
+            Err(Error::OutOfMemory { memory, needed, free: None }) => {
+                Err(Error::OutOfMemory { memory, needed, free: stream.free_bytes().ok() })
+            }
+            charged => charged.map(|(memory, charge)| Self { memory, _charge: Some(charge) }),
+        }
+    }
+
+    /// Memory that belongs to the caller, and is not freed here.
+    pub fn borrowed(context: &Arc<Context>, address: u64) -> Self {
+        Self { memory: Owned::borrowed(context, address), _charge: None }
+    }
+
+    pub fn pointer<T>(&self) -> Pointer<T> {
+        Pointer(self.memory.raw(), PhantomData)
+    }
+}
+
+/// Page-locked host memory, filled with zeros.
+///
+/// # Safety
+/// The copies that use the memory must have been waited for when the result drops.
+pub unsafe fn allocate_pinned(context: &Arc<Context>, bytes: usize) -> Result<Owned<*mut c_void>> {
+    // SAFETY: the caller makes freeing sound, and the zeros fill exactly the new allocation.
+    unsafe {
+        let allocate = |to: &mut _| {
+            check_allocation(status!(cuda::cuMemHostAlloc(to, bytes, 0))?, "cuMemHostAlloc", Memory::Pinned, bytes)
+        };
+        Owned::new(context, ptr::null_mut(), allocate, |memory| call!(cuda::cuMemFreeHost(memory)))
+            .inspect(|memory| memory.raw().cast::<u8>().write_bytes(0, bytes))
+    }
+}
+
+fn check_allocation(status: cuda::CUresult, call: &'static str, memory: Memory, bytes: usize) -> Result<()> {
+    if status == cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        return Err(Error::OutOfMemory { memory, needed: bytes as u64, free: None });
+    }
+    status.check(call)
+}
+
+impl Stream {
+    /// The device memory that no process holds, and that the [`MemoryManager`]'s limit allows.
+    pub fn free_bytes(&self) -> Result<u64> {
+        let (_current, mut free) = (self.enter()?, 0);
+        // SAFETY: the driver writes two integers.
+        unsafe { call!(cuda::cuMemGetInfo_v2(&mut free, &mut 0)) }?;
+        Ok(MemoryManager::of_gpu(self.context().ordinal).available().min(free as u64))
+    }
+
+    /// Queues a copy from the host.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy is done, and the host's must not change before then.
+    pub unsafe fn upload(&self, to: Pointer<u8>, from: *const [u8]) -> Result<()> {
+        if from.is_empty() {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        self.context().tally.upload(from.len());
+        // SAFETY: the caller keeps both ranges valid.
+        unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), from.len(), self.raw())) }
+    }
+
+    /// Queues a copy to the host.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy is done, and the host's must not be touched before then.
+    pub unsafe fn download(&self, to: *mut [u8], from: Pointer<u8>) -> Result<()> {
+        if to.is_empty() {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        self.context().tally.download(to.len());
+        // SAFETY: the caller keeps both ranges valid.
+        unsafe { call!(cuda::cuMemcpyDtoHAsync_v2(to.cast(), from.0, to.len(), self.raw())) }
+    }
+}

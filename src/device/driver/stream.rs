@@ -1,0 +1,109 @@
+//! Streams and events.
+
+use std::sync::{Arc, Mutex};
+
+use super::call::{call, cuda};
+use super::context::{Context, Current, Owned, create};
+use super::health::note_failure;
+use super::sync::{get_or_insert, lock};
+use crate::Result;
+
+/// A queue of device work. Unless it was adopted, it does not synchronize with the legacy default stream.
+pub struct Stream {
+    handle: Owned<cuda::CUstream>,
+    /// The event through which other streams wait for this one, made on first use.
+    event: Mutex<Option<Event>>,
+}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        let flags = cuda::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the driver lets queued work finish after a stream is destroyed.
+        let handle = unsafe { create!(context, cuda::cuStreamCreate(flags), cuStreamDestroy_v2) }?;
+        Ok(Self { handle, event: None.into() })
+    }
+
+    /// # Safety
+    /// The stream must belong to this context, and live as long as it.
+    pub unsafe fn adopt(context: &Arc<Context>, stream: cuda::CUstream) -> Self {
+        Self { handle: Owned::borrowed(context, stream), event: None.into() }
+    }
+
+    pub fn raw(&self) -> cuda::CUstream {
+        self.handle.raw()
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        self.handle.context()
+    }
+
+    pub fn enter(&self) -> Result<Current<'_>> {
+        self.context().enter()
+    }
+
+    /// Waits for everything queued so far.
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream lives as long as `self`.
+        wait(self.context(), || unsafe { call!(cuda::cuStreamSynchronize(self.raw())) })
+    }
+
+    /// A destructor's wait for the work that may still use its object. It says whether that work is known to be done.
+    ///
+    /// During a capture of the adopted stream, the wait is postponed together with the releases that follow it.
+    pub fn wait_before_release(&self) -> bool {
+        let (context, stream, ordinal) = (self.context(), self.raw(), self.context().ordinal);
+        context.tally.wait();
+        context.release(move || {
+            // SAFETY: the stream is destroyed by a later release, and releases run in order.
+            unsafe { call!(cuda::cuStreamSynchronize(stream)) }.inspect_err(|error| note_failure(ordinal, error))
+        })
+    }
+
+    /// Whether both streams belong to the same CUDA context.
+    pub fn shares_memory(&self, other: &Self) -> bool {
+        self.context().raw() == other.context().raw()
+    }
+
+    /// Makes this stream's later work wait for what `other` has queued so far. The host does not wait.
+    pub fn follow(&self, other: &Self) -> Result<()> {
+        if self.raw() == other.raw() && self.shares_memory(other) {
+            return Ok(());
+        }
+        let mut event = lock(&other.event);
+        let event = get_or_insert(&mut event, || Event::new(other.context()))?;
+        event.record(other)?;
+        let _current = self.enter()?;
+        // SAFETY: the stream and the event are both borrowed, and so valid.
+        unsafe { call!(cuda::cuStreamWaitEvent(self.raw(), event.0.raw(), 0)) }
+    }
+}
+
+/// A position in a stream, which the host or another stream can wait for.
+pub struct Event(Owned<cuda::CUevent>);
+
+impl Event {
+    pub fn new(context: &Arc<Context>) -> Result<Self> {
+        let flags = cuda::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        // SAFETY: the driver lets an event be destroyed while it is pending.
+        unsafe { create!(context, cuda::cuEventCreate(flags), cuEventDestroy_v2) }.map(Self)
+    }
+
+    pub fn record(&self, stream: &Stream) -> Result<()> {
+        let _current = stream.enter()?;
+        // SAFETY: the event and the stream are both borrowed, and so valid.
+        unsafe { call!(cuda::cuEventRecord(self.0.raw(), stream.raw())) }
+    }
+
+    /// Waits for the position where the event was last recorded, if it ever was.
+    pub fn synchronize(&self) -> Result<()> {
+        // SAFETY: the event lives as long as `self`.
+        wait(self.0.context(), || unsafe { call!(cuda::cuEventSynchronize(self.0.raw())) })
+    }
+}
+
+/// Runs and counts a wait of the host. Faults of queued work surface here, so a failure is recorded against the GPU.
+fn wait(context: &Context, synchronize: impl FnOnce() -> Result<()>) -> Result<()> {
+    let _current = context.enter()?;
+    context.tally.wait();
+    synchronize().inspect_err(|error| note_failure(context.ordinal, error))
+}
