@@ -1,76 +1,46 @@
-//! The kernels' text, and the programs built from it.
+//! The kernels' text, the programs built from it, and their most common launch shapes.
+//!
+//! A `repr(C)` structure that kernels read or write names its twin in its documentation, as
+//! [`Tile`](super::tables::Tile) does. From that, `tests/suite/kernels/mirrors.rs` checks that both have the same
+//! fields, types, offsets and size.
+
+use std::thread::{self, Scope};
 
 use crate::backend::batch::GROUP;
-use crate::device::{Gpu, Source};
+use crate::device::{Gpu, Grid, Source};
 use crate::numeric::{Element, Kind, Precision};
 
 macro_rules! files {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../kernels/", $name)))),*] };
+    ($($folder:literal: $($name:literal),+;)+) => {
+        &[$($((concat!($folder, $name), include_str!(concat!("../../kernels/", $folder, $name)))),+),+]
+    };
 }
 
-const FILES: &[(&str, &str)] = files![
-    "algebra.cu",
-    "batch.cu",
-    "factor.cu",
-    "qr.cu",
-    "solve.cu",
-    "tools.cu",
-    "batch/factorize.cuh",
-    "batch/replay.cuh",
-    "batch/residual.cuh",
-    "batch/solve.cuh",
-    "check/call_log.cuh",
-    "check/measures.cuh",
-    "check/residual.cuh",
-    "common/element.cuh",
-    "common/findings.cuh",
-    "common/front.cuh",
-    "common/gather.cuh",
-    "common/ptx.cuh",
-    "common/refinement.cuh",
-    "common/tensor_cores.cuh",
-    "cusolver/cholesky.cuh",
-    "cusolver/qr.cuh",
-    "factor/assemble_large.cuh",
-    "factor/assemble_small.cuh",
-    "factor/border.cuh",
-    "factor/cholesky_panel.cuh",
-    "factor/cholesky_small.cuh",
-    "factor/cholesky_tile.cuh",
-    "factor/inspect.cuh",
-    "factor/kind.cuh",
-    "factor/pivoted_panel.cuh",
-    "factor/pivoted_small.cuh",
-    "factor/pivoted_tile.cuh",
-    "factor/scaling.cuh",
-    "factor/single_precision.cuh",
-    "factor/tile_product.cuh",
-    "factor/update.cuh",
-    "qr/check.cuh",
-    "qr/factor.cuh",
-    "qr/front.cuh",
-    "qr/lines.cuh",
-    "qr/reflect.cuh",
-    "qr/scaling.cuh",
-    "qr/triangular_solve.cuh",
-    "qr/update.cuh",
-    "solve/columns.cuh",
-    "solve/dot_products.cuh",
-    "solve/narrow_large.cuh",
-    "solve/narrow_small.cuh",
-    "solve/vectors.cuh",
-    "solve/wide.cuh",
-    "vector/elementwise.cuh",
-    "vector/sums.cuh",
-];
+/// The path and text of every file in `kernels/`. An `#include` must give exactly that path, wherever it stands.
+const FILES: &[(&str, &str)] = files! {
+    "": "algebra.cu", "batch.cu", "factor.cu", "qr.cu", "solve.cu", "tools.cu";
+    "batch/": "factorize.cuh", "replay.cuh", "residual.cuh", "solve.cuh";
+    "check/": "call_log.cuh", "measures.cuh", "residual.cuh";
+    "common/": "element.cuh", "findings.cuh", "front.cuh", "gather.cuh", "ptx.cuh", "refinement.cuh",
+        "tensor_cores.cuh";
+    "cusolver/": "cholesky.cuh", "qr.cuh";
+    "factor/": "assemble_large.cuh", "assemble_small.cuh", "border.cuh", "cholesky_panel.cuh", "cholesky_small.cuh",
+        "cholesky_tile.cuh", "inspect.cuh", "kind.cuh", "pivoted_panel.cuh", "pivoted_small.cuh", "pivoted_tile.cuh",
+        "scaling.cuh", "single_precision.cuh", "tile_product.cuh", "update.cuh";
+    "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
+        "update.cuh";
+    "solve/": "columns.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh", "wide.cuh";
+    "vector/": "elementwise.cuh", "sums.cuh";
+};
 
-/// The right-hand sides that share each read of the factor, when there are many.
+/// The number of right-hand sides in a group of a wide solve. They share each read of the factors.
 pub const WIDE: usize = 8;
 
 /// A matrix with fewer entries than this seldom has a front large enough for cuBLAS, whose handle takes 0.3 s to make.
-const LIBRARY_LIKELY_FROM: usize = 2_000_000;
+/// The threshold is an estimate.
+const CUBLAS_LIKELY_FROM: usize = 2_000_000;
 
-fn source(main: &'static str, precision: Precision, more: String) -> Source {
+fn source(main: &'static str, precision: Precision, definition: String) -> Source {
     let (real, complex) = match precision {
         Precision::Single => ("float", 0),
         Precision::Double => ("double", 0),
@@ -78,34 +48,40 @@ fn source(main: &'static str, precision: Precision, more: String) -> Source {
         Precision::ComplexDouble => ("double", 1),
     };
     let options = ["--std=c++17".to_owned(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}")];
-    Source::file(main, FILES, options.into_iter().chain([more]).collect())
+    Source::file(main, FILES, options.into_iter().chain([definition]).collect())
 }
 
+/// The program for operations on whole vectors.
 pub fn algebra_program(precision: Precision) -> Source {
     source("algebra.cu", precision, "-DWIDTH=1".into())
 }
 
+/// The program that factorizes fronts.
 pub fn factor_program(precision: Precision, kind: Kind) -> Source {
     source("factor.cu", precision, format!("-DKIND={}", kind as u8))
 }
 
+/// The program that solves and checks, for right-hand sides in groups of 1 or of [`WIDE`].
 pub fn solve_program(precision: Precision, width: usize) -> Source {
     source("solve.cu", precision, format!("-DWIDTH={width}"))
 }
 
+/// The program that factorizes and solves batches.
 pub fn batch_program(precision: Precision) -> Source {
     source("batch.cu", precision, format!("-DWIDTH={GROUP}"))
 }
 
+/// The program for Schur complements, factors in single precision, enqueued calls and cuSOLVER's Cholesky.
 pub fn tools_program(precision: Precision) -> Source {
     source("tools.cu", precision, "-DWIDTH=1".into())
 }
 
+/// The program for least squares.
 pub fn qr_program(precision: Precision) -> Source {
     source("qr.cu", precision, "-DWIDTH=1".into())
 }
 
-/// Every program that the engine can ask for.
+/// Every program that a back end can ask for.
 #[cfg(feature = "testing")]
 pub fn all_programs() -> Vec<Source> {
     let precisions = [Precision::Single, Precision::Double, Precision::ComplexSingle, Precision::ComplexDouble];
@@ -121,27 +97,42 @@ pub fn all_programs() -> Vec<Source> {
     precisions.into_iter().flat_map(of_precision).collect()
 }
 
-/// Gets ready what a first solve needs, on other threads, while `work` runs on this one.
-///
-/// Failures are dropped here: whatever needs the same thing later tries again, and reports them.
+/// Loads what a first factorization and solve need, on other threads, while `work` runs on this one.
 pub fn warm_up<T: Element, R>(gpu: &Gpu, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
-    std::thread::scope(|scope| {
-        let _ =
-            std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&factor_program(T::PRECISION, kind)).ok());
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || {
-            let _ = gpu.program(&solve_program(T::PRECISION, 1));
-            if kind == Kind::Cholesky && entries >= LIBRARY_LIKELY_FROM {
-                let _ = gpu.with_blas(|_| Ok(()));
-            }
-        });
+    thread::scope(|scope| {
+        let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM;
+        load_in_background(scope, gpu, factor_program(T::PRECISION, kind), false);
+        load_in_background(scope, gpu, solve_program(T::PRECISION, 1), blas);
         work()
     })
 }
 
-/// Likewise for QR.
+/// Loads the program for QR on another thread, while `work` runs on this one.
 pub fn warm_up_qr<T: Element, R>(gpu: &Gpu, work: impl FnOnce() -> R) -> R {
-    std::thread::scope(|scope| {
-        let _ = std::thread::Builder::new().spawn_scoped(scope, || gpu.program(&qr_program(T::PRECISION)).ok());
+    thread::scope(|scope| {
+        load_in_background(scope, gpu, qr_program(T::PRECISION), false);
         work()
     })
+}
+
+/// Starts a thread that loads a program and then, with `blas`, makes the cuBLAS handle.
+///
+/// Failures are dropped here: whatever needs the same thing later tries again, and reports them.
+fn load_in_background<'scope>(scope: &'scope Scope<'scope, '_>, gpu: &'scope Gpu, source: Source, blas: bool) {
+    let _ = thread::Builder::new().spawn_scoped(scope, move || {
+        let _ = gpu.program(&source);
+        if blas {
+            let _ = gpu.with_blas(|_| Ok(()));
+        }
+    });
+}
+
+/// A grid of blocks of 256 threads, with a thread for each item.
+pub fn thread_each(items: usize) -> Grid {
+    Grid::new(items.div_ceil(256), 256)
+}
+
+/// A grid for a kernel that strides over its items: a thread for each, up to 2,048 for each multiprocessor.
+pub fn striding(gpu: &Gpu, items: usize) -> Grid {
+    thread_each(items.min(2048 * gpu.info.multiprocessors as usize))
 }

@@ -1,4 +1,4 @@
-//! The plan in device memory. The `repr(C)` structures mirror `kernels/front.cuh`.
+//! The plan in device memory. `kernels/common/front.cuh` explains the fields of the structures that kernels read.
 
 use std::{ops::Range, sync::Arc};
 
@@ -13,6 +13,7 @@ use crate::numeric::{Element, Kind};
 use crate::order::positions;
 use crate::symbolic::{Entry, Plan};
 
+/// Mirrors `Front` in `kernels/common/front.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Front {
@@ -32,7 +33,7 @@ pub struct Front {
     unused: Index,
 }
 
-/// One block's task: a front and, for a large one, a tile of it.
+/// One block's task: a front and, for a large one, a tile of it. Mirrors `Tile` in `kernels/common/front.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tile {
@@ -48,14 +49,14 @@ impl Tile {
     }
 }
 
-/// Appends the tasks of one launch to those of all, and gives their range.
+/// Appends the tasks of one launch to the list of all launches' tasks, and gives their range in it.
 pub fn append<Task>(all: &mut Vec<Task>, tasks: impl IntoIterator<Item = Task>) -> Range<usize> {
     let start = all.len();
     all.extend(tasks);
     start..all.len()
 }
 
-/// The first argument of most kernels.
+/// The first argument of most kernels. Mirrors `Plan` in `kernels/common/front.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PlanArgument<T> {
@@ -67,11 +68,11 @@ pub struct PlanArgument<T> {
     pub values: Pointer<T>,
     pub arena: Pointer<T>,
     pub pivots: Pointer<T>,
-    /// From the arena to that of R, which is the same one except for LU.
-    pub right: u64,
+    /// The distance from L's arena to R's. It is 0 except for LU.
+    pub right: i64,
 }
 
-/// Mirrors `Mirror` in `kernels/values.cuh`.
+/// How a kind of factorization relates the two triangles. Mirrors `Mirror` in `kernels/common/findings.cuh`.
 #[repr(C)]
 pub struct Mirror {
     none: i32,
@@ -84,7 +85,7 @@ impl From<Kind> for Mirror {
     }
 }
 
-/// Where a solve's vectors keep what, in rows: x, then y, then the update rows of two levels that take turns.
+/// The rows of a solve's vectors: x, then y = L \ b, then two areas for update rows, which the levels use in turn.
 #[derive(Clone, Copy)]
 pub struct VectorLayout {
     pub size: usize,
@@ -100,25 +101,44 @@ impl VectorLayout {
         2 * (self.size + self.widest_level)
     }
 
-    /// The first of the update rows of a front in a level.
+    /// The row of the vectors where the update rows of a front in this level start.
     pub fn work(self, plan: &Plan, level: usize, front: usize) -> usize {
         let origin = plan.fronts[plan.levels[level].fronts.start].rows_at;
         2 * self.size + level % 2 * self.widest_level + plan.fronts[front].rows_at - origin
     }
 }
 
-/// What kernels read and write through a [`PlanArgument`].
-pub struct Tables<T> {
+/// The plan's index maps, which do not depend on the element type.
+struct Maps {
     fronts: DeviceBuffer<Front>,
     rows: DeviceBuffer<Index>,
     sources: DeviceBuffer<i32>,
     entry_offsets: DeviceBuffer<Index>,
     entries: DeviceBuffer<Entry>,
+}
+
+impl Maps {
+    fn new(gpu: &Arc<Gpu>, plan: &Plan, vectors: VectorLayout) -> Result<Self> {
+        check_size("the number of rows in a solve's work space", vectors.rows())?;
+        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
+        Ok(Self {
+            fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
+            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
+            sources: DeviceBuffer::from_slice(gpu, &sources)?,
+            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
+            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
+        })
+    }
+}
+
+/// What kernels read and write through a [`PlanArgument`].
+pub struct Tables<T> {
+    maps: Maps,
     /// The place of each of the caller's rows, and of each unknown, in the order of elimination.
     pub positions: [DeviceBuffer<Index>; 2],
     /// The caller's values, slot by slot.
     pub values: DeviceBuffer<T>,
-    /// `None` for Cholesky.
+    /// The scaled values and their scales, or `None` for Cholesky, which does not scale.
     pub scaled: Option<Scaled<T>>,
     arena: DeviceBuffer<T>,
     right: usize,
@@ -134,14 +154,8 @@ impl<T: Element> Tables<T> {
         let right = (kind.sides() - 1) * plan.layout.arena.next_multiple_of(32);
         let arena = DeviceBuffer::new(gpu, right + plan.layout.arena)?;
         let vectors = VectorLayout::new(plan);
-        check_size("the number of rows in a solve's work space", vectors.rows())?;
-        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
         Ok(Self {
-            fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
-            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
-            sources: DeviceBuffer::from_slice(gpu, &sources)?,
-            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
-            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
+            maps: Maps::new(gpu, plan, vectors)?,
             positions: [
                 DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?,
                 DeviceBuffer::from_slice(gpu, &positions(&plan.order))?,
@@ -162,34 +176,33 @@ impl<T: Element> Tables<T> {
 
     pub fn argument(&self) -> PlanArgument<T> {
         PlanArgument {
-            fronts: self.fronts.pointer(),
-            rows: self.rows.pointer(),
-            sources: self.sources.pointer(),
-            entry_offsets: self.entry_offsets.pointer(),
-            entries: self.entries.pointer(),
+            fronts: self.maps.fronts.pointer(),
+            rows: self.maps.rows.pointer(),
+            sources: self.maps.sources.pointer(),
+            entry_offsets: self.maps.entry_offsets.pointer(),
+            entries: self.maps.entries.pointer(),
             values: self.scaled.as_ref().map_or(&self.values, |scaled| &scaled.values).pointer(),
             arena: self.arena.pointer(),
             pivots: self.pivots.pointer(),
-            right: self.right as u64,
+            right: self.right as i64,
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        let maps = self.rows.bytes() + self.sources.bytes() + self.entry_offsets.bytes() + self.entries.bytes();
+        let Maps { fronts, rows, sources, entry_offsets, entries } = &self.maps;
+        let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
         let numbers = self.values.bytes() + self.arena.bytes() + self.pivots.bytes();
-        self.fronts.bytes()
-            + 2 * self.positions[0].bytes()
-            + self.scaled.as_ref().map_or(0, Scaled::bytes)
-            + maps
-            + numbers
+        maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
     }
 }
 
+/// The total length of the maps from parents' rows to their children's.
 pub fn sources_len(plan: &Plan) -> usize {
     plan.fronts.iter().map(|front| front.size() * front.children.len()).sum()
 }
 
-/// The fronts, and each one's map from its parent's rows back to its own, which lets the parent gather.
+/// The fronts as kernels see them, and for each a map from its parent's rows back to its own, with which the parent
+/// gathers.
 fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
     let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
     let mut sources = filled(-1, sources_len(plan))?;

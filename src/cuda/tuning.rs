@@ -6,24 +6,25 @@
 pub struct Tuning {
     /// The largest front that one block factorizes in registers, at most 96. Larger ones are cut into tiles.
     pub small_front: usize,
-    /// A level of up to this many fronts cannot fill the GPU, so its small ones get more threads each.
+    /// A level of up to this many fronts cannot fill the GPU, so each of its small fronts gets more threads.
     pub few_fronts: usize,
-    /// An update goes to cuBLAS from this many multiply-adds...
+    /// The fewest multiply-adds in an update that goes to cuBLAS.
     pub library_work: usize,
-    /// ...if its rank is at least this.
+    /// The least rank of an update that goes to cuBLAS.
     pub library_rank: usize,
-    /// The most chains of large fronts that run side by side in a level.
+    /// The most chains that run side by side in a level. A chain is a sequence of launches for some of its large
+    /// fronts.
     pub chains: usize,
     /// A level gets one chain for each front of at least this many multiply-adds.
     pub chain_work: usize,
     /// The width, in tiles, of the diagonal blocks that are inverted for the solves: a power of two, at least 2.
     pub inverse_tiles: usize,
-    /// The most elements in a panel that one block solves with.
+    /// The most elements in the panel of a front whose triangular solves a single block does.
     pub small_solve: usize,
-    /// Right-hand sides go one by one while their number times the factor's entries is under this. Such a solve waits
-    /// on its chain of launches, which is shorter that way.
+    /// Right-hand sides take the narrow solve while their number times the factor's entries is under this. So small a
+    /// solve is bound by the length of its chain of launches, and the narrow solve's chain is shorter.
     pub narrow_entries: u64,
-    /// Whether a kernel may start while those before it still run. No limit on the size of such a kernel was faster.
+    /// Whether a kernel may start while those before it still run. Allowing it only for small kernels was no faster.
     pub overlap: bool,
     /// With a progress callback, a factorization runs in parts of about this many flops. An estimate: a few
     /// milliseconds of the fastest GPUs, and a third of a second of the slowest.

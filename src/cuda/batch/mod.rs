@@ -1,5 +1,7 @@
-//! Replaying one sequence of pivots on many instances. The `repr(C)` structures mirror `kernels/batch.cu` and its
-//! headers.
+//! Batches on a GPU: many instances, which are sets of values for one pattern, factorized with one sequence of pivots.
+//!
+//! Each instance has a tape, the array of all the numbers that the straight-line programs of [`crate::backend::batch`]
+//! read and write. A block runs those programs on the interleaved tapes of one group of instances.
 
 use std::{ops::Range, sync::Arc};
 
@@ -12,12 +14,13 @@ use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shap
 use crate::matrix::Index;
 use crate::numeric::{Element, nearly_empty};
 
-/// Mirrors `BATCH_THREADS` in `kernels/replay.cuh`.
+/// The threads in a block. It must equal `BATCH_THREADS` in `kernels/batch/replay.cuh`.
 const THREADS: usize = 512;
 
-/// Longer rows of the residual are shared by all the workers of an instance.
+/// In the residual, a row with more entries than this is shared by all the threads of an instance. It is an estimate.
 const LONGEST_SHORT: usize = 128;
 
+/// Mirrors `Batch` in `kernels/batch/replay.cuh`.
 #[repr(C)]
 struct BatchArgument<T> {
     tapes: Pointer<T>,
@@ -28,14 +31,18 @@ struct BatchArgument<T> {
     unused: Index,
 }
 
+/// Where the instances' values come from. Mirrors `Source` in `kernels/batch/factorize.cuh`.
 #[repr(C)]
 struct SourceArgument<T> {
     data: Pointer<T>,
-    /// Between groups, between the instances of a group, and between entries.
-    strides: [u64; 3],
+    /// The distances between groups, between the instances of a group, and between the entries of an instance.
+    group_stride: u64,
+    lane_stride: u64,
+    step: u64,
     gather: GatherArgument,
 }
 
+/// Mirrors `Steps` in `kernels/batch/replay.cuh`.
 #[repr(C)]
 struct StepsArgument {
     levels: Pointer<Index>,
@@ -44,6 +51,7 @@ struct StepsArgument {
     level_count: u64,
 }
 
+/// Mirrors `Rows` in `kernels/batch/residual.cuh`.
 #[repr(C)]
 struct RowsArgument {
     offsets: Pointer<Index>,
@@ -82,9 +90,9 @@ impl DeviceSteps {
     }
 }
 
-/// The interleaved tapes of some instances under one program.
+/// The interleaved tapes of some instances, and the programs that factorize and solve on them.
 pub struct Replay<T> {
-    /// For factorizing and for solving.
+    /// The kernel that factorizes and the one that solves. `steps` has their programs in the same order.
     kernels: [Kernel; 2],
     steps: [DeviceSteps; 2],
     matrix: Arc<DeviceMatrix<T>>,
@@ -93,7 +101,7 @@ pub struct Replay<T> {
     row_scale: DeviceBuffer<f64>,
     tapes: Option<DeviceBuffer<T>>,
     members: Option<DeviceBuffer<Index>>,
-    /// Whether the tapes hold those members, and not all instances in order.
+    /// Whether the tapes hold the instances listed in `members`, and not all instances in order.
     by_members: bool,
     count: usize,
     verdicts: (Option<DeviceBuffer<Verdict>>, Vec<Verdict>),
@@ -121,23 +129,24 @@ impl<T: Element> Replay<T> {
         })
     }
 
-    /// Factorizes each column of a checked view of values, which are in the caller's order, and waits.
+    /// Factorizes an instance for each column of `values`, whose entries are in the caller's order, and waits. The
+    /// shape must have been checked against the buffer.
     pub fn factorize(&mut self, values: &DeviceBuffer<T>, shape: Shape) -> Result<()> {
         let gather = self.gather.as_ref().map_or(GatherArgument::IDENTITY, DeviceGather::argument);
-        let strides = [GROUP.wrapping_mul(shape.stride), shape.stride, 1].map(|stride| stride as u64);
+        let (data, lane_stride) = (values.pointer().at(shape.start), shape.stride as u64);
+        let group_stride = lane_stride.wrapping_mul(GROUP as u64);
         self.by_members = false;
-        self.factorize_from(SourceArgument { data: values.pointer().at(shape.start), strides, gather }, shape.cols)
+        self.factorize_from(SourceArgument { data, group_stride, lane_stride, step: 1, gather }, shape.cols)
     }
 
-    /// Factorizes some instances of `all`, which holds every one, and waits.
+    /// Factorizes the listed instances, with their values taken from the tapes of `all`, which holds every instance,
+    /// and waits.
     pub fn factorize_members(&mut self, all: &Self, members: &[Index]) -> Result<()> {
         DeviceBuffer::at_least(&mut self.members, &self.gpu, members.len())?.write_at(0, members)?;
-        let strides = [all.rows * GROUP, 1, GROUP].map(|stride| stride as u64);
+        let [group_stride, lane_stride, step] = [all.rows * GROUP, 1, GROUP].map(|stride| stride as u64);
+        let (data, gather) = (all.batch().tapes, GatherArgument::IDENTITY);
         self.by_members = true;
-        self.factorize_from(
-            SourceArgument { data: all.batch().tapes, strides, gather: GatherArgument::IDENTITY },
-            members.len(),
-        )
+        self.factorize_from(SourceArgument { data, group_stride, lane_stride, step, gather }, members.len())
     }
 
     fn factorize_from(&mut self, source: SourceArgument<T>, count: usize) -> Result<()> {
@@ -151,7 +160,7 @@ impl<T: Element> Replay<T> {
         self.gpu.stream.synchronize()
     }
 
-    /// Visits the tapes at these places with their values, slot by slot.
+    /// Calls `visit` with the place and the values, slot by slot, of each tape in this range.
     pub fn each_instance(&self, places: Range<usize>, mut visit: impl FnMut(usize, &[T])) -> Result<()> {
         let (mut group, mut slots) = (vec![T::default(); self.matrix.values.len() * GROUP], Vec::new());
         for place in places.clone() {
@@ -166,7 +175,8 @@ impl<T: Element> Replay<T> {
         Ok(())
     }
 
-    /// Solves for the members' columns of checked views, and gives a verdict on each member.
+    /// Solves for the columns of b and x that belong to the tapes' instances, waits, and gives each instance's errors.
+    /// The shapes must have been checked against the buffers.
     pub fn solve(
         &mut self,
         b: (&DeviceBuffer<T>, Shape),
@@ -187,14 +197,9 @@ impl<T: Element> Replay<T> {
         };
         let (b, x) = (ColumnsArgument::new(b.0, b.1), ColumnsArgument::new(x.0, x.1));
         let verdicts = DeviceBuffer::at_least(&mut self.verdicts.0, &self.gpu, self.count)?;
+        let (stream, results) = (&self.gpu.stream, verdicts.pointer());
         // SAFETY: these are the kernel's parameters, and the views hold `limits.each` columns for every instance.
-        unsafe {
-            self.kernels[1].launch(
-                &self.gpu.stream,
-                grid,
-                &[&batch, &steps, &rows, &b, &x, &limits, &verdicts.pointer()],
-            )
-        }?;
+        unsafe { self.kernels[1].launch(stream, grid, &[&batch, &steps, &rows, &b, &x, &limits, &results]) }?;
         self.verdicts.1.resize(self.count, bytemuck::Zeroable::zeroed());
         verdicts.read_at(0, &mut self.verdicts.1)?;
         Ok(&self.verdicts.1)

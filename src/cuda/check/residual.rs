@@ -1,20 +1,22 @@
-//! The check of an answer on the device. The `repr(C)` structures mirror `kernels/residual.cuh`.
+//! The residual of an answer and its measures, computed on the device.
 
 use std::sync::Arc;
 
-use super::long_rows::RowParts;
+use super::long_rows::{RowPart, RowParts};
 use crate::Result;
 use crate::backend::MOST_COLUMNS;
+use crate::cuda::programs::striding;
 use crate::cuda::solve::graph::MappingArgument;
 use crate::cuda::tables::Tables;
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
 use crate::matrix::{Assembled, Index, Pattern, Transposed};
 use crate::numeric::{Element, MEASURES, Maxima, Operation, nearly_empty};
 
-/// A row that would give each of its lanes more entries than this gets whole blocks.
+/// A row is long, and gets whole blocks, if it would give each of its lanes more entries than this. It is an estimate.
 pub const MOST_PER_LANE: usize = 64;
 
-/// Column-major columns on the device.
+/// A dense, column-major matrix on the device. Mirrors `Columns` in `kernels/check/measures.cuh` and `Vectors` in
+/// `kernels/qr/front.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ColumnsArgument<T> {
@@ -28,6 +30,7 @@ impl<T: Element> ColumnsArgument<T> {
     }
 }
 
+/// Mirrors `Matrix` in `kernels/check/residual.cuh`.
 #[repr(C)]
 struct MatrixArgument<T> {
     offsets: Pointer<Index>,
@@ -35,8 +38,8 @@ struct MatrixArgument<T> {
     slots: Pointer<Index>,
     values: Pointer<T>,
     row_scale: Pointer<f64>,
-    long_rows: Pointer<[Index; 3]>,
-    partial: Pointer<f64>,
+    long_rows: Pointer<RowPart>,
+    partial: Pointer<()>,
     arrived: Pointer<Index>,
     idle: Pointer<Index>,
     nearly_empty: f64,
@@ -51,12 +54,12 @@ struct MatrixArgument<T> {
 /// The system that an answer is checked against.
 #[derive(Clone, Copy)]
 pub struct System<T> {
-    /// Slot by slot.
+    /// The matrix's values, slot by slot.
     pub values: Pointer<T>,
-    /// Null for one over the root of the diagonal.
+    /// The scales that equilibrate the rows. Null stands for 1 / √|diagonal entry|.
     pub row_scale: Pointer<f64>,
     pub operation: Operation,
-    /// Null, or a flag that cancels the check if it is set by then.
+    /// Null, or a flag that cancels the check if it is set by the time the kernel runs.
     pub idle: Pointer<Index>,
 }
 
@@ -70,22 +73,35 @@ impl<T: Element> From<(&Tables<T>, Operation)> for System<T> {
 /// The transpose's offsets, indices and slots, and its long rows.
 struct DeviceTranspose([DeviceBuffer<Index>; 3], RowParts);
 
+impl DeviceTranspose {
+    fn new(gpu: &Arc<Gpu>, Transposed { pattern, slots }: &Transposed, longest_short: usize) -> Result<Self> {
+        let [offsets, indices, slots] =
+            [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
+        Ok(Self([offsets?, indices?, slots?], RowParts::new(gpu, pattern, longest_short)?))
+    }
+}
+
 /// Measures residuals with the uploaded pattern and a solver's own values.
 pub struct Checker<T> {
     host: Arc<Assembled<T>>,
     pub matrix: Arc<DeviceMatrix<T>>,
-    /// The lanes that share a row.
+    /// The number of lanes that share a short row.
     lanes: usize,
     long_rows: RowParts,
     transpose: Option<DeviceTranspose>,
-    /// The upper halves of the measures' bits, for each column.
+    /// The measures of each column, as the upper 32 bits of doubles.
     measures: DeviceBuffer<[u32; MEASURES]>,
     readback: PinnedBuffer<[u32; MEASURES]>,
 }
 
-/// The lanes that share a row, for about eight entries each.
+/// The number of lanes that should share a row, so that in an average row each has about eight entries.
 pub fn lanes_per_row(pattern: &Pattern) -> usize {
     (pattern.entries() / pattern.rows.max(1)).div_ceil(8).next_power_of_two().min(32)
+}
+
+/// The number whose upper 32 bits these are. Kernels keep maxima in that form, which integer atomics can raise.
+pub fn magnitude_of(bits: u32) -> f64 {
+    f64::from_bits(u64::from(bits) << 32)
 }
 
 /// The rows with more than `longest_short` entries.
@@ -118,11 +134,7 @@ impl<T: Element> Checker<T> {
         let System { values, row_scale, operation, idle } = system;
         let (gpu, size) = (self.measures.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
-            let Transposed { pattern, slots } = self.host.transposed()?;
-            let [offsets, indices, slots] =
-                [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
-            let long_rows = RowParts::new(gpu, pattern, self.lanes * MOST_PER_LANE)?;
-            self.transpose = Some(DeviceTranspose([offsets?, indices?, slots?], long_rows));
+            self.transpose = Some(DeviceTranspose::new(gpu, self.host.transposed()?, self.lanes * MOST_PER_LANE)?);
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {
             Some(DeviceTranspose([offsets, indices, slots], long)) if operation != Operation::Plain => {
@@ -153,8 +165,8 @@ impl<T: Element> Checker<T> {
     /// Queues residual = b − A x and the measures of `count` columns.
     ///
     /// # Safety
-    /// The system and the columns must be valid, and `kernel` must be `measure_residual` of the width that makes
-    /// `groups` of them.
+    /// The system and the columns must stay valid until the stream has run this. `kernel` must be `measure_residual`,
+    /// from the program whose width divides the `count` columns into `groups` groups.
     pub unsafe fn queue(
         &mut self,
         system: System<T>,
@@ -163,9 +175,10 @@ impl<T: Element> Checker<T> {
         count: usize,
     ) -> Result<()> {
         let (mut a, gpu) = (self.argument(system)?, self.measures.gpu());
-        // With many columns a row has work enough, and merging its lanes' sums would take longer than finding them.
+        // In a wide group a row has enough work for fewer lanes, and merging more lanes' sums would take longer than
+        // computing them.
         a.lanes = a.lanes.div_ceil(if groups < count { 4 } else { 1 });
-        let short = (a.size as usize * a.lanes as usize).div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
+        let short = striding(gpu, a.size as usize * a.lanes as usize).blocks;
         let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &(count as Index), &self.measures()]) }
@@ -174,7 +187,7 @@ impl<T: Element> Checker<T> {
     /// Waits, and gives the measures of each column.
     pub fn read(&mut self, measures: &mut [Maxima]) -> Result<()> {
         for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
-            *measures = Maxima::from_array(bits.map(|upper| f64::from_bits(u64::from(upper) << 32)));
+            *measures = Maxima::from_array(bits.map(magnitude_of));
         }
         Ok(())
     }

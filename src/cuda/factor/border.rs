@@ -1,8 +1,8 @@
-//! A factorization with a border, as [`Border`] describes it for the host.
+//! Gets a Schur complement from a factorization on a GPU, by the method that [`Border`] describes.
 
 use crate::Result;
 use crate::backend::{Border, Coupling};
-use crate::cuda::programs::tools_program;
+use crate::cuda::programs::{thread_each, tools_program};
 use crate::cuda::tables::{Mirror, Tables, Tile};
 use crate::device::{DeviceBuffer, Grid, Kernel, Pointer};
 use crate::matrix::Index;
@@ -15,24 +15,17 @@ pub struct DeviceBorder<T> {
     clear_border_rows: Kernel,
     couplings: DeviceBuffer<Coupling>,
     values: DeviceBuffer<T>,
-    /// The columns of tiles of the panels that have rows in the border.
     tiles: DeviceBuffer<Tile>,
     update: DeviceBuffer<T>,
-    /// The border's front, and its unknowns.
+    /// The index of the border's front, and the positions of its unknowns in the order of elimination.
     front: Index,
     unknowns: std::ops::Range<usize>,
 }
 
 impl<T: Element> DeviceBorder<T> {
-    /// The plan must be that of `tables`, and have this border.
+    /// `tables` must have been made from `plan`, and the plan made for this border.
     pub fn new(plan: &Plan, tables: &Tables<T>, border: &Border<T>) -> Result<Self> {
         let (gpu, unknowns) = (tables.gpu(), plan.size() - plan.border..plan.size());
-        let mut tiles = Vec::new();
-        for (index, front) in plan.fronts.iter().enumerate() {
-            if plan.rows[front.update_rows()].last().is_some_and(|&row| unknowns.contains(&(row as usize))) {
-                tiles.extend((0..(front.pivots as usize).div_ceil(TILE)).map(|col| Tile::new(index, 0, col)));
-            }
-        }
         let program = gpu.program(&tools_program(T::PRECISION))?;
         Ok(Self {
             place_couplings: program.kernel(c"place_couplings")?,
@@ -40,14 +33,15 @@ impl<T: Element> DeviceBorder<T> {
             clear_border_rows: program.kernel(c"clear_border_rows")?,
             couplings: DeviceBuffer::from_slice(gpu, &border.couplings)?,
             values: DeviceBuffer::new(gpu, border.couplings.len())?,
-            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
+            tiles: DeviceBuffer::from_slice(gpu, &tiles_to_clear(plan))?,
             update: DeviceBuffer::new(gpu, plan.border * plan.border)?,
             front: plan.fronts.len() as Index - 1,
             unknowns,
         })
     }
 
-    /// Has `run` queue the factorization with the couplings in place, detaches the border, and waits for its update.
+    /// Puts the couplings in place, calls `run` to queue the factorization, takes the border out of the factors again,
+    /// and waits for the border's update.
     pub fn factorize(
         &mut self,
         tables: &Tables<T>,
@@ -60,15 +54,11 @@ impl<T: Element> DeviceBorder<T> {
         let ([rows, cols], couplings) = (scales.unwrap_or([Pointer::NULL; 2]), self.couplings.pointer());
         let (mirror, first) = (Mirror::from(tables.kind), self.unknowns.start as Index);
         let sides = Grid { groups: tables.kind.sides(), ..Grid::new(self.tiles.len(), 256) };
+        let (grid, count) = (thread_each(count), count as Index);
         // SAFETY: these are the kernels' parameters, and the couplings and tiles are those of the plan in `tables`.
         unsafe {
             let place = |given: Pointer<T>| {
-                let grid = Grid::new(count.div_ceil(256), 256);
-                self.place_couplings.launch(
-                    stream,
-                    grid,
-                    &[&couplings, &given, &rows, &cols, &plan.values, &(count as Index)],
-                )
+                self.place_couplings.launch(stream, grid, &[&couplings, &given, &rows, &cols, &plan.values, &count])
             };
             place(self.values.pointer())?;
             run().and(place(Pointer::NULL))?;
@@ -84,4 +74,15 @@ impl<T: Element> DeviceBorder<T> {
     pub fn bytes(&self) -> u64 {
         self.couplings.bytes() + self.values.bytes() + self.tiles.bytes() + self.update.bytes()
     }
+}
+
+/// The columns of tiles of the panels that have rows in the border.
+fn tiles_to_clear(plan: &Plan) -> Vec<Tile> {
+    let mut tiles = Vec::new();
+    for (index, front) in plan.fronts.iter().enumerate() {
+        if plan.rows[front.update_rows()].last().is_some_and(|&row| row as usize >= plan.size() - plan.border) {
+            tiles.extend((0..(front.pivots as usize).div_ceil(TILE)).map(|col| Tile::new(index, 0, col)));
+        }
+    }
+    tiles
 }

@@ -1,4 +1,6 @@
-//! A factorization recorded as a graph.
+//! The launches of a factorization, recorded once as a CUDA graph and replayed for each set of values.
+
+use std::{any::Any, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -8,8 +10,8 @@ use crate::Result;
 use crate::backend::Findings;
 use crate::cuda::Tuning;
 use crate::cuda::programs::factor_program;
-use crate::cuda::tables::{PlanArgument, Tables, Tile};
-use crate::device::{Blas, Branch, DeviceBuffer, Grid, Kernel, PinnedBuffer, Pointer, Strided};
+use crate::cuda::tables::{Tables, Tile};
+use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Source, Strided};
 use crate::matrix::{Index, NONE};
 use crate::numeric::{Element, Kind};
 use crate::progress::Monitor;
@@ -18,7 +20,7 @@ use crate::symbolic::{Plan, TILE};
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
 pub const WORKSPACE_BYTES: usize = 4 << 20;
 
-/// Mirrors `Findings` in `kernels/values.cuh`.
+/// [`Findings`] as kernels write them. Mirrors `Findings` in `kernels/common/findings.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RawFindings {
@@ -45,7 +47,9 @@ impl From<RawFindings> for Findings {
     }
 }
 
-/// Fields drop in the order written: the graph goes before what it refers to.
+/// A recorded factorization, and the findings of its last run.
+///
+/// Fields drop in the order written, so the graph goes before the kernels and memory that it refers to.
 pub struct Factors {
     graph: Parts,
     kernels: Kernels,
@@ -58,12 +62,24 @@ pub struct Factors {
 impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
     pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
-        let gpu = tables.gpu();
-        let kernels = Kernels::load(tables)?;
-        let schedule = FactorSchedule::new(plan, tables.kind, tuning, size_of::<T>());
+        let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
+        let kernels = Kernels::load(gpu, &factor_program(T::PRECISION, kind), kind, size_of::<T>())?;
+        // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
+        let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
+        Self::record(gpu, (plan, &argument), kernels, &by_library, (tuning, monitor))
+    }
+
+    /// The part of `new` that does not depend on the element type. `argument` is the plan as the kernels take it.
+    fn record(
+        gpu: &Arc<Gpu>,
+        (plan, argument): (&Plan, &dyn Any),
+        kernels: Kernels,
+        by_library: &dyn Fn(&mut Blas, &Update) -> Result<()>,
+        (tuning, monitor): (&Tuning, &Monitor),
+    ) -> Result<Self> {
+        let schedule = FactorSchedule::new(plan, kernels.kind, tuning, kernels.element_bytes);
         let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
         let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
-        let argument = tables.argument();
         if workspaces.len() > 0 {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
@@ -71,7 +87,7 @@ impl Factors {
         let flops = |level: usize| {
             let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
             let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
-            cubes.sum::<f64>() / 3.0 * tables.kind.sides() as f64
+            cubes.sum::<f64>() / 3.0 * kernels.kind.sides() as f64
         };
         let graph =
             Parts::record(gpu, &schedule.stages, flops, (tuning, monitor), |step, number, branch| match step {
@@ -80,10 +96,10 @@ impl Factors {
                     kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
                 },
                 Step::Library(update) => branch.capture(|stream| {
-                    // SAFETY: as above, and only this branch uses its workspace.
+                    // SAFETY: the workspace lives as long as the graph, and only this branch uses its part of it.
                     gpu.with_blas(|blas| unsafe {
                         blas.direct(stream, workspaces.pointer().at(number * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
-                        update_by_library(blas, argument.arena, update)
+                        by_library(blas, update)
                     })
                 }),
             })?;
@@ -99,25 +115,21 @@ impl Factors {
         self.findings.fill_bytes(0xff)
     }
 
-    /// Queues factorizing the values in the tables, which are those given to `new`.
+    /// Queues factorizing the values in the tables, which must be those given to `new`.
     pub fn run<T>(&self, _: &Tables<T>) -> Result<()> {
         // SAFETY: the graph uses only the tables and this structure.
         unsafe { self.graph.launch() }
     }
 
-    /// Queues adding to the findings, given the asymmetry of rounding and the most that is allowed.
+    /// Queues inspecting the values and the pivots, which adds to the findings. Mirror entries that differ by more than
+    /// `rounding` make the symmetry inexact, and by more than `allowed` make the matrix unsymmetric.
     pub fn inspect<T: Element>(&self, tables: &Tables<T>, [rounding, allowed]: [f64; 2]) -> Result<()> {
         let (size, mut unscaled) = (tables.vectors.size, tables.argument());
         unscaled.values = tables.values.pointer();
         let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
-        // SAFETY: these are the kernel's parameters.
-        unsafe {
-            self.kernels.inspect.launch(
-                stream,
-                grid,
-                &[&unscaled, &(size as Index), &rounding, &allowed, &self.findings()],
-            )
-        }
+        let (size, findings) = (size as Index, self.findings());
+        // SAFETY: these are the kernel's parameters, and it reads only the tables and writes only the findings.
+        unsafe { self.kernels.inspect.launch(stream, grid, &[&unscaled, &size, &rounding, &allowed, &findings]) }
     }
 
     /// Waits, and gives the findings.
@@ -130,6 +142,8 @@ impl Factors {
     }
 }
 
+/// Queues an update on cuBLAS.
+///
 /// # Safety
 /// The update must lie within the arena.
 unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, update: &Update) -> Result<()> {
@@ -146,6 +160,8 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
 
 struct Kernels {
     kind: Kind,
+    element_bytes: usize,
+    /// One for each of [`SMALL_CLASSES`].
     small: Vec<Kernel>,
     assemble_panels: Kernel,
     assemble_blocks: Kernel,
@@ -158,8 +174,8 @@ struct Kernels {
 }
 
 impl Kernels {
-    fn load<T: Element>(tables: &Tables<T>) -> Result<Self> {
-        let program = tables.gpu().program(&factor_program(T::PRECISION, tables.kind))?;
+    fn load(gpu: &Gpu, source: &Source, kind: Kind, element_bytes: usize) -> Result<Self> {
+        let program = gpu.program(source)?;
         let small = [
             c"factor_small_16",
             c"factor_small_32",
@@ -170,7 +186,8 @@ impl Kernels {
             c"factor_small_96",
         ];
         Ok(Self {
-            kind: tables.kind,
+            kind,
+            element_bytes,
             small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,
             assemble_panels: program.kernel(c"assemble_panels")?,
             assemble_blocks: program.kernel(c"assemble_blocks")?,
@@ -184,18 +201,19 @@ impl Kernels {
     }
 
     /// # Safety
-    /// The tiles must be those that the schedule of this plan gave for the task.
-    unsafe fn launch<T: Element>(
+    /// `plan` must be a `PlanArgument` of the kernels' element type, and the tiles those that its schedule gave for the
+    /// task.
+    unsafe fn launch(
         &self,
         branch: &Branch<'_>,
         task: Task,
-        plan: PlanArgument<T>,
+        plan: &dyn Any,
         tiles: Pointer<Tile>,
         blocks: usize,
     ) -> Result<()> {
-        // In elements, as `cholesky_panel.cuh` and `tile_product.cuh` state them.
+        // The shared memory in elements, as `cholesky_panel.cuh` and `tile_product.cuh` in `kernels/factor/` state it.
         let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
-        let product_shared = 3 * 2 * if size_of::<T>() == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
+        let product_shared = 3 * 2 * if self.element_bytes == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
         let (kernel, threads, shared) = match task {
             Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
             Task::AssemblePanels => (&self.assemble_panels, 256, 0),
@@ -207,16 +225,16 @@ impl Kernels {
             Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
             Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
         };
-        // The kernels that pivot see both triangles at once. The others take one a row of the grid.
+        // The kernels that choose pivots see both L and R at once. The others have a row of the grid for each.
         let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
-        let grid = Grid { blocks, groups, threads, shared_bytes: shared * size_of::<T>() };
+        let grid = Grid { blocks, groups, threads, shared_bytes: shared * self.element_bytes };
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match task {
                 Task::UpdatePanels { from, to } => {
-                    kernel.launch(branch, grid, &[&plan, &tiles, &(from as i32), &(to as i32)])
+                    kernel.launch(branch, grid, &[plan, &tiles, &(from as i32), &(to as i32)])
                 }
-                _ => kernel.launch(branch, grid, &[&plan, &tiles]),
+                _ => kernel.launch(branch, grid, &[plan, &tiles]),
             }
         }
     }

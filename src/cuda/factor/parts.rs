@@ -1,4 +1,4 @@
-//! A factorization as one graph or, if a callback watches it, as several with a turn for the callback after each.
+//! A factorization as one graph or, if there is a progress callback, as several graphs with a call to it after each.
 
 use std::sync::Arc;
 
@@ -8,14 +8,14 @@ use crate::device::{Branch, Gpu, Graph};
 use crate::progress::{Monitor, Phase};
 
 pub struct Parts {
-    /// Each with the share of the work that is done after it.
+    /// Each graph, with the fraction of the whole work that is done once it has run.
     graphs: Vec<(Graph, f64)>,
     monitor: Monitor,
     gpu: Arc<Gpu>,
 }
 
 impl Parts {
-    /// As [`Graph::record`], for stages of which `flops` gives the work.
+    /// Records stages as [`Graph::record`] does. `flops` gives the work of each stage, by its number.
     pub fn record<Step: Clone>(
         gpu: &Arc<Gpu>,
         stages: &[Vec<Vec<Step>>],
@@ -32,10 +32,7 @@ impl Parts {
         Ok(Self { graphs, monitor: monitor.clone(), gpu: gpu.clone() })
     }
 
-    /// Queues the factorization. Within a phase of the monitor it waits for each part but the last.
-    ///
-    /// # Safety
-    /// As for [`Graph::launch`].
+    /// Queues the factorization. While the monitor is in a phase, it waits for each part but the last, and reports it.
     pub unsafe fn launch(&self) -> Result<()> {
         for (number, (graph, share)) in self.graphs.iter().enumerate() {
             // SAFETY: the caller's promise.
@@ -51,7 +48,8 @@ impl Parts {
 
 type Stages<Step> = Vec<Vec<Vec<Step>>>;
 
-/// Consecutive parts of about `most` flops. A heavier stage is sliced across all its branches, which keep their numbers.
+/// Cuts the stages into consecutive parts of about `most` flops, each with the fraction of the work that is done after
+/// it. A heavier stage is sliced across all its branches, which keep their numbers.
 fn cut<Step: Clone>(stages: &[Vec<Vec<Step>>], flops: impl Fn(usize) -> f64, most: f64) -> Vec<(Stages<Step>, f64)> {
     let (mut parts, mut done, mut full_at) = (Vec::<(Stages<Step>, f64)>::new(), 0.0, 0.0);
     for (number, stage) in stages.iter().enumerate() {

@@ -1,29 +1,31 @@
-//! Scaling the values on the device, as [`crate::cpu`] does on the host.
+//! Scales the values for a pivoted factorization on the device, as [`crate::cpu`] does on the host.
 
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cuda::programs::factor_program;
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer};
+use crate::cuda::programs::{factor_program, thread_each};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, Pointer};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind};
 use crate::order::Scaling;
 
-/// Mirrors `Scaling` in `kernels/scale.cuh`.
+/// Mirrors `Scaling` in `kernels/factor/scaling.cuh`.
 #[repr(C)]
 struct ScalingArgument<T> {
     offsets: Pointer<Index>,
     indices: Pointer<Index>,
     values: Pointer<T>,
-    base: [Pointer<f64>; 2],
+    base_rows: Pointer<f64>,
+    base_cols: Pointer<f64>,
     largest: Pointer<u32>,
-    scales: [Pointer<f64>; 2],
+    rows: Pointer<f64>,
+    cols: Pointer<f64>,
     scaled: Pointer<T>,
     size: Index,
     slots: Index,
 }
 
-/// Scaled values. Pairs are of rows and of columns.
+/// The scaled values and their scales. Each pair of buffers holds the rows' scales and then the columns'.
 pub struct Scaled<T> {
     measure_rows: Kernel,
     scale_values: Kernel,
@@ -46,7 +48,7 @@ impl<T: Element> Scaled<T> {
         })
     }
 
-    /// Queues scaling `values`, which have the pattern of `matrix`: the one that this was made for.
+    /// Queues scaling `values`, which have the pattern of `matrix`. That must be the pattern that this was made for.
     pub fn update<M>(&mut self, matrix: &DeviceMatrix<M>, values: &DeviceBuffer<T>) -> Result<()> {
         self.largest.fill_bytes(0)?;
         let (stream, size, slots) = (&values.gpu().stream, self.largest.len(), values.len());
@@ -54,17 +56,19 @@ impl<T: Element> Scaled<T> {
             offsets: matrix.offsets.pointer(),
             indices: matrix.indices.pointer(),
             values: values.pointer(),
-            base: self.base.each_ref().map(DeviceBuffer::pointer),
+            base_rows: self.base[0].pointer(),
+            base_cols: self.base[1].pointer(),
             largest: self.largest.pointer(),
-            scales: self.scales.each_ref().map(DeviceBuffer::pointer),
+            rows: self.scales[0].pointer(),
+            cols: self.scales[1].pointer(),
             scaled: self.values.pointer(),
             size: size as Index,
             slots: slots as Index,
         };
         // SAFETY: this is the kernels' parameter, and its arrays have the sizes that it states.
         unsafe {
-            self.measure_rows.launch(stream, Grid::new(slots.div_ceil(256), 256), &[&argument])?;
-            self.scale_values.launch(stream, Grid::new(slots.max(size).div_ceil(256), 256), &[&argument])
+            self.measure_rows.launch(stream, thread_each(slots), &[&argument])?;
+            self.scale_values.launch(stream, thread_each(slots.max(size)), &[&argument])
         }
     }
 

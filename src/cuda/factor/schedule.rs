@@ -1,7 +1,8 @@
 //! The launches of a factorization.
 //!
-//! In each level the small fronts are batched by size, one kernel a class. The large ones are dealt into chains, and a
-//! chain takes all its fronts through the same steps together, one column of tiles at a time.
+//! In each level the small fronts are sorted into classes by size, with one launch for each class. The large fronts are
+//! divided among a few chains, which run in parallel. A chain is a sequence of launches that takes all its fronts
+//! through the same steps together, one column of tiles at a time.
 
 use std::{cmp::Reverse, ops::Range};
 
@@ -18,7 +19,8 @@ pub const SMALL_CLASSES: [(usize, usize); 7] =
 /// The most shared memory for a small front's panel, leaving room for static arrays within 48 KiB.
 const SMALL_PANEL_BYTES: usize = 40 << 10;
 
-/// A kernel that takes one [`Tile`] a block.
+/// The kernel of a launch, in which each block takes one [`Tile`]. For small fronts, `class` indexes [`SMALL_CLASSES`],
+/// and `panel` is the number of elements of shared memory.
 #[derive(Debug, Clone, Copy)]
 pub enum Task {
     Small { class: usize, panel: usize },
@@ -42,6 +44,7 @@ pub struct Update {
     pub rank: usize,
 }
 
+/// A launch of one of our kernels on a range of the schedule's tiles, or an update by cuBLAS.
 #[derive(Debug, Clone)]
 pub enum Step {
     Kernel(Task, Range<usize>),
@@ -76,7 +79,7 @@ impl FactorSchedule {
                 }
             }
             let mut branches = Vec::new();
-            for fronts in deal(large, tuning) {
+            for fronts in divide_among_chains(large, tuning) {
                 branches.push(Chain { fronts, tuning, tiles: &mut tiles, steps: Vec::new() }.schedule());
             }
             for (class, fronts) in classes.iter().enumerate().rev() {
@@ -100,9 +103,12 @@ fn panel_len(front: PlacedFront<'_>) -> usize {
     front.size() * front.pivots as usize
 }
 
-/// Deals large fronts into chains of about equal work, the heaviest first. One chain batches best, but library calls
-/// take one front at a time, and several chains let one's narrow steps hide behind another's wide ones.
-fn deal<'a>(mut fronts: Vec<(usize, PlacedFront<'a>)>, tuning: &Tuning) -> Vec<Vec<(usize, PlacedFront<'a>)>> {
+/// Divides large fronts among chains of about equal work, the heaviest first. A single chain batches best, but cuBLAS
+/// takes one front at a time, and with several chains the small launches of one overlap with the large ones of another.
+fn divide_among_chains<'a>(
+    mut fronts: Vec<(usize, PlacedFront<'a>)>,
+    tuning: &Tuning,
+) -> Vec<Vec<(usize, PlacedFront<'a>)>> {
     let work = |front: PlacedFront<'_>| panel_len(front).saturating_mul(front.size()) / 2;
     fronts.sort_by_key(|&(_, front)| Reverse(work(front)));
     let heavy = fronts.iter().take_while(|&&(_, front)| work(front) >= tuning.chain_work).count();
@@ -227,8 +233,8 @@ fn row_tiles(front: PlacedFront<'_>) -> usize {
     front.size().div_ceil(TILE)
 }
 
-/// The tiles of `cols` on and below the diagonal. They go in bands of columns, row by row, so that the blocks which
-/// run at one time share their operands in the L2 cache.
+/// The tiles of `cols` on and below the diagonal. They go in bands of columns, row by row, so that the blocks which run
+/// at one time share their operands in the L2 cache. The width of a band is an estimate.
 fn lower_tiles(cols: Range<usize>, rows: usize) -> impl Iterator<Item = (usize, usize)> {
     const BAND: usize = 16;
     let end = cols.end;

@@ -1,4 +1,4 @@
-//! The fronts in device memory, and their launches recorded as graphs.
+//! The fronts of a QR factorization in device memory, and the graphs that factorize them and solve with them.
 
 use std::sync::Arc;
 
@@ -9,39 +9,57 @@ use crate::Result;
 use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
 use crate::cuda::factor::parts::Parts;
-use crate::cuda::programs::qr_program;
+use crate::cuda::programs::{qr_program, thread_each};
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer};
 use crate::matrix::Index;
 use crate::numeric::Element;
 use crate::progress::Monitor;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
-/// Mirrors `Plan` in `kernels/qr_front.cuh`.
+/// Mirrors `Plan` in `kernels/qr/front.cuh`.
 #[repr(C)]
 struct PlanArgument<T> {
     fronts: Pointer<QrFront>,
-    lists: [Pointer<Index>; 5],
+    row_ids: Pointer<Index>,
+    parent_rows: Pointer<Index>,
+    columns: Pointer<Index>,
+    parent_columns: Pointer<Index>,
+    stairs: Pointer<Index>,
     arena: Pointer<T>,
-    taus: Pointer<T>,
+    taus: Pointer<()>,
     triangles: Pointer<T>,
 }
 
-/// What a recorded sweep does to its vectors.
+/// The solves that can be recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sweep {
-    /// Solves the augmented system, for right-hand sides in these parts.
+    /// Solves the augmented system. The flags say whether the right-hand side has a part for the rows and a part for
+    /// the columns.
     Solve([bool; 2]),
     /// Solves with Rᴴ or with R.
     Triangle { adjoint: bool },
 }
 
-/// What a recording depends on: the sweep, the number of vectors, and their address.
+impl Sweep {
+    fn stages(self, schedule: &Schedule) -> Stages {
+        match self {
+            Self::Triangle { adjoint: true } => schedule.upward([false, true]),
+            Self::Triangle { adjoint: false } => schedule.downward([false, true]),
+            Self::Solve(parts) => {
+                let exchange = vec![vec![vec![(Job::Exchange, 0..0)]]];
+                [schedule.upward(parts), exchange, schedule.downward([true, true])].concat()
+            }
+        }
+    }
+}
+
+/// What a recording depends on: the kind of solve, the number of vectors, and their address.
 type Key<T> = (Sweep, usize, VectorsArgument<T>);
 
-/// Fields drop in the order written: the graphs go before what they refer to.
+/// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct Fronts<T> {
-    /// Recorded on first use.
-    sweeps: Vec<(Key<T>, Graph)>,
+    /// The graphs of the solves, each recorded on first use.
+    solves: Vec<(Key<T>, Graph)>,
     factorization: Parts,
     launcher: Launcher<T>,
     schedule: Schedule,
@@ -83,15 +101,15 @@ impl<T: Element> Fronts<T> {
             launcher.launch(branch, step, 1, VectorsArgument::NONE)
         })?;
         let targets = DeviceBuffer::from_slice(gpu, &plan.targets)?;
-        Ok(Self { sweeps: Vec::new(), factorization, launcher, schedule, targets })
+        Ok(Self { solves: Vec::new(), factorization, launcher, schedule, targets })
     }
 
-    /// The elements that a sweep needs after each vector of the augmented system.
+    /// The elements of work space that a solve needs after each vector of the augmented system.
     pub fn work_len(&self) -> usize {
         self.launcher.taus.len()
     }
 
-    /// Queues factorizing the matrix that the plan was made for, whose entries are yet to be scaled.
+    /// Queues scaling the entries of the matrix that the plan was made for, and factorizing it.
     pub fn factorize(&mut self, matrix: &mut Matrix<T>) -> Result<()> {
         self.launcher.arena.fill_bytes(0)?;
         // SAFETY: the plan gives each entry its place in the arena, and the graph uses only the launcher.
@@ -101,27 +119,22 @@ impl<T: Element> Fronts<T> {
         }
     }
 
-    /// Queues a sweep over `count` vectors.
+    /// Queues a solve with `count` vectors.
     ///
     /// # Safety
     /// The vectors must be valid until it has run, each with [`Self::work_len`] elements after its own.
     pub unsafe fn sweep(&mut self, sweep: Sweep, count: usize, vectors: VectorsArgument<T>) -> Result<()> {
-        self.sweeps.retain(|((.., recorded), _)| *recorded == vectors);
+        self.solves.retain(|((.., recorded), _)| *recorded == vectors);
         let key = (sweep, count, vectors);
-        let at = self.sweeps.iter().position(|(recorded, _)| *recorded == key).unwrap_or(self.sweeps.len());
-        if at == self.sweeps.len() {
-            let stages = match sweep {
-                Sweep::Triangle { adjoint: true } => self.schedule.upward([false, true]),
-                Sweep::Triangle { adjoint: false } => self.schedule.downward([false, true]),
-                Sweep::Solve(parts) => {
-                    let exchange = vec![vec![vec![(Job::Exchange, 0..0)]]];
-                    [self.schedule.upward(parts), exchange, self.schedule.downward([true, true])].concat()
-                }
-            };
-            self.sweeps.push((key, self.launcher.record(&stages, count, vectors)?));
+        let at = self.solves.iter().position(|(recorded, _)| *recorded == key).unwrap_or(self.solves.len());
+        if at == self.solves.len() {
+            let (launcher, stages) = (&self.launcher, sweep.stages(&self.schedule));
+            // SAFETY: the steps are of this plan, and the caller keeps the vectors valid.
+            let launch = |step: &Step, _, branch: &Branch<'_>| unsafe { launcher.launch(branch, step, count, vectors) };
+            self.solves.push((key, Graph::record(launcher.arena.gpu(), &stages, launcher.overlap, launch)?));
         }
         // SAFETY: the caller's promise. Otherwise the graph uses only the launcher.
-        unsafe { self.sweeps[at].1.launch() }
+        unsafe { self.solves[at].1.launch() }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -137,7 +150,7 @@ struct Launcher<T> {
     factor_panel: Kernel,
     update: Kernel,
     pass: Kernel,
-    /// For large fronts and for small ones.
+    /// The kernel for large fronts, and the one for small fronts.
     reflect: [Kernel; 2],
     forward: Kernel,
     backward: Kernel,
@@ -149,22 +162,14 @@ struct Launcher<T> {
     rows: usize,
     overlap: bool,
     arena: DeviceBuffer<T>,
-    /// They are real, so half of this is spare for a complex element.
+    /// The reflectors' factors τ. They are real, so with complex elements half of this buffer is unused.
     taus: DeviceBuffer<T>,
     triangles: DeviceBuffer<T>,
 }
 
 impl<T: Element> Launcher<T> {
-    /// Records stages of the schedule whose tasks these are. Nothing runs yet.
-    fn record(&self, stages: &Stages, groups: usize, vectors: VectorsArgument<T>) -> Result<Graph> {
-        // SAFETY: nothing runs until the graph is launched.
-        Graph::record(self.arena.gpu(), stages, self.overlap, |step, _, branch| unsafe {
-            self.launch(branch, step, groups, vectors)
-        })
-    }
-
     /// # Safety
-    /// The step must be of this plan, and a sweep's vectors as [`Fronts::sweep`] requires.
+    /// The step must be of this plan, and a solve's vectors must be as [`Fronts::sweep`] requires.
     unsafe fn launch(
         &self,
         branch: &Branch<'_>,
@@ -172,16 +177,23 @@ impl<T: Element> Launcher<T> {
         groups: usize,
         rows: VectorsArgument<T>,
     ) -> Result<()> {
+        let [row_ids, parent_rows, columns, parent_columns, stairs] = self.lists.each_ref().map(DeviceBuffer::pointer);
         let plan = &PlanArgument {
             fronts: self.fronts.pointer(),
-            lists: self.lists.each_ref().map(DeviceBuffer::pointer),
+            row_ids,
+            parent_rows,
+            columns,
+            parent_columns,
+            stairs,
             arena: self.arena.pointer(),
-            taus: self.taus.pointer(),
+            taus: self.taus.pointer().cast(),
             triangles: self.triangles.pointer(),
         };
         let grid = |threads| Grid { groups, ..Grid::new(tasks.len(), threads) };
         let (tasks, size) = (&self.tasks.pointer().at(tasks.start), self.pivot_rows.len());
         let (cols, work) = (&rows.at(self.rows), &rows.at(self.rows + size));
+        let (each_col, pivot_rows) = (Grid { groups, ..thread_each(size) }, &self.pivot_rows.pointer());
+        let (row_count, col_count) = (&(self.rows as Index), &(size as Index));
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match *job {
@@ -198,11 +210,7 @@ impl<T: Element> Launcher<T> {
                     let grid = Grid { shared_bytes: threads * size_of::<T>(), ..grid(threads) };
                     self.backward.launch(branch, grid, &[plan, tasks, cols])
                 }
-                Job::Exchange => self.exchange.launch(
-                    branch,
-                    Grid { groups, ..Grid::new(size.div_ceil(256), 256) },
-                    &[&rows, &self.pivot_rows.pointer(), &(self.rows as Index), &(size as Index)],
-                ),
+                Job::Exchange => self.exchange.launch(branch, each_col, &[&rows, pivot_rows, row_count, col_count]),
             }
         }
     }

@@ -1,16 +1,17 @@
-//! The scaled M on the device. The `repr(C)` structures mirror `kernels/qr_lines.cuh` and `kernels/qr_scale.cuh`.
+//! The scaled matrix M of a least-squares problem on the device.
 
 use std::sync::Arc;
 
 use crate::Result;
 use crate::backend::qr::{Equilibration, Inspection};
-use crate::cuda::check::residual::{MOST_PER_LANE, lanes_per_row, long_rows};
-use crate::cuda::programs::qr_program;
+use crate::cuda::check::residual::{MOST_PER_LANE, lanes_per_row, long_rows, magnitude_of};
+use crate::cuda::programs::{qr_program, striding, thread_each};
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
 use crate::matrix::{Index, Pattern};
 use crate::numeric::Element;
 use crate::symbolic::qr::QrPlan;
 
+/// Mirrors `Lines` in `kernels/qr/lines.cuh`.
 #[repr(C)]
 struct LinesArgument {
     offsets: Pointer<Index>,
@@ -23,6 +24,7 @@ struct LinesArgument {
     lanes: Index,
 }
 
+/// Mirrors `Matrix` in `kernels/qr/lines.cuh`.
 #[repr(C)]
 pub struct MatrixArgument<T> {
     rows: LinesArgument,
@@ -32,12 +34,15 @@ pub struct MatrixArgument<T> {
     norms: Pointer<f64>,
 }
 
-/// A grid of one block of 256 threads for each 256 items, up to as many as fill the GPU.
-pub fn striding(gpu: &Gpu, items: usize) -> Grid {
-    Grid::new(items.div_ceil(256).min(8 * gpu.info.multiprocessors as usize), 256)
+/// [`Inspection`] as kernels write it. Mirrors `Inspection` in `kernels/qr/scaling.cuh`.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct RawInspection {
+    not_finite: u32,
+    largest: u32,
 }
 
-/// The pattern of M's rows or of its columns.
+/// The pattern of M by lines, which are either its rows or its columns.
 pub struct Lines {
     pub offsets: DeviceBuffer<Index>,
     pub indices: DeviceBuffer<Index>,
@@ -91,10 +96,10 @@ pub struct Matrix<T> {
     slots: DeviceBuffer<Index>,
     adjoint: bool,
     pub values: DeviceBuffer<T>,
-    /// The scales, then the norms.
+    /// The scales of the rows and columns, followed by their norms.
     sizes: DeviceBuffer<f64>,
-    found: DeviceBuffer<[u32; 2]>,
-    readback: PinnedBuffer<[u32; 2]>,
+    found: DeviceBuffer<RawInspection>,
+    readback: PinnedBuffer<RawInspection>,
 }
 
 impl<T: Element> Matrix<T> {
@@ -130,7 +135,7 @@ impl<T: Element> Matrix<T> {
     }
 
     fn each_entry(&self) -> (Grid, Index) {
-        (Grid::new(self.values.len().div_ceil(256), 256), self.values.len() as Index)
+        (thread_each(self.values.len()), self.values.len() as Index)
     }
 
     /// Queues taking the caller's values, slot by slot, and finding their scales.
@@ -144,11 +149,7 @@ impl<T: Element> Matrix<T> {
             self.take_values.launch(stream, entries, &[m, &given.pointer(), slots, &count, adjoint, found])?;
             self.scale_rows.launch(stream, self.rows.grid(), &[m, equilibration])?;
             self.size_columns.launch(stream, self.cols.grid(), &[m, found])?;
-            self.scale_columns.launch(
-                stream,
-                Grid::new(self.cols.count().div_ceil(256), 256),
-                &[m, equilibration, found],
-            )
+            self.scale_columns.launch(stream, thread_each(self.cols.count()), &[m, equilibration, found])
         }
     }
 
@@ -162,10 +163,10 @@ impl<T: Element> Matrix<T> {
         unsafe { self.scale_entries.launch(stream, grid, &[&self.argument(), &count, &targets, &arena]) }
     }
 
-    /// Waits for what measuring found.
+    /// Waits, and gives what [`Self::measure`] found.
     pub fn inspection(&mut self) -> Result<Inspection> {
-        let [not_finite, largest] = self.readback.read(&self.found)?[0];
-        let largest = f64::from_bits(u64::from(largest) << 32);
+        let RawInspection { not_finite, largest } = self.readback.read(&self.found)?[0];
+        let largest = magnitude_of(largest);
         Ok(Inspection { not_finite: (not_finite != 0).then_some(!not_finite as usize), largest })
     }
 

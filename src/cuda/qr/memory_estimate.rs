@@ -1,4 +1,4 @@
-//! The memory that a least-squares engine on a GPU will hold, as [`crate::cuda::need`] has it for the others.
+//! An estimate of the memory that least squares will hold on a GPU, from the plan alone and without starting CUDA.
 
 use super::schedule::Schedule;
 use crate::backend::MOST_COLUMNS;
@@ -10,7 +10,7 @@ use crate::matrix::{Assembled, Index, bytes, held};
 use crate::numeric::Element;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
-/// For [`Engine`](super::Engine) on our fronts, with values and `columns` right-hand sides that come from the host.
+/// The peak for our own fronts, with values and `columns` right-hand sides that come from the host.
 pub fn need<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, columns: usize) -> Need {
     let (lines, slots) = (plan.rows() + plan.cols(), plan.slots.len());
     let long = 2 * slots / MOST_PER_LANE;

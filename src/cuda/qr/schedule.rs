@@ -1,7 +1,8 @@
 //! The launches of a QR factorization and of its solves.
 //!
-//! In each level one block factorizes each small front. The large ones go through their panels in step: one launch
-//! factorizes a panel of each, and the next updates all their later columns. In a solve one block owns any front.
+//! In each level, one block factorizes each small front. The large fronts go through their panels together: one launch
+//! factorizes a panel of each, and the next updates all their later columns. In a solve, one block owns each front,
+//! whatever its size.
 
 use std::ops::Range;
 
@@ -13,10 +14,11 @@ use crate::cuda::tables::append;
 use crate::matrix::Index;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
-/// The most rows and columns of a small front. They mirror `kernels/qr_reflect.cuh` and `kernels/qr_factor.cuh`.
+/// The most rows and columns of a small front. They must equal `SMALL_ROWS` in `kernels/qr/reflect.cuh` and
+/// `SMALL_COLS` in `kernels/qr/factor.cuh`.
 const SMALL: (usize, usize) = (128, 64);
 
-/// Mirrors `Task` in `kernels/qr_front.cuh`.
+/// One block's task. Mirrors `Task` in `kernels/qr/front.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Task {
@@ -38,6 +40,7 @@ pub enum Job {
     Exchange,
 }
 
+/// A launch, with its range of tasks.
 pub type Step = (Job, Range<usize>);
 
 /// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them.
@@ -47,18 +50,18 @@ pub type Stages = Vec<Vec<Vec<Step>>>;
 struct Level {
     small: Range<usize>,
     large: Range<usize>,
-    /// The threads that a large front's rows of R keep busy.
+    /// The threads in a block of the triangular solves for the large fronts, chosen from the widest of them.
     threads: usize,
 }
 
 pub struct Schedule {
     levels: Vec<Level>,
-    /// The number of panels, each of which has a T.
+    /// The number of panels, each of which has a triangular matrix T.
     pub triangles: usize,
 }
 
 impl Schedule {
-    /// It also gives all tasks, and the stages of the factorization.
+    /// Gives the schedule of the solves, the tasks of all launches, and the stages of the factorization.
     pub fn new(plan: &QrPlan, tuning: &Tuning) -> (Self, Vec<Task>, Stages) {
         let (mut levels, mut triangles, mut tasks, mut stages) = (Vec::new(), 0, Vec::new(), Vec::new());
         for level in &plan.levels {
@@ -78,18 +81,19 @@ impl Schedule {
                 large: append(&mut tasks, large.iter().map(|&(task, _)| task)),
                 threads: (2 * widest).next_power_of_two().clamp(32, 1024),
             };
-            stages.push(vec![blocked(large, &mut tasks), vec![(Job::FactorSmall, level.small.clone())]]);
+            stages.push(vec![factorize_large(large, &mut tasks), vec![(Job::FactorSmall, level.small.clone())]]);
             levels.push(level);
         }
         (Self { levels, triangles }, tasks, stages)
     }
 
-    /// Qᴴ on the rows and Rᴴ on the columns, as `parts` asks, side by side from the leaves up.
+    /// The stages that multiply the rows' part by Qᴴ and solve with Rᴴ on the columns' part, in parallel and from the
+    /// leaves up. `parts` says which of the two to do.
     pub fn upward(&self, parts: [bool; 2]) -> Stages {
         self.levels.iter().map(|level| level.branches(parts, true)).collect()
     }
 
-    /// Likewise Q and R, from the roots down.
+    /// The stages that multiply the rows' part by Q and solve with R on the columns' part, from the roots down.
     pub fn downward(&self, parts: [bool; 2]) -> Stages {
         self.levels.iter().rev().map(|level| level.branches(parts, false)).collect()
     }
@@ -108,7 +112,8 @@ impl Level {
     }
 }
 
-fn blocked(all: Vec<(Task, &QrFront)>, tasks: &mut Vec<Task>) -> Vec<Step> {
+/// The launches that factorize a level's large fronts and pass their contribution blocks up.
+fn factorize_large(all: Vec<(Task, &QrFront)>, tasks: &mut Vec<Task>) -> Vec<Step> {
     let from = |task: Task, first: usize, front: &QrFront| {
         (first as Index..front.cols).step_by(PANEL).map(move |col| Task { col, ..task })
     };

@@ -1,21 +1,20 @@
-//! The vectors of the augmented system on the device, and their check. The `repr(C)` structures mirror
-//! `kernels/qr_check.cuh`.
+//! The vectors of the augmented system on the device, and the check of its solution.
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::matrix::{Matrix, striding};
+use super::matrix::Matrix;
 use crate::Result;
 use crate::backend::qr::{FITS, Fit, Problem};
 use crate::backend::{MOST_COLUMNS, Pass};
-use crate::cuda::check::residual::ColumnsArgument;
-use crate::cuda::programs::qr_program;
+use crate::cuda::check::residual::{ColumnsArgument, magnitude_of};
+use crate::cuda::programs::{qr_program, striding};
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
 use crate::matrix::Index;
 use crate::numeric::{Element, nearly_empty};
 
-/// A vector for each right-hand side.
+/// A vector for each right-hand side. Mirrors `Vectors` in `kernels/qr/front.cuh`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct VectorsArgument<T> {
@@ -36,6 +35,7 @@ impl<T> VectorsArgument<T> {
     }
 }
 
+/// Mirrors `System` in `kernels/qr/check.cuh`.
 #[repr(C)]
 pub struct SystemArgument<T> {
     given: VectorsArgument<T>,
@@ -49,6 +49,7 @@ pub struct SystemArgument<T> {
     conjugate: i32,
 }
 
+/// [`Fit`] as kernels write it. Mirrors `Fit` in `kernels/qr/check.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct RawFit {
@@ -64,16 +65,17 @@ pub struct Vectors<T> {
     scale: Kernel,
     start_norm: Kernel,
     finish_norm: Kernel,
-    /// For each right-hand side: what is given, the solution, the step, and the sweeps' work space.
+    /// For each right-hand side: its scaled copy, the solution, the refinement step, and the solves' work space.
     memory: Option<DeviceBuffer<T>>,
-    /// The rows' terms for all right-hand sides, then the parts of their norms.
+    /// The rows' denominators in the componentwise error for all right-hand sides, and then the blocks' parts of the
+    /// norms.
     reals: Option<DeviceBuffer<f64>>,
     order: DeviceBuffer<Index>,
     fits: DeviceBuffer<RawFit>,
     readback: PinnedBuffer<RawFit>,
     rows: usize,
     work: usize,
-    /// The most blocks that leave a part of one norm.
+    /// The most blocks that store a part of one norm.
     parts: usize,
 }
 
@@ -104,7 +106,7 @@ impl<T: Element> Vectors<T> {
         self.rows + self.order.len()
     }
 
-    /// Room for `count` right-hand sides, which is valid until more are asked for. It clears their fits.
+    /// The vectors for `count` right-hand sides, which stay valid until a call asks for more. It clears their measures.
     pub fn system(&mut self, problem: Problem, count: usize) -> Result<SystemArgument<T>> {
         let (gpu, len) = (self.order.gpu(), self.len());
         let stride = 3 * len + self.work;
@@ -125,7 +127,8 @@ impl<T: Element> Vectors<T> {
         })
     }
 
-    /// One pass over as many columns as there are `fits`. `solve` queues turning each step into its solution.
+    /// Solves or refines once, for as many columns as there are `fits`, and waits for their measures. `solve` must
+    /// queue replacing each step, which holds a right-hand side, by its solution.
     ///
     /// # Safety
     /// The columns must be valid, and have the sizes of the problem.
@@ -151,15 +154,12 @@ impl<T: Element> Vectors<T> {
                 let (threshold, last) = (nearly_empty::<T>(self.order.len()), i32::from(problem.last));
                 self.check_rows.launch(&gpu.stream, rows, &[m, system, &threshold, &last])?;
                 self.check_columns.launch(&gpu.stream, cols, &[m, system])?;
-                self.finish_norm.launch(
-                    &gpu.stream,
-                    each(Grid::new(1, 256)),
-                    &[&system.norm_parts, &parts, &system.fits],
-                )?;
+                let one_block = each(Grid::new(1, 256));
+                self.finish_norm.launch(&gpu.stream, one_block, &[&system.norm_parts, &parts, &system.fits])?;
             }
         }
         for (fit, raw) in fits.iter_mut().zip(self.readback.read(&self.fits)?) {
-            *fit = Fit::new(raw.maxima.map(|upper| f64::from_bits(u64::from(upper) << 32)), raw.norm);
+            *fit = Fit::new(raw.maxima.map(magnitude_of), raw.norm);
         }
         Ok(())
     }
@@ -177,11 +177,12 @@ impl<T: Element> Vectors<T> {
     /// Waits for the norm of the columns' part of the first step.
     ///
     /// # Safety
-    /// The system must be the last that this gave.
+    /// The system must be the one that [`Self::system`] gave last.
     pub unsafe fn norm(&mut self, system: &SystemArgument<T>) -> Result<f64> {
         let (gpu, len, parts) = (self.order.gpu(), self.order.len(), &system.norm_parts);
         let grid = striding(gpu, len);
-        // SAFETY: the caller's promise; these are the kernels' parameters; the columns' own grid has as many blocks.
+        // SAFETY: the caller's system is valid, these are the kernels' parameters, and `norm_parts` was sized for the
+        // columns' grid, which has at least as many blocks as this one.
         unsafe {
             self.start_norm.launch(&gpu.stream, grid, &[&system.step.data.at(self.rows), &(len as Index), parts])?;
             self.finish_norm.launch(&gpu.stream, Grid::new(1, 256), &[parts, &(grid.blocks as Index), &system.fits])?;

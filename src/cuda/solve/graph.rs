@@ -1,22 +1,27 @@
-//! Both triangular solves recorded as graphs, for right-hand sides in groups of one width.
+//! The forward and backward triangular solves, recorded as graphs.
+//!
+//! Right-hand sides go in groups. A narrow solve has one in each group, and uses matrix-vector products. A wide solve
+//! has several, and uses products of matrices.
+
+use std::any::Any;
 
 use super::narrow::Narrow;
 use super::wide::Wide;
 use crate::Result;
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
-use crate::cuda::programs::solve_program;
-use crate::cuda::tables::{PlanArgument, Tables};
+use crate::cuda::programs::{solve_program, striding};
+use crate::cuda::tables::Tables;
 use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Orientation};
 use crate::symbolic::{Plan, TILE};
 
-/// Mirrors `Vectors` in `kernels/vectors.cuh`.
+/// Mirrors `Vectors` in `kernels/solve/vectors.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct VectorsArgument<T> {
-    rows: Pointer<T>,
+pub struct VectorsArgument {
+    rows: Pointer<()>,
     size: Index,
     stride: Index,
     idle: Pointer<Index>,
@@ -24,7 +29,7 @@ pub struct VectorsArgument<T> {
     unused: Index,
 }
 
-/// Mirrors `Sides` in `kernels/vectors.cuh`.
+/// The two factors of A = L Rᴴ. Mirrors `Sides` in `kernels/solve/vectors.cuh`.
 #[repr(C)]
 pub struct SidesArgument<T> {
     left: Pointer<T>,
@@ -44,12 +49,14 @@ impl<T: Element> SidesArgument<T> {
     }
 }
 
-/// Pivoting makes the diagonal one of whole tiles.
+/// The size of the diagonal blocks of the stored inverses. With pivoting these are only block triangular, in whole
+/// tiles.
 pub fn grain(kind: Kind) -> usize {
     if kind == Kind::Cholesky { 1 } else { TILE }
 }
 
-/// Mirrors `Mapping` in `kernels/residual.cuh`.
+/// The permutation and scaling between the caller's rows and the vectors'. Mirrors `Mapping` in
+/// `kernels/solve/columns.cuh`.
 #[repr(C)]
 pub struct MappingArgument {
     position: Pointer<Index>,
@@ -59,7 +66,7 @@ pub struct MappingArgument {
 }
 
 impl MappingArgument {
-    /// For b and for x.
+    /// The mappings for b and for x.
     pub fn pair<T: Element>(tables: &Tables<T>, orientation: Orientation) -> [Self; 2] {
         [orientation.exchange, !orientation.exchange].map(usize::from).map(|axis| Self {
             position: tables.positions[axis].pointer(),
@@ -70,11 +77,13 @@ impl MappingArgument {
     }
 }
 
-/// The first arguments of the solves' kernels.
-pub struct Arguments<T> {
-    pub plan: PlanArgument<T>,
-    pub sides: SidesArgument<T>,
-    pub vectors: VectorsArgument<T>,
+/// What the kernels of a solve are launched with. The element type is erased, so that recording is compiled only once.
+pub struct Arguments<'a> {
+    /// A `PlanArgument` and a [`SidesArgument`] of the kernels' element type.
+    pub plan: &'a dyn Any,
+    pub sides: &'a dyn Any,
+    pub vectors: &'a VectorsArgument,
+    pub element_bytes: usize,
     pub groups: usize,
 }
 
@@ -83,18 +92,20 @@ enum Steps {
     Wide(Wide),
 }
 
-/// Fields drop in the order written: the graphs go before what they refer to.
+/// Triangular solves for right-hand sides in groups of one width.
+///
+/// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct Sweep<T> {
-    /// For each number of groups, one with A's factors and one with Aᴴ's, and those again with a flag to idle on.
-    /// Each is recorded on first use.
+    /// For each number of groups, four graphs: for A or for Aᴴ, each without and with the `idle` flag. Each is recorded
+    /// on first use.
     graphs: Vec<[Option<Graph>; 4]>,
     steps: Steps,
     load: Kernel,
     store: Kernel,
     measure: Kernel,
     width: usize,
-    rows: Pointer<T>,
-    /// The vectors, unless they fit where the contribution blocks were.
+    rows: Pointer<()>,
+    /// The vectors' memory, unless they fit in the part of the arena where the contribution blocks were.
     memory: Option<DeviceBuffer<T>>,
 }
 
@@ -102,20 +113,20 @@ impl<T: Element> Sweep<T> {
     /// Solves with the factors in `tables`, which must outlive the result, for up to `groups` groups.
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
         let (gpu, len) = (tables.gpu(), tables.vectors.rows() * width * groups);
-        let idle_from = plan.layout.panels_end().next_multiple_of(32);
-        let memory = if idle_from + len <= plan.layout.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
+        let unused_from = plan.layout.panels_end().next_multiple_of(32);
+        let memory = if unused_from + len <= plan.layout.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),
             steps: match width {
-                1 => Steps::Narrow(Narrow::new(&program, plan, tables, tuning)?),
+                1 => Steps::Narrow(Narrow::new(&program, plan, gpu, tuning, tables.kind)?),
                 _ => Steps::Wide(Wide::new(&program, plan, gpu, tuning)?),
             },
             load: program.kernel(c"load_columns")?,
             store: program.kernel(c"store_columns")?,
             measure: program.kernel(c"measure_residual")?,
             width,
-            rows: memory.as_ref().map_or(tables.argument().arena.at(idle_from), DeviceBuffer::pointer),
+            rows: memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer).cast(),
             memory,
         })
     }
@@ -130,12 +141,12 @@ impl<T: Element> Sweep<T> {
         (&self.measure, count.div_ceil(self.width))
     }
 
-    /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖. It does
-    /// nothing if `idle` is set by then.
+    /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖. It does nothing if
+    /// the flag `idle` is set by the time it runs.
     ///
     /// # Safety
-    /// The columns must be valid until the stream has run this, and `measures` must cover whole groups. `idle`
-    /// must be null, or the same valid flag in every call.
+    /// The columns must be valid until the stream has run this, and `measures` must cover whole groups. `idle` must be
+    /// null, or the same valid flag in every call.
     pub unsafe fn run_unless(
         &mut self,
         tables: &Tables<T>,
@@ -149,28 +160,27 @@ impl<T: Element> Sweep<T> {
         // Single columns follow each other. The groups of a wide solve lie side by side in each row.
         let [stride, pitch] =
             if self.width == 1 { [tables.vectors.rows(), 1] } else { [1, groups] }.map(|step| step as Index);
-        let vectors = VectorsArgument { rows: self.rows, size: size as Index, stride, idle, pitch, unused: 0 };
+        let vectors = &VectorsArgument { rows: self.rows, size: size as Index, stride, idle, pitch, unused: 0 };
         let variant = usize::from(orientation.exchange) + 2 * usize::from(idle != Pointer::NULL);
         let graph = match &mut self.graphs[groups - 1][variant] {
             Some(graph) => graph,
             empty => {
-                let sides = SidesArgument::new(tables, orientation.exchange);
-                let arguments = Arguments { plan: tables.argument(), sides, vectors, groups };
+                let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, orientation.exchange));
+                let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups };
                 empty.insert(match &self.steps {
-                    Steps::Narrow(steps) => steps.record(&arguments),
-                    Steps::Wide(steps) => steps.record(&arguments),
+                    Steps::Narrow(steps) => steps.record(arguments),
+                    Steps::Wide(steps) => steps.record(arguments),
                 }?)
             }
         };
-        let blocks = size.div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
-        let (grid, count) = (Grid { groups, ..Grid::new(blocks, 256) }, count as Index);
+        let (grid, count) = (Grid { groups, ..striding(gpu, size) }, count as Index);
         let [inward, outward] = MappingArgument::pair(tables, orientation);
-        // SAFETY: the caller's promise; these are the kernels' parameters; the graph uses only `tables` and `self`, whose
-        // vectors hold this many groups.
+        // SAFETY: the caller keeps the columns and measures valid, these are the kernels' parameters, and the graph
+        // uses only `tables` and `self`, whose vectors hold this many groups.
         unsafe {
-            self.load.launch(&gpu.stream, grid, &[&vectors, &inward, &b, &count, &measures])?;
+            self.load.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
             graph.launch()?;
-            self.store.launch(&gpu.stream, grid, &[&vectors, &outward, &x, &count, &i32::from(add), &measures])
+            self.store.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
         }
     }
 

@@ -1,4 +1,4 @@
-//! The steps of a solve for right-hand sides one by one.
+//! The launches of a narrow solve, in which each right-hand side has its own row of the grid.
 
 use std::sync::Arc;
 
@@ -6,12 +6,12 @@ use super::graph::{Arguments, grain};
 use super::narrow_schedule::{Product, SolveSchedule, Step};
 use crate::Result;
 use crate::cuda::Tuning;
-use crate::cuda::tables::{Tables, Tile};
-use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Program};
-use crate::numeric::Element;
+use crate::cuda::tables::{Tile, VectorLayout};
+use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Program};
+use crate::numeric::Kind;
 use crate::symbolic::Plan;
 
-/// Pairs of kernels are [backward, forward].
+/// The schedule of a narrow solve, and its kernels. Each pair of kernels is the backward one and then the forward one.
 pub struct Narrow {
     stages: Vec<Vec<Vec<Step>>>,
     overlap: bool,
@@ -24,14 +24,14 @@ pub struct Narrow {
 }
 
 impl Narrow {
-    pub fn new<T: Element>(program: &Arc<Program>, plan: &Plan, tables: &Tables<T>, tuning: &Tuning) -> Result<Self> {
+    pub fn new(program: &Arc<Program>, plan: &Plan, gpu: &Arc<Gpu>, tuning: &Tuning, kind: Kind) -> Result<Self> {
         let SolveSchedule { stages, tiles, products, .. } =
-            SolveSchedule::new(plan, tables.vectors, tuning, grain(tables.kind));
+            SolveSchedule::new(plan, VectorLayout::new(plan), tuning, grain(kind));
         Ok(Self {
             stages,
             overlap: tuning.overlap,
-            tiles: DeviceBuffer::from_slice(tables.gpu(), &tiles)?,
-            products: DeviceBuffer::from_slice(tables.gpu(), &products)?,
+            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
+            products: DeviceBuffer::from_slice(gpu, &products)?,
             small: [program.kernel(c"backward_small")?, program.kernel(c"forward_small")?],
             gather: [program.kernel(c"backward_gather")?, program.kernel(c"forward_gather")?],
             multiply: program.kernel(c"multiply")?,
@@ -39,14 +39,10 @@ impl Narrow {
         })
     }
 
-    /// Records the steps, for the arguments of the plan that this was made for.
-    pub fn record<T: Element>(&self, Arguments { plan, sides, vectors, groups }: &Arguments<T>) -> Result<Graph> {
-        let grid = |blocks, threads, shared: usize| Grid {
-            blocks,
-            groups: *groups,
-            threads,
-            shared_bytes: shared * size_of::<T>(),
-        };
+    /// Records the launches. The arguments must belong to the plan that this was made for.
+    pub fn record(&self, Arguments { plan, sides, vectors, element_bytes, groups }: Arguments<'_>) -> Result<Graph> {
+        let grid =
+            |blocks, threads, shared: usize| Grid { blocks, groups, threads, shared_bytes: shared * element_bytes };
         // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
         Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |step, _, branch| unsafe {
             match step {

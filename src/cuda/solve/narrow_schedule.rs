@@ -1,8 +1,8 @@
 //! The launches of the two triangular solves for one right-hand side.
 //!
-//! One block solves with a small front. A large front goes by its inverted diagonal blocks: a product with the inverse
-//! gives those unknowns, and a second product takes them out of the rest. A launch holds that step of every large
-//! front in the level.
+//! A small front is solved by one block. A large front is solved one inverted diagonal block at a time: a product with
+//! the inverse gives that block's unknowns, and a second product subtracts their terms from the other rows. A launch
+//! holds one such step of every large front in the level.
 
 use std::ops::Range;
 
@@ -13,16 +13,16 @@ use crate::cuda::tables::{Tile, VectorLayout, append};
 use crate::matrix::Index;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
-/// The most rows and pivots together of each class of small fronts, and the threads in its blocks.
+/// For each class of small fronts, the largest sum of a front's rows and pivots, and the threads in a block.
 const SMALL_CLASSES: [(usize, usize); 2] = [(64, 32), (320, 128)];
 
-/// The rows that a block of the gathers owns.
+/// The rows that one block of a gather kernel owns.
 const GATHER_ROWS: usize = 256;
 
-/// The threads that keep enough loads in flight to fill the memory bus of a large GPU.
+/// An estimate of the number of threads that keep enough loads in flight to fill the memory bus of a large GPU.
 const BUSY_THREADS: usize = 1 << 17;
 
-/// Mirrors `Product` in `kernels/solve_large.cuh`.
+/// One block's product with a piece of a panel. Mirrors `Product` in `kernels/solve/narrow_large.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Product {
@@ -54,7 +54,7 @@ pub struct SolveSchedule {
     grain: usize,
 }
 
-/// A large front, and the rows of the vectors where its parts start.
+/// A large front, and the rows of the vectors where its x, its y and its update rows start.
 struct Large<'a> {
     index: usize,
     front: PlacedFront<'a>,
@@ -83,7 +83,7 @@ impl Large<'_> {
 }
 
 impl Piece<'_> {
-    /// A diagonal block of the panel stands for its inverse.
+    /// Whether this is a diagonal block, in whose place the panel holds the inverse.
     fn is_inverse(&self) -> bool {
         self.rows == self.cols
     }
@@ -151,7 +151,7 @@ impl SolveSchedule {
             // y = L₁ \ x
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.x + b.start, f.y + b.start));
             steps.push(self.multiply_adjoint(inverses.collect()));
-            // The later pivots and the update rows lose L y.
+            // Subtract L y from the later pivot rows and the update rows.
             let below = blocks.iter().flat_map(|(f, b)| {
                 let later = f.piece(b.end..f.pivots(), b.clone(), f.y + b.start, f.x + b.end);
                 [later, f.piece(f.pivots()..f.front.size(), b.clone(), f.y + b.start, f.work)]
@@ -162,14 +162,14 @@ impl SolveSchedule {
     }
 
     fn backward(&mut self, large: &[Large<'_>], inverse: usize) -> Vec<Step> {
-        // y loses Rᴴ x of the update rows.
+        // Subtract Rᴴ x, for the x of the update rows, from y.
         let below = large.iter().map(|f| f.piece(f.pivots()..f.front.size(), 0..f.pivots(), f.work, f.y));
         let mut steps = vec![self.gather(large, false), self.multiply_adjoint(below.collect())];
         for blocks in diagonal_blocks(large, inverse).iter().rev() {
             // x = R₁ᴴ \ y
             let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.y + b.start, f.x + b.start));
             steps.push(self.multiply(inverses.collect()));
-            // The earlier pivots lose Rᴴ x.
+            // Subtract Rᴴ x, for the x of this block, from the earlier rows of y.
             let left = blocks.iter().map(|(f, b)| f.piece(b.clone(), 0..b.start, f.x + b.start, f.y));
             steps.push(self.multiply_adjoint(left.collect()));
         }
@@ -186,7 +186,7 @@ impl SolveSchedule {
 
     fn multiply(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let sharers = sharers(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())));
+        let wanted = threads_per_sum(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())));
         let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
             chunks(piece.rows.clone(), 32).map(move |rows| {
@@ -195,14 +195,14 @@ impl SolveSchedule {
                 piece.product(rows, piece.cols.start + left..piece.cols.end, piece.input + left, piece.output + skipped)
             })
         });
-        let threads = 32 * sharers.clamp(2, 32);
+        let threads = 32 * wanted.clamp(2, 32);
         Step::Multiply { products: append(&mut self.products, products), threads }
     }
 
     fn multiply_adjoint(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
         pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let sharers = sharers(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())));
-        let lanes = sharers.clamp(16, 256);
+        let wanted = threads_per_sum(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())));
+        let lanes = wanted.clamp(16, 256);
         let grain = self.grain;
         let products = pieces.iter().flat_map(|piece| {
             chunks(piece.cols.clone(), 256 / lanes).map(move |cols| {
@@ -219,7 +219,7 @@ impl SolveSchedule {
     }
 }
 
-/// For each step, the fronts that have a diagonal block there, with its columns.
+/// For each step, the fronts that have a diagonal block left, each with the columns of that block.
 fn diagonal_blocks<'a, 'f>(large: &'a [Large<'f>], inverse: usize) -> Vec<Vec<(&'a Large<'f>, Range<usize>)>> {
     let mut steps = vec![Vec::new(); large.iter().map(|f| f.pivots().div_ceil(inverse)).max().unwrap_or(0)];
     for front in large {
@@ -230,7 +230,7 @@ fn diagonal_blocks<'a, 'f>(large: &'a [Large<'f>], inverse: usize) -> Vec<Vec<(&
 
 /// How many threads should share each sum, given the number and the length of the sums in each piece: enough to fill
 /// the device and to keep the longest sum from outlasting the rest, but not fewer than eight terms each.
-fn sharers(pieces: impl Iterator<Item = (usize, usize)>) -> usize {
+fn threads_per_sum(pieces: impl Iterator<Item = (usize, usize)>) -> usize {
     let (terms, longest) = pieces.fold((0, 1), |(terms, longest), (sums, len)| (terms + sums * len, len.max(longest)));
     let terms_each = (terms / BUSY_THREADS).clamp(8, 64);
     longest.div_ceil(terms_each).next_power_of_two()

@@ -1,4 +1,4 @@
-//! The steps of a solve for many right-hand sides.
+//! The launches of a wide solve, in which a group of right-hand sides shares each read of the factors.
 
 use std::sync::Arc;
 
@@ -9,19 +9,19 @@ use crate::cuda::Tuning;
 use crate::cuda::programs::WIDE;
 use crate::cuda::tables::Tile;
 use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Program};
-use crate::numeric::Element;
 use crate::symbolic::Plan;
 
-/// Mirrors `Tasks` in `kernels/solve_wide.cuh`.
+/// Mirrors `Tasks` in `kernels/solve/wide.cuh`.
 #[repr(C)]
 struct TasksArgument {
     tiles: Pointer<Tile>,
     count: i32,
-    sharers: i32,
+    warps: i32,
     from: i32,
     inverse: i32,
 }
 
+/// The schedule of a wide solve, and its kernels.
 pub struct Wide {
     stages: Vec<Vec<Vec<Step>>>,
     overlap: bool,
@@ -49,20 +49,16 @@ impl Wide {
         })
     }
 
-    /// Records the steps, for the arguments of the plan that this was made for.
-    pub fn record<T: Element>(&self, Arguments { plan, sides, vectors, groups }: &Arguments<T>) -> Result<Graph> {
-        let slab = if size_of::<T>() == 16 { 2 } else { 4 };
-        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, sharers, from }, _, branch| {
-            let shared_bytes = if *sharers == 1 { 0 } else { 256 * WIDE * slab * size_of::<T>() };
-            let grid = Grid {
-                blocks: (tiles.len() * sharers).div_ceil(8),
-                groups: groups.div_ceil(slab),
-                threads: 256,
-                shared_bytes,
-            };
-            let [count, sharers, from, inverse] =
-                [tiles.len(), *sharers, *from, self.inverse].map(|number| number as i32);
-            let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, sharers, from, inverse };
+    /// Records the launches. The arguments must belong to the plan that this was made for.
+    pub fn record(&self, Arguments { plan, sides, vectors, element_bytes, groups }: Arguments<'_>) -> Result<Graph> {
+        // The groups that a row of the grid owns: `SLAB` in the kernels.
+        let slab = if element_bytes == 16 { 2 } else { 4 };
+        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, warps, from }, _, branch| {
+            let shared_bytes = if *warps == 1 { 0 } else { 256 * WIDE * slab * element_bytes };
+            let blocks = (tiles.len() * warps).div_ceil(8);
+            let grid = Grid { blocks, groups: groups.div_ceil(slab), threads: 256, shared_bytes };
+            let [count, warps, from, inverse] = [tiles.len(), *warps, *from, self.inverse].map(|number| number as i32);
+            let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, warps, from, inverse };
             let (kernel, flag) = match *job {
                 Job::ForwardUpdate { gather } => (&self.forward_update, Some(gather)),
                 Job::ForwardInverse => (&self.forward_inverse, None),

@@ -1,7 +1,8 @@
 //! The launches of the two triangular solves for many right-hand sides.
 //!
-//! Every front goes by its inverted diagonal blocks, as a large one does in [`super::solve_schedule`], and a launch
-//! holds that step of all fronts of one class in the level. `kernels/solve_wide.cuh` has the steps.
+//! Every front is solved one inverted diagonal block at a time, as a large one is in [`super::narrow_schedule`]. A
+//! level's fronts fall into two classes by size, and a launch holds one step of all the fronts of a class.
+//! `kernels/solve/wide.cuh` describes the steps.
 
 use std::ops::Range;
 
@@ -9,18 +10,20 @@ use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, append};
 use crate::symbolic::{Front, Plan, TILE};
 
-/// The rows of a task.
+/// The rows of a task, which is the part of a step that one warp, or a few together, compute.
 const ROWS: usize = 32;
 
-/// Fronts of up to this many rows have launches of their own, in which a task seldom needs more than one warp.
+/// Fronts of up to this many rows have launches of their own, in which a task seldom needs more than one warp. The
+/// threshold is an estimate.
 const SHORT: usize = 192;
 
-/// The warps that fill a large GPU.
+/// An estimate of the number of warps that fill a large GPU.
 const BUSY_WARPS: usize = 2048;
 
-/// A warp's share of a sum is kept between these numbers of terms, as far as eight warps allow.
-const SHARE: Range<usize> = 16..128;
+/// A warp's share of a sum is kept between these numbers of terms, as far as eight warps allow. Both are estimates.
+const TERMS_PER_WARP: Range<usize> = 16..128;
 
+/// The kernel of a launch, with its flag.
 #[derive(Debug, Clone, Copy)]
 pub enum Job {
     ForwardUpdate { gather: bool },
@@ -34,7 +37,7 @@ pub struct Step {
     pub job: Job,
     pub tiles: Range<usize>,
     /// The warps that share each task.
-    pub sharers: usize,
+    pub warps: usize,
     /// The first pivot of the inverted block.
     pub from: usize,
 }
@@ -63,6 +66,7 @@ impl WideSchedule {
         schedule
     }
 
+    /// The forward steps and the backward steps for one class of fronts.
     fn both_ways(&mut self, fronts: &[(usize, &Front)]) -> (Vec<Step>, Vec<Step>) {
         let most = fronts.iter().map(|(_, front)| front.pivots as usize).max().unwrap_or(0);
         let blocks = (0..most.max(1)).step_by(self.inverse);
@@ -94,7 +98,7 @@ impl WideSchedule {
                 (0..rows.div_ceil(ROWS)).map(move |task| Tile::new(index, task, 0))
             });
         let tiles = append(&mut self.tiles, tasks);
-        let wanted = BUSY_WARPS.checked_div(tiles.len())?.max(longest / SHARE.end);
-        Some(Step { job, tiles, sharers: wanted.min(longest / SHARE.start).next_power_of_two().min(8), from })
+        let wanted = BUSY_WARPS.checked_div(tiles.len())?.max(longest / TERMS_PER_WARP.end);
+        Some(Step { job, tiles, warps: wanted.min(longest / TERMS_PER_WARP.start).next_power_of_two().min(8), from })
     }
 }
