@@ -2,16 +2,20 @@
 
 use std::ops::Range;
 
+use crate::order::join_if;
 use crate::symbolic::{PlacedFront, Plan};
 
-/// Fronts are split between threads while they have more rows than this in all: a few microseconds of work.
+/// Fronts are split between threads while they have more rows than this in all. An estimate: a few microseconds of
+/// work.
 const GRAIN_ROWS: usize = 256;
 
-/// A level with fewer panel elements than this is not worth waking threads for.
+/// A level with fewer panel elements than this is not worth waking threads for. An estimate.
 const PARALLEL_PANELS: usize = 1 << 15;
 
-/// Calls `work` on every front. `parts` start where the first front's do, at the offsets that `starts` gives, and
-/// each front gets them from its own start up to the next front's.
+/// Calls `work` on each of the `fronts` of one level, with that front's share of each array in `parts`.
+///
+/// `starts` gives a front's offset in each array, and its share runs from there up to the next front's offset. Each of
+/// `parts` must already begin at the first front's offset.
 pub fn for_each_front<T: Send, const N: usize>(
     plan: &Plan,
     fronts: Range<usize>,
@@ -27,7 +31,7 @@ pub fn for_each_front<T: Send, const N: usize>(
 fn split<T: Send, const N: usize>(
     plan: &Plan,
     fronts: Range<usize>,
-    parts: [&mut [T]; N],
+    mut parts: [&mut [T]; N],
     parallel: bool,
     starts: &(impl Fn(PlacedFront<'_>) -> [usize; N] + Sync),
     work: &(impl Fn(PlacedFront<'_>, [&mut [T]; N]) + Sync),
@@ -38,28 +42,12 @@ fn split<T: Send, const N: usize>(
     }
     let middle = fronts.start + fronts.len() / 2;
     let (from, to, last) = (starts(first), starts(plan.front(middle)), &plan.fronts[fronts.end - 1]);
-    let mut halves = parts.into_iter().enumerate().map(|(k, part)| part.split_at_mut(to[k] - from[k]));
-    let mut right_parts: [&mut [T]; N] = std::array::from_fn(|_| Default::default());
-    let left_parts = std::array::from_fn(|k| {
-        let left;
-        (left, right_parts[k]) = halves.next().unwrap_or_default();
-        left
-    });
+    let left = std::array::from_fn(|k| parts[k].split_off_mut(..to[k] - from[k]).expect("the parts hold every front"));
     let rows = last.update_rows().end - first.rows_at + last.columns().end - first.first as usize;
     let parallel = parallel && rows > GRAIN_ROWS;
     join_if(
         parallel,
-        || split(plan, fronts.start..middle, left_parts, parallel, starts, work),
-        || split(plan, middle..fronts.end, right_parts, parallel, starts, work),
+        || split(plan, fronts.start..middle, left, parallel, starts, work),
+        || split(plan, middle..fronts.end, parts, parallel, starts, work),
     );
-}
-
-/// Runs both, on two threads if `parallel`.
-pub fn join_if(parallel: bool, first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
-    if parallel {
-        rayon::join(first, second);
-    } else {
-        first();
-        second();
-    }
 }

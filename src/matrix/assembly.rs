@@ -8,16 +8,16 @@ use super::{Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled
 use crate::numeric::Element;
 use crate::{Error, Result};
 
-/// Marks a source whose mirror image is meant.
+/// The bit that marks a source as the mirror image, across the diagonal, of the caller's entry.
 pub const MIRRORED: Index = 1 << 31;
 
-/// Slots below which a gather is not worth sharing between threads.
+/// The slots that one thread gathers at a time. Fewer are not worth sharing between threads. An estimate.
 const GATHER_GRAIN: usize = 1 << 15;
 
 /// Which of the caller's entries add up to each slot.
 #[derive(Debug, Clone)]
 pub struct Gather {
-    /// Where each slot's part of `sources` starts, and at last their number.
+    /// Where each slot's part of `sources` starts, followed by the number of sources.
     pub offsets: Vec<Index>,
     /// Positions in the caller's values, ascending within a slot, with the top bit set for a mirror image.
     pub sources: Vec<Index>,
@@ -39,10 +39,7 @@ pub struct Assembled<T> {
 impl<T: Element> Assembled<T> {
     pub fn new(view: MatrixView<'_, T>) -> Result<Self> {
         let (pattern, gather) = merge_entries(view.shape, view.coordinates()?, view.symmetry)?;
-        let given = view.values.len();
-        let in_order = pattern.entries() == given && gather.sources.iter().copied().eq(0..given as Index);
-        let mut values = filled(T::default(), pattern.entries())?;
-        let gather = (!in_order).then_some(gather);
+        let (given, mut values) = (view.values.len(), filled(T::default(), pattern.entries())?);
         let matrix =
             Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
         matrix.gather_values(view.values, &mut values);
@@ -55,7 +52,7 @@ impl<T: Element> Assembled<T> {
         Self { pattern, values, given: self.given, gather, transposed: OnceLock::new() }
     }
 
-    /// The memory held, without the transpose.
+    /// The bytes of host memory held, not counting the transpose.
     pub fn bytes(&self) -> u64 {
         let gather = self.gather.as_ref().map_or(0, |gather| held(&gather.offsets) + held(&gather.sources));
         self.pattern.bytes() + held(&self.values) + gather
@@ -70,7 +67,7 @@ impl<T: Element> Assembled<T> {
         parts.for_each(|(chunk, slots)| self.gather_part(given, chunk * GATHER_GRAIN, slots));
     }
 
-    /// Likewise for the slots from `first` on, on this thread.
+    /// As [`Self::gather_values`], but only for the slots from `first` on, and on the calling thread.
     pub fn gather_part(&self, given: &[T], first: usize, slots: &mut [T]) {
         let Some(gather) = &self.gather else { return slots.copy_from_slice(&given[first..][..slots.len()]) };
         for (slot, bounds) in slots.iter_mut().zip(gather.offsets[first..].windows(2)) {
@@ -82,7 +79,8 @@ impl<T: Element> Assembled<T> {
         }
     }
 
-    /// Undoes the gather, into zeros: of the caller's entries that share a slot, the first gets all of its value.
+    /// Writes values from their slots back into the caller's order. `given` must start as zeros. Of the caller's
+    /// entries that share a slot, the first gets the slot's whole value.
     pub fn spread_values(&self, slots: &[T], given: &mut [T]) {
         let Some(gather) = &self.gather else { return given[..slots.len()].copy_from_slice(slots) };
         let firsts = gather.offsets.iter().zip(slots).map(|(&at, &value)| (gather.sources[at as usize], value));
@@ -105,12 +103,13 @@ impl<T: Element> Assembled<T> {
     }
 }
 
-/// Buckets the entries and their mirror images by row, sorts each row, and gives equal places one slot.
+/// Buckets the entries and their mirror images by row, sorts each row, and gives duplicates one slot. There is no
+/// gather if the caller's entries are already the slots, in order.
 fn merge_entries(
     (rows, cols): (usize, usize),
     (row_of, col_of): (Vec<Index>, Vec<Index>),
     symmetry: Option<Symmetry>,
-) -> Result<(Pattern, Gather)> {
+) -> Result<(Pattern, Option<Gather>)> {
     let entries = || {
         (0..).zip(row_of.iter().zip(&col_of)).flat_map(|(source, (&row, &col))| {
             let image = (symmetry.is_some() && row != col).then_some((col, row, source | MIRRORED));
@@ -151,7 +150,11 @@ fn merge_entries(
     }
     pattern.indices.shrink_to_fit();
     offsets.shrink_to_fit();
+    let sources_in_order = bucketed.iter().map(|&(_, source)| source).eq(0..row_of.len() as Index);
+    if pattern.entries() == row_of.len() && sources_in_order {
+        return Ok((pattern, None));
+    }
     let mut sources = try_with_capacity(bucketed.len())?;
     sources.extend(bucketed.iter().map(|&(_, source)| source));
-    Ok((pattern, Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) }))
+    Ok((pattern, Some(Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) })))
 }

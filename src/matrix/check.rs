@@ -1,6 +1,6 @@
 //! What a matrix must satisfy before it is written or expanded.
 
-use crate::matrix::{check_size, filled};
+use crate::matrix::{Index, check_size, try_with_capacity};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
 
 /// Why `value` cannot be on the diagonal of a matrix with this symmetry, if it cannot.
@@ -29,10 +29,10 @@ pub fn check_triplets<T: Element>(matrix: &Triplets<T>) -> Result<()> {
             return Err(Error::Invalid(format!("entry ({row}, {col}) is outside the {rows} by {cols} matrix")));
         }
         if row == col {
-            check_diagonal(symmetry, row, value)?;
+            check_diagonal(symmetry, row, value.to_complex())?;
         }
     }
-    if symmetry.is_some() { check_one_triangle(matrix) } else { Ok(()) }
+    if symmetry.is_some() { check_one_triangle(&matrix.row_indices, &matrix.col_indices) } else { Ok(()) }
 }
 
 /// Fails unless `values` are the columns of a matrix of this size and symmetry.
@@ -43,7 +43,7 @@ pub fn check_dense<T: Element>(rows: usize, cols: usize, values: &[T], symmetry:
     let Some(symmetry) = symmetry else { return Ok(()) };
     let same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
     for col in 0..cols {
-        check_diagonal(Some(symmetry), col, values[col * rows + col])?;
+        check_diagonal(Some(symmetry), col, values[col * rows + col].to_complex())?;
         for row in col + 1..rows {
             let mirror = symmetry.mirror(values[col * rows + row]).to_complex();
             let upper = values[row * rows + col].to_complex();
@@ -64,25 +64,23 @@ fn check_shape(rows: usize, cols: usize, symmetry: Option<Symmetry>) -> Result<(
     Ok(())
 }
 
-fn check_diagonal<T: Element>(symmetry: Option<Symmetry>, index: usize, value: T) -> Result<()> {
-    match diagonal_fault(symmetry, value.to_complex()) {
+fn check_diagonal(symmetry: Option<Symmetry>, index: usize, value: Complex64) -> Result<()> {
+    match diagonal_fault(symmetry, value) {
         Some(fault) => Err(Error::Invalid(format!("entry ({index}, {index}): {fault}"))),
         None => Ok(()),
     }
 }
 
 /// Entries may lie on both sides of the diagonal, but one given with its mirror image would count twice.
-fn check_one_triangle<T: Element>(matrix: &Triplets<T>) -> Result<()> {
-    let places = || matrix.row_indices.iter().zip(&matrix.col_indices).map(|(&row, &col)| (row, col));
+fn check_one_triangle(rows: &[Index], cols: &[Index]) -> Result<()> {
+    let places = || rows.iter().zip(cols).map(|(&row, &col)| (row, col));
     let upper = || places().filter(|(row, col)| row < col);
     let mut lower = places().filter(|(row, col)| row > col).peekable();
     if lower.peek().is_none() {
         return Ok(());
     }
-    let mut mirrors = filled((0, 0), upper().count())?;
-    for (mirror, (row, col)) in mirrors.iter_mut().zip(upper()) {
-        *mirror = (col, row);
-    }
+    let mut mirrors = try_with_capacity(upper().count())?;
+    mirrors.extend(upper().map(|(row, col)| (col, row)));
     mirrors.sort_unstable();
     match lower.find(|place| mirrors.binary_search(place).is_ok()) {
         Some((row, col)) => Err(Error::BothTriangles { row: row as usize, col: col as usize }),

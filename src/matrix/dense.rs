@@ -1,4 +1,4 @@
-//! From entries to columns.
+//! Converting a list of entries to a dense matrix.
 
 use super::check::check_triplets;
 use crate::matrix::filled;

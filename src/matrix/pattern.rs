@@ -21,7 +21,7 @@ pub fn check_size(what: &'static str, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// An empty list with room for `len` elements, or an error where `Vec::with_capacity` would abort.
+/// An empty list with capacity for `len` elements, or an error where `Vec::with_capacity` would abort.
 pub fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut list = Vec::new();
     list.try_reserve_exact(len).map(|()| list).map_err(|_| Error::allocation_failed::<T>(len))
@@ -34,22 +34,23 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
     Ok(vector)
 }
 
-/// Likewise zeros. Their pages come on first use, so the threads that use them share that cost.
+/// `len` zeros, or an error where `vec!` would abort. The system maps their pages on first use, so the threads that use
+/// them share that cost.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::allocation_failed::<T>(len))
 }
 
-/// Makes room for `more` elements in a growing list, or fails where `push` would abort.
+/// Reserves space for `more` elements in a growing list, or fails where `push` would abort.
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| Error::allocation_failed::<T>(list.len().saturating_add(more)))
 }
 
-/// The memory that a list holds.
+/// The bytes that a list has allocated.
 pub fn held<T>(list: &Vec<T>) -> u64 {
     bytes::<T>(list.capacity())
 }
 
-/// The memory of `len` elements. The largest array that is planned leaves room to add up a few of these.
+/// The bytes of `len` elements, capped at 2⁵⁸ so that a sum of a few dozen such sizes cannot overflow.
 pub fn bytes<T>(len: usize) -> u64 {
     (len as u64).saturating_mul(size_of::<T>() as u64).min(1 << 58)
 }
@@ -79,6 +80,16 @@ pub struct Transposed {
 }
 
 impl Pattern {
+    /// A pattern of the same shape as this one and with no more entries, whose row `k` has the columns `row(k)`.
+    pub fn with_rows<'a, I: Iterator<Item = &'a Index>>(&self, row: impl Fn(usize) -> I) -> Result<Self> {
+        let (mut offsets, mut indices) = (filled(0, self.rows + 1)?, try_with_capacity(self.entries())?);
+        for (k, end) in offsets[1..].iter_mut().enumerate() {
+            indices.extend(row(k));
+            *end = indices.len() as Index;
+        }
+        Ok(Self { offsets, indices, ..*self })
+    }
+
     pub fn entries(&self) -> usize {
         self.indices.len()
     }

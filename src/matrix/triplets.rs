@@ -63,7 +63,7 @@ impl<T: Element> Triplets<T> {
         self.values.push(value);
     }
 
-    /// Makes room for `more` entries, or fails where pushing them would abort.
+    /// Reserves space for `more` entries, or fails where pushing them would abort.
     pub(crate) fn reserve(&mut self, more: usize) -> Result<()> {
         let entries = self.values.len() as u64 + more as u64;
         let bytes = entries.saturating_mul((2 * size_of::<Index>() + size_of::<T>()) as u64);

@@ -7,7 +7,8 @@ use crate::{Error, Result};
 /// A type that a caller's indices can have: `usize`, `u32`, `i32` or `i64`.
 pub trait SparseIndex: Borrowed {}
 
-/// Seals [`SparseIndex`].
+/// The conversion of a caller's indices to [`Indices`]. It cannot be named outside the crate, which seals
+/// [`SparseIndex`].
 pub trait Borrowed: Sized {
     fn borrowed(indices: &[Self]) -> Indices<'_>;
 }
@@ -69,7 +70,7 @@ impl Indices<'_> {
         }
     }
 
-    /// The indices of `entries` entries along an `axis` of length `bound`.
+    /// Checks that these are `entries` indices below `bound`, and converts them to [`Index`].
     fn validated(self, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
         Error::check_length(axis.index_count, entries, self.len())?;
         let mut narrow = filled(0, entries)?;

@@ -10,26 +10,24 @@ use crate::progress::{Monitor, Phase};
 pub struct Blocks {
     pub row_order: Vec<Index>,
     pub order: Vec<Index>,
-    /// Where each diagonal block starts, and at last the size of the matrix.
+    /// Where each diagonal block starts, followed by the size of the matrix.
     pub starts: Vec<Index>,
 }
 
 impl Blocks {
-    /// The blocks of a square matrix, each ordered by `ordering`, for which `Auto` is minimum degree. It also returns
-    /// the graph of the entries inside them, on the unknowns, since only those cause fill.
+    /// Finds the diagonal blocks of a square matrix and orders each by `ordering`, where `Auto` means minimum degree.
+    /// It also returns the graph of the entries inside the blocks, in the caller's numbering of the unknowns, since
+    /// only those entries cause fill.
     pub fn new(pattern: &Pattern, pivots: &Pivots, ordering: &Ordering, monitor: &Monitor) -> Result<(Self, Graph)> {
         monitor.reach(Phase::Ordering, 0.0)?;
         check_memory(pattern)?;
         let size = pattern.rows;
-        let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
-        let successors = |col: Index| pattern.row(row_of(col) as usize);
+        let successors = |col: Index| pattern.row(pivots.row_of(col) as usize);
         let (block, count) = components(size, successors)?;
 
-        let mut inside = Pattern { rows: size, cols: size, offsets: filled(0, size + 1)?, indices: Vec::new() };
-        for col in 0..size {
-            inside.indices.extend(successors(col as Index).iter().filter(|&&to| block[to as usize] == block[col]));
-            inside.offsets[col + 1] = inside.indices.len() as Index;
-        }
+        let block = &block;
+        let inside = pattern
+            .with_rows(|col| successors(col as Index).iter().filter(move |&&to| block[to as usize] == block[col]))?;
         // No edge joins two blocks, so one ordering of the whole graph orders each of them.
         let graph = Graph::new(&inside)?;
         monitor.poll()?;
@@ -45,7 +43,7 @@ impl Blocks {
         let mut starts = filled(0, count + 1)?;
         block.iter().for_each(|&block| starts[block as usize + 1] += 1);
         (0..count).for_each(|block| starts[block + 1] += starts[block]);
-        Ok((Self { row_order: order.iter().map(|&col| row_of(col)).collect(), order, starts }, graph))
+        Ok((Self { row_order: order.iter().map(|&col| pivots.row_of(col)).collect(), order, starts }, graph))
     }
 }
 
@@ -84,7 +82,7 @@ fn components<'a>(size: usize, successors: impl Fn(Index) -> &'a [Index]) -> Res
             }
         }
     }
-    // A component closes after all that it leads to.
+    // Tarjan's method finishes a component after all those that it leads to, so reverse the numbers.
     component.iter_mut().for_each(|component| *component = count - 1 - *component);
     Ok((component, count as usize))
 }

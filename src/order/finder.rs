@@ -2,11 +2,11 @@
 
 use crate::matrix::{Index, Pattern};
 
-/// The number of rows whose latest place is remembered.
+/// The number of rows for which the position of the last entry found is remembered. An estimate.
 const REMEMBERED: usize = 512;
 
-/// As `Pattern::find`, but with no search for the entry just after the one last found in its row. That is nearly every
-/// entry, if the mirror images of consecutive rows are sought.
+/// Finds entries as `Pattern::find` does, but needs no search for the entry just after the one last found in the same
+/// row. That covers nearly every entry when the mirror images of consecutive rows are looked up.
 pub struct Finder<'a> {
     pattern: &'a Pattern,
     guesses: [Index; REMEMBERED],

@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Finder, parallel::lists, rows_in_parallel};
+use super::{Finder, lists, rows_in_parallel};
 use crate::Result;
 use crate::matrix::{Index, Pattern, check_size};
 
 /// An undirected graph without loops. Each edge is listed at both ends, and each list ascends.
 ///
-/// Its vertices and its list entries each number at most `MAX_SIZE`, so every index also fits an `i32`.
+/// It has at most `MAX_SIZE` vertices and at most as many list entries, so every index also fits an `i32`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Graph {
     pub(super) offsets: Vec<Index>,
@@ -84,7 +84,8 @@ impl Graph {
 
 /// The row and column of each entry that is not stored though its mirror image is, in order.
 fn absent_mirrors(pattern: &Pattern) -> Vec<(Index, Index)> {
-    // If every entry above the diagonal has its mirror image, and there are no more below, those need no search.
+    // The pattern is symmetric if every entry above the diagonal has its mirror image and there are equally many below.
+    // That test searches for only half of the entries.
     let excess_below = |finder: &mut Finder, row: usize| {
         let cols = pattern.row(row);
         let below = cols.partition_point(|&col| (col as usize) < row);

@@ -14,7 +14,7 @@ pub fn minimum_degree(graph: &Graph) -> Result<Vec<Index>> {
     if entries == 0 {
         return Ok(order);
     }
-    // faer addresses its quotient graph, with a fifth to spare, by signed 32-bit offsets.
+    // faer addresses its quotient graph, which has 20% of spare space, by signed 32-bit offsets.
     check_size("the workspace of minimum degree", entries.saturating_add(entries / 5).saturating_add(size))?;
 
     let scratch = amd::order_scratch::<Index>(size, entries);

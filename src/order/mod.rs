@@ -1,6 +1,7 @@
-//! Graphs in, permutations out; and magnitudes in, pivots and a scaling out.
+//! Fill-reducing orderings of graphs, and the scaling and matching that put large entries on the diagonal.
 //!
-//! An *order* lists the vertices as they are eliminated: `order[k]` is the `k`-th. Its inverse is their *positions*.
+//! An *order* lists the vertices as they are eliminated: `order[k]` is the `k`-th. The inverse permutation gives their
+//! *positions*.
 
 mod balance;
 mod blocks;
@@ -24,9 +25,6 @@ pub use graph::Graph;
 pub use memory_check::check_memory;
 pub use ordering::Ordering;
 pub use pairs::Pairs;
-pub use parallel::{
-    ITEMS_PER_TASK, PARALLEL_ENTRIES, copies, filled_in_parallel, join, lists_per_task, rows_in_parallel, split,
-    tabulate,
-};
+pub use parallel::*;
 pub use permutation::{checked_order, positions};
 pub use reduced::Reduced;

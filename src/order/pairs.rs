@@ -16,7 +16,7 @@ impl Pairs<'_> {
         self.0.get(vertex as usize).copied().filter(|&partner| partner != NONE)
     }
 
-    /// The order with the earlier vertex of each pair put off until just before the later.
+    /// Moves the earlier vertex of each pair to just before the later one.
     pub fn join(self, order: Vec<Index>) -> Vec<Index> {
         if self.0.is_empty() {
             return order;

@@ -1,27 +1,84 @@
-//! Dividing work on compressed lists among threads.
+//! Dividing work among threads.
+//!
+//! Rayon is instantiated anew for every closure that it is given, at about 10 KB of machine code each. These helpers
+//! pass their closures on as trait objects, so that they all share one instance, for one indirect call per task.
 
 use rayon::prelude::*;
 
-use crate::matrix::{Index, Pattern, check_size};
-use crate::{Error, Result};
+use crate::Result;
+use crate::matrix::{Index, Pattern, check_size, try_with_capacity};
 
-/// The fewest items of light work in a parallel task, so that a small matrix stays on the calling thread. An estimate.
+/// The fewest items in a parallel task, where an item takes a few instructions. It keeps a small matrix on the calling
+/// thread. An estimate.
 pub const ITEMS_PER_TASK: usize = 2048;
 
 /// From this many list entries, two passes over a graph are worth running side by side. An estimate.
 pub const PARALLEL_ENTRIES: usize = 20_000;
 
-/// Runs two jobs on a graph with this many list entries, side by side if that pays.
-pub fn join<A: Send, B: Send>(entries: usize, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
-    if entries >= PARALLEL_ENTRIES { rayon::join(a, b) } else { (a(), b()) }
+/// [`for_each_in_parallel`] cuts a list into at most this many tasks. An estimate: several for each thread of a large
+/// machine, and too few for their overhead to matter.
+const MOST_TASKS: usize = 1024;
+
+/// As `rayon::join`: runs two jobs, on two threads if one is idle. It allocates nothing.
+pub fn in_parallel<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
+    join_erased(&mut || first = a.take().map(|a| a()), &mut || second = b.take().map(|b| b()));
+    first.zip(second).expect("rayon runs both jobs")
 }
 
-/// The values of a light function, computed on all threads.
+fn join_erased(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
+    rayon::join(a, b);
+}
+
+/// Runs two jobs, in parallel or one after the other.
+pub fn join_if<A: Send, B: Send>(parallel: bool, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    if parallel { in_parallel(a, b) } else { (a(), b()) }
+}
+
+/// Runs two jobs on a graph with this many list entries, on two threads if the graph is large enough for that to pay.
+pub fn join<A: Send, B: Send>(entries: usize, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+    join_if(entries >= PARALLEL_ENTRIES, a, b)
+}
+
+/// Calls `work(first + k, chunk)` in parallel on the `k`-th chunk of `len` items. It allocates nothing.
+pub fn for_each_chunk<T: Send>(items: &mut [T], len: usize, first: usize, work: &(dyn Fn(usize, &mut [T]) + Sync)) {
+    if items.len() > len {
+        let half = items.len().div_ceil(len) / 2;
+        let (left, right) = items.split_at_mut(half * len);
+        join_erased(&mut || for_each_chunk(left, len, first, work), &mut || {
+            for_each_chunk(right, len, first + half, work)
+        });
+    } else if !items.is_empty() {
+        work(first, items);
+    }
+}
+
+/// Calls `work(k, &mut items[k])` for every item, in parallel tasks of at least about `least` items.
+pub fn for_each_in_parallel<T: Send>(items: &mut [T], least: usize, work: impl Fn(usize, &mut T) + Sync) {
+    let len = items.len().div_ceil((items.len() / least).clamp(1, MOST_TASKS));
+    for_each_chunk(items, len, 0, &|task, chunk| (task * len..).zip(chunk).for_each(|(k, item)| work(k, item)));
+}
+
+/// The list of `value(k)` for `k` below `len`, computed in parallel tasks of at least about `least` values.
+pub fn map_in_parallel<T: Send>(len: usize, least: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    initialize(Vec::with_capacity(len), len, least, value)
+}
+
+/// Puts `len` values into an empty list that has the capacity for them.
+fn initialize<T: Send>(mut list: Vec<T>, len: usize, least: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    for_each_in_parallel(&mut list.spare_capacity_mut()[..len], least, |k, item| _ = item.write(value(k)));
+    // SAFETY: The slicing above shows that the capacity is at least `len`, and each of those items has been written.
+    // If a task panics, this line is not reached.
+    unsafe { list.set_len(len) };
+    list
+}
+
+/// As [`map_in_parallel`], for a function that takes only a few instructions.
 pub fn tabulate<T: Send>(len: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
     if len <= 32 * ITEMS_PER_TASK {
         return (0..len).map(value).collect();
     }
-    (0..len).into_par_iter().with_min_len(16 * ITEMS_PER_TASK).map(&value).collect()
+    map_in_parallel(len, 16 * ITEMS_PER_TASK, value)
 }
 
 /// As `vec!`, but on all threads, since most of the time goes to first touching the pages.
@@ -29,12 +86,9 @@ pub fn copies<T: Copy + Send + Sync>(value: T, len: usize) -> Vec<T> {
     tabulate(len, |_| value)
 }
 
-/// As [`copies`], for a length that may be more than the machine can hold.
-pub fn filled_in_parallel<T: Clone + Send>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| Error::allocation_failed::<T>(len))?;
-    vector.par_extend(rayon::iter::repeat_n(value, len).with_min_len(32 * ITEMS_PER_TASK));
-    Ok(vector)
+/// As [`copies`], but with an error instead of an abort if the memory cannot be allocated.
+pub fn filled_in_parallel<T: Copy + Send + Sync>(value: T, len: usize) -> Result<Vec<T>> {
+    Ok(initialize(try_with_capacity(len)?, len, 32 * ITEMS_PER_TASK, move |_| value))
 }
 
 /// Consecutive parts of a slice, of these lengths.
@@ -42,10 +96,14 @@ pub fn split<T>(mut slice: &mut [T], lengths: impl IntoIterator<Item = usize>) -
     lengths.into_iter().map(|length| slice.split_off_mut(..length).expect("the parts fit the slice")).collect()
 }
 
-/// The rows of a pattern, in tasks of enough entries.
+/// A parallel iterator over the rows of a pattern, for reductions.
 pub fn rows_in_parallel(pattern: &Pattern) -> impl IndexedParallelIterator<Item = usize> {
-    let mean = 1 + pattern.entries() / pattern.rows.max(1);
-    (0..pattern.rows).into_par_iter().with_min_len(lists_per_task(mean))
+    (0..pattern.rows).into_par_iter().with_min_len(rows_per_task(pattern))
+}
+
+/// The fewest rows of a pattern in a parallel task.
+pub fn rows_per_task(pattern: &Pattern) -> usize {
+    lists_per_task(1 + pattern.entries() / pattern.rows.max(1))
 }
 
 /// The fewest lists of about this length in a parallel task.
@@ -53,7 +111,8 @@ pub fn lists_per_task(length: usize) -> usize {
     (4 * ITEMS_PER_TASK).div_ceil(length)
 }
 
-/// The offsets and the entries of `count` lists of about `length`, where `push(k, entries)` appends the `k`-th.
+/// Builds `count` lists of about `length` entries in parallel, and returns their offsets and their entries. `push(k,
+/// entries)` appends the `k`-th list.
 pub fn lists(
     count: usize,
     length: usize,
@@ -61,25 +120,30 @@ pub fn lists(
 ) -> Result<(Vec<Index>, Vec<Index>)> {
     let per_task = lists_per_task(length).max(count / 256);
     let mut offsets = filled_in_parallel(0, count + 1)?;
-    let fill = |(task, ends): (usize, &mut [Index])| {
+    let mut parts: Vec<_> = offsets[1..].chunks_mut(per_task).map(|ends| (ends, Vec::new())).collect();
+    for_each_in_parallel(&mut parts, 1, |task, (ends, part)| {
+        // Growing a local list keeps the tasks from writing to each other's cache lines.
         let mut entries = Vec::with_capacity(length * ends.len());
-        for (list, end) in (task * per_task..).zip(ends) {
+        for (list, end) in (task * per_task..).zip(&mut **ends) {
             push(list as Index, &mut entries);
             *end = entries.len() as Index;
         }
-        entries
-    };
-    let parts: Vec<Vec<Index>> = offsets[1..].par_chunks_mut(per_task).enumerate().map(fill).collect();
-    let mut total = 0;
-    let starts: Vec<usize> = parts.iter().map(|part| (total, total += part.len()).0).collect();
-    check_size("the number of entries in a graph", total)?;
-
-    let mut entries = filled_in_parallel(0, total)?;
-    let places = split(&mut entries, parts.iter().map(Vec::len));
-    let tasks = (places, &parts, starts, offsets[1..].par_chunks_mut(per_task));
-    tasks.into_par_iter().for_each(|(place, part, start, ends)| {
-        place.copy_from_slice(part);
-        ends.iter_mut().for_each(|end| *end += start as Index);
+        *part = entries;
     });
+    let entries = concatenate(parts)?;
     Ok((offsets, entries))
+}
+
+/// Joins the entries that the tasks of [`lists`] made, and shifts each task's offsets to match.
+fn concatenate(parts: Vec<(&mut [Index], Vec<Index>)>) -> Result<Vec<Index>> {
+    let mut total = 0;
+    let starts: Vec<usize> = parts.iter().map(|(_, part)| (total, total += part.len()).0).collect();
+    check_size("the number of entries in a graph", total)?;
+    let mut entries = filled_in_parallel(0, total)?;
+    let places = split(&mut entries, parts.iter().map(|(_, part)| part.len()));
+    for_each_in_parallel(&mut places.into_iter().zip(parts).collect::<Vec<_>>(), 1, |task, (place, (ends, part))| {
+        place.copy_from_slice(part);
+        ends.iter_mut().for_each(|end| *end += starts[task] as Index);
+    });
+    Ok(entries)
 }

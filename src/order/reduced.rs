@@ -2,15 +2,8 @@
 
 use std::iter::successors;
 
-use rayon::prelude::*;
-
-use super::{
-    Graph, copies,
-    dissection::{Dissection, MESH_ENTRIES},
-    lists_per_task,
-    minimum_degree::minimum_degree,
-    tabulate,
-};
+use super::dissection::{Dissection, MESH_ENTRIES};
+use super::{Graph, copies, lists_per_task, map_in_parallel, minimum_degree::minimum_degree, tabulate};
 use crate::Result;
 use crate::matrix::{Index, NONE};
 use crate::progress::Monitor;
@@ -69,7 +62,7 @@ impl Reduced {
         Ok(self.expand(&Dissection::new(&self.graph, &self.weights)?.order(monitor)?))
     }
 
-    /// That order, if the graph is a large mesh.
+    /// The order by nested dissection if the graph is a large mesh, and otherwise `None`.
     pub fn mesh_dissection(&self, monitor: &Monitor) -> Result<Option<Vec<Index>>> {
         if self.graph.adjacent.len() < MESH_ENTRIES {
             return Ok(None);
@@ -100,18 +93,18 @@ fn members(next_member: &[Index], leader: Index) -> impl Iterator<Item = Index> 
 /// Two vertices are indistinguishable if they are adjacent and their other neighbours are the same. A sum of hashes
 /// over each closed neighbourhood rules out almost every other pair, so the time is linear.
 fn leaders(graph: &Graph) -> Vec<Index> {
-    let vertices = || (0..graph.vertices() as Index).into_par_iter().with_min_len(lists_per_task(graph.mean_degree()));
+    let (vertices, least) = (graph.vertices(), lists_per_task(graph.mean_degree()));
     let checksum = |v: Index| graph.neighbours(v).iter().fold(hash(v), |sum, &u| sum.wrapping_add(hash(u)));
-    let checksums: Vec<u64> = vertices().map(checksum).collect();
+    let checksums = map_in_parallel(vertices, least, |v| checksum(v as Index));
     let others = |v: Index, except: Index| graph.neighbours(v).iter().filter(move |&&u| u != except);
     let leader = |v: Index| {
         let same = |&u: &Index| checksums[u as usize] == checksums[v as usize] && others(u, v).eq(others(v, u));
         graph.neighbours(v).iter().copied().take_while(|&u| u < v).find(same).unwrap_or(v)
     };
-    vertices().map(leader).collect()
+    map_in_parallel(vertices, least, |v| leader(v as Index))
 }
 
-/// Not linear, since on a regular grid plain sums of indices often agree.
+/// A hash of a vertex. It is not linear, since on a regular grid plain sums of indices often agree.
 #[inline]
 pub(super) fn hash(vertex: Index) -> u64 {
     let spread = (u64::from(vertex) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);

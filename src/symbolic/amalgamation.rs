@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use super::bottom_up::{BottomUp, open};
 use super::supernodes::{Supernode, Supernodes};
-use super::sweep::{Sweep, open};
 use crate::matrix::{Index, NONE};
 use crate::order::{ITEMS_PER_TASK, copies, tabulate};
 
@@ -15,31 +15,32 @@ pub struct Costs {
     pub flop: f64,
     /// Writing and reading back a contribution block, for each of its updates² entries.
     pub block_entry: f64,
-    /// Eliminating a pivot after those of a sibling and not beside them, for each row of the front. This keeps the
-    /// separators of two halves out of the separator between them, and so keeps the halves in step, level by level.
+    /// Eliminating a pivot after those of a sibling instead of in parallel with them, for each row of the front. This
+    /// keeps the separators of two halves from merging into the separator between them, so that both halves advance
+    /// together, level by level.
     pub serial_pivot: f64,
     /// The number of pivots that are too few for `serial_pivot` to matter.
     pub free_pivots: Index,
     /// The waste already in two fronts counts against merging them, up to this many times the new waste. Along a chain
     /// or around a star each step looks cheap while the total grows quadratically; counting the total stops where the
     /// cost per pivot is least. The limit lets a merge that adds next to nothing go ahead regardless.
-    pub hindsight: f64,
+    pub old_waste_limit: f64,
 }
 
 /// Chosen by counting entries, fronts and levels on dissected 2D and 3D grids, not by timing.
 pub const COSTS: Costs =
-    Costs { front: 200.0, flop: 0.002, block_entry: 0.1, serial_pivot: 1.0, free_pivots: 16, hindsight: 8.0 };
+    Costs { front: 200.0, flop: 0.002, block_entry: 0.1, serial_pivot: 1.0, free_pivots: 16, old_waste_limit: 8.0 };
 
-/// The light items of work that one supernode is worth. An estimate.
+/// The work on one supernode, in the items that [`ITEMS_PER_TASK`] counts. An estimate.
 const WORK: usize = 8;
 
-/// A front as it grows.
+/// A front while children are being merged into it.
 #[derive(Clone, Copy)]
 struct Growing {
     node: Supernode,
-    /// The cost of its zeros and of the operations on them.
+    /// The cost of the front's stored zeros and of the operations on them.
     waste: f64,
-    /// Whether it has gone into its parent.
+    /// Whether the front has been merged into its parent.
     merged: bool,
 }
 
@@ -56,7 +57,7 @@ impl Costs {
         let serial_pivots = child.node.pivots.min(rival).saturating_sub(self.free_pivots);
         let serial = self.serial_pivot * f64::from(serial_pivots) * f64::from(node.pivots + node.updates);
         let saved = self.front + self.block_entry * f64::from(child.node.updates) * f64::from(child.node.updates);
-        let gain = saved - serial - new_waste - old_waste.min(self.hindsight * new_waste);
+        let gain = saved - serial - new_waste - old_waste.min(self.old_waste_limit * new_waste);
         (Growing { node, waste: old_waste + new_waste, merged: false }, gain)
     }
 
@@ -94,7 +95,7 @@ pub fn amalgamate(supernodes: &Supernodes, costs: &Costs) -> Supernodes {
     let (nodes, children) = (&supernodes.nodes, supernodes.children());
     let mut fronts = tabulate(nodes.len(), |k| Growing { node: nodes[k], waste: 0.0, merged: false });
     let first_child = |parent: usize| children.of(parent).first().map_or(parent as Index, |&child| child);
-    Sweep::new(nodes.len(), WORK, first_child).run(
+    BottomUp::new(nodes.len(), WORK, first_child).run(
         &mut fronts,
         |parent| parent,
         |range, parts, fronts| {

@@ -27,7 +27,7 @@ const LEVEL_TIME: f64 = 30.0;
 /// is near their geometric mean.
 const FLOPS_PER_MICROSECOND: f64 = 1e6;
 
-/// An order, taken far enough to predict its cost.
+/// An order with its elimination tree and its fronts, which is enough to predict its cost.
 pub struct Candidate {
     pub elimination: Elimination,
     pub fronts: Supernodes,
@@ -57,9 +57,9 @@ impl Candidate {
     }
 }
 
-/// The fronts under an ordering, and which ordering that was: never `Auto`.
+/// The fronts that an ordering gives, and the ordering that was used, which is never `Auto`.
 ///
-/// It ends the phase of ordering, and begins that of planning.
+/// It tells the monitor that ordering has ended and that planning has begun.
 pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     let chosen = find(graph, ordering, pairs, monitor)?;
     monitor.finish(Phase::Ordering)?;
@@ -79,6 +79,8 @@ fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> 
     Ok((Candidate::new(graph, order, pairs), ordering.clone()))
 }
 
+/// Dissects a large mesh at once. Any other graph gets minimum degree, and also dissection if minimum degree leaves
+/// much fill or a deep tree. The cheaper of the two wins.
 fn automatic(graph: &Graph, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     let reduced = pairs.reduce(graph)?;
     monitor.poll()?;

@@ -2,11 +2,11 @@
 
 use std::num::Wrapping;
 
-use super::sweep::{Part, Sweep};
+use super::bottom_up::{BottomUp, Part};
 use crate::matrix::{Index, NONE};
 use crate::order::{Graph, copies, tabulate};
 
-/// Sums may pass below zero on their way to a count.
+/// A partial sum of a column count. It wraps, since it may be negative on the way to the count.
 type Weight = Wrapping<Index>;
 
 /// A subtree whose counts are known, and the later rows that it has entries in.
@@ -22,7 +22,7 @@ struct Subtree {
 /// sum over a column's descendants is then 1 if the row subtree holds the column and 0 if not, so one sum counts all
 /// rows at once.
 ///
-/// Subtrees are counted side by side. To the columns above, each is then like one column.
+/// Subtrees are counted in parallel. To the columns above it, a counted subtree then acts as a single column.
 pub fn column_counts(graph: &Graph, order: &[Index], position: &[Index], parent: &[Index]) -> Vec<Index> {
     let size = order.len();
     let rows_of = |column: usize| {
@@ -35,8 +35,8 @@ pub fn column_counts(graph: &Graph, order: &[Index], position: &[Index], parent:
     }
 
     let mut weights = copies(Wrapping(0), size);
-    let sweep = Sweep::new(size, graph.mean_degree(), |column| first_child[column]);
-    sweep.run(
+    let pass = BottomUp::new(size, graph.mean_degree(), |column| first_child[column]);
+    pass.run(
         &mut weights,
         |column| column,
         |columns, parts: Vec<Part<Vec<Subtree>>>, weights| {
@@ -71,11 +71,12 @@ struct Sums<'a> {
     weights: &'a mut [Weight],
     /// One past the latest column met in each row from `first` on.
     met: Vec<Index>,
-    /// How far each finished column is from an ancestor. A set's root is the common ancestor with the current column.
+    /// A union-find forest, as the distance from each finished column to an ancestor. The root of a column's set is its
+    /// least common ancestor with the current column.
     links: Vec<Index>,
     /// The finished subtrees whose parents are beyond the range.
     subtrees: Vec<Subtree>,
-    /// The first column of the current such subtree, and its rows beyond the range so far.
+    /// The first column of the subtree that will join `subtrees` next. `rows` has its rows beyond the range so far.
     start: usize,
     rows: Vec<Index>,
 }
@@ -86,12 +87,13 @@ impl<'a> Sums<'a> {
         Self { first, weights, met, links, subtrees: Vec::new(), start: first, rows: Vec::new() }
     }
 
-    /// Puts −1 where the paths from this column and from the row's previous one meet, if that is within the range.
+    /// Puts −1 where the paths up from this column and from the previous column of the same row meet, if that is within
+    /// the range.
     #[inline]
     fn meet(&mut self, row: Index, column: usize) {
         let met = std::mem::replace(&mut self.met[row as usize - self.first], column as Index + 1) as usize;
         if met > self.start {
-            // The search halves its path.
+            // Find the root of the set, with path halving.
             let mut node = met - 1 - self.first;
             while self.links[node] != 0 {
                 self.links[node] += self.links[node + self.links[node] as usize];
@@ -103,7 +105,7 @@ impl<'a> Sums<'a> {
         }
     }
 
-    /// No later column changes this one's weight, which by now is the sum over its whole subtree.
+    /// Passes a column's weight on to its parent. The weight is final by now: it is the sum over the column's subtree.
     #[inline]
     fn finish(&mut self, column: usize, parent: Index) {
         let passed_on = self.weights[column - self.first] - Wrapping(1);

@@ -1,4 +1,4 @@
-//! What one order does to a graph, column by column.
+//! The elimination tree and the column counts that an order gives.
 
 use super::{counts::column_counts, etree::elimination_tree, postorder::postorder};
 use crate::matrix::{Index, NONE};
@@ -19,8 +19,8 @@ pub struct Elimination {
 }
 
 impl Elimination {
-    /// Partners must be neighbours, both in the graph and in `requested`. The first is then the last child of the
-    /// second, so the postorder keeps them together.
+    /// The two partners of a 2 × 2 pivot must be adjacent, both in the graph and in `requested`. The first is then the
+    /// last child of the second, so the postorder keeps them together.
     pub fn new(graph: &Graph, requested: &[Index], pairs: Pairs) -> Self {
         let tree = elimination_tree(graph, requested, &positions(requested));
         let renumbered = postorder(&tree);

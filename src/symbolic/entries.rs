@@ -1,41 +1,32 @@
-//! Where each entry of the matrix lands in its front.
+//! The map from the entries of the matrix to their rows in the fronts.
 
-use rayon::prelude::*;
-
-use super::{Entry, Front};
+use super::{Entry, Front, Tree};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern};
-use crate::order::{Finder, Graph, filled_in_parallel, lists_per_task, positions, split};
+use crate::order::{Finder, Graph, Pivots, filled_in_parallel, for_each_in_parallel, lists_per_task, positions, split};
 
-/// The plan's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
+/// The tree's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
 ///
-/// `row_of` gives the row of `pattern` that belongs to a vertex of `graph`.
-pub fn map_entries(
-    pattern: &Pattern,
-    row_of: impl Fn(Index) -> Index + Sync,
-    graph: &Graph,
-    order: &[Index],
-    fronts: &[Front],
-    rows: &[Index],
-) -> Result<(Vec<Index>, Vec<Entry>)> {
+/// `graph` is that of `pattern` with its rows permuted by `pivots`.
+pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tree) -> Result<(Vec<Index>, Vec<Entry>)> {
+    let (Tree { order, fronts, rows, .. }, row_of) = (tree, |vertex| pivots.row_of(vertex));
     let (size, position) = (order.len(), &positions(order));
     let later = |v: Index| graph.neighbours(v).iter().filter(move |&&u| position[u as usize] > position[v as usize]);
     let task = lists_per_task(graph.mean_degree());
 
     // At most 2³¹ vertices and 2³⁰ edges: the total fits an `Index`.
     let mut offsets: Vec<Index> = filled_in_parallel(0, size + 1)?;
-    let counts = offsets[1..].par_iter_mut().zip(order).with_min_len(task);
-    counts.for_each(|(count, &pivot)| *count = 1 + later(pivot).count() as Index);
+    for_each_in_parallel(&mut offsets[1..], task, |k, count| *count = 1 + later(order[k]).count() as Index);
     for column in 0..size {
         offsets[column + 1] += offsets[column];
     }
 
     let mut entries = filled_in_parallel(Entry { row: 0, lower: NONE, upper: NONE }, offsets[size] as usize)?;
     let tasks: Vec<_> = (0..size).step_by(task).map(|first| first..size.min(first + task)).collect();
-    let parts =
+    let mut parts =
         split(&mut entries, tasks.iter().map(|columns| (offsets[columns.end] - offsets[columns.start]) as usize));
-    (tasks, parts).into_par_iter().for_each(|(columns, part)| {
-        let mut finder = Finder::new(pattern);
+    for_each_in_parallel(&mut parts, 1, |task, part| {
+        let (columns, mut finder) = (tasks[task].clone(), Finder::new(pattern));
         let mut slot = |vertex: Index, col: Index| {
             finder.find(row_of(vertex) as usize, col as usize).map_or(NONE, |slot| slot as Index)
         };
@@ -46,7 +37,7 @@ pub fn map_entries(
                 front += 1;
             }
             let (Front { first, pivots, .. }, updates) = (&fronts[front], &rows[fronts[front].update_rows()]);
-            // The unknowns of one node follow each other.
+            // The unknowns of one mesh node are consecutive, so try the next update row before searching.
             let mut at = 0;
             let mut row_within = |row: Index| {
                 if row < first + pivots {

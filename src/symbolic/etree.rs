@@ -1,6 +1,6 @@
 //! The elimination tree.
 
-use super::sweep::{Sweep, open};
+use super::bottom_up::{BottomUp, open};
 use crate::matrix::{Index, NONE};
 use crate::order::{Graph, copies, tabulate};
 
@@ -8,10 +8,10 @@ use crate::order::{Graph, copies, tabulate};
 /// column of L. Roots have `NONE`.
 pub fn elimination_tree(graph: &Graph, order: &[Index], position: &[Index]) -> Vec<Index> {
     let columns = |row: usize| graph.neighbours(order[row]).iter().map(|&neighbour| position[neighbour as usize]);
-    let sweep = Sweep::new(order.len(), graph.mean_degree(), |row| columns(row).fold(row as Index, Index::min));
+    let pass = BottomUp::new(order.len(), graph.mean_degree(), |row| columns(row).fold(row as Index, Index::min));
     // Each column's parent, and a shortcut towards the root of its tree so far.
     let mut links = copies((NONE, NONE), order.len());
-    sweep.run(
+    pass.run(
         &mut links,
         |row| row,
         |rows, parts, links| {

@@ -2,7 +2,8 @@
 //! factorization. Offsets and sizes count elements, of whatever type.
 //!
 //! Panels grow from offset 0, level after level. A level's blocks live until the next level has summed them, and borrow
-//! the space of panels that are not yet written. Levels take turns at two places, so that neighbours never meet:
+//! the space of panels that are not yet written. Levels alternate between two places for their blocks, *near* the
+//! panels and at the far end of the arena, so that the blocks of consecutive levels never overlap:
 //!
 //! ```text
 //!   | panels up to level k + 1 | blocks of level k |   ...   | blocks of level k − 1, later of k + 1 |
@@ -17,7 +18,8 @@ use crate::{Error, Result};
 /// Fronts with more rows than this go to tiled kernels and library calls, which load aligned columns in wide words.
 pub const ALIGNED_ABOVE: usize = 96;
 
-/// The multiple of elements that their offsets and strides are rounded to: 16 bytes of the smallest element.
+/// The offsets and strides of fronts above [`ALIGNED_ABOVE`] rows are multiples of this many elements, which is 16
+/// bytes of the smallest element type.
 pub const ALIGNMENT: usize = 4;
 
 /// The side of the tiles that large fronts are cut into. No tile straddles two strips.
@@ -27,11 +29,11 @@ pub const TILE: usize = 64;
 /// 100³ grid from 2.15 times its factor to under 1.7, and leaves each strip wide enough for a library call.
 const STRIPS: usize = 4;
 
-/// Smaller blocks stay whole: they are never what sets the peak.
+/// A block of up to this many rows is stored whole, since blocks so small never set the peak of memory.
 const ONE_STRIP_UP_TO: usize = 512;
 
 /// The most elements in an arena, such that its bytes fit an `isize` for elements of 16 bytes.
-pub const MAX_ARENA: usize = isize::MAX as usize / 16;
+const MAX_ARENA: usize = isize::MAX as usize / 16;
 
 /// The places in memory of the fronts of one [`Tree`].
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -95,7 +97,7 @@ impl Deref for PlacedFront<'_> {
 }
 
 impl PlacedFront<'_> {
-    /// The strips of the contribution block, which adjoin.
+    /// The strips of the contribution block, which are contiguous in memory.
     #[inline]
     pub fn strips(self) -> impl Iterator<Item = Strip> + use<> {
         let (updates, width) = (self.updates as usize, self.place.strip_width as usize);
@@ -140,7 +142,7 @@ impl Layout {
         }
 
         let (arena, near_parity) = smallest_arena(&levels);
-        within_limit(arena as u64)?;
+        checked_arena_size(arena as u64)?;
 
         for (k, level) in tree.levels.iter().enumerate() {
             // The roots of a whole tree have no blocks, and their range stays 0..0.
@@ -172,18 +174,20 @@ fn strip_width(updates: usize) -> usize {
 /// Puts `len` elements at or just after `end`, moves `end` past them, and returns their offset.
 fn reserve(end: &mut usize, len: usize, alignment: usize) -> Result<usize> {
     let offset = end.next_multiple_of(alignment);
-    *end = within_limit(offset as u64 + len as u64)?;
+    *end = checked_arena_size(offset as u64 + len as u64)?;
     Ok(offset)
 }
 
-fn within_limit(size: u64) -> Result<usize> {
+/// The size, or an error if no arena can have that many elements.
+pub fn checked_arena_size(size: u64) -> Result<usize> {
     if size > MAX_ARENA as u64 {
         return Err(Error::TooLarge { what: "the number of elements in the factor", size, limit: MAX_ARENA as u64 });
     }
     Ok(size as usize)
 }
 
-/// The size of the arena for these panels and these lengths of blocks, and the parity that achieves it.
+/// The smallest arena for these levels, and whether it is the even (0) or the odd (1) levels that keep their blocks
+/// near the panels in it.
 fn smallest_arena(levels: &[LevelRanges]) -> (usize, usize) {
     (arena_size(levels, 0), 0).min((arena_size(levels, 1), 1))
 }
@@ -191,7 +195,7 @@ fn smallest_arena(levels: &[LevelRanges]) -> (usize, usize) {
 /// The arena needed if the levels of one parity keep their blocks near the panels, and the others at the far end.
 fn arena_size(levels: &[LevelRanges], near_parity: usize) -> usize {
     let during = |k: usize| {
-        // Near blocks have to leave room for the panels of the level that sums them.
+        // Blocks near the panels have to leave space for the panels of the level that sums them.
         let panels = panels_through(levels, if k % 2 == near_parity { k + 1 } else { k });
         panels + blocks_of(levels, k) + k.checked_sub(1).map_or(0, |previous| blocks_of(levels, previous))
     };

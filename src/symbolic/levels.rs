@@ -2,27 +2,19 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::rows::{FRONTS_PER_TASK, FrontTree};
-use super::{Front, Level, elimination::Elimination, supernodes::Supernodes};
+use super::{Front, Level, Tree, elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::Index;
-use crate::order::{copies, filled_in_parallel, split, tabulate};
+use crate::order::{copies, filled_in_parallel, for_each_in_parallel, split, tabulate};
 
-/// The parts of a tree that the numbering decides.
-pub struct Numbering {
-    pub order: Vec<Index>,
-    pub fronts: Vec<Front>,
-    pub levels: Vec<Level>,
-    pub rows: Vec<Index>,
-}
-
-/// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them.
+/// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them. It fills in
+/// the tree's `order`, `fronts`, `levels` and `rows`.
 ///
 /// Every column still comes before its parent in the elimination tree, so the fill is unchanged. A front's update rows
-/// lie on one path of that tree, so they still ascend. Aligning pairs is the exception, within a front that is dense.
-pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Numbering> {
+/// lie on one path of that tree, so they still ascend. The one exception is [`align_pairs`], which reorders columns
+/// within a front. That adds no fill, since a front is dense, but the rows must be sorted again.
+pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Tree> {
     let (visited, depths) = breadth_first(&tree);
     let columns = supernodes.columns();
     let mut order = Vec::with_capacity(elimination.order.len());
@@ -39,13 +31,8 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
             let node = &tree.nodes[old as usize];
             let children = next_child..next_child + node.children.len() as Index;
             next_child = children.end;
-            fronts.push(Front {
-                first: order.len() as Index,
-                pivots: node.pivots,
-                updates: node.rows.len() as Index,
-                children,
-                rows_at,
-            });
+            let (first, updates) = (order.len() as Index, node.rows.len() as Index);
+            fronts.push(Front { first, pivots: node.pivots, updates, children, rows_at });
             rows_at += node.rows.len();
             if node.pivots > 0 {
                 pivots.extend_from_slice(columns.of(old as usize));
@@ -62,21 +49,21 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
 
     let order = tabulate(order.len(), |k| elimination.order[order[k] as usize]);
     let mut rows = filled_in_parallel(0, rows_at)?;
-    let parts = split(&mut rows, fronts.iter().map(|front| front.updates as usize));
+    let mut parts = split(&mut rows, fronts.iter().map(|front| front.updates as usize));
     let olds: Vec<Index> = depths.into_iter().rev().flat_map(|depth| &visited[depth]).copied().collect();
-    (parts, olds).into_par_iter().with_min_len(FRONTS_PER_TASK).for_each(|(part, old)| {
-        part.iter_mut().zip(tree.rows_of(old)).for_each(|(new, &row)| *new = renumbered[row as usize]);
+    for_each_in_parallel(&mut parts, FRONTS_PER_TASK, |front, part| {
+        part.iter_mut().zip(tree.rows_of(olds[front])).for_each(|(new, &row)| *new = renumbered[row as usize]);
         if has_pairs {
             part.sort();
         }
     });
-    Ok(Numbering { order, fronts, levels, rows })
+    Ok(Tree { order, fronts, levels, rows, ..Tree::default() })
 }
 
-/// Starts every pair at an even place among a front's columns, so that none straddles two tiles.
+/// Starts every 2 × 2 pivot at an even position among a front's columns, so that none straddles two tiles.
 ///
-/// Single pivots go first, but for an odd one out. In a saddle point they are primal unknowns, and eliminating those
-/// can only strengthen the pivots of the constraints.
+/// The 1 × 1 pivots go first, except that one goes last if their number is odd. In a saddle point problem they are
+/// primal unknowns, and eliminating those can only strengthen the pivots of the constraints.
 fn align_pairs(columns: &mut [Index], ends_pair: &[bool]) {
     let paired = |&column: &Index| ends_pair[column as usize] || ends_pair.get(column as usize + 1) == Some(&true);
     columns.sort_by_key(paired);
@@ -87,7 +74,7 @@ fn align_pairs(columns: &mut [Index], ends_pair: &[bool]) {
 }
 
 /// The fronts in breadth-first order from the roots, and the part of that order at each depth.
-pub fn breadth_first(tree: &FrontTree) -> (Vec<Index>, Vec<Range<usize>>) {
+fn breadth_first(tree: &FrontTree) -> (Vec<Index>, Vec<Range<usize>>) {
     let mut visited: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
     let mut depths = Vec::new();
     let mut depth = 0..visited.len();

@@ -1,16 +1,17 @@
-//! Pattern in, [`Plan`] out.
+//! Symbolic analysis: from a sparsity pattern to the [`Tree`] of fronts and its [`Layout`] in memory.
 //!
-//! An order gives the elimination tree and the column counts. Columns are gathered into supernodes, and
-//! those are merged into fronts. Fronts then get their rows, their levels, their index maps and their places in memory.
+//! An order gives the elimination tree and the column counts. Columns are gathered into supernodes, and supernodes are
+//! merged into fronts. The fronts then get their rows, levels and index maps, which completes the tree. A [`Plan`]
+//! pairs the tree with the places of its fronts in memory.
 
 mod amalgamation;
 mod bordered;
+mod bottom_up;
 mod choice;
 mod counts;
 mod elimination;
 mod entries;
 mod etree;
-mod families;
 mod layout;
 mod levels;
 mod plan;
@@ -18,8 +19,8 @@ mod postorder;
 pub mod qr;
 mod rows;
 mod sequence;
+mod summing_fronts;
 mod supernodes;
-mod sweep;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -42,38 +43,27 @@ use rows::FrontTree;
 
 /// Plans the factorization of a square matrix on the pattern of A + Aᵀ, and says which ordering it used.
 ///
-/// With matched pivots, A is the matrix whose rows are permuted to put them on the diagonal, and a given ordering is
-/// of its columns. With paired ones, partners are pivots 2k and 2k + 1 of one front, and so share a tile; under a given
-/// or the natural ordering the earlier waits for the later.
+/// With matched pivots, A is the matrix whose rows are permuted to put the pivots on the diagonal, and a given ordering
+/// orders its columns. With paired pivots, the two partners become pivots 2k and 2k + 1 of one front, and so share a
+/// tile. Under a given or the natural ordering, the earlier partner is put off until just before the later one.
 pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, monitor: &Monitor) -> Result<(Plan, Ordering)> {
     if pattern.rows != pattern.cols {
         return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     }
     monitor.reach(Phase::Ordering, 0.0)?;
     check_memory(pattern)?;
-    let (graph, pairs) = match pivots {
-        Pivots::Diagonal => (Graph::new(pattern)?, Pairs::default()),
-        Pivots::Matched(row_of_col) => {
-            Error::check_length("the number of matched rows", pattern.rows, row_of_col.len())?;
-            (Graph::new(&permute_rows(pattern, row_of_col))?, Pairs::default())
-        }
-        Pivots::Paired(partners) => {
-            Error::check_length("the number of partners", pattern.rows, partners.len())?;
-            (Graph::new(pattern)?, Pairs(partners))
-        }
-    };
+    let (graph, pairs) = graph_and_pairs(pattern, pivots)?;
     let (chosen, used) = choice::choose(&graph, ordering, pairs, monitor)?;
-    let mut tree = FrontTree::new(&graph, &chosen.elimination, &chosen.fronts)?;
-    families::split_wide_families(&mut tree)?;
-    Ok((plan(pattern, pivots, &graph, &chosen, tree, 0, monitor)?, used))
+    Ok((plan(pattern, pivots, &graph, &chosen, 0, monitor)?, used))
 }
 
-/// An order of a square matrix with the same fill as this one, in which every subtree is a range.
+/// The postorder of `order`'s elimination tree. It gives the same fill, and makes every subtree a contiguous range.
 pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
     Ok(Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
 }
 
-/// A plan without fronts: the orders of these blocks, and their cost on the graph of the entries inside them.
+/// The plan for a left-looking LU, which has no fronts. It holds the row and column orders of the block triangular
+/// form, and the fill and flops that they give on `graph`, the graph of the entries inside the diagonal blocks.
 pub fn outline(blocks: &Blocks, graph: &Graph) -> (Plan, Elimination) {
     let elimination = Elimination::new(graph, &blocks.order, Pairs::default());
     let (factor_entries, flops) = (elimination.factor_entries(), elimination.flops());
@@ -81,49 +71,40 @@ pub fn outline(blocks: &Blocks, graph: &Graph) -> (Plan, Elimination) {
     (Plan::without_fronts(Tree { order, row_order, factor_entries, flops, ..Tree::default() }), elimination)
 }
 
-/// The pattern whose row `k` is row `rows[k]`.
-fn permute_rows(pattern: &Pattern, rows: &[Index]) -> Pattern {
-    let (mut offsets, mut indices) = (vec![0], Vec::with_capacity(pattern.entries()));
-    for &row in rows {
-        indices.extend_from_slice(pattern.row(row as usize));
-        offsets.push(indices.len() as Index);
+/// The graph to order, with any matched pivots moved to the diagonal, and the 2 × 2 pivots that must stay together.
+fn graph_and_pairs<'a>(pattern: &Pattern, pivots: &'a Pivots) -> Result<(Graph, Pairs<'a>)> {
+    match pivots {
+        Pivots::Diagonal => Ok((Graph::new(pattern)?, Pairs::default())),
+        Pivots::Matched(rows) => {
+            Error::check_length("the number of matched rows", pattern.rows, rows.len())?;
+            Ok((Graph::new(&pattern.with_rows(|k| pattern.row(rows[k] as usize).iter())?)?, Pairs::default()))
+        }
+        Pivots::Paired(partners) => {
+            Error::check_length("the number of partners", pattern.rows, partners.len())?;
+            Ok((Graph::new(pattern)?, Pairs(partners)))
+        }
     }
-    Pattern { offsets, indices, ..*pattern }
 }
 
-/// Numbers a finished tree, maps its indices and lays it out.
+/// Builds the tree for the chosen order and supernodes, with its index maps, and lays it out.
 fn plan(
     pattern: &Pattern,
     pivots: &Pivots,
     graph: &Graph,
-    chosen: &Candidate,
-    tree: FrontTree,
+    Candidate { elimination, fronts: supernodes }: &Candidate,
     border: usize,
     monitor: &Monitor,
 ) -> Result<Plan> {
-    let Candidate { elimination, fronts: supernodes } = chosen;
+    let mut unnumbered = FrontTree::new(graph, elimination, supernodes)?;
+    summing_fronts::limit_children(&mut unnumbered)?;
     monitor.reach(Phase::Planning, 0.3)?;
-    let levels::Numbering { order, fronts, levels, rows } = levels::number(tree, elimination, supernodes)?;
-    let parent_rows = rows::parent_rows(&fronts, &rows)?;
+    let mut tree = levels::number(unnumbered, elimination, supernodes)?;
+    tree.parent_rows = rows::parent_rows(&tree.fronts, &tree.rows)?;
     monitor.reach(Phase::Planning, 0.6)?;
-    let row_of = |col: Index| if let Pivots::Matched(row_of_col) = pivots { row_of_col[col as usize] } else { col };
-    let row_order = order.iter().map(|&col| row_of(col)).collect();
-    let (entry_offsets, entries) = entries::map_entries(pattern, row_of, graph, &order, &fronts, &rows)?;
+    tree.row_order = tree.order.iter().map(|&col| pivots.row_of(col)).collect();
+    (tree.entry_offsets, tree.entries) = entries::map_entries(pattern, pivots, graph, &tree)?;
     let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
-    let tree = Tree {
-        order,
-        row_order,
-        fronts,
-        levels,
-        rows,
-        parent_rows,
-        entry_offsets,
-        entries,
-        factor_entries,
-        flops,
-        border,
-    };
-    let plan = Plan::new(Arc::new(tree))?;
+    let plan = Plan::new(Arc::new(Tree { factor_entries, flops, border, ..tree }))?;
     monitor.finish(Phase::Planning)?;
     Ok(plan)
 }

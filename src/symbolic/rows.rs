@@ -1,19 +1,17 @@
-//! The update rows of each front, and where they land in its parent.
+//! The update rows of each front, and the rows of its parent that they are added to.
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use super::sweep::{Sweep, open};
+use super::bottom_up::{BottomUp, open};
 use super::{Front, elimination::Elimination, supernodes::Supernodes};
-use crate::matrix::Index;
-use crate::order::{Graph, ITEMS_PER_TASK, filled_in_parallel, split};
-use crate::{Error, Result};
+use crate::Result;
+use crate::matrix::{Index, reserve};
+use crate::order::{Graph, ITEMS_PER_TASK, filled_in_parallel, for_each_in_parallel, split};
 
-/// The fewest fronts in a parallel task.
+/// The fewest fronts in a parallel task. An estimate.
 pub const FRONTS_PER_TASK: usize = 32;
 
-/// A front before it has its final number. Its ranges point into the lists of its [`FrontTree`].
+/// A front before it has its final number. Its ranges point into the lists of the [`FrontTree`].
 pub struct Node {
     pub pivots: Index,
     pub rows: Range<usize>,
@@ -22,7 +20,7 @@ pub struct Node {
 
 /// Fronts with their update rows, which are columns of the [`Elimination`].
 ///
-/// Front `k` is supernode `k`, and any fronts without pivots follow those.
+/// Front `k` is supernode `k`, and any summing fronts, which have no pivots, come after all the supernodes.
 pub struct FrontTree {
     pub nodes: Vec<Node>,
     pub rows: Vec<Index>,
@@ -48,8 +46,8 @@ impl FrontTree {
         let nodes = &tree.nodes;
         let first_child = |front: usize| children.of(front).first().map_or(front as Index, |&child| child);
         let start = |front: usize| nodes.get(front).map_or(rows_at, |node| node.rows.start);
-        let sweep = Sweep::new(nodes.len(), 4 * ITEMS_PER_TASK / FRONTS_PER_TASK, first_child);
-        sweep.run(&mut tree.rows, start, |fronts, parts, all| {
+        let pass = BottomUp::new(nodes.len(), 4 * ITEMS_PER_TASK / FRONTS_PER_TASK, first_child);
+        pass.run(&mut tree.rows, start, |fronts, parts, all| {
             let first = start(fronts.start);
             let part = |front: usize| nodes[front].rows.start - first..nodes[front].rows.end - first;
             let (mut seen, mut rows) = (vec![0_u64; graph.vertices().div_ceil(64)], Vec::new());
@@ -81,7 +79,8 @@ impl FrontTree {
 
     /// Adds a front and returns its number.
     pub fn push(&mut self, pivots: Index, rows: &[Index], children: &[Index]) -> Result<Index> {
-        self.reserve_rows(rows.len())?;
+        // Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
+        reserve(&mut self.rows, rows.len())?;
         let (rows_at, children_at) = (self.rows.len(), self.children.len());
         self.rows.extend_from_slice(rows);
         self.children.extend_from_slice(children);
@@ -96,11 +95,6 @@ impl FrontTree {
     pub fn children_of(&self, front: Index) -> &[Index] {
         &self.children[self.nodes[front as usize].children.clone()]
     }
-
-    /// Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
-    fn reserve_rows(&mut self, more: usize) -> Result<()> {
-        self.rows.try_reserve(more).map_err(|_| Error::allocation_failed::<Index>(self.rows.len().saturating_add(more)))
-    }
 }
 
 /// For each update row, its row within the parent front. Both lists ascend, so one pass over the parent serves a child.
@@ -109,10 +103,10 @@ pub fn parent_rows(fronts: &[Front], rows: &[Index]) -> Result<Vec<Index>> {
     // The children of consecutive fronts are consecutive.
     let children = |parent: &Front| &fronts[parent.child_indices()];
     let length = |parents: &[Front]| parents.iter().flat_map(children).map(|child| child.updates as usize).sum();
-    let parts = split(&mut parent_rows, fronts.chunks(FRONTS_PER_TASK).map(length));
-    fronts.par_chunks(FRONTS_PER_TASK).zip(parts).for_each(|(parents, part)| {
+    let mut parts = split(&mut parent_rows, fronts.chunks(FRONTS_PER_TASK).map(length));
+    for_each_in_parallel(&mut parts, 1, |task, part| {
         let mut targets = part.iter_mut();
-        for parent in parents {
+        for parent in fronts[task * FRONTS_PER_TASK..].iter().take(FRONTS_PER_TASK) {
             let updates = &rows[parent.update_rows()];
             for child in children(parent) {
                 let mut passed = 0;

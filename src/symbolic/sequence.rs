@@ -2,15 +2,15 @@
 
 use crate::matrix::{Index, Pattern};
 
-/// Pivots for any values and element type. B = A(`row_order`, `order`) is block upper triangular, and each diagonal
-/// block is L U, with unit L and no further pivoting.
+/// A pivot order for LU that does not depend on the element type. B = A(`row_order`, `order`) is block upper
+/// triangular, and each diagonal block is L U, with unit L and no further pivoting.
 ///
 /// The structure is closed under elimination: it holds every entry that any values could make nonzero.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sequence {
     pub row_order: Vec<Index>,
     pub order: Vec<Index>,
-    /// Where each diagonal block starts, and at last the size of the matrix.
+    /// Where each diagonal block starts, followed by the size of the matrix.
     pub block_starts: Vec<Index>,
     /// The pattern of Lᵀ, without the diagonal.
     pub lower: Pattern,

@@ -29,8 +29,8 @@ pub struct Supernodes {
 }
 
 impl Supernodes {
-    /// The fundamental supernodes (Ashcraft and Grimes, 1989): a column joins its only child if it adds no row.
-    /// The second column of a pair always joins the first.
+    /// The fundamental supernodes (Ashcraft and Grimes, 1989): a column joins its only child if it adds no row. The
+    /// second column of a 2 × 2 pivot always joins the first.
     pub fn fundamental(elimination: &Elimination) -> Self {
         let Elimination { parent, counts, ends_pair, .. } = elimination;
         // In postorder the last child comes just before its parent.

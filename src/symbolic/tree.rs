@@ -20,8 +20,8 @@ use std::ops::Range;
 
 use crate::matrix::{Index, held};
 
-/// The most children that a front has. A wider family is summed through fronts that have no pivots, which keeps
-/// assembly parallel and its index maps linear in the size of the fronts.
+/// The most children that a front has. More children than this are summed through intermediate fronts that have no
+/// pivots, which keeps assembly parallel and its index maps linear in the size of the fronts.
 pub const MAX_CHILDREN: usize = 8;
 
 /// The shape of one dense front, and its position in the tree.
@@ -31,11 +31,13 @@ pub struct Front {
     pub first: Index,
     /// The number of pivots, which is 0 for a front that only sums its children.
     pub pivots: Index,
-    /// The number of update rows, which is 0 for a root and only for a root.
+    /// The number of update rows. In a whole tree it is 0 for a root and only for a root. The root of a subtree keeps
+    /// the update rows that it had.
     pub updates: Index,
     /// The children, which are consecutive fronts, in the order in which they are added.
     pub children: Range<Index>,
-    /// Where the front's part of [`Tree::rows`] and [`Tree::parent_rows`] starts. Consecutive fronts' parts adjoin.
+    /// Where the front's part of [`Tree::rows`] and [`Tree::parent_rows`] starts. The parts of consecutive fronts are
+    /// contiguous.
     pub rows_at: usize,
 }
 
@@ -71,7 +73,8 @@ pub struct Level {
     pub fronts: Range<usize>,
 }
 
-/// Where a pair of mirror entries of the matrix lands in a pivot column. A slot is `NONE` if the entry is not stored.
+/// An entry of the matrix in a pivot column, together with its mirror image across the diagonal. A slot is `NONE` if
+/// that entry is not stored.
 ///
 /// Slots are those of the caller's pattern, whatever the order of the rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -81,7 +84,7 @@ pub struct Entry {
     pub row: Index,
     /// The slot of the entry that is on or below the diagonal after reordering.
     pub lower: Index,
-    /// The slot of its mirror image. On the diagonal it equals `lower`.
+    /// The slot of the mirror image of that entry. On the diagonal it equals `lower`.
     pub upper: Index,
 }
 
@@ -100,7 +103,7 @@ pub struct Tree {
     pub rows: Vec<Index>,
     /// For each of `rows`, the row of the parent front that it is added to. These ascend too.
     pub parent_rows: Vec<Index>,
-    /// Where each pivot column's part of `entries` starts, and at last their number.
+    /// Where each pivot column's part of `entries` starts, followed by the number of entries.
     pub entry_offsets: Vec<Index>,
     /// The entries of each pivot column by ascending row. The diagonal comes first, stored or not.
     pub entries: Vec<Entry>,
@@ -108,7 +111,8 @@ pub struct Tree {
     pub factor_entries: u64,
     /// The real floating-point operations of a Cholesky factorization on these fronts.
     pub flops: f64,
-    /// The number of unknowns in a last front that is not to be factorized: 0 except for a Schur complement.
+    /// The number of unknowns in the *border*: a last front that is left uneliminated when the factorization serves a
+    /// Schur complement. Otherwise it is 0.
     pub border: usize,
 }
 
@@ -118,7 +122,7 @@ impl Tree {
         self.order.len()
     }
 
-    /// The memory held.
+    /// The bytes of host memory that the tree holds.
     pub fn bytes(&self) -> u64 {
         let lists = [&self.order, &self.row_order, &self.rows, &self.parent_rows, &self.entry_offsets];
         lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries)
@@ -138,7 +142,7 @@ impl Tree {
         self.levels.iter().map(rows).max().unwrap_or(0)
     }
 
-    /// Whether a front is that of the border.
+    /// Whether a front is the one that holds the border's unknowns.
     #[inline]
     pub fn is_border(&self, front: &Front) -> bool {
         front.columns().end > self.size() - self.border

@@ -1,6 +1,9 @@
 //! LU with given pivots, and the solves with it, written out as straight-line programs.
 //!
-//! An instance's tape starts with its values by slot, then −1, then three vectors in the caller's numbering: the
+//! The programs work on a *tape*: one array of numbers for each instance of the batch. A position on the tape is called
+//! a row, since a GPU stores the tapes of a group of instances as the columns of a matrix.
+//!
+//! A tape starts with the instance's values by slot, then −1, then three vectors in the caller's numbering: the
 //! solution, the residual and the correction. The entries of the factors and the partial sums follow.
 
 use super::steps::{Builder, INVERT, Steps, Task};
@@ -10,23 +13,26 @@ use crate::numeric::Element;
 use crate::order::positions;
 use crate::symbolic::Sequence;
 
-/// The instances whose tapes a GPU interleaves, and indexes in 32 bits. On an H100, 16 ran 20% faster than 8.
+/// The number of instances whose tapes a GPU interleaves. It indexes such a group in 32 bits. On an H100, 16 ran 20%
+/// faster than 8.
 pub const GROUP: usize = 16;
 
+/// The factorization and the solve for one sequence of pivots.
 #[derive(Debug)]
 pub struct Program {
     /// The length of a tape.
     pub rows: usize,
     pub factor_entries: usize,
-    /// From the values to the factors.
+    /// Computes the factors from the values.
     pub factorize: Steps,
-    /// correction = A \ residual.
+    /// Computes correction = A \ residual.
     pub solve: Steps,
     /// One over the largest entry in each row of the values that the pivots were chosen for.
     pub row_scale: Vec<f64>,
 }
 
-/// The tape's rows for the factors. Lists are by row, with the column of each entry.
+/// Where the entries of the factors are on the tape. `lower` and `upper` list each row of L and of U as pairs of a
+/// column and a tape row. `reciprocals` has the tape row of the reciprocal of each pivot.
 struct Factors {
     lower: Vec<Vec<(Index, Index)>>,
     upper: Vec<Vec<(Index, Index)>>,
@@ -34,7 +40,7 @@ struct Factors {
 }
 
 impl Program {
-    /// The memory of a copy.
+    /// The bytes that one copy of the program takes.
     pub fn bytes(&self) -> u64 {
         let of = |steps: &Steps| {
             bytes::<Index>(steps.levels.len() + 2 * steps.terms.len()) + bytes::<Task>(steps.tasks.len())
@@ -61,12 +67,12 @@ impl Program {
     }
 }
 
-/// Crout's formulas, entry by entry: uᵢⱼ = aᵢⱼ − Σ lᵢₖ uₖⱼ, and lᵢⱼ likewise, divided by the pivot.
+/// Writes Crout's formulas, entry by entry: uᵢⱼ = aᵢⱼ − Σ lᵢₖ uₖⱼ, and lᵢⱼ = (aᵢⱼ − Σ lᵢₖ uₖⱼ) / uⱼⱼ.
 fn write_factorization(builder: &mut Builder, pattern: &Pattern, sequence: &Sequence) -> Result<Factors> {
     let (n, columns, row_position) = (pattern.rows, pattern.transposed()?, positions(&sequence.row_order));
     let mut factors = Factors { lower: vec![Vec::new(); n], upper: vec![Vec::new(); n], reciprocals: Vec::new() };
     let mut lower_columns: Vec<Vec<Index>> = Vec::with_capacity(n);
-    // For the rows of the current column.
+    // For each row i of the current column j: the tape row of aᵢⱼ, and the terms of the sum so far.
     let (mut starts, mut terms) = (vec![NONE; n], vec![Vec::new(); n]);
     for (j, &unknown) in sequence.order.iter().enumerate() {
         let given = columns.pattern.slots(unknown as usize);
@@ -74,9 +80,7 @@ fn write_factorization(builder: &mut Builder, pattern: &Pattern, sequence: &Sequ
             || given.clone().map(|entry| (row_position[columns.pattern.indices[entry] as usize] as usize, entry));
         rows().for_each(|(i, entry)| starts[i] = columns.slots[entry]);
 
-        let mut above = sequence.upper(j).to_vec();
-        above.sort_unstable();
-        for k in above.into_iter().map(|k| k as usize) {
+        for k in sequence.upper(j).iter().map(|&k| k as usize) {
             let u = builder.value(starts[k], &mut terms[k], NONE);
             factors.upper[k].push((j as Index, u));
             sequence.lower(k).iter().zip(&lower_columns[k]).for_each(|(&i, &l)| terms[i as usize].push([l, u]));
@@ -99,7 +103,7 @@ fn write_solve(builder: &mut Builder, pattern: &Pattern, sequence: &Sequence, fa
     let (n, position) = (pattern.rows as Index, positions(&sequence.order));
     let residual = pattern.entries() as Index + 1 + n;
     let correction = |k: Index| residual + n + sequence.order[k as usize];
-    // Each yᵢ's row, and its terms if only zᵢ needs it and can take them over.
+    // The tape row of each yᵢ. If only zᵢ needs yᵢ, then yᵢ is never stored, and its terms stay here for zᵢ's sum.
     let (mut y, mut terms) = (vec![NONE; n as usize], vec![Vec::new(); n as usize]);
     for block in sequence.block_starts.windows(2).rev() {
         let rows = block[0] as usize..block[1] as usize;

@@ -7,18 +7,21 @@ use bytemuck::{Pod, Zeroable};
 use crate::matrix::{Index, NONE};
 use crate::numeric::{Element, size};
 
-/// As a task's scale: take the reciprocal. A pivot that has cancelled down to rounding gives NaN, so that the instance
-/// fails even if its b lies in the range of a singular matrix, and is judged by a solver.
+/// A value of a task's `scale` that asks for the reciprocal of the sum. A pivot that has cancelled down to rounding
+/// error gives NaN. The instance then fails even if its b lies in the range of a singular matrix, and is handed to an
+/// ordinary solver.
 pub const INVERT: Index = NONE - 1;
 
-/// A pivot has cancelled if it is at most this many ε of its terms. It mirrors `kernels/replay.cuh`.
+/// A pivot has cancelled if it is at most this many ε times the sum of the sizes of its terms. It mirrors
+/// `kernels/batch/replay.cuh`.
 const CANCELLED: f64 = 512.0;
 
 /// The most terms in a task. Longer sums are cut up, since a level lasts as long as its longest task.
 const MOST_TERMS: usize = 16;
 
-/// tape[out] = (tape[start] − Σ tape[left] tape[right]) tape[scale]. Without a start that is 0, and without a scale 1.
-/// The terms reach up to the first of the next task. It mirrors `kernels/replay.cuh`.
+/// One assignment: `tape[out] = (tape[start] − Σ tape[left] tape[right]) tape[scale]`. A `start` of `NONE` stands for
+/// 0, and a `scale` of `NONE` for 1. The task's terms end where those of the next task begin. It mirrors
+/// `kernels/batch/replay.cuh`.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Task {
@@ -28,12 +31,14 @@ pub struct Task {
     first_term: Index,
 }
 
+/// A program. The tasks of one level do not depend on each other.
 #[derive(Debug)]
 pub struct Steps {
-    /// Where each level's tasks start, and at last their number.
+    /// Where each level's tasks start, followed by the number of tasks.
     pub levels: Vec<Index>,
-    /// With one more at the end, for its first term.
+    /// The tasks, followed by a sentinel whose `first_term` ends the terms of the last task.
     pub tasks: Vec<Task>,
+    /// The tape rows `[left, right]` of each product.
     pub terms: Vec<[Index; 2]>,
 }
 
@@ -67,7 +72,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Starts on a tape whose first `rows` rows are given or spoken for.
+    /// Starts a program on a tape whose first `rows` rows are inputs or are otherwise reserved.
     pub fn new(rows: usize, minus_one: Index) -> Self {
         Self { ready: vec![0; rows], minus_one, tasks: Vec::new(), terms: Vec::new() }
     }
@@ -106,7 +111,7 @@ impl Builder {
             let lasts = terms.rchunks(MOST_TERMS).map(|chunk| self.term_ready(&chunk[chunk.len() - 1]));
             let in_turn = (0..).zip(lasts).map(|(later_chunks, ready)| ready + later_chunks).max().unwrap_or(0);
             if in_turn <= self.term_ready(&terms[terms.len() - 1]) + 1 {
-                // The terms come ready gradually, so adding them up in place as they do delays nothing.
+                // The terms become ready gradually, so adding each chunk in place when it is ready delays nothing.
                 let early = terms.len() - MOST_TERMS;
                 for chunk in terms[..early].rchunks(MOST_TERMS).rev() {
                     self.push(out, start, chunk, NONE);
@@ -135,7 +140,7 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Steps {
-        // Tasks of like length side by side keep the lanes of a warp in step.
+        // Putting tasks of similar length side by side keeps the lanes of a warp in step.
         self.tasks.sort_by_key(|&(level, _, terms)| (level, Reverse(terms.div_ceil(4))));
         let mut steps = Steps { levels: vec![0], tasks: Vec::new(), terms: Vec::with_capacity(self.terms.len()) };
         for level in self.tasks.chunk_by(|a, b| a.0 == b.0) {

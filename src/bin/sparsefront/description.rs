@@ -1,4 +1,4 @@
-//! What `info` tells of a matrix.
+//! The output of `info`, as text and as JSON.
 
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
@@ -15,7 +15,7 @@ pub struct Description {
     pub field: Field,
     pub symmetry: Option<Symmetry>,
     pub facts: Facts,
-    /// The error counts from 1.
+    /// The predicted factorization, or why there can be none. The error's indices count from 1.
     pub forecast: Result<Forecast, Error>,
 }
 

@@ -14,6 +14,7 @@ pub struct Diagnosis {
 pub enum Signs {
     /// The matrix is neither real symmetric nor Hermitian, or QR was used.
     Undefined,
+    /// The solver could not determine the inertia.
     Refused,
     Counted(Inertia),
 }

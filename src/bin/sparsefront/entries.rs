@@ -15,12 +15,9 @@ pub struct Entries {
 
 impl Entries {
     pub fn new<T: Element>(a: &Triplets<T>) -> Result<Self> {
-        let (stored, mut list) = (a.values.len(), Vec::new());
-        let room = if a.symmetry.is_some() { 2 * stored } else { stored };
-        let needed = room as u64 * size_of::<(Place, Complex64)>() as u64;
-        list.try_reserve_exact(room).map_err(|_| Error::OutOfMemory { memory: Memory::Host, needed, free: None })?;
+        let mut list = try_with_capacity(a.values.len() * if a.symmetry.is_some() { 2 } else { 1 })?;
         list.extend(a.iter().map(|(row, col, value)| ((row as u32, col as u32), value.to_complex())));
-        list.par_sort_unstable_by_key(|&(place, _)| place);
+        sort(&mut list);
         list.dedup_by(|(place, value), (kept, sum)| (place == kept).then(|| *sum += *value).is_some());
 
         if let Some(symmetry) = a.symmetry {
@@ -28,7 +25,7 @@ impl Entries {
                 let ((row, col), value) = list[at];
                 list.extend((row != col).then(|| ((col, row), mirror(symmetry, value))));
             }
-            list.par_sort_unstable_by_key(|&(place, _)| place);
+            sort(&mut list);
             if let Some(&[((row, col), _), _]) = list.windows(2).find(|pair| pair[0].0 == pair[1].0) {
                 return Err(Error::BothTriangles { row: row as usize, col: col as usize });
             }
@@ -43,6 +40,18 @@ impl Entries {
     pub fn places(&self) -> impl Iterator<Item = Place> + Clone {
         self.list.iter().map(|&(place, _)| place)
     }
+}
+
+/// Both sorts and both element types share this one instance of rayon's sort, which is large.
+fn sort(list: &mut [(Place, Complex64)]) {
+    list.par_sort_unstable_by_key(|&(place, _)| place);
+}
+
+/// An empty list with capacity for `len` elements, or an error where `Vec::with_capacity` would abort.
+pub fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let (mut list, needed) = (Vec::new(), len.saturating_mul(size_of::<T>()) as u64);
+    list.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { memory: Memory::Host, needed, free: None })?;
+    Ok(list)
 }
 
 /// The entry across the diagonal from one that holds `value`.

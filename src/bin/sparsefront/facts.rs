@@ -24,7 +24,7 @@ pub struct Facts {
     pub zero_diagonal: usize,
     pub negative_diagonal: usize,
     pub magnitudes: Span,
-    /// Of the largest entry of each row.
+    /// The span of the largest magnitudes of the rows.
     pub row_magnitudes: Span,
 }
 

@@ -9,8 +9,8 @@ use sparsefront::{Error, Method, Result};
 use crate::terminal::phase;
 use crate::{output, shape};
 
-/// Reads a matrix that is to be factorized. One that passes has few more than two rows for each entry of its file, so a
-/// size line alone cannot cause a large allocation.
+/// Reads a matrix that is to be factorized. It is refused if it has many more than two rows for each entry of its file,
+/// so that a size line alone cannot cause a large allocation.
 pub fn read_system(path: &Path, method: Method) -> Result<Matrix> {
     let matrix = phase("reading", || market::read(path))?;
     match &matrix {

@@ -18,7 +18,7 @@ pub struct Measurement {
     /// The report after the last phase.
     pub report: Report,
     pub factor_bytes: u64,
-    /// The rungs that any timed phase took. The last report alone forgets some.
+    /// The recovery steps that any timed phase took. The last report alone does not list them all.
     pub rungs: Vec<&'static str>,
 }
 
@@ -38,7 +38,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
         many.solve(&mut solver)?;
         Ok(solver.report().device)
     })?;
-    // The times are to be those of the GPU by name, which leaves the choice of device out of them.
+    // Time the chosen GPU in a context that names it, so that choosing the device is not part of the times.
     if context.device() == Device::Auto && device != Device::Cpu {
         return measure(&SparseContext::builder().device(device).build()?, triplets, options);
     }
@@ -71,7 +71,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     })
 }
 
-/// Right-hand sides and room for their solutions, on the context's device.
+/// Right-hand sides and buffers for their solutions, on the context's device.
 struct Vectors<T> {
     b: Buffer<T>,
     x: Buffer<T>,

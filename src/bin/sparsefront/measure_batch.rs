@@ -1,10 +1,11 @@
 //! The benchmark's method for a batch: many copies of one matrix, each with slightly different values.
 
 use sparsefront::{
-    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, Error, MatrixView, Memory, Options,
-    Result, Solver, SparseContext, Symmetry, Triplets,
+    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, MatrixView, Options, Result, Solver,
+    SparseContext, Triplets,
 };
 
+use crate::entries::{mirror, try_with_capacity};
 use crate::terminal::phase;
 use crate::{right_side, timing};
 
@@ -18,8 +19,9 @@ pub struct Measurement {
     pub backward_error: f64,
     pub device: Device,
     pub report: BatchReport,
-    /// The instances of the last solve that other pivots than the first served.
+    /// The number of instances in the last solve that needed another sequence of pivots than the first.
     pub regrouped: usize,
+    /// The number of instances in the last solve that were solved one by one.
     pub alone: usize,
 }
 
@@ -47,12 +49,12 @@ pub fn measure<T: Element>(
     let mut device = batch.report().device;
     batch = BatchSolver::with_options(context, &a, options.clone())?;
     if device == Device::Auto {
-        // The instances go one by one, to wherever a solver takes this matrix.
+        // The instances are solved one by one, on whichever device a single solver chooses for this matrix.
         let mut solver = Solver::with_options(context, &a, options.clone())?;
         solver.factorize()?;
         device = solver.report().device;
     }
-    // The times are to be those of the GPU by name, which leaves the choice of device out of them.
+    // Time the chosen GPU in a context that names it, so that choosing the device is not part of the times.
     if context.device() == Device::Auto && device != Device::Cpu {
         drop((values, b, x));
         return measure(&SparseContext::builder().device(device).build()?, triplets, count, options);
@@ -85,13 +87,9 @@ impl<T: Element> Csr<T> {
     fn new(a: &Triplets<T>) -> Self {
         let mut entries: Vec<_> = a.iter().collect();
         if let Some(symmetry) = a.symmetry {
-            let mirror = |value: T| match symmetry {
-                Symmetry::Hermitian => T::from_complex(value.to_complex().conj()),
-                Symmetry::SkewSymmetric => -value,
-                _ => value,
-            };
-            entries
-                .extend(a.iter().filter(|(row, col, _)| row != col).map(|(row, col, value)| (col, row, mirror(value))));
+            let mirrored = |value: T| T::from_complex(mirror(symmetry, value.to_complex()));
+            let off_diagonal = a.iter().filter(|(row, col, _)| row != col);
+            entries.extend(off_diagonal.map(|(row, col, value)| (col, row, mirrored(value))));
         }
         entries.sort_by_key(|&(row, col, _)| (row, col));
         entries.dedup_by(|next, kept| {
@@ -108,7 +106,8 @@ impl<T: Element> Csr<T> {
 
     /// The values and the right-hand sides, instance after instance.
     fn instances(&self, count: usize) -> Result<(Vec<T>, Vec<T>)> {
-        let (mut values, mut b) = (room(self.values.len(), count)?, room(self.offsets.len() - 1, count)?);
+        let columns = |rows: usize| try_with_capacity(rows.saturating_mul(count));
+        let (mut values, mut b) = (columns(self.values.len())?, columns(self.offsets.len() - 1)?);
         for row in (0..count).flat_map(|_| self.offsets.windows(2)) {
             let mut sum = Complex64::ZERO;
             for at in row[0]..row[1] {
@@ -120,18 +119,6 @@ impl<T: Element> Csr<T> {
         }
         Ok((values, b))
     }
-}
-
-/// An empty vector for `count` columns, or an error where growing it would abort.
-fn room<T>(rows: usize, count: usize) -> Result<Vec<T>> {
-    let (mut vector, len) = (Vec::new(), rows.saturating_mul(count));
-    let bytes = len.saturating_mul(size_of::<T>()) as u64;
-    vector.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
-        memory: Memory::Host,
-        needed: bytes,
-        free: None,
-    })?;
-    Ok(vector)
 }
 
 /// The factor of the batch's value at `place`, by SplitMix64 (Steele, Lea and Flood, 2014).

@@ -1,4 +1,4 @@
-//! What `solve` tells of its work.
+//! The output of `solve`, as text and as JSON.
 
 use indicatif::HumanBytes;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Two densities side by side, as a PNG of one size.
+//! Drawing the densities of a matrix and of its factors side by side, as a PNG of fixed size.
 
 use std::io::{self, Write};
 
@@ -18,7 +18,7 @@ const EMPTY: Colour = [255, 255, 255];
 /// The colours of the sparsest and of the densest cell, on the left and on the right.
 const INKS: [[Colour; 2]; 2] = [[[150, 195, 230], [8, 40, 100]], [[250, 185, 125], [120, 30, 4]]];
 
-/// Rows or columns in bands, each of which has at least a pixel.
+/// A division of the rows or the columns into bands, each of which is at least one pixel wide.
 #[derive(Clone, Copy)]
 pub struct Bands {
     len: usize,
@@ -47,7 +47,7 @@ impl Bands {
     }
 }
 
-/// The entries of a matrix in each cell of a grid.
+/// The number of a matrix's entries in each cell of a grid.
 pub struct Density {
     rows: Bands,
     pub cols: Bands,
@@ -70,7 +70,7 @@ impl Density {
         let level = |(cell, &count): (usize, &u64)| (count > 0).then(|| (count as f64 / area(cell)).ln());
         let levels = || self.counts.iter().enumerate().map(level);
         let densest = levels().flatten().fold(f64::MIN, f64::max);
-        // Under a factor of e, differences are those of the cells' sizes.
+        // Densities within a factor of e differ only because the cells differ in size, so the range is at least that.
         let range = levels().flatten().map(|level| densest - level).fold(1.0, f64::max);
         let shade = |level: f64| {
             let mix =

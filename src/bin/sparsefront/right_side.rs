@@ -5,12 +5,12 @@ use std::mem;
 use sparsefront::market::Matrix;
 use sparsefront::{Complex64, Element, Error, MAX_SIZE, Operation, Result, SparseContext, SparseMatrix, Triplets};
 
-/// The most columns that have no entry, and the most values in them. They cost a coordinate file nothing, but are solved
-/// like any other.
+/// The most right-hand sides that have no entry, and the most values in them. Empty columns take no space in a
+/// coordinate file, but are stored and solved like any other.
 const MOST_EMPTY_COLUMNS: u64 = 1 << 16;
 const MOST_EMPTY_VALUES: u64 = 1 << 26;
 
-/// The solution behind [`manufactured`].
+/// The solution from which [`manufactured`] makes its right-hand side, as messages state it.
 pub const KNOWN_SOLUTION: &str = "x[i] = 1 + (i mod 7)/7";
 
 /// A dense matrix, column by column.
@@ -47,6 +47,7 @@ pub fn manufactured_transposed<T: Element>(
     Ok(b)
 }
 
+/// The right-hand sides as dense columns, if they are finite and within the limits on their size.
 pub fn densified<T: Element>(b: Matrix) -> Result<Dense<T>> {
     let b = b.into_triplets::<T>()?;
     check_size(&b)?;

@@ -2,8 +2,8 @@
 
 use sparsefront::{Element, Error, Method, Result, Triplets};
 
-/// The most rows, and the most columns, beyond those that the entries could fill. QR takes such a matrix, but they cost
-/// its file nothing.
+/// The most rows, and the most columns, beyond those that the entries could fill. QR accepts empty rows and columns,
+/// but they take memory although they take no space in the file.
 const MOST_EMPTY: u64 = 1 << 20;
 
 /// Whether the solver will take QR from the start.

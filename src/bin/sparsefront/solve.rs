@@ -64,7 +64,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let equations = if arguments.operator().0 == Operation::Plain { a.rows() } else { a.cols() };
     let read = |path| phase("reading", || market::read_columns(path, equations)).map(|b| (b, path)).blame(path);
     let b = rhs.map(read).transpose()?;
-    // The parts' residual norms would be reported apart.
+    // QR solves a complex b in complex arithmetic. Solving its real and imaginary parts separately would report two
+    // residual norms.
     let by_qr =
         shape::takes_qr(arguments.solver.method, a.rows(), a.cols()) || arguments.solver.engine == Engine::Cusolver;
     let outcome = match (a, b) {

@@ -1,4 +1,4 @@
-//! The patterns of a matrix and of its factors, as densities.
+//! The data of the spy plot: how densely a matrix and its factors fill each cell of a grid.
 
 use rayon::prelude::*;
 use sparsefront::{Estimate, Method, Route};
@@ -14,7 +14,8 @@ pub fn matrix(a: &Entries) -> Density {
     density
 }
 
-/// L, or L and U, or R, in the order of elimination. Pivoting by values may yet change those of LU.
+/// The density of L, or L and U, or R, in the order of elimination. Numerical pivoting may still change the pattern of
+/// LU.
 pub fn factors(a: &Entries, Forecast { analysis, estimate }: &Forecast) -> Density {
     let Estimate { method, route, .. } = *estimate;
     let (rows, cols) = (positions(analysis.row_permutation()), positions(analysis.permutation()));
@@ -56,7 +57,7 @@ fn positions(order: Vec<usize>) -> Vec<u32> {
     positions
 }
 
-/// Joins each entry of a tall matrix to the first of its row, which fills as the whole of Aᴴ A does.
+/// Edges from each entry of a tall matrix to the first entry of its row. They give the same fill as the whole of Aᴴ A.
 fn stars(rows: usize, places: impl Iterator<Item = Place> + Clone) -> Vec<Place> {
     let mut first = vec![u32::MAX; rows];
     places.clone().for_each(|(row, col)| first[row as usize] = first[row as usize].min(col));

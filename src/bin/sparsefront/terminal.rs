@@ -24,7 +24,7 @@ pub fn print(line: impl Display) -> Result<(), Failure> {
     writeln!(io::stdout(), "{line}").blame("standard output")
 }
 
-/// Writes results, but as a message if the file `out` has taken standard output.
+/// Writes results, to standard error if the output file `out` is standard output.
 pub fn print_beside(out: Option<&Path>, results: String) -> Result<(), Failure> {
     if out.is_some_and(|out| STANDARD_OUTPUT.map(Path::new).contains(&out)) {
         note(results);

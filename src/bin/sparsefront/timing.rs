@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use sparsefront::Result;
 
-/// A median takes the least number of calls, and then more, up to the most, while the patience lasts.
+/// A median is of at least `LEAST_CALLS` calls. More follow, up to `MOST_CALLS`, until `PATIENCE` has passed.
 const LEAST_CALLS: usize = 5;
 const MOST_CALLS: usize = 101;
 const PATIENCE: Duration = Duration::from_millis(500);

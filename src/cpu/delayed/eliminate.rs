@@ -8,10 +8,10 @@ use faer::{MatMut, MatRef};
 
 use super::front::Frontal;
 use crate::Result;
-use crate::cpu::fronts::dense::{subtract_product, subtract_watched};
-use crate::cpu::level::join_if;
+use crate::cpu::fronts::dense::{subtract_counted, subtract_product};
 use crate::matrix::filled;
 use crate::numeric::{Element, Kind};
+use crate::order::join_if;
 use crate::progress::Monitor;
 
 /// No entry of L exceeds the inverse of this. On a 3D saddle point the customary 0.1 left a backward error
@@ -29,7 +29,7 @@ const PANEL: usize = 32;
 /// Up to this order a triangle is updated as a square. An estimate of where a product's overhead outweighs the waste.
 const SQUARE: usize = 32;
 
-/// The multiply-adds from which the halves of a triangle go to two threads: about 0.1 ms.
+/// Above this many multiply-adds, the halves of a triangle go to two threads. An estimate: about 0.1 ms.
 const PARALLEL: usize = 1 << 21;
 
 impl<T: Element> Frontal<T> {
@@ -60,14 +60,14 @@ impl<T: Element> Frontal<T> {
         if self.kind == Kind::Lu || summed == size {
             self.drop_empty_pairs();
         }
-        // No test reads the block of the update rows, so it waits for one product of full rank.
+        // No pivot test reads the block of the update rows, so it is updated once, by all the pivots together.
         let (kind, done) = (self.kind, self.done());
         let (_, u, l, block) = self.matrix().split_at_mut(summed, summed);
         subtract(kind, block, l.rb().subcols(0, done), u.rb().subrows(0, done), monitor);
         Ok(monitor.check()?)
     }
 
-    /// Gives the pending update to `column`, a copy of column `col`, in the rows that are not eliminated.
+    /// Applies the pending updates to `column`, a copy of column `col`, in the rows that are not eliminated.
     pub fn update_copy(&mut self, col: usize, column: &mut [T]) {
         let (done, applied, rest) = (self.done(), self.applied, self.size - self.done());
         if done > applied {
@@ -80,7 +80,7 @@ impl<T: Element> Frontal<T> {
         }
     }
 
-    /// Eliminates the next row and column, which hold nothing, with a zero pivot.
+    /// Eliminates the next row and column, whose entries are all negligible, with a zero pivot.
     pub fn push_zero(&mut self) {
         let (k, size) = (self.done(), self.size);
         for i in k..size {
@@ -90,7 +90,7 @@ impl<T: Element> Frontal<T> {
         self.diagonal.push(T::default());
     }
 
-    /// Gives the pending update to the fully summed rows and columns.
+    /// Applies the pending updates to the fully summed rows and columns.
     fn apply_pending(&mut self, monitor: &Monitor) {
         let (kind, done, applied, left) = (self.kind, self.done(), self.applied, self.summed - self.done());
         self.applied = done;
@@ -111,7 +111,7 @@ fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRe
         return;
     }
     if kind == Kind::Lu || n <= SQUARE {
-        return subtract_watched(c, l, u, monitor);
+        return subtract_counted(c, l, u, monitor);
     }
     let half = (n / 2).next_multiple_of(SQUARE / 2);
     let (corner, _, below, right) = c.split_at_mut(half, half);
@@ -120,7 +120,7 @@ fn subtract<T: Element>(kind: Kind, c: MatMut<'_, T>, l: MatRef<'_, T>, u: MatRe
         m * n * l.ncols() > PARALLEL,
         || {
             subtract(kind, corner, l_top, u_left, monitor);
-            subtract_watched(below, l_bottom, u_left, monitor);
+            subtract_counted(below, l_bottom, u_left, monitor);
         },
         || subtract(kind, right, l_bottom, u_right, monitor),
     );

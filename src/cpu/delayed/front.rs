@@ -1,4 +1,4 @@
-//! One front: how it is summed, and what it leaves behind.
+//! Assembling one front, and splitting it into its factors and its contribution block.
 
 use faer::MatMut;
 
@@ -9,8 +9,8 @@ use crate::matrix::{Index, filled};
 use crate::numeric::{Element, Kind};
 use crate::symbolic::{Front, Plan};
 
-/// A front being factorized. Its rows and columns are those that its children delayed, the plan's pivots, and the
-/// update rows. In that order a child's rows land ascending, so a lower triangle lands in a lower triangle.
+/// A front being factorized. Its rows and columns are those that its children delayed, then the plan's pivots, then the
+/// update rows. In that order a child's rows map to ascending rows, so a lower triangle is added to a lower triangle.
 ///
 /// Eliminated columns hold L and eliminated rows hold U = D Rᵀ, whatever the kind. Of the rest, the symmetric kinds
 /// keep only the lower triangle.
@@ -21,27 +21,27 @@ pub struct Frontal<T> {
     pub summed: usize,
     /// Column-major, `size` by `size`.
     pub values: Vec<T>,
-    /// The row of B that each row is.
+    /// For each row of the front, its row in B.
     pub rows: Vec<Index>,
-    /// The column of B that each column is.
+    /// For each column of the front, its column in B.
     pub cols: Vec<Index>,
     /// As [`Factor::diagonal`], so far.
     pub diagonal: Vec<T>,
     /// As [`Factor::blocks`], so far.
     pub blocks: Vec<(usize, Inverse<T>)>,
-    /// The number of pivots whose update the fully summed rows and columns have had.
+    /// The number of pivots whose updates have been applied to the fully summed rows and columns.
     pub applied: usize,
 }
 
 /// A front's columns of L and R, and its part of D.
 pub struct Factor<T> {
-    /// The rows of B that the rows of `left` are, those of the pivots first.
+    /// For each row of `left`, its row in B. The pivots come first.
     pub rows: Vec<Index>,
-    /// The columns of B that the rows of `right` are, those of the pivots first.
+    /// For each row of `right`, its column in B. The pivots come first.
     pub cols: Vec<Index>,
     /// L, column-major. Only what is below the diagonal counts.
     pub left: Vec<T>,
-    /// R in the same way, or nothing for the symmetric kinds.
+    /// R, stored as L is. It is empty for the symmetric kinds.
     pub right: Vec<T>,
     /// The 1 × 1 pivots, and for each 2 × 2 pivot the two numbers that stand for it.
     pub diagonal: Vec<T>,
@@ -53,7 +53,7 @@ pub struct Factor<T> {
 pub struct Contribution<T> {
     /// The delayed rows of B.
     rows: Vec<Index>,
-    /// As many delayed columns of B.
+    /// The delayed columns of B, which are as many as the delayed rows.
     cols: Vec<Index>,
     /// Column after column, each from its [`first_row`] down.
     values: Vec<T>,
@@ -79,17 +79,17 @@ impl<T: Element> Frontal<T> {
                 }
             }
         }
-        let (mut rows, mut cols, mut landing) = (Vec::with_capacity(size), Vec::with_capacity(size), Vec::new());
+        let (mut rows, mut cols, mut targets) = (Vec::with_capacity(size), Vec::with_capacity(size), Vec::new());
         for (child, contribution) in plan.children(front).iter().zip(children) {
-            landing.clear();
-            landing.extend(rows.len()..rows.len() + contribution.rows.len());
-            landing.extend(plan.parent_rows[child.update_rows()].iter().map(|&row| delayed + row as usize));
+            targets.clear();
+            targets.extend(rows.len()..rows.len() + contribution.rows.len());
+            targets.extend(plan.parent_rows[child.update_rows()].iter().map(|&row| delayed + row as usize));
             rows.extend(&contribution.rows);
             cols.extend(&contribution.cols);
             let mut from = contribution.values.iter();
-            for (j, &col) in landing.iter().enumerate() {
+            for (j, &col) in targets.iter().enumerate() {
                 let column = &mut values[col * size..][..size];
-                landing[first_row(kind, j)..].iter().zip(&mut from).for_each(|(&row, &value)| column[row] += value);
+                targets[first_row(kind, j)..].iter().zip(&mut from).for_each(|(&row, &value)| column[row] += value);
             }
         }
         for indices in [&mut rows, &mut cols] {
@@ -109,7 +109,7 @@ impl<T: Element> Frontal<T> {
         MatMut::from_column_major_slice_mut(&mut self.values, self.size, self.size)
     }
 
-    /// Parts what was eliminated from what was not.
+    /// Splits the front into the part that was eliminated and the Schur complement for its parent.
     pub fn split(self) -> Result<(Factor<T>, Contribution<T>)> {
         let (done, Self { kind, size, summed, values, rows, cols, diagonal, blocks, .. }) = (self.done(), self);
         let rest = size - done;

@@ -3,12 +3,12 @@
 use std::mem::take;
 
 use super::front::Frontal;
-use super::pivot::{Block, Divisor, Inverse, largest, magnitude, mirror, negligible};
+use super::pivot::{Block, Divisor, Inverse, largest, magnitude, negligible};
 use crate::numeric::{Element, Kind};
 
 impl<T: Element> Frontal<T> {
-    /// Eliminates column `p`, or the fully summed column `q` to which it is most strongly tied, or both, if one of
-    /// these pivots passes. `first` and `second` are work space for the two columns.
+    /// Eliminates column `p`, or the fully summed column `q` in whose row `p` has its largest entry, or both as a 2 × 2
+    /// pivot, if one of these passes the threshold test. `first` and `second` are work space for the two columns.
     pub fn try_ldl(&mut self, p: usize, threshold: f64, first: &mut [T], second: &mut [T]) -> bool {
         let (k, size) = (self.done(), self.size);
         // After an overflow no pivot is better than another, and taking any lets the factorization end.
@@ -34,7 +34,7 @@ impl<T: Element> Frontal<T> {
         second[p] = T::default();
         let beyond = [largest(first, k..size).1, largest(second, k..size).1];
         if passes(d, tie.max(beyond[1])) {
-            second[p] = mirror(self.kind, b);
+            second[p] = self.kind.mirror(b);
             self.push_single(q, d, second);
             return true;
         }
@@ -50,10 +50,11 @@ impl<T: Element> Frontal<T> {
         true
     }
 
-    /// Copies column `col`, up to date, and returns its diagonal entry, which is zero in the copy.
+    /// Copies column `col` with the pending updates applied, and returns its diagonal entry, which is set to zero in
+    /// the copy.
     fn load(&mut self, col: usize, column: &mut [T]) -> T {
         let size = self.size;
-        (self.done()..col).for_each(|i| column[i] = mirror(self.kind, self.values[col + i * size]));
+        (self.done()..col).for_each(|i| column[i] = self.kind.mirror(self.values[col + i * size]));
         column[col..].copy_from_slice(&self.values[col * size..][col..size]);
         self.update_copy(col, column);
         let diagonal = take(&mut column[col]);
@@ -66,7 +67,7 @@ impl<T: Element> Frontal<T> {
         column.swap(k, col);
         for (i, &value) in column.iter().enumerate().skip(k + 1) {
             self.values[i + k * size] = divisor.divide(value);
-            self.values[k + i * size] = mirror(self.kind, value);
+            self.values[k + i * size] = self.kind.mirror(value);
         }
         self.diagonal.push(pivot);
     }
@@ -76,8 +77,8 @@ impl<T: Element> Frontal<T> {
         self.values[k + 1 + k * size] = T::default();
         for i in k + 2..size {
             [self.values[i + k * size], self.values[i + (k + 1) * size]] = inverse.times_row([first[i], second[i]]);
-            self.values[k + i * size] = mirror(self.kind, first[i]);
-            self.values[k + 1 + i * size] = mirror(self.kind, second[i]);
+            self.values[k + i * size] = self.kind.mirror(first[i]);
+            self.values[k + 1 + i * size] = self.kind.mirror(second[i]);
         }
         self.blocks.push((k, inverse));
         self.diagonal.extend(block.pivots::<T>());
@@ -95,10 +96,10 @@ impl<T: Element> Frontal<T> {
         (0..i).for_each(|col| a.swap(at(i, col), at(j, col)));
         pending.chain(j + 1..size).for_each(|row| a.swap(at(row, i), at(row, j)));
         a.swap(at(i, i), at(j, j));
-        a[at(j, i)] = mirror(kind, a[at(j, i)]);
+        a[at(j, i)] = kind.mirror(a[at(j, i)]);
         for between in i + 1..j {
             let (down, across) = (at(between, i), at(j, between));
-            (a[down], a[across]) = (mirror(kind, a[across]), mirror(kind, a[down]));
+            (a[down], a[across]) = (kind.mirror(a[across]), kind.mirror(a[down]));
         }
     }
 }

@@ -27,11 +27,11 @@ impl<T: Element> Frontal<T> {
         true
     }
 
-    /// Gives zero pivots to the columns that hold nothing, as far as there are rows that hold nothing either. No
-    /// update may be pending.
+    /// Gives zero pivots to the *empty* columns, whose entries are all negligible, as long as there are empty rows to
+    /// pair them with. No update may be pending.
     ///
-    /// The other empty columns are delayed: to spend a live row on one could leave a later column, which is
-    /// independent, without a pivot. At a root every column that is left is empty, and so every row is.
+    /// The other empty columns are delayed: spending a nonzero row on one could leave a later, independent column
+    /// without a pivot. At a root every column that is left is empty, and so is every row.
     pub fn drop_empty_pairs(&mut self) {
         let (size, summed) = (self.size, self.summed);
         let (mut rows, mut cols) = (self.done()..summed, self.done()..summed);
@@ -47,7 +47,7 @@ impl<T: Element> Frontal<T> {
         }
     }
 
-    /// Moves an entry to the next pivot's place.
+    /// Swaps rows and columns so that this entry is in the position of the next pivot.
     fn bring_forward(&mut self, row: usize, col: usize) {
         let (k, size) = (self.done(), self.size);
         if row != k {
@@ -61,8 +61,8 @@ impl<T: Element> Frontal<T> {
         }
     }
 
-    /// Gives the pending update to the next pivot's row, which makes it a row of U. The product runs on copies of the
-    /// row, which are contiguous.
+    /// Applies the pending updates to the next pivot's row, which makes it a row of U. The product runs on contiguous
+    /// copies of the row's two parts.
     fn update_pivot_row(&mut self, row: &mut [T], multipliers: &mut [T]) {
         let (k, size, applied) = (self.done(), self.size, self.applied);
         let (pending, rest) = (k - applied, size - k - 1);

@@ -15,11 +15,10 @@ mod solve;
 #[cfg(test)]
 mod tests;
 
-use rayon::prelude::*;
-
 use crate::Result;
 use crate::matrix::{Index, NONE, filled};
 use crate::numeric::{Element, Kind};
+use crate::order::map_in_parallel;
 use crate::progress::Monitor;
 use crate::symbolic::Plan;
 use front::{Contribution, Factor, Frontal};
@@ -27,7 +26,7 @@ use solve::Workspace;
 
 /// The factors of one matrix, front by front.
 pub struct Delayed<T> {
-    /// Never `Cholesky`, nor `Symmetric` for a real type.
+    /// The kind of factorization. It is never `Cholesky`, nor `Symmetric` for a real type.
     kind: Kind,
     /// The fronts that eliminated anything, children first.
     factors: Vec<Factor<T>>,
@@ -77,7 +76,7 @@ impl<T: Element> Delayed<T> {
         self.factors.iter().map(entries).sum()
     }
 
-    /// The memory held.
+    /// The bytes of host memory that the factors and the work space hold.
     pub fn bytes(&self) -> u64 {
         let factors: usize = self.factors.iter().map(Factor::bytes).sum();
         (factors + size_of_val(&self.pivots[..]) + self.workspace.bytes()) as u64
@@ -90,8 +89,9 @@ fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monito
     let mut below: Vec<Contribution<T>> = Vec::new();
     for level in &plan.levels {
         let origin = level.fronts.start - below.len();
-        let results = plan.fronts[level.fronts.clone()].par_iter().map(|front| {
+        let results = map_in_parallel(level.fronts.len(), 1, |k| {
             monitor.check()?;
+            let front = &plan.fronts[level.fronts.start + k];
             let children = match front.children.len() {
                 0 => &[],
                 count => &below[front.children.start as usize - origin..][..count],
@@ -100,7 +100,6 @@ fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monito
             frontal.eliminate(monitor)?;
             frontal.split()
         });
-        let results: Vec<_> = results.collect();
         below.clear();
         for result in results {
             let (factor, contribution) = result?;

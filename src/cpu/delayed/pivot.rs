@@ -35,18 +35,13 @@ pub fn largest<T: Element>(column: &[T], rows: Range<usize>) -> (usize, f64) {
     best
 }
 
-/// The entry across the diagonal from `value`.
-#[inline]
-pub fn mirror<T: Element>(kind: Kind, value: T) -> T {
-    if kind == Kind::Hermitian { value.conjugate() } else { value }
-}
-
 /// The power of two at or below a normal number. Dividing by it is exact.
 fn binade(size: f64) -> f64 {
     f64::from_bits(size.to_bits() & f64::INFINITY.to_bits())
 }
 
-/// A 1 × 1 pivot d. It gives d / d = 1 exactly, as a reciprocal would not, so that equal rows cancel to zero.
+/// Division by a 1 × 1 pivot d. It gives d / d = 1 exactly, as a reciprocal would not, so that equal rows cancel to
+/// zero.
 pub struct Divisor {
     /// The conjugate of d, scaled to about 1.
     rotation: Complex64,
@@ -85,7 +80,7 @@ impl Block {
     pub fn new<T: Element>(kind: Kind, a: T, b: T, d: T) -> Self {
         let scale = binade(a.modulus().max(b.modulus()).max(d.modulus()));
         let [a, b, d] = [a, b, d].map(|value| value.to_complex() / scale);
-        Self { kind, scale, a, b, d, determinant: a * d - b * mirror(kind, b) }
+        Self { kind, scale, a, b, d, determinant: a * d - b * kind.mirror(b) }
     }
 
     /// The inverse, unless the block is singular.
@@ -94,7 +89,7 @@ impl Block {
         let divisor = Divisor::new(determinant);
         let entry = |cofactor: Complex64| T::from_complex(divisor.divide(cofactor) / scale);
         (determinant.norm() >= negligible::<f64>())
-            .then(|| Inverse([[entry(d), entry(-mirror(kind, b))], [entry(-b), entry(a)]]))
+            .then(|| Inverse([[entry(d), entry(-kind.mirror(b))], [entry(-b), entry(a)]]))
     }
 
     /// Two numbers with the determinant as product and the singular values as magnitudes: if Hermitian, the

@@ -21,7 +21,7 @@ const COLUMNS: usize = 8;
 pub struct Workspace<T> {
     /// The unknowns. They cannot overwrite the right-hand sides, as a pivot's row and column may differ.
     unknowns: Vec<T>,
-    /// One front's rows of either.
+    /// One front's rows of the right-hand sides or of the unknowns.
     local: Vec<T>,
 }
 

@@ -6,13 +6,15 @@ use faer::{MatMut, MatRef};
 
 use super::dense::subtract_lower;
 use crate::numeric::Element;
+use crate::order::in_parallel;
 use crate::progress::Monitor;
 use crate::symbolic::{Entry, PlacedFront, Plan};
 
-/// The elements of a front that one thread assembles at a time: few enough to stay in its cache.
+/// The elements of a front that one thread assembles at a time. An estimate: few enough to stay in its cache.
 const ASSEMBLY_GRAIN: usize = 1 << 16;
 
-/// What a level reads in an arena, and the panels and blocks that it writes, each from those of its first front on.
+/// Splits an arena into the children's blocks, which a level reads, and the panels and the blocks that it writes. Those
+/// two slices begin at the level's first front. Without `has_blocks` the arena holds panels only.
 pub fn split_arena<'a, T>(
     plan: &'a Plan,
     level: usize,
@@ -76,7 +78,7 @@ impl<T: Element> Children<'_, T> {
         if columns.len() > 1 && columns.len() * stride > ASSEMBLY_GRAIN {
             let middle = columns.start + columns.len() / 2;
             let (left, right) = to.split_at_mut(columns.len() / 2 * stride);
-            rayon::join(
+            in_parallel(
                 || self.assemble(front, columns.start..middle, left, top, stride),
                 || self.assemble(front, middle..columns.end, right, top, stride),
             );
@@ -87,10 +89,10 @@ impl<T: Element> Children<'_, T> {
         }
         for child in self.plan.placed(front.child_indices()) {
             let rows = &self.plan.parent_rows[child.update_rows()];
-            let landing_from = |column| rows.partition_point(|&row| (row as usize) < column);
-            let landing = landing_from(columns.start)..landing_from(columns.end);
+            let first_added_to = |column| rows.partition_point(|&row| (row as usize) < column);
+            let added = first_added_to(columns.start)..first_added_to(columns.end);
             for strip in child.strips() {
-                for j in landing.start.max(strip.columns.start)..landing.end.min(strip.columns.end) {
+                for j in added.start.max(strip.columns.start)..added.end.min(strip.columns.end) {
                     let diagonal = (j - strip.columns.start) * (strip.stride + 1);
                     let from = &self.blocks[child.place.block - self.origin + strip.offset + diagonal..];
                     let column = &mut to[(rows[j] as usize - columns.start) * stride..];

@@ -41,7 +41,7 @@ pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor
     }
 }
 
-/// The diagonal of L, which is meaningless after an entry that is not positive.
+/// The diagonal of L: the square roots of the pivots. Whatever follows an entry that is not positive is meaningless.
 pub fn roots<'a, T: Element>(plan: &'a Plan, arena: &'a [T]) -> impl Iterator<Item = f64> + 'a {
     plan.placed(0..plan.fronts.len()).flat_map(move |front| {
         (0..front.pivots as usize)

@@ -5,18 +5,19 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::Conjugate;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::cpu::level::join_if;
 use crate::numeric::Element;
+use crate::order::{in_parallel, join_if};
 use crate::progress::{Monitor, UNMONITORED};
 
-/// The multiply-adds that one thread takes at a time: about a millisecond, which keeps products wide enough to run
-/// near their peak rate.
+/// The multiply-adds that one thread takes at a time. An estimate: about a millisecond, which keeps products wide
+/// enough to run near their peak rate.
 const GRAIN: usize = 1 << 24;
 
-/// A product with few columns waits on memory. It counts as having this many, so that it is split sooner.
+/// A product with few columns is bound by memory. It counts as having at least this many, so that it is split sooner.
+/// An estimate.
 const THIN: usize = 64;
 
-/// Up to this order, plain loops beat recursion.
+/// Up to this order, plain loops beat recursion. An estimate.
 const UNBLOCKED: usize = 16;
 
 fn minus_one<T: Element>() -> T {
@@ -29,11 +30,12 @@ pub fn subtract_product<T: Element>(
     a: MatRef<'_, impl Conjugate<Canonical = T>>,
     b: MatRef<'_, impl Conjugate<Canonical = T>>,
 ) {
-    subtract_watched(c, a, b, UNMONITORED);
+    subtract_counted(c, a, b, UNMONITORED);
 }
 
-/// Likewise, counting its flops. Like all that take a monitor here, it leaves garbage if it is stopped.
-pub fn subtract_watched<T: Element>(
+/// C −= A B, with the flops reported to the monitor. Like every function here that takes a monitor, it leaves garbage
+/// in its result if the monitor stops it.
+pub fn subtract_counted<T: Element>(
     c: MatMut<'_, T>,
     a: MatRef<'_, impl Conjugate<Canonical = T>>,
     b: MatRef<'_, impl Conjugate<Canonical = T>>,
@@ -46,14 +48,14 @@ pub fn subtract_watched<T: Element>(
         }
     } else if m >= n {
         let ((c_top, c_bottom), (a_top, a_bottom)) = (c.split_at_row_mut(m / 2), a.split_at_row(m / 2));
-        rayon::join(|| subtract_watched(c_top, a_top, b, monitor), || subtract_watched(c_bottom, a_bottom, b, monitor));
+        in_parallel(|| subtract_counted(c_top, a_top, b, monitor), || subtract_counted(c_bottom, a_bottom, b, monitor));
     } else {
         let ((c_left, c_right), (b_left, b_right)) = (c.split_at_col_mut(n / 2), b.split_at_col(n / 2));
-        rayon::join(|| subtract_watched(c_left, a, b_left, monitor), || subtract_watched(c_right, a, b_right, monitor));
+        in_parallel(|| subtract_counted(c_left, a, b_left, monitor), || subtract_counted(c_right, a, b_right, monitor));
     }
 }
 
-/// C −= A Bᴴ, on and below the diagonal of the first columns of that product, which C holds.
+/// C −= A Bᴴ, on and below the diagonal. C may be tall: it then holds only the first columns of the product.
 pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>, monitor: &Monitor) {
     let (m, n) = c.shape();
     let (large, b) = (m * n * a.ncols() > 2 * GRAIN, b.subrows(0, n));
@@ -62,13 +64,13 @@ pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<
         join_if(
             large,
             || subtract_lower(square, a_top, b, monitor),
-            || subtract_watched(below, a_below, b.adjoint(), monitor),
+            || subtract_counted(below, a_below, b.adjoint(), monitor),
         );
     } else if large && n > THIN {
         let (left, right) = c.split_at_col_mut(n / 2);
         let (corner, a_below, b_below) =
             (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
-        rayon::join(|| subtract_lower(left, a, b, monitor), || subtract_lower(corner, a_below, b_below, monitor));
+        in_parallel(|| subtract_lower(left, a, b, monitor), || subtract_lower(corner, a_below, b_below, monitor));
     } else if monitor.advance(n * n * a.ncols()).is_ok() {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
         triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, minus_one(), Par::Seq);

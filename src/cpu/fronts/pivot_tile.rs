@@ -18,6 +18,7 @@ use crate::numeric::{Element, Kind, perturbed_pivot, size, tiny_pivot};
 /// it keeps both pivots of a pair well away from zero.
 const PAIR_WEIGHT: f64 = 0.4;
 
+/// The pivot, or if it is tiny, a perturbed pivot with the same sign.
 fn usable<T: Element>(pivot: T) -> Complex64 {
     if size(pivot) >= tiny_pivot::<T>() {
         return pivot.to_complex();
@@ -25,7 +26,7 @@ fn usable<T: Element>(pivot: T) -> Complex64 {
     if pivot.real_part() < 0.0 { -perturbed_pivot::<T>() } else { perturbed_pivot::<T>() }.into()
 }
 
-/// R's entry for a symmetric kind, from L's and from its column's pivot.
+/// For a symmetric kind, the entry of R that matches the entry `left` of L in a column with this pivot.
 #[inline]
 pub fn right_entry<T: Element>(kind: Kind, left: T, pivot: T) -> T {
     match kind {
@@ -35,10 +36,16 @@ pub fn right_entry<T: Element>(kind: Kind, left: T, pivot: T) -> T {
     }
 }
 
-/// Replaces the tile, whose lower triangle is in `left` and for LU whose upper is in `right` as its adjoint, by
-/// inverse(R)ᴴ and inverse(L)ᴴ. `pivots` get their values before any perturbation, with det D as their product.
-/// The tile has at most `N` rows.
-pub fn sweep<T: Element, const N: usize>(kind: Kind, left: MatMut<'_, T>, right: MatMut<'_, T>, pivots: &mut [T]) {
+/// Factorizes a tile of at most `N` rows, and leaves inverse(R)ᴴ in `left` and inverse(L)ᴴ in `right`.
+///
+/// On entry `left` holds the tile's lower triangle, and for LU `right` holds the adjoint of its upper triangle.
+/// `pivots` get their values from before any perturbation, with det D as their product.
+pub fn invert_tile<T: Element, const N: usize>(
+    kind: Kind,
+    left: MatMut<'_, T>,
+    right: MatMut<'_, T>,
+    pivots: &mut [T],
+) {
     let n = pivots.len();
     let mut a = [[T::default(); N]; N];
     for j in 0..n {
@@ -60,9 +67,9 @@ pub fn sweep<T: Element, const N: usize>(kind: Kind, left: MatMut<'_, T>, right:
 
 struct Tile<'a, 'l, 'r, T, const N: usize> {
     kind: Kind,
-    /// Column by column.
+    /// The tile as it is being eliminated, column by column.
     a: [[T; N]; N],
-    /// The pivots so far.
+    /// The row of the pivot in each column that has had one. `col_of_row` is the inverse map.
     row_of_col: [Option<usize>; N],
     col_of_row: [Option<usize>; N],
     step: usize,

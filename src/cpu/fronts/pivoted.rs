@@ -1,7 +1,8 @@
 //! Multifrontal LU and LDL, level by level, with pivoting inside the diagonal tiles of each front.
 //!
-//! R's panels, and for LU the adjoints of the blocks' upper triangles, lie in a second arena at the same offsets. The
-//! diagonal tiles hold what [`sweep`] leaves in them.
+//! Both factorize the matrix as L Rᴴ, where L is the *left* factor and R the *right*. R's panels, and for LU the
+//! adjoints of the blocks' upper triangles, lie in a second arena at the same offsets as L's. The diagonal tiles hold
+//! the inverses that [`invert_tile`] leaves in them.
 
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
@@ -10,23 +11,25 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::assemble::{panel_view, split_arena};
 use super::dense::subtract_lower;
 use super::inspect::value_at;
-use super::pivot_tile::{right_entry, sweep};
-use crate::cpu::level::{for_each_front, join_if};
+use super::pivot_tile::{invert_tile, right_entry};
+use crate::cpu::level::for_each_front;
 use crate::numeric::{Element, Kind};
+use crate::order::in_parallel;
 use crate::progress::Monitor;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// Tiles up to this size get work arrays of this size: clearing whole ones would cost more than their arithmetic.
 const SMALL_TILE: usize = 16;
 
-/// The rows that one thread divides at a time.
+/// The rows of a panel that one thread multiplies by a tile's inverse at a time. An estimate.
 const DIVIDE_GRAIN: usize = 1024;
 
-/// The length of the second arena.
+/// The length of the arena for R. Only LU has contribution blocks in it.
 pub fn right_len(plan: &Plan, kind: Kind) -> usize {
     if kind == Kind::Lu { plan.layout.arena } else { plan.layout.panels_end() }
 }
 
+/// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination.
 pub fn factorize<T: Element>(
     plan: &Plan,
     kind: Kind,
@@ -39,19 +42,12 @@ pub fn factorize<T: Element>(
     for (number, level) in plan.levels.iter().enumerate() {
         let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
         let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
-        let first_pivot = plan.fronts[level.fronts.start].first as usize;
+        let (fronts, first_pivot) = (level.fronts.clone(), plan.fronts[level.fronts.start].first as usize);
         let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[first_pivot..]];
         let starts = |f: PlacedFront<'_>| {
             [f.place.panel, f.place.block, f.place.panel, if lu { f.place.block } else { 0 }, f.first as usize]
         };
-        for_each_front(plan, level.fronts.clone(), parts, &starts, &|front,
-                                                                     [
-            left,
-            left_block,
-            right,
-            right_block,
-            pivots,
-        ]| {
+        for_each_front(plan, fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
             if plan.is_border(&front) || monitor.check().is_err() {
                 return;
             }
@@ -69,6 +65,7 @@ pub fn factorize<T: Element>(
     }
 }
 
+/// Factorizes a front's two panels by recursive halving, down to single columns of tiles.
 fn factor_panels<T: Element>(
     kind: Kind,
     mut left: MatMut<'_, T>,
@@ -105,7 +102,7 @@ fn factor_panels<T: Element>(
 fn factor_tiles<T: Element, const N: usize>(kind: Kind, left: MatMut<'_, T>, right: MatMut<'_, T>, pivots: &mut [T]) {
     let (mut left_tile, mut left) = left.split_at_row_mut(pivots.len());
     let (mut right_tile, mut right) = right.split_at_row_mut(pivots.len());
-    sweep::<T, N>(kind, left_tile.rb_mut(), right_tile.rb_mut(), pivots);
+    invert_tile::<T, N>(kind, left_tile.rb_mut(), right_tile.rb_mut(), pivots);
     multiply_in_place::<T, N>(left.rb_mut(), left_tile.rb());
     if kind == Kind::Lu {
         return multiply_in_place::<T, N>(right, right_tile.rb());
@@ -116,12 +113,13 @@ fn factor_tiles<T: Element, const N: usize>(kind: Kind, left: MatMut<'_, T>, rig
     }
 }
 
-/// X = X G.
+/// X = X G, for a tile G of at most `N` rows.
 fn multiply_in_place<T: Element, const N: usize>(mut x: MatMut<'_, T>, g: MatRef<'_, T>) {
     let (rows, cols) = x.shape();
     if rows > DIVIDE_GRAIN {
         let (top, bottom) = x.split_at_row_mut(rows / 2);
-        return join_if(true, || multiply_in_place::<T, N>(top, g), || multiply_in_place::<T, N>(bottom, g));
+        in_parallel(|| multiply_in_place::<T, N>(top, g), || multiply_in_place::<T, N>(bottom, g));
+        return;
     }
     let mut copy = [[T::default(); N]; N];
     for top in (0..rows).step_by(N) {

@@ -14,7 +14,8 @@ use crate::order::Scaling;
 use crate::progress::Monitor;
 use crate::symbolic::{PlacedFront, Plan};
 
-/// The rows that are reordered between two turns of the callback: some milliseconds for many right-hand sides.
+/// The rows that are reordered between two polls of the monitor. An estimate: some milliseconds for many right-hand
+/// sides.
 const ROWS_PER_POLL: usize = 1 << 14;
 
 /// The arenas of the two factors of A = L Rᴴ, or of Aᴴ.
@@ -34,7 +35,7 @@ impl<'a, T: Element> Sides<'a, T> {
         }
     }
 
-    /// The tops of a front's panels, and the rows of L and of R below them.
+    /// The top squares of a front's panels, and the rows of L and of R below them.
     fn of(self, front: PlacedFront<'_>) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
         let (pivots, stride) = (front.pivots as usize, front.place.panel_stride as usize);
         let [(left, left_below), (right, right_below)] = [self.left, self.right].map(|arena| {
@@ -54,7 +55,7 @@ pub struct Mapping<'a> {
 }
 
 impl<'a> Mapping<'a> {
-    /// For b and for x.
+    /// The mapping that loads b, and the mapping that stores x.
     pub fn pair(plan: &'a Plan, scaling: Option<&'a Scaling>, orientation: Orientation) -> [Self; 2] {
         let conjugate = orientation.conjugate;
         let rows = Self { order: &plan.row_order, scale: scaling.map(|scaling| &scaling.rows[..]), conjugate };
@@ -62,7 +63,7 @@ impl<'a> Mapping<'a> {
         if orientation.exchange { [cols, rows] } else { [rows, cols] }
     }
 
-    /// The caller's rows in the order of elimination, until the work is stopped.
+    /// The caller's rows in the order of elimination. They end early if the monitor stops the work.
     fn rows(self, monitor: &Monitor) -> impl Iterator<Item = Index> {
         let goes_on = move |&(k, _): &(usize, _)| !k.is_multiple_of(ROWS_PER_POLL) || monitor.poll().is_ok();
         self.order.iter().enumerate().take_while(goes_on).map(|(_, &row)| row)
@@ -84,7 +85,7 @@ pub struct Vectors<T> {
 }
 
 impl<T: Element> Vectors<T> {
-    /// Room for up to `width` right-hand sides.
+    /// Allocates vectors for up to `width` right-hand sides.
     pub fn new(plan: &Plan, width: usize) -> Result<Self> {
         let rows = |count| zeroed(count * width);
         let work = plan.widest_level();
@@ -95,6 +96,7 @@ impl<T: Element> Vectors<T> {
         self.x.len() + 2 * self.work[0].len()
     }
 
+    /// Copies b into the order of elimination, with the mapping's scaling and conjugation.
     pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape, monitor: &Monitor) -> Result<()> {
         self.width = shape.cols;
         for (mine, row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.rows(monitor)) {
@@ -116,7 +118,7 @@ impl<T: Element> Vectors<T> {
         Ok(monitor.check()?)
     }
 
-    /// The column that was loaded alone.
+    /// The right-hand side, after a single column has been loaded.
     pub fn only_column(&mut self, plan: &Plan) -> &mut [T] {
         &mut self.x[..plan.size()]
     }
@@ -129,41 +131,34 @@ impl<T: Element> Vectors<T> {
         let mut below_origin = 0;
         for level in &plan.levels {
             monitor.poll()?;
-            let first = plan.front(level.fronts.start);
+            let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
             let [work, below] = &mut self.work;
-            for_each_front(
-                plan,
-                level.fronts.clone(),
-                [&mut self.x[starts(first)[0]..], work],
-                &starts,
-                &|front, [x, work]| {
-                    let pivots = front.pivots as usize;
-                    work[..front.updates as usize * width].fill(T::default());
-                    for child in plan.children(&front) {
-                        let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
-                        for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
-                            let row = row as usize;
-                            let to =
-                                if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
-                            to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
-                        }
+            for_each_front(plan, fronts, [&mut self.x[starts(first)[0]..], work], &starts, &|front, [x, work]| {
+                let pivots = front.pivots as usize;
+                work[..front.updates as usize * width].fill(T::default());
+                for child in plan.children(&front) {
+                    let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
+                    for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
+                        let row = row as usize;
+                        let to = if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
+                        to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
                     }
-                    let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
-                    top.forward(x.rb_mut());
-                    subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
-                },
-            );
+                }
+                let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
+                top.forward(x.rb_mut());
+                subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
+            });
             below_origin = first.rows_at;
             self.work.swap(0, 1);
         }
 
         for level in plan.levels.iter().rev() {
             monitor.poll()?;
-            let first = plan.front(level.fronts.start);
+            let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
             let known_from = plan.fronts[level.fronts.end - 1].columns().end;
             let (unknown, known) = self.x.split_at_mut(known_from * width);
             let parts = [&mut unknown[starts(first)[0]..], &mut self.work[0]];
-            for_each_front(plan, level.fronts.clone(), parts, &starts, &|front, [x, work]| {
+            for_each_front(plan, fronts, parts, &starts, &|front, [x, work]| {
                 for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
                     to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
                 }

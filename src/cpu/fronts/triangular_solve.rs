@@ -8,17 +8,17 @@ use super::dense::subtract_product;
 use crate::numeric::Element;
 use crate::symbolic::TILE;
 
-/// L and R of a front's pivots.
+/// The top squares of a front's L and R, which are the rows of its pivots.
 #[derive(Clone, Copy)]
 pub struct Triangles<'a, T> {
     pub left: MatRef<'a, T>,
     pub right: MatRef<'a, T>,
-    /// The diagonal tiles hold inverse(R)ᴴ and inverse(L)ᴴ instead of triangles.
+    /// Whether the diagonal tiles hold inverse(R)ᴴ and inverse(L)ᴴ instead of triangles.
     pub inverted: bool,
 }
 
 impl<'a, T: Element> Triangles<'a, T> {
-    /// The two halves, and the parts of L and R between them.
+    /// The two diagonal halves, and the off-diagonal blocks of L and of R below the first half.
     fn halve(self) -> ([Self; 2], [MatRef<'a, T>; 2]) {
         let half = (self.left.nrows() / 2).next_multiple_of(TILE);
         let ((l11, _, l21, l22), (r11, _, r21, r22)) =

@@ -14,13 +14,14 @@ use crate::numeric::Element;
 use crate::order::positions;
 use crate::symbolic::Sequence;
 
-/// A pivot with at most this many entries in L has its updates listed one by one, which bounds that list by this
-/// multiple of U. An estimate of the length at which a loop repays its start.
+/// A pivot with at most this many entries in L has its updates listed one by one, so that list has at most this many
+/// items for each entry of U. An estimate of the length at which a loop repays its overhead.
 pub const LONGEST_LISTED: usize = 12;
 
-/// The level of a pivot that has a long column or depends on one that does.
+/// The level that marks the *tail*: the pivots that have a long column of L, or that depend on a pivot which has.
 pub const TAIL: Index = Index::MAX;
 
+/// One step of a solve: `w[target] += value * w[source]`.
 #[derive(Clone, Copy, Default)]
 pub struct Step {
     pub target: Index,
@@ -28,17 +29,17 @@ pub struct Step {
 }
 
 pub struct Layout {
-    /// For L and U, a step's target is the row of its value.
+    /// The step of each stored value. For an entry of L or U, the step's target is the entry's row.
     pub steps: Vec<Step>,
     /// Where each column of L starts.
     lower: Vec<Index>,
-    /// Where each pivot is. Its column of U follows.
+    /// The position of each pivot among the stored values. The pivot's column of U follows it.
     pub pivots: Vec<Index>,
-    /// Where each slot of the matrix goes.
+    /// The position among the stored values of each slot of the matrix.
     pub places: Vec<Index>,
 }
 
-/// The level of each pivot: it waits only for those of lower levels, unless it is in the tail.
+/// The level of each pivot. A pivot outside the tail depends only on pivots of lower levels.
 pub fn levels(sequence: &Sequence) -> Result<Vec<Index>> {
     let mut levels: Vec<Index> = filled(0, sequence.order.len())?;
     for k in 0..levels.len() {
@@ -94,17 +95,17 @@ impl Layout {
         Ok(Self { steps, lower, pivots, places })
     }
 
-    /// Where a column of L is.
+    /// The positions of a column of L among the stored values.
     pub fn lower(&self, sequence: &Sequence, col: usize) -> Range<Index> {
         self.lower[col]..self.lower[col] + sequence.lower(col).len() as Index
     }
 
-    /// Where a column of U is.
+    /// The positions of a column of U among the stored values.
     pub fn upper(&self, sequence: &Sequence, col: usize) -> Range<Index> {
         self.pivots[col] + 1..self.pivots[col] + 1 + sequence.upper(col).len() as Index
     }
 
-    /// Takes (b, 0) to (·, −B⁻¹ b) or, if `transposed`, (0, b) to (−B⁻ᵀ b, ·).
+    /// Turns w = (b, 0) into (garbage, −B⁻¹ b) or, if `transposed`, w = (0, b) into (−B⁻ᵀ b, garbage).
     pub fn solve<T: Element>(&self, factors: &[T], w: &mut [T], transposed: bool) {
         let mut add = |to: Index, value: T, from: Index| {
             let term = value * w[from as usize];

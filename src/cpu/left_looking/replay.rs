@@ -14,7 +14,7 @@ use crate::numeric::{Element, size};
 use crate::progress::Monitor;
 use crate::symbolic::Sequence;
 
-/// The lengths of one level's parts of the lists.
+/// How many items one level has in each of the lists of a [`Replay`].
 #[derive(Clone, Copy, Default)]
 struct Level {
     pivots: usize,
@@ -22,12 +22,12 @@ struct Level {
     updates: usize,
 }
 
-/// The places of a column of the tail.
+/// The positions among the stored values of one column of the tail.
 pub struct Column {
     row: Index,
     pivot: Index,
     lower: Range<Index>,
-    /// Its part of `sources`.
+    /// The column's range of [`Replay::sources`].
     sources: Range<Index>,
 }
 
@@ -38,18 +38,19 @@ pub struct Source {
     lower: Range<Index>,
 }
 
+/// The operations of a factorization, with every operand given by its position among the stored values.
 pub struct Replay {
     levels: Vec<Level>,
     pivots: Vec<Index>,
-    /// An entry of L and its pivot.
+    /// The positions of an entry of L and of the pivot that divides it.
     multipliers: Vec<[Index; 2]>,
-    /// B(i, j), L(i, k) and U(k, j).
+    /// The positions of B(i, j), L(i, k) and U(k, j), for the update B(i, j) −= L(i, k) U(k, j).
     updates: Vec<[Index; 3]>,
     tail: Vec<Column>,
     sources: Vec<Source>,
 }
 
-/// The largest sizes that an elimination met, or NaN.
+/// The largest multiplier and reciprocal pivot of an elimination, by size. Each is NaN if any was.
 pub struct Extremes {
     pub multiplier: f64,
     pub reciprocal_pivot: f64,
@@ -106,9 +107,10 @@ impl Replay {
         Ok(Self { levels, pivots, multipliers, updates, tail, sources })
     }
 
-    /// Factorizes the matrix in `factors`. `x` is work space for one column. It counts the entries of the tail.
+    /// Factorizes the matrix in `factors`. `x` is work space for one column. The monitor advances by the entries of the
+    /// tail.
     pub fn run<T: Element>(&self, layout: &Layout, factors: &mut [T], x: &mut [T], monitor: &Monitor) -> Extremes {
-        // The bits of sizes are ordered as the sizes are, with NaN last.
+        // As integers, the bits of nonnegative floats are ordered as the floats are, with NaN last.
         let (mut largest_multiplier, mut largest_reciprocal) = (0, 0);
         let mut invert = |pivot: T| {
             let inverse = -reciprocal(pivot);

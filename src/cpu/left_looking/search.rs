@@ -9,8 +9,8 @@ use crate::progress::{Monitor, Phase};
 use crate::symbolic::Sequence;
 use crate::{Error, Result};
 
-/// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. The row that
-/// `blocks` expects is kept if it is within `threshold` of the largest.
+/// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. In each column, the
+/// row that `blocks` expects is kept as the pivot if its entry is at least `threshold` times the largest candidate.
 pub fn search<T: Element>(
     pattern: &Pattern,
     values: &[T],
@@ -44,7 +44,8 @@ pub fn search<T: Element>(
         let size_of = |row: Index| size(x[row as usize]);
         let least = threshold * reach.candidates.iter().map(|&row| size_of(row)).fold(0.0, f64::max);
         let serves = |&row: &Index| size_of(row) >= least && size_of(row) > 0.0;
-        // The pivot's row is added to every other candidate's, so a long one, such as a rail's, is the last resort.
+        // The pivot's row is added to every other candidate's, so a long row, such as that of a circuit's supply rail,
+        // is the last resort.
         let merit = |row: Index| size_of(row) / pattern.row(row as usize).len() as f64;
         let best = || reach.candidates.iter().copied().filter(serves).max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
         let expected = row_order[j as usize];
@@ -80,7 +81,7 @@ pub fn reciprocal<T: Element>(z: T) -> T {
     T::from_complex(z.conj() * (inverse / z.norm_sqr()))
 }
 
-/// Makes room for more of a factor, or fails where `push` would abort.
+/// Reserves space for `more` entries of a factor, or fails where `push` would abort.
 fn reserve<T>(factor: &mut Vec<T>, more: usize) -> Result<()> {
     check_size("the number of entries in a left-looking factor", factor.len() + more)?;
     crate::matrix::reserve(factor, more)
@@ -90,7 +91,8 @@ fn reserve<T>(factor: &mut Vec<T>, more: usize) -> Result<()> {
 struct Lower<T> {
     offsets: Vec<Index>,
     entries: Vec<(Index, T)>,
-    /// How many of a pruned column's first entries a search has to follow, or `NONE`.
+    /// For each pruned column, how many of its first entries a depth-first search has to follow. It is `NONE` for a
+    /// column that has not been pruned.
     followed: Vec<Index>,
 }
 
@@ -113,8 +115,8 @@ impl<T: Copy> Lower<T> {
         self.offsets[j as usize + 1] = self.entries.len() as Index;
     }
 
-    /// If L(j, k) is an entry as U(k, j) is, the later rows of column k are reached through column j (Eisenstat and
-    /// Liu, 1992).
+    /// Symmetric pruning (Eisenstat and Liu, 1992): if both U(k, j) and L(j, k) are entries, the later rows of column k
+    /// are reached through column j, and need not be followed from column k.
     fn prune(&mut self, k: Index, j: Index, place: &[Index]) {
         let column = &mut self.entries[self.offsets[k as usize] as usize..self.offsets[k as usize + 1] as usize];
         if self.followed[k as usize] == NONE && column.iter().any(|&(row, _)| place[row as usize] == j) {
@@ -139,7 +141,7 @@ impl<T: Copy> Lower<T> {
 
 /// The structure of one column, by depth-first search.
 struct Reach {
-    /// The earlier pivots, each after all that it updates.
+    /// The earlier pivots that update this column, in reverse topological order.
     eliminated: Vec<Index>,
     /// The rows that are not pivots yet.
     candidates: Vec<Index>,
@@ -159,7 +161,7 @@ impl Reach {
         self.candidates.clear();
     }
 
-    /// Adds all that a row of column j reaches.
+    /// Adds every row that is reachable from one entry of column j.
     fn extend<T: Copy>(&mut self, row: Index, j: Index, place: &[Index], lower: &Lower<T>) {
         self.visit(row, j, place);
         while let Some((k, followed)) = self.path.last_mut() {

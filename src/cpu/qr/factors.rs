@@ -4,23 +4,23 @@ use std::sync::Arc;
 
 use super::front;
 use crate::Result;
-use crate::cpu::level::join_if;
 use crate::matrix::{filled, zeroed};
 use crate::numeric::Element;
+use crate::order::join_if;
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::qr::{QrFront, QrPlan};
 
-/// Fronts are split between threads while they have more elements than this in all.
+/// Fronts are split between threads while they have more elements than this in all. An estimate.
 const GRAIN: usize = 1 << 14;
 
-/// The elements that are cleared between two turns of the callback: a few milliseconds.
+/// The elements that are cleared between two polls of the monitor. An estimate: a few milliseconds.
 const CLEARED: usize = 1 << 20;
 
 /// Q and R, in the places that the plan gives.
 pub struct Factors<T> {
     pub plan: Arc<QrPlan>,
     pub(super) arena: Vec<T>,
-    /// One for each column of each front.
+    /// The τ of each reflector, with a place for each column of each front.
     pub(super) taus: Vec<f64>,
     pub(super) monitor: Monitor,
 }
@@ -41,18 +41,14 @@ impl<T: Element> Factors<T> {
         for level in &self.plan.levels {
             let fronts = &self.plan.fronts[level.clone()];
             let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
-            factorize_all(
-                (&self.plan, &self.monitor),
-                fronts,
-                done,
-                arena,
-                &mut self.taus[fronts[0].cols_at as usize..],
-            );
+            let taus = &mut self.taus[fronts[0].cols_at as usize..];
+            factorize_all((&self.plan, &self.monitor), fronts, done, arena, taus);
         }
         Ok(self.monitor.finish(Phase::Factorizing)?)
     }
 
-    /// Likewise one front after another, with `inspect` as [`front::factorize`] takes it.
+    /// Factorizes one front after another on this thread, and shows each column to `inspect` as [`front::factorize`]
+    /// does.
     pub(super) fn factorize_inspecting(
         &mut self,
         values: &[T],
@@ -67,7 +63,7 @@ impl<T: Element> Factors<T> {
         Ok(self.monitor.finish(Phase::Factorizing)?)
     }
 
-    /// Replaces the entries of R's diagonal that are under `least` by it, so that R can be solved with.
+    /// Raises every entry of R's diagonal whose modulus is under `least` to `least`, so that R can be solved with.
     pub(super) fn raise_diagonal(&mut self, least: f64) {
         for front in &self.plan.fronts {
             let diagonal = self.arena[front.elements()].iter_mut().step_by(front.rows as usize + 1);
@@ -76,7 +72,7 @@ impl<T: Element> Factors<T> {
         }
     }
 
-    /// Begins a factorization.
+    /// Begins a factorization: clears the arena and puts each value of the matrix in its place.
     fn scatter(&mut self, values: &[T]) -> Result<()> {
         self.monitor.start(Phase::Factorizing, self.plan.flops)?;
         self.arena.chunks_mut(CLEARED).try_for_each(|part| self.monitor.poll().map(|()| part.fill(T::default())))?;
@@ -89,7 +85,8 @@ impl<T: Element> Factors<T> {
     }
 }
 
-/// `arena` and `taus` start where the first front's do, and `done` holds the levels below.
+/// Factorizes some fronts of one level in parallel. `arena` and `taus` begin at the first of them, and `done` holds the
+/// levels below.
 fn factorize_all<T: Element>(
     plan: (&QrPlan, &Monitor),
     fronts: &[QrFront],

@@ -1,21 +1,22 @@
 //! Householder QR of one front, down to its staircase.
 //!
-//! A reflector is I − τ v vᴴ with a real τ, so it is its own inverse. Those of a panel are I − V T Vᴴ together.
+//! A reflector is I − τ v vᴴ with a real τ, so it is its own inverse. The product of a panel's reflectors is I − V T
+//! Vᴴ.
 
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
-use rayon::prelude::*;
 
 use crate::backend::qr::PANEL;
 use crate::matrix::Index;
 use crate::numeric::{Element, Number};
+use crate::order::for_each_chunk;
 use crate::progress::Monitor;
 
 /// The columns that one thread updates at a time.
 const STRIP: usize = 128;
 
-/// Up to this many columns, or this many rows under the diagonal, plain loops beat products of matrices.
+/// Up to this many columns, or this many rows under the diagonal, plain loops beat products of matrices. An estimate.
 const UNBLOCKED: usize = 48;
 
 /// Under this sum of squares the rest of a column counts as zero, since its squares are losing digits.
@@ -34,12 +35,13 @@ pub fn dot<T: Element>(a: &[T], b: &[T]) -> T::Wide {
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
+/// Rounds a double-precision number to the element type.
 #[inline]
 pub fn narrow<T: Element>(value: T::Wide) -> T {
     T::from_complex(value.to_complex())
 }
 
-/// The reflector that maps x to a multiple of e₁: that multiple, the factor that makes x's rest that of v, and τ.
+/// The reflector that maps x to β e₁. Returns β, the factor that scales `x[1..]` into `v[1..]`, and τ.
 fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     let (below, size) = (dot(&x[1..], &x[1..]).real_part(), x[0].modulus());
     if below < NEGLIGIBLE {
@@ -50,7 +52,7 @@ fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     (narrow(phase.scaled(-norm)), phase.conjugate().scaled((size + norm).recip()), 1.0 + size / norm)
 }
 
-/// The entry of R that x will become.
+/// The diagonal entry of R that the column x would give.
 pub fn diagonal<T: Element>(x: &[T]) -> T {
     reflector(x).0
 }
@@ -63,7 +65,8 @@ pub fn reflect<T: Element>(rest: &[T], tau: f64, x: &mut [T]) {
     x[1..].iter_mut().zip(rest).for_each(|(x, &v)| *x -= v * weight);
 }
 
-/// Factorizes a front of `rows` rows. `inspect` gets each column, down to its stair, once those before it are done.
+/// Factorizes a front of `rows` rows. `inspect` gets each column, down to its stair, once the reflectors of all earlier
+/// columns have been applied to it.
 pub fn factorize<T: Element>(
     front: &mut [T],
     rows: usize,
@@ -126,7 +129,7 @@ fn update<T: Element>(panel: MatRef<'_, T>, taus: &[f64], later: &mut [T], (firs
         (j + 1..width).for_each(|i| t[(i, j)] = T::default());
     }
 
-    later.par_chunks_mut(STRIP * rows).for_each(|strip| {
+    for_each_chunk(later, STRIP * rows, 0, &|_, strip| {
         let cols = strip.len() / rows;
         let c = MatMut::from_column_major_slice_mut(strip, rows, cols).subrows_mut(first, panel.nrows());
         let (c_top, c_bottom) = c.split_at_row_mut(width);

@@ -9,11 +9,11 @@ use crate::matrix::{NONE, filled};
 use crate::numeric::{Element, Number};
 use crate::symbolic::qr::QrPlan;
 
-/// The scaled M. `scales` and `norms` are of its rows, then of its columns.
+/// The scaled M. `scales` and `norms` have an element for each row, followed by one for each column.
 pub struct Scaled<T> {
     pub values: Vec<T>,
     pub scales: Vec<f64>,
-    /// A row's is that before the columns were scaled.
+    /// The 2-norms after scaling. The norm of a row is taken before the columns are scaled.
     pub norms: Vec<f64>,
 }
 
@@ -33,7 +33,8 @@ impl<T: Element> Scaled<T> {
         Ok(Self { values: filled(T::default(), plan.matrix.entries())?, scales: lines()?, norms: lines()? })
     }
 
-    /// Takes the caller's values, slot by slot. With a `basis`, the other columns give way to their spare rows.
+    /// Scales the caller's values, which come slot by slot. With a `basis`, each column outside it is set to zero
+    /// except for a 1 in its spare row.
     pub fn update(
         &mut self,
         plan: &QrPlan,

@@ -5,16 +5,18 @@ use super::front::{dot, narrow, reflect};
 use crate::numeric::Element;
 use crate::symbolic::qr::QrFront;
 
-/// A sweep over a front of fewer elements takes little longer than a look at the clock.
+/// A solve with a front of fewer elements takes little longer than polling the monitor, which reads the clock. An
+/// estimate.
 const WORTH_POLLING: usize = 4096;
 
 impl<T: Element> Factors<T> {
-    /// The work space that a solve needs.
+    /// The length of the work space that a solve needs.
     pub fn work_len(&self) -> usize {
         self.plan.tallest_front()
     }
 
-    /// Replaces (b, c) by the (r, x) of the augmented system. `parts` says which of b and c may be other than zero.
+    /// Solves the augmented system r + M x = b, Mᴴ r = c, replacing (b, c) by (r, x). `parts` says which of b and c may
+    /// be nonzero.
     pub fn solve(&self, v: &mut [T], parts: [bool; 2], work: &mut [T]) {
         let (rows, cols) = v.split_at_mut(self.plan.rows());
         if parts[0] {
@@ -31,7 +33,7 @@ impl<T: Element> Factors<T> {
         self.fronts().rev().for_each(|front| self.reflect(front, (0..front.reflectors()).rev(), rows, work));
     }
 
-    /// The fronts, without the large ones once the work is stopped.
+    /// All the fronts, except that large ones are skipped once the monitor has stopped the work.
     fn fronts(&self) -> impl DoubleEndedIterator<Item = &QrFront> {
         self.plan.fronts.iter().filter(|front| front.elements().len() < WORTH_POLLING || self.monitor.poll().is_ok())
     }
@@ -81,6 +83,7 @@ impl<T: Element> Factors<T> {
     }
 }
 
+/// a / b, without overflow in the squares of a complex division.
 pub fn divide<T: Element>(a: T, b: T) -> T {
     T::from_complex(if T::IS_COMPLEX {
         a.to_complex().fdiv(b.to_complex())

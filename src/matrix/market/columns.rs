@@ -36,7 +36,11 @@ pub fn read_columns(path: impl AsRef<Path>, rows: usize) -> Result<Matrix> {
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
 pub fn read_columns_from(mut source: impl Read, rows: usize) -> Result<Matrix> {
-    scan(&mut source, |scanner| {
+    read_stream(&mut source, rows)
+}
+
+fn read_stream(source: &mut dyn Read, rows: usize) -> Result<Matrix> {
+    scan(source, |scanner| {
         if !scanner.seek_word()? {
             return Err(scanner.error("the file is empty"));
         }
@@ -73,10 +77,10 @@ struct Table {
     scratch: Vec<u8>,
 }
 
-/// What is known about the commas inside words.
+/// What is known about the commas inside words: they may separate values, or be decimal or thousands marks.
 enum Commas {
     Unseen,
-    /// Each could belong to a number. The error names the first.
+    /// Every comma so far could belong to a number. The error names the first.
     Doubtful(Error),
     Separators,
 }
@@ -104,7 +108,7 @@ impl Table {
         }
     }
 
-    /// Gives the number of values.
+    /// Reads one line, and returns the number of values in it.
     fn read_row(&mut self, scanner: &mut Scanner) -> Result<usize> {
         let (line, mut col) = (scanner.line(), 0);
         let error = |cause| Error::Format { line, cause };

@@ -73,7 +73,7 @@ impl Header {
             Some(Symmetry::SkewSymmetric) => col + 1,
             Some(_) => col,
         };
-        // Counting spares an array of no rows the walk over its columns.
+        // Stopping at the count keeps an array with no rows from walking over all its columns.
         (0..self.cols).flat_map(move |col| (first_row(col)..self.rows).map(move |row| (row, col))).take(self.entries)
     }
 

@@ -34,6 +34,9 @@ pub use write::{Format, write, write_dense};
 
 use crate::{Complex64, Element, Error, Result, Triplets};
 
+/// A row, a column and a value.
+type Entry = (usize, usize, Complex64);
+
 /// A matrix whose element type is known only at run time.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Matrix {

@@ -21,7 +21,7 @@ pub fn parse_index(word: &[u8], size: usize) -> Result<usize, String> {
     }
 }
 
-/// Saturates, which leaves the result above every limit.
+/// Parses a whole number. One that overflows saturates, which leaves it above every limit.
 fn parse_natural(word: &[u8]) -> Result<usize, String> {
     let digits = match word {
         [b'-', b'0'..=b'9', ..] => return Err("is negative".into()),
@@ -91,7 +91,7 @@ pub fn take_index(text: &mut &[u8], size: usize) -> Option<usize> {
     (1..=size as u64).contains(&index).then(|| index as usize - 1)
 }
 
-/// Likewise a finite number without Fortran's exponent.
+/// Takes a finite number without Fortran's exponent, and the blanks after it, off the start of a text.
 #[inline(always)]
 pub fn take_real(text: &mut &[u8]) -> Option<f64> {
     let (value, len) = fast_float2::parse_partial::<f64, _>(*text).ok()?;

@@ -21,8 +21,8 @@ pub fn save<E: From<io::Error>>(path: &Path, fill: impl FnOnce(&File) -> Result<
     Ok(())
 }
 
-/// An empty file that is ready to take the place of the one at `path`, and that place. A device, a pipe or a file that
-/// is open already has none, and is to be written directly.
+/// Creates a temporary file to replace the one at `path`, and returns it with the path to rename it to. It returns
+/// `None` for a device, a pipe or an open file descriptor, which must be written directly.
 pub fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let old = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
@@ -32,7 +32,7 @@ pub fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     if names_descriptor(&target) || old.as_ref().is_some_and(|old| !old.is_file()) {
         return Ok(None);
     }
-    // Renaming asks only for the folder's leave.
+    // Renaming needs permission only on the folder, so it would replace a read-only file.
     if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     }

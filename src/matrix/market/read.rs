@@ -1,18 +1,19 @@
-//! Reading.
+//! Reading Matrix Market files.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::Matrix;
 use super::header::{Field, Header, Layout};
 use super::number::{is_integer, parse_index, parse_integer, parse_real, take_index, take_real};
 use super::scanner::Scanner;
 use super::source::scan;
+use super::{Entry, Matrix};
 use crate::matrix::check::diagonal_fault;
 use crate::{Complex64, Element, Result, Triplets};
 
-/// How many entries to make room for on the size line's word. After that, room doubles as entries arrive.
+/// The most entries that are allocated just because the size line declares them. After that, the capacity doubles as
+/// entries arrive.
 const FIRST_RESERVATION: usize = 1 << 16;
 
 /// Reads a Matrix Market file, plain or gzipped, whatever its name.
@@ -39,16 +40,16 @@ pub fn read(path: impl AsRef<Path>) -> Result<Matrix> {
 
 /// As [`read`], with the field that the banner names, since integers and patterns also become [`Matrix::Real`].
 pub fn read_with_field(path: impl AsRef<Path>) -> Result<(Matrix, Field)> {
-    read_stream(File::open(path)?)
+    read_stream(&mut File::open(path)?)
 }
 
 /// Reads a stream to its end, as [`read`] reads a file. The stream needs no buffering.
-pub fn read_from(source: impl Read) -> Result<Matrix> {
-    read_stream(source).map(|(matrix, _)| matrix)
+pub fn read_from(mut source: impl Read) -> Result<Matrix> {
+    read_stream(&mut source).map(|(matrix, _)| matrix)
 }
 
-fn read_stream(mut source: impl Read) -> Result<(Matrix, Field)> {
-    scan(&mut source, |scanner| {
+fn read_stream(source: &mut dyn Read) -> Result<(Matrix, Field)> {
+    scan(source, |scanner| {
         let header = Header::read(scanner)?;
         Ok((read_matrix(scanner, &header)?, header.field))
     })
@@ -95,10 +96,8 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
     Ok(matrix)
 }
 
-/// A row, a column and a value.
-type Entry = (usize, usize, Complex64);
-
-/// An entry as programs write it, which is most of a file. An array's comes with its `place`.
+/// The fast path, for an entry in the plain form that programs write. An array's entries have no indices in the file,
+/// so the caller gives their `place`.
 #[inline(always)]
 fn plain_entry(text: &mut &[u8], header: &Header, place: Option<(usize, usize)>) -> Option<Entry> {
     let (row, col) = match place {
@@ -110,7 +109,7 @@ fn plain_entry(text: &mut &[u8], header: &Header, place: Option<(usize, usize)>)
     (header.field != Field::Integer || is_integer(re)).then_some((row, col, Complex64::new(re, im)))
 }
 
-/// Any other entry, word by word, or what is wrong with it.
+/// The slow path, which reads any other entry word by word, or says what is wrong with it.
 #[inline(never)]
 fn any_entry(
     scanner: &mut Scanner,

@@ -32,7 +32,7 @@ impl<'a> Scanner<'a> {
         Self { source, buffer, end: 0, cursor: 0, after_return: false, line: 1, entries: 0, bytes_read: 0 }
     }
 
-    /// Blames the current line.
+    /// A format error at the current line.
     pub fn error(&self, cause: impl Into<String>) -> Error {
         Error::Format { line: self.line, cause: cause.into() }
     }
@@ -95,7 +95,7 @@ impl<'a> Scanner<'a> {
         &text[start..end]
     }
 
-    /// Likewise, without moving past it.
+    /// The next word of the line, without moving past it.
     pub fn peek_word(&mut self) -> &[u8] {
         let len = self.word().len();
         self.cursor -= len;
@@ -120,8 +120,8 @@ impl<'a> Scanner<'a> {
         Err(self.error(cause))
     }
 
-    /// Has `parser` take the rest of the line in one go, from text that runs on past it. If that fails or leaves a
-    /// word, nothing is taken.
+    /// Lets `parser` take the rest of the line at once. The text that it gets runs on past the end of the line. If it
+    /// fails or leaves a word, the cursor does not move.
     #[inline(always)]
     pub fn try_line<T>(&mut self, parser: impl FnOnce(&mut &[u8]) -> Option<T>) -> Option<T> {
         let mut text = &self.buffer[self.cursor..self.end];
@@ -149,10 +149,10 @@ impl<'a> Scanner<'a> {
             );
         }
         self.buffer.drain(..self.end);
-        let room = MAX_LINE + 1 - self.buffer.len();
-        let read = (&mut self.source).take(room as u64).read_to_end(&mut self.buffer)?;
+        let space = MAX_LINE + 1 - self.buffer.len();
+        let read = (&mut self.source).take(space as u64).read_to_end(&mut self.buffer)?;
         self.bytes_read += read as u64;
-        if read < room && self.buffer.last().is_some_and(|&byte| !ends_line(byte)) {
+        if read < space && self.buffer.last().is_some_and(|&byte| !ends_line(byte)) {
             self.buffer.push(b'\n');
         }
         self.cursor = 0;

@@ -1,4 +1,4 @@
-//! From a stream to its text: unpacking gzip, and naming what is no text at all.
+//! Getting the text of a stream: unpacking gzip, and recognizing formats that are not text.
 
 use std::io::{self, Read};
 
@@ -10,11 +10,11 @@ use crate::{Error, Result};
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Where a tar archive has its signature, which is the last that is looked for.
+/// The offset of a tar archive's signature, which lies furthest into the file of all the signatures that are checked.
 const TAR_AT: usize = 257;
 const TAR_MAGIC: &[u8] = b"ustar";
 
-/// Has `parse` scan the text of a stream, plain or gzipped.
+/// Calls `parse` with a scanner over the text of a stream, plain or gzipped.
 pub fn scan<R>(source: &mut dyn Read, parse: impl FnOnce(&mut Scanner) -> Result<R>) -> Result<R> {
     let head = read_head(source, GZIP_MAGIC.len())?;
     let mut source = head.as_slice().chain(source);

@@ -1,4 +1,4 @@
-//! Writing.
+//! Writing Matrix Market files.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -8,7 +8,7 @@ use flate2::write::GzEncoder;
 
 use super::header::{Field, Header, Layout};
 use super::number::{is_integer, write_integer, write_real};
-use super::output;
+use super::{Entry, output};
 use crate::matrix::check::{check_dense, check_triplets};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
 
@@ -74,12 +74,12 @@ impl Format {
 
     /// Writes a coordinate file, with the entries in the order given.
     pub fn write<T: Element>(self, path: impl AsRef<Path>, matrix: &Triplets<T>) -> Result<()> {
-        save(path.as_ref(), |file| self.write_to(file, matrix))
+        save(path.as_ref(), &|file| self.write_to(file, matrix))
     }
 
     /// Writes an array file from `values`, which hold the whole matrix column by column.
     pub fn write_dense<T: Element>(self, path: impl AsRef<Path>, rows: usize, cols: usize, values: &[T]) -> Result<()> {
-        save(path.as_ref(), |file| self.write_dense_to(file, rows, cols, values))
+        save(path.as_ref(), &|file| self.write_dense_to(file, rows, cols, values))
     }
 
     /// Writes the text of a coordinate file to a stream, which needs no buffering.
@@ -93,11 +93,11 @@ impl Format {
         // The format has no place for the zeros on a skew-symmetric diagonal.
         let listed = || matrix.iter().filter(|(row, col, _)| row != col || symmetry != Some(Symmetry::SkewSymmetric));
         let header = Header { layout: Layout::Coordinate, field, symmetry, rows, cols, entries: listed().count() };
-        let lower = listed().map(|(row, col, value)| match symmetry {
-            Some(symmetry) if row < col => (col, row, symmetry.mirror(value)),
-            _ => (row, col, value),
+        let mut lower = listed().map(|(row, col, value)| match symmetry {
+            Some(symmetry) if row < col => (col, row, symmetry.mirror(value).to_complex()),
+            _ => (row, col, value.to_complex()),
         });
-        Ok(write_text(&mut sink, &header, lower)?)
+        Ok(write_text(&mut sink, &header, &mut lower)?)
     }
 
     /// Writes the text of an array file to a stream, which needs no buffering.
@@ -113,8 +113,8 @@ impl Format {
             return Err(Error::Invalid("an array cannot have the field `pattern`".into()));
         }
         let header = Header::array(self.field_for(values)?, self.symmetry, rows, cols);
-        let entries = header.array_places().map(|(row, col)| (row, col, values[col * rows + row]));
-        Ok(write_text(&mut sink, &header, entries)?)
+        let mut entries = header.array_places().map(|(row, col)| (row, col, values[col * rows + row].to_complex()));
+        Ok(write_text(&mut sink, &header, &mut entries)?)
     }
 
     /// The field to write, once it is known to hold every value.
@@ -133,7 +133,7 @@ impl Format {
 }
 
 /// Puts what `contents` writes at `path`, compressed if the name ends in `.gz`.
-fn save(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+fn save(path: &Path, contents: &dyn Fn(&mut dyn Write) -> Result<()>) -> Result<()> {
     output::save(path, |mut file| {
         if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz")) {
             return contents(&mut file);
@@ -144,15 +144,11 @@ fn save(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     })
 }
 
-fn write_text<T: Element>(
-    sink: &mut dyn Write,
-    header: &Header,
-    entries: impl Iterator<Item = (usize, usize, T)>,
-) -> io::Result<()> {
+fn write_text(sink: &mut dyn Write, header: &Header, entries: &mut dyn Iterator<Item = Entry>) -> io::Result<()> {
     let mut text = BufWriter::with_capacity(BUFFER_BYTES, sink);
     writeln!(text, "{header}")?;
     for (row, col, value) in entries {
-        write_entry(&mut text, header, row, col, value.to_complex())?;
+        write_entry(&mut text, header, row, col, value)?;
     }
     text.flush()
 }

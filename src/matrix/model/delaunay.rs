@@ -2,15 +2,15 @@
 //!
 //! Coordinates are integers and every test is exact, so the mesh is the same on every machine.
 
-use crate::matrix::{Index, NONE};
-use crate::{Error, Result};
+use crate::Result;
+use crate::matrix::{Index, NONE, try_with_capacity};
 
 pub type Point = [i64; 3];
 
 /// Coordinates are below this, which keeps the determinants within 128 bits.
 pub const EXTENT: i64 = 1 << 18;
 
-/// Its corners are positively oriented, and neighbour `k` is across from corner `k`.
+/// A cell of the mesh. Its corners are positively oriented, and neighbour `k` is across from corner `k`.
 #[derive(Clone, Copy)]
 struct Tetrahedron {
     corners: [Index; 4],
@@ -32,14 +32,12 @@ pub const HULL: [Point; 4] = {
 
 /// The edges, each with its later end first, in order. The points are distinct, and start with [`HULL`].
 pub fn edges(points: &[Point]) -> Result<Vec<(Index, Index)>> {
-    let mut mesh = Mesh { points, cells: Vec::new(), free: Vec::new() };
     // A point has about 6.8 tetrahedra and 7.8 edges.
-    reserve(&mut mesh.cells, 8 * points.len())?;
+    let mut mesh = Mesh { points, cells: try_with_capacity(8 * points.len())?, free: Vec::new() };
     mesh.cells.push(Tetrahedron { corners: [0, 1, 2, 3], neighbours: [NONE; 4], alive: true });
     (HULL.len()..points.len()).fold(0, |near, point| mesh.insert(point as Index, near));
 
-    let mut edges = Vec::new();
-    reserve(&mut edges, 6 * mesh.cells.len())?;
+    let mut edges = try_with_capacity(6 * mesh.cells.len())?;
     for Tetrahedron { corners, .. } in mesh.cells.iter().filter(|cell| cell.alive) {
         edges.extend(corners.iter().flat_map(|&a| corners.iter().filter(move |&&b| b < a).map(move |&b| (a, b))));
     }
@@ -48,12 +46,9 @@ pub fn edges(points: &[Point]) -> Result<Vec<(Index, Index)>> {
     Ok(edges)
 }
 
-fn reserve<T>(list: &mut Vec<T>, len: usize) -> Result<()> {
-    list.try_reserve_exact(len).map_err(|_| Error::allocation_failed::<T>(len))
-}
-
 impl Mesh<'_> {
-    /// Replaces the cells whose spheres hold the point by cells around it, and returns one. It looks from `cell`.
+    /// Replaces the cells whose circumspheres hold the point by new cells around it, and returns one of those. The
+    /// search for the point starts at `cell`.
     fn insert(&mut self, point: Index, mut cell: Index) -> Index {
         while let Some(face) = self.volumes(cell, point).0.iter().position(|&volume| volume < 0) {
             cell = self.cells[cell as usize].neighbours[face];

@@ -1,7 +1,7 @@
 //! Checks a problem's size before any work is done.
 
 use crate::matrix::check_size;
-use crate::{Element, Error, MAX_SIZE, Result, Symmetry, Triplets};
+use crate::{Element, Error, Result, Symmetry, Triplets};
 
 /// The size k of a problem, at least `least`, in a type that holds any count that is cubic in it.
 pub fn checked_size(k: usize, least: usize) -> Result<u128> {
@@ -12,7 +12,7 @@ pub fn checked_size(k: usize, least: usize) -> Result<u128> {
     Ok(k as u128)
 }
 
-/// An empty matrix with room for `entries`. No model problem has more rows or columns than entries.
+/// An empty matrix with capacity for `entries`. No model problem has more rows or columns than entries.
 pub fn general<T: Element>(rows: u128, cols: u128, entries: u128) -> Result<Triplets<T>> {
     check_entries(entries)?;
     let mut matrix = Triplets::new(rows as usize, cols as usize);
@@ -20,16 +20,12 @@ pub fn general<T: Element>(rows: u128, cols: u128, entries: u128) -> Result<Trip
     Ok(matrix)
 }
 
-/// An empty symmetric matrix with room for the entries on the `diagonal` and `below` it.
+/// An empty symmetric matrix with capacity for the entries on the `diagonal` and `below` it.
 pub fn symmetric<T: Element>(rows: u128, diagonal: u128, below: u128) -> Result<Triplets<T>> {
     check_entries(diagonal + 2 * below)?;
     Ok(Triplets { symmetry: Some(Symmetry::Symmetric), ..general(rows, rows, diagonal + below)? })
 }
 
 pub fn check_entries(entries: u128) -> Result<()> {
-    if entries > MAX_SIZE as u128 {
-        let size = u64::try_from(entries).unwrap_or(u64::MAX);
-        return Err(Error::TooLarge { what: "the number of entries", size, limit: MAX_SIZE as u64 });
-    }
-    Ok(())
+    check_size("the number of entries", usize::try_from(entries).unwrap_or(usize::MAX))
 }

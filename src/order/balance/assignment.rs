@@ -2,12 +2,10 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::{equilibration::Exponents, logarithms::Logarithms, search::Search};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern};
-use crate::order::{ITEMS_PER_TASK, filled_in_parallel, rows_in_parallel, tabulate};
+use crate::order::{ITEMS_PER_TASK, filled_in_parallel, for_each_chunk, map_in_parallel, rows_per_task, tabulate};
 use crate::progress::Monitor;
 
 /// The cost of an entry that may not be matched.
@@ -23,9 +21,9 @@ const OFF_DIAGONAL: i64 = 1;
 /// crossing the same dense row or plateau of ties. At 200, a Stokes matrix with random values took longer.
 const LOCAL_SEARCH: usize = 2000;
 
-/// When few rows are left, their searches may instead share this many sweeps of the matrix. On a 500² grid with random
-/// values that cut the rounds from 11 to 4, and the time by a third.
-const ROUND_SWEEPS: usize = 8;
+/// When few rows are left, their searches may instead together scan the whole matrix this many times. On a 500² grid
+/// with random values that cut the rounds from 11 to 4, and the time by a third.
+const ROUND_SCANS: usize = 8;
 
 /// A matching with duals u and v such that c[i, j] − u[i] − v[j] ≥ 0, with equality where matched. If it is perfect,
 /// that proves it the cheapest.
@@ -39,12 +37,13 @@ pub struct Assignment<'a> {
 }
 
 impl<'a> Assignment<'a> {
-    /// A maximum matching of the scaled matrix. Scaling changes no matching's rank, but makes the greedy start better.
+    /// A maximum matching of the scaled matrix. Scaling does not change which matching is best, but improves the greedy
+    /// start.
     pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool, monitor: &Monitor) -> Result<Self> {
         let (pattern, size) = (matrix.pattern, matrix.pattern.rows);
         let mut costs = filled_in_parallel(FORBIDDEN, pattern.entries())?;
         let task = 4 * ITEMS_PER_TASK;
-        costs.par_chunks_mut(task).enumerate().for_each(|(k, costs)| {
+        for_each_chunk(&mut costs, task, 0, &|k, costs| {
             let mut row = pattern.locate(k * task).0;
             for (slot, stored) in (k * task..).zip(costs) {
                 while pattern.slots(row).end <= slot {
@@ -98,7 +97,7 @@ impl<'a> Assignment<'a> {
         self.row_of_col
     }
 
-    /// Gives every row, and then every column, an entry of no reduced cost.
+    /// Chooses first duals that give every row, and then every column, an entry whose reduced cost is zero.
     fn start_duals(&mut self) {
         let least = tabulate(self.pattern.cols, |_| AtomicI64::new(i64::MAX));
         let row_dual = |row: usize| {
@@ -108,15 +107,15 @@ impl<'a> Assignment<'a> {
             }
             dual
         };
-        self.row_duals = rows_in_parallel(self.pattern).map(row_dual).collect();
+        self.row_duals = map_in_parallel(self.pattern.rows, rows_per_task(self.pattern), row_dual);
         let costs = least.into_iter().map(AtomicI64::into_inner);
         self.col_duals = costs.map(|cost| if cost == i64::MAX { 0 } else { cost }).collect();
     }
 
-    /// Matches entries of no reduced cost. Rows that cannot keep their diagonal go first and swap with a neighbour, as
-    /// a constraint or a voltage source does. That leaves the other diagonals free, and the cycles short.
+    /// Matches entries whose reduced cost is zero. Rows that cannot keep their diagonal go first and swap with a
+    /// neighbour, as a constraint or a voltage source does. That leaves the other diagonals free, and the cycles short.
     fn match_greedily(&mut self) {
-        let keeps_diagonal: Vec<bool> = rows_in_parallel(self.pattern).map(|row| self.is_tight(row, row)).collect();
+        let keeps_diagonal = map_in_parallel(self.pattern.rows, rows_per_task(self.pattern), |k| self.is_tight(k, k));
         for (row, &keeps) in keeps_diagonal.iter().enumerate() {
             if self.col_of_row[row] == NONE && !keeps {
                 let swaps = |col: usize| self.col_of_row[col] == NONE && self.is_tight(col, row);
@@ -135,13 +134,12 @@ impl<'a> Assignment<'a> {
     }
 
     fn is_tight(&self, row: usize, col: usize) -> bool {
-        self.pattern.row(row).binary_search(&(col as Index)).is_ok_and(|at| {
-            let cost = self.costs[self.pattern.slots(row).start + at];
-            cost != FORBIDDEN && i64::from(cost) == self.row_duals[row] + self.col_duals[col]
-        })
+        let cost = self.pattern.find(row, col).map_or(FORBIDDEN, |slot| self.costs[slot]);
+        cost != FORBIDDEN && i64::from(cost) == self.row_duals[row] + self.col_duals[col]
     }
 
-    /// Matches the remaining rows: singly those with a short path, and the others together, sharing each sweep.
+    /// Matches the remaining rows: one at a time those that have a short augmenting path, and the others together, in
+    /// searches that share one scan of the matrix.
     fn augment(&mut self, monitor: &Monitor) -> Result<()> {
         let mut search = Search::new(self.pattern.rows)?;
         let mut free: Vec<Index> = (0..self.pattern.rows as Index).collect();
@@ -149,7 +147,7 @@ impl<'a> Assignment<'a> {
             let before = free.len();
             free.retain(|&row| self.col_of_row[row as usize] == NONE);
             monitor.advance(before - free.len())?;
-            let budget = LOCAL_SEARCH.max(self.pattern.entries().saturating_mul(ROUND_SWEEPS) / free.len().max(1));
+            let budget = LOCAL_SEARCH.max(self.pattern.entries().saturating_mul(ROUND_SCANS) / free.len().max(1));
             free.retain(|&row| {
                 let found = monitor.check().map_or(0, |()| search.augment(self, &[row], budget));
                 monitor.advance(found).is_err() || found == 0

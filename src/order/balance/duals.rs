@@ -14,8 +14,8 @@ use crate::Result;
 use crate::matrix::{Index, filled};
 use crate::order::{filled_in_parallel, join, rows_in_parallel, tabulate};
 
-/// Entries may exceed the matched ones by this much: a factor of 2. Along a chain the exact duals multiply up every
-/// excess, however slight.
+/// Scaled entries may exceed the matched ones by this much: a factor of 2. Without such slack, the exact duals multiply
+/// every excess along a chain of entries, however slight each is.
 const SLACK: i64 = OCTAVE;
 
 /// Undoing a bad scaling moves a factor by no more than about the range of the magnitudes. A move of this much more
@@ -25,7 +25,8 @@ const EXTRA_MOVE: i64 = 16 * OCTAVE;
 /// No factor moves further than this, which is most of the range of `f64`.
 const MAX_MOVE: i64 = 900 * OCTAVE;
 
-/// The scaling of a perfect assignment whose costs were scaled by `plain`. `range` is that of the magnitudes.
+/// The scaling from a perfect assignment whose costs were scaled by `plain`. `range` is the logarithm of the ratio of
+/// the largest magnitude to the smallest.
 ///
 /// Where the duals would be extreme the slack is widened instead, so the result has to be equilibrated once more.
 pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric: bool) -> Result<Exponents> {

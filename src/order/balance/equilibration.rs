@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::logarithms::{Logarithms, OCTAVE};
 use crate::Result;
-use crate::matrix::Index;
 use crate::order::{ITEMS_PER_TASK, filled_in_parallel, rows_in_parallel, tabulate};
 
 /// Passes stop once every largest entry is this near 1. The rounding to powers of two is four times coarser.
@@ -28,8 +27,7 @@ impl Exponents {
 
     /// The logarithm of a scaled entry, unless it is zero or absent.
     pub fn scaled(&self, matrix: &Logarithms, row: usize, col: usize) -> Option<i64> {
-        let at = matrix.pattern.row(row).binary_search(&(col as Index)).ok()?;
-        Some(matrix.at(matrix.pattern.slots(row).start + at)? + self.rows[row] + self.cols[col])
+        Some(matrix.at(matrix.pattern.find(row, col)?)? + self.rows[row] + self.cols[col])
     }
 
     /// Divides each row and each column by the square root of its largest entry, until all of those are near 1.
@@ -59,7 +57,8 @@ impl Exponents {
             }
             let lines = (&mut self.rows, &mut self.cols, &in_rows).into_par_iter().with_min_len(least);
             let half = |entry: i64| if entry == EMPTY { 0 } else { entry / 2 };
-            // If the magnitudes are not quite symmetric, the factors must be equal regardless.
+            // In the symmetric case the columns take the rows' step, so that their factors stay equal even if the
+            // magnitudes are not quite symmetric.
             lines.for_each(|(row, col, &entry)| {
                 (*row, *col) = (*row - half(entry), *col - i64::from(symmetric) * half(entry))
             });

@@ -6,7 +6,8 @@ use crate::Result;
 use crate::matrix::Pattern;
 use crate::order::{ITEMS_PER_TASK, filled_in_parallel};
 
-/// The units in a factor of two. One unit is about 1%, far finer than the choice of a pivot needs.
+/// The number of fixed-point units in an *octave*, a factor of two. One unit is about 1%, far finer than the choice of
+/// a pivot needs.
 pub const OCTAVE: i64 = 64;
 
 /// Stands for the logarithm of zero.
@@ -18,7 +19,7 @@ pub struct Logarithms<'a> {
     values: Vec<i32>,
     /// log₂ of the largest magnitude, in octaves.
     pub largest: f64,
-    /// From the smallest nonzero to the largest.
+    /// The logarithm of the ratio of the largest magnitude to the smallest that is not zero, in fixed-point units.
     pub range: i64,
 }
 

@@ -1,8 +1,9 @@
 //! Scaling, and the choice of large entries as pivots.
 //!
-//! The engines pivot only inside a tile, so a large pivot has to be there before they start. A matrix whose diagonal is
-//! large once equilibrated keeps it. Any other is matched: the permutation with the greatest product of magnitudes gives
-//! the pivots, and the duals of that problem scale them to 1 and bound everything else (Duff and Koster, 2001).
+//! The multifrontal back ends pivot only inside a diagonal tile, so a large pivot has to be there before they start. A
+//! matrix whose diagonal is large once equilibrated keeps that diagonal. Any other is matched: the permutation with the
+//! greatest product of magnitudes gives the pivots, and the dual variables of that assignment problem scale the pivots
+//! to 1 and bound all other entries (Duff and Koster, 2001).
 
 mod assignment;
 mod duals;
@@ -42,6 +43,14 @@ pub enum Pivots {
     Paired(Vec<Index>),
 }
 
+impl Pivots {
+    /// The row that holds the pivot of a column.
+    #[inline]
+    pub fn row_of(&self, col: Index) -> Index {
+        if let Self::Matched(row_of_col) = self { row_of_col[col as usize] } else { col }
+    }
+}
+
 /// Proof that a matrix is singular: no permutation puts nonzeros all along its diagonal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Defect {
@@ -63,8 +72,8 @@ pub struct Balanced {
 
 /// Pivots and a scaling for a square matrix with these magnitudes, slot by slot. One that is not finite counts as 1.
 ///
-/// If `symmetric`, the magnitudes must be so, with absent entries as zeros. Rows and columns are then scaled alike, and
-/// the pivots are never `Matched`.
+/// If `symmetric`, the magnitudes must be symmetric, with absent entries counted as zeros. Rows and columns are then
+/// scaled alike, and the pivots are never `Matched`.
 pub fn balance(
     pattern: &Pattern,
     magnitudes: &[f64],

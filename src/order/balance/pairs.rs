@@ -9,8 +9,8 @@ use crate::matrix::{Index, NONE, filled};
 /// this size costs about one digit.
 const WEAK_DIAGONAL: i64 = -4 * OCTAVE;
 
-/// The partner of each unknown, or `NONE`. Neighbours on a cycle are joined by a matched entry, so alternate ones make
-/// good pivots. They are paired only if one of them cannot be a pivot alone.
+/// The partner of each unknown, or `NONE`. Neighbours on a cycle are joined by a matched entry, so cutting the cycle
+/// into consecutive pairs gives good 2 × 2 pivots. Two unknowns are paired only if one of them cannot be a pivot alone.
 pub fn split_cycles(matrix: &Logarithms, exponents: &Exponents, row_of_col: &[Index]) -> Result<Vec<Index>> {
     let diagonal = |k: usize| exponents.scaled(matrix, k, k).unwrap_or(i64::MIN);
     // The cycles of a singular matrix have gaps.
@@ -27,7 +27,7 @@ pub fn split_cycles(matrix: &Logarithms, exponents: &Exponents, row_of_col: &[In
         }
         let length = cycle.len();
         let first = if length % 2 == 1 {
-            // One unknown stays single, and it had better be the one with the largest diagonal.
+            // In an odd cycle one unknown stays single. Choose the one with the largest diagonal.
             (0..length).max_by_key(|&k| diagonal(cycle[k])).map_or(0, |single| single + 1)
         } else {
             usize::from(cycle.chunks_exact(2).any(|pair| !joined(pair[0], pair[1])))

@@ -1,4 +1,4 @@
-//! From logarithms to the factors themselves.
+//! Turning the logarithms of the scale factors into powers of two.
 
 use super::equilibration::Exponents;
 use super::logarithms::{Logarithms, OCTAVE};
@@ -63,7 +63,7 @@ fn split_evenly(pattern: &Pattern, lines: &mut [f64]) -> Result<()> {
     Ok(())
 }
 
-/// The root of a line's set, halving the path to it.
+/// The root of the union-find set of a row or column, with path halving.
 fn find(link: &mut [usize], mut line: usize) -> usize {
     while link[line] != line {
         link[line] = link[link[line]];

@@ -11,23 +11,25 @@ use crate::order::filled_in_parallel;
 #[derive(Clone, Copy)]
 struct Label {
     distance: i64,
-    /// The row before it.
+    /// The row before the column on that path.
     row: Index,
-    /// The free row that it starts from.
+    /// The unmatched row that the path starts from.
     source: Index,
 }
 
 const UNREACHED: Label = Label { distance: i64::MAX, row: NONE, source: NONE };
 
-/// Workspace. A search resets only what it touched, so its time does not depend on the size of the matrix.
+/// The work space of a search. A search resets only what it touched, so its time does not depend on the size of the
+/// matrix.
 pub struct Search {
     labels: Vec<Label>,
     touched: Vec<Index>,
-    /// Distance, turn and column. Among ties a free column goes first and the others in turn, which keeps paths short.
+    /// Columns by distance, then by order of arrival. Among ties an unmatched column goes first, which keeps paths
+    /// short.
     queue: BinaryHeap<Reverse<(i64, Index, Index)>>,
     /// Whether each source has found a free column. If so it is never a source again, so this needs no reset.
     served: Vec<bool>,
-    /// Those columns.
+    /// The unmatched columns that the sources have found.
     ends: Vec<Index>,
 }
 
@@ -37,8 +39,9 @@ impl Search {
         Ok(Self { labels, touched: Vec::new(), queue: BinaryHeap::new(), served, ends: Vec::new() })
     }
 
-    /// Grows a forest of shortest paths from free rows, scanning at most `budget` entries, and augments along one path
-    /// in each tree that reaches a free column. Returns their number: with no budget, 0 shows the matching is maximum.
+    /// Grows a forest of shortest paths from the unmatched rows `sources`, scanning at most `budget` entries, and
+    /// augments along one path in each tree that reaches an unmatched column. Returns the number of those paths. With
+    /// an unlimited budget, 0 shows that the matching is maximum.
     pub fn augment(&mut self, assignment: &mut Assignment, sources: &[Index], budget: usize) -> usize {
         self.grow(assignment, sources, budget);
         if let Some(&last) = self.ends.last() {

@@ -1,28 +1,31 @@
 //! The search for one separator.
 
-use rayon::prelude::*;
-
 use super::coarsening::{Coarse, coarsen};
 use super::separator::{SEPARATOR, Separator};
 use super::{PARALLEL_ENTRIES, join, level_sets, piece::Piece, refinement::Refiner, weighted::Weighted};
 use crate::matrix::Index;
+use crate::order::map_in_parallel;
 use crate::progress::Monitor;
 
-/// A piece with more than one in this many of all vertices gets a thorough search. Those decide most of the flops.
+/// A piece with more than one in this many of all vertices gets a thorough search, since the separators of such pieces
+/// decide most of the flops. Smaller pieces get a quick search.
 const THOROUGH_SHARE: usize = 24;
 
-/// The regions that a thorough search grows in the coarsest graph, and those of any other.
+/// The number of seed vertices from which a thorough search grows separators in the coarsest graph.
 const THOROUGH_SEEDS: usize = 8;
+/// The number of seed vertices in a quick search.
 const SEEDS: usize = 2;
 
 /// In a piece of fewer vertices, coarsening finds little that level sets miss.
 const SMALL_PIECE: usize = 500;
 
-/// Once level sets lead by this ratio, even a thorough search takes a level that costs what is expected. On seven-point
-/// grids that saves 40% of the time, and adds up to 7% to the flops.
+/// Once level sets cost less than this fraction of what coarsening finds, even a thorough search accepts a level set
+/// without coarsening, provided that its cost is within [`EXPECTED_GROWTH`]. On seven-point grids that saves 40% of the
+/// time, and adds up to 7% to the flops.
 const CLEAR_LEAD: f64 = 0.9;
 
-/// The most that a separator is expected to cost, over the one before. Halving a plane mesh gives √2.
+/// The most that a separator is expected to cost, as a multiple of the cost of its parent. Halving a plane mesh gives
+/// √2.
 const EXPECTED_GROWTH: f64 = 1.6;
 
 /// Coarsening stops at this many vertices.
@@ -31,13 +34,14 @@ const COARSEST: usize = 30;
 /// Separators are sought to this depth, which only a graph built for the purpose reaches. Then pieces are just halved.
 const MAX_DEPTH: usize = 64;
 
-/// What a piece inherits from those that it was cut from.
+/// The state of the search, which a piece inherits from the piece that it was cut from.
 #[derive(Clone, Copy)]
 pub struct Search {
     /// The size above which a search is thorough.
     thorough: usize,
     depth: usize,
-    /// A running mean of the cost by level sets over that by coarsening. A quick search tries only the winner.
+    /// A running geometric mean of the cost by level sets divided by the cost by coarsening. A quick search tries only
+    /// the method that has been cheaper.
     ratio: f64,
     /// The cost of the latest separator.
     cost: f64,
@@ -48,7 +52,8 @@ impl Search {
         Self { thorough: vertices / THOROUGH_SHARE, depth: 0, ratio: 1.0, cost: 0.0 }
     }
 
-    /// A separator that is not empty, and the search for the pieces that it leaves, unless it is stopped.
+    /// Returns a separator that is not empty, and the state for the pieces that it leaves, or `None` if the monitor has
+    /// stopped the work.
     pub fn bisect(mut self, piece: &Piece, monitor: &Monitor) -> Option<(Separator, Self)> {
         self.depth += 1;
         let found = if self.depth <= MAX_DEPTH { self.find(piece, monitor) } else { None };
@@ -117,7 +122,7 @@ fn refined(graph: &Weighted, count: usize, start: impl Fn(&mut Refiner, usize) -
         separator
     };
     let mut separators: Vec<_> = if count > 1 && graph.adjacent.len() >= PARALLEL_ENTRIES {
-        (0..count).into_par_iter().map(|k| refine(&mut Refiner::new(graph), k)).collect()
+        map_in_parallel(count, 1, |k| refine(&mut Refiner::new(graph), k))
     } else {
         let mut refiner = Refiner::new(graph);
         (0..count).map(|k| refine(&mut refiner, k)).collect()

@@ -34,7 +34,8 @@ pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
     let mut labels = copies(NONE, graph.vertices());
     (0..).zip(&kept).for_each(|(label, &vertex)| labels[vertex as usize] = label);
 
-    // For each link, the exclusive or of the labels at both ends of its chain, so that either gives the other.
+    // A link is a vertex of a chain. For each, this holds the exclusive or of the labels at both ends of its chain, so
+    // that either label gives the other.
     let mut ends = copies(0, graph.vertices());
     let (mut eliminated, mut chain) = (Vec::with_capacity(graph.vertices() - kept.len()), Vec::new());
     for start in vertices {
@@ -53,7 +54,7 @@ pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
             both ^= next.map_or(NONE, |end| labels[end as usize]);
         }
         chain.iter().for_each(|&link| ends[link as usize] = both);
-        // Every other link goes first, and so on, which keeps the tree shallow.
+        // Eliminate every second link, then every second of the rest, and so on, which keeps the tree shallow.
         for stride in (0..=chain.len().ilog2()).map(|round| 1 << round) {
             eliminated.extend(chain[stride - 1..].iter().step_by(2 * stride));
         }

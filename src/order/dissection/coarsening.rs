@@ -2,11 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use rayon::prelude::*;
-
 use super::weighted::Weighted;
 use crate::matrix::{Index, NONE};
-use crate::order::split;
+use crate::order::{for_each_chunk, for_each_in_parallel, in_parallel, map_in_parallel, split};
 
 /// A graph is cut into at most this many blocks of vertices, which are worked on side by side.
 const BLOCKS: usize = 16;
@@ -17,7 +15,7 @@ const BLOCK_ENTRIES: usize = 40_000;
 /// Ratings are raised at random by up to an eighth. Ties that always fall one way make long and thin clusters.
 const JITTER: f32 = 1.0 / 2048.0;
 
-/// A smaller graph, and the vertex in it of each vertex of the finer one.
+/// A coarser graph. `clusters` gives the coarse vertex that each vertex of the finer graph was merged into.
 pub struct Coarse {
     pub graph: Weighted,
     pub clusters: Vec<Index>,
@@ -27,18 +25,19 @@ pub struct Coarse {
 pub fn coarsen(graph: &Weighted, limit: Index) -> Coarse {
     let size = graph.vertices();
     let blocks = (graph.adjacent.len() / BLOCK_ENTRIES).clamp(1, BLOCKS);
-    // A single vertex is its own mate.
+    // A vertex that stays unmatched is its own mate.
     let mut mates = vec![NONE; size];
     if blocks > 1 {
         let block = size.div_ceil(blocks);
-        mates.par_chunks_mut(block).enumerate().for_each(|(k, mates)| pair_neighbours(graph, k * block, mates, limit));
+        for_each_chunk(&mut mates, block, 0, &|k, mates| pair_neighbours(graph, k * block, mates, limit));
     }
     pair_neighbours(graph, 0, &mut mates, limit);
     if (0..).zip(&mates).filter(|&(vertex, &mate)| mate == vertex).count() > size / 2 {
         pair_siblings(graph, &mut mates, limit);
     }
 
-    // The earlier of a pair leads it. A vertex is stored as a leader first, and overwritten if it is none.
+    // The earlier vertex of a pair is its leader. To avoid a branch, every vertex is stored as the next leader, and is
+    // overwritten if it is not one.
     let (mut clusters, mut leaders, mut count) = (vec![0; size], vec![0; size], 0);
     for (vertex, &mate) in (0..).zip(&mates) {
         clusters[vertex as usize] = select_unpredictable(mate >= vertex, count, clusters[mate as usize]);
@@ -52,8 +51,8 @@ pub fn coarsen(graph: &Weighted, limit: Index) -> Coarse {
         matching.contract(&leaders, graph.adjacent.len())
     } else {
         let entries = |leaders: &[Index]| leaders.iter().map(|&leader| matching.entries(leader)).sum();
-        let blocks = leaders.par_chunks(leaders.len().div_ceil(blocks));
-        concatenate(&blocks.map(|leaders| matching.contract(leaders, entries(leaders))).collect::<Vec<_>>())
+        let blocks: Vec<_> = leaders.chunks(leaders.len().div_ceil(blocks)).collect();
+        concatenate(&map_in_parallel(blocks.len(), 1, |k| matching.contract(blocks[k], entries(blocks[k]))))
     };
     Coarse { graph, clusters }
 }
@@ -66,7 +65,7 @@ fn pair_neighbours(graph: &Weighted, first: usize, mates: &mut [Index], limit: I
             continue;
         }
         let vertex = (first + at) as Index;
-        let (room, salt) = (limit.saturating_sub(graph.weights[first + at]), vertex.wrapping_mul(0x85eb_ca6b));
+        let (spare, salt) = (limit.saturating_sub(graph.weights[first + at]), vertex.wrapping_mul(0x85eb_ca6b));
         let (mut best, mut highest) = (vertex, 0);
         graph.for_each_edge(vertex, |other, strength| {
             let free = mates.get((other as usize).wrapping_sub(first)).is_none_or(|&mate| mate == NONE);
@@ -74,7 +73,7 @@ fn pair_neighbours(graph: &Weighted, first: usize, mates: &mut [Index], limit: I
             let jitter = 1.0 + JITTER * ((other ^ salt).wrapping_mul(0x9e37_79b9) >> 24) as f32;
             // Dividing by the weight keeps the clusters even (Holtgrewe, Sanders and Schulz, 2010).
             let rating = (jitter * strength * strength / weight as f32).to_bits();
-            let better = free & (weight <= room) & (rating > highest);
+            let better = free & (weight <= spare) & (rating > highest);
             (best, highest) = select_unpredictable(better, (other, rating), (best, highest));
         });
         if let Some(mate) = mates.get_mut((best as usize).wrapping_sub(first)) {
@@ -84,7 +83,8 @@ fn pair_neighbours(graph: &Weighted, first: usize, mates: &mut [Index], limit: I
     }
 }
 
-/// Pairs single vertices that have a neighbour in common (LaSalle and others, 2015). Around a hub no others are left.
+/// Pairs unmatched vertices that have a neighbour in common (LaSalle and others, 2015). Around a hub, no other pairs
+/// are possible.
 fn pair_siblings(graph: &Weighted, mates: &mut [Index], limit: Index) {
     for hub in 0..graph.vertices() as Index {
         let mut waiting = None;
@@ -120,7 +120,7 @@ impl Matching<'_> {
 
     /// The lists and weights of the clusters of these leaders, whose members' lists have `entries` entries.
     fn contract(&self, leaders: &[Index], entries: usize) -> Weighted {
-        // The last place takes the edges inside clusters.
+        // The extra last position collects the edges inside clusters, and is cut off at the end.
         let (mut adjacent, mut strengths) = (vec![0; entries + 1], vec![0; entries + 1]);
         let (mut offsets, mut weights) = (vec![0; leaders.len() + 1], vec![0; leaders.len()]);
         // One past the place of each cluster in the latest list that has it.
@@ -158,10 +158,10 @@ fn concatenate(parts: &[Weighted]) -> Weighted {
     }
     let join = |list: fn(&Weighted) -> &[Index]| {
         let mut whole = vec![0; offsets[weights.len()] as usize];
-        let places = split(&mut whole, parts.iter().map(|part| part.adjacent.len()));
-        (places, parts).into_par_iter().for_each(|(place, part)| place.copy_from_slice(list(part)));
+        let mut places = split(&mut whole, parts.iter().map(|part| part.adjacent.len()));
+        for_each_in_parallel(&mut places, 1, |k, place| place.copy_from_slice(list(&parts[k])));
         whole
     };
-    let (adjacent, strengths) = rayon::join(|| join(|part| &part.adjacent), || join(|part| &part.strengths));
+    let (adjacent, strengths) = in_parallel(|| join(|part| &part.adjacent), || join(|part| &part.strengths));
     Weighted { offsets, adjacent, strengths, weights, total: parts.iter().map(|part| part.total).sum() }
 }

@@ -6,16 +6,17 @@
 use crate::matrix::{Index, NONE};
 use crate::order::{Graph, reduced::hash};
 
-/// The most vertices in such a piece. Half as many save 0.4% of the fill, and take 10% longer.
+/// The most vertices in a piece that is ordered here instead of being dissected. Half as many save 0.4% of the fill,
+/// and take 10% longer.
 pub const MAX_VERTICES: usize = 128;
 
-/// Fills `order` with the vertices `names` of the graph.
-pub fn order(graph: &Graph, names: &[Index], order: &mut [Index]) {
-    let size = names.len();
+/// Fills `order` with the graph's vertices `originals`, in their order of elimination.
+pub fn order(graph: &Graph, originals: &[Index], order: &mut [Index]) {
+    let size = originals.len();
     if size == 1 {
-        return order.copy_from_slice(names);
+        return order.copy_from_slice(originals);
     }
-    let (mut rows, words) = bit_rows(graph, names);
+    let (mut rows, words) = bit_rows(graph, originals);
     let mut keys: Vec<i32> =
         rows.chunks(words).enumerate().map(|(vertex, row)| key(count(row), 1, 0, vertex)).collect();
     let (mut reach, mut clique) = (vec![0; words], vec![0; words]);
@@ -24,10 +25,10 @@ pub fn order(graph: &Graph, names: &[Index], order: &mut [Index]) {
         let pivot = keys.iter().fold(i32::MAX, |least, &key| least.min(key)) as usize % MAX_VERTICES;
         reach.copy_from_slice(&rows[pivot * words..][..words]);
         clique.copy_from_slice(&reach);
-        // The pivot goes, and so do those of its neighbours that have no others.
+        // Eliminate the pivot, and with it each neighbour that has no neighbours outside the pivot's own.
         for vertex in members(&reach, size) {
             if rows[vertex * words..][..words].iter().zip(&reach).all(|(row, reach)| row & !reach == 0) {
-                (order[step], keys[vertex]) = (names[vertex], i32::MAX);
+                (order[step], keys[vertex]) = (originals[vertex], i32::MAX);
                 clique[vertex / 64] &= !(1 << (vertex % 64));
                 step += 1;
             }
@@ -41,8 +42,9 @@ pub fn order(graph: &Graph, names: &[Index], order: &mut [Index]) {
     }
 }
 
-/// Orders vertices by the pairs of neighbours that are not known to be joined, as the leading bits of a float. `row`
-/// and `clique` count the vertex too. Ties go to the one that has waited longest, which keeps the tree shallow.
+/// A vertex's key, by which the least is eliminated first. Its leading bits are those of a float that counts the pairs
+/// of neighbours not known to be joined. `row` and `clique` are sizes that count the vertex too. Ties go to the vertex
+/// whose key has been unchanged for longest, which keeps the tree shallow.
 #[inline]
 fn key(row: u32, clique: u32, step: usize, vertex: usize) -> i32 {
     let pairs = |members: u32| (members as f32 - 1.0) * (members as f32 - 2.0);
@@ -66,17 +68,18 @@ fn members(row: &[u64], size: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The closed neighbourhood of each of `names`, and the words in each. Those vertices have the first bits.
-fn bit_rows(graph: &Graph, names: &[Index]) -> (Vec<u64>, usize) {
-    let entries: usize = names.iter().map(|&name| graph.neighbours(name).len()).sum();
-    // A hash table from names to bits.
-    let mut table = vec![(NONE, 0); (names.len() + entries + entries / 4).next_power_of_two()];
+/// The closed neighbourhood of each of `originals` as a row of bits, and the number of words in a row. The vertices of
+/// `originals` have the first bits.
+fn bit_rows(graph: &Graph, originals: &[Index]) -> (Vec<u64>, usize) {
+    let entries: usize = originals.iter().map(|&original| graph.neighbours(original).len()).sum();
+    // A hash table from vertices of the whole graph to bits.
+    let mut table = vec![(NONE, 0); (originals.len() + entries + entries / 4).next_power_of_two()];
     let (mask, mut count) = (table.len() - 1, 0);
-    let mut bit = |name: Index| {
-        let mut at = (hash(name) >> 32) as usize & mask;
-        while table[at].0 != name {
+    let mut bit = |original: Index| {
+        let mut at = (hash(original) >> 32) as usize & mask;
+        while table[at].0 != original {
             if table[at].0 == NONE {
-                table[at] = (name, count);
+                table[at] = (original, count);
                 count += 1;
             } else {
                 at = (at + 1) & mask;
@@ -84,13 +87,13 @@ fn bit_rows(graph: &Graph, names: &[Index]) -> (Vec<u64>, usize) {
         }
         table[at].1
     };
-    names.iter().for_each(|&name| _ = bit(name));
+    originals.iter().for_each(|&original| _ = bit(original));
     let mut bits: Vec<Index> = Vec::with_capacity(entries);
-    names.iter().for_each(|&name| bits.extend(graph.neighbours(name).iter().map(|&other| bit(other))));
+    originals.iter().for_each(|&original| bits.extend(graph.neighbours(original).iter().map(|&other| bit(other))));
     let words = (count as usize).div_ceil(64);
-    let (mut rows, mut bits) = (vec![0; names.len() * words], bits.into_iter());
-    for (vertex, (row, &name)) in (0..).zip(rows.chunks_mut(words).zip(names)) {
-        for bit in bits.by_ref().take(graph.neighbours(name).len()).chain([vertex]) {
+    let (mut rows, mut bits) = (vec![0; originals.len() * words], bits.into_iter());
+    for (vertex, (row, &original)) in (0..).zip(rows.chunks_mut(words).zip(originals)) {
+        for bit in bits.by_ref().take(graph.neighbours(original).len()).chain([vertex]) {
             row[bit as usize / 64] |= 1 << (bit % 64);
         }
     }

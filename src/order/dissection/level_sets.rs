@@ -7,7 +7,8 @@ use super::separator::{SEPARATOR, Separator, cost};
 use super::{join, piece::Piece, refinement::Refiner, weighted::Weighted};
 use crate::matrix::Index;
 
-/// The better of two refined levels: one around the piece's first vertex, and one around its last.
+/// The better of two refined level sets: one from a search that starts at the piece's first vertex, and one from its
+/// last.
 pub fn separator(piece: &Piece) -> Separator {
     let graph = &piece.graph;
     let around_last = || {
@@ -39,7 +40,8 @@ fn search(graph: &Weighted, root: Index) -> (Vec<Index>, Vec<Index>) {
     (vertices, levels)
 }
 
-/// The level of least cost, refined. `levels` are ranges of the places that `vertex_at` takes.
+/// The level of least cost, as a refined separator. `levels` gives where each level starts in the order of the search,
+/// and `vertex_at` gives the vertex at a position in that order.
 fn best_level(graph: &Weighted, levels: &[Index], vertex_at: impl Fn(Index) -> Index) -> Separator {
     let mut through = 0;
     let splits = levels.windows(2).map(|ends| {

@@ -32,10 +32,11 @@ use separator::Side;
 /// Pieces of fewer vertices are not worth a task of their own. An estimate.
 const TASK: usize = 256;
 
-/// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying.
+/// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying. An estimate.
 pub const MESH_ENTRIES: usize = 50_000;
 
-/// A graph that is ready to be dissected: without its chains, and in connected pieces.
+/// A graph that is ready to be dissected: its chains of vertices of degree one and two are eliminated, and the rest is
+/// split into connected pieces.
 pub struct Dissection<'a> {
     graph: Cow<'a, Graph>,
     /// The original number of each vertex of `graph`, unless no chain was taken out.
@@ -61,8 +62,8 @@ impl<'a> Dissection<'a> {
         Ok(Self { graph, originals, eliminated, pieces })
     }
 
-    /// Whether there are large pieces, and all are as narrow as meshes. Those have small separators, and minimum degree
-    /// does no better than dissection.
+    /// Whether there are large pieces, and the breadth-first levels of each are as narrow as those of a mesh. Such
+    /// pieces have small separators, and minimum degree does no better on them than dissection.
     pub fn is_mesh(&self) -> bool {
         let mut large = self.pieces.iter().filter(|piece| piece.graph.adjacent.len() >= MESH_ENTRIES).peekable();
         large.peek().is_some() && large.all(Piece::is_narrow)
@@ -86,12 +87,12 @@ impl<'a> Dissection<'a> {
     }
 }
 
-/// The graph that the pieces are of, and who watches their ordering.
+/// The whole graph that the pieces come from, and the monitor of its ordering.
 type Whole<'a> = (&'a Graph, &'a Monitor);
 
 /// Fills `order` with one piece of `whole` after another. No task waits for its pieces, so the stack stays shallow.
 fn order_pieces<'a>(scope: &Scope<'a>, whole: Whole<'a>, pieces: Vec<Piece>, order: &'a mut [Index], search: Search) {
-    let places = split(order, pieces.iter().map(|piece| piece.names.len()));
+    let places = split(order, pieces.iter().map(|piece| piece.originals.len()));
     let mut small = Vec::new();
     for (piece, place) in pieces.into_iter().zip(places) {
         if place.len() < TASK {
@@ -108,12 +109,12 @@ fn order_piece<'a>(scope: &Scope<'a>, whole: Whole<'a>, piece: Piece, order: &'a
     if monitor.advance(order.len()).is_err() {
         return;
     } else if order.len() <= leaf::MAX_VERTICES {
-        return leaf::order(graph, &piece.names, order);
+        return leaf::order(graph, &piece.originals, order);
     }
     let Some((mut separator, search)) = search.bisect(&piece, monitor) else { return };
     let (parts, last) = order.split_at_mut(order.len() - separator.members.len());
     separator.members.sort_unstable();
-    last.iter_mut().zip(&separator.members).for_each(|(place, &vertex)| *place = piece.names[vertex as usize]);
+    last.iter_mut().zip(&separator.members).for_each(|(place, &vertex)| *place = piece.originals[vertex as usize]);
 
     let part = |side: Side| piece.components(&separator.sides, side);
     let (mut pieces, others) = join(piece.graph.adjacent.len(), || part(0), || part(1));

@@ -7,8 +7,8 @@ use crate::order::{Graph, copies, tabulate};
 /// Labels a vertex that belongs to none of the pieces.
 const OUTSIDE: Index = NONE - 1;
 
-/// In a mesh of n vertices, the average vertex's level has fewer than this many times n^⅔. A cube with a 27-point
-/// stencil has 1.8, and in a random graph the factor grows with n.
+/// In a mesh of n vertices, the breadth-first level of the average vertex has fewer than this many times n^⅔ vertices.
+/// A cube with a 27-point stencil has 1.8, and in a random graph the factor grows with n.
 const MESH_WIDTH: f64 = 3.0;
 
 /// A connected subgraph. It is numbered breadth first, which keeps neighbours near each other in memory whatever the
@@ -16,8 +16,8 @@ const MESH_WIDTH: f64 = 3.0;
 pub struct Piece {
     pub graph: Weighted,
     /// The number of each vertex in the whole graph.
-    pub names: Vec<Index>,
-    /// Where each level of that search starts, and at last the number of vertices.
+    pub originals: Vec<Index>,
+    /// Where each level of the breadth-first search starts, followed by the number of vertices.
     pub levels: Vec<Index>,
 }
 
@@ -33,21 +33,21 @@ impl Piece {
         let labels = tabulate(sides.len(), |vertex| if sides[vertex] == side { NONE } else { OUTSIDE });
         let degrees = self.graph.offsets.windows(2).map(|ends| ends[1] - ends[0]);
         let entries: Index = degrees.zip(sides).map(|(degree, &other)| degree * Index::from(other == side)).sum();
-        let describe = |vertex: Index| (self.names[vertex as usize], self.graph.weights[vertex as usize]);
+        let describe = |vertex: Index| (self.originals[vertex as usize], self.graph.weights[vertex as usize]);
         search(labels, entries as usize, |vertex| self.graph.neighbours(vertex), describe)
     }
 
     /// Whether the levels are no wider than those of a mesh in three dimensions.
     pub fn is_narrow(&self) -> bool {
         let squares: f64 = self.levels.windows(2).map(|ends| f64::from(ends[1] - ends[0]).powi(2)).sum();
-        let size = self.names.len() as f64;
+        let size = self.originals.len() as f64;
         let factor = squares / size / MESH_WIDTH;
         factor * factor * factor <= size * size
     }
 }
 
-/// The components of the vertices that are labelled `NONE`, whose lists have `entries` entries in all. `describe` gives
-/// the name and the weight of a vertex.
+/// The connected components of the vertices that are labelled `NONE`, whose lists have `entries` entries in all.
+/// `describe` gives a vertex's number in the whole graph, and its weight.
 fn search<'a>(
     mut labels: Vec<Index>,
     entries: usize,
@@ -91,10 +91,10 @@ fn search<'a>(
             std::mem::take(list)
         };
         let (offsets, adjacent) = (take(&mut offsets, reached + 1), take(&mut adjacent, length));
-        let (names, weights) =
+        let (originals, weights) =
             (tabulate(reached, |k| describe(queue[k]).0), tabulate(reached, |k| describe(queue[k]).1));
         let graph = Weighted { offsets, adjacent, strengths: Vec::new(), total: weights.iter().sum(), weights };
-        pieces.push(Piece { graph, names, levels });
+        pieces.push(Piece { graph, originals, levels });
     }
     pieces
 }

@@ -5,12 +5,13 @@ use crate::matrix::{Index, NONE};
 /// The number of priorities, one for each bit of a word.
 pub const PRIORITIES: usize = 64;
 
-/// Buckets, each a stack. A vertex is raised by pushing it again, and the caller skips what is stale.
+/// One stack of vertices for each priority. A vertex's priority is raised by pushing it again, and the caller skips the
+/// stale entries.
 pub struct Queue {
     /// A bit for each bucket that is not empty.
     occupied: u64,
     tops: [Index; PRIORITIES],
-    /// A vertex, and the entry under it.
+    /// A vertex, and the index of the entry under it in its stack.
     entries: Vec<(Index, Index)>,
 }
 

@@ -1,7 +1,8 @@
 //! Improving a separator by moving vertices (Fiduccia and Mattheyses, 1982; Ashcraft and Liu, 1994).
 //!
-//! A vertex that leaves the separator for one side pulls its neighbours on the other side in. A pass moves towards one
-//! side only, best gain first and through losses too, and then goes back to the best state that it saw.
+//! A vertex that leaves the separator for one side pulls its neighbours on the other side into the separator. A pass
+//! moves vertices towards one side only, best gain first and even at a loss, and then goes back to the best state that
+//! it saw.
 
 use super::queue::{PRIORITIES, Queue};
 use super::regions::Regions;
@@ -15,27 +16,28 @@ const MAX_PASSES: usize = 10;
 /// Passes stop after one that leaves more than this share of the cost.
 const PROGRESS: f64 = 0.998;
 
-/// A pass ends after this many fruitless moves for each vertex of the separator, which is enough to shift all of it.
+/// A pass ends after this many moves without improvement for each vertex of the separator, which is enough to shift the
+/// whole separator.
 const PATIENCE: usize = 3;
 
-/// It ends after this many in any case.
+/// A pass ends after this many moves without improvement, however large the separator.
 const MAX_PATIENCE: usize = 1000;
 
-/// It also ends once the cost is this many times the least.
+/// A pass also ends once the cost is this many times the least that it has seen.
 const HOPELESS: f64 = 1.3;
 
-/// The priorities in the weight of an average vertex.
+/// A gain equal to the weight of an average vertex spans this many priorities of the queue.
 const RESOLUTION: i64 = 4;
 
-/// The priority of a move that gains nothing. Most moves lose.
+/// The priority of a move that gains nothing. It is near the top of the range, since most moves lose.
 const NEUTRAL: i64 = 48;
 
 /// Workspace for the separators of one graph.
 pub struct Refiner<'a> {
     graph: &'a Weighted,
-    /// For each vertex of the separator, its weight less that of the neighbours which it would pull in.
+    /// For each vertex of the separator, its weight minus the weight of the neighbours that moving it would pull in.
     gains: Vec<i32>,
-    /// The priorities in a unit of gain, times 2¹⁶.
+    /// The number of priorities for each unit of gain, times 2¹⁶.
     scale: i64,
     queue: Queue,
     /// The vertices that entered or left the separator in this pass, in turn.
@@ -75,18 +77,18 @@ impl<'a> Refiner<'a> {
         }
     }
 
-    /// One pass, which ends after `patience` fruitless moves.
+    /// One pass towards side `to`, which ends after `patience` moves without improvement.
     pub fn improve(&mut self, separator: &mut Separator, to: Side, patience: usize) {
         self.pass(separator, to, |idle, _, excess| idle > patience || excess > HOPELESS);
     }
 
-    /// The vertices that the last pass moved. One that passed through the separator is there twice.
+    /// The vertices that the last pass moved. One that entered the separator and left it again is listed twice.
     pub fn moved(&self) -> &[Index] {
         &self.log
     }
 
-    /// Moves vertices to side `to`, until `give_up` says so. That sees the number of moves since the least cost, the
-    /// weights, and the cost over the least.
+    /// Moves vertices to side `to` until `give_up` returns true. Its arguments are the number of moves since the least
+    /// cost, the three weights, and the ratio of the current cost to the least.
     fn pass(&mut self, separator: &mut Separator, to: Side, give_up: impl Fn(usize, [Index; 3], f64) -> bool) {
         let Self { graph, gains, scale, queue, log } = self;
         let (sides, from, scale) = (&mut separator.sides[..], 1 - to, *scale);
@@ -148,7 +150,7 @@ impl<'a> Refiner<'a> {
         for vertex in log.drain(kept..) {
             sides[vertex as usize] = if sides[vertex as usize] == to { SEPARATOR } else { from };
         }
-        // A vertex that is in the log twice has passed through.
+        // A vertex that is in the log twice has entered the separator and left it again.
         separator.members.extend(&*log);
         separator.members.retain(|&vertex| sides[vertex as usize] == SEPARATOR);
     }

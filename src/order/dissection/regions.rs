@@ -1,20 +1,21 @@
-//! A pass over a large separator, on several threads.
+//! A refinement pass over a large separator, on several threads.
 //!
-//! Each region moves its own part of the separator in its own copy of the sides, while the other parts stay. All move
-//! towards one side, so their results agree: a vertex goes as far as any region took it.
-
-use rayon::prelude::*;
+//! The separator is cut into *regions*. Each region moves its own vertices in its own copy of the sides, while those of
+//! the other regions stay fixed. All move towards the same side, so their results can be merged: a vertex goes as far
+//! as any region took it.
 
 use super::refinement::Refiner;
 use super::separator::{SEPARATOR, Separator, Side};
 use super::weighted::Weighted;
 use crate::matrix::Index;
+use crate::order::{for_each_in_parallel, map_in_parallel};
 
 /// The fewest vertices of the separator in a region, and the most regions.
 const MEMBERS: usize = 1000;
 const REGIONS: usize = 8;
 
-/// A region's pass ends after this many fruitless moves. On unstructured meshes, 1,000 gives the same fill within 1%.
+/// A region's pass ends after this many moves without improvement. On unstructured meshes, 1,000 gives the same fill
+/// within 1%.
 const PATIENCE: usize = 300;
 
 /// The side of a vertex in another region's part of the separator, which is neither moved nor pulled.
@@ -33,16 +34,16 @@ impl<'a> Regions<'a> {
     pub fn new(graph: &'a Weighted, separator: &Separator) -> Option<Self> {
         let count = (separator.members.len() / MEMBERS).min(REGIONS);
         let copy = |_| (Refiner::new(graph), separator.clone());
-        (count > 1).then(|| Self { graph, copies: (0..count).into_par_iter().map(copy).collect(), moved: Vec::new() })
+        (count > 1).then(|| Self { graph, copies: map_in_parallel(count, 1, copy), moved: Vec::new() })
     }
 
     /// Moves vertices to side `to`. If the regions together overshoot the balance, which each judges alone, it leaves
     /// the separator as it was and gives `None`.
     pub fn pass(mut self, separator: &mut Separator, to: Side) -> Option<Self> {
-        // Near numbers are near in the graph.
+        // Vertices with close numbers are close in the graph, so sorting makes each region compact.
         separator.members.sort_unstable();
         let (whole, count) = (&*separator, self.copies.len());
-        self.copies.par_iter_mut().enumerate().for_each(|(k, (refiner, own))| {
+        for_each_in_parallel(&mut self.copies, 1, |k, (refiner, own)| {
             let part = &whole.members[k * whole.members.len() / count..(k + 1) * whole.members.len() / count];
             self.moved.iter().for_each(|&(vertex, _)| own.sides[vertex as usize] = whole.sides[vertex as usize]);
             whole.members.iter().for_each(|&vertex| own.sides[vertex as usize] = HELD);

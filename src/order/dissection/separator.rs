@@ -34,7 +34,7 @@ impl Separator {
         Self { sides, members, weights: self.weights }
     }
 
-    /// Puts a vertex on another side, with its weight. The caller mends `members`.
+    /// Moves a vertex and its weight to another side. The caller must update `members`.
     pub fn shift(&mut self, graph: &Weighted, vertex: Index, side: Side) {
         let old = std::mem::replace(&mut self.sides[vertex as usize], side);
         self.weights[old as usize] -= graph.weights[vertex as usize];
@@ -45,7 +45,7 @@ impl Separator {
         cost(self.weights)
     }
 
-    /// The cheaper of two, or the first.
+    /// The cheaper of two separators, or `self` in a tie.
     pub fn better(self, other: Self) -> Self {
         if other.cost() < self.cost() { other } else { self }
     }

@@ -75,7 +75,9 @@ fn assert_separates(piece: &Piece, mut separator: Separator) {
 fn separators_separate_and_know_their_weights() {
     for graph in hostile(3000).into_iter().chain([mesh("tetrahedra-20"), mesh("poisson2d-40"), tangle()]) {
         let weights: Vec<Index> = (0..graph.vertices()).map(|v| 1 + random(v, 3) as Index).collect();
-        for piece in piece::components(&graph, &weights).iter().filter(|piece| piece.names.len() > leaf::MAX_VERTICES) {
+        for piece in
+            piece::components(&graph, &weights).iter().filter(|piece| piece.originals.len() > leaf::MAX_VERTICES)
+        {
             // The first search is thorough, and the second quick.
             for whole in [graph.vertices(), usize::MAX] {
                 assert_separates(piece, Search::new(whole).bisect(piece, UNMONITORED).unwrap().0);
@@ -90,7 +92,7 @@ fn cut_strip(rows: usize, first: usize, thickness: usize) -> (Piece, Separator) 
     let edges = (rows..size).map(|v| (v, v - rows)).chain((0..size).filter(|v| v % rows > 0).map(|v| (v, v - 1)));
     let piece = piece::components(&graph(size, edges), &vec![1; size]).swap_remove(0);
     let side = |row| if row < first { 0 } else { 1 + Side::from(row < first + thickness) };
-    let sides: Vec<Side> = piece.names.iter().map(|&name| side(name as usize % rows)).collect();
+    let sides: Vec<Side> = piece.originals.iter().map(|&name| side(name as usize % rows)).collect();
     let members = (0..size as Index).filter(|&vertex| sides[vertex as usize] == SEPARATOR).collect();
     let weights = [first, rows - first - thickness, thickness].map(|rows| 4000 * rows as Index);
     (piece, Separator { sides, members, weights })

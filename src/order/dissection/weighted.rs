@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use crate::matrix::Index;
 
-/// An undirected graph whose vertices and edges each stand for several. Its lists are in no particular order.
+/// An undirected graph with weights, in which a vertex or an edge may stand for several of a finer graph. Its lists are
+/// in no particular order.
 pub struct Weighted {
     pub offsets: Vec<Index>,
     pub adjacent: Vec<Index>,
-    /// The weight of each of `adjacent`. It is empty if all are 1.
+    /// The weight of each edge in `adjacent`. It is empty if all the weights are 1.
     pub strengths: Vec<Index>,
     /// The weight of each vertex.
     pub weights: Vec<Index>,
-    /// Their sum.
+    /// The sum of the vertices' weights.
     pub total: Index,
 }
 

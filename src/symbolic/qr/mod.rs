@@ -1,12 +1,12 @@
-//! Pattern in, [`QrPlan`] out.
+//! Symbolic analysis for QR: from a sparsity pattern to a [`QrPlan`].
 //!
 //! R is the Cholesky factor of Mᴴ M, so the plan for that pattern gives the order and the columns of every front. Only
 //! the pattern of Mᴴ M is ever formed. What is left to decide is each front's rows.
 
 mod normal;
 mod plan;
+mod row_tree;
 mod staircase;
-mod tree;
 
 pub use plan::{QrFront, QrPlan};
 
@@ -19,9 +19,10 @@ use crate::progress::Monitor;
 /// Which matrix M is factorized for the caller's A.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Form {
-    /// Aᴴ stands for A.
+    /// M is built from Aᴴ instead of A.
     pub adjoint: bool,
-    /// A spare row for each column follows. It can stand in for the column, so M has full rank whatever A has.
+    /// M ends with one *spare row* for each column, which has a single entry in that column. Setting that entry to 1
+    /// replaces a dependent column, so M can have full rank whatever the rank of A.
     pub spares: bool,
 }
 
@@ -40,12 +41,12 @@ pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Mon
     let mut plan =
         QrPlan { form, order, matrix, slots, by_column, by_column_entries, factor_entries, ..QrPlan::default() };
     monitor.poll()?;
-    let tree = tree::Tree::new(&columns, &plan)?;
+    let tree = row_tree::RowTree::new(&columns, &plan)?;
     staircase::lay_out(&mut plan, &columns, &tree)?;
     Ok((plan, used))
 }
 
-/// Likewise for only the `kept` columns of M. The others stay, but are empty.
+/// As [`analyse`], with the automatic ordering and only the `kept` columns of M. The other columns stay, but are empty.
 pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], monitor: &Monitor) -> Result<QrPlan> {
     let mut part = Pattern { offsets: filled(0, pattern.rows + 1)?, indices: Vec::new(), ..*pattern };
     let mut slots = Vec::new();

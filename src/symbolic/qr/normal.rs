@@ -5,19 +5,20 @@ use std::cmp::Reverse;
 use crate::matrix::{Index, NONE, Pattern, check_size, filled, reserve};
 use crate::{Error, Result};
 
-/// A row is long if it has this many times the mean number of entries.
+/// A row is long if it has more than this many times the mean number of entries. An estimate.
 const LONG: usize = 16;
 
-/// Long rows are refused if they alone give Mᴴ M more entries than this, as one row of 8,193 entries does...
+/// Long rows are refused if they alone give Mᴴ M more entries than this, as one row of 8,193 entries does, and also
+/// more than [`MOST_FORCED_PER_ENTRY`] for each entry of M.
 const MOST_FORCED: u64 = 1 << 26;
 
-/// ...and more than this many for each entry of M.
+/// The second condition for refusing long rows: see [`MOST_FORCED`].
 const MOST_FORCED_PER_ENTRY: u64 = 64;
 
 /// The most rows that an error names.
 const MOST_NAMED: usize = 10;
 
-/// Fails if a few long rows would make R huge. With `adjoint` they are the caller's columns.
+/// Fails if a few long rows would make R huge. With `adjoint`, the error calls them columns, as they are to the caller.
 pub fn refuse_dense_rows(pattern: &Pattern, adjoint: bool) -> Result<()> {
     let len = |row: usize| pattern.row(row).len();
     let mean = pattern.entries().div_ceil(pattern.rows.max(1));

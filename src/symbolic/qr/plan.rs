@@ -25,18 +25,19 @@ use bytemuck::{Pod, Zeroable};
 use super::Form;
 use crate::matrix::{Index, Pattern, held};
 
-/// One dense, column-major front. It mirrors `Front` in `kernels/qr_front.cuh`.
+/// One dense, column-major front. It mirrors `Front` in `kernels/qr/front.cuh`.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct QrFront {
-    /// Its offset in the arena.
+    /// The front's offset in the arena.
     pub offset: u64,
-    /// Where its part of the plan's lists for rows starts, and of those for columns.
+    /// Where the front's part of the plan's per-row lists starts.
     pub rows_at: u64,
+    /// Where the front's part of the plan's per-column lists starts.
     pub cols_at: u64,
     pub rows: Index,
     pub cols: Index,
-    /// There are none in a front that only shortens what its parent gets.
+    /// The number of pivots. It is 0 in a front that only reduces a stack of rows to a triangle for its parent.
     pub pivots: Index,
     /// `NONE` for a root.
     pub parent: Index,
@@ -61,7 +62,7 @@ impl QrFront {
         self.first_child as usize..(self.first_child + self.children) as usize
     }
 
-    /// The number of reflectors, and of rows that are left after them.
+    /// The number of reflectors, which is also the number of rows that can be nonzero after they are applied.
     pub fn reflectors(&self) -> usize {
         self.rows.min(self.cols) as usize
     }
@@ -78,33 +79,36 @@ pub struct QrPlan {
     pub form: Form,
     /// The caller's number of each column of M.
     pub order: Vec<Index>,
+    /// The pattern of M.
     pub matrix: Pattern,
     /// The caller's slot of each entry of `matrix`, or `NONE` in a spare row.
     pub slots: Vec<Index>,
     /// The offset in the arena of each entry of `matrix`.
     pub targets: Vec<u64>,
-    /// The transpose of `matrix`, and where that has each of its entries.
+    /// The transpose of `matrix`.
     pub by_column: Pattern,
+    /// The position in `matrix` of each entry of `by_column`.
     pub by_column_entries: Vec<Index>,
 
-    /// All fronts, level by level from the leaves. Their places in the arena ascend and adjoin.
+    /// All fronts, level by level from the leaves. They lie one after another in the arena.
     pub fronts: Vec<QrFront>,
     pub levels: Vec<Range<usize>>,
     /// For each row of each front, the row of M that it stands for.
     pub row_ids: Vec<Index>,
-    /// Likewise its row in the parent, if it is passed there.
+    /// For each row of each front, its row in the parent, or `NONE` if it is not passed up.
     pub parent_rows: Vec<Index>,
     /// For each column of each front, its column in M. They ascend, and the pivots are consecutive.
     pub columns: Vec<Index>,
-    /// Likewise its column in the parent, unless it is a pivot.
+    /// For each column of each front, its column in the parent, or `NONE` for a pivot.
     pub parent_columns: Vec<Index>,
-    /// Likewise the number of rows above the stair.
+    /// For each column of each front, the number of rows above the stair.
     pub stairs: Vec<Index>,
     /// The row of M that each row of R stands for.
     pub pivot_rows: Vec<Index>,
 
     /// Some front has fewer rows than pivots. The rank is then deficient whatever the values, and the plan cannot run.
     pub short: bool,
+    /// The number of elements in the array that holds all fronts.
     pub arena: usize,
     /// The structural entries of R.
     pub factor_entries: u64,
@@ -113,7 +117,7 @@ pub struct QrPlan {
 }
 
 impl QrPlan {
-    /// The rows of M. In vectors of both sizes they come before its columns.
+    /// The number of rows of M. A vector with an element for each row and each column has those for the rows first.
     pub fn rows(&self) -> usize {
         self.matrix.rows
     }
@@ -127,7 +131,7 @@ impl QrPlan {
         [&self.row_ids, &self.parent_rows, &self.columns, &self.parent_columns, &self.stairs]
     }
 
-    /// The memory held.
+    /// The bytes of host memory that the plan holds.
     pub fn bytes(&self) -> u64 {
         let lists = [&self.order, &self.slots, &self.by_column_entries, &self.pivot_rows];
         let lists: u64 = lists.into_iter().chain(self.front_lists()).map(held).sum();
@@ -140,7 +144,7 @@ impl QrPlan {
         self.fronts.iter().map(|front| front.rows as usize).max().unwrap_or(0)
     }
 
-    /// The rows of M that are not spare.
+    /// The number of rows of M that are not spare.
     pub fn given_rows(&self) -> usize {
         self.rows() - if self.form.spares { self.cols() } else { 0 }
     }

@@ -1,24 +1,22 @@
 //! Sorting each front's rows into a staircase, from the leaves up.
 
-use super::tree::{Node, Tree};
+use super::row_tree::{Node, RowTree};
 use super::{QrFront, QrPlan};
+use crate::Result;
 use crate::matrix::{Index, NONE, filled, reserve};
-use crate::symbolic::Plan;
-use crate::{Error, Result};
-
-/// The most elements in an arena, such that its bytes fit an `isize` for elements of 16 bytes.
-const MAX_ARENA: u64 = isize::MAX as u64 / 16;
+use crate::symbolic::{Plan, layout::checked_arena_size};
 
 /// Where a row of a front comes from.
 #[derive(Clone, Copy)]
 enum Source {
-    /// A place in the plan's lists for rows.
+    /// A row that a child passes up, as a position in the plan's per-row lists.
     Child(usize),
+    /// A row of M.
     Matrix(Index),
 }
 
 /// Fills in the plan's fronts and their lists.
-pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &Tree) -> Result<()> {
+pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &RowTree) -> Result<()> {
     let mut number = filled(0, tree.nodes.len())?;
     let upward = || tree.depths.iter().rev().cloned();
     (0..).zip(upward().flatten()).for_each(|(new, old)| number[old] = new);
@@ -51,10 +49,7 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &Tree) -> Result<()> {
 
             stack(plan, &front, (node, tree), &place, &mut rows);
             front.rows = rows.len() as Index;
-            let size = front.offset + u64::from(front.rows) * u64::from(front.cols);
-            if size > MAX_ARENA {
-                return Err(Error::TooLarge { what: "the number of elements in the factor", size, limit: MAX_ARENA });
-            }
+            checked_arena_size(front.offset + u64::from(front.rows) * u64::from(front.cols))?;
             [&mut plan.row_ids, &mut plan.parent_rows].into_iter().try_for_each(|list| reserve(list, rows.len()))?;
             record(plan, &front, &place, &rows);
         }
@@ -62,12 +57,12 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &Tree) -> Result<()> {
     Ok(())
 }
 
-/// Sets `rows` to the front's rows, each with its first column and in the order of that. `place` gives the front's
-/// column for each of M's that it has.
+/// Sets `rows` to the front's rows, each with the column of its first entry, and sorted by that column. `place` maps a
+/// column of M to its column in the front.
 fn stack(
     plan: &mut QrPlan,
     front: &QrFront,
-    (node, tree): (&Node, &Tree),
+    (node, tree): (&Node, &RowTree),
     place: &[Index],
     rows: &mut Vec<(Index, Source)>,
 ) {

@@ -2,7 +2,7 @@ mod problems;
 
 use num_complex::{Complex32, Complex64};
 
-use super::pivot::{Block, mirror};
+use super::pivot::Block;
 use crate::numeric::{Element, Kind};
 use crate::order::Ordering;
 use problems::{Problem, Random, backward_error};
@@ -67,7 +67,7 @@ fn a_block_is_reported_by_its_singular_values_at_any_scale() {
         let [a, d] = [a, d].map(|z| if kind == Kind::Hermitian { z.re.into() } else { z });
         let pivots = Block::new(kind, a * scale, b * scale, d * scale).pivots::<Complex64>();
         let [x, y] = pivots.map(|pivot| (pivot / scale).norm());
-        let expected = nalgebra::DMatrix::from_row_slice(2, 2, &[a, mirror(kind, b), b, d]).singular_values();
+        let expected = nalgebra::DMatrix::from_row_slice(2, 2, &[a, kind.mirror(b), b, d]).singular_values();
         assert!((x.max(y) - expected[0]).abs() + (x.min(y) - expected[1]).abs() < 1e-13);
     }
 }

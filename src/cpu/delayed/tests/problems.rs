@@ -6,7 +6,6 @@ use nalgebra::DMatrix;
 use num_complex::Complex64;
 
 use crate::cpu::delayed::Delayed;
-use crate::cpu::delayed::pivot::mirror;
 use crate::matrix::{Index, Pattern};
 use crate::numeric::{Element, Kind};
 use crate::order::Ordering;
@@ -48,7 +47,7 @@ impl<T: Element> Problem<T> {
         let real = i == j && self.kind == Kind::Hermitian;
         let value = if real { T::from_complex(value.real_part().into()) } else { value };
         if self.kind != Kind::Lu {
-            self.entries.insert((j, i), mirror(self.kind, value));
+            self.entries.insert((j, i), self.kind.mirror(value));
         }
         self.entries.insert((i, j), value);
     }

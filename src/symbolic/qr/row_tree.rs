@@ -1,4 +1,4 @@
-//! Dealing the rows of M to the fronts.
+//! Assigning the rows of M to fronts.
 
 use std::ops::Range;
 
@@ -7,33 +7,35 @@ use crate::Result;
 use crate::matrix::{Index, NONE, check_size};
 use crate::symbolic::Plan;
 
-/// A front takes this many rows of M, or twice its columns if that is more. One block of threads walks down a front's
-/// rows, so a taller stack is cut up and reduced by a tree of fronts without pivots (Demmel and others, 2012).
+/// A front takes at most this many rows of M, or twice its columns if that is more. On a GPU one block of threads walks
+/// down a front's rows, so a taller stack is cut up and reduced by a tree of fronts without pivots (Demmel and others,
+/// 2012).
 const MOST_ROWS: usize = 512;
 
 /// The most parts that a stack is cut into at a time.
 const PARTS: usize = 4;
 
+/// A front of the QR factorization, before its staircase is known.
 pub struct Node {
-    /// The front of the columns' plan that has the same columns.
+    /// The front with the same columns in the Cholesky plan of Mᴴ M.
     pub front: usize,
-    /// It has no pivots, and only reduces rows of that front.
+    /// Whether this node has no pivots, and only reduces some of the rows of `front` to a triangle.
     pub reduces: bool,
-    /// Its rows of M, as a part of [`Tree::rows`].
+    /// The node's rows of M, as a range of [`RowTree::rows`].
     pub rows: Range<usize>,
     pub parent: Index,
     pub children: Range<usize>,
 }
 
 /// The fronts in breadth-first order from the roots.
-pub struct Tree {
+pub struct RowTree {
     pub nodes: Vec<Node>,
     pub depths: Vec<Range<usize>>,
     /// The rows of M by their first column, without the empty and the spare ones.
     pub rows: Vec<Index>,
 }
 
-impl Tree {
+impl RowTree {
     pub fn new(columns: &Plan, plan: &QrPlan) -> Result<Self> {
         let first = |row: Index| plan.matrix.row(row as usize)[0] as usize;
         let filled = |&row: &Index| !plan.matrix.row(row as usize).is_empty();

@@ -1,4 +1,4 @@
-//! Splitting wide families with fronts that only sum.
+//! Limiting the number of children of a front, by inserting fronts that have no pivots and only sum their children.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -9,9 +9,9 @@ use crate::matrix::{Index, check_size};
 /// Leaves every front with at most [`MAX_CHILDREN`] children.
 ///
 /// As in a Huffman code, the lightest children are grouped first, and the group competes again with their total weight.
-/// A subtree weighs the sum of its fronts' squared sizes. Heavy children so stay direct, and the levels added on any path
-/// to the root are logarithmic in the weight of the tree.
-pub fn split_wide_families(tree: &mut FrontTree) -> Result<()> {
+/// The weight of a subtree is the sum of its fronts' squared sizes. Heavy children therefore stay direct children, and
+/// the number of levels added on any path to the root is logarithmic in the weight of the tree.
+pub fn limit_children(tree: &mut FrontTree) -> Result<()> {
     let mut weights = vec![0_u64; tree.nodes.len()];
     let (mut group, mut rows) = (Vec::new(), Vec::new());
     for front in 0..tree.nodes.len() {
@@ -25,7 +25,7 @@ pub fn split_wide_families(tree: &mut FrontTree) -> Result<()> {
 
         let mut queue: BinaryHeap<_> = children.iter().map(|&child| rank(tree, &weights, child)).collect();
         while queue.len() > MAX_CHILDREN {
-            // Only the first group may be short, so that the front ends with a full family.
+            // Only the first group may be short, so that the front ends with exactly `MAX_CHILDREN` children.
             let members = (queue.len() - 2) % (MAX_CHILDREN - 1) + 2;
             group.clear();
             group.extend(std::iter::from_fn(|| queue.pop()).take(members).map(|Reverse((_, _, child))| child));
@@ -52,7 +52,8 @@ fn total(weights: &[u64], fronts: &[Index]) -> u64 {
     fronts.iter().fold(0, |sum, &front| sum.saturating_add(weights[front as usize]))
 }
 
-/// Children of about one weight are taken by their first update row: those that share rows make a smaller union.
+/// The order in which children are grouped. Those of about equal weight go by their first update row, since children
+/// that share rows make a smaller summing front.
 fn rank(tree: &FrontTree, weights: &[u64], child: Index) -> Reverse<(u32, Index, Index)> {
     Reverse((weights[child as usize].ilog2(), tree.rows_of(child)[0], child))
 }

@@ -1,30 +1,30 @@
-//! A pass from the leaves to the roots, on all threads.
+//! A parallel pass over a tree, from the leaves to the roots.
 //!
-//! A range of nodes is *closed* if they depend on no others. Disjoint closed ranges are swept side by side, in the same
-//! way, and then the nodes between them. The ranges depend on the number of threads, so only exact work may use them.
+//! A range of nodes is *closed* if its nodes depend on none outside it. Disjoint closed ranges are processed in
+//! parallel and recursively, and then the nodes between them. The ranges depend on the number of threads, so only work
+//! whose result does not depend on the grouping, such as integer work, may use this pass.
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use crate::matrix::Index;
-use crate::order::{ITEMS_PER_TASK, split};
+use crate::order::{ITEMS_PER_TASK, for_each_in_parallel, map_in_parallel, split};
 
-/// More tasks than threads even out their sizes.
+/// Having several tasks for each thread evens out their differences in size. An estimate.
 const TASKS_PER_THREAD: usize = 3;
 
-/// A range is divided into closed ones of at most this share of it, which bounds the depth of the recursion.
+/// A range is divided into closed ranges of at most this share of its length, which bounds the depth of the recursion.
 const SHARE: f64 = 0.7;
 
 /// A part of a closed range.
 pub enum Part<R> {
-    /// What sweeping a smaller closed range gave.
+    /// The result for a smaller closed range, which has been processed.
     Done(R),
     /// Nodes that are still to do.
     Open(Range<usize>),
 }
 
-pub struct Sweep {
+/// The division of a tree's nodes into closed ranges.
+pub struct BottomUp {
     /// The start of the shortest closed range that ends with each node.
     starts: Vec<Index>,
     size: usize,
@@ -32,15 +32,16 @@ pub struct Sweep {
     task: usize,
 }
 
-impl Sweep {
-    /// `lowest` gives the first of `size` nodes that one depends on, or else itself. Each is worth `work` light items.
+impl BottomUp {
+    /// Prepares a pass over `size` nodes. `lowest(node)` is the first node that `node` depends on, or `node` itself if
+    /// there is none. One node takes as long as `work` of the items that [`ITEMS_PER_TASK`] counts.
     pub fn new(size: usize, work: usize, lowest: impl Fn(usize) -> Index + Sync) -> Self {
         let threads = rayon::current_num_threads();
         let task = (size / (TASKS_PER_THREAD * threads)).max((4 * ITEMS_PER_TASK).div_ceil(work));
         if threads == 1 || size <= task {
             return Self { starts: Vec::new(), size, task: size };
         }
-        let mut starts: Vec<Index> = (0..size).into_par_iter().with_min_len(task.div_ceil(2)).map(&lowest).collect();
+        let mut starts = map_in_parallel(size, task.div_ceil(2), lowest);
         for node in 0..size {
             let mut start = node;
             while start > starts[node] as usize {
@@ -74,14 +75,17 @@ impl Sweep {
         }
         let parts = self.divide(nodes.clone());
         let shares = split(data, parts.iter().map(|(part, _)| offset(part.end) - offset(part.start)));
-        let sweep = |((part, closed), share)| match closed {
-            true => Part::Done(self.run_on(part, share, offset, finish)),
-            false => Part::Open(part),
-        };
-        finish(nodes, (parts, shares).into_par_iter().map(sweep).collect(), data)
+        let open = |(share, (part, _)): (_, &(Range<usize>, bool))| (share, Part::Open(part.clone()));
+        let mut tasks: Vec<_> = shares.into_iter().zip(&parts).map(open).collect();
+        for_each_in_parallel(&mut tasks, 1, |k, (share, part)| {
+            if let (closed, true) = &parts[k] {
+                *part = Part::Done(self.run_on(closed.clone(), share, offset, finish));
+            }
+        });
+        finish(nodes, tasks.into_iter().map(|(_, part)| part).collect(), data)
     }
 
-    /// The parts of a closed range, and whether each is a closed one that is worth a task.
+    /// Cuts a closed range into parts, and says of each whether it is closed and large enough for a task of its own.
     fn divide(&self, nodes: Range<usize>) -> Vec<(Range<usize>, bool)> {
         let longest = (nodes.len() as f64 * SHARE) as usize;
         let (mut parts, mut end) = (Vec::<(Range<usize>, bool)>::new(), nodes.end);
