@@ -102,3 +102,82 @@ impl<T: Element> Children<'_, T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use crate::cpu::fronts::{cholesky, pivoted};
+    use crate::matrix::{Assembled, model};
+    use crate::numeric::{Kind, random};
+    use crate::order::{Ordering, Pivots};
+    use crate::progress::UNMONITORED;
+    use crate::symbolic::{PlacedFront, Plan, Tree, analyse};
+
+    /// The arenas that hold the factors. They start as NaN, so that reading what was never written shows.
+    fn factorize(plan: &Plan, kind: Kind, values: &[f64]) -> Vec<Vec<f64>> {
+        let [mut left, mut right] = [(); 2].map(|()| vec![f64::NAN; plan.layout.arena]);
+        if kind == Kind::Cholesky {
+            cholesky::factorize(plan, values, &mut left, UNMONITORED);
+            return vec![left];
+        }
+        pivoted::factorize(plan, kind, values, [&mut left, &mut right], &mut vec![0.0; plan.size()], UNMONITORED);
+        vec![left, right]
+    }
+
+    fn bits(arena: &[f64], offsets: impl Iterator<Item = usize>) -> Vec<u64> {
+        offsets.map(|at| arena[at]).inspect(|value| assert!(value.is_finite())).map(f64::to_bits).collect()
+    }
+
+    /// The bits of a panel on and below its diagonal.
+    fn panel(front: PlacedFront<'_>, arena: &[f64]) -> Vec<u64> {
+        let start = |j: usize| front.place.panel + j * front.place.panel_stride as usize;
+        bits(arena, (0..front.pivots as usize).flat_map(|j| start(j) + j..start(j) + front.size()))
+    }
+
+    /// The bits of a contribution block on and below its diagonal.
+    fn block(front: PlacedFront<'_>, arena: &[f64]) -> Vec<u64> {
+        let columns = front.strips().flat_map(|strip| {
+            (0..strip.columns.len()).map(move |j| {
+                let start = front.place.block + strip.offset + j * strip.stride;
+                start + j..start + front.updates as usize - strip.columns.start
+            })
+        });
+        bits(arena, columns.flatten())
+    }
+
+    #[test]
+    fn a_subtree_factorized_alone_has_the_bits_of_the_whole_tree() {
+        let a = Assembled::new((&model::elasticity(13).unwrap()).into()).unwrap();
+        let (whole, _) = analyse(&a.pattern, &Ordering::NestedDissection, &Pivots::Diagonal, UNMONITORED).unwrap();
+        // Seeded, unsymmetric and diagonally dominant. Cholesky reads one entry of each mirror pair.
+        let diagonal = |slot| matches!(a.pattern.locate(slot), (row, col) if row == col);
+        let values: Vec<f64> =
+            (0..a.values.len()).map(|slot| random(slot as u64) + if diagonal(slot) { 100.0 } else { 0.0 }).collect();
+
+        let mut most_strips = 0;
+        for kind in [Kind::Cholesky, Kind::Lu] {
+            let finished = factorize(&whole, kind, &values);
+            for (number, level) in whole.levels.iter().enumerate().take(whole.levels.len() - 1) {
+                // Later levels overwrite the blocks of this one, so the whole tree is also run up to here, in the
+                // layout that it has when it runs to the end.
+                let tree = Arc::new(Tree { levels: whole.levels[..=number].to_vec(), ..Tree::clone(&whole) });
+                let stopped = factorize(&Plan { tree, layout: whole.layout.clone() }, kind, &values);
+                for root in [level.fronts.start, level.fronts.end - 1] {
+                    let (tree, originals) = whole.subtree(root);
+                    let part = Plan::new(Arc::new(tree)).unwrap();
+                    assert!(part.layout.arena < whole.layout.arena);
+                    let top = part.front(originals.len() - 1);
+                    most_strips = most_strips.max(top.strips().count());
+                    for (side, arena) in factorize(&part, kind, &values).iter().enumerate() {
+                        for (front, &original) in part.placed(0..originals.len()).zip(&originals) {
+                            assert!(panel(front, arena) == panel(whole.front(original), &finished[side]), "{kind:?}");
+                        }
+                        assert!(block(top, arena) == block(whole.front(root), &stopped[side]), "{kind:?}");
+                    }
+                }
+            }
+        }
+        assert!(most_strips > 1, "no root's block was large enough to be cut into strips");
+    }
+}

@@ -83,7 +83,7 @@ fn check_entries(pattern: &Pattern, plan: &Plan) {
     assert_eq!(placed, pattern.entries());
 }
 
-fn check_layout(plan: &Plan) {
+pub fn check_layout(plan: &Plan) {
     let mut arena = vec![(); plan.layout.arena];
     let (mut finished, mut previous_blocks) = (0, 0..0);
     assert_eq!((plan.layout.levels.len(), plan.layout.places.len()), (plan.levels.len(), plan.fronts.len()));

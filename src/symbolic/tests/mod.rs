@@ -1,6 +1,7 @@
 mod invariants;
 mod patterns;
 mod pivots;
+mod subtree;
 
 use std::collections::BTreeSet;
 
@@ -165,4 +166,17 @@ fn bad_input_and_sizes_are_errors() {
     let mut tree = Tree::clone(&checked(&arrow(3), &Ordering::Natural));
     tree.fronts[0].pivots = crate::MAX_SIZE as Index;
     assert!(matches!(Layout::new(&tree), Err(Error::TooLarge { .. })));
+}
+
+#[test]
+fn every_subtree_has_a_valid_layout() {
+    let mut random = Random(20);
+    for pattern in (0..30).map(|_| random.pattern(150)).chain([grid(&[12, 12, 12])]) {
+        let plan = checked(&pattern, &Ordering::NestedDissection);
+        for root in 0..plan.fronts.len() {
+            let part = Plan::new(Arc::new(plan.subtree(root).0)).unwrap();
+            invariants::check_layout(&part);
+            assert_eq!(part.front(part.fronts.len() - 1).block_len(), plan.front(root).block_len());
+        }
+    }
 }
