@@ -17,14 +17,17 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 mod backend;
+mod batch;
 mod cpu;
 mod cuda;
 mod device;
 mod error;
+mod krylov;
 mod matrix;
 mod numeric;
 mod order;
 mod progress;
+mod schur;
 mod solver;
 mod symbolic;
 #[cfg(feature = "testing")]
@@ -32,22 +35,24 @@ mod symbolic;
 pub mod testing;
 mod vector;
 
+pub use batch::{BatchReport, BatchSolver, Solved};
 /// The version of cudarc whose streams [`ContextBuilder::adopt`] takes.
 pub use cudarc;
 pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use device::{Counters, CudaKernel, Launch, MemoryManager, ProgramCache, RawHandles, SparseStream, runtime};
 pub use device::{DeviceScalar, Scalar, Storable};
 pub use error::{Error, ErrorKind, Library, LibraryStatus, Memory, Result};
+pub use krylov::{Convergence, Krylov};
 pub use matrix::{MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
 pub use num_complex::{Complex32, Complex64};
 pub use numeric::{Element, Operation};
 pub use order::Ordering;
 pub use progress::{Phase, Progress};
+pub use schur::Schur;
 pub use solver::{
-    Analysis, BatchReport, BatchSolver, Determinant, Inertia, MatrixType, Method, Options, Report, Route, Rungs,
-    Solved, Solver,
+    Analysis, Determinant, Engine, Estimate, Inertia, MatrixType, Method, Options, Pending, Report, Route, Rungs,
+    Solver,
 };
-pub use solver::{Convergence, Engine, Estimate, Krylov, Pending, Schur};
 
 #[cfg(doctest)]
 mod manual;

@@ -1,15 +1,17 @@
 //! A Schur complement as a by-product of factorizing the interior.
 //!
-//! With I for the interior and B for the border, the solver's matrix is A_II beside an identity, with zeros stored
-//! where A_IB and A_BI, the *couplings*, would be. So pivoting, checks and recovery see only A_II. The couplings are
-//! in place just while the fronts are factorized, whose last blocks then sum to −A_BI A_II⁻¹ A_IB. Taking the border's
-//! rows out of the panels leaves the factors of the solver's own matrix.
+//! The *border* B is the set of unknowns that are left uneliminated, and the *interior* I is the rest. The solver's
+//! matrix is A_II beside an identity, with zeros stored where A_IB and A_BI, the *couplings*, would be. So pivoting,
+//! checks and recovery see only A_II.
+//!
+//! The couplings are put in place only while the fronts are factorized. The last contribution blocks then sum to
+//! −A_BI A_II⁻¹ A_IB. Taking the border's rows out of the panels leaves the factors of the solver's own matrix.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::matrix::Index;
 
-/// Where an entry of A_IB or A_BI is. It mirrors `kernels/border.cuh`.
+/// Where an entry of A_IB or A_BI is.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Coupling {
@@ -22,8 +24,10 @@ pub struct Coupling {
 pub struct Border<T> {
     pub unknowns: Vec<Index>,
     pub couplings: Vec<Coupling>,
+    /// The value of each coupling.
     pub values: Vec<T>,
-    /// −A_BI A_II⁻¹ A_IB by columns, if the last factorization left it.
+    /// −A_BI A_II⁻¹ A_IB by columns.
     pub update: Vec<T>,
+    /// Whether the last factorization left `update`.
     pub updated: bool,
 }

@@ -1,36 +1,45 @@
-//! What is kept of enqueued calls until somebody waits for them. `kernels/ledger.cuh` keeps the same on a GPU.
+//! Enqueued calls, and the log that keeps their outcome until the caller waits for them.
+//!
+//! `kernels/check/call_log.cuh` keeps the same log on a GPU.
 
 use super::Findings;
-use crate::Result;
-use crate::device::Columns;
-use crate::numeric::{Element, Maxima, large_residual, larger};
+use crate::device::{Columns, ColumnsMut};
+use crate::numeric::{Accuracy, Measures, larger};
+use crate::{Error, Result};
 
-/// Why a call failed.
-#[derive(Debug, Clone, Copy)]
-pub enum Fault {
-    Factors(Findings),
-    RightSide {
-        row: usize,
-        col: usize,
-    },
-    OutOfRange {
-        col: usize,
-    },
-    Inaccurate(f64),
-    /// x explains b no better than zero does.
-    Unexplained,
+/// What a back end offers if it can work without the host waiting. Calls are numbered from 1.
+pub trait Queue<T> {
+    /// Queues a factorization of the current values. A pivot of at most `weak` marks the call as needing a probe.
+    fn queue_factorization(&mut self, call: u64, weak: f64) -> Result<()>;
+
+    /// Queues a solve, its refinement and its check. It waits only if x is on the host.
+    fn queue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()>;
+
+    /// Waits, and gives the log of the calls since the last time. They had this tolerance.
+    fn take_log(&mut self, tolerance: f64) -> Result<CallLog>;
 }
 
-/// How one set of right-hand sides is refined and judged. It mirrors `Rule` in `kernels/ledger.cuh`.
+/// Why an enqueued call failed.
+#[derive(Debug, Clone)]
+pub enum Fault {
+    /// The factorization found this.
+    Factors(Findings),
+    /// [`Accuracy::check`] refused the answer.
+    Answer(Error),
+    /// The residual is no smaller than b.
+    LargeResidual,
+}
+
+/// How a GPU is to refine and check one set of right-hand sides.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Rule {
     pub call: u64,
     pub tolerance: f64,
     pub refine_above: f64,
-    /// The strict error above which an answer is *excused*: it passes only by the second denominator.
+    /// An answer whose strict error is above this passes only by the relaxed measure.
     pub limit: f64,
-    pub leftover: f64,
+    pub large_residual: f64,
     pub size: u32,
     pub first_col: u32,
     pub count: u32,
@@ -38,74 +47,57 @@ pub struct Rule {
     pub most_steps: u32,
     /// Whether the factors are other than Cholesky's.
     pub pivoted: u16,
-    /// Whether they are in a lower precision than the system.
+    /// Whether they are in single precision for a system in double.
     pub mixed: u16,
 }
 
-/// Calls count from 1.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Ledger {
+/// The outcome of some enqueued calls, which are numbered from 1.
+#[derive(Debug, Clone, Default)]
+pub struct CallLog {
+    /// The first call that failed.
     pub failed: Option<(u64, Fault)>,
     /// The first call after which a synchronous one would have probed the factors.
-    pub doubted: Option<u64>,
+    pub needs_probe: Option<u64>,
     /// The last factorization.
     pub refactored: Option<(u64, Findings)>,
-    pub excused: bool,
-    pub worst: f64,
+    /// Whether any answer passed only by the relaxed measure, with factors that are not stable under every scaling.
+    pub used_relaxed_measure: bool,
+    pub worst_error: f64,
     pub worst_normwise: f64,
     pub most_steps: u32,
-    /// Of the solves that left a residual.
+    /// The fewest refinement steps of any solve that left a residual.
     pub least_steps: Option<u32>,
 }
 
-impl Ledger {
-    /// A pivot of at most `weak` raises a doubt.
+impl CallLog {
+    /// Records a factorization. A pivot of at most `weak` marks it as needing a probe.
     pub fn record_factors(&mut self, call: u64, weak: f64, found: Findings) {
         self.refactored = Some((call, found));
         if found.imprecise || found.not_finite.or(found.not_symmetric).or(found.breakdown).is_some() {
             self.failed.get_or_insert((call, Fault::Factors(found)));
         } else if found.weakest.is_some_and(|(weakest, _)| weakest <= weak) {
-            self.doubted.get_or_insert(call);
+            self.needs_probe.get_or_insert(call);
         }
     }
 
-    /// Records the last pass of a solve. `stable` is whether the factors are so under any scaling.
-    pub fn record_solve<T: Element>(
-        &mut self,
-        (rule, stable): (Rule, bool),
-        b: Columns<'_, T>,
-        steps: u32,
-        all: &[Maxima],
-    ) -> Result<()> {
+    /// Records a solve that took so many steps. `stable` is whether its factors are stable under every scaling.
+    pub fn record_solve(&mut self, rule: &Rule, accuracy: &Accuracy, stable: bool, steps: u32, all: &[Measures]) {
         self.most_steps = self.most_steps.max(steps);
-        for (own, measures) in all.iter().enumerate() {
-            let (col, error) = (rule.first_col as usize + own, measures.componentwise);
-            self.worst = larger(self.worst, error);
-            self.worst_normwise = larger(self.worst_normwise, measures.normwise());
-            if error > 0.0 {
+        for (col, measures) in (rule.first_col as usize..).zip(all) {
+            self.worst_error = larger(self.worst_error, measures.error);
+            self.worst_normwise = larger(self.worst_normwise, measures.normwise);
+            if measures.error > 0.0 {
                 self.least_steps = Some(self.least_steps.map_or(steps, |least| least.min(steps)));
             }
-            let excused = !stable && measures.strict > rule.limit;
-            self.excused |= excused;
-            if excused || measures.unexplained() > large_residual::<T>() {
-                self.doubted.get_or_insert(rule.call);
+            let relaxed = !stable && accuracy.needs_relaxed_measure(measures);
+            self.used_relaxed_measure |= relaxed;
+            if relaxed || measures.relative_residual > accuracy.large_residual() {
+                self.needs_probe.get_or_insert(rule.call);
             }
-            let fault = if self.failed.is_some() {
-                continue;
-            } else if !measures.right_side.is_finite() {
-                let b = b.part(own..own + 1).to_vec()?;
-                Fault::RightSide { row: b.iter().position(|b| !b.modulus().is_finite()).unwrap_or(0), col }
-            } else if measures.out_of_range() {
-                Fault::OutOfRange { col }
-            } else if error.is_nan() || error > rule.tolerance {
-                Fault::Inaccurate(error)
-            } else if measures.unexplained() >= 1.0 {
-                Fault::Unexplained
-            } else {
-                continue;
-            };
-            self.failed = Some((rule.call, fault));
+            let fault = accuracy.check(measures, col).err().map(Fault::Answer);
+            if let Some(fault) = fault.or((measures.relative_residual >= 1.0).then_some(Fault::LargeResidual)) {
+                self.failed.get_or_insert((rule.call, fault));
+            }
         }
-        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! New values in the caller's order, on their way into their slots.
+//! Summing values that are in the caller's order into their slots, on a GPU.
 
 use std::sync::Arc;
 
@@ -48,57 +48,53 @@ impl DeviceGather {
     }
 }
 
-/// Takes one solver's values.
-pub struct ValueGather<T> {
+/// A solver's values on a GPU, with what it takes to replace them.
+pub struct DeviceValues<T> {
+    pub slots: DeviceBuffer<T>,
     /// `None` if the caller's order is that of the slots.
     gather: Option<(Kernel, DeviceGather)>,
-    /// Where values from the host land, once any have come.
-    landed: Option<DeviceBuffer<T>>,
+    /// For values that come from the host: pinned memory, and the place where they wait to be gathered.
+    staging: Option<Staging<T>>,
+    staged: Option<DeviceBuffer<T>>,
 }
 
-impl<T: Element> ValueGather<T> {
-    /// Any program in `T` that includes `values.cuh` will do.
+impl<T: Element> DeviceValues<T> {
+    /// Slots of unspecified value. Any program in `T` that has the kernel `gather_values` will do.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Self> {
         let with_kernel = |map| gpu.program(program)?.kernel(c"gather_values").map(|kernel| (kernel, map));
-        Ok(Self { gather: DeviceGather::new(gpu, matrix)?.map(with_kernel).transpose()?, landed: None })
+        let gather = DeviceGather::new(gpu, matrix)?.map(with_kernel).transpose()?;
+        Ok(Self { slots: DeviceBuffer::new(gpu, matrix.values.len())?, gather, staging: None, staged: None })
+    }
+
+    /// Allocates what `len` values from the host need, unless that is done. It gives the staging and their destination.
+    pub fn reserve_for_host(&mut self, len: usize) -> Result<(&mut Staging<T>, &mut DeviceBuffer<T>)> {
+        let staging = self.staging.take().map_or_else(|| Staging::new(self.slots.gpu(), len), Ok)?;
+        let staging = self.staging.insert(staging);
+        match self.gather {
+            Some(_) => Ok((staging, DeviceBuffer::at_least(&mut self.staged, self.slots.gpu(), len)?)),
+            None => Ok((staging, &mut self.slots)),
+        }
     }
 
     /// Queues filling the slots from as many values as the matrix was given with.
-    pub fn run(
-        &mut self,
-        given: Place<&[T], &DeviceBuffer<T>>,
-        staging: &mut Staging<T>,
-        slots: &mut DeviceBuffer<T>,
-    ) -> Result<()> {
-        let mut upload =
-            |values: &[T], to: &mut DeviceBuffer<T>| staging.upload(values, Shape::packed(values.len(), 1), to);
-        let Some((kernel, map)) = &self.gather else {
-            return match given {
-                Place::Host(values) => upload(values, slots),
-                Place::Device(buffer) => slots.copy_from(buffer),
-            };
-        };
-        let gpu = slots.gpu();
+    pub fn set(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
         let given = match given {
-            Place::Device(buffer) => buffer.pointer(),
             Place::Host(values) => {
-                let landed = DeviceBuffer::at_least(&mut self.landed, gpu, values.len())?;
-                upload(values, landed)?;
-                landed.pointer()
+                let (staging, to) = self.reserve_for_host(values.len())?;
+                staging.upload(values, Shape::packed(values.len(), 1), to)?;
+                to.pointer()
             }
+            Place::Device(buffer) if self.gather.is_none() => return self.slots.copy_from(buffer),
+            Place::Device(buffer) => buffer.pointer(),
         };
+        let (Some((kernel, map)), slots) = (&self.gather, &self.slots) else { return Ok(()) };
+        let (grid, len) = (Grid::new(slots.len().div_ceil(256), 256), slots.len() as Index);
         // SAFETY: these are the kernel's parameters, and every source is a position in `given`.
-        unsafe {
-            kernel.launch(
-                &gpu.stream,
-                Grid::new(slots.len().div_ceil(256), 256),
-                &[&map.argument(), &given, &slots.pointer(), &(slots.len() as Index)],
-            )
-        }
+        unsafe { kernel.launch(&slots.gpu().stream, grid, &[&map.argument(), &given, &slots.pointer(), &len]) }
     }
 
     pub fn bytes(&self) -> u64 {
         let map = self.gather.as_ref().map_or(0, |(_, map)| map.offsets.bytes() + map.sources.bytes());
-        map + self.landed.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.slots.bytes() + map + self.staged.as_ref().map_or(0, DeviceBuffer::bytes)
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::matrix::{Assembled, Index, Pattern};
 use crate::numeric::{Element, Number, Operation};
-use crate::numeric::{MEASURES, Maxima, larger, nearly_empty, underflow};
+use crate::numeric::{MEASURES, Measures, larger, nearly_empty, ratio, underflow};
 
 /// The rows that one thread checks at a time.
 const GRAIN: usize = 1 << 13;
@@ -14,11 +14,11 @@ const GRAIN: usize = 1 << 13;
 #[derive(Clone, Copy)]
 pub struct System<'a, T> {
     pattern: &'a Pattern,
-    /// The slot of each entry of a transpose.
+    /// For a transpose, the slot of each entry of `pattern`.
     slots: Option<&'a [Index]>,
     values: &'a [T],
     conjugate: bool,
-    /// The scale of each row. Without it, that is one over the root of the diagonal.
+    /// The scale of each row. If it is `None`, a row's scale is one over the square root of its diagonal entry.
     row_scale: Option<&'a [f64]>,
 }
 
@@ -44,15 +44,15 @@ impl<'a, T: Element> System<'a, T> {
     }
 
     /// Sets `residual` to b − A x, summed in double precision, and measures it.
-    pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Maxima {
+    pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
         let (solution, chunks) = (norm(x), residual.par_chunks_mut(GRAIN).enumerate());
         let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
-        Maxima::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
+        Measures::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
     }
 
-    /// Likewise on this thread alone.
-    pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Maxima {
-        Maxima::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
+    /// As [`Self::measure`], on the calling thread alone.
+    pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
+        Measures::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
     }
 
     /// Clears the residual of each row whose strict error is at most `limit`.
@@ -78,7 +78,8 @@ impl<'a, T: Element> System<'a, T> {
         self.measure_by(stored, first, b, x, residual)
     }
 
-    /// A circuit's rows are so short that the work for each row counts, so whatever few of them need is put off.
+    /// Measures the rows from `first` on. A circuit's rows are so short that the work for each one counts, so what only
+    /// a few rows need is computed lazily.
     fn measure_by<Row: Iterator<Item = (usize, T)>>(
         self,
         entries: impl Fn(usize) -> Row,
@@ -105,7 +106,7 @@ impl<'a, T: Element> System<'a, T> {
             // The row's sum bounds its largest entry.
             let least = underflow::<T>(sum);
             let reach = (right_side <= least && empty(sum * solution)).then(reach).filter(|&reach| empty(reach));
-            let relative = |more: f64| if error == 0.0 { 0.0 } else { error / (bound + more).min(f64::MAX) };
+            let relative = |more: f64| ratio(error, bound + more);
             let strict = relative(reach.map_or(right_side, |reach| reach.min(least).max(right_side)));
             let componentwise = reach.map_or(strict, |reach| relative(reach.max(right_side)));
             let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());

@@ -1,6 +1,6 @@
-//! The memory that the engines on the CPU will hold, from a plan alone.
+//! The memory that the back ends on the CPU will hold, from a plan alone.
 //!
-//! Each sum follows a constructor. `tests/suite/memory.rs` holds them to what the allocator sees.
+//! Each sum follows the allocations of a constructor, and the test suite compares it with what the allocator sees.
 
 use super::fronts::pivoted::right_len;
 use crate::backend::{MOST_COLUMNS, Setup};
@@ -8,29 +8,28 @@ use crate::matrix::bytes;
 use crate::numeric::{Element, Kind};
 use crate::symbolic::qr::QrPlan;
 
-/// For [`Engine`](super::Engine), with `slots` values and passes over up to `columns` right-hand sides.
+/// The bytes of [`Fronts`](super::Fronts) and of its `slots` values, with passes over up to `columns` right-hand sides.
 pub fn fronts<T: Element>(setup: &Setup, slots: usize, mixed: bool, columns: usize) -> u64 {
     let (size, columns) = (setup.plan.size(), columns.min(MOST_COLUMNS));
     let own = bytes::<T>(slots + size * columns);
     if !mixed {
-        return own + triangles::<T>(setup, slots, columns);
+        return own + factors::<T>(setup, slots, columns);
     }
     let rounded = bytes::<T::Single>(slots + 2 * size * columns);
-    own + bytes::<T>(2 * size) + rounded + triangles::<T::Single>(setup, slots, columns)
+    own + bytes::<T>(2 * size) + rounded + factors::<T::Single>(setup, slots, columns)
 }
 
-fn triangles<T>(Setup { plan, kind, .. }: &Setup, slots: usize, columns: usize) -> u64 {
+fn factors<T>(Setup { plan, kind, .. }: &Setup, slots: usize, columns: usize) -> u64 {
     let common = bytes::<T>(plan.layout.arena) + bytes::<T>((plan.size() + 2 * plan.widest_level()) * columns);
     let scaled = bytes::<T>(slots) + bytes::<f64>(2 * plan.size());
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }
 }
 
-/// For [`qr::Engine`](super::qr::Engine). It is made while its caller still has a copy of the values.
+/// The bytes of [`Qr`](super::qr::Qr) and of its `slots` values, with passes over up to `columns` right-hand sides.
 pub fn qr<T: Element>(plan: &QrPlan, slots: usize, columns: usize) -> u64 {
     let lines = plan.rows() + plan.cols();
     let scaled = bytes::<T>(plan.matrix.entries()) + bytes::<f64>(2 * lines);
     let factors = bytes::<T>(plan.arena) + bytes::<f64>(plan.columns.len());
-    let lane = bytes::<T>(3 * lines + plan.tallest_front()) + bytes::<f64>(plan.rows());
-    let lanes = (lane * columns.min(MOST_COLUMNS) as u64).max(lane + bytes::<T>(slots));
-    bytes::<T>(slots) + scaled + factors + lanes
+    let column = bytes::<T>(3 * lines + plan.tallest_front()) + bytes::<f64>(plan.rows());
+    bytes::<T>(slots) + scaled + factors + column * columns.min(MOST_COLUMNS) as u64
 }

@@ -11,5 +11,5 @@ pub mod qr;
 mod scale;
 
 pub use check::System;
-pub use fronts::Engine;
-pub use left_looking::{Circuit, Fill, choose_sequence, search};
+pub use fronts::Fronts;
+pub use left_looking::{Fill, LeftLooking, choose_sequence, search};

@@ -28,12 +28,19 @@ pub fn row_correction(largest: f64) -> f64 {
     f64::from_bits(((1023 - exponent(largest)) as u64) << 52)
 }
 
+/// Copies a scaling over another of the same size, without allocating.
+pub fn copy_scaling(from: &Scaling, to: &mut Scaling) {
+    to.rows.copy_from_slice(&from.rows);
+    to.cols.copy_from_slice(&from.cols);
+}
+
 impl<T: Element> Scaled<T> {
     pub fn new(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
-        let scaling = Scaling { rows: base.rows.clone(), cols: base.cols.clone() };
+        let scaling = Scaling::clone(base);
         Ok(Self { base: base.clone(), scaling, values: filled(T::default(), slots)? })
     }
 
+    /// Corrects the scaling for these values, and scales them.
     pub fn update(&mut self, pattern: &Pattern, values: &[T], kind: Kind) {
         let (base, Scaling { rows, cols }) = (&*self.base, &mut self.scaling);
         for (row, scale) in rows.iter_mut().enumerate() {

@@ -1,202 +1,122 @@
-//! Everything that one solver holds on a GPU.
+//! The back end for Cholesky, LDL and LU on a GPU.
 
 use std::sync::Arc;
 
 use super::Tuning;
-use super::check::call_log::Judge;
+use super::check::call_log::Recorder;
 use super::check::residual::{Checker, ColumnsArgument};
-use super::cusolver::cholesky::Library;
-use super::factors::{Exact, Request, Triangles};
+use super::cusolver::cholesky::CusolverCholesky;
+use super::factors::{FrontFactors, FullPrecision, Solve};
 use super::programs::{factor_program, tools_program};
-use super::single_precision::Rounded;
+use super::single_precision::SinglePrecision;
 use crate::Result;
-use crate::backend::{Border, Findings, Ledger, MOST_COLUMNS, Pass, Rule, Setup, ValueGather};
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix, Staging};
+use crate::backend::{
+    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, Pivots, Properties, Queue, Request, Rule, Setup, Summary,
+    Values,
+};
+use crate::device::{Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, Staging};
 use crate::matrix::Index;
-use crate::numeric::{Element, Kind, Maxima, Operation, TEST_SOLVE_STEPS};
+use crate::numeric::{Element, Measures, Operation, TEST_SOLVE_STEPS};
 use crate::order::Scaling;
 
-/// What makes the factors.
-#[derive(Debug, Clone, Copy)]
-pub enum Maker {
-    /// Our fronts.
-    Exact(Tuning),
-    /// Our fronts, in single precision.
-    Rounded(Tuning),
-    /// cuSOLVER's Cholesky.
-    Library,
-}
-
+/// Factors on a GPU, with the check of their answers.
+///
 /// Fields drop in the order written: whatever refers to memory goes before the memory. Each waits for the stream
 /// first, and each keeps the context alive, so that goes last.
-pub struct Engine<T> {
-    triangles: Box<dyn Triangles<T>>,
-    /// Made on first use, and never replaced: recorded solves point into it.
-    judge: Option<Judge>,
+pub struct Fronts<T> {
+    factors: Box<dyn FrontFactors<T>>,
+    /// It is made on first use and never replaced, since recorded solves point into it.
+    recorder: Option<Recorder>,
     checker: Checker<T>,
-    gather: ValueGather<T>,
     /// Packed columns, made on first use: b and x when the caller's are on the host, and the residual.
     b: Option<DeviceBuffer<T>>,
     x: Option<DeviceBuffer<T>>,
     residual: Option<DeviceBuffer<T>>,
     staging: Staging<T>,
-    /// The last pass was only queued.
+    /// Whether the last pass was only queued.
     running: bool,
-    size: usize,
-    kind: Kind,
+    setup: Setup,
     gpu: Arc<Gpu>,
 }
 
-impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot, or else with the matrix's own.
+impl<T: Element> Fronts<T> {
+    /// A back end on our own kernels.
     pub fn new(
         gpu: &Arc<Gpu>,
         setup: &Setup,
-        matrix: &SparseMatrix<T>,
-        values: Option<&[T]>,
-        maker: Maker,
+        values: &mut Values<T>,
+        tuning: Tuning,
+        single_precision: bool,
     ) -> Result<Self> {
-        let (host, checker, size) = (matrix.host(), Checker::new(gpu, matrix)?, setup.plan.size());
-        let (mut triangles, program): (Box<dyn Triangles<T>>, _) = match maker {
-            Maker::Rounded(tuning) => (
-                Box::new(Rounded::<T, T::Single>::new(gpu, setup, matrix.entries(), tuning)?),
-                tools_program(T::PRECISION),
-            ),
-            Maker::Exact(tuning) => {
-                (Box::new(Exact::new(gpu, setup, matrix.entries(), tuning)?), factor_program(T::PRECISION, setup.kind))
-            }
-            Maker::Library => (Box::new(Library::new(gpu, setup, &host.pattern)?), tools_program(T::PRECISION)),
+        let checker = Checker::new(gpu, &values.matrix)?;
+        let factors: Box<dyn FrontFactors<T>> = if single_precision {
+            let values = values.move_to_gpu(gpu, &tools_program(T::PRECISION))?;
+            Box::new(SinglePrecision::<T, T::Single>::new(gpu, setup, values, tuning)?)
+        } else {
+            let values = values.move_to_gpu(gpu, &factor_program(T::PRECISION, setup.kind))?;
+            Box::new(FullPrecision::new(gpu, setup, values, tuning)?)
         };
-        match values {
-            Some(values) => triangles.values_mut().write(values)?,
-            None => triangles.values_mut().copy_from(&checker.matrix.values)?,
-        }
+        Self::around(factors, checker, gpu, setup)
+    }
+
+    /// A back end on cuSOLVER's Cholesky.
+    pub fn cusolver(gpu: &Arc<Gpu>, setup: &Setup, values: &mut Values<T>) -> Result<Self> {
+        let (checker, slots) =
+            (Checker::new(gpu, &values.matrix)?, values.move_to_gpu(gpu, &tools_program(T::PRECISION))?);
+        Self::around(Box::new(CusolverCholesky::new(gpu, setup, values.pattern(), slots)?), checker, gpu, setup)
+    }
+
+    fn around(factors: Box<dyn FrontFactors<T>>, checker: Checker<T>, gpu: &Arc<Gpu>, setup: &Setup) -> Result<Self> {
+        let (staging, setup, gpu) = (Staging::new(gpu, setup.plan.size() * MOST_COLUMNS)?, setup.clone(), gpu.clone());
         Ok(Self {
-            triangles,
-            judge: None,
+            factors,
+            recorder: None,
             checker,
-            gather: ValueGather::new(gpu, host, &program)?,
             b: None,
             x: None,
             residual: None,
-            staging: Staging::new(gpu, host.given.max(size * MOST_COLUMNS))?,
+            staging,
             running: false,
-            size,
-            kind: setup.kind,
-            gpu: gpu.clone(),
+            setup,
+            gpu,
         })
     }
 
-    pub fn is_mixed(&self) -> bool {
-        self.triangles.trial().is_some()
-    }
-
-    /// Queues taking as many values as the matrix was given with, in the caller's order.
-    pub fn set_values(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
-        self.gather.run(given, &mut self.staging, self.triangles.values_mut())
-    }
-
-    /// A plan with a border needs `border`.
-    pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
-        self.start_factorizing(border)?;
-        self.triangles.factors().read_findings()
-    }
-
+    /// Queues a factorization and, for factors in single precision, their test solve.
     fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
-        self.triangles.factorize(&self.checker.matrix, border)?;
-        let packed = Shape::packed(self.size, 1);
-        let Some(b) = self.triangles.trial().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
-        let x = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, self.size)?, packed);
-        let (measures, findings) = (self.checker.measures(), self.triangles.factors().findings());
+        self.factors.factorize(&self.checker.matrix, border)?;
+        let packed = Shape::packed(self.setup.plan.size(), 1);
+        let Some(b) = self.factors.test_vector().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
+        let x = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, packed.rows)?, packed);
+        let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
         for step in 0..=TEST_SOLVE_STEPS {
-            let idle = self.judge()?.idle(step);
-            // SAFETY: b, x, the measures and the findings are this engine's own.
+            let idle = self.recorder()?.idle(step);
+            // SAFETY: b, x, the measures and the findings belong to this back end, which waits before it frees them.
             unsafe {
                 self.pass((Operation::Plain, Pass::checked(step)), [b, x], 1, idle)?;
-                self.judge()?.trial::<T>(step, measures, findings)?;
+                self.recorder()?.test_solve::<T>(step, measures, findings)?;
             }
         }
         Ok(())
     }
 
-    /// Queues a factorization and its entry in the ledger, where a pivot of at most `weak` raises a doubt.
-    pub fn enqueue_factorization(&mut self, call: u64, weak: f64) -> Result<()> {
-        self.start_factorizing(None)?;
-        let findings = self.triangles.factors().findings();
-        // SAFETY: the findings are this engine's own.
-        unsafe { self.judge()?.factors(call, weak, findings) }
+    fn recorder(&mut self) -> Result<&mut Recorder> {
+        let recorder = self.recorder.take().map_or_else(|| Recorder::new(&self.gpu, T::PRECISION), Ok)?;
+        self.recorder.insert(recorder).ready()
     }
 
-    /// Queues a solve for checked views, its refinement and its entry in the ledger. It waits only for a host x.
-    pub fn enqueue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()> {
-        let columns = self.land(b, x, true)?;
-        let (measures, findings) = (self.checker.measures(), self.triangles.factors().findings());
-        for step in 0..=rule.most_steps {
-            let idle = self.judge()?.idle(step);
-            // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
-            unsafe {
-                self.pass((Operation::Plain, Pass::checked(step)), columns, b.shape.cols, idle)?;
-                self.judge()?.solve((rule, step), columns[0], measures, findings)?;
-            }
-        }
-        self.running = false;
-        self.finish(x)
-    }
-
-    /// Waits, and gives the ledger, which starts again.
-    pub fn take_ledger(&mut self) -> Result<Ledger> {
-        self.judge()?.take()
-    }
-
-    fn judge(&mut self) -> Result<&mut Judge> {
-        let judge = self.judge.take().map_or_else(|| Judge::new::<T>(&self.gpu), Ok)?;
-        self.judge.insert(judge).ready()
-    }
-
-    /// The current values, slot by slot.
-    pub fn values(&self) -> Result<Vec<T>> {
-        self.triangles.values().to_vec()
-    }
-
-    /// The pivots in the order of elimination.
-    pub fn pivots(&self) -> Result<Vec<T>> {
-        self.triangles.pivots()
-    }
-
-    /// Copies out the scaling of the last factorization, unless it is Cholesky's.
-    pub fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
-        let Some([rows, cols]) = self.triangles.scales() else { return Ok(()) };
-        rows.read_at(0, &mut to.rows)?;
-        cols.read_at(0, &mut to.cols)
-    }
-
-    /// One pass over checked views of as many columns as there are `measures`. An unchecked one is only queued,
-    /// and a host x is written by `finish`.
-    pub fn solve(
-        &mut self,
-        (operation, pass): (Operation, Pass),
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Maxima],
-    ) -> Result<()> {
-        let columns = self.land(b, x, pass != Pass::Refine)?;
-        self.running = pass == Pass::Unchecked;
-        // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
-        unsafe { self.pass((operation, pass), columns, measures.len(), Pointer::NULL) }?;
-        if self.running { Ok(()) } else { self.checker.read(measures) }
-    }
-
-    /// Where b and x are on the device. A b from the host is there already unless it is `new`.
-    fn land(&mut self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>, new: bool) -> Result<[ColumnsArgument<T>; 2]> {
-        let (packed, len) = (Shape::packed(self.size, b.shape.cols), self.size * b.shape.cols);
+    /// The places of b and x on the device. A b on the host is uploaded if it is `new`, and is otherwise there already.
+    fn stage(&mut self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>, new: bool) -> Result<[ColumnsArgument<T>; 2]> {
+        let (packed, len) =
+            (Shape::packed(self.setup.plan.size(), b.shape.cols), self.setup.plan.size() * b.shape.cols);
         let b = match b.data {
             Place::Device(buffer) => ColumnsArgument::new(buffer, b.shape),
             Place::Host(values) => {
-                let landed = DeviceBuffer::at_least(&mut self.b, &self.gpu, len)?;
+                let staged = DeviceBuffer::at_least(&mut self.b, &self.gpu, len)?;
                 if new {
-                    self.staging.upload(values, b.shape, landed)?;
+                    self.staging.upload(values, b.shape, staged)?;
                 }
-                ColumnsArgument::new(landed, packed)
+                ColumnsArgument::new(staged, packed)
             }
         };
         let x = match &x.data {
@@ -209,7 +129,7 @@ impl<T: Element> Engine<T> {
     /// Queues one pass, which does nothing if `idle` is set by then.
     ///
     /// # Safety
-    /// The columns must be valid until the stream has run this, and `idle` must be null or the judge's.
+    /// The columns must be valid until the stream has run this, and `idle` must be null or the recorder's.
     unsafe fn pass(
         &mut self,
         (operation, pass): (Operation, Pass),
@@ -217,19 +137,56 @@ impl<T: Element> Engine<T> {
         count: usize,
         idle: Pointer<Index>,
     ) -> Result<()> {
-        let residual = DeviceBuffer::at_least(&mut self.residual, &self.gpu, self.size * count)?;
-        let residual = ColumnsArgument::new(residual, Shape::packed(self.size, count));
-        let (add, orientation, measures) = (pass == Pass::Refine, self.kind.orient(operation), self.checker.measures());
-        let request = Request { b: if add { residual } else { b }, x, count, orientation, add, measures, idle };
-        // SAFETY: the caller's promise, and the kernel is the one for this many columns.
+        let residual = DeviceBuffer::at_least(&mut self.residual, &self.gpu, self.setup.plan.size() * count)?;
+        let residual = ColumnsArgument::new(residual, Shape::packed(self.setup.plan.size(), count));
+        let (add, orientation, measures) =
+            (pass == Pass::Refine, self.setup.kind.orient(operation), self.checker.measures());
+        let request = Solve { b: if add { residual } else { b }, x, count, orientation, add, measures, idle };
+        // SAFETY: the caller promises valid columns, and the kernel is the one for this many columns.
         unsafe {
-            let (system, kernel) = self.triangles.solve(request, operation)?;
+            let (system, kernel) = self.factors.solve(request, operation)?;
             if pass == Pass::Unchecked { Ok(()) } else { self.checker.queue(system, kernel, [b, x, residual], count) }
         }
     }
+}
 
-    /// Delivers the x of the last pass.
-    pub fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
+impl<T: Element> Backend<T> for Fronts<T> {
+    fn properties(&self) -> Properties {
+        self.setup.properties(Device::Cuda(self.gpu.info.ordinal), self.factors.test_vector().is_some())
+    }
+
+    /// The memory includes the uploaded matrix, whose pattern the check reads.
+    fn summary(&self) -> Summary {
+        let columns = [&self.b, &self.x, &self.residual].into_iter().flatten().map(DeviceBuffer::bytes);
+        let bytes = self.factors.bytes() + self.checker.bytes() + columns.sum::<u64>();
+        Summary { factor_entries: self.setup.factor_entries(), bytes, ..Summary::default() }
+    }
+
+    /// The recorded graph reads the values at the address that they were lent at.
+    fn factorize(&mut self, _: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
+        let setup = self.setup.clone();
+        let findings =
+            setup.monitored(|| self.start_factorizing(border).and_then(|()| self.factors.graph().read_findings()));
+        Ok(findings?.renumbered(&setup.plan.order))
+    }
+
+    /// An unchecked pass is only queued, and an x on the host is written by `finish`.
+    fn solve(
+        &mut self,
+        _: &Values<T>,
+        Request { operation, pass, .. }: Request,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<()> {
+        let columns = self.stage(b, x, pass != Pass::Refine)?;
+        self.running = pass == Pass::Unchecked;
+        // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
+        unsafe { self.pass((operation, pass), columns, measures.len(), Pointer::NULL) }?;
+        if self.running { Ok(()) } else { self.checker.read(measures) }
+    }
+
+    fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
         match (&mut x.data, &self.x) {
             (Place::Host(values), Some(solution)) => self.staging.download(solution, values, x.shape),
             _ if self.running => self.gpu.stream.synchronize(),
@@ -237,9 +194,45 @@ impl<T: Element> Engine<T> {
         }
     }
 
-    /// The device memory held, the uploaded matrix included.
-    pub fn bytes(&self) -> u64 {
-        let columns = [&self.b, &self.x, &self.residual].into_iter().flatten().map(DeviceBuffer::bytes);
-        self.triangles.bytes() + self.checker.bytes() + self.gather.bytes() + columns.sum::<u64>()
+    fn pivots(&self) -> Result<Pivots<T>> {
+        Ok(self.setup.pivots(self.factors.pivots()?))
+    }
+
+    fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
+        let Some([rows, cols]) = self.factors.scales() else { return Ok(()) };
+        rows.read_at(0, &mut to.rows)?;
+        cols.read_at(0, &mut to.cols)
+    }
+
+    fn queue(&mut self) -> Option<&mut dyn Queue<T>> {
+        Some(self)
+    }
+}
+
+impl<T: Element> Queue<T> for Fronts<T> {
+    fn queue_factorization(&mut self, call: u64, weak: f64) -> Result<()> {
+        self.start_factorizing(None)?;
+        let findings = self.factors.graph().findings();
+        // SAFETY: the findings belong to this back end, which waits before it frees them.
+        unsafe { self.recorder()?.factors(call, weak, findings) }
+    }
+
+    fn queue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()> {
+        let columns = self.stage(b, x, true)?;
+        let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
+        for step in 0..=rule.most_steps {
+            let idle = self.recorder()?.idle(step);
+            // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
+            unsafe {
+                self.pass((Operation::Plain, Pass::checked(step)), columns, b.shape.cols, idle)?;
+                self.recorder()?.solve((rule, step), columns[0], measures, findings)?;
+            }
+        }
+        self.running = false;
+        self.finish(x)
+    }
+
+    fn take_log(&mut self, tolerance: f64) -> Result<CallLog> {
+        Ok(self.recorder()?.take()?.decode(tolerance, &self.setup.plan.order))
     }
 }

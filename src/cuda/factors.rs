@@ -1,4 +1,4 @@
-//! The factors that an engine holds, and solves with them that nothing checks.
+//! The factors of the back end on a GPU, and unchecked solves with them.
 
 use std::sync::Arc;
 
@@ -24,15 +24,15 @@ pub fn width(count: usize) -> usize {
     if count <= NARROW_UP_TO { 1 } else { WIDE }
 }
 
-/// Which of the three sweeps takes `count` right-hand sides, and its width.
+/// Which of the three recorded solves takes `count` right-hand sides, and the width of its groups.
 pub fn sweep_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
     let width = if plan.factor_entries.saturating_mul(count as u64) < tuning.narrow_entries { 1 } else { width(count) };
     (usize::from(count > NARROW_UP_TO) + usize::from(width > 1), width)
 }
 
-/// x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
+/// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
 #[derive(Clone, Copy)]
-pub struct Request<T> {
+pub struct Solve<T> {
     pub b: ColumnsArgument<T>,
     pub x: ColumnsArgument<T>,
     pub count: usize,
@@ -44,19 +44,15 @@ pub struct Request<T> {
 }
 
 /// Factors, of whatever precision, for a system in `T`.
-pub trait Triangles<T>: Send + Sync {
-    /// The system's values, slot by slot.
-    fn values(&self) -> &DeviceBuffer<T>;
-
-    fn values_mut(&mut self) -> &mut DeviceBuffer<T>;
-
+pub trait FrontFactors<T>: Send + Sync {
     /// Queues a factorization and its inspection. With a border it waits.
     fn factorize(&mut self, matrix: &DeviceMatrix<T>, border: Option<&mut Border<T>>) -> Result<()>;
 
-    fn factors(&mut self) -> &mut Factors;
+    /// The recorded factorization, which holds the findings.
+    fn graph(&mut self) -> &mut Factors;
 
-    /// The right-hand side that tries factors in single precision.
-    fn trial(&self) -> Option<&DeviceBuffer<T>> {
+    /// The right-hand side of the test solve, if the factors are in single precision.
+    fn test_vector(&self) -> Option<&DeviceBuffer<T>> {
         None
     }
 
@@ -64,7 +60,7 @@ pub trait Triangles<T>: Send + Sync {
     ///
     /// # Safety
     /// As for [`Sweep::run_unless`].
-    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
 
     /// The scales of the rows and of the columns, unless the factors are Cholesky's.
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]>;
@@ -72,12 +68,14 @@ pub trait Triangles<T>: Send + Sync {
     /// The pivots in the order of elimination.
     fn pivots(&self) -> Result<Vec<T>>;
 
+    /// The memory held, without the values that were lent.
     fn bytes(&self) -> u64;
 }
 
 /// Factors in the precision of the system. Fields drop in the order written: the graphs go before the tables.
-pub struct Exact<T> {
-    /// For few right-hand sides, for many side by side and for wide groups, made on first use.
+pub struct FullPrecision<T> {
+    /// The recorded solves for few right-hand sides, for many side by side, and for wide groups. Each is made on first
+    /// use.
     sweeps: [Option<Sweep<T>>; 3],
     pub factors: Factors,
     border: Option<DeviceBorder<T>>,
@@ -86,9 +84,10 @@ pub struct Exact<T> {
     tuning: Tuning,
 }
 
-impl<T: Element> Exact<T> {
-    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, slots: usize, tuning: Tuning) -> Result<Self> {
-        let tables = Tables::new(gpu, setup, DeviceBuffer::new(gpu, slots)?)?;
+impl<T: Element> FullPrecision<T> {
+    /// Factors of the values, slot by slot, that each factorization finds in `values`.
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
+        let tables = Tables::new(gpu, setup, values)?;
         let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.monitor)?;
         Ok(Self { sweeps: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
     }
@@ -99,15 +98,7 @@ impl<T: Element> Exact<T> {
     }
 }
 
-impl<T: Element> Triangles<T> for Exact<T> {
-    fn values(&self) -> &DeviceBuffer<T> {
-        &self.tables.values
-    }
-
-    fn values_mut(&mut self) -> &mut DeviceBuffer<T> {
-        &mut self.tables.values
-    }
-
+impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     fn factorize(&mut self, matrix: &DeviceMatrix<T>, border: Option<&mut Border<T>>) -> Result<()> {
         self.factors.clear_findings()?;
         self.scale(matrix)?;
@@ -120,19 +111,19 @@ impl<T: Element> Triangles<T> for Exact<T> {
         self.factors.inspect(&self.tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
     }
 
-    fn factors(&mut self) -> &mut Factors {
+    fn graph(&mut self) -> &mut Factors {
         &mut self.factors
     }
 
-    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
-        let Request { b, x, count, orientation, add, measures, idle } = request;
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+        let Solve { b, x, count, orientation, add, measures, idle } = request;
         let (slot, width) = sweep_for(&self.plan, &self.tuning, count);
         let (tables, slot) = (&self.tables, &mut self.sweeps[slot]);
         let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
             Some(sweep) => slot.insert(sweep),
             None => slot.insert(Sweep::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller promises valid columns.
         unsafe { sweep.run_unless(tables, [b, x], count, orientation, add, [measures, idle]) }?;
         Ok((System { idle, ..(tables, operation).into() }, sweep.measure(count)))
     }

@@ -1,6 +1,7 @@
-//! The memory that an engine on a GPU will hold, from a plan alone and without starting CUDA.
+//! The memory that a back end on a GPU will hold, from a plan alone and without starting CUDA.
 //!
-//! Each sum follows a constructor, on the same schedules. `tests/suite/memory.rs` holds them to the manager's peak.
+//! Each sum follows the allocations of a constructor, on the same schedules. The test suite compares it with the peak
+//! that the memory manager sees.
 
 use super::Tuning;
 use super::factor::graph::WORKSPACE_BYTES;
@@ -15,45 +16,47 @@ use crate::matrix::{Assembled, Index, bytes, held};
 use crate::numeric::{Element, Kind};
 use crate::symbolic::Entry;
 
-/// A bound on the buffers whose sizes do not follow the problem's: findings, measures and ledgers.
+/// A bound on the buffers whose sizes do not follow the problem's: findings, measures and call logs.
 pub(super) const SMALL_BUFFERS: u64 = 4096;
 
 /// A factor of more bytes than this fits no GPU, and its schedules might not fit the host.
 pub(super) const WORTH_SCHEDULING: u64 = 1 << 39;
 
-/// Bytes at the peak.
+/// The bytes that a back end needs at its peak.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Need {
     pub device: u64,
-    /// For lists on their way to the device.
+    /// The host memory for lists on their way to the device.
     pub host: u64,
 }
 
-/// For [`Engine`](super::Engine) on our fronts, with values and `columns` right-hand sides that come from the host.
+/// The need of [`Fronts`](super::Fronts) on our kernels, if its values and `columns` right-hand sides come from the
+/// host.
 pub fn fronts<T: Element>(setup: &Setup, a: &Assembled<T>, tuning: &Tuning, mixed: bool, columns: usize) -> Need {
     let (size, slots) = (setup.plan.size(), a.values.len());
     let vectors = size * columns.min(MOST_COLUMNS);
     let (Need { device, host }, rounding) = match mixed {
-        true => {
-            (exact::<T::Single>(setup, slots, tuning, columns), bytes::<T>(slots + size) + bytes::<T::Single>(vectors))
-        }
-        false => (exact::<T>(setup, slots, tuning, columns), 0),
+        true => (
+            factors::<T::Single>(setup, slots, tuning, columns),
+            bytes::<T>(slots + size) + bytes::<T::Single>(vectors),
+        ),
+        false => (factors::<T>(setup, slots, tuning, columns), 0),
     };
     Need { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
 }
 
-/// The uploaded pattern and values, and the longest that a list of long rows can be.
+/// The bytes of the uploaded pattern and values, and of the longest possible list of long rows.
 pub fn matrix<T: Element>(a: &Assembled<T>) -> u64 {
     let slots = a.values.len();
     bytes::<Index>(a.pattern.rows + 1 + slots + slots / super::check::residual::MOST_PER_LANE) + bytes::<T>(slots)
 }
 
-/// The map from the caller's entries to slots, and the place where those land.
+/// The bytes of the map from the caller's entries to slots, and of the staged entries.
 pub fn gather<T: Element>(a: &Assembled<T>) -> u64 {
     a.gather.as_ref().map_or(0, |map| bytes::<Index>(map.offsets.len() + map.sources.len()) + bytes::<T>(a.given))
 }
 
-fn exact<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> Need {
+fn factors<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> Need {
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
     let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
@@ -69,7 +72,7 @@ fn exact<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tu
     let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
     add(size_of_val(&schedule.tiles[..]) + schedule.library_branches() * WORKSPACE_BYTES, held(&schedule.tiles));
 
-    // A probe or a trial takes one column, and the last pass what is left over.
+    // A probe or a test solve takes one column, and the last pass takes the columns that are left over.
     let mut sweeps = [None; 3];
     for count in [1, columns % MOST_COLUMNS, columns.min(MOST_COLUMNS)].into_iter().filter(|&count| count > 0) {
         let (slot, width) = sweep_for(plan, tuning, count);

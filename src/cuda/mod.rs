@@ -16,7 +16,8 @@ mod solve;
 mod tables;
 mod tuning;
 
-pub use backend::{Engine, Maker};
+pub use backend::Fronts;
 pub use batch::Replay;
-pub use programs::{algebra_program, warm_up, warm_up_qr};
+pub use cusolver::qr_factors::CusolverQr;
+pub use programs::{algebra_program, warm_up};
 pub use tuning::Tuning;

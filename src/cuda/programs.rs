@@ -8,7 +8,7 @@ use std::thread::{self, Scope};
 
 use crate::backend::batch::GROUP;
 use crate::device::{Gpu, Grid, Source};
-use crate::numeric::{Element, Kind, Precision};
+use crate::numeric::{Kind, Precision};
 
 macro_rules! files {
     ($($folder:literal: $($name:literal),+;)+) => {
@@ -98,19 +98,15 @@ pub fn all_programs() -> Vec<Source> {
 }
 
 /// Loads what a first factorization and solve need, on other threads, while `work` runs on this one.
-pub fn warm_up<T: Element, R>(gpu: &Gpu, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
+pub fn warm_up<R>(gpu: &Gpu, precision: Precision, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
     thread::scope(|scope| {
-        let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM;
-        load_in_background(scope, gpu, factor_program(T::PRECISION, kind), false);
-        load_in_background(scope, gpu, solve_program(T::PRECISION, 1), blas);
-        work()
-    })
-}
-
-/// Loads the program for QR on another thread, while `work` runs on this one.
-pub fn warm_up_qr<T: Element, R>(gpu: &Gpu, work: impl FnOnce() -> R) -> R {
-    thread::scope(|scope| {
-        load_in_background(scope, gpu, qr_program(T::PRECISION), false);
+        if kind == Kind::Qr {
+            load_in_background(scope, gpu, qr_program(precision), false);
+        } else {
+            let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM;
+            load_in_background(scope, gpu, factor_program(precision, kind), false);
+            load_in_background(scope, gpu, solve_program(precision, 1), blas);
+        }
         work()
     })
 }

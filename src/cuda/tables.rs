@@ -191,7 +191,7 @@ impl<T: Element> Tables<T> {
     pub fn bytes(&self) -> u64 {
         let Maps { fronts, rows, sources, entry_offsets, entries } = &self.maps;
         let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
-        let numbers = self.values.bytes() + self.arena.bytes() + self.pivots.bytes();
+        let numbers = self.arena.bytes() + self.pivots.bytes();
         maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
     }
 }

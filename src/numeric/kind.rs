@@ -1,8 +1,8 @@
-//! The kinds of factorization. Each is A = L Rᴴ, for some R.
+//! The kinds of factorization, and the systems that one set of factors can solve.
 
 use super::Element;
 
-/// Which factorization. The numbers are those of `kernels/kind.cuh`.
+/// Which factorization. All but QR have the form A = L Rᴴ, for some R, and the kernels know them by these numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// L Lᴴ.
@@ -13,6 +13,8 @@ pub enum Kind {
     Symmetric = 2,
     /// L U.
     Lu = 3,
+    /// Q R, of a matrix of any shape.
+    Qr = 4,
 }
 
 /// Which system a solve is for.
@@ -49,6 +51,12 @@ impl Kind {
         if self == Self::Lu { 2 } else { 1 }
     }
 
+    /// The entries of all the factors, with the diagonal once, given those of one triangle of this order.
+    pub fn factor_entries(self, triangle: u64, order: usize) -> u64 {
+        if self == Self::Lu { 2 * triangle - order as u64 } else { triangle }
+    }
+
+    /// How factors of this kind solve for an operation.
     pub fn orient(self, operation: Operation) -> Orientation {
         let conjugated = if self == Self::Symmetric { Operation::Adjoint } else { Operation::Transpose };
         Orientation { exchange: self == Self::Lu && operation != Operation::Plain, conjugate: operation == conjugated }
@@ -61,7 +69,7 @@ pub fn tiny_pivot<T: Element>() -> f64 {
     0.5_f64.powi(if T::EPSILON == f64::EPSILON { 43 } else { 19 })
 }
 
-/// The size that it is given: about √ε, which balances the change to the matrix against the growth in its factors.
+/// The size that a perturbed pivot is given: about √ε, which balances the change to the matrix against the growth in its factors.
 pub fn perturbed_pivot<T: Element>() -> f64 {
     0.5_f64.powi(if T::EPSILON == f64::EPSILON { 26 } else { 12 })
 }

@@ -2,58 +2,53 @@
 
 use super::Element;
 
-/// The number of fields in [`Maxima`].
+/// The number of maxima over the rows from which [`Measures`] are made.
 pub const MEASURES: usize = 8;
 
-/// Maxima over the rows for one right-hand side, with r = b − A x. NaN in any row makes the maximum NaN.
+/// How good the answer x to one right-hand side b is, with r = b − A x. NaN in any row makes a measure NaN.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Maxima {
-    /// The backward error of Arioli, Demmel and Duff (1989): |r| / (|A| |x| + |b|), except that a row where this
-    /// denominator is [nearly empty](nearly_empty), and b is zero or [underflows](underflow), has
+pub struct Measures {
+    /// The backward error that the tolerance bounds. For a square system it is the *relaxed measure* of Arioli, Demmel
+    /// and Duff (1989): the largest |r| / (|A| |x| + |b|), except that a row whose denominator is
+    /// [nearly empty](nearly_empty), and where b is zero or [underflows](underflow), divides by
     /// |A| |x| + (its largest entry) ‖x‖ instead.
-    pub componentwise: f64,
-    /// The same with the first denominator in every row, but for underflow. It need not be small if b has zeros, but it
-    /// does not depend on the units of the unknowns, so none of them can hide an error from it.
+    pub error: f64,
+    /// The *strict measure*, which divides by |A| |x| + |b| in every row that does not underflow. It need not be small
+    /// if b has zeros, but it does not depend on the units of the unknowns, so a small unknown cannot hide an error.
     pub strict: f64,
-    /// ‖r‖.
-    pub residual: f64,
-    /// ‖b‖.
-    pub right_side: f64,
-    /// ‖r‖ with the rows scaled as those of the equilibrated matrix.
-    pub scaled_residual: f64,
-    /// ‖b‖ likewise.
+    /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖), in infinity norms.
+    pub normwise: f64,
+    /// ‖r‖ / ‖b‖, with the rows scaled as those of the equilibrated matrix. With good factors it is about ε times the
+    /// condition number. It is 0 for least squares, where a large residual is no fault.
+    pub relative_residual: f64,
+    /// ‖b‖, with the rows scaled in the same way.
     pub scaled_right_side: f64,
-    /// ‖A‖.
-    pub matrix: f64,
-    /// ‖x‖.
-    pub solution: f64,
-}
-
-impl Maxima {
-    /// The measures in the order of the fields.
-    pub fn from_array(all: [f64; MEASURES]) -> Self {
-        let [componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = all;
-        Self { componentwise, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution }
-    }
-
-    /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
-    pub fn normwise(&self) -> f64 {
-        if self.residual == 0.0 { 0.0 } else { self.residual / (self.matrix * self.solution + self.right_side) }
-    }
-
-    /// The share of b that x leaves unexplained. With poor factors it says nothing about the matrix. With good ones it
-    /// is about ε times the condition number, whatever the pivots look like.
-    pub fn unexplained(&self) -> f64 {
-        if self.scaled_residual == 0.0 { 0.0 } else { self.scaled_residual / self.scaled_right_side }
-    }
-
+    /// The 2-norm of r. Only least squares computes it.
+    pub residual_norm: f64,
+    /// Set if b holds NaN or infinity. A back end sets it to 0, and the solver then looks for the row.
+    pub not_finite: Option<usize>,
     /// Whether x overflowed, or underflowed to zero.
-    pub fn out_of_range(&self) -> bool {
-        !(self.solution.is_finite() && self.residual.is_finite()) || (self.solution == 0.0 && self.right_side > 0.0)
+    pub out_of_range: bool,
+}
+
+impl Measures {
+    /// The measures of a square system from the maxima over its rows, in the order in which the kernels store them.
+    pub fn from_array(maxima: [f64; MEASURES]) -> Self {
+        let [error, strict, residual, right_side, scaled_residual, scaled_right_side, matrix, solution] = maxima;
+        Self {
+            error,
+            strict,
+            normwise: if residual == 0.0 { 0.0 } else { residual / (matrix * solution + right_side) },
+            relative_residual: if scaled_residual == 0.0 { 0.0 } else { scaled_residual / scaled_right_side },
+            scaled_right_side,
+            residual_norm: 0.0,
+            not_finite: (!right_side.is_finite()).then_some(0),
+            out_of_range: !(solution.is_finite() && residual.is_finite()) || (solution == 0.0 && right_side > 0.0),
+        }
     }
 }
 
-/// The terms of a row whose entries have this sum lose digits to underflow when they are about this small.
+/// The size at which the terms of a row lose digits to underflow, given the sum of the moduli of its entries.
 #[inline]
 pub fn underflow<T: Element>(sum: f64) -> f64 {
     (if T::EPSILON == f64::EPSILON { 1e-292 } else { 1e-36 }) * (1.0 + sum)
@@ -70,13 +65,10 @@ pub fn larger(a: f64, b: f64) -> f64 {
     f64::from_bits(a.abs().to_bits().max(b.abs().to_bits()))
 }
 
-/// The most refinement steps of a trial. Factors that need more gain under 40 times a step, and so would make every
-/// solve take about ten.
-pub const TEST_SOLVE_STEPS: u32 = 4;
-
-/// The most of b that a solution may leave [unexplained](super::Maxima::unexplained) without raising a doubt.
-pub fn large_residual<T: Element>() -> f64 {
-    T::EPSILON.sqrt()
+/// The backward error of a row: its residual over its bound. A bound that overflows counts as the largest number.
+#[inline]
+pub fn ratio(residual: f64, bound: f64) -> f64 {
+    if residual == 0.0 { 0.0 } else { residual / bound.min(f64::MAX) }
 }
 
 /// How far mirror entries may differ, relative to their column's diagonal or to themselves. Assembly in floating point
@@ -85,7 +77,7 @@ pub fn allowed_asymmetry<T: Element>() -> f64 {
     T::EPSILON.sqrt()
 }
 
-/// How far they may differ by sums taken in different orders.
+/// How far mirror entries differ if they are the same sum taken in two orders.
 pub fn rounding_asymmetry<T: Element>() -> f64 {
     64.0 * T::EPSILON
 }

@@ -1,14 +1,18 @@
 //! Element types, kinds of factorization and error measures: the arithmetic that both devices share.
 
+mod accuracy;
 mod element;
 mod kind;
 mod measures;
+mod precompiled;
 mod random;
 
+pub use accuracy::{Accuracy, MOST_REFINEMENT_STEPS, Refinement, TEST_SOLVE_STEPS};
 pub use element::{Element, Number, Precision, convert};
 pub use kind::{Kind, Operation, Orientation, perturbed_pivot, size, tiny_pivot};
 pub use measures::{
-    MEASURES, Maxima, TEST_SOLVE_STEPS, allowed_asymmetry, large_residual, larger, nearly_empty, rounding_asymmetry,
+    MEASURES, Measures, Measures as Maxima, allowed_asymmetry, larger, nearly_empty, ratio, rounding_asymmetry,
     underflow,
 };
+pub(crate) use precompiled::precompiled;
 pub use random::random;

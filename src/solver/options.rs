@@ -2,9 +2,9 @@
 
 use std::{fmt, ops::ControlFlow, str::FromStr, sync::Arc};
 
-use super::{Analysis, Route};
+use super::Analysis;
 use crate::cuda::Tuning;
-use crate::numeric::{Element, Kind};
+use crate::numeric::{Accuracy, Element, Kind};
 use crate::order::Ordering;
 use crate::progress::{Monitor, Progress};
 use crate::{Error, Result};
@@ -63,12 +63,53 @@ impl FromStr for Engine {
     }
 }
 
+/// How the elimination is organized. As text it is `auto`, `fronts` or `left-looking`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Route {
+    /// Left-looking for an LU factorization on the CPU that has little dense structure, and otherwise fronts.
+    #[default]
+    Auto,
+    /// Dense fronts, on the GPU or on the CPU's threads.
+    Fronts,
+    /// Sparse LU of each block of the block triangular form, on the calling thread, whatever method and device are
+    /// named. New values keep the pivots for as long as those serve. It suits circuits.
+    ///
+    /// An [`Ordering`](crate::Ordering) orders the unknowns within each block, and the automatic one is minimum degree.
+    /// Pivoting orders the equations.
+    LeftLooking,
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Auto => "auto",
+            Self::Fronts => "fronts",
+            Self::LeftLooking => "left-looking",
+        })
+    }
+}
+
+impl FromStr for Route {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "fronts" => Ok(Self::Fronts),
+            "left-looking" => Ok(Self::LeftLooking),
+            _ => Err(Error::Invalid(format!("unknown route '{text}': expected auto, fronts or left-looking"))),
+        }
+    }
+}
+
 impl From<Kind> for Method {
     fn from(kind: Kind) -> Self {
         match kind {
             Kind::Cholesky => Self::Cholesky,
             Kind::Hermitian | Kind::Symmetric => Self::Ldl,
             Kind::Lu => Self::Lu,
+            Kind::Qr => Self::Qr,
         }
     }
 }
@@ -128,19 +169,19 @@ impl FromStr for Method {
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Options {
-    pub(super) method: Method,
-    pub(super) route: Route,
+    pub(crate) method: Method,
+    pub(crate) route: Route,
     pub(super) engine: Engine,
     pub(super) rank_tolerance: Option<f64>,
     pub(super) matrix_type: MatrixType,
     pub(super) stay_on_gpu: bool,
     pub(super) ordering: Ordering,
-    pub(super) analysis: Option<Analysis>,
+    pub(crate) analysis: Option<Analysis>,
     pub(super) tolerance: Option<f64>,
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
     pub(super) mixed: bool,
-    pub(super) monitor: Monitor,
+    pub(crate) monitor: Monitor,
     pub(crate) tuning: Tuning,
 }
 
@@ -245,8 +286,21 @@ impl Options {
         Self { monitor: Monitor::new(Arc::new(callback)), ..self }
     }
 
-    /// Whether new fronts are to be in a lower precision than `T`.
-    pub(super) fn rounds<T: Element>(&self) -> bool {
+    /// The limits on the backward error, for elements with this ε. It fails if one is out of its range.
+    pub(crate) fn accuracy(&self, epsilon: f64) -> Result<Accuracy> {
+        let standard = Accuracy::standard(epsilon);
+        let (tolerance, target) =
+            (self.tolerance.unwrap_or(standard.tolerance), self.refine_above.unwrap_or(standard.target));
+        for (name, value) in [("the tolerance", tolerance), ("the error above which to refine", target)] {
+            if !(0.0..1.0).contains(&value) {
+                return Err(Error::Invalid(format!("{name} is {value}, but must be at least 0 and less than 1")));
+            }
+        }
+        Ok(Accuracy { tolerance, target: target.min(tolerance), epsilon, checked: !self.unchecked })
+    }
+
+    /// Whether fronts may be in single precision for a system in `T`.
+    pub(super) fn allows_single_precision<T: Element>(&self) -> bool {
         self.mixed && !self.unchecked && self.engine == Engine::Native && T::EPSILON == f64::EPSILON
     }
 

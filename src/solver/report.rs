@@ -42,7 +42,7 @@ pub struct Report {
     pub solve_time: Duration,
     /// The componentwise backward error of the last solve, which the tolerance bounds: the worst of its columns.
     pub backward_error: Option<f64>,
-    /// Likewise ‖b − A x‖ / (‖A‖ ‖x‖ + ‖b‖), in infinity norms.
+    /// The normwise backward error of the last solve, ‖b − A x‖ / (‖A‖ ‖x‖ + ‖b‖), in infinity norms.
     pub normwise_backward_error: Option<f64>,
     /// For QR, the numerical rank.
     pub rank: Option<usize>,
@@ -53,21 +53,21 @@ pub struct Report {
     /// An unknown whose pivot nearly cancelled. The matrix is then singular or close to it, and a small backward error
     /// does not mean that x is accurate. For QR it is the first unknown that a deficient rank leaves at zero.
     pub near_singular: Option<usize>,
-    /// The rungs of the accuracy ladder that the current factors and the last solve took.
+    /// The steps of recovery that the current factors and the last solve took.
     pub rungs: Rungs,
 }
 
 impl Report {
     /// Drops what held only for the last values.
     pub(super) fn forget_values(&mut self) {
-        let Rungs { matching, double_precision, .. } = self.rungs;
         (self.backward_error, self.normwise_backward_error, self.near_singular) = (None, None, None);
         (self.rank, self.residual_norm) = (None, None);
-        self.rungs = Rungs { matching, double_precision, ..Rungs::default() };
+        self.rungs =
+            Rungs { matching: self.rungs.matching, double_precision: self.rungs.double_precision, ..Rungs::default() };
     }
 }
 
-/// The rungs of the accuracy ladder, from the cheapest up.
+/// The steps of recovery, or *rungs*, from the cheapest up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Rungs {
@@ -85,8 +85,8 @@ pub struct Rungs {
     pub fgmres: bool,
     /// The current values were scaled and matched anew. Later factorizations keep the result.
     pub rematching: bool,
-    /// They were factorized on the CPU with threshold pivoting. The next values start on the usual device again.
-    /// On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
+    /// The current values were factorized on the CPU with threshold pivoting. The next values start on the usual device
+    /// again. On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
     pub threshold_pivoting: bool,
     /// QR's rank was not full, so the CPU chose and factorized independent columns.
     pub column_pivoting: bool,

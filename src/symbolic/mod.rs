@@ -62,13 +62,9 @@ pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
     Ok(Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
 }
 
-/// The plan for a left-looking LU, which has no fronts. It holds the row and column orders of the block triangular
-/// form, and the fill and flops that they give on `graph`, the graph of the entries inside the diagonal blocks.
-pub fn outline(blocks: &Blocks, graph: &Graph) -> (Plan, Elimination) {
-    let elimination = Elimination::new(graph, &blocks.order, Pairs::default());
-    let (factor_entries, flops) = (elimination.factor_entries(), elimination.flops());
-    let (order, row_order) = (blocks.order.clone(), blocks.row_order.clone());
-    (Plan::without_fronts(Tree { order, row_order, factor_entries, flops, ..Tree::default() }), elimination)
+/// The elimination of these blocks, on the graph of the entries inside them.
+pub fn eliminate_blocks(blocks: &Blocks, graph: &Graph) -> Elimination {
+    Elimination::new(graph, &blocks.order, Pairs::default())
 }
 
 /// The graph to order, with any matched pivots moved to the diagonal, and the 2 × 2 pivots that must stay together.

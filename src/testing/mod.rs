@@ -1,8 +1,5 @@
 //! For this package's own tests. It is no part of the API, and changes without notice.
 
-#[cfg(all(debug_assertions, not(test)))]
-pub mod instances;
-
 use crate::Options;
 pub use crate::cuda::{Tuning, programs::all_programs};
 pub use crate::device::compile::compile;

@@ -9,7 +9,7 @@ mod values;
 pub use algebra::{Algebra, Term};
 
 use crate::device::{Buffer, Columns, ColumnsMut, DeviceScalar, Scalar, SparseContext, SparseMatrix};
-use crate::numeric::{Element, Operation};
+use crate::numeric::{Element, Operation, precompiled};
 use crate::{Error, Result};
 
 /// Vector operations. On a GPU they queue work on the current stream and return, so that a chain of them, with its
@@ -28,12 +28,12 @@ impl SparseContext {
     /// Sets `result` to xᴴ y, summed in double precision and in a fixed order.
     pub fn dot<T: Element>(&self, x: &Buffer<T>, y: &Buffer<T>, result: &mut DeviceScalar<T>) -> Result<()> {
         Error::check_length("length of the second vector", x.len(), y.len())?;
-        Algebra::following(self, x.has_moved() || y.has_moved()).dot(x, y, (result.buffer_mut(), 0))
+        (calls().dot)(Algebra::following(self, x.has_moved() || y.has_moved()), x, y, (result.buffer_mut(), 0))
     }
 
     /// Sets `result` to the Euclidean norm. Its squares neither overflow nor underflow.
     pub fn norm<T: Element>(&self, x: &Buffer<T>, result: &mut DeviceScalar<T>) -> Result<()> {
-        Algebra::following(self, x.has_moved()).norm(x, None, (result.buffer_mut(), 0))
+        (calls().norm)(Algebra::following(self, x.has_moved()), x, None, (result.buffer_mut(), 0))
     }
 
     /// y += α x.
@@ -44,17 +44,13 @@ impl SparseContext {
         y: &mut Buffer<T>,
     ) -> Result<()> {
         Error::check_length("length of the second vector", x.len(), y.len())?;
-        Algebra::following(self, x.has_moved() || y.has_moved()).combine(
-            alpha.into().into(),
-            Some(x),
-            Term::real(1.0),
-            y,
-        )
+        let algebra = Algebra::following(self, x.has_moved() || y.has_moved());
+        (calls().combine)(algebra, alpha.into().into(), Some(x), Term::real(1.0), y)
     }
 
     /// x = α x. Zero gives zeros, whatever x held.
     pub fn scale<'a, T: Element>(&self, alpha: impl Into<Scalar<'a, T>>, x: &mut Buffer<T>) -> Result<()> {
-        Algebra::following(self, x.has_moved()).combine(Term::real(0.0), None, alpha.into().into(), x)
+        (calls().combine)(Algebra::following(self, x.has_moved()), Term::real(0.0), None, alpha.into().into(), x)
     }
 
     /// Sets `result` to the quotient. Dividing by zero gives infinity or NaN.
@@ -88,6 +84,34 @@ impl SparseContext {
     ) -> Result<()> {
         let (terms, x, y) = ([Term::from(alpha.into()), Term::from(beta.into())], x.into(), y.into());
         let moved = [x.buffer, y.shared().buffer].into_iter().flatten().any(Buffer::has_moved);
-        Algebra::following(self, moved).multiply(terms, (a, operation), x, y)
+        (calls().multiply)(Algebra::following(self, moved), terms, (a, operation), x, y)
     }
 }
+
+/// The operations that loop over whole vectors, as this crate compiles them for one element type.
+#[allow(clippy::type_complexity, reason = "each field spells out the signature of a method")]
+struct Calls<T> {
+    dot: fn(Algebra<'_>, &Buffer<T>, &Buffer<T>, (&mut Buffer<T>, usize)) -> Result<()>,
+    norm: fn(Algebra<'_>, &Buffer<T>, Option<&Buffer<f64>>, (&mut Buffer<T>, usize)) -> Result<()>,
+    combine: fn(Algebra<'_>, Term<'_, T>, Option<&Buffer<T>>, Term<'_, T>, &mut Buffer<T>) -> Result<()>,
+    multiply: fn(
+        Algebra<'_>,
+        [Term<'_, T>; 2],
+        (&SparseMatrix<T>, Operation),
+        Columns<'_, T>,
+        ColumnsMut<'_, T>,
+    ) -> Result<()>,
+    set_values: fn(&mut SparseMatrix<T>, Columns<'_, T>) -> Result<()>,
+}
+
+impl<T: Element> Calls<T> {
+    const ALL: Self = Self {
+        dot: |algebra, x, y, to| algebra.dot(x, y, to),
+        norm: |algebra, x, weights, to| algebra.norm(x, weights, to),
+        combine: |algebra, alpha, x, beta, y| algebra.combine(alpha, x, beta, y),
+        multiply: |algebra, terms, a, x, y| algebra.multiply(terms, a, x, y),
+        set_values: SparseMatrix::take_values,
+    };
+}
+
+precompiled!(calls, Calls);

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::kernels::{Name, ONE_THREAD, launch, over};
 use super::values::gather_on_gpu;
 use super::{Algebra, Term};
 use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix};
 use crate::matrix::{check_size, filled};
 use crate::numeric::{Element, Operation};
+use crate::order::for_each_chunk;
 use crate::{Error, Result};
 
 /// The rows that one thread multiplies at a time.
@@ -20,12 +19,8 @@ impl<T: Element> SparseMatrix<T> {
     /// [`SparseContext::multiply`](crate::SparseContext::multiply) has the general form.
     pub fn multiply(&self, x: &[T]) -> Result<Vec<T>> {
         let (mut y, terms) = (filled(T::default(), self.rows())?, [Term::real(1.0), Term::real(0.0)]);
-        Algebra::following(self.context(), false).multiply(
-            terms,
-            (self, Operation::Plain),
-            x.into(),
-            (&mut y).into(),
-        )?;
+        let algebra = Algebra::following(self.context(), false);
+        (super::calls().multiply)(algebra, terms, (self, Operation::Plain), x.into(), (&mut y).into())?;
         Ok(y)
     }
 }
@@ -87,7 +82,7 @@ impl Algebra<'_> {
         };
         for col in 0..y_shape.cols {
             let (x, y) = (&x[x_shape.column(col)], &mut y[y_shape.column(col)]);
-            let part = |(chunk, y): (usize, &mut [T])| {
+            let part = |chunk: usize, y: &mut [T]| {
                 for (row, y) in (chunk * GRAIN..).zip(y) {
                     let terms = pattern.slots(row).zip(pattern.row(row));
                     let sum = terms.fold(T::default(), |sum, (slot, &col)| sum + entry(slot) * x[col as usize]);
@@ -95,8 +90,8 @@ impl Algebra<'_> {
                 }
             };
             match y.len() {
-                ..=GRAIN => part((0, y)),
-                _ => self.context.on_threads(|| y.par_chunks_mut(GRAIN).enumerate().for_each(part)),
+                ..=GRAIN => part(0, y),
+                _ => self.context.on_threads(|| for_each_chunk(y, GRAIN, 0, &part)),
             }
         }
         Ok(())

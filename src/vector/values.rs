@@ -19,14 +19,14 @@ impl<T: Element> SparseMatrix<T> {
     ///
     /// If the device or the memory fails, so does every use of the values, until this succeeds.
     pub fn set_values<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
-        self.take_values(values.into().into_values(self.host().given)?).inspect_err(|error| {
+        (super::calls().set_values)(self, values.into().into_values(self.host().given)?).inspect_err(|error| {
             if error.kind() == ErrorKind::Resource {
                 self.lose_values(error);
             }
         })
     }
 
-    fn take_values(&mut self, given: Columns<'_, T>) -> Result<()> {
+    pub(super) fn take_values(&mut self, given: Columns<'_, T>) -> Result<()> {
         let (host, context) = (self.host().clone(), self.context().clone());
         let algebra = Algebra::following(&context, given.buffer.is_some_and(Buffer::has_moved));
         match (given.on(algebra.gpu)?.data, algebra.gpu) {

@@ -10,24 +10,25 @@ pub use steps::{Steps, Task};
 
 use crate::matrix::Index;
 
-/// The worst of an instance's right-hand sides. NaN stays.
+/// The worst measures among an instance's right-hand sides. NaN counts as the worst.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Verdict {
-    /// By the strict measure, since only a solver can tell whether the second denominator is deserved.
+    /// The strict measure, since only a solver can tell whether the relaxed one is safe.
     pub componentwise: f64,
     pub normwise: f64,
     /// The scaled residual over the scaled right-hand side.
-    pub unexplained: f64,
+    pub relative_residual: f64,
     pub steps: f64,
 }
 
+/// How the instances are to be solved and refined.
 #[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub struct Limits {
     pub refine_above: f64,
     /// The most refinement steps, or −1 for no check.
     pub most_steps: i32,
-    /// The right-hand sides of each instance.
+    /// The number of right-hand sides of each instance.
     pub each: Index,
 }

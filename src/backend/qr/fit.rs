@@ -1,10 +1,11 @@
 //! The check of an answer (r, x) to the augmented system, by its residuals f = b − r − M x and g = c − Mᴴ r.
 //!
 //! The residual of M x ≈ b itself may be as large as it likes. Nor would a small Mᴴ (b − M x) be enough, since the
-//! normal equations achieve that too. With r as a witness, small f and g show x to be exact for nearby M and b.
+//! normal equations achieve that too. With the residual vector r as a further unknown, small f and g
+//! show x to be exact for nearby M and b.
 
 use super::Problem;
-use crate::numeric::larger;
+use crate::numeric::{Measures, larger, ratio};
 
 /// The number of maxima in a [`Fit`].
 pub const FITS: usize = 10;
@@ -12,45 +13,53 @@ pub const FITS: usize = 10;
 /// Maxima over the rows and columns of the scaled system, for one right-hand side. NaN anywhere makes them NaN.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fit {
-    /// Of the caller's right-hand side.
+    /// The largest entry of the caller's right-hand side.
     pub right_side: f64,
-    /// Of the caller's solution.
+    /// The largest entry of the caller's solution.
     pub solution: f64,
-    /// Of r, and of x. For least squares, x is in the caller's scale.
+    /// The largest entries of r and of x. For least squares, x is in the caller's scale.
     pub r: f64,
     pub x: f64,
-    /// Of |f| / t and |g| / (|Mᴴ| t + |c|), where t = |M| |x| + |r| + |b|, or more in a row that is nearly empty.
+    /// The largest of |f| / t and |g| / (|Mᴴ| t + |c|). Here t is |M| |x| + |r| + |b|, or more in a row that
+    /// is nearly empty.
     pub componentwise: f64,
-    /// Of |f|, and of |M| |x| + |r| + |b|.
+    /// The largest |f|, and the largest |M| |x| + |r| + |b|.
     pub f: f64,
     pub terms: f64,
-    /// Of |g| over the norm of its column.
+    /// The largest |g| over the norm of its column.
     pub g: f64,
-    /// Of |b − M x| / t, and of |b − M x|.
+    /// The largest |b − M x| / t, and the largest |b − M x|.
     pub relative_misfit: f64,
     pub misfit: f64,
-    /// The 2-norm of the caller's residual. It is no maximum.
+    /// The 2-norm of the caller's residual. This one is not a maximum.
     pub residual_norm: f64,
 }
 
-#[inline]
-pub fn ratio(error: f64, bound: f64) -> f64 {
-    if error == 0.0 { 0.0 } else { error / bound.min(f64::MAX) }
-}
-
 impl Fit {
-    /// The maxima in the order of the fields, which is that of `kernels/qr_check.cuh`.
+    /// Takes the maxima in the order of the fields, which is the order in which the kernels store them.
     pub fn new(maxima: [f64; FITS], residual_norm: f64) -> Self {
         let [right_side, solution, r, x, componentwise, f, terms, g, relative_misfit, misfit] = maxima;
         Self { right_side, solution, r, x, componentwise, f, terms, g, relative_misfit, misfit, residual_norm }
     }
 
-    /// The backward error that the tolerance bounds, and the normwise one. A consistent least-squares problem has a
-    /// second witness in r = 0, and the better one counts.
-    pub fn errors(&self, problem: Problem) -> (f64, f64) {
-        let normwise = larger(ratio(self.f, self.terms), ratio(self.g, self.r));
-        let (error, unexplained) = (larger(self.componentwise, normwise), ratio(self.misfit, self.terms));
-        let consistent = larger(self.relative_misfit, unexplained);
-        if !problem.least_norm && consistent < error { (consistent, unexplained) } else { (error, normwise) }
+    /// The measures of the answer. A consistent least-squares problem is also solved by x with r = 0, and the better
+    /// of the two pairs counts. An x of zero is out of range if its error is above `tolerance`.
+    pub fn measures(&self, problem: Problem, tolerance: f64) -> Measures {
+        let with_r = larger(ratio(self.f, self.terms), ratio(self.g, self.r));
+        let without_r = ratio(self.misfit, self.terms);
+        let (error, consistent) = (larger(self.componentwise, with_r), larger(self.relative_misfit, without_r));
+        let (error, normwise) =
+            if !problem.least_norm && consistent < error { (consistent, without_r) } else { (error, with_r) };
+        // Scaling a right-hand side that underflows leaves a system whose solution is zero.
+        let vanished = self.solution == 0.0 && self.right_side > 0.0 && (problem.least_norm || error > tolerance);
+        Measures {
+            error,
+            strict: error,
+            normwise,
+            residual_norm: self.residual_norm,
+            not_finite: (!self.right_side.is_finite()).then_some(0),
+            out_of_range: vanished || !(self.solution.is_finite() && error.is_finite()),
+            ..Measures::default()
+        }
     }
 }

@@ -10,12 +10,15 @@
 //! So one solve, one check and one refinement serve both. Vectors hold the part for M's rows, then that for its columns.
 
 mod fit;
+mod full_rank;
 mod scale;
 
-pub use fit::{FITS, Fit, ratio};
+pub use fit::{FITS, Fit};
+pub use full_rank::{FullRank, NOISE, QrFactors, RankTest, no_pivots};
 pub use scale::{Equilibration, Inspection, power_below};
 
-use super::Pass;
+use super::{Pass, Request};
+use crate::numeric::Operation;
 
 /// The columns of a panel. It mirrors `kernels/qr_front.cuh`.
 pub const PANEL: usize = 32;
@@ -26,18 +29,27 @@ pub struct Problem {
     pub least_norm: bool,
     /// Conjugate the right-hand side before, and the solution after.
     pub conjugate: bool,
-    /// Refinement has done what it can, so the check excuses the rounding that it leaves in rows of tiny terms.
+    /// Refinement has done what it can, so the check allows for the rounding that it leaves in rows of tiny terms.
     pub last: bool,
 }
 
 impl Problem {
+    /// The problem that serves a request, for factors of the matrix itself or, if `adjoint`, of its adjoint.
+    pub fn new(Request { operation, last, .. }: Request, adjoint: bool) -> Self {
+        Self {
+            least_norm: adjoint == (operation == Operation::Plain),
+            conjugate: operation == Operation::Transpose,
+            last,
+        }
+    }
+
     /// Whether a pass has a right-hand side for M's rows, and whether it has one for M's columns.
     pub fn parts(self, pass: Pass) -> [bool; 2] {
         [!self.least_norm, self.least_norm].map(|given| given || pass == Pass::Refine)
     }
 }
 
-/// A step of inverse iteration on an engine's vector v, which starts out random.
+/// A step of inverse iteration on a back end's vector v, which starts out random.
 #[derive(Debug, Clone, Copy)]
 pub struct Inversion {
     pub restart: bool,

@@ -1,10 +1,11 @@
 //! How QR scales its matrix.
 
-/// What is brought to a norm between 1 and 2. The numbers are those of `kernels/qr_scale.cuh`.
+/// What is brought to a norm between 1 and 2. The kernels know the choices by these numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Equilibration {
     /// The largest column, by one factor for all.
     Uniform = 0,
+    /// Each column.
     Columns = 1,
     /// The rows, then the columns. It changes a least-squares problem, so it is for square matrices.
     Both = 2,

@@ -1,5 +1,6 @@
-//! Replaying one sequence of pivots on many sets of values. This engine takes an instance a thread, and is the
-//! reference for `kernels/batch.cu`.
+//! Batches on the CPU: one sequence of pivots, replayed on many sets of values.
+//!
+//! Each thread takes whole instances. This is the reference that the kernels in `kernels/batch/` follow.
 
 use std::sync::Arc;
 
@@ -10,11 +11,11 @@ use super::System;
 use crate::backend::batch::{Limits, Program, Verdict};
 use crate::device::Shape;
 use crate::matrix::{Assembled, Index, zeroed};
-use crate::numeric::{Element, Maxima, Operation, larger};
+use crate::numeric::{Accuracy, Element, Operation, Refinement, larger};
 use crate::progress::Monitor;
 use crate::{Error, Result};
 
-/// The tapes of some instances under one program.
+/// Some instances under one program. Each has a *tape*, the array of all the numbers that the program works on.
 pub struct Replay<T> {
     program: Arc<Program>,
     matrix: Arc<Assembled<T>>,
@@ -22,7 +23,7 @@ pub struct Replay<T> {
     /// The instance on each tape.
     members: Vec<Index>,
     verdicts: Vec<Verdict>,
-    /// It counts each factorization and each right-hand side.
+    /// The monitor counts each factorization and each right-hand side.
     monitor: Monitor,
 }
 
@@ -114,8 +115,9 @@ fn solve_column<T: Element>(
     let (slots, n) = (matrix.values.len(), b.len());
     tape[slots + 1..][..n].fill(T::default());
     tape[slots + 1 + n..][..n].copy_from_slice(b);
-    let (mut measures, mut steps) = (Maxima::default(), 0);
-    loop {
+    let accuracy = Accuracy { target: limits.refine_above, ..Accuracy::of::<T>() };
+    let mut refinement = Refinement::new(accuracy, limits.most_steps.max(0) as u32, 1);
+    let measures = loop {
         program.solve.run(tape);
         let (values, vectors) = tape.split_at_mut(slots + 1);
         let (x, vectors) = vectors.split_at_mut(n);
@@ -128,19 +130,16 @@ fn solve_column<T: Element>(
             }
             return Ok(());
         }
-        let before = measures.strict;
-        measures = System::new(matrix, values, Operation::Plain, Some(&program.row_scale))?.measure(b, x, residual);
-        let goes_on = measures.strict > limits.refine_above && (steps == 0 || measures.strict <= before / 2.0);
-        if !(goes_on && steps < limits.most_steps) {
-            break;
+        let measures = System::new(matrix, values, Operation::Plain, Some(&program.row_scale))?.measure(b, x, residual);
+        if !refinement.goes_on(measures.strict, false) {
+            break measures;
         }
-        steps += 1;
-    }
+    };
     *verdict = Verdict {
         componentwise: larger(verdict.componentwise, measures.strict),
-        normwise: larger(verdict.normwise, measures.normwise()),
-        unexplained: larger(verdict.unexplained, measures.unexplained()),
-        steps: verdict.steps.max(steps.into()),
+        normwise: larger(verdict.normwise, measures.normwise),
+        relative_residual: larger(verdict.relative_residual, measures.relative_residual),
+        steps: verdict.steps.max(refinement.steps.into()),
     };
     Ok(())
 }

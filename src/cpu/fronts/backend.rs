@@ -1,148 +1,163 @@
-//! Everything that one solver holds on the CPU.
+//! The back end for Cholesky, LDL and LU on fronts in host memory.
 
-use std::sync::Arc;
-
-use super::factors::{Exact, Triangles};
-use super::inspect;
-use super::single_precision::Rounded;
+use super::factors::{FrontFactors, FullPrecision};
+use super::inspect::inspect_values;
+use super::single_precision::SinglePrecision;
 use crate::Result;
-use crate::backend::Setup;
-use crate::backend::{Border, Findings, Pass};
-use crate::cpu::check;
-use crate::device::Shape;
-use crate::matrix::{Assembled, filled, zeroed};
-use crate::numeric::{Element, Kind, Maxima, Operation, TEST_SOLVE_STEPS, large_residual, random, tiny_pivot};
+use crate::backend::{
+    Backend, Border, Findings, Pass, Pivoting, Pivots, Properties, Request, Setup, Summary, Values, on_host,
+};
+use crate::cpu::System;
+use crate::cpu::scale::copy_scaling;
+use crate::device::{Columns, ColumnsMut, Device, Shape};
+use crate::matrix::{Assembled, bytes, filled, zeroed};
+use crate::numeric::{Accuracy, Element, Measures, Operation, Refinement, TEST_SOLVE_STEPS, random, tiny_pivot};
 use crate::order::Scaling;
-use crate::progress::Monitor;
-use crate::symbolic::Plan;
 
-/// A factorization in host memory.
-pub struct Engine<T> {
-    plan: Arc<Plan>,
-    kind: Kind,
-    matrix: Arc<Assembled<T>>,
-    pub values: Vec<T>,
-    triangles: Box<dyn Triangles<T>>,
+/// A multifrontal factorization on the context's threads.
+pub struct Fronts<T> {
+    setup: Setup,
+    properties: Properties,
+    factors: Box<dyn FrontFactors<T>>,
+    /// The packed residuals of the last pass.
     residual: Vec<T>,
-    /// The b and x that try factors in single precision.
-    trial: Option<[Vec<T>; 2]>,
-    monitor: Monitor,
+    /// The b and x of the test solve, if the factors are in single precision.
+    test_vectors: [Vec<T>; 2],
 }
 
-impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot. With `delayed` it pivots by a threshold instead of within tiles.
-    pub fn new(setup: &Setup, matrix: &Arc<Assembled<T>>, values: &[T], delayed: bool) -> Result<Self> {
-        Self::around(Box::new(Exact::new(setup, values.len(), delayed)?), setup, matrix, values)
+/// The pattern of a matrix, and its current values slot by slot.
+type Matrix<'a, T> = (&'a Assembled<T>, &'a [T]);
+
+impl<T: Element> Fronts<T> {
+    /// Factors that follow the plan, for a matrix with this many slots.
+    pub fn new(setup: &Setup, slots: usize, single_precision: bool) -> Result<Self> {
+        let factors: Box<dyn FrontFactors<T>> = match single_precision {
+            true => Box::new(SinglePrecision::<T::Single>::new(setup, slots)?),
+            false => Box::new(FullPrecision::new(setup, slots, false)?),
+        };
+        Self::around(factors, setup, setup.properties(Device::Cpu, single_precision))
     }
 
-    /// Likewise with factors in single precision.
-    pub fn mixed(setup: &Setup, matrix: &Arc<Assembled<T>>, values: &[T]) -> Result<Self> {
-        let vector = || filled(T::default(), setup.plan.size());
-        let engine = Self::around(Box::new(Rounded::<T::Single>::new(setup, values.len())?), setup, matrix, values)?;
-        Ok(Self { trial: Some([vector()?, vector()?]), ..engine })
+    /// Factors that pivot by a threshold instead of within tiles, and delay the pivots that fail it.
+    pub fn delayed(setup: &Setup, slots: usize) -> Result<Self> {
+        let properties = Properties { pivoting: Pivoting::Threshold, ..setup.properties(Device::Cpu, false) };
+        Self::around(Box::new(FullPrecision::new(setup, slots, true)?), setup, properties)
     }
 
-    fn around(
-        triangles: Box<dyn Triangles<T>>,
-        setup: &Setup,
-        matrix: &Arc<Assembled<T>>,
-        values: &[T],
-    ) -> Result<Self> {
-        let (plan, matrix, mut own) = (setup.plan.clone(), matrix.clone(), filled(T::default(), values.len())?);
-        own.copy_from_slice(values);
-        let (kind, monitor) = (setup.kind, setup.monitor.clone());
-        Ok(Self { plan, kind, matrix, values: own, triangles, residual: Vec::new(), trial: None, monitor })
+    fn around(factors: Box<dyn FrontFactors<T>>, setup: &Setup, properties: Properties) -> Result<Self> {
+        let vector = || filled(T::default(), if properties.single_precision { setup.plan.size() } else { 0 });
+        Ok(Self {
+            setup: setup.clone(),
+            properties,
+            factors,
+            residual: Vec::new(),
+            test_vectors: [vector()?, vector()?],
+        })
     }
 
-    pub fn is_mixed(&self) -> bool {
-        self.trial.is_some()
-    }
-
-    /// Takes values in the caller's order.
-    pub fn set_values(&mut self, given: &[T]) {
-        self.matrix.gather_values(given, &mut self.values);
-    }
-
-    /// A plan with a border needs `border`.
-    pub fn factorize(&mut self, border: Option<&mut Border<T>>) -> Result<Findings> {
-        let mut findings = inspect::inspect_values(&self.plan, self.kind, &self.values);
+    fn factorize_slots(
+        &mut self,
+        matrix: &Assembled<T>,
+        values: &mut [T],
+        border: Option<&mut Border<T>>,
+    ) -> Result<Findings> {
+        let mut findings = inspect_values(&self.setup.plan, self.setup.kind, values);
         if findings.not_finite.is_some() || findings.not_symmetric.is_some() {
             return Ok(findings);
         }
-        self.triangles.factorize(&self.matrix.pattern, &mut self.values, border, &mut findings)?;
-        if let Some([mut b, mut x]) = self.trial.take() {
-            let hopeless = findings.imprecise
-                || findings.breakdown.is_some()
-                || findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
-            let passed = if hopeless { Ok(false) } else { self.try_factors(&mut b, &mut x) };
-            self.trial = Some([b, x]);
+        self.factors.factorize(&matrix.pattern, values, border, &mut findings)?;
+        if self.properties.single_precision {
+            let tiny = findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
+            let hopeless = findings.imprecise || findings.breakdown.is_some() || tiny;
+            let mut vectors = std::mem::take(&mut self.test_vectors);
+            let passed = if hopeless { Ok(false) } else { self.test_solve((matrix, values), &mut vectors) };
+            self.test_vectors = vectors;
             findings.imprecise = !passed?;
         }
-        Ok(findings)
+        Ok(findings.renumbered(&self.setup.plan.order))
     }
 
-    /// Whether refinement solves for a random right-hand side.
-    fn try_factors(&mut self, b: &mut [T], x: &mut [T]) -> Result<bool> {
-        let (shape, scaling) = (Shape::packed(b.len(), 1), self.scaling());
+    /// Whether refinement leaves a small residual for a random right-hand side.
+    fn test_solve(&mut self, (matrix, values): Matrix<'_, T>, [b, x]: &mut [Vec<T>; 2]) -> Result<bool> {
+        let (shape, scaling) = (Shape::packed(b.len(), 1), self.factors.scaling());
         for (row, b) in b.iter_mut().enumerate() {
-            let root = || self.matrix.pattern.find(row, row).map_or(0.0, |slot| self.values[slot].modulus().sqrt());
+            let root = || matrix.pattern.find(row, row).map_or(0.0, |slot| values[slot].modulus().sqrt());
             *b = T::from_complex((random(row as u64) * scaling.map_or_else(root, |s| s.rows[row].recip())).into());
         }
-        for step in 0..=TEST_SOLVE_STEPS {
-            let (pass, mut measures) = (Pass::checked(step), [Maxima::default()]);
-            self.solve((Operation::Plain, pass), (b, shape), (x, shape), &mut measures)?;
-            if measures[0].unexplained() <= large_residual::<T>() {
-                return Ok(true);
+        let target = Accuracy::of::<T>().large_residual();
+        let mut refinement = Refinement::new(Accuracy { target, ..Accuracy::of::<T>() }, TEST_SOLVE_STEPS, u32::MAX);
+        loop {
+            let (request, mut measures) =
+                (Request::new(Operation::Plain, Pass::checked(refinement.steps)), [Measures::default()]);
+            self.pass((matrix, values), request, (b, shape), (x, shape), &mut measures)?;
+            if !refinement.goes_on(measures[0].relative_residual, false) {
+                return Ok(measures[0].relative_residual <= target);
             }
         }
-        Ok(false)
     }
 
-    /// One pass over as many columns as there are `measures`.
-    pub fn solve(
+    fn pass(
         &mut self,
-        (operation, pass): (Operation, Pass),
+        (matrix, values): Matrix<'_, T>,
+        Request { operation, pass, .. }: Request,
         (b, b_shape): (&[T], Shape),
         (x, x_shape): (&mut [T], Shape),
-        measures: &mut [Maxima],
+        measures: &mut [Measures],
     ) -> Result<()> {
         let packed = Shape::packed(b_shape.rows, b_shape.cols);
         if self.residual.len() < packed.rows * packed.cols {
             self.residual = zeroed(packed.rows * packed.cols)?;
         }
-        let (refine, orientation) = (pass == Pass::Refine, self.kind.orient(operation));
+        let (refine, orientation) = (pass == Pass::Refine, self.setup.kind.orient(operation));
         let from = if refine { (&self.residual[..], packed) } else { (b, b_shape) };
-        self.triangles.solve(orientation, from, (x, x_shape), refine)?;
+        self.factors.solve(orientation, from, (x, x_shape), refine)?;
         if pass != Pass::Unchecked {
-            let scale = self.triangles.scaling().map(|s| if orientation.exchange { &s.cols[..] } else { &s.rows[..] });
-            let system = check::System::new(&self.matrix, &self.values, operation, scale)?;
+            let scale = self.factors.scaling().map(|s| if orientation.exchange { &s.cols[..] } else { &s.rows[..] });
+            let system = System::new(matrix, values, operation, scale)?;
             for (col, measures) in measures.iter_mut().enumerate() {
-                self.monitor.poll()?;
+                self.setup.monitor.poll()?;
                 let (b, x) = (&b[b_shape.column(col)], &x[x_shape.column(col)]);
                 *measures = system.measure(b, x, &mut self.residual[packed.column(col)]);
             }
         }
         Ok(())
     }
+}
 
-    /// The pivots in the order of elimination.
-    pub fn pivots(&self) -> Vec<T> {
-        self.triangles.pivots()
+impl<T: Element> Backend<T> for Fronts<T> {
+    fn properties(&self) -> Properties {
+        self.properties
     }
 
-    /// The scaling of the last factorization, unless it is Cholesky's.
-    pub fn scaling(&self) -> Option<&Scaling> {
-        self.triangles.scaling()
+    fn summary(&self) -> Summary {
+        let factor_entries = self.factors.delayed_entries().unwrap_or(self.setup.factor_entries());
+        let bytes = bytes::<T>(self.residual.len() + 2 * self.test_vectors[0].len()) + self.factors.bytes();
+        Summary { factor_entries, bytes, ..Summary::default() }
     }
 
-    /// The entries of factors whose structure the plan does not give.
-    pub fn delayed_entries(&self) -> Option<u64> {
-        self.triangles.delayed_entries()
+    fn factorize(&mut self, values: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
+        let (context, matrix, slots) = (values.context.clone(), values.matrix.clone(), values.on_host_mut()?);
+        self.setup.clone().monitored(|| context.on_threads(|| self.factorize_slots(matrix.host(), slots, border)))
     }
 
-    /// The memory held, without the plan, which solvers share.
-    pub fn bytes(&self) -> u64 {
-        let trial: usize = self.trial.iter().flatten().map(Vec::len).sum();
-        ((self.values.len() + self.residual.len() + trial) * size_of::<T>()) as u64 + self.triangles.bytes()
+    fn solve(
+        &mut self,
+        values: &Values<T>,
+        request: Request,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<()> {
+        let (matrix, (b, x)) = ((values.assembled(), values.on_host()?), on_host(b, x)?);
+        values.context.on_threads(|| self.pass(matrix, request, b, x, measures))
+    }
+
+    fn pivots(&self) -> Result<Pivots<T>> {
+        Ok(self.setup.pivots(self.factors.pivots()))
+    }
+
+    fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
+        self.factors.scaling().into_iter().for_each(|scaling| copy_scaling(scaling, to));
+        Ok(())
     }
 }

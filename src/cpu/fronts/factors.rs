@@ -1,4 +1,4 @@
-//! The factors that an engine holds, and solves with them that nothing checks.
+//! The factors of the back end on fronts, and unchecked solves with them.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::progress::Monitor;
 use crate::symbolic::Plan;
 
 /// Factors, of whatever precision, for a system in `T`.
-pub trait Triangles<T>: Send + Sync {
+pub trait FrontFactors<T>: Send + Sync {
     /// Factorizes finite values, slot by slot, which are unchanged when it returns.
     fn factorize(
         &mut self,
@@ -35,7 +35,7 @@ pub trait Triangles<T>: Send + Sync {
     /// The scaling of the last factorization, unless it is Cholesky's.
     fn scaling(&self) -> Option<&Scaling>;
 
-    /// The entries of factors whose structure the plan does not give.
+    /// The number of entries, if delayed pivots have made it differ from the plan's.
     fn delayed_entries(&self) -> Option<u64> {
         None
     }
@@ -44,14 +44,15 @@ pub trait Triangles<T>: Send + Sync {
 }
 
 enum Factors<T> {
-    /// In the places that the plan gives. Cholesky has no second arena and keeps its pivots' roots in the first.
+    /// Factors in the places that the plan gives. Cholesky has only the first arena, whose diagonal holds the square
+    /// roots of its pivots.
     Planned { left: Vec<T>, right: Vec<T>, pivots: Vec<T> },
-    /// By threshold pivoting, once there are any.
+    /// Factors from threshold pivoting, which are allocated by each factorization.
     Delayed(Option<Box<Delayed<T>>>),
 }
 
 /// Factors in the precision of the system.
-pub struct Exact<T> {
+pub struct FullPrecision<T> {
     plan: Arc<Plan>,
     kind: Kind,
     scaled: Option<Scaled<T>>,
@@ -62,8 +63,8 @@ pub struct Exact<T> {
     monitor: Monitor,
 }
 
-impl<T: Element> Exact<T> {
-    /// With `delayed` they pivot by a threshold instead of within tiles.
+impl<T: Element> FullPrecision<T> {
+    /// Factors for a matrix with this many slots. With `delayed` they pivot by a threshold instead of within tiles.
     pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
         let Setup { plan, kind, scaling, monitor } = setup;
         let factors = match kind {
@@ -83,7 +84,7 @@ impl<T: Element> Exact<T> {
     }
 }
 
-impl<T: Element> Triangles<T> for Exact<T> {
+impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     fn factorize(
         &mut self,
         pattern: &Pattern,

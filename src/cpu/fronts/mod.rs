@@ -13,4 +13,4 @@ mod single_precision;
 mod solve;
 mod triangular_solve;
 
-pub use backend::Engine;
+pub use backend::Fronts;

@@ -1,10 +1,10 @@
 //! Factors in single precision for a system in double.
 //!
 //! Their pivots cannot tell a singular matrix from one that is merely ill-conditioned, so each factorization ends with
-//! a *trial*: refinement must solve for a random right-hand side. A singular matrix leaves its share of that along the
-//! null vector, about 1/√n, however long it is refined.
+//! a *test solve*: refinement must solve for a random right-hand side. However long it is refined, a singular matrix
+//! leaves the part of that vector which lies along its null vector, about 1/√n of it.
 
-use super::factors::{Exact, Triangles};
+use super::factors::{FrontFactors, FullPrecision};
 use crate::Result;
 use crate::backend::MOST_COLUMNS;
 use crate::backend::{Border, Findings, Setup};
@@ -15,20 +15,24 @@ use crate::numeric::{Element, Orientation, larger};
 use crate::order::Scaling;
 
 /// Factors of the values rounded to `S`.
-pub struct Rounded<S> {
-    exact: Exact<S>,
+pub struct SinglePrecision<S> {
+    inner: FullPrecision<S>,
     values: Vec<S>,
     /// Packed columns of b, then of x.
     columns: Vec<S>,
 }
 
-impl<S: Element> Rounded<S> {
+impl<S: Element> SinglePrecision<S> {
     pub fn new(setup: &Setup, slots: usize) -> Result<Self> {
-        Ok(Self { exact: Exact::new(setup, slots, false)?, values: filled(S::default(), slots)?, columns: Vec::new() })
+        Ok(Self {
+            inner: FullPrecision::new(setup, slots, false)?,
+            values: filled(S::default(), slots)?,
+            columns: Vec::new(),
+        })
     }
 }
 
-impl<T: Element, S: Element> Triangles<T> for Rounded<S> {
+impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
     fn factorize(
         &mut self,
         pattern: &Pattern,
@@ -38,7 +42,7 @@ impl<T: Element, S: Element> Triangles<T> for Rounded<S> {
     ) -> Result<()> {
         self.values.iter_mut().zip(values).for_each(|(rounded, value)| *rounded = convert(*value));
         findings.imprecise = self.values.iter().any(|value| !value.modulus().is_finite());
-        if findings.imprecise { Ok(()) } else { self.exact.factorize(pattern, &mut self.values, None, findings) }
+        if findings.imprecise { Ok(()) } else { self.inner.factorize(pattern, &mut self.values, None, findings) }
     }
 
     fn solve(
@@ -56,13 +60,13 @@ impl<T: Element, S: Element> Triangles<T> for Rounded<S> {
         let mut units = [1.0; MOST_COLUMNS];
         for (col, unit) in units[..packed.cols].iter_mut().enumerate() {
             let b = &b[b_shape.column(col)];
-            // The power of two under the norm, without which a residual would soon underflow.
+            // Each column is divided by the power of two just under its norm, or a residual would soon underflow.
             let norm = b.iter().fold(0.0, |norm, b| larger(norm, b.modulus()));
             *unit = f64::from_bits((norm.to_bits() >> 52).clamp(1, 2045) << 52);
             let scale = unit.recip();
             rounded[packed.column(col)].iter_mut().zip(b).for_each(|(to, b)| *to = convert(b.scaled(scale)));
         }
-        self.exact.solve(orientation, (rounded, packed), (solved, packed), false)?;
+        self.inner.solve(orientation, (rounded, packed), (solved, packed), false)?;
         for (col, &unit) in units[..packed.cols].iter().enumerate() {
             for (x, &solved) in x[x_shape.column(col)].iter_mut().zip(&solved[packed.column(col)]) {
                 *x = convert::<S, T>(solved).scaled(unit) + if add { *x } else { T::default() };
@@ -72,14 +76,14 @@ impl<T: Element, S: Element> Triangles<T> for Rounded<S> {
     }
 
     fn pivots(&self) -> Vec<T> {
-        self.exact.pivots().into_iter().map(convert).collect()
+        self.inner.pivots().into_iter().map(convert).collect()
     }
 
     fn scaling(&self) -> Option<&Scaling> {
-        self.exact.scaling()
+        self.inner.scaling()
     }
 
     fn bytes(&self) -> u64 {
-        self.exact.bytes() + ((self.values.len() + self.columns.len()) * size_of::<S>()) as u64
+        self.inner.bytes() + ((self.values.len() + self.columns.len()) * size_of::<S>()) as u64
     }
 }

@@ -15,12 +15,12 @@ pub struct Fill {
     inside: usize,
     /// The entries above the blocks.
     above: usize,
-    /// The bytes of the lists of a replay.
+    /// The bytes of the index lists that a replay follows.
     lists: u64,
 }
 
 impl Fill {
-    /// `graph` has the entries of the pattern that are inside its blocks.
+    /// The fill of an elimination. `graph` has the entries of the pattern that are inside its blocks.
     pub fn new(pattern: &Pattern, graph: &Graph, Elimination { counts, parent, .. }: &Elimination) -> Self {
         let above = pattern.entries().saturating_sub(pattern.rows + 2 * graph.edges());
         let (mut fill, mut in_tail) = (Self { inside: 0, above, lists: 0 }, vec![false; counts.len()]);
@@ -39,8 +39,9 @@ impl Fill {
         fill
     }
 
-    /// The peak of a search, of a [`Circuit`](super::Circuit) and of its solves, with the pattern's transpose.
-    pub fn need<T: Element>(self, pattern: &Pattern, columns: usize) -> u64 {
+    /// The peak memory of a search, of a [`LeftLooking`](super::LeftLooking) back end and of its solves, with the
+    /// values and the pattern's transpose.
+    pub fn bytes<T: Element>(self, pattern: &Pattern, columns: usize) -> u64 {
         let (size, slots, entries) = (pattern.rows, pattern.entries(), self.inside + self.above);
         let (transpose, layout) = (bytes::<Index>(size + 2 * slots), bytes::<Index>(4 * size + slots));
         let numbers = bytes::<T>(slots + entries + 2 * size) + bytes::<f64>(2 * size);

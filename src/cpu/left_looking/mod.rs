@@ -1,4 +1,7 @@
-//! LU for matrices with almost no dense structure: a search for pivots, and their replay on new values.
+//! The left-looking LU, for matrices with almost no dense structure, such as circuits.
+//!
+//! A *search* chooses the pivots and finds the pattern of the factors. A *replay* then factorizes new values with the
+//! same pivots, for as long as those suit them.
 
 mod backend;
 mod choose;
@@ -9,7 +12,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub use backend::Circuit;
+pub use backend::LeftLooking;
 pub use choose::choose_sequence;
 pub use memory_estimate::Fill;
 pub use search::search;

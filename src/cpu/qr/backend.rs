@@ -1,24 +1,24 @@
-//! Everything that one least-squares solver holds on the CPU.
+//! QR factors in host memory, with checked solves.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::check::{self};
+use super::check;
 use super::factors::Factors;
 use super::front::narrow;
 use super::scale::{Scaled, norm};
 use crate::Result;
-use crate::backend::Pass;
-use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem};
-use crate::device::Shape;
+use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
+use crate::backend::{Pass, Request, Values, on_host};
+use crate::device::{Columns, ColumnsMut, Shape};
 use crate::matrix::filled;
-use crate::numeric::{Element, Number, larger, random};
+use crate::numeric::{Accuracy, Element, Measures, Number, larger, random};
 use crate::progress::Monitor;
 use crate::symbolic::qr::QrPlan;
 
-/// What one right-hand side needs.
-struct Lane<T> {
+/// The vectors of one right-hand side.
+struct Vectors<T> {
     given: Vec<T>,
     solution: Vec<T>,
     /// The right-hand side of the next pass, and then its solution.
@@ -28,55 +28,40 @@ struct Lane<T> {
 }
 
 /// A QR factorization in host memory.
-pub struct Engine<T> {
-    /// The caller's values, slot by slot.
-    pub values: Vec<T>,
-    /// With spare rows, the columns that count.
+pub struct Qr<T> {
+    /// Which columns are in the basis, if the plan has spare rows to stand in for the others.
     pub basis: Option<Vec<bool>>,
     scaled: Scaled<T>,
     pub(super) factors: Factors<T>,
-    lanes: Vec<Lane<T>>,
+    columns: Vec<Vectors<T>>,
 }
 
-impl<T: Element> Engine<T> {
-    pub fn new(plan: &Arc<QrPlan>, values: Vec<T>, monitor: &Monitor) -> Result<Self> {
+impl<T: Element> Qr<T> {
+    pub fn new(plan: &Arc<QrPlan>, monitor: &Monitor) -> Result<Self> {
         let (scaled, factors) = (Scaled::new(plan)?, Factors::new(plan, monitor)?);
-        let mut engine = Self { values, basis: None, scaled, factors, lanes: Vec::new() };
-        engine.reserve(1).map(|()| engine)
+        let mut qr = Self { basis: None, scaled, factors, columns: Vec::new() };
+        qr.reserve(1).map(|()| qr)
     }
 
     fn reserve(&mut self, count: usize) -> Result<()> {
         let (plan, zeros) = (&self.factors.plan, |len| filled(T::default(), len));
-        while self.lanes.len() < count {
+        while self.columns.len() < count {
             let [given, solution, step] = [(); 3].map(|()| zeros(plan.rows() + plan.cols()));
             let (terms, work) = (filled(0.0, plan.rows())?, zeros(self.factors.work_len())?);
-            self.lanes.push(Lane { given: given?, solution: solution?, step: step?, terms, work });
+            self.columns.push(Vectors { given: given?, solution: solution?, step: step?, terms, work });
         }
         Ok(())
     }
 
-    pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
-        let inspection = self.scaled.update(&self.factors.plan, &self.values, self.basis.as_deref(), equilibration);
-        if inspection.not_finite.is_none() {
-            self.factors.factorize(&self.scaled.values)?;
-        }
-        Ok(inspection)
-    }
-
-    pub fn invert(&mut self, inversion: Inversion) -> Result<f64> {
-        let Lane { step, work, .. } = &mut self.lanes[0];
-        self.factors.invert(inversion, &mut step[self.factors.plan.rows()..], work)
-    }
-
-    /// One pass over as many columns as there are `fits`.
-    pub fn solve(
+    /// One pass over as many columns as there are `measures`.
+    fn pass(
         &mut self,
         (problem, pass): (Problem, Pass),
         (b, b_shape): (&[T], Shape),
         (x, x_shape): (&mut [T], Shape),
-        fits: &mut [Fit],
+        measures: &mut [Measures],
     ) -> Result<()> {
-        self.reserve(fits.len())?;
+        self.reserve(measures.len())?;
         let (plan, scaled, factors) = (&*self.factors.plan, &self.scaled, &self.factors);
         let rows = plan.rows();
         // The caller's index of a place in the vectors.
@@ -89,20 +74,21 @@ impl<T: Element> Engine<T> {
         let kept = |at: usize| at < rows || self.basis.as_ref().is_none_or(|basis| basis[at - rows]);
         let deliver = |at: usize, solution: T| narrow::<T>(solution.widen().scaled(scaled.scales[at]));
 
-        self.lanes.par_iter_mut().zip(fits).enumerate().for_each(|(col, (lane, fit))| {
+        self.columns.par_iter_mut().zip(measures).enumerate().for_each(|(col, (own, measures))| {
             let b = &b[b_shape.column(col)];
-            *fit = Fit { right_side: b.iter().fold(0.0, |most, b| larger(most, b.modulus())), ..Fit::default() };
+            let fit =
+                &mut Fit { right_side: b.iter().fold(0.0, |most, b| larger(most, b.modulus())), ..Fit::default() };
             if pass != Pass::Refine {
-                lane.given.fill(T::default());
-                lane.solution.fill(T::default());
+                own.given.fill(T::default());
+                own.solution.fill(T::default());
                 for at in input.clone() {
-                    lane.given[at] = narrow(mirrored(b[index(at)]).widen().scaled(scaled.scales[at]));
+                    own.given[at] = narrow(mirrored(b[index(at)]).widen().scaled(scaled.scales[at]));
                 }
-                lane.step.copy_from_slice(&lane.given);
+                own.step.copy_from_slice(&own.given);
             }
-            factors.solve(&mut lane.step, problem.parts(pass), &mut lane.work);
+            factors.solve(&mut own.step, problem.parts(pass), &mut own.work);
 
-            for (at, (solution, &step)) in lane.solution.iter_mut().zip(&lane.step).enumerate() {
+            for (at, (solution, &step)) in own.solution.iter_mut().zip(&own.step).enumerate() {
                 *solution = if kept(at) { *solution + step } else { T::default() };
                 let mut size = solution.modulus();
                 if output.contains(&at) {
@@ -116,23 +102,52 @@ impl<T: Element> Engine<T> {
                 *maximum = larger(*maximum, size);
             }
             if pass != Pass::Unchecked {
-                let Lane { given, solution, step, terms, .. } = lane;
+                let Vectors { given, solution, step, terms, .. } = own;
                 check::measure(plan, scaled, problem, check::Vectors { given, solution, residual: step, terms }, fit);
+                *measures = fit.measures(problem, Accuracy::of::<T>().tolerance);
             }
         });
         factors.monitor.check()?;
-        for (col, lane) in self.lanes[..x_shape.cols].iter().enumerate() {
+        for (col, own) in self.columns[..x_shape.cols].iter().enumerate() {
             let x = &mut x[x_shape.column(col)];
-            output.clone().for_each(|at| x[index(at)] = mirrored(deliver(at, lane.solution[at])));
+            output.clone().for_each(|at| x[index(at)] = mirrored(deliver(at, own.solution[at])));
         }
         Ok(())
     }
+}
 
-    /// The memory held, without the plan, which solvers share.
-    pub fn bytes(&self) -> u64 {
-        let lane =
-            |lane: &Lane<T>| (3 * lane.step.len() + lane.work.len()) * size_of::<T>() + size_of_val(&lane.terms[..]);
-        let vectors = size_of_val(&self.values[..]) + self.lanes.iter().map(lane).sum::<usize>();
+impl<T: Element> QrFactors<T> for Qr<T> {
+    fn factorize(&mut self, values: &Values<T>, equilibration: Equilibration) -> Result<Inspection> {
+        let inspection =
+            self.scaled.update(&self.factors.plan, values.on_host()?, self.basis.as_deref(), equilibration);
+        if inspection.not_finite.is_none() {
+            values.context.on_threads(|| self.factors.factorize(&self.scaled.values))?;
+        }
+        Ok(inspection)
+    }
+
+    fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64> {
+        let Vectors { step, work, .. } = &mut self.columns[0];
+        let v = &mut step[self.factors.plan.rows()..];
+        smallest_singular_value(threshold, |inversion| self.factors.invert(inversion, v, work))
+    }
+
+    fn solve(
+        &mut self,
+        values: &Values<T>,
+        request: Request,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<()> {
+        let (problem, (b, x)) = (Problem::new(request, self.factors.plan.form.adjoint), on_host(b, x)?);
+        values.context.on_threads(|| self.pass((problem, request.pass), b, x, measures))
+    }
+
+    fn bytes(&self) -> u64 {
+        let own =
+            |own: &Vectors<T>| (3 * own.step.len() + own.work.len()) * size_of::<T>() + size_of_val(&own.terms[..]);
+        let vectors = self.columns.iter().map(own).sum::<usize>();
         vectors as u64 + self.scaled.bytes() + self.factors.bytes()
     }
 }

@@ -12,18 +12,15 @@
 //!
 //! A column that is left out gives way to its spare row, so the fronts keep their planned shapes.
 
-use super::backend::Engine;
+use super::backend::Qr;
 use super::factors::Factors;
 use super::front::{diagonal, dot, narrow};
 use super::scale::{hypot, norm};
 use super::solve::divide;
 use crate::Result;
-use crate::backend::qr::smallest_singular_value;
+use crate::backend::qr::{NOISE, smallest_singular_value};
 use crate::matrix::{NONE, filled};
 use crate::numeric::{Element, Number, random};
-
-/// Rounding leaves up to this many ε of ‖v‖ in w.
-pub const NOISE: f64 = 32.0;
 
 /// The random vectors that estimate ‖v‖. With four, an estimate is seldom ten times too small.
 const PROBES: usize = 4;
@@ -34,34 +31,34 @@ const SPARE: f64 = 4.0;
 /// A round of step 3 costs about as much as this many columns in step 2.
 const COLUMNS_PER_ROUND: usize = 8;
 
-/// Sets the basis of an engine that has spare rows. It returns the rank, and about the basis's smallest singular value.
+/// Sets the basis of factors that have spare rows. It returns the rank, and about the basis's smallest singular value.
 ///
 /// Singular values up to `threshold` count as zero. They are those of the matrix with these `values`, slot by slot,
 /// which is scaled to a norm of about 1.
-pub fn choose_basis<T: Element>(engine: &mut Engine<T>, values: &[T], threshold: f64) -> Result<(usize, f64)> {
-    let factors = &mut engine.factors;
+pub fn choose_basis<T: Element>(qr: &mut Qr<T>, values: &[T], threshold: f64) -> Result<(usize, f64)> {
+    let factors = &mut qr.factors;
     let entries = entries_of(factors, values)?;
     let (mut basis, doubtful) = keep_well_conditioned(factors, &entries, threshold)?;
-    let mut settle =
-        |basis: Vec<bool>, smallest| Ok((engine.basis.insert(basis).iter().filter(|&&kept| kept).count(), smallest));
+    let mut keep =
+        |basis: Vec<bool>, smallest| Ok((qr.basis.insert(basis).iter().filter(|&&kept| kept).count(), smallest));
     let rounds = doubtful.len() / COLUMNS_PER_ROUND;
     if rounds > 0 {
         let mut all = basis.clone();
         doubtful.iter().for_each(|&col| all[col] = true);
         if let Some(smallest) = deflate(factors, &entries, &mut all, threshold, Some(rounds))? {
-            return settle(all, smallest);
+            return keep(all, smallest);
         }
         keep_well_conditioned(factors, &entries, threshold)?;
     }
     independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
     let smallest = deflate(factors, &entries, &mut basis, threshold, None)?;
-    settle(basis, smallest.expect("only a limit makes it give up"))
+    keep(basis, smallest.expect("only a limit makes it give up"))
 }
 
-/// Whether the singular values of an engine's basis are all above `least`, for `values` as [`choose_basis`] takes them.
-pub fn basis_exceeds<T: Element>(engine: &mut Engine<T>, values: &[T], least: f64) -> Result<bool> {
-    let (entries, mut basis) = (entries_of(&engine.factors, values)?, engine.basis.clone().expect("it has a basis"));
-    Ok(deflate(&mut engine.factors, &entries, &mut basis, least, Some(1))?.is_some())
+/// Whether the singular values of the chosen basis are all above `least`, for `values` as [`choose_basis`] takes them.
+pub fn basis_exceeds<T: Element>(qr: &mut Qr<T>, values: &[T], least: f64) -> Result<bool> {
+    let (entries, mut basis) = (entries_of(&qr.factors, values)?, qr.basis.clone().expect("it has a basis"));
+    Ok(deflate(&mut qr.factors, &entries, &mut basis, least, Some(1))?.is_some())
 }
 
 /// The entries of the plan's matrix, with zeros in the spare rows.

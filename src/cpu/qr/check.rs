@@ -2,18 +2,18 @@
 
 use super::front::narrow;
 use super::scale::{Scaled, hypot};
+use crate::backend::qr::Fit;
 use crate::backend::qr::Problem;
-use crate::backend::qr::{Fit, ratio};
-use crate::numeric::{Element, Number, larger, nearly_empty, underflow};
+use crate::numeric::{Element, Number, larger, nearly_empty, ratio, underflow};
 use crate::symbolic::qr::QrPlan;
 
 /// The vectors of one right-hand side, all scaled.
 pub struct Vectors<'a, T> {
     pub given: &'a [T],
     pub solution: &'a [T],
-    /// Gets (f, g).
+    /// It receives the residuals f and g.
     pub residual: &'a mut [T],
-    /// Gets t.
+    /// It receives t, the size of the terms of each row.
     pub terms: &'a mut [f64],
 }
 

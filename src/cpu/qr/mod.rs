@@ -3,13 +3,12 @@
 mod backend;
 mod basis;
 mod check;
+mod deficient;
 mod factors;
 mod front;
 mod rows;
 mod scale;
 mod solve;
 
-pub use backend::Engine;
-pub use basis::{NOISE, basis_exceeds, choose_basis};
-pub use rows::choose_rows;
-pub use scale::Scaled;
+pub use backend::Qr;
+pub use deficient::Deficient;

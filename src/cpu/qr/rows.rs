@@ -4,7 +4,7 @@
 //! 1987). A front passes up only the rows that would be pivots if it went on alone, since they span the others with
 //! small coefficients (Grigori, Demmel and Xiang, 2011).
 
-use super::backend::Engine;
+use super::backend::Qr;
 use super::solve::divide;
 use crate::Result;
 use crate::matrix::{Index, filled};
@@ -63,9 +63,9 @@ impl<T: Element> Rows<T> {
     }
 }
 
-/// Whether each row is chosen, for an engine that has its basis, and the `values` that it was chosen by.
-pub fn choose_rows<T: Element>(engine: &Engine<T>, values: &[T]) -> Result<Vec<bool>> {
-    let (plan, basis) = (&*engine.factors.plan, engine.basis.as_deref().expect("the columns are chosen first"));
+/// Whether each row is chosen, given factors whose basis of columns was chosen for these `values`.
+pub fn choose_rows<T: Element>(qr: &Qr<T>, values: &[T]) -> Result<Vec<bool>> {
+    let (plan, basis) = (&*qr.factors.plan, qr.basis.as_deref().expect("the columns are chosen first"));
     let (mut chosen, mut passed) = (filled(false, plan.given_rows())?, Vec::<Rows<T>>::new());
     for front in &plan.fronts {
         let starts_here = |&row: &Index| {
@@ -92,12 +92,12 @@ pub fn choose_rows<T: Element>(engine: &Engine<T>, values: &[T]) -> Result<Vec<b
             }
         }
 
-        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize, &engine.factors.monitor)?);
+        let (first, pivots) = (front.pivots as usize, rows.eliminate(front.pivots as usize, &qr.factors.monitor)?);
         rows.labels[..pivots].iter().for_each(|&row| chosen[row as usize] = true);
         let mut rest: Vec<Index> = (pivots as Index..rows.labels.len() as Index).collect();
         if rest.len() > rows.width - first {
             let mut trial = rows.select(&rest, first, rest.clone())?;
-            let winners = trial.eliminate(trial.width, &engine.factors.monitor)?;
+            let winners = trial.eliminate(trial.width, &qr.factors.monitor)?;
             rest = trial.labels[..winners].to_vec();
         }
         passed.push(rows.select(&rest, first, rest.iter().map(|&i| rows.labels[i as usize]).collect())?);

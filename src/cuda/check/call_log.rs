@@ -1,21 +1,21 @@
-//! Decisions on the device, and the record of them. The `repr(C)` structures mirror `kernels/ledger.cuh`.
+//! The decisions that a GPU takes so that the host need not wait, and the call log in which it records them.
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::residual::ColumnsArgument;
-use crate::Result;
-use crate::backend::{Fault, Ledger, Rule};
+use crate::backend::{CallLog, Fault, Findings, Rule};
 use crate::cuda::factor::graph::RawFindings;
 use crate::cuda::programs::tools_program;
 use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
 use crate::matrix::Index;
-use crate::numeric::{Element, TEST_SOLVE_STEPS, large_residual, tiny_pivot};
+use crate::numeric::{Accuracy, Element, Precision, TEST_SOLVE_STEPS, tiny_pivot};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct RawLedger {
+pub struct RawCallLog {
     failed: u64,
     doubted: u64,
     refactored: u64,
@@ -40,101 +40,111 @@ struct Steering {
     best: f64,
 }
 
-impl From<RawLedger> for Ledger {
-    fn from(raw: RawLedger) -> Self {
-        let (call, row, col) = (|call| (call > 0).then_some(call), raw.row as usize, raw.col as usize);
-        let fault = match raw.fault {
-            1 => Fault::Factors(raw.refused.into()),
-            2 => Fault::RightSide { row, col },
-            3 => Fault::OutOfRange { col },
-            4 => Fault::Inaccurate(raw.error),
-            _ => Fault::Unexplained,
+impl RawCallLog {
+    /// The log of calls that had this tolerance, with factors that eliminate the unknowns in this order.
+    pub fn decode(self, tolerance: f64, order: &[Index]) -> CallLog {
+        let (call, row, col) = (|call| (call > 0).then_some(call), self.row as usize, self.col as usize);
+        let findings = |raw: RawFindings| Findings::from(raw).renumbered(order);
+        let fault = || match self.fault {
+            1 => Fault::Factors(findings(self.refused)),
+            2 => Fault::Answer(Error::NotFinite { operand: "right-hand side", row, col }),
+            3 => Fault::Answer(Error::OutOfRange { col }),
+            4 => Fault::Answer(Error::Inaccurate { backward_error: self.error, tolerance }),
+            _ => Fault::LargeResidual,
         };
-        Self {
-            failed: call(raw.failed).map(|call| (call, fault)),
-            doubted: call(raw.doubted),
-            refactored: call(raw.refactored).map(|call| (call, raw.latest.into())),
-            excused: raw.excused != 0,
-            worst: raw.worst,
-            worst_normwise: raw.worst_normwise,
-            most_steps: raw.most_steps,
-            least_steps: (raw.least_steps_inverted != 0).then_some(!raw.least_steps_inverted),
+        CallLog {
+            failed: call(self.failed).map(|call| (call, fault())),
+            needs_probe: call(self.doubted),
+            refactored: call(self.refactored).map(|call| (call, findings(self.latest))),
+            used_relaxed_measure: self.excused != 0,
+            worst_error: self.worst,
+            worst_normwise: self.worst_normwise,
+            most_steps: self.most_steps,
+            least_steps: (self.least_steps_inverted != 0).then_some(!self.least_steps_inverted),
         }
     }
 }
 
 const WARP: Grid = Grid { blocks: 1, groups: 1, threads: 32, shared_bytes: 0 };
 
-/// Queues the kernels that judge factors and passes. Each takes an engine's findings and, for a pass, its measures.
-pub struct Judge {
+/// Queues the kernels that steer refinement and write the log. Each reads the findings of a factorization and, after a
+/// pass, its measures.
+pub struct Recorder {
     record_factors: Kernel,
     steer_trial: Kernel,
     steer_solve: Kernel,
     steering: DeviceBuffer<Steering>,
-    ledger: DeviceBuffer<RawLedger>,
-    readback: PinnedBuffer<RawLedger>,
-    /// Whether the ledger is yet to be emptied of what is no longer wanted.
+    log: DeviceBuffer<RawCallLog>,
+    readback: PinnedBuffer<RawCallLog>,
+    /// Whether the log has been read, and is yet to be cleared.
     spent: bool,
 }
 
-impl Judge {
-    pub fn new<T: Element>(gpu: &Arc<Gpu>) -> Result<Self> {
-        let program = gpu.program(&tools_program(T::PRECISION))?;
+impl Recorder {
+    pub fn new(gpu: &Arc<Gpu>, precision: Precision) -> Result<Self> {
+        let program = gpu.program(&tools_program(precision))?;
         Ok(Self {
             record_factors: program.kernel(c"record_factors")?,
             steer_trial: program.kernel(c"steer_trial")?,
             steer_solve: program.kernel(c"steer_solve")?,
             steering: DeviceBuffer::new(gpu, 1)?,
-            ledger: DeviceBuffer::new(gpu, 1)?,
+            log: DeviceBuffer::new(gpu, 1)?,
             readback: PinnedBuffer::new(gpu, 1)?,
             spent: true,
         })
     }
 
-    /// Every use must start with this.
+    /// Clears the log if it has been read. Every use must start with this.
     pub fn ready(&mut self) -> Result<&mut Self> {
         if self.spent {
-            self.ledger.fill_bytes(0)?;
+            self.log.fill_bytes(0)?;
             self.spent = false;
         }
         Ok(self)
     }
 
-    /// The flag that a pass waits on: none for the first, and for the others whether refinement has ended.
+    /// The flag that turns the pass after so many steps into a no-op, once refinement has ended. The first has none.
     pub fn idle(&self, step: u32) -> Pointer<Index> {
         if step == 0 { Pointer::NULL } else { self.steering.pointer().cast() }
     }
 
+    /// Queues logging a factorization.
+    ///
     /// # Safety
     /// The findings must be valid until the stream has run this.
     pub unsafe fn factors(&self, call: u64, weak: f64, findings: Pointer<RawFindings>) -> Result<()> {
-        let stream = &self.ledger.gpu().stream;
-        // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { self.record_factors.launch(stream, WARP, &[&call, &weak, &findings, &self.ledger.pointer()]) }
+        let stream = &self.log.gpu().stream;
+        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
+        unsafe { self.record_factors.launch(stream, WARP, &[&call, &weak, &findings, &self.log.pointer()]) }
     }
 
+    /// Queues the decision that follows a pass of the test solve.
+    ///
     /// # Safety
-    /// So must the measures.
-    pub unsafe fn trial<T: Element>(
+    /// The findings and the measures must be valid until the stream has run this.
+    pub unsafe fn test_solve<T: Element>(
         &self,
         step: u32,
         measures: Pointer<u32>,
         findings: Pointer<RawFindings>,
     ) -> Result<()> {
-        let (stream, steering) = (&self.ledger.gpu().stream, self.steering.pointer());
-        let (leftover, tiny) = (large_residual::<T>(), tiny_pivot::<f32>());
-        // SAFETY: the caller's promise, and these are the kernel's parameters.
+        let (stream, steering) = (&self.log.gpu().stream, self.steering.pointer());
+        let (target, tiny) = (Accuracy::of::<T>().large_residual(), tiny_pivot::<f32>());
+        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
         unsafe {
             self.steer_trial.launch(
                 stream,
                 WARP,
-                &[&step, &TEST_SOLVE_STEPS, &leftover, &tiny, &measures, &findings, &steering],
+                &[&step, &TEST_SOLVE_STEPS, &target, &tiny, &measures, &findings, &steering],
             )
         }
     }
 
+    /// Queues the decision that follows a pass of a solve, which is logged if it is the last.
+    ///
     /// # Safety
-    /// So must b, which has the rule's size and count, and the element type that this was made for.
+    /// The findings, the measures and b must be valid until the stream has run this. b must have the rule's size and
+    /// count, and the element type that this was made for.
     pub unsafe fn solve<T: Element>(
         &self,
         (rule, step): (Rule, u32),
@@ -142,14 +152,14 @@ impl Judge {
         measures: Pointer<u32>,
         findings: Pointer<RawFindings>,
     ) -> Result<()> {
-        let (stream, steering, ledger) = (&self.ledger.gpu().stream, self.steering.pointer(), self.ledger.pointer());
-        // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { self.steer_solve.launch(stream, WARP, &[&rule, &step, &measures, &b, &findings, &steering, &ledger]) }
+        let (stream, steering, log) = (&self.log.gpu().stream, self.steering.pointer(), self.log.pointer());
+        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
+        unsafe { self.steer_solve.launch(stream, WARP, &[&rule, &step, &measures, &b, &findings, &steering, &log]) }
     }
 
-    /// Waits, and gives the ledger, which starts again.
-    pub fn take(&mut self) -> Result<Ledger> {
+    /// Waits, and gives the log, which starts again.
+    pub fn take(&mut self) -> Result<RawCallLog> {
         self.spent = true;
-        Ok(self.readback.read(&self.ledger)?[0].into())
+        Ok(self.readback.read(&self.log)?[0])
     }
 }

@@ -1,7 +1,7 @@
 //! cuSOLVER's sparse Cholesky in the place of our fronts.
 //!
-//! Around it stand our own factors for the same plan without its fronts. Those inspect the values and the pivots as
-//! usual, and their solve is the identity, which delivers x and readies its check.
+//! It is wrapped in our own factors for the same plan with its fronts taken out. Those inspect the values and the
+//! pivots as usual. Their solve is the identity, and serves to deliver x and to prepare its check.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::backend::{Border, Setup};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::{ColumnsArgument, System};
 use crate::cuda::factor::graph::Factors;
-use crate::cuda::factors::{Exact, Request, Triangles};
+use crate::cuda::factors::{FrontFactors, FullPrecision, Solve};
 use crate::cuda::programs::tools_program;
 use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
 use crate::matrix::{Index, MIRRORED, NONE, Pattern, check_size};
@@ -19,9 +19,9 @@ use crate::order::positions;
 use crate::symbolic::{Plan, Tree, postordered};
 
 /// Fields drop in the order written: cuSOLVER's objects go before the arrays that they refer to.
-pub struct Library<T> {
+pub struct CusolverCholesky<T> {
     cholesky: SparseCholesky<T>,
-    around: Exact<T>,
+    wrapper: FullPrecision<T>,
     reorder_values: Kernel,
     square_diagonal: Kernel,
     reorder_columns: Kernel,
@@ -63,9 +63,9 @@ fn matrix<'a, T: Element>(
     DeviceCsr { cols: offsets.len() - 1, offsets, indices, values }
 }
 
-impl<T: Element> Library<T> {
-    /// The setup must be for Cholesky, and the pattern must have rows.
-    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern) -> Result<Self> {
+impl<T: Element> CusolverCholesky<T> {
+    /// Factors of the values in `given`. The setup must be for Cholesky, and the pattern must have rows.
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern, given: DeviceBuffer<T>) -> Result<Self> {
         let Tree { order, row_order, entry_offsets, entries, .. } = Tree::clone(&setup.plan);
         let position = positions(&postordered(pattern, &order)?);
         let [offsets, indices, sources] = reorder(pattern, &position)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
@@ -76,7 +76,7 @@ impl<T: Element> Library<T> {
         Ok(Self {
             // SAFETY: `reorder` gives such a matrix.
             cholesky: unsafe { SparseCholesky::new(matrix(&lists, &values)) }?,
-            around: Exact::new(gpu, &Setup { plan, ..setup.clone() }, pattern.entries(), Tuning::default())?,
+            wrapper: FullPrecision::new(gpu, &Setup { plan, ..setup.clone() }, given, Tuning::default())?,
             reorder_values: program.kernel(c"reorder_values")?,
             square_diagonal: program.kernel(c"square_diagonal")?,
             reorder_columns: program.kernel(c"reorder_columns")?,
@@ -88,21 +88,13 @@ impl<T: Element> Library<T> {
     }
 }
 
-impl<T: Element> Triangles<T> for Library<T> {
-    fn values(&self) -> &DeviceBuffer<T> {
-        self.around.values()
-    }
-
-    fn values_mut(&mut self) -> &mut DeviceBuffer<T> {
-        self.around.values_mut()
-    }
-
+impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
     fn factorize(&mut self, _: &DeviceMatrix<T>, _: Option<&mut Border<T>>) -> Result<()> {
-        let (gpu, tables, count) = (self.values.gpu(), &self.around.tables, self.values.len());
+        let (gpu, tables, count) = (self.values.gpu(), &self.wrapper.tables, self.values.len());
         let (size, each) = (tables.pivots.len(), |len: usize| Grid::new(len.div_ceil(256), 256));
         let diagonal = DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size)?.pointer();
         let (given, sources, values) = (tables.values.pointer(), self.lists[2].pointer(), self.values.pointer());
-        self.around.factors.clear_findings()?;
+        self.wrapper.factors.clear_findings()?;
         // SAFETY: these are the kernels' parameters, the pattern is the one that was analysed, and the diagonal has room.
         unsafe {
             self.reorder_values.launch(&gpu.stream, each(count), &[&given, &sources, &values, &(count as Index)])?;
@@ -121,14 +113,14 @@ impl<T: Element> Triangles<T> for Library<T> {
                 ],
             )?;
         }
-        self.around.factors.inspect(tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
+        self.wrapper.factors.inspect(tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
     }
 
-    fn factors(&mut self) -> &mut Factors {
-        self.around.factors()
+    fn graph(&mut self) -> &mut Factors {
+        self.wrapper.graph()
     }
 
-    unsafe fn solve(&mut self, request: Request<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
         let (gpu, position, count) = (self.values.gpu(), &self.position, request.count);
         let (size, conjugate) = (position.len(), i32::from(request.orientation.conjugate));
         let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
@@ -136,7 +128,7 @@ impl<T: Element> Triangles<T> for Library<T> {
             .map(|from| ColumnsArgument::new(columns, Shape::packed(size, 2 * count).part(from..from + count)));
         let (grid, column) =
             (Grid { groups: count, ..Grid::new(size.div_ceil(256), 256) }, |k| columns.pointer().at(k * size));
-        // SAFETY: the caller's promise, these are the kernel's parameters, and both sets of columns have room.
+        // SAFETY: the caller promises valid columns, these are the kernel's parameters, and both sets of columns have room.
         unsafe {
             let reorder = |from: ColumnsArgument<T>, to: ColumnsArgument<T>, inward: i32| {
                 self.reorder_columns.launch(
@@ -148,7 +140,7 @@ impl<T: Element> Triangles<T> for Library<T> {
             reorder(request.b, first, 1)?;
             (0..count).try_for_each(|k| self.cholesky.solve(column(k), column(count + k)))?;
             reorder(second, first, 0)?;
-            self.around.solve(Request { b: first, ..request }, operation)
+            self.wrapper.solve(Solve { b: first, ..request }, operation)
         }
     }
 
@@ -157,7 +149,7 @@ impl<T: Element> Triangles<T> for Library<T> {
     }
 
     fn pivots(&self) -> Result<Vec<T>> {
-        self.around.pivots()
+        self.wrapper.pivots()
     }
 
     fn bytes(&self) -> u64 {
@@ -166,6 +158,6 @@ impl<T: Element> Triangles<T> for Library<T> {
             .iter()
             .map(DeviceBuffer::bytes)
             .chain(self.columns.iter().chain([&self.values]).map(DeviceBuffer::bytes));
-        self.cholesky.bytes() + self.around.bytes() + arrays.sum::<u64>()
+        self.cholesky.bytes() + self.wrapper.bytes() + arrays.sum::<u64>()
     }
 }

@@ -2,3 +2,4 @@
 
 pub mod cholesky;
 pub mod qr;
+pub mod qr_factors;

@@ -1,4 +1,4 @@
-//! Everything that one least-squares solver holds on a GPU.
+//! QR factors on a GPU, with checked solves.
 
 use std::sync::Arc;
 
@@ -6,19 +6,18 @@ use super::fronts::{Fronts, Sweep};
 use super::matrix::Matrix;
 use super::vectors::Vectors;
 use crate::Result;
-use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, smallest_singular_value};
-use crate::backend::{Pass, ValueGather};
+use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
+use crate::backend::{MOST_COLUMNS, Request, Values};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::cusolver::qr::Library;
 use crate::cuda::programs::qr_program;
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, StagedColumns, Staging};
-use crate::matrix::Assembled;
-use crate::numeric::{Element, random};
-use crate::progress::Monitor;
+use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, StagedColumns};
+use crate::numeric::{Accuracy, Element, Measures, random};
+use crate::progress::{Monitor, Phase};
 use crate::symbolic::qr::QrPlan;
 
-/// A solve with cuSOLVER's factors meets one random direction, which may be this many times short of a typical one.
+/// cuSOLVER's factors allow only one solve for a random vector, whose growth may be this many times less than typical.
 const UNLUCKY: f64 = 64.0;
 
 enum Factors<T> {
@@ -26,32 +25,44 @@ enum Factors<T> {
     Library(Library<T>),
 }
 
+/// QR factors on a GPU, with the check of their answers.
+///
 /// Fields drop in the order written: whatever refers to memory goes before the memory. Each waits for the stream
 /// first, and each keeps the context alive, so that goes last.
-pub struct Engine<T> {
+pub struct Qr<T> {
     factors: Factors<T>,
     vectors: Vectors<T>,
     matrix: Matrix<T>,
-    gather: ValueGather<T>,
-    /// The caller's values, slot by slot.
-    pub values: DeviceBuffer<T>,
-    /// Where an estimate of the smallest singular value starts.
+    /// The values that were lent, slot by slot.
+    values: DeviceBuffer<T>,
+    /// The vector from which an estimate of the smallest singular value starts.
     random: DeviceBuffer<T>,
-    landing: StagedColumns<T>,
-    staging: Staging<T>,
+    staged: StagedColumns<T>,
+    /// Whether the factors are those of the adjoint of the caller's matrix.
+    pub adjoint: bool,
+    monitor: Monitor,
 }
 
-impl<T: Element> Engine<T> {
-    /// An engine with these values, slot by slot, on our fronts or, without a tuning, on cuSOLVER. The plan must have
-    /// no spare rows, and must not be short.
+impl<T: Element> Qr<T> {
+    /// Factors on our own kernels. The plan must have no spare rows, and must not be short.
     pub fn new(
         gpu: &Arc<Gpu>,
         plan: &QrPlan,
-        host: &Assembled<T>,
-        values: &[T],
+        values: &mut Values<T>,
+        tuning: Tuning,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        Self::of_buffer(values.move_to_gpu(gpu, &qr_program(T::PRECISION))?, plan, Some(tuning), monitor)
+    }
+
+    /// Factors of the values in a buffer, on our own kernels or, without a tuning, on cuSOLVER.
+    pub fn of_buffer(
+        values: DeviceBuffer<T>,
+        plan: &QrPlan,
         tuning: Option<Tuning>,
         monitor: &Monitor,
     ) -> Result<Self> {
+        let gpu = &values.gpu().clone();
         let matrix = Matrix::new(gpu, plan)?;
         let (factors, work, random_len) = match tuning {
             Some(tuning) => {
@@ -66,30 +77,29 @@ impl<T: Element> Engine<T> {
             factors,
             vectors: Vectors::new(gpu, &matrix, &plan.order, work)?,
             matrix,
-            gather: ValueGather::new(gpu, host, &qr_program(T::PRECISION))?,
-            values: DeviceBuffer::from_slice(gpu, values)?,
+            values,
             random: DeviceBuffer::from_slice(gpu, &random)?,
-            landing: StagedColumns::new(gpu)?,
-            staging: Staging::new(gpu, host.given)?,
+            staged: StagedColumns::new(gpu)?,
+            adjoint: plan.form.adjoint,
+            monitor: monitor.clone(),
         })
     }
+}
 
-    /// Queues taking as many values as the matrix was given with, in the caller's order.
-    pub fn set_values(&mut self, given: Place<&[T], &DeviceBuffer<T>>) -> Result<()> {
-        self.gather.run(given, &mut self.staging, &mut self.values)
-    }
-
-    pub fn factorize(&mut self, equilibration: Equilibration) -> Result<Inspection> {
+impl<T: Element> QrFactors<T> for Qr<T> {
+    fn factorize(&mut self, _: &Values<T>, equilibration: Equilibration) -> Result<Inspection> {
+        self.monitor.reach(Phase::Factorizing, 0.0)?;
         self.matrix.measure(&self.values, equilibration)?;
         match &mut self.factors {
             Factors::Fronts(fronts) => fronts.factorize(&mut self.matrix),
             Factors::Library(library) => library.factorize(&mut self.matrix),
         }?;
-        self.matrix.inspection()
+        let inspection = self.matrix.inspection()?;
+        Ok(self.monitor.finish(Phase::Factorizing).map(|()| inspection)?)
     }
 
-    /// As [`smallest_singular_value`]. For cuSOLVER's factors it is only a guess, on the low side.
-    pub fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64> {
+    /// For cuSOLVER's factors it is only a guess, on the low side.
+    fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64> {
         let (vectors, random) = (&mut self.vectors, &self.random);
         let system = vectors.system(Problem { least_norm: false, conjugate: false, last: false }, 1)?;
         let (rows, cols) = (system.step.data, system.step.data.at(self.matrix.rows.count()));
@@ -112,17 +122,22 @@ impl<T: Element> Engine<T> {
         }
     }
 
-    /// One pass over checked views of as many columns as there are `fits`. cuSOLVER has no problem of least norm.
-    pub fn solve(
+    /// cuSOLVER's factors cannot solve for the least norm.
+    fn solve(
         &mut self,
-        pass: (Problem, Pass),
+        _: &Values<T>,
+        request: Request,
         b: Columns<'_, T>,
         x: &mut ColumnsMut<'_, T>,
-        fits: &mut [Fit],
+        measures: &mut [Measures],
     ) -> Result<()> {
+        let (pass, fits) = (
+            (Problem::new(request, self.adjoint), request.pass),
+            &mut [Fit::default(); MOST_COLUMNS][..measures.len()],
+        );
         let Self { factors, vectors, matrix, .. } = self;
-        self.landing.with_both(b, x, |b, x| {
-            let (Place::Device(from), Place::Device(to)) = (b.data, &x.data) else { unreachable!("both have landed") };
+        self.staged.with_both(b, x, |b, x| {
+            let (Place::Device(from), Place::Device(to)) = (b.data, &x.data) else { unreachable!("both are staged") };
             let (columns, count) =
                 ([ColumnsArgument::new(from, b.shape), ColumnsArgument::new(to, x.shape)], fits.len());
             // SAFETY: the views were checked against their buffers, and the vectors have the factors' work space.
@@ -132,15 +147,16 @@ impl<T: Element> Engine<T> {
                     Factors::Library(library) => library.solve(matrix, system, count),
                 })
             }
-        })
+        })?;
+        measures.iter_mut().zip(fits).for_each(|(to, fit)| *to = fit.measures(pass.0, Accuracy::of::<T>().tolerance));
+        Ok(())
     }
 
-    pub fn bytes(&self) -> u64 {
+    fn bytes(&self) -> u64 {
         let factors = match &self.factors {
             Factors::Fronts(fronts) => fronts.bytes(),
             Factors::Library(library) => library.factors.bytes(),
         };
-        let arrays = self.values.bytes() + self.random.bytes() + self.gather.bytes();
-        factors + self.vectors.bytes() + self.matrix.bytes() + self.landing.bytes() + arrays
+        factors + self.vectors.bytes() + self.matrix.bytes() + self.staged.bytes() + self.random.bytes()
     }
 }

@@ -7,5 +7,5 @@ mod memory_estimate;
 mod schedule;
 pub(super) mod vectors;
 
-pub use backend::Engine;
+pub use backend::Qr;
 pub use memory_estimate::need;

@@ -10,7 +10,7 @@ use crate::device::driver::Pointer;
 use crate::device::driver::sync::{get_or_make, lock};
 use crate::device::gpu::Gpu;
 use crate::matrix::{Assembled, Gather, Index, MatrixView, Transposed};
-use crate::numeric::Element;
+use crate::numeric::{Element, precompiled};
 use crate::{Error, Result};
 
 /// A validated sparse matrix, made by [`SparseContext::upload`]. Its pattern never changes.
@@ -46,14 +46,22 @@ type Permuted<T> = (Buffer<T>, bool);
 impl SparseContext {
     /// Validates and copies a matrix: a [`MatrixView`], or a reference to anything that converts into one.
     pub fn upload<'a, T: Element>(&self, matrix: impl Into<MatrixView<'a, T>>) -> Result<SparseMatrix<T>> {
-        let view = matrix.into();
-        SparseMatrix::new(self, self.on_threads(|| Assembled::new(view))?)
+        (upload().0)(self, matrix.into())
     }
 }
 
+/// Uploading, as this crate compiles it for one element type.
+struct Upload<T>(fn(&SparseContext, MatrixView<'_, T>) -> Result<SparseMatrix<T>>);
+
+impl<T: Element> Upload<T> {
+    const ALL: Self = Self(SparseMatrix::new);
+}
+
+precompiled!(upload, Upload);
+
 impl<T: Element> SparseMatrix<T> {
-    pub(crate) fn new(context: &SparseContext, host: Assembled<T>) -> Result<Self> {
-        let matrix = Self::on_host(context, host);
+    fn new(context: &SparseContext, view: MatrixView<'_, T>) -> Result<Self> {
+        let matrix = Self::on_host(context, context.on_threads(|| Assembled::new(view))?);
         if let Some(gpu) = context.named_gpu() {
             matrix.on_gpu(gpu)?;
         }

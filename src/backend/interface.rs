@@ -1,0 +1,189 @@
+//! The trait that every set of factors implements, and the types of its arguments and results.
+
+use super::{Border, Findings, Queue, Values};
+use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
+use crate::matrix::Index;
+use crate::numeric::{Kind, Measures, Operation};
+use crate::order::Scaling;
+use crate::{Error, Result};
+
+/// The most right-hand sides in one pass, which bounds the work space.
+pub const MOST_COLUMNS: usize = 32;
+
+/// A factorization on one device. Only the first five methods have no default.
+///
+/// A back end keeps no values of its own, judges nothing and repairs nothing. It says what it found, and the solver's
+/// recovery policy decides what follows.
+pub trait Backend<T>: Send + Sync {
+    /// How it factorizes. This may change with each factorization.
+    fn properties(&self) -> Properties;
+
+    /// Its size, for the report.
+    fn summary(&self) -> Summary;
+
+    /// Factorizes the current values, and says what they showed. It may write to the values if it restores them.
+    ///
+    /// `border` is given for a Schur complement. If the back end ignores it, the complement is made from solves.
+    fn factorize(&mut self, values: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings>;
+
+    /// Makes one pass over up to [`MOST_COLUMNS`] right-hand sides, and measures each answer unless the pass is
+    /// unchecked. The shapes of b and x have been checked, and a back end on the CPU gets both on the host.
+    fn solve(
+        &mut self,
+        values: &Values<T>,
+        request: Request,
+        b: Columns<'_, T>,
+        x: &mut ColumnsMut<'_, T>,
+        measures: &mut [Measures],
+    ) -> Result<()>;
+
+    /// The pivots of the scaled matrix, from which the inertia and the determinant follow.
+    fn pivots(&self) -> Result<Pivots<T>>;
+
+    /// Completes x after the last pass, if passes leave it unfinished on a GPU.
+    fn finish(&mut self, _x: &mut ColumnsMut<'_, T>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Overwrites a scaling of ones with that of the last factorization, if it scaled the matrix.
+    fn read_scaling(&self, _to: &mut Scaling) -> Result<()> {
+        Ok(())
+    }
+
+    /// Solves the scaled system for a b of size about 1 with no check, if that costs far less than a checked pass.
+    fn growth(&mut self, _b: &[T]) -> Option<Growth> {
+        None
+    }
+
+    /// The reciprocal condition number, if the back end has an estimate of its own.
+    fn reciprocal_condition(&mut self) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// The way to queue work without waiting for it. Without one, enqueued calls run at once.
+    fn queue(&mut self) -> Option<&mut dyn Queue<T>> {
+        None
+    }
+
+    /// The work that it has done since this was last called, beyond one factorization for each call of `factorize`.
+    fn take_extra_work(&mut self) -> ExtraWork {
+        ExtraWork::default()
+    }
+}
+
+/// What recovery needs to know about a back end.
+#[derive(Debug, Clone, Copy)]
+pub struct Properties {
+    pub kind: Kind,
+    pub pivoting: Pivoting,
+    /// Whether the factors are in single precision for a system in double.
+    pub single_precision: bool,
+    pub device: Device,
+}
+
+/// How the pivots were chosen, which decides how far they can be trusted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pivoting {
+    /// Cholesky needs no pivoting.
+    None,
+    /// Within each diagonal tile of a front. A tiny pivot is perturbed, so the factors may be those of another matrix.
+    InTiles,
+    /// By a threshold, among all the rows that may serve. No pivot is perturbed, and a zero one shows a singular matrix.
+    Threshold,
+    /// By a search that the left-looking LU made for the current values.
+    Searched,
+    /// By a search that it made for earlier values.
+    Replayed,
+    /// QR needs no pivoting while the rank is full.
+    Orthogonal,
+    /// QR of a chosen set of independent columns.
+    Columns,
+}
+
+impl Pivoting {
+    /// Whether the pivots are those of the left-looking LU.
+    pub fn is_left_looking(self) -> bool {
+        matches!(self, Self::Searched | Self::Replayed)
+    }
+}
+
+/// What the report says about a back end.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Summary {
+    /// The entries of the factors, with the diagonal once.
+    pub factor_entries: u64,
+    /// The memory held on its device, without the values and the plan.
+    pub bytes: u64,
+    /// For QR, the numerical rank.
+    pub rank: Option<usize>,
+    /// For QR, the first unknown that a deficient rank leaves at zero.
+    pub left_at_zero: Option<usize>,
+}
+
+/// Analyses and factorizations that a back end made on its own account.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ExtraWork {
+    pub analyses: u64,
+    pub factorizations: u64,
+}
+
+/// What one pass is to do.
+#[derive(Debug, Clone, Copy)]
+pub struct Request {
+    pub operation: Operation,
+    pub pass: Pass,
+    /// Whether refinement has no further step to take after this one.
+    pub last: bool,
+}
+
+impl Request {
+    /// A pass that is not the last of a refinement.
+    pub fn new(operation: Operation, pass: Pass) -> Self {
+        Self { operation, pass, last: false }
+    }
+}
+
+/// Which pass over a set of right-hand sides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    /// x = A \ b, with no measures.
+    Unchecked,
+    /// x = A \ b, measured.
+    First,
+    /// x += A \ r, for the residual r of the pass before, measured.
+    Refine,
+}
+
+impl Pass {
+    /// The measured pass that ends this many steps of refinement.
+    pub fn checked(steps: u32) -> Self {
+        if steps == 0 { Self::First } else { Self::Refine }
+    }
+}
+
+/// The pivots in the order of elimination, each with its row and its column in the caller's numbering.
+pub struct Pivots<T> {
+    pub values: Vec<T>,
+    pub rows: Vec<Index>,
+    pub cols: Vec<Index>,
+}
+
+/// How large the solution of the equilibrated system is for a random b of size about 1.
+#[derive(Debug, Clone, Copy)]
+pub struct Growth {
+    /// ‖x‖ / ‖b‖, which is a lower bound on the norm of the inverse if x is accurate.
+    pub factor: f64,
+    /// Where x is largest.
+    pub unknown: usize,
+}
+
+/// The arrays and shapes of b and x, on the host.
+type HostViews<'a, T> = ((&'a [T], Shape), (&'a mut [T], Shape));
+
+/// The arrays behind the views that a back end on the CPU is given.
+pub fn on_host<'a, T>(b: Columns<'a, T>, x: &'a mut ColumnsMut<'_, T>) -> Result<HostViews<'a, T>> {
+    match (b.data, &mut x.data) {
+        (Place::Host(from), Place::Host(to)) => Ok(((from, b.shape), (to, x.shape))),
+        _ => Err(Error::Invalid("a buffer is on a GPU, but the solver is on the CPU".into())),
+    }
+}

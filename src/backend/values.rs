@@ -1,0 +1,129 @@
+//! The one owner of a solver's current values.
+
+use std::sync::{Arc, OnceLock};
+
+use super::gather::DeviceValues;
+use crate::Result;
+use crate::device::{Columns, DeviceBuffer, Gpu, Place, Source, SparseContext, SparseMatrix};
+use crate::matrix::{Assembled, Pattern, bytes, filled};
+use crate::numeric::Element;
+
+/// The current values of a solver's matrix, slot by slot, wherever they are.
+///
+/// Back ends only borrow them, so replacing, dropping or cancelling a back end cannot lose them. Once a back end on a
+/// GPU has asked for them, new values go straight there, and the host gets a copy only when something asks for one.
+pub struct Values<T> {
+    /// The copy on a GPU, which is always current. Its address never changes, since recorded graphs hold it.
+    device: Option<DeviceValues<T>>,
+    /// The copy on the host, which is current if it is there at all.
+    host: OnceLock<Vec<T>>,
+    /// How many times the values were replaced. At 0 they are the uploaded ones.
+    version: u64,
+    /// Whether the latest values came from the host.
+    came_from_host: bool,
+    pub matrix: SparseMatrix<T>,
+    /// The solver's context, whose threads and stream all work on the values uses.
+    pub context: SparseContext,
+}
+
+impl<T: Element> Values<T> {
+    /// Starts with the values that the matrix was uploaded with.
+    pub fn new(context: &SparseContext, matrix: SparseMatrix<T>) -> Self {
+        Self {
+            device: None,
+            host: OnceLock::new(),
+            version: 0,
+            came_from_host: false,
+            matrix,
+            context: context.clone(),
+        }
+    }
+
+    /// The pattern, the map from the caller's entries to slots, and the uploaded values.
+    pub fn assembled(&self) -> &Assembled<T> {
+        self.matrix.host()
+    }
+
+    pub fn pattern(&self) -> &Arc<Pattern> {
+        &self.assembled().pattern
+    }
+
+    /// A number that changes whenever the values do. It is 0 for the uploaded ones.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// Takes new values in the caller's order. On the host it uses the context's threads if `threaded`, and on a GPU it
+    /// only queues the work. After an error the values are unspecified.
+    pub fn set(&mut self, given: Columns<'_, T>, threaded: bool) -> Result<()> {
+        (self.version, self.came_from_host) = (self.version + 1, given.is_on_host());
+        if let Some(device) = &mut self.device {
+            self.host.take();
+            return device.set(given.data);
+        }
+        let (matrix, copy) = (self.matrix.host(), (!given.is_on_host()).then(|| given.to_vec()).transpose()?);
+        let given = if let Place::Host(given) = given.data { given } else { copy.as_deref().unwrap_or_default() };
+        let mut slots = self.host.take().map_or_else(|| filled(T::default(), matrix.values.len()), Ok)?;
+        match threaded {
+            true => self.context.on_threads(|| matrix.gather_values(given, &mut slots)),
+            false => matrix.gather_part(given, 0, &mut slots),
+        }
+        self.host = slots.into();
+        Ok(())
+    }
+
+    /// Lends the values on the host, after downloading them if only a GPU has them.
+    pub fn on_host(&self) -> Result<&[T]> {
+        match (self.host.get(), &self.device) {
+            (Some(slots), _) => Ok(slots),
+            (None, Some(device)) if self.version > 0 => {
+                Ok(device.slots.to_vec().map(|v| self.host.get_or_init(|| v))?)
+            }
+            (None, _) => Ok(&self.assembled().values),
+        }
+    }
+
+    /// Lends a copy on the host that may be written to. The borrower must restore it.
+    pub fn on_host_mut(&mut self) -> Result<&mut [T]> {
+        if self.host.get().is_none() {
+            self.host = Columns::from(self.on_host()?).to_vec()?.into();
+        }
+        Ok(self.host.get_mut().expect("the copy was just made"))
+    }
+
+    /// Makes the host the home of the values, and frees the copy on the GPU.
+    pub fn move_to_host(&mut self) -> Result<()> {
+        self.on_host_mut()?;
+        self.device = None;
+        Ok(())
+    }
+
+    /// Makes the solver's GPU the home of the values, and lends them there for as long as it is. Any `program` in `T`
+    /// that has the kernel `gather_values` will do.
+    pub fn move_to_gpu(&mut self, gpu: &Arc<Gpu>, program: &Source) -> Result<DeviceBuffer<T>> {
+        if let Some(device) = &self.device {
+            return Ok(device.slots.share());
+        }
+        let mut device = DeviceValues::new(gpu, self.assembled(), program)?;
+        if self.version == 0 && self.matrix.bytes_on(gpu) > 0 {
+            device.slots.copy_from(&self.matrix.on_gpu(gpu)?.values)?;
+        } else {
+            device.slots.write(self.on_host()?)?;
+        }
+        if self.came_from_host {
+            // A second refactorization must allocate nothing, although the first one's values did not pass this way.
+            device.reserve_for_host(self.assembled().given)?;
+        }
+        Ok(self.device.insert(device).slots.share())
+    }
+
+    /// The memory held on a GPU.
+    pub fn device_bytes(&self) -> u64 {
+        self.device.as_ref().map_or(0, DeviceValues::bytes)
+    }
+
+    /// The memory held on the host, without the uploaded matrix.
+    pub fn host_bytes(&self) -> u64 {
+        bytes::<T>(self.host.get().map_or(0, Vec::len))
+    }
+}

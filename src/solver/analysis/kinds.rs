@@ -1,0 +1,62 @@
+//! Which kinds of factorization the options allow, and the combinations of options that allow none.
+
+use std::sync::Arc;
+
+use crate::backend::qr::no_pivots;
+use crate::device::{Device, SparseContext};
+use crate::matrix::Pattern;
+use crate::numeric::Kind;
+use crate::solver::{Engine, MatrixType, Method, Options, Route};
+use crate::{Error, Result};
+
+impl Options {
+    /// The kinds that are allowed for a square or rectangular, complex or real matrix, the cheapest first.
+    pub(in crate::solver) fn kinds(&self, square: bool, complex: bool) -> &'static [Kind] {
+        use Kind::*;
+        let cusolver = self.engine == Engine::Cusolver;
+        match (self.method, self.matrix_type) {
+            _ if self.route == Route::LeftLooking => &[Lu],
+            (Method::Qr, _) => &[Qr],
+            (Method::Auto, MatrixType::Unknown | MatrixType::General) if !square => &[Qr],
+            (Method::Auto, MatrixType::General) if cusolver => &[Qr],
+            _ if cusolver => &[Cholesky],
+            (Method::Cholesky, _) | (Method::Auto, MatrixType::PositiveDefinite) => &[Cholesky],
+            (Method::Lu, _) | (Method::Auto, MatrixType::General) => &[Lu],
+            (Method::Auto, MatrixType::Unknown) if complex => &[Cholesky, Hermitian, Symmetric, Lu],
+            (Method::Auto, MatrixType::Unknown) => &[Cholesky, Hermitian, Lu],
+            (_, MatrixType::Symmetric) if complex => &[Symmetric],
+            (_, MatrixType::Unknown | MatrixType::General) if complex => &[Hermitian, Symmetric],
+            _ => &[Hermitian],
+        }
+    }
+
+    /// Fails unless the options can serve this pattern in this context.
+    pub(in crate::solver) fn check_serves(&self, context: &SparseContext, pattern: &Arc<Pattern>) -> Result<()> {
+        let Pattern { rows, cols, .. } = **pattern;
+        if rows != cols && self.kinds(false, false) != [Kind::Qr] {
+            return Err(Error::NotSquare { rows, cols });
+        }
+        if self.engine == Engine::Cusolver {
+            if self.route == Route::LeftLooking || matches!(self.method, Method::Ldl | Method::Lu) {
+                return Err(Error::Invalid("the cusolver engine has only Cholesky and QR".into()));
+            }
+            if context.device() == Device::Cpu {
+                return Err(Error::Invalid(
+                    "the cusolver engine needs a GPU, but the context's device is the CPU".into(),
+                ));
+            }
+            context.required_gpu()?;
+        }
+        self.analysis.iter().try_for_each(|analysis| analysis.check_pattern(pattern))
+    }
+
+    /// Fails unless the options lead to our own Cholesky, LDL or LU, which `user` needs.
+    pub(crate) fn require_triangular_factors(&self, &Pattern { rows, cols, .. }: &Pattern, user: &str) -> Result<()> {
+        match (self.method, self.engine) {
+            _ if rows != cols => Err(Error::NotSquare { rows, cols }),
+            (Method::Qr, _) => Err(no_pivots(user)),
+            (_, Engine::Cusolver) => Err(Error::Invalid(format!("{user} needs the default engine, not cusolver"))),
+            _ => Ok(()),
+        }
+    }
+}

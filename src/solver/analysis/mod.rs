@@ -1,0 +1,214 @@
+//! The part of a factorization that is reused for new values, and the choices that lead to it.
+
+mod kinds;
+mod planner;
+mod strategy;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+pub use planner::{Planner, Recipe};
+pub use strategy::{Strategy, asymmetry, has_symmetry, not_finite, not_symmetric};
+
+use super::Options;
+use crate::cpu::Fill;
+use crate::matrix::{Index, Pattern};
+use crate::numeric::Kind;
+use crate::order::{Blocks, Ordering, Pivots};
+use crate::progress::Monitor;
+use crate::symbolic::qr::{self, Form, QrPlan};
+use crate::symbolic::{self, Plan};
+use crate::{Error, Result, SparseContext};
+
+/// The ordering and the plan for one pattern.
+///
+/// It is immutable and cheap to clone. Through [`Options::analysis`] it serves any number of solvers, on any thread and
+/// device and with any element type. A solver makes its own if its values do not suit the pivots that this one expects.
+///
+/// An analysis that was made for [`Route::LeftLooking`](crate::Route::LeftLooking) describes the diagonal blocks of
+/// the block triangular form, before pivoting. It plans fronts once a solver needs them.
+///
+/// An analysis that was made for [`Method::Qr`](crate::Method::Qr) serves no other method. It orders the columns or, for
+/// a wide matrix, the rows. It counts the entries of R and the operations of QR.
+#[derive(Clone)]
+pub struct Analysis(Arc<Shared>);
+
+struct Shared {
+    structure: Structure,
+    pivots: Arc<Pivots>,
+    pattern: Arc<Pattern>,
+    /// The ordering that was used.
+    ordering: Ordering,
+    factor_entries: u64,
+    flops: f64,
+}
+
+enum Structure {
+    Fronts(Arc<Plan>),
+    /// For the left-looking route. If fronts are needed after all, they are planned with the `requested` ordering.
+    Blocks {
+        blocks: Arc<Blocks>,
+        fill: Fill,
+        requested: Ordering,
+        fronts: OnceLock<Arc<Plan>>,
+    },
+    Qr(Arc<QrPlan>),
+}
+
+/// What is to be analysed, and how.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub context: &'a SparseContext,
+    pub pattern: &'a Arc<Pattern>,
+    pub pivots: &'a Arc<Pivots>,
+    pub options: &'a Options,
+}
+
+impl Subject<'_> {
+    /// An analysis for Cholesky, LDL or LU on fronts, whose last front holds the `border` if there is one.
+    pub fn fronts(self, border: &[Index]) -> Result<Analysis> {
+        let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
+        let (plan, ordering) = self.context.on_threads(|| match border {
+            [] => symbolic::analyse(pattern, ordering, self.pivots, monitor),
+            _ => symbolic::analyse_bordered(pattern, ordering, self.pivots, border, monitor),
+        })?;
+        Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Fronts(Arc::new(plan))))
+    }
+
+    /// An analysis for the left-looking route.
+    fn blocks(self) -> Result<Analysis> {
+        let Options { ordering, monitor, .. } = self.options;
+        let (blocks, graph) = self.context.on_threads(|| Blocks::new(self.pattern, self.pivots, ordering, monitor))?;
+        let elimination = symbolic::eliminate_blocks(&blocks, &graph);
+        let (blocks, fill) = (Arc::new(blocks), Fill::new(self.pattern, &graph, &elimination));
+        let structure = Structure::Blocks { blocks, fill, requested: ordering.clone(), fronts: OnceLock::new() };
+        let used = if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() };
+        Ok(self.finish(used, elimination.factor_entries(), elimination.flops(), structure))
+    }
+
+    /// An analysis for the QR of the matrix or of its adjoint, whichever is tall.
+    fn qr(self) -> Result<Analysis> {
+        let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
+        let form = Form { adjoint: pattern.rows < pattern.cols, spares: false };
+        let (plan, ordering) = self.context.on_threads(|| qr::analyse(pattern, form, ordering, monitor))?;
+        Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Qr(Arc::new(plan))))
+    }
+
+    fn finish(self, ordering: Ordering, factor_entries: u64, flops: f64, structure: Structure) -> Analysis {
+        let (pivots, pattern) = (self.pivots.clone(), self.pattern.clone());
+        Analysis(Arc::new(Shared { structure, pivots, pattern, ordering, factor_entries, flops }))
+    }
+}
+
+impl Analysis {
+    /// The ordering that was used, which is never [`Ordering::Auto`].
+    pub fn ordering(&self) -> &Ordering {
+        &self.0.ordering
+    }
+
+    /// The unknowns in their order of elimination: the ordering's own, or one with the same fill that suits the plan.
+    pub fn permutation(&self) -> Vec<usize> {
+        self.orders()[1].iter().map(|&unknown| unknown as usize).collect()
+    }
+
+    /// For each unknown of the [`permutation`](Self::permutation), the equation that is expected to hold its pivot.
+    /// The two differ only where LU matches large entries to the diagonal.
+    pub fn row_permutation(&self) -> Vec<usize> {
+        self.orders()[0].iter().map(|&row| row as usize).collect()
+    }
+
+    /// The structural entries of L, diagonal included. U has as many.
+    pub fn factor_entries(&self) -> u64 {
+        self.0.factor_entries
+    }
+
+    /// The floating-point operations of one real Cholesky or LDLᵀ factorization. LU takes twice as many, and complex
+    /// elements four times.
+    pub fn flops(&self) -> f64 {
+        self.0.flops
+    }
+
+    /// The orders of the equations and of the unknowns.
+    fn orders(&self) -> [&[Index]; 2] {
+        match &self.0.structure {
+            Structure::Fronts(plan) => [&plan.row_order, &plan.order],
+            Structure::Blocks { blocks, .. } => [&blocks.row_order, &blocks.order],
+            Structure::Qr(plan) => [&plan.order; 2],
+        }
+    }
+
+    /// The number of unknowns that it orders.
+    pub(super) fn size(&self) -> usize {
+        self.orders()[1].len()
+    }
+
+    /// Where it expects the pivots.
+    pub(super) fn pivots(&self) -> &Arc<Pivots> {
+        &self.0.pivots
+    }
+
+    /// Whether a factorization of this kind can use it at all. Recovery replaces it if its pivots turn out badly.
+    pub(super) fn serves(&self, kind: Kind) -> bool {
+        (kind == Kind::Qr) == self.qr().is_some() && (kind == Kind::Lu || !matches!(*self.0.pivots, Pivots::Matched(_)))
+    }
+
+    pub(super) fn qr(&self) -> Option<&Arc<QrPlan>> {
+        if let Structure::Qr(plan) = &self.0.structure { Some(plan) } else { None }
+    }
+
+    /// The plan of the fronts, which is made on first use if the analysis is for the left-looking route.
+    pub(super) fn fronts(&self, context: &SparseContext, monitor: &Monitor) -> Result<Arc<Plan>> {
+        let Shared { structure, pattern, pivots, .. } = &*self.0;
+        let (requested, fronts) = match structure {
+            Structure::Fronts(plan) => return Ok(plan.clone()),
+            Structure::Blocks { requested, fronts, .. } => (requested, fronts),
+            Structure::Qr(_) => unreachable!("an analysis for QR serves no other method"),
+        };
+        if let Some(plan) = fronts.get() {
+            return Ok(plan.clone());
+        }
+        let (plan, _) = context.on_threads(|| symbolic::analyse(pattern, requested, pivots, monitor))?;
+        Ok(fronts.get_or_init(|| Arc::new(plan)).clone())
+    }
+
+    /// The ordered blocks for these pivots. Other pivots than the analysis expected need an order of their own, which
+    /// costs about as much as the search that follows.
+    pub(super) fn blocks(
+        &self,
+        context: &SparseContext,
+        pivots: &Arc<Pivots>,
+        monitor: &Monitor,
+    ) -> Result<Arc<Blocks>> {
+        match &self.0.structure {
+            Structure::Blocks { blocks, .. } if self.0.pivots == *pivots => Ok(blocks.clone()),
+            _ => {
+                Ok(Arc::new(context.on_threads(|| Blocks::new(&self.0.pattern, pivots, &self.0.ordering, monitor))?.0))
+            }
+        }
+    }
+
+    /// The sizes of the left-looking route's factors.
+    pub(super) fn fill(&self, context: &SparseContext, monitor: &Monitor) -> Result<Fill> {
+        let Shared { structure, pattern, pivots, ordering, .. } = &*self.0;
+        if let Structure::Blocks { fill, .. } = structure {
+            return Ok(*fill);
+        }
+        let (blocks, graph) = context.on_threads(|| Blocks::new(pattern, pivots, ordering, monitor))?;
+        Ok(Fill::new(pattern, &graph, &symbolic::eliminate_blocks(&blocks, &graph)))
+    }
+
+    /// Fails unless this is the pattern that was analysed.
+    fn check_pattern(&self, pattern: &Arc<Pattern>) -> Result<()> {
+        if self.0.pattern == *pattern {
+            return Ok(());
+        }
+        let [own, other] = [&self.0.pattern, pattern].map(|p| format!("{} by {} with {}", p.rows, p.cols, p.entries()));
+        Err(Error::Invalid(format!("the analysis is of another pattern ({own} entries) than the matrix's ({other})")))
+    }
+}
+
+impl fmt::Debug for Analysis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Analysis({} unknowns, {}, {} entries in L)", self.size(), self.0.ordering, self.0.factor_entries)
+    }
+}

@@ -1,0 +1,153 @@
+//! From values to a recipe for a back end: choosing a strategy, and keeping an analysis that serves it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Analysis, Strategy, Subject};
+use crate::backend::{Setup, Values};
+use crate::device::SparseContext;
+use crate::matrix::Index;
+use crate::numeric::{Element, Kind, Number, Precision};
+use crate::progress::Monitor;
+use crate::solver::{Options, Report, placement};
+use crate::{Result, cuda};
+
+/// Everything that a back end is made from.
+#[derive(Clone)]
+pub struct Recipe {
+    pub strategy: Strategy,
+    pub analysis: Analysis,
+}
+
+impl Recipe {
+    /// The setup for a back end on fronts.
+    pub fn setup(&self, context: &SparseContext, monitor: &Monitor) -> Result<Setup> {
+        let Strategy { kind, scaling, .. } = self.strategy.clone();
+        Ok(Setup { plan: self.analysis.fronts(context, monitor)?, kind, scaling, monitor: monitor.clone() })
+    }
+
+    /// Whether the two recipes would give the same back end.
+    pub fn is_same(&self, Self { strategy, analysis }: &Self) -> bool {
+        let same_strategy = (self.strategy.kind, &self.strategy.scaling) == (strategy.kind, &strategy.scaling);
+        Arc::ptr_eq(&self.analysis.0, &analysis.0) && same_strategy
+    }
+}
+
+/// One solver's options, and the analysis that it has in use.
+pub struct Planner {
+    pub options: Options,
+    pub analysis: Option<Analysis>,
+    /// The strategy for the uploaded values, from when it is chosen until there is a back end.
+    pub uploaded: Option<Strategy>,
+    /// The unknowns to order last, for a Schur complement.
+    pub border: Vec<Index>,
+    /// The time of all analyses so far.
+    pub time_spent: Duration,
+    /// Whether the analysis is this solver's own, rather than the caller's.
+    is_own: bool,
+}
+
+impl Planner {
+    /// It starts with the caller's analysis, if that is of the right family for these kinds.
+    pub fn new(mut options: Options, kinds: &[Kind]) -> Self {
+        let analysis = options.analysis.take().filter(|analysis| analysis.qr().is_some() == (kinds == [Kind::Qr]));
+        Self { options, analysis, uploaded: None, border: Vec::new(), time_spent: Duration::ZERO, is_own: false }
+    }
+
+    /// The analysis in use, or a new one for the uploaded values. Those may be placeholders, so their faults wait for
+    /// the factorization.
+    pub fn analyse<T: Element>(
+        &mut self,
+        kinds: &[Kind],
+        single_precision: bool,
+        values: &Values<T>,
+        report: &mut Report,
+    ) -> Result<Analysis> {
+        if let Some(analysis) = &self.analysis {
+            report.factor_entries = report.factor_entries.max(analysis.factor_entries());
+            return Ok(analysis.clone());
+        }
+        let start = Instant::now();
+        let strategy = match self.uploaded_strategy(kinds, values) {
+            Err(error) if error.is_transient() => return Err(error),
+            Err(_) => Strategy::unscaled(if kinds == [Kind::Qr] { Kind::Qr } else { Kind::Cholesky }),
+            Ok(strategy) => strategy,
+        };
+        self.analyse_for(&strategy, start, single_precision, values, report)
+    }
+
+    /// The strategy for the uploaded values, which is kept for the first factorization.
+    pub fn uploaded_strategy<T: Element>(&mut self, kinds: &[Kind], values: &Values<T>) -> Result<Strategy> {
+        let choose = || Strategy::choose(kinds, values, &values.assembled().values, &self.options.monitor);
+        let strategy =
+            self.uploaded.take().filter(|strategy| kinds.contains(&strategy.kind)).map_or_else(choose, Ok)?;
+        Ok(self.uploaded.insert(strategy).clone())
+    }
+
+    /// The strategy for the current values. `is_first` says that there is no back end yet.
+    pub fn choose<T: Element>(&mut self, kinds: &[Kind], is_first: bool, values: &Values<T>) -> Result<Strategy> {
+        let from_placeholders = is_first && self.is_own && self.uploaded.as_ref().is_none_or(|s| s.defect.is_some());
+        let strategy = match is_first && values.version() == 0 {
+            true => self.uploaded_strategy(kinds, values),
+            false => Strategy::choose(kinds, values, values.on_host()?, &self.options.monitor),
+        };
+        let strategy = strategy?.regular()?;
+        // Values that could not be factorized, such as zeros, said nothing about where the pivots are.
+        self.analysis.take_if(|analysis| from_placeholders && *analysis.pivots() != strategy.pivots);
+        Ok(strategy)
+    }
+
+    /// Pairs a strategy with the analysis in use or, if that cannot serve it, with a new one.
+    pub fn recipe<T: Element>(
+        &mut self,
+        mut strategy: Strategy,
+        start: Instant,
+        single_precision: bool,
+        values: &Values<T>,
+        report: &mut Report,
+    ) -> Result<Recipe> {
+        let serving = self.analysis.clone().filter(|analysis| analysis.serves(strategy.kind));
+        let analysis =
+            serving.map_or_else(|| self.analyse_for(&strategy, start, single_precision, values, report), Ok)?;
+        if let Some(scaling) = strategy.scaling.as_mut().filter(|_| !self.border.is_empty()).map(Arc::make_mut) {
+            // The border's factors are those of the identity, and the Schur complement is to come out unscaled.
+            self.border.iter().for_each(|&k| (scaling.rows[k as usize], scaling.cols[k as usize]) = (1.0, 1.0));
+        }
+        Ok(Recipe { strategy, analysis })
+    }
+
+    /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
+    ///
+    /// On a named GPU, other threads meanwhile compile the kernels for factors of that kind and precision.
+    pub fn analyse_for<T: Element>(
+        &mut self,
+        Strategy { kind, pivots, .. }: &Strategy,
+        start: Instant,
+        single_precision: bool,
+        values: &Values<T>,
+        report: &mut Report,
+    ) -> Result<Analysis> {
+        let subject = Subject { context: &values.context, pattern: values.pattern(), pivots, options: &self.options };
+        let precision =
+            if single_precision && *kind != Kind::Qr { <T::Single as Number>::PRECISION } else { T::PRECISION };
+        let analysis = analyse(subject, *kind, precision, &self.border)?;
+        (report.analyse_time, report.factor_entries) = (start.elapsed(), analysis.factor_entries());
+        (self.time_spent, self.is_own) = (self.time_spent + report.analyse_time, true);
+        report.analyses += 1;
+        Ok(self.analysis.insert(analysis).clone())
+    }
+}
+
+fn analyse(subject: Subject<'_>, kind: Kind, precision: Precision, border: &[Index]) -> Result<Analysis> {
+    if placement::left_looking_is_open(subject.options, subject.context, kind) {
+        let analysis = subject.blocks()?;
+        if placement::left_looking_suits(subject.options, &analysis) {
+            return Ok(analysis);
+        }
+    }
+    let analyse = || if kind == Kind::Qr { subject.qr() } else { subject.fronts(border) };
+    match subject.context.named_gpu() {
+        Some(gpu) => cuda::warm_up(gpu, precision, kind, subject.pattern.entries(), analyse),
+        None => analyse(),
+    }
+}

@@ -1,0 +1,134 @@
+//! What the values decide before a factorization: its kind, its scaling, and where its pivots are.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::backend::Values;
+use crate::matrix::{Assembled, Pattern};
+use crate::numeric::{Element, Kind, Number, allowed_asymmetry, rounding_asymmetry};
+use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, rows_in_parallel};
+use crate::progress::Monitor;
+use crate::{Error, Result};
+
+/// The choices that depend on the values, and not only on the pattern.
+#[derive(Clone)]
+pub struct Strategy {
+    pub kind: Kind,
+    pub pivots: Arc<Pivots>,
+    /// `None` for Cholesky, which needs neither scaling nor matching, and for QR, which scales by itself.
+    pub scaling: Option<Arc<Scaling>>,
+    /// Whether large entries were matched to the diagonal.
+    pub matched: bool,
+    /// Where matching showed the matrix to be singular.
+    pub defect: Option<Defect>,
+}
+
+impl Strategy {
+    /// The strategy for the cheapest of `kinds` that these slots may suit, or else for the last. They are either the
+    /// current or the uploaded values of `values`.
+    pub fn choose<T: Element>(kinds: &[Kind], values: &Values<T>, slots: &[T], monitor: &Monitor) -> Result<Self> {
+        let (matrix, pattern) = (values.assembled(), &**values.pattern());
+        values.context.on_threads(|| {
+            if let Some(slot) = in_parallel(slots).position_first(|value| !value.modulus().is_finite()) {
+                return Err(not_finite(matrix, slot));
+            }
+            let positive = |k| pattern.find(k, k).is_some_and(|slot| slots[slot].real_part() > 0.0);
+            let suits = |&kind: &Kind| {
+                (kind != Kind::Cholesky || rows_in_parallel(pattern).all(positive))
+                    && has_symmetry(kind, pattern, slots)
+            };
+            let (&last, cheaper) = kinds.split_last().expect("every method has a kind");
+            let kind = cheaper.iter().copied().find(suits).unwrap_or(last);
+            // A cheaper kind has passed the stricter test already.
+            let asymmetry = (kind == last).then(|| asymmetry(kind, pattern, slots, allowed_asymmetry::<T>(), f64::max));
+            match asymmetry.flatten() {
+                Some(slot) => Err(not_symmetric(matrix, slot)),
+                None => Self::scale(kind, pattern, slots, false, monitor),
+            }
+        })
+    }
+
+    /// Scales the current values for a given kind, and matches them if that is needed or forced.
+    pub fn new<T: Element>(kind: Kind, values: &Values<T>, force_matching: bool, monitor: &Monitor) -> Result<Self> {
+        let (pattern, slots) = (values.pattern(), values.on_host()?);
+        values.context.on_threads(|| Self::scale(kind, pattern, slots, force_matching, monitor))
+    }
+
+    /// The strategy that takes its pivots from the diagonal and scales nothing.
+    pub fn unscaled(kind: Kind) -> Self {
+        Self { kind, pivots: Arc::new(Pivots::Diagonal), scaling: None, matched: false, defect: None }
+    }
+
+    fn scale<T: Element>(
+        kind: Kind,
+        pattern: &Pattern,
+        slots: &[T],
+        matching: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        if matches!(kind, Kind::Cholesky | Kind::Qr) {
+            return Ok(Self::unscaled(kind));
+        }
+        check_memory(pattern)?;
+        let magnitudes: Vec<f64> = in_parallel(slots).map(|value| value.modulus()).collect();
+        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, matching, monitor)?;
+        let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
+        Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })
+    }
+
+    /// Fails if matching showed the matrix to be singular.
+    pub fn regular(self) -> Result<Self> {
+        match self.defect {
+            Some(Defect { unknown, structural: true }) => Err(Error::StructurallySingular { unknown }),
+            Some(Defect { unknown, .. }) => Err(Error::Singular { unknown }),
+            None => Ok(self),
+        }
+    }
+}
+
+fn in_parallel<T: Element>(values: &[T]) -> impl IndexedParallelIterator<Item = &T> {
+    values.par_iter().with_min_len(16 * ITEMS_PER_TASK)
+}
+
+/// Whether the values have the symmetry that `kind` needs, to within rounding.
+pub fn has_symmetry<T: Element>(kind: Kind, pattern: &Pattern, values: &[T]) -> bool {
+    asymmetry(kind, pattern, values, rounding_asymmetry::<T>(), f64::min).is_none()
+}
+
+/// The first slot that differs from its mirror image by more than `tolerance`, relative to itself or to the one of its
+/// two diagonal entries that `pick` picks.
+pub fn asymmetry<T: Element>(
+    kind: Kind,
+    pattern: &Pattern,
+    values: &[T],
+    tolerance: f64,
+    pick: fn(f64, f64) -> f64,
+) -> Option<usize> {
+    if matches!(kind, Kind::Lu | Kind::Qr) {
+        return None;
+    }
+    let in_slot = |slot: Option<usize>| slot.map_or_else(T::Wide::default, |slot| values[slot].widen());
+    let diagonal = |k| in_slot(pattern.find(k, k)).modulus();
+    let first_in_row = |finder: &mut Finder, row| {
+        let differs = |&(slot, &col): &(usize, &u32)| {
+            let (value, col) = (values[slot].widen(), col as usize);
+            let difference = (value - kind.mirror(in_slot(finder.find(col, row)))).modulus();
+            difference > tolerance * value.modulus() && difference > tolerance * pick(diagonal(row), diagonal(col))
+        };
+        pattern.slots(row).zip(pattern.row(row)).find(differs).map(|(slot, _)| slot)
+    };
+    rows_in_parallel(pattern).map_init(|| Finder::new(pattern), first_in_row).find_map_first(|slot| slot)
+}
+
+/// The error for NaN or infinity in a slot, at the place under which the caller gave it.
+pub fn not_finite<T: Element>(matrix: &Assembled<T>, slot: usize) -> Error {
+    let (row, col) = matrix.given_place(slot);
+    Error::NotFinite { operand: "matrix", row, col }
+}
+
+/// The error for a slot that does not mirror the one across the diagonal.
+pub fn not_symmetric<T: Element>(matrix: &Assembled<T>, slot: usize) -> Error {
+    let (row, col) = matrix.given_place(slot);
+    Error::NotSymmetric { row, col }
+}

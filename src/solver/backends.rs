@@ -1,0 +1,145 @@
+//! The back ends that one solver holds.
+
+use super::analysis::Recipe;
+use super::factors::Factors;
+use super::placement::{Place, Placed, Variant};
+use super::{Options, Report};
+use crate::Result;
+use crate::backend::{Backend, Properties, Summary, Values};
+use crate::device::Device;
+use crate::numeric::Element;
+use crate::progress::Monitor;
+
+/// A back end, and what it was made from.
+pub struct Installed<T> {
+    pub placed: Placed<T>,
+    pub recipe: Recipe,
+}
+
+/// The usual back end, which new values start on, and a fallback on the CPU for values that it cannot serve.
+pub struct Backends<T> {
+    fallback: Option<Box<dyn Backend<T>>>,
+    /// An earlier fallback that is kept for reuse.
+    spare: Option<Box<dyn Backend<T>>>,
+    usual: Option<Installed<T>>,
+    /// A usual back end that was made ahead of the first factorization.
+    prepared: Option<Installed<T>>,
+    place: Place<T>,
+    monitor: Monitor,
+}
+
+impl<T: Element> Backends<T> {
+    pub fn new(place: Place<T>, monitor: &Monitor) -> Self {
+        Self { fallback: None, spare: None, usual: None, prepared: None, place, monitor: monitor.clone() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.usual.is_none() && self.prepared.is_none()
+    }
+
+    pub fn has_fallback(&self) -> bool {
+        self.fallback.is_some()
+    }
+
+    /// The properties of the usual back end, if there is one.
+    pub fn usual(&self) -> Option<Properties> {
+        self.usual.as_ref().map(|usual| usual.placed.backend.properties())
+    }
+
+    /// What the usual back end was made from. There must be one.
+    pub fn recipe(&self) -> &Recipe {
+        &self.usual.as_ref().expect("factors come from a back end").recipe
+    }
+
+    /// The back end whose factors are in use, if there is one.
+    pub fn in_use(&self) -> Option<&dyn Backend<T>> {
+        self.fallback.as_deref().or(self.usual.as_ref().map(|usual| &*usual.placed.backend))
+    }
+
+    /// The back end whose factors are in use. There must be one.
+    pub fn active(&mut self) -> &mut (dyn Backend<T> + 'static) {
+        let usual = self.usual.as_mut().map(|usual| &mut usual.placed.backend);
+        &mut **self.fallback.as_mut().or(usual).expect("factors come from a back end")
+    }
+
+    /// The factors in use, with the values that they are of.
+    pub fn factors<'a>(&'a mut self, values: &'a Values<T>) -> Factors<'a, T> {
+        let usual = self.usual.as_mut().map(|usual| &mut usual.placed.backend);
+        let backend = &mut **self.fallback.as_mut().or(usual).expect("factors come from a back end");
+        Factors { backend, values, monitor: &self.monitor }
+    }
+
+    /// Makes a back end that is not kept here.
+    pub fn make(
+        &self,
+        options: &Options,
+        recipe: &Recipe,
+        variant: Variant,
+        values: &mut Values<T>,
+    ) -> Result<Placed<T>> {
+        (self.place)(options, recipe, variant, values)
+    }
+
+    /// Makes a back end for [`Self::replace`] to use if it is given the same recipe.
+    pub fn prepare(
+        &mut self,
+        options: &Options,
+        recipe: Recipe,
+        variant: Variant,
+        values: &mut Values<T>,
+    ) -> Result<()> {
+        self.prepared = Some(Installed { placed: self.make(options, &recipe, variant, values)?, recipe });
+        Ok(())
+    }
+
+    /// Replaces the usual back end. The old ones go first, so that two sets of factors never need memory together.
+    pub fn replace(
+        &mut self,
+        options: &Options,
+        recipe: Recipe,
+        variant: Variant,
+        values: &mut Values<T>,
+    ) -> Result<&mut Placed<T>> {
+        self.clear();
+        let prepared = self.prepared.take().filter(|prepared| prepared.recipe.is_same(&recipe));
+        let placed = prepared.map_or_else(|| self.make(options, &recipe, variant, values), |made| Ok(made.placed))?;
+        if placed.backend.properties().device == Device::Cpu {
+            values.move_to_host()?;
+        }
+        Ok(&mut self.usual.insert(Installed { placed, recipe }).placed)
+    }
+
+    pub fn clear(&mut self) {
+        (self.fallback, self.spare, self.usual) = (None, None, None);
+    }
+
+    /// Puts a fallback in use: the spare one, or else a new one from the usual back end's recipe.
+    pub fn fall_back(&mut self, options: &Options, variant: Variant, values: &mut Values<T>) -> Result<()> {
+        let spare = self.spare.take().map(Ok);
+        let make = || self.make(options, self.recipe(), variant, values).map(|placed| placed.backend);
+        self.fallback = Some(spare.unwrap_or_else(make)?);
+        Ok(())
+    }
+
+    /// Returns to the usual back end. The fallback becomes the spare one if `keep` is set, and is otherwise dropped.
+    pub fn end_fallback(&mut self, keep: bool) {
+        self.spare = self.fallback.take().filter(|_| keep).or(self.spare.take());
+    }
+
+    /// Reports what concerns all the back ends, and describes the one in use. Its summary counts all the memory that
+    /// the solver holds on its device.
+    pub fn describe(&mut self, values: &Values<T>, report: &mut Report) -> Option<(Properties, Summary)> {
+        let usual = self.usual.as_ref()?;
+        report.moved_to_cpu.clone_from(&usual.placed.moved_to_cpu);
+        report.rungs.matching = usual.recipe.strategy.matched;
+        let others = self.fallback.as_ref().map(|_| &usual.placed.backend).into_iter().chain(&self.spare);
+        let (properties, mut summary) = self.in_use().map(|active| (active.properties(), active.summary()))?;
+        let beside = others.filter(|other| other.properties().device == properties.device);
+        summary.bytes += beside.map(|other| other.summary().bytes).sum::<u64>();
+        summary.bytes += if properties.device == Device::Cpu { values.host_bytes() } else { values.device_bytes() };
+        let work = self.active().take_extra_work();
+        report.analyses += work.analyses;
+        report.factorizations += work.factorizations;
+        Some((properties, summary))
+    }
+}

@@ -1,0 +1,205 @@
+//! The life of a solver: analyse once, take new values often, and factorize them.
+
+use std::{sync::Arc, time::Instant};
+
+use super::analysis::Planner;
+use super::backends::Backends;
+use super::deferred::Enqueued;
+use super::placement::{self, Place, Variant};
+use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step};
+use super::{Analysis, Options, Report, Route, Rungs};
+use crate::backend::{Border, Values};
+use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
+use crate::numeric::{Element, Kind};
+use crate::{Error, Result};
+
+/// Whether the current values have factors.
+pub enum State {
+    /// The next call that needs factors makes them. Cancelled work and a lack of memory leave this state.
+    Unfactorized,
+    /// The factors in use were accepted, or are enqueued.
+    Ready,
+    /// The values were refused, or never arrived. Every solve fails with this error until new values come.
+    Refused(Error),
+}
+
+/// Everything behind a [`Solver`](super::Solver). Batches, Schur complements and iterations use it directly.
+pub struct Core<T> {
+    // Fields drop in the order written: the back ends refer to the values, so they go first.
+    pub(super) backends: Backends<T>,
+    pub values: Values<T>,
+    pub(super) planner: Planner,
+    pub(super) state: State,
+    pub policy: Policy,
+    pub(super) attempt: Attempt,
+    pub evidence: Evidence,
+    pub(super) probe: ProbeVectors<T>,
+    pub(super) enqueued: Enqueued,
+    /// The unknowns left uneliminated, when this factorization serves a Schur complement.
+    pub border: Option<Border<T>>,
+    pub report: Report,
+}
+
+impl<T: Element> Core<T> {
+    pub fn new(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
+        Self::with_placement(context, a, options, placement::place)
+    }
+
+    /// A solver whose back ends are made by `place`.
+    pub(super) fn with_placement(
+        context: &SparseContext,
+        a: &SparseMatrix<T>,
+        mut options: Options,
+        place: Place<T>,
+    ) -> Result<Self> {
+        options.monitor = options.monitor.fresh();
+        let pattern = &a.host().pattern;
+        options.check_serves(context, pattern)?;
+        let policy = Policy::new::<T>(&options, pattern)?;
+        Ok(Self {
+            backends: Backends::new(place, &options.monitor),
+            values: Values::new(context, a.snapshot()?),
+            state: State::Unfactorized,
+            attempt: Attempt::default(),
+            evidence: Evidence::default(),
+            probe: ProbeVectors::default(),
+            enqueued: Enqueued::default(),
+            border: None,
+            report: Report { engine: options.engine, ..Report::default() },
+            planner: Planner::new(options, policy.kinds),
+            policy,
+        })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.planner.options
+    }
+
+    /// Makes every factorization leave the border's unknowns uneliminated. It must come before any analysis.
+    pub fn with_border(mut self, border: Border<T>) -> Self {
+        self.planner.border.clone_from(&border.unknowns);
+        Self { border: Some(border), ..self }
+    }
+
+    /// The kind of the factors in use, if there are any.
+    pub fn kind(&self) -> Option<Kind> {
+        self.backends.in_use().map(|backend| backend.properties().kind)
+    }
+
+    /// Where buffers go: to the GPU that was named, or to the one on which the automatic device has put the factors.
+    pub fn gpu(&self) -> Option<&Arc<Gpu>> {
+        let on_gpu = self.backends.usual().is_some_and(|usual| usual.device != Device::Cpu);
+        if on_gpu { self.values.context.started_gpu() } else { self.values.context.named_gpu() }
+    }
+
+    /// Whether new fronts are to be in single precision for a system in double.
+    pub(super) fn single_precision(&self) -> bool {
+        self.options().allows_single_precision::<T>() && !self.attempt.double_precision
+    }
+
+    /// The analysis in use, or a new one for the uploaded values.
+    pub(super) fn plan(&mut self) -> Result<Analysis> {
+        self.planner.analyse(self.policy.kinds, self.single_precision(), &self.values, &mut self.report)
+    }
+
+    /// Analyses, and on a named GPU also makes the back end that the first factorization will need.
+    pub(super) fn analyse(&mut self) -> Result<Analysis> {
+        let analysis = self.plan()?;
+        let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
+        let strategy = self.planner.uploaded.clone().filter(|strategy| strategy.defect.is_none());
+        if let Some(strategy) = strategy.filter(|_| wanted && self.backends.is_empty()) {
+            let (start, single_precision) = (Instant::now(), self.single_precision());
+            let recipe = self.planner.recipe(strategy, start, single_precision, &self.values, &mut self.report);
+            let (options, variant) = (&self.planner.options, Variant::Planned { single_precision });
+            let made = recipe.and_then(|recipe| self.backends.prepare(options, recipe, variant, &mut self.values));
+            self.report.analyse_time += start.elapsed();
+            // Any other failure is left for that factorization, which tries again and reports it.
+            if let Err(Error::Cancelled) = made {
+                return Err(Error::Cancelled);
+            }
+        }
+        Ok(analysis)
+    }
+
+    /// Factorizes the current values, unless that is done.
+    pub fn factorize(&mut self) -> Result<()> {
+        self.collect_enqueued()?;
+        match &self.state {
+            State::Unfactorized => self.factorize_since(Instant::now()),
+            State::Ready => Ok(()),
+            State::Refused(error) => Err(error.clone()),
+        }
+    }
+
+    pub fn refactor(&mut self, given: Columns<'_, T>) -> Result<()> {
+        let (given, start) = (given.into_values(self.values.assembled().given)?, Instant::now());
+        self.collect_enqueued().inspect_err(|error| self.state = State::Refused(error.clone()))?;
+        if self.backends.has_fallback() {
+            self.reconsider_route();
+        }
+        self.receive(given)?;
+        self.factorize_since(start)
+    }
+
+    /// Takes new values. If they fail to arrive, no solve may answer for the old ones.
+    pub(super) fn receive(&mut self, given: Columns<'_, T>) -> Result<()> {
+        // The left-looking route promises to stay on the calling thread.
+        let threaded = !self.backends.usual().is_some_and(|usual| usual.pivoting.is_left_looking());
+        // A factorization that takes the place of an unfinished one must decide as that one would have.
+        self.attempt.stale |= !matches!(self.state, State::Unfactorized);
+        let received = given.on(self.gpu()).and_then(|given| self.values.set(given, threaded));
+        self.state = received.clone().map_or_else(State::Refused, |()| State::Unfactorized);
+        received
+    }
+
+    /// Forgets what recovery did for the last values, and returns to the usual back end.
+    pub(super) fn start_attempt(&mut self) {
+        // Planning for a deficient rank costs as much as an analysis, and the next values will probably need it too.
+        self.backends.end_fallback(self.attempt.column_pivoting);
+        self.attempt = self.attempt.for_new_values();
+        self.evidence.clear();
+        self.report.forget_values();
+    }
+
+    fn factorize_since(&mut self, start: Instant) -> Result<()> {
+        let analysing = self.planner.time_spent;
+        self.start_attempt();
+        let first = if self.kind().is_some() { Step::Factorize } else { Step::Switch(self.policy.kinds.to_vec()) };
+        let outcome = self.recover(first, None);
+        self.report.factorize_time = start.elapsed().saturating_sub(self.planner.time_spent - analysing);
+        outcome
+    }
+
+    /// Takes the left-looking route from now on, if fronts were chosen only for a GPU that the last values had to leave.
+    fn reconsider_route(&mut self) {
+        let (Some(usual), Some(analysis)) = (self.backends.usual(), &self.planner.analysis) else { return };
+        let open = placement::left_looking_is_open(self.options(), &self.values.context, usual.kind);
+        if open && usual.device != Device::Cpu && placement::left_looking_suits(self.options(), analysis) {
+            (self.planner.options.route, self.policy.kinds, self.state) =
+                (Route::LeftLooking, &[Kind::Lu], State::Unfactorized);
+            self.backends.clear();
+        }
+    }
+
+    /// Brings the report up to date. Nothing is ever decided by reading it.
+    pub(super) fn describe(&mut self) {
+        let (report, attempt) = (&mut self.report, &self.attempt);
+        report.near_singular = self.evidence.near_singular;
+        let Some((properties, summary)) = self.backends.describe(&self.values, report) else { return };
+        report.method = properties.kind.into();
+        report.route = if properties.pivoting.is_left_looking() { Route::LeftLooking } else { Route::Fronts };
+        (report.device, report.mixed_precision) = (properties.device, properties.single_precision);
+        (report.factor_entries, report.memory_bytes) = (summary.factor_entries, summary.bytes);
+        report.rank = summary.rank.filter(|_| matches!(self.state, State::Ready) || attempt.column_pivoting);
+        report.near_singular = report.near_singular.or(summary.left_at_zero);
+        report.rungs = Rungs {
+            scaling: properties.kind != Kind::Cholesky,
+            perturbation: attempt.perturbed,
+            double_precision: attempt.double_precision && !properties.single_precision,
+            rematching: attempt.rematched,
+            threshold_pivoting: attempt.threshold_pivoting,
+            column_pivoting: attempt.column_pivoting,
+            ..report.rungs
+        };
+    }
+}

@@ -1,0 +1,62 @@
+//! The automatic choice of device, from a model of the seconds that a refactorization and a solve take from host memory.
+//!
+//! The constants are least-squares fits to the public matrices and small meshes, on an H100 and 16 Xeon cores. The two
+//! devices are level at well under a millisecond. There a GPU is bound by its chain of dependent steps and the CPU
+//! gains little from threads, so neither's peak rate appears.
+
+use crate::backend::Setup;
+use crate::numeric::{Element, Kind};
+use crate::solver::Analysis;
+use crate::symbolic::qr::QrPlan;
+
+/// The CPU's seconds for each flop, each entry of the factors and each row.
+const CPU_CHOLESKY: [f64; 3] = [0.0, 8.2e-9, 170e-9];
+const CPU_PIVOTED: [f64; 3] = [0.0, 14e-9, 710e-9];
+const CPU_LEFT_LOOKING: [f64; 3] = [0.17e-9, 13e-9, 30e-9];
+const CPU_QR: [f64; 3] = [0.25e-9, 2.8e-9, 47e-9];
+
+/// The GPU's fixed seconds, and its seconds for each pivot of each level's largest front.
+const GPU_CHOLESKY: [f64; 2] = [56e-6, 0.55e-6];
+const GPU_PIVOTED: [f64; 2] = [56e-6, 1.2e-6];
+const GPU_QR: [f64; 2] = [120e-6, 2.8e-6];
+
+/// Under this many seconds of the left-looking route, no fronts on a GPU are clearly faster.
+pub const LEAST_FOR_GPU: f64 = 250e-6;
+
+/// Over this many, planning the fronts takes longer than starting CUDA to see whether there is a GPU for them.
+pub const COSTLY_PLAN: f64 = 30e-3;
+
+fn cpu_seconds<T: Element>([flop, entry, row]: [f64; 3], flops: f64, entries: u64, rows: usize) -> f64 {
+    let parts = if T::IS_COMPLEX { 2.0 } else { 1.0 };
+    parts * (parts * flops * flop + entries as f64 * entry + rows as f64 * row)
+}
+
+fn gpu_seconds([least, pivot]: [f64; 2], most_pivots: impl Iterator<Item = Option<usize>>) -> f64 {
+    least + pivot * most_pivots.flatten().sum::<usize>() as f64
+}
+
+/// The predicted seconds of the left-looking route.
+pub fn left_looking_seconds<T: Element>(analysis: &Analysis) -> f64 {
+    cpu_seconds::<T>(CPU_LEFT_LOOKING, analysis.flops(), analysis.factor_entries(), analysis.size())
+}
+
+/// The predicted seconds of Cholesky, LDL or LU on a GPU.
+pub fn seconds_on_gpu(Setup { plan, kind, .. }: &Setup) -> f64 {
+    let levels = plan.levels.iter().map(|level| &plan.fronts[level.fronts.clone()]);
+    let most_pivots = levels.map(|fronts| fronts.iter().map(|front| front.pivots as usize).max());
+    gpu_seconds(if *kind == Kind::Cholesky { GPU_CHOLESKY } else { GPU_PIVOTED }, most_pivots)
+}
+
+/// Whether a GPU is predicted to be faster than the CPU on these fronts.
+pub fn gpu_pays<T: Element>(setup: &Setup) -> bool {
+    let (plan, rates) = (&setup.plan, if setup.kind == Kind::Cholesky { CPU_CHOLESKY } else { CPU_PIVOTED });
+    let entries = setup.kind.sides() as u64 * plan.factor_entries;
+    seconds_on_gpu(setup) < cpu_seconds::<T>(rates, plan.flops, entries, plan.size())
+}
+
+/// Whether a GPU is predicted to be faster than the CPU for this QR.
+pub fn gpu_pays_for_qr<T: Element>(plan: &QrPlan) -> bool {
+    let levels = plan.levels.iter().map(|level| &plan.fronts[level.clone()]);
+    let gpu = gpu_seconds(GPU_QR, levels.map(|fronts| fronts.iter().map(|front| front.reflectors()).max()));
+    gpu < cpu_seconds::<T>(CPU_QR, plan.flops, plan.arena as u64, plan.rows() + plan.cols())
+}

@@ -1,0 +1,42 @@
+//! The memory that each back end will need, with the matrix and the analysis.
+
+use super::Demand;
+use crate::backend::{Setup, Values};
+use crate::cpu::{self, Fill};
+use crate::cuda;
+use crate::cuda::memory_estimate::Need;
+use crate::device::Device;
+use crate::matrix::{Assembled, Index, bytes};
+use crate::numeric::{Element, Kind};
+use crate::solver::Options;
+use crate::symbolic::qr::QrPlan;
+
+fn on_host<T: Element>(a: &Assembled<T>, analysis: u64, backend: u64) -> Demand {
+    let held = a.bytes() + analysis;
+    Demand { whole: held + backend, held }
+}
+
+pub fn fronts_on_host<T: Element>(a: &Assembled<T>, setup: &Setup, single_precision: bool, columns: usize) -> Demand {
+    let scaling = if setup.kind == Kind::Cholesky { 0 } else { bytes::<f64>(2 * a.pattern.rows) };
+    let backend = cpu::memory_estimate::fronts::<T>(setup, a.values.len(), single_precision, columns);
+    on_host(a, setup.plan.bytes() + scaling, backend)
+}
+
+pub fn left_looking_on_host<T: Element>(a: &Assembled<T>, fill: Fill, columns: usize) -> Demand {
+    // The analysis holds the scaling, and the orders of the equations and of the unknowns.
+    let analysis = bytes::<f64>(2 * a.pattern.rows) + bytes::<Index>(2 * a.pattern.rows);
+    on_host(a, analysis, fill.bytes::<T>(&a.pattern, columns))
+}
+
+pub fn qr_on_host<T: Element>(a: &Assembled<T>, plan: &QrPlan, columns: usize) -> Demand {
+    on_host(a, plan.bytes(), cpu::memory_estimate::qr::<T>(plan, a.values.len(), columns))
+}
+
+/// The need of QR on a GPU, and the bytes of it that are held from the start. QR has no use for the uploaded matrix,
+/// but a named GPU holds that.
+pub fn qr_on_gpu<T: Element>(values: &Values<T>, plan: &QrPlan, options: &Options, columns: usize) -> (Need, u64) {
+    let a = values.assembled();
+    let uploaded = if values.context.device() == Device::Auto { 0 } else { cuda::memory_estimate::matrix(a) };
+    let need = cuda::qr::need(plan, a, &options.tuning, columns);
+    (Need { device: need.device + uploaded, ..need }, uploaded)
+}

@@ -1,0 +1,173 @@
+//! Placement: which back end serves a recipe, and on which device.
+//!
+//! [`place`] is the only code that names the back ends. A new one needs a line there.
+
+mod cost;
+mod device;
+pub mod estimates;
+mod memory;
+mod route;
+
+use std::sync::Arc;
+
+pub use device::{Tried, leave, try_gpu};
+pub use memory::{Demand, free_on_host};
+pub(super) use route::{left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
+
+use super::analysis::Recipe;
+use super::{Engine, Options};
+use crate::backend::qr::{FullRank, QrFactors, RankTest};
+use crate::backend::{Backend, Values};
+use crate::device::{Device, Gpu};
+use crate::numeric::Element;
+use crate::order::Scaling;
+use crate::progress::Monitor;
+use crate::symbolic::Sequence;
+use crate::symbolic::qr::QrPlan;
+use crate::{Error, Memory, Result, cpu, cuda};
+
+/// Which of the back ends for a recipe is wanted.
+pub enum Variant {
+    /// The one that follows the analysis, on the device that suits it.
+    Planned { single_precision: bool },
+    /// The same on the CPU.
+    OnCpu { single_precision: bool },
+    /// The left-looking LU with these pivots, which were found under this scaling.
+    LeftLooking(Box<Sequence>, Arc<Scaling>),
+    /// Fronts on the CPU with threshold pivoting.
+    DelayedPivots,
+    /// QR on the CPU of a set of independent columns.
+    PivotedColumns,
+}
+
+/// A back end that has no factors yet.
+pub struct Placed<T> {
+    pub backend: Box<dyn Backend<T>>,
+    /// Why the automatic device is not on the GPU that it chose.
+    pub moved_to_cpu: Option<String>,
+}
+
+impl<T> Placed<T> {
+    pub fn new(backend: impl Backend<T> + 'static) -> Self {
+        Self { backend: Box::new(backend), moved_to_cpu: None }
+    }
+}
+
+/// The type of [`place`].
+pub(super) type Place<T> = fn(&Options, &Recipe, Variant, &mut Values<T>) -> Result<Placed<T>>;
+
+/// Makes a back end for the current values.
+pub(super) fn place<T: Element>(
+    options: &Options,
+    recipe: &Recipe,
+    variant: Variant,
+    values: &mut Values<T>,
+) -> Result<Placed<T>> {
+    match (variant, recipe.analysis.qr()) {
+        (variant, Some(plan)) => qr(options, plan, variant, values),
+        (Variant::LeftLooking(sequence, scaling), None) => {
+            cpu::LeftLooking::new(values, *sequence, &scaling, &options.monitor).map(Placed::new)
+        }
+        (variant, None) => fronts(options, recipe, variant, values),
+    }
+}
+
+fn fronts<T: Element>(
+    options: &Options,
+    recipe: &Recipe,
+    variant: Variant,
+    values: &mut Values<T>,
+) -> Result<Placed<T>> {
+    let context = &values.context.clone();
+    let setup = &recipe.setup(context, &options.monitor)?;
+    let single =
+        matches!(variant, Variant::Planned { single_precision: true } | Variant::OnCpu { single_precision: true });
+    let on_gpu = |gpu: &Arc<Gpu>| {
+        // cuSOLVER refuses a matrix without rows.
+        if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {
+            return cuda::Fronts::cusolver(gpu, setup, values);
+        }
+        let whole = cuda::memory_estimate::fronts(setup, values.assembled(), &options.tuning, single, 1).device;
+        let held = values.matrix.bytes_on(gpu) + values.device_bytes();
+        Demand { whole, held }.on_gpu(gpu, || cuda::Fronts::new(gpu, setup, values, options.tuning, single))
+    };
+    let moved_to_cpu = match variant {
+        Variant::Planned { .. } => match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
+            Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
+            Tried::Cpu(cause) => cause,
+        },
+        _ => None,
+    };
+    let on_cpu = || match variant {
+        Variant::DelayedPivots => cpu::Fronts::delayed(setup, values.matrix.entries()),
+        _ => cpu::Fronts::new(setup, values.matrix.entries(), single),
+    };
+    // Delayed pivots need at least about as much memory as planned ones.
+    let backend =
+        estimates::fronts_on_host(values.assembled(), setup, single, 1).on_host(|| context.threads(), on_cpu)?;
+    Ok(Placed { moved_to_cpu, ..Placed::new(backend) })
+}
+
+fn qr<T: Element>(
+    options: &Options,
+    plan: &Arc<QrPlan>,
+    variant: Variant,
+    values: &mut Values<T>,
+) -> Result<Placed<T>> {
+    let (context, monitor) = (&values.context.clone(), &options.monitor);
+    let test = RankTest::new(values.pattern(), options.rank_tolerance, T::EPSILON)?;
+    // A short plan shows the rank to be deficient whatever the values are, so no GPU is tried.
+    if plan.short && options.stay_on_gpu && context.named_gpu().is_some() {
+        return Err(Error::RankNeedsCpu);
+    }
+    if plan.short || matches!(variant, Variant::PivotedColumns) {
+        return Ok(Placed::new(cpu::qr::Deficient::new(plan, test, monitor, qr_on_cpu)));
+    }
+    let on_gpu = |gpu: &Arc<Gpu>| -> Result<Box<dyn QrFactors<T>>> {
+        // cuSOLVER refuses a matrix without columns.
+        if options.engine == Engine::Cusolver && plan.cols() > 0 {
+            return Ok(Box::new(cuda::CusolverQr::new(gpu, plan, values, monitor)?));
+        }
+        let (need, uploaded) = estimates::qr_on_gpu(values, plan, options, 1);
+        let demand = Demand { whole: need.device, held: uploaded + values.device_bytes() };
+        Ok(Box::new(demand.on_gpu(gpu, || cuda::qr::Qr::new(gpu, plan, values, options.tuning, monitor))?))
+    };
+    let moved_to_cpu = match variant {
+        Variant::Planned { .. } => match try_gpu(context, options, || cost::gpu_pays_for_qr::<T>(plan), on_gpu)? {
+            Tried::Gpu(factors, device) => return Ok(Placed::new(FullRank::new(factors, device, plan, test))),
+            Tried::Cpu(cause) => cause,
+        },
+        _ => None,
+    };
+    let factors = Box::new(qr_on_cpu(plan, values, monitor)?);
+    Ok(Placed { moved_to_cpu, ..Placed::new(FullRank::new(factors, Device::Cpu, plan, test)) })
+}
+
+fn qr_on_cpu<T: Element>(plan: &Arc<QrPlan>, values: &Values<T>, monitor: &Monitor) -> Result<cpu::qr::Qr<T>> {
+    let demand = estimates::qr_on_host(values.assembled(), plan, 1);
+    demand.on_host(|| values.context.threads(), || cpu::qr::Qr::new(plan, monitor))
+}
+
+/// If a solve for this many columns lacked memory on a GPU, makes its error name the solver's whole need.
+pub(super) fn with_whole_need<T: Element>(
+    error: Error,
+    options: &Options,
+    recipe: &Recipe,
+    backend: &dyn Backend<T>,
+    values: &Values<T>,
+    columns: usize,
+) -> Error {
+    let (properties, held) = (backend.properties(), backend.summary().bytes + values.device_bytes());
+    let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
+    if !(lacking && properties.device != Device::Cpu && options.engine == Engine::Native) {
+        return error;
+    }
+    let (need, uploaded) = match (recipe.analysis.qr(), properties.single_precision) {
+        (Some(plan), _) => estimates::qr_on_gpu(values, plan, options, columns),
+        (None, single) => {
+            let Ok(setup) = recipe.setup(&values.context, &options.monitor) else { return error };
+            (cuda::memory_estimate::fronts(&setup, values.assembled(), &options.tuning, single, columns), 0)
+        }
+    };
+    Demand { whole: need.device, held: held + uploaded }.restate(error)
+}

@@ -1,0 +1,61 @@
+//! The choice between fronts and the left-looking LU.
+
+use super::{Variant, cost};
+use crate::backend::Values;
+use crate::device::{Device, SparseContext};
+use crate::numeric::{Element, Kind};
+use crate::solver::analysis::Recipe;
+use crate::solver::{Analysis, Options, Route};
+use crate::{Result, cpu};
+
+/// Up to this many flops for each entry of L, fronts are too small for dense kernels to repay their assembly. It is an
+/// estimate, meant to lie above circuits and below all but small meshes.
+const SPARSE_FLOPS_PER_ENTRY: f64 = 40.0;
+
+/// The threshold of a search for pivots, which leaves nearly all of the matched diagonal and so the fill that was
+/// planned. It is an estimate, between the usual 0.001 for circuits and the usual 0.1 for other matrices.
+const THRESHOLD: f64 = 0.01;
+
+/// The threshold of a strict search, which is nearly partial pivoting but can still pass over a supply rail's dense row.
+const STRICT_THRESHOLD: f64 = 0.5;
+
+/// Whether the options and the device leave the left-looking route open.
+pub fn left_looking_is_open(options: &Options, context: &SparseContext, kind: Kind) -> bool {
+    match options.route {
+        Route::Auto => kind == Kind::Lu && context.named_gpu().is_none(),
+        route => route == Route::LeftLooking,
+    }
+}
+
+/// Whether it was asked for, or suits the fill that an analysis predicts.
+pub fn left_looking_suits(options: &Options, analysis: &Analysis) -> bool {
+    options.route == Route::LeftLooking || analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64
+}
+
+/// Whether to take it. Fronts are planned here only if a GPU could gain by them.
+pub fn takes_left_looking<T: Element>(options: &Options, context: &SparseContext, recipe: &Recipe) -> Result<bool> {
+    let Recipe { strategy, analysis } = recipe;
+    if !(left_looking_is_open(options, context, strategy.kind) && left_looking_suits(options, analysis)) {
+        return Ok(false);
+    }
+    let automatic = options.route == Route::Auto && context.device() == Device::Auto;
+    let (seconds, no_gpu) = (cost::left_looking_seconds::<T>(analysis), || context.gpu().is_none());
+    if !automatic || seconds < cost::LEAST_FOR_GPU || (seconds > cost::COSTLY_PLAN && no_gpu()) {
+        return Ok(true);
+    }
+    Ok(seconds <= cost::seconds_on_gpu(&recipe.setup(context, &options.monitor)?) || no_gpu())
+}
+
+/// Searches for the left-looking LU's pivots for the current values.
+pub fn search_pivots<T: Element>(
+    options: &Options,
+    recipe: &Recipe,
+    values: &Values<T>,
+    strict: bool,
+) -> Result<Variant> {
+    let (scaling, monitor) = (recipe.strategy.scaling.clone().expect("LU is scaled"), &options.monitor);
+    let blocks = recipe.analysis.blocks(&values.context, &recipe.strategy.pivots, monitor)?;
+    let threshold = if strict { STRICT_THRESHOLD } else { THRESHOLD };
+    let sequence = cpu::search(values.pattern(), values.on_host()?, &scaling, &blocks, threshold, monitor)?;
+    Ok(Variant::LeftLooking(Box::new(sequence), scaling))
+}

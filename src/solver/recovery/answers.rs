@@ -1,0 +1,128 @@
+//! The recovery policy's rules for answers.
+//!
+//! The relaxed measure compares a row with the largest unknown. It allows for the rounding that is left in unknowns
+//! that should be zero, but would just as well allow a small unknown that is wrong. The strict measure has no such
+//! blind spot, so an answer that passes only by the relaxed one is trusted only if its factors make that safe.
+
+use super::decide::better_factors;
+use super::state::{Probe, Stage};
+use super::{Attempt, Evidence, Policy, Step};
+use crate::Error;
+use crate::backend::CallLog;
+use crate::numeric::{Accuracy, Kind, Measures};
+
+pub(super) fn on_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, stage: Stage) -> Step {
+    if !policy.accuracy.checked {
+        return Step::Accept;
+    }
+    // QR is backward stable, so refinement is all that its answers can get.
+    let improvable = evidence.factors.kind != Kind::Qr;
+    let improvement =
+        || improve_answer(policy, tried, evidence, stage).or_else(|| blame_factors(policy, tried, evidence));
+    let columns = (evidence.first_column..).zip(&evidence.measures);
+    let verdict = || columns.into_iter().find_map(|(col, measures)| judge(policy, tried, evidence, measures, col));
+    improvable.then(improvement).flatten().or_else(verdict).unwrap_or(Step::Accept)
+}
+
+/// The next thing that the factors in use can do for the answer, if it needs anything.
+fn improve_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, stage: Stage) -> Option<Step> {
+    let (accuracy, single) = (&policy.accuracy, evidence.factors.single_precision);
+    let short = evidence.measures.iter().any(|measures| accuracy.falls_short(measures));
+    let relaxed = !evidence.is_stable() && evidence.measures.iter().any(|m| accuracy.needs_relaxed_measure(m));
+    // Factors in double precision serve better than iterations on those in single.
+    let distrust = if single { Step::RequireStrictMeasure } else { Step::Sharpen };
+    match (stage, &evidence.probe) {
+        // Beside a null vector the rest of x is rounding, and the report says so already.
+        (Stage::Sharpened, _) => evidence.near_singular.is_none().then_some(Step::RequireStrictMeasure),
+        (Stage::Refined, _) if short => (!single).then_some(Step::Fgmres),
+        _ if short || !relaxed || stage == Stage::Strict => None,
+        _ if stage == Stage::Iterated || (single && evidence.factors.kind != Kind::Cholesky) => Some(distrust),
+        (_, None) => Some(Step::Probe),
+        (_, Some(probe)) if relaxed_measure_is_safe(policy, tried, evidence, probe, evidence.refinement_steps) => {
+            (probe.refinement_steps > evidence.refinement_steps).then_some(Step::Refine)
+        }
+        _ => Some(distrust),
+    }
+}
+
+/// Whether what the factors leave in small unknowns, after so many steps of refinement, can only be harmless rounding.
+fn relaxed_measure_is_safe(policy: &Policy, tried: &Attempt, evidence: &Evidence, probe: &Probe, steps: u32) -> bool {
+    let (epsilon, factors) = (policy.accuracy.epsilon, evidence.factors);
+    let rough = !policy.is_solved(probe) || probe.took_fgmres || (tried.perturbed && !tried.threshold_pivoting);
+    // Pivoting mixes rows, and so leaks ε of the largest equilibrated unknown into the others, or ε² after a step.
+    // Equilibration is not unique, and may be as far from the true units on one side as from the caller's on the other.
+    let leak = if steps == 0 { epsilon } else { epsilon.powi(2) } * probe.spread.powi(2);
+    let harmless = !factors.single_precision && Accuracy::standard(epsilon).accepts(leak);
+    !rough && (factors.kind == Kind::Cholesky || harmless)
+}
+
+/// The step toward better factors, if the answer shows that they are needed and there is one.
+fn blame_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Option<Step> {
+    let accuracy = &policy.accuracy;
+    // Single-precision factors pass no verdict: whatever looks wrong is left to factors in double.
+    let suspect =
+        |m: &Measures| accuracy.falls_short(m) || m.out_of_range || m.relative_residual > accuracy.large_residual();
+    if evidence.factors.single_precision && evidence.measures.iter().any(|m| m.not_finite.is_none() && suspect(m)) {
+        return Some(Step::UseDouble);
+    }
+    let mut short = evidence.measures.iter().filter(|measures| accuracy.falls_short(measures)).peekable();
+    short.peek()?;
+    // Good factors are not to blame for an x that the element type cannot hold.
+    match (short.all(|measures| measures.out_of_range), &evidence.probe) {
+        (true, None) => Some(Step::Probe),
+        (true, Some(probe)) if accuracy.accepts(probe.error) => None,
+        _ => better_factors(policy, tried, evidence),
+    }
+}
+
+/// The refusal of the final answer in one column, or the step that must come before it. `None` accepts it.
+fn judge(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measures, col: usize) -> Option<Step> {
+    let (accuracy, residual) = (&policy.accuracy, measures.relative_residual);
+    let verdict = accuracy.check(measures, col);
+    match (&verdict, evidence.near_singular) {
+        (Err(Error::OutOfRange { .. }), Some(unknown)) => return Some(Step::Refuse(Error::Singular { unknown })),
+        (Ok(()) | Err(Error::Inaccurate { .. }), _) if evidence.factors.kind != Kind::Qr => {}
+        _ => return verdict.err().map(Step::Refuse),
+    }
+    // With the last rung forbidden, such an answer shows only that the rung is needed.
+    if evidence.cpu_is_forbidden && (accuracy.falls_short(measures) || (residual >= 1.0 && tried.perturbed)) {
+        let refusal = |probe: Probe| Step::Refuse(Error::NeedsCpu { unknown: probe.growth.unknown });
+        return Some(evidence.probe.map_or(Step::Probe, refusal));
+    }
+    if residual > accuracy.large_residual() && (verdict.is_ok() || tried.threshold_pivoting) {
+        let (growth, measure_it) = match evidence.factors.pivoting.is_left_looking() {
+            true => (evidence.growth, Step::EstimateGrowth),
+            false => (evidence.probe.map(|probe| probe.growth), Step::Probe),
+        };
+        let Some(growth) = growth else { return Some(measure_it) };
+        // A b outside the range leaves about ε times the growth. One that leaves far less is consistent to working
+        // precision, and x is the rounded solution of a regular system.
+        let consistent = verdict.is_ok() && residual <= growth.factor * accuracy.epsilon.powf(1.5);
+        if residual >= 1.0 && !consistent {
+            return Some(Step::Refuse(Error::Singular { unknown: growth.unknown }));
+        }
+    }
+    verdict.err().map(Step::Refuse)
+}
+
+/// Why the answers of enqueued calls cannot be vouched for, now that their factors have had this probe.
+pub fn doubt_enqueued(
+    policy: &Policy,
+    tried: &Attempt,
+    evidence: &Evidence,
+    probe: &Probe,
+    log: &CallLog,
+) -> Option<&'static str> {
+    let perturbed = tried.perturbed && !tried.threshold_pivoting;
+    let safe = relaxed_measure_is_safe(policy, tried, evidence, probe, log.least_steps.unwrap_or(0));
+    let hurried = !evidence.is_stable() && log.least_steps.is_some_and(|steps| steps < probe.refinement_steps);
+    if evidence.near_singular.is_some() || (perturbed && policy.leaves_a_direction(probe)) {
+        Some("the matrix is singular, or close to it")
+    } else if !policy.is_solved(probe) || probe.took_fgmres {
+        Some("the factors are too far from the matrix")
+    } else if log.used_relaxed_measure && !safe {
+        Some("the smallest unknowns need more work than an enqueued solve can do")
+    } else {
+        hurried.then_some("the factors need more steps of refinement than were taken")
+    }
+}

@@ -1,0 +1,207 @@
+//! The loop that carries out the steps of recovery. It decides nothing itself.
+
+use std::time::Instant;
+
+use super::state::Probe;
+use super::{Step, decide};
+use crate::backend::Findings;
+use crate::device::Device;
+use crate::numeric::{Accuracy, Element, Kind, Measures};
+use crate::solver::Core;
+use crate::solver::analysis::{Strategy, asymmetry, not_finite, not_symmetric};
+use crate::solver::core::State;
+use crate::solver::factors::{Job, Steps};
+use crate::solver::placement::{self, Variant};
+use crate::{Error, Result};
+
+impl<T: Element> Core<T> {
+    /// Takes steps, from `first` on, until the factors are accepted and so is the answer to the job, if there is one.
+    pub(in crate::solver) fn recover(&mut self, first: Step, job: Option<&mut Job<'_, T>>) -> Result<()> {
+        let outcome = self.take_steps(first, job);
+        // A refused answer leaves the factors good for other right-hand sides, and work that was cancelled or lacked
+        // memory can be tried again. Any other failure to make factors is final for these values.
+        if let (Err(error), State::Unfactorized) = (&outcome, &self.state)
+            && !error.is_transient()
+        {
+            self.state = State::Refused(error.clone());
+        }
+        self.describe();
+        outcome
+    }
+
+    fn take_steps(&mut self, mut step: Step, mut job: Option<&mut Job<'_, T>>) -> Result<()> {
+        loop {
+            self.attempt.record(&step, &self.evidence);
+            let answered = self.attempt.answer.is_some();
+            if answered && matches!(step, Step::Accept | Step::Refuse(_)) {
+                self.report_answer();
+            }
+            match (step, job.as_deref_mut()) {
+                (Step::Accept, job) => {
+                    self.state = State::Ready;
+                    if answered || job.is_none() {
+                        return Ok(());
+                    }
+                    step = Step::Refine;
+                    continue;
+                }
+                (Step::Refuse(error), _) => return Err(error),
+                (Step::Probe, _) => self.probe().map(drop)?,
+                (Step::EstimateGrowth, _) => self.estimate_growth(),
+                (Step::CheckSymmetry, _) => self.check_symmetry()?,
+                (Step::Refine, Some(job)) => self.refine(job)?,
+                (Step::Fgmres, Some(job)) => self.iterate(job, Accuracy::falls_short)?,
+                (Step::Sharpen, Some(job)) => self.iterate(job, Accuracy::needs_relaxed_measure)?,
+                (Step::RequireStrictMeasure, _) => self.evidence.measures.iter_mut().for_each(|m| m.error = m.strict),
+                (step, _) => self.change_factors(step)?,
+            }
+            step = decide(&self.policy, &self.attempt, &self.evidence);
+        }
+    }
+
+    fn refine(&mut self, job: &mut Job<'_, T>) -> Result<()> {
+        let evidence = &mut self.evidence;
+        let least = evidence.probe.map_or(0, |probe| probe.refinement_steps);
+        let steps = Steps { distrusts_relaxed: !evidence.is_stable(), ..Steps::at_least(least) };
+        evidence.measures.resize(job.b.shape.cols, Measures::default());
+        let mut factors = self.backends.factors(&self.values);
+        evidence.refinement_steps = factors.refine(&self.policy.accuracy, steps, job, &mut evidence.measures)?;
+        self.report.refinement_steps = self.report.refinement_steps.max(evidence.refinement_steps);
+        self.report.rungs.refinement |= evidence.refinement_steps > 0;
+        Ok(())
+    }
+
+    fn iterate(&mut self, job: &mut Job<'_, T>, needs_work: fn(&Accuracy, &Measures) -> bool) -> Result<()> {
+        self.report.rungs.fgmres = true;
+        let (accuracy, measures) = (&self.policy.accuracy, &mut self.evidence.measures);
+        self.backends.factors(&self.values).iterate(accuracy, job, measures, needs_work)
+    }
+
+    /// Probes the factors in use, unless that is done.
+    pub fn probe(&mut self) -> Result<Probe> {
+        if let Some(probe) = self.evidence.probe {
+            return Ok(probe);
+        }
+        let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values), true)?;
+        self.evidence.record_growth(&self.policy, probe.growth);
+        self.report.near_singular = self.evidence.near_singular;
+        Ok(*self.evidence.probe.insert(probe))
+    }
+
+    /// Estimates the growth of the factors in use, if their back end can do that cheaply.
+    pub(in crate::solver) fn estimate_growth(&mut self) {
+        self.evidence.growth = self.backends.active().growth(self.probe.random(self.policy.size));
+        self.evidence.growth.into_iter().for_each(|growth| self.evidence.record_growth(&self.policy, growth));
+    }
+
+    fn check_symmetry(&mut self) -> Result<()> {
+        let (kind, pattern, values) = (self.evidence.factors.kind, self.values.pattern(), self.values.on_host()?);
+        let asymmetry = self.values.context.on_threads(|| asymmetry(kind, pattern, values, 0.0, f64::min));
+        self.evidence.exactly_symmetric = Some(asymmetry.is_none());
+        Ok(())
+    }
+
+    /// Takes a step that gives up the factors in use.
+    fn change_factors(&mut self, step: Step) -> Result<()> {
+        let (before, start) = (std::mem::replace(&mut self.state, State::Unfactorized), Instant::now());
+        let options = &self.planner.options;
+        match step {
+            Step::Switch(kinds) => return self.switch(&kinds, start),
+            Step::UseDouble => return self.switch(self.policy.kinds, start),
+            Step::Rematch => match self.rematch(start)? {
+                Some(strategy) => self.install(strategy, start)?,
+                None => {
+                    self.state = before;
+                    return Ok(());
+                }
+            },
+            Step::SearchPivots { .. } => {
+                self.install(Strategy::new(Kind::Lu, &self.values, true, &options.monitor)?.regular()?, start)?;
+            }
+            Step::DelayPivots => self.backends.fall_back(options, Variant::DelayedPivots, &mut self.values)?,
+            Step::PivotColumns => self.backends.fall_back(options, Variant::PivotedColumns, &mut self.values)?,
+            Step::KeepAllColumns => {
+                self.describe();
+                self.backends.end_fallback(true);
+                self.record_factors(Findings::default());
+                return Ok(());
+            }
+            _ => {}
+        }
+        self.factorize_active()
+    }
+
+    /// Factorizes by the cheapest of these kinds that the values suit.
+    fn switch(&mut self, kinds: &[Kind], start: Instant) -> Result<()> {
+        let is_first = self.backends.usual().is_none();
+        match self.planner.choose(kinds, is_first, &self.values) {
+            Ok(strategy) => self.install(strategy, start)?,
+            // The values have the symmetry of none of these kinds, which is evidence like any other.
+            Err(error @ Error::NotSymmetric { .. }) => {
+                self.evidence.bad_values = Some(error);
+                (self.attempt.candidates, self.attempt.answer) = (Some(Vec::new()), None);
+                return Ok(());
+            }
+            Err(error) => return Err(error),
+        }
+        self.factorize_active()
+    }
+
+    /// A strategy from scaling and matching the current values anew, unless it is the one in use.
+    fn rematch(&mut self, start: Instant) -> Result<Option<Strategy>> {
+        let (old, monitor) = (&self.backends.recipe().strategy, &self.planner.options.monitor);
+        let strategy = Strategy::new(old.kind, &self.values, true, monitor)?.regular()?;
+        if self.planner.analysis.as_ref().is_none_or(|analysis| analysis.pivots() != &strategy.pivots) {
+            self.planner.analyse_for(&strategy, start, self.single_precision(), &self.values, &mut self.report)?;
+        } else if strategy.scaling == old.scaling {
+            return Ok(None);
+        }
+        self.attempt.rematched = true;
+        Ok(Some(strategy))
+    }
+
+    /// Replaces the back ends by one for this strategy.
+    fn install(&mut self, strategy: Strategy, start: Instant) -> Result<()> {
+        let single_precision = self.single_precision();
+        let recipe = self.planner.recipe(strategy, start, single_precision, &self.values, &mut self.report)?;
+        let options = &self.planner.options;
+        let variant = if placement::takes_left_looking::<T>(options, &self.values.context, &recipe)? {
+            self.report.pivot_searches += 1;
+            // Estimating the growth of later factors must allocate nothing.
+            self.probe.random(self.policy.size);
+            placement::search_pivots(options, &recipe, &self.values, self.attempt.threshold_pivoting)?
+        } else {
+            Variant::Planned { single_precision }
+        };
+        self.backends.replace(options, recipe, variant, &mut self.values)?;
+        (self.attempt.stale, self.planner.uploaded) = (false, None);
+        Ok(())
+    }
+
+    /// Factorizes with the back end in use.
+    pub(in crate::solver) fn factorize_active(&mut self) -> Result<()> {
+        self.report.factorizations += 1;
+        self.evidence.clear();
+        self.border.iter_mut().for_each(|border| border.updated = false);
+        let findings = self.backends.active().factorize(&mut self.values, self.border.as_mut());
+        // A cancelled factorization may have left an update that is garbage.
+        self.border.iter_mut().for_each(|border| border.updated &= findings.is_ok());
+        findings.map(|findings| self.record_factors(findings))
+    }
+
+    /// Takes what the back end in use found as the new evidence.
+    pub(in crate::solver) fn record_factors(&mut self, findings: Findings) {
+        let properties = self.backends.active().properties();
+        self.evidence.record_factors(&self.policy, properties, findings);
+        self.evidence.bad_values = self.bad_values(findings);
+        self.evidence.cpu_is_forbidden = self.options().stay_on_gpu && properties.device != Device::Cpu;
+        self.attempt.record_factors(&self.policy, &self.evidence);
+    }
+
+    /// The error for values that a factorization found not to be finite or not to be symmetric.
+    pub(in crate::solver) fn bad_values(&self, findings: Findings) -> Option<Error> {
+        let matrix = self.values.assembled();
+        let not_finite = findings.not_finite.map(|slot| not_finite(matrix, slot as usize));
+        not_finite.or_else(|| findings.not_symmetric.map(|slot| not_symmetric(matrix, slot as usize)))
+    }
+}

@@ -1,0 +1,249 @@
+//! The three arguments of [`decide`](super::decide): the policy, the attempt so far, and the evidence.
+
+use super::Step;
+use crate::backend::qr::RankTest;
+use crate::backend::{Findings, Growth, MOST_COLUMNS, Pivoting, Properties};
+use crate::device::Device;
+use crate::matrix::Pattern;
+use crate::numeric::{Accuracy, Element, Kind, Measures, tiny_pivot};
+use crate::solver::{Engine, MatrixType, Method, Options};
+use crate::{Error, Result};
+
+/// What the caller's options allow, and the thresholds for the element type.
+#[derive(Debug, Clone, Copy)]
+pub struct Policy {
+    pub accuracy: Accuracy,
+    /// The kinds of factorization that may be used, the cheapest first.
+    pub kinds: &'static [Kind],
+    /// Whether QR takes over from a Cholesky that met a bad pivot. It does for cuSOLVER, which has no LDL or LU.
+    pub qr_if_indefinite: bool,
+    /// Whether QR takes over, in the same way, if the values are not symmetric.
+    pub qr_if_unsymmetric: bool,
+    /// Whether a deficient rank is an error. A caller who leaves the method of a square system open wants it solved.
+    pub needs_full_rank: bool,
+    /// The number of equations.
+    pub size: usize,
+    /// A scaled pivot under this is perturbed.
+    pub tiny_pivot: f64,
+}
+
+impl Policy {
+    /// Fails if a tolerance in the options is out of its range.
+    pub fn new<T: Element>(options: &Options, pattern: &Pattern) -> Result<Self> {
+        let (square, automatic) = (pattern.rows == pattern.cols, options.method == Method::Auto);
+        let (kinds, accuracy) = (options.kinds(square, T::IS_COMPLEX), options.accuracy(T::EPSILON)?);
+        let qr_follows = automatic && options.engine == Engine::Cusolver;
+        if kinds == [Kind::Qr] {
+            RankTest::new(pattern, options.rank_tolerance, T::EPSILON)?;
+        }
+        Ok(Self {
+            accuracy,
+            kinds,
+            qr_if_indefinite: qr_follows && options.matrix_type != MatrixType::PositiveDefinite,
+            qr_if_unsymmetric: qr_follows && matches!(options.matrix_type, MatrixType::Unknown | MatrixType::Symmetric),
+            needs_full_rank: automatic && square,
+            size: pattern.rows,
+            tiny_pivot: tiny_pivot::<T>(),
+        })
+    }
+
+    /// The relative size of a pivot that should be zero: the rounding errors of up to n eliminations.
+    pub fn pivot_noise(&self) -> f64 {
+        (16.0 * self.size as f64 * self.accuracy.epsilon).min(self.accuracy.epsilon.sqrt())
+    }
+
+    /// Factors of this kind with a pivot this small may be those of a singular matrix.
+    pub fn weak_pivot(&self, kind: Kind) -> f64 {
+        if kind == Kind::Cholesky { self.pivot_noise() } else { self.accuracy.epsilon.sqrt() }
+    }
+
+    /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction. The second
+    /// bound keeps large systems in single precision from counting at a modest condition number.
+    pub fn is_near_singular(&self, Growth { factor, .. }: Growth) -> bool {
+        factor.is_nan() || factor >= (16.0 * self.pivot_noise()).recip().max(self.accuracy.epsilon.powf(-2.0 / 3.0))
+    }
+
+    /// Whether a probe met the default tolerance, whatever the caller's own is.
+    pub fn is_solved(&self, probe: &Probe) -> bool {
+        Accuracy::standard(self.accuracy.epsilon).accepts(probe.error)
+    }
+
+    /// Whether a probe left as much of b as lies along one direction, which is what a singular matrix leaves. A
+    /// perturbed pivot keeps x from growing, so this is then the only sign.
+    pub fn leaves_a_direction(&self, probe: &Probe) -> bool {
+        probe.relative_residual * (self.size as f64).sqrt() >= 1.0 / 256.0
+    }
+}
+
+/// What has been done to an answer since the factors first gave it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Refined,
+    Iterated,
+    Sharpened,
+    /// Its errors are now those of the strict measure.
+    Strict,
+}
+
+/// What has been tried on the current values. It is the only state of recovery.
+#[derive(Debug, Clone, Default)]
+pub struct Attempt {
+    /// The kinds that are still candidates, once some have been ruled out.
+    pub candidates: Option<Vec<Kind>>,
+    /// Whether the values were matched anew, which is done at most once.
+    pub tried_rematch: bool,
+    /// Whether that changed the scaling or the pivots.
+    pub rematched: bool,
+    /// Whether any of their factorizations perturbed a pivot.
+    pub perturbed: bool,
+    /// Whether they have reached the last rung: threshold pivoting or, for the left-looking LU, a strict search.
+    pub threshold_pivoting: bool,
+    pub column_pivoting: bool,
+    /// How far the current answer has come, or `None` while the factors themselves are being judged.
+    pub answer: Option<Stage>,
+
+    // The rest carries over to later values.
+    /// Whether the scaling and the matching were made for earlier values.
+    pub stale: bool,
+    /// Whether single precision was given up.
+    pub double_precision: bool,
+    /// The growth when the left-looking LU last searched for pivots, or 0 if no pivot was weak.
+    pub growth_at_search: f64,
+}
+
+impl Attempt {
+    pub fn for_new_values(&self) -> Self {
+        let Self { stale, double_precision, growth_at_search, .. } = *self;
+        Self { stale, double_precision, growth_at_search, ..Self::default() }
+    }
+
+    /// Notes a step that is about to be taken.
+    pub fn record(&mut self, step: &Step, evidence: &Evidence) {
+        match step {
+            Step::Refine => self.answer = Some(Stage::Refined),
+            Step::Fgmres => self.answer = Some(Stage::Iterated),
+            Step::Sharpen => self.answer = Some(Stage::Sharpened),
+            Step::RequireStrictMeasure => self.answer = Some(Stage::Strict),
+            Step::Switch(kinds) => self.candidates = Some(kinds.clone()),
+            // Rounding may have ruled a kind out, so all of them are candidates again.
+            Step::UseDouble => (self.double_precision, self.candidates) = (true, None),
+            Step::Rematch => self.tried_rematch = true,
+            &Step::SearchPivots { strict } => (self.rematched, self.threshold_pivoting) = (true, strict),
+            Step::DelayPivots => self.threshold_pivoting = true,
+            Step::PivotColumns => self.column_pivoting = true,
+            Step::Accept if self.answer.is_none() && evidence.factors.pivoting == Pivoting::Searched => {
+                self.growth_at_search = evidence.growth.map_or(0.0, |growth| growth.factor);
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes new factors.
+    pub fn record_factors(&mut self, policy: &Policy, evidence: &Evidence) {
+        self.answer = None;
+        self.perturbed |= evidence.is_perturbed(policy);
+        self.column_pivoting |= evidence.factors.pivoting == Pivoting::Columns;
+    }
+}
+
+/// What a solve with a seeded random right-hand side showed about the equilibrated matrix.
+#[derive(Debug, Clone, Copy)]
+pub struct Probe {
+    /// The backward error that it reached.
+    pub error: f64,
+    pub refinement_steps: u32,
+    pub took_fgmres: bool,
+    pub relative_residual: f64,
+    pub growth: Growth,
+    /// The largest ratio between the scales of two rows, or of two columns.
+    pub spread: f64,
+}
+
+/// What is known about the factors in use, and about the latest answer from them.
+#[derive(Debug, Clone)]
+pub struct Evidence {
+    pub factors: Properties,
+    /// Whether they are on a GPU that the options forbid leaving.
+    pub cpu_is_forbidden: bool,
+    pub findings: Findings,
+    /// The error for values that are not finite, or lack the symmetry, with its place in the caller's numbering.
+    pub bad_values: Option<Error>,
+    /// Whether the values have the factors' symmetry to the last bit, once that has been checked.
+    pub exactly_symmetric: Option<bool>,
+    /// The result of [`Step::EstimateGrowth`].
+    pub growth: Option<Growth>,
+    pub probe: Option<Probe>,
+    /// An unknown at which any of the above showed the matrix to be singular or nearly so.
+    pub near_singular: Option<usize>,
+    /// The measures of each column of the answer.
+    pub measures: Vec<Measures>,
+    /// The place of the first of those columns among the caller's right-hand sides.
+    pub first_column: usize,
+    pub refinement_steps: u32,
+}
+
+impl Default for Evidence {
+    fn default() -> Self {
+        Self {
+            factors: Properties {
+                kind: Kind::Lu,
+                pivoting: Pivoting::None,
+                single_precision: false,
+                device: Device::Cpu,
+            },
+            cpu_is_forbidden: false,
+            findings: Findings::default(),
+            bad_values: None,
+            exactly_symmetric: None,
+            growth: None,
+            probe: None,
+            near_singular: None,
+            measures: Vec::with_capacity(MOST_COLUMNS),
+            first_column: 0,
+            refinement_steps: 0,
+        }
+    }
+}
+
+impl Evidence {
+    /// Forgets what held only for the last factorization.
+    pub fn clear(&mut self) {
+        (self.findings, self.bad_values, self.exactly_symmetric) = (Findings::default(), None, None);
+        (self.growth, self.probe, self.near_singular) = (None, None, None);
+    }
+
+    /// Starts again from what new factors showed.
+    pub fn record_factors(&mut self, policy: &Policy, factors: Properties, findings: Findings) {
+        self.clear();
+        (self.factors, self.findings) = (factors, findings);
+        // Cholesky's pivots are never perturbed, so a weak one needs no probe to be believed.
+        if factors.kind == Kind::Cholesky && self.is_complete() && self.has_weak_pivot(policy) {
+            self.near_singular = findings.weakest.map(|(_, unknown)| unknown as usize);
+        }
+    }
+
+    /// Notes the growth of a random solve.
+    pub fn record_growth(&mut self, policy: &Policy, growth: Growth) {
+        self.near_singular = self.near_singular.or(policy.is_near_singular(growth).then_some(growth.unknown));
+    }
+
+    /// Whether the factorization ran to its end without finding a fault.
+    fn is_complete(&self) -> bool {
+        let Findings { not_finite, not_symmetric, breakdown, imprecise, .. } = self.findings;
+        not_finite.or(not_symmetric).or(breakdown).is_none() && !imprecise
+    }
+
+    pub fn has_weak_pivot(&self, policy: &Policy) -> bool {
+        self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.weak_pivot(self.factors.kind))
+    }
+
+    pub fn is_perturbed(&self, policy: &Policy) -> bool {
+        let tiny = self.findings.weakest.is_some_and(|(weakest, _)| weakest < policy.tiny_pivot);
+        tiny && self.factors.pivoting == Pivoting::InTiles && self.is_complete()
+    }
+
+    /// Whether the factors are backward stable under any scaling, as Cholesky's of a symmetric matrix are.
+    pub fn is_stable(&self) -> bool {
+        self.factors.kind == Kind::Cholesky && !self.findings.inexact && !self.factors.single_precision
+    }
+}

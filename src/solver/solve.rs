@@ -1,0 +1,131 @@
+//! Solving for the caller's right-hand sides.
+
+use std::{ops::Range, time::Instant};
+
+use super::core::State;
+use super::factors::{Job, Steps, worst};
+use super::placement::{self, Variant};
+use super::recovery::Step;
+use super::{Core, Engine};
+use crate::backend::{MOST_COLUMNS, Pass};
+use crate::device::{Columns, ColumnsMut, Device};
+use crate::matrix::zeroed;
+use crate::numeric::{Accuracy, Element, Kind, Measures, Operation};
+use crate::progress::Phase;
+use crate::{Error, Result};
+
+/// The ranges of columns that go into one pass each. A system with no equations and no unknowns has none.
+pub fn parts<T>(b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> impl Iterator<Item = Range<usize>> + use<T> {
+    let cols = if b.shape.rows == 0 && x.shape.rows == 0 { 0 } else { b.shape.cols };
+    (0..cols).step_by(MOST_COLUMNS).map(move |first| first..cols.min(first + MOST_COLUMNS))
+}
+
+impl<T: Element> Core<T> {
+    /// Solves, and returns the columns of x one after another.
+    pub fn solve(&mut self, operation: Operation, b: Columns<'_, T>) -> Result<Vec<T>> {
+        let (rows, cols) = (self.check_right_side(operation, b)?, b.shape.cols);
+        let mut x = zeroed(rows.saturating_mul(cols))?;
+        self.solve_into(operation, b, ColumnsMut::new(&mut x, rows, cols)).map(|()| x)
+    }
+
+    pub fn solve_into(&mut self, operation: Operation, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+        self.check_system(operation, b, &x)?;
+        self.factorize()?;
+        let start = Instant::now();
+        let (b, x) = (b.on(self.gpu())?, &mut x.on(self.gpu())?);
+        let solved = self.solve_in_parts(operation, b, x).or_else(|error| {
+            self.leave_gpu(b.shape.cols, error)?;
+            self.solve_in_parts(operation, b, x)
+        });
+        self.report.solve_time = start.elapsed();
+        solved?;
+        Ok(self.options().monitor.finish(Phase::Solving)?)
+    }
+
+    fn solve_in_parts(&mut self, operation: Operation, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()> {
+        let (report, start) = (&mut self.report, self.policy.accuracy.checked.then_some(0.0));
+        (report.backward_error, report.normwise_backward_error, report.refinement_steps) = (start, start, 0);
+        report.residual_norm = start.filter(|_| self.evidence.factors.kind == Kind::Qr);
+        (report.rungs.refinement, report.rungs.fgmres) = (false, false);
+        for part in parts(b, x) {
+            self.options().monitor.reach(Phase::Solving, part.start as f64 / b.shape.cols as f64)?;
+            self.evidence.first_column = part.start;
+            self.recover(Step::Refine, Some(&mut Job { operation, b: b.part(part.clone()), x: x.part(part) }))?;
+        }
+        Ok(())
+    }
+
+    /// Adds the measures of an answer, which is final, to the report.
+    pub(super) fn report_answer(&mut self) {
+        let (report, measures) = (&mut self.report, &self.evidence.measures);
+        let raise = |so_far: &mut Option<f64>, measure: fn(&Measures) -> f64| {
+            *so_far = so_far.map(|so_far| worst(measures.iter().map(measure).chain([so_far])));
+        };
+        raise(&mut report.backward_error, |measures| measures.error);
+        raise(&mut report.normwise_backward_error, |measures| measures.normwise);
+        raise(&mut report.residual_norm, |measures| measures.residual_norm);
+    }
+
+    /// Factorizes on the CPU, if the error is that the automatic device's GPU lacked memory for this many columns.
+    fn leave_gpu(&mut self, columns: usize, error: Error) -> Result<()> {
+        let usable = matches!(self.state, State::Ready) && !self.backends.has_fallback();
+        let Some(backend) = self.backends.in_use().filter(|_| usable) else { return Err(error) };
+        let (options, recipe, properties) = (&self.planner.options, self.backends.recipe(), backend.properties());
+        let error = placement::with_whole_need(error, options, recipe, backend, &self.values, columns);
+        let cause = placement::leave(&self.values.context, options, properties.device, error)?;
+        let (recipe, variant) = (recipe.clone(), Variant::OnCpu { single_precision: properties.single_precision });
+        self.state = State::Unfactorized;
+        self.backends.replace(options, recipe, variant, &mut self.values)?.moved_to_cpu = Some(cause);
+        self.recover(Step::Factorize, None)
+    }
+
+    /// Sets x to what the factors make of b, with no check and no refinement. It factorizes first unless that is done.
+    ///
+    /// With the factors and x on a GPU it only queues work on the solver's stream, and after the first call it
+    /// allocates nothing. Otherwise x is ready when it returns.
+    pub fn precondition(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+        self.check_system(Operation::Plain, b, &x)?;
+        self.factorize()?;
+        self.apply_factors(b, x)
+    }
+
+    /// As [`Self::precondition`], for views that have been checked and with the factors as they are.
+    pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+        let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
+        self.options().monitor.rest();
+        let unchecked = Accuracy { checked: false, ..self.policy.accuracy };
+        let mut factors = self.backends.factors(&self.values);
+        for part in parts(b, &x) {
+            let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
+            let job = &mut Job { operation: Operation::Plain, b: b.part(part.clone()), x: x.part(part) };
+            if factors.backend.properties().device == Device::Cpu || job.x.shared().is_on_host() {
+                factors.refine(&unchecked, Steps::at_least(0), job, measures)?;
+            } else {
+                factors.pass(Pass::Unchecked, false, job, measures)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails unless b and x fit the matrix, each other and their arrays.
+    pub(super) fn check_system(&self, operation: Operation, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
+        let (equations, unknowns) = (b.shape.rows, self.check_right_side(operation, b)?);
+        Error::check_length("rows of the solution", unknowns, x.shape.rows)?;
+        Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
+        x.shared().check("the solution")?;
+        if self.options().engine == Engine::Cusolver && (1..unknowns).contains(&equations) {
+            return Err(Error::Invalid(format!(
+                "the cusolver engine needs at least as many equations as unknowns, but this system has {equations} for {unknowns}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Fails unless b fits the matrix and its array, and gives the number of unknowns.
+    fn check_right_side(&self, operation: Operation, b: Columns<'_, T>) -> Result<usize> {
+        let (rows, cols) = (self.values.matrix.rows(), self.values.matrix.cols());
+        let (equations, unknowns) = if operation == Operation::Plain { (rows, cols) } else { (cols, rows) };
+        Error::check_length("rows of the right-hand side", equations, b.shape.rows)?;
+        b.check("the right-hand side").map(|()| unknowns)
+    }
+}
