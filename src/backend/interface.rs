@@ -3,7 +3,7 @@
 use super::{Border, Findings, Queue, Values};
 use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
 use crate::matrix::Index;
-use crate::numeric::{Kind, Measures, Operation};
+use crate::numeric::{Element, Kind, Measures, Operation};
 use crate::order::Scaling;
 use crate::{Error, Result};
 
@@ -26,16 +26,9 @@ pub trait Backend<T>: Send + Sync {
     /// `border` is given for a Schur complement. If the back end ignores it, the complement is made from solves.
     fn factorize(&mut self, values: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings>;
 
-    /// Makes one pass over up to [`MOST_COLUMNS`] right-hand sides, and measures each answer unless the pass is
-    /// unchecked. The shapes of b and x have been checked, and a back end on the CPU gets both on the host.
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()>;
+    /// Makes one pass over some right-hand sides, and measures the answers. A back end on the CPU gets b and x on the
+    /// host.
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()>;
 
     /// The pivots of the scaled matrix, from which the inertia and the determinant follow.
     fn pivots(&self) -> Result<Pivots<T>>;
@@ -127,19 +120,27 @@ pub struct ExtraWork {
     pub factorizations: u64,
 }
 
-/// What one pass is to do.
-#[derive(Debug, Clone, Copy)]
-pub struct Request {
+/// One pass over up to [`MOST_COLUMNS`] right-hand sides. The shapes of b and x have been checked.
+pub struct Request<'a, T> {
     pub operation: Operation,
     pub pass: Pass,
     /// Whether refinement has no further step to take after this one.
     pub last: bool,
+    pub b: Columns<'a, T>,
+    pub x: ColumnsMut<'a, T>,
+    /// The place for the measures of each column, which an unchecked pass need not fill.
+    pub measures: &'a mut [Measures],
 }
 
-impl Request {
-    /// A pass that is not the last of a refinement.
-    pub fn new(operation: Operation, pass: Pass) -> Self {
-        Self { operation, pass, last: false }
+impl<'a, T: Element> Request<'a, T> {
+    /// The first pass of a solve.
+    pub fn new(operation: Operation, b: Columns<'a, T>, x: ColumnsMut<'a, T>, measures: &'a mut [Measures]) -> Self {
+        Self { operation, pass: Pass::First, last: false, b, x, measures }
+    }
+
+    /// A pass over the same columns.
+    pub fn again(&mut self, pass: Pass) -> Request<'_, T> {
+        Request { pass, x: self.x.part(0..self.b.shape.cols), measures: self.measures, ..*self }
     }
 }
 
@@ -181,8 +182,8 @@ pub struct Growth {
 type HostViews<'a, T> = ((&'a [T], Shape), (&'a mut [T], Shape));
 
 /// The arrays behind the views that a back end on the CPU is given.
-pub fn on_host<'a, T>(b: Columns<'a, T>, x: &'a mut ColumnsMut<'_, T>) -> Result<HostViews<'a, T>> {
-    match (b.data, &mut x.data) {
+pub fn on_host<'a, T>(b: Columns<'a, T>, x: ColumnsMut<'a, T>) -> Result<HostViews<'a, T>> {
+    match (b.data, x.data) {
         (Place::Host(from), Place::Host(to)) => Ok(((from, b.shape), (to, x.shape))),
         _ => Err(Error::Invalid("a buffer is on a GPU, but the solver is on the CPU".into())),
     }

@@ -16,7 +16,7 @@ use crate::backend::{
 };
 use crate::device::{Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, Staging};
 use crate::matrix::Index;
-use crate::numeric::{Element, Measures, Operation, TEST_SOLVE_STEPS};
+use crate::numeric::{Element, Operation, TEST_SOLVE_STEPS};
 use crate::order::Scaling;
 
 /// Factors on a GPU, with the check of their answers.
@@ -171,15 +171,9 @@ impl<T: Element> Backend<T> for Fronts<T> {
     }
 
     /// An unchecked pass is only queued, and an x on the host is written by `finish`.
-    fn solve(
-        &mut self,
-        _: &Values<T>,
-        Request { operation, pass, .. }: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
-        let columns = self.stage(b, x, pass != Pass::Refine)?;
+    fn solve(&mut self, _: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        let Request { operation, pass, b, x, measures, .. } = request;
+        let columns = self.stage(b, &x, pass != Pass::Refine)?;
         self.running = pass == Pass::Unchecked;
         // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
         unsafe { self.pass((operation, pass), columns, measures.len(), Pointer::NULL) }?;

@@ -77,31 +77,34 @@ impl Accuracy {
     }
 }
 
-/// The course of one iterative refinement. A step *stalls* if it fails to halve the best error so far.
+/// The course of one iterative refinement. A step *stalls* if it fails to halve the error.
 pub struct Refinement {
     /// The steps taken after the first solve.
     pub steps: u32,
     /// The steps to take even if the error is small enough.
     pub least_steps: u32,
     most_steps: u32,
-    patience: u32,
+    patience: Option<u32>,
     accuracy: Accuracy,
     stalls: u32,
-    best: f64,
+    /// The error that the next step must halve.
+    reference: f64,
 }
 
 impl Refinement {
-    /// An answer within the tolerance stops at its first stall, and any other after `patience` stalls in a row.
-    pub fn new(accuracy: Accuracy, most_steps: u32, patience: u32) -> Self {
-        Self { steps: 0, least_steps: 0, most_steps, patience, accuracy, stalls: 0, best: f64::INFINITY }
+    /// An answer within the tolerance stops at its first stall. Any other stops after `patience` stalls in a row, each
+    /// measured against the best error so far. Without a `patience` it never gives up, and since its error may then
+    /// rise for a while, each step is measured against the one before.
+    pub fn new(accuracy: Accuracy, most_steps: u32, patience: Option<u32>) -> Self {
+        Self { steps: 0, least_steps: 0, most_steps, patience, accuracy, stalls: 0, reference: f64::INFINITY }
     }
 
     /// Takes the error after the latest pass, and says whether to take another step, which it then counts. An answer
     /// that is `rough` by some other measure goes on past the target, until it stalls.
     pub fn goes_on(&mut self, error: f64, rough: bool) -> bool {
-        self.stalls = if error <= self.best / 2.0 { 0 } else { self.stalls + 1 };
-        self.best = self.best.min(error);
-        let stalled = self.stalls >= if self.accuracy.accepts(error) { 1 } else { self.patience };
+        self.stalls = if error <= self.reference / 2.0 { 0 } else { self.stalls + 1 };
+        self.reference = if self.patience.is_some() { self.reference.min(error) } else { error };
+        let stalled = self.stalls >= if self.accuracy.accepts(error) { 1 } else { self.patience.unwrap_or(u32::MAX) };
         let done = self.steps >= self.least_steps && (stalled || (error <= self.accuracy.target && !rough));
         let goes_on = !done && error.is_finite() && self.steps < self.most_steps;
         self.steps += u32::from(goes_on);
@@ -120,7 +123,7 @@ mod tests {
     }
 
     fn refinement(most_steps: u32, patience: u32) -> Refinement {
-        Refinement::new(Accuracy::of::<f64>(), most_steps, patience)
+        Refinement::new(Accuracy::of::<f64>(), most_steps, Some(patience))
     }
 
     #[test]
@@ -135,6 +138,12 @@ mod tests {
         assert_eq!(steps(refinement(30, 2), &[9e-13, 8e-13, 1e-16], false), 1);
         assert_eq!(steps(refinement(30, 2), &[9e-6, 8e-6, 1e-9, 1e-9, 1e-9], false), 4);
         assert_eq!(steps(refinement(30, 1), &[9e-6, 8e-6, 1e-9], false), 1);
+    }
+
+    #[test]
+    fn without_a_patience_refinement_outlasts_a_rising_error() {
+        let refinement = Refinement::new(Accuracy::of::<f64>(), 30, None);
+        assert_eq!(steps(refinement, &[1.1e-12, 1.0, 1.0, 1.0, 9e-13, 8e-13, 0.0], false), 5);
     }
 
     #[test]

@@ -24,13 +24,15 @@ pub struct Backends<T> {
     usual: Option<Installed<T>>,
     /// A usual back end that was made ahead of the first factorization.
     prepared: Option<Installed<T>>,
+    /// The analyses that back ends have made on their own account.
+    analyses: u64,
     place: Place<T>,
     monitor: Monitor,
 }
 
 impl<T: Element> Backends<T> {
     pub fn new(place: Place<T>, monitor: &Monitor) -> Self {
-        Self { fallback: None, spare: None, usual: None, prepared: None, place, monitor: monitor.clone() }
+        Self { fallback: None, spare: None, usual: None, prepared: None, analyses: 0, place, monitor: monitor.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -126,9 +128,19 @@ impl<T: Element> Backends<T> {
         self.spare = self.fallback.take().filter(|_| keep).or(self.spare.take());
     }
 
-    /// Reports what concerns all the back ends, and describes the one in use. Its summary counts all the memory that
+    /// Adds the factorizations that back ends made on their own account to the report, and gives their analyses so far.
+    pub fn count_work(&mut self, report: &mut Report) -> u64 {
+        let usual = self.usual.iter_mut().map(|usual| &mut usual.placed.backend);
+        for work in usual.chain(&mut self.fallback).chain(&mut self.spare).map(|backend| backend.take_extra_work()) {
+            self.analyses += work.analyses;
+            report.factorizations += work.factorizations;
+        }
+        self.analyses
+    }
+
+    /// Reports how the usual back end came about, and describes the one in use. Its summary counts all the memory that
     /// the solver holds on its device.
-    pub fn describe(&mut self, values: &Values<T>, report: &mut Report) -> Option<(Properties, Summary)> {
+    pub fn describe(&self, values: &Values<T>, report: &mut Report) -> Option<(Properties, Summary)> {
         let usual = self.usual.as_ref()?;
         report.moved_to_cpu.clone_from(&usual.placed.moved_to_cpu);
         report.rungs.matching = usual.recipe.strategy.matched;
@@ -137,9 +149,6 @@ impl<T: Element> Backends<T> {
         let beside = others.filter(|other| other.properties().device == properties.device);
         summary.bytes += beside.map(|other| other.summary().bytes).sum::<u64>();
         summary.bytes += if properties.device == Device::Cpu { values.host_bytes() } else { values.device_bytes() };
-        let work = self.active().take_extra_work();
-        report.analyses += work.analyses;
-        report.factorizations += work.factorizations;
         Some((properties, summary))
     }
 }

@@ -1,6 +1,7 @@
 //! The life of a solver: analyse once, take new values often, and factorize them.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::analysis::Planner;
 use super::backends::Backends;
@@ -92,14 +93,14 @@ impl<T: Element> Core<T> {
         if on_gpu { self.values.context.started_gpu() } else { self.values.context.named_gpu() }
     }
 
-    /// Whether new fronts are to be in single precision for a system in double.
-    pub(super) fn single_precision(&self) -> bool {
-        self.options().allows_single_precision::<T>() && !self.attempt.double_precision
+    /// The back end that follows the analysis, in the precision that the options now allow.
+    pub(super) fn planned_variant(&self) -> Variant {
+        Variant::Planned { single_precision: self.options().allows_single_precision::<T>() }
     }
 
     /// The analysis in use, or a new one for the uploaded values.
     pub(super) fn plan(&mut self) -> Result<Analysis> {
-        self.planner.analyse(self.policy.kinds, self.single_precision(), &self.values, &mut self.report)
+        self.planner.analyse(self.policy.kinds, &self.values).inspect(|_| self.describe())
     }
 
     /// Analyses, and on a named GPU also makes the back end that the first factorization will need.
@@ -108,11 +109,12 @@ impl<T: Element> Core<T> {
         let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
         let strategy = self.planner.uploaded.clone().filter(|strategy| strategy.defect.is_none());
         if let Some(strategy) = strategy.filter(|_| wanted && self.backends.is_empty()) {
-            let (start, single_precision) = (Instant::now(), self.single_precision());
-            let recipe = self.planner.recipe(strategy, start, single_precision, &self.values, &mut self.report);
-            let (options, variant) = (&self.planner.options, Variant::Planned { single_precision });
-            let made = recipe.and_then(|recipe| self.backends.prepare(options, recipe, variant, &mut self.values));
-            self.report.analyse_time += start.elapsed();
+            let (start, variant) = (Instant::now(), self.planned_variant());
+            let recipe = self.planner.recipe(strategy, start, &self.values);
+            let made = recipe
+                .and_then(|recipe| self.backends.prepare(&self.planner.options, recipe, variant, &mut self.values));
+            self.planner.time += start.elapsed();
+            self.describe();
             // Any other failure is left for that factorization, which tries again and reports it.
             if let Err(Error::Cancelled) = made {
                 return Err(Error::Cancelled);
@@ -162,11 +164,12 @@ impl<T: Element> Core<T> {
     }
 
     fn factorize_since(&mut self, start: Instant) -> Result<()> {
-        let analysing = self.planner.time_spent;
+        let analyses = self.planner.analyses;
         self.start_attempt();
         let first = if self.kind().is_some() { Step::Factorize } else { Step::Switch(self.policy.kinds.to_vec()) };
         let outcome = self.recover(first, None);
-        self.report.factorize_time = start.elapsed().saturating_sub(self.planner.time_spent - analysing);
+        let analysing = if self.planner.analyses > analyses { self.planner.time } else { Duration::ZERO };
+        self.report.factorize_time = start.elapsed().saturating_sub(analysing);
         outcome
     }
 
@@ -184,6 +187,9 @@ impl<T: Element> Core<T> {
     /// Brings the report up to date. Nothing is ever decided by reading it.
     pub(super) fn describe(&mut self) {
         let (report, attempt) = (&mut self.report, &self.attempt);
+        (report.analyses, report.analyse_time) =
+            (self.planner.analyses + self.backends.count_work(report), self.planner.time);
+        report.factor_entries = self.planner.analysis.as_ref().map_or(0, Analysis::factor_entries);
         report.near_singular = self.evidence.near_singular;
         let Some((properties, summary)) = self.backends.describe(&self.values, report) else { return };
         report.method = properties.kind.into();

@@ -11,13 +11,6 @@ use crate::numeric::{Accuracy, Element, Kind, MOST_REFINEMENT_STEPS, Measures, O
 use crate::order::Scaling;
 use crate::progress::Monitor;
 
-/// A system to solve: views of up to [`MOST_COLUMNS`](crate::backend::MOST_COLUMNS) columns, whose shapes fit.
-pub struct Job<'a, T> {
-    pub operation: Operation,
-    pub b: Columns<'a, T>,
-    pub x: ColumnsMut<'a, T>,
-}
-
 /// The bounds on the steps of one refinement.
 #[derive(Clone, Copy)]
 pub struct Steps {
@@ -42,32 +35,27 @@ pub struct Factors<'a, T> {
 
 impl<T: Element> Factors<'_, T> {
     /// Makes one pass. On a GPU, x is complete only after [`Backend::finish`].
-    pub fn pass(&mut self, pass: Pass, last: bool, job: &mut Job<'_, T>, measures: &mut [Measures]) -> Result<()> {
+    pub fn pass(&mut self, request: Request<'_, T>) -> Result<()> {
         self.monitor.poll()?;
-        self.backend.solve(self.values, Request { operation: job.operation, pass, last }, job.b, &mut job.x, measures)
+        self.backend.solve(self.values, request)
     }
 
     /// Makes one pass over one column on the host.
     pub fn solve_once(&mut self, operation: Operation, pass: Pass, b: &[T], x: &mut [T]) -> Result<Measures> {
-        let (job, mut measures) = (&mut Job { operation, b: b.into(), x: x.into() }, [Measures::default()]);
-        self.pass(pass, false, job, &mut measures)?;
-        self.backend.finish(&mut job.x).map(|()| measures[0])
+        let mut measures = [Measures::default()];
+        let mut request = Request::new(operation, b.into(), x.into(), &mut measures);
+        self.pass(request.again(pass))?;
+        self.backend.finish(&mut request.x).map(|()| request.measures[0])
     }
 
     /// Solves, and refines unless the check is off. It returns the number of steps.
-    pub fn refine(
-        &mut self,
-        accuracy: &Accuracy,
-        steps: Steps,
-        job: &mut Job<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<u32> {
+    pub fn refine(&mut self, accuracy: &Accuracy, steps: Steps, job: &mut Request<'_, T>) -> Result<u32> {
         let properties = self.backend.properties();
         if properties.device == Device::Cpu && !(job.b.is_on_host() && job.x.shared().is_on_host()) {
-            return self.refine_on_host(accuracy, steps, job, measures);
+            return self.refine_on_host(accuracy, steps, job);
         }
         if !accuracy.checked {
-            self.pass(Pass::Unchecked, false, job, measures)?;
+            self.pass(job.again(Pass::Unchecked))?;
             return self.backend.finish(&mut job.x).map(|()| 0);
         }
         // The error does not always fall at once, so an answer that would be refused gets a second chance. In least
@@ -75,13 +63,14 @@ impl<T: Element> Factors<'_, T> {
         let mut refinement = match properties.kind {
             Kind::Qr => {
                 let tolerance = accuracy.attainable(accuracy.tolerance);
-                Refinement::new(Accuracy { tolerance, ..*accuracy }, steps.most, u32::MAX)
+                Refinement::new(Accuracy { tolerance, ..*accuracy }, steps.most, None)
             }
-            _ => Refinement::new(*accuracy, steps.most, 2),
+            _ => Refinement::new(*accuracy, steps.most, Some(2)),
         };
         refinement.least_steps = steps.least;
         loop {
-            self.pass(Pass::checked(refinement.steps), refinement.steps == steps.most, job, measures)?;
+            self.pass(Request { last: refinement.steps == steps.most, ..job.again(Pass::checked(refinement.steps)) })?;
+            let measures = &*job.measures;
             let relaxed = measures.iter().any(|measures| accuracy.needs_relaxed_measure(measures));
             if relaxed && steps.distrusts_relaxed {
                 refinement.least_steps = steps.least.max(1);
@@ -94,25 +83,19 @@ impl<T: Element> Factors<'_, T> {
             }
         }
         self.backend.finish(&mut job.x)?;
-        if let Some(col) = measures.iter().position(|measures| measures.not_finite.is_some()) {
+        if let Some(col) = job.measures.iter().position(|measures| measures.not_finite.is_some()) {
             let b = job.b.part(col..col + 1).to_vec()?;
-            measures[col].not_finite = b.iter().position(|b| !b.modulus().is_finite()).or(Some(0));
+            job.measures[col].not_finite = b.iter().position(|b| !b.modulus().is_finite()).or(Some(0));
         }
         Ok(refinement.steps)
     }
 
     /// Refines through copies on the host, since recovery has left the GPU and the caller's buffers have not.
-    fn refine_on_host(
-        &mut self,
-        accuracy: &Accuracy,
-        steps: Steps,
-        job: &mut Job<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<u32> {
+    fn refine_on_host(&mut self, accuracy: &Accuracy, steps: Steps, job: &mut Request<'_, T>) -> Result<u32> {
         let (rows, cols) = (job.x.shape.rows, job.x.shape.cols);
         let (b, mut solution) = (job.b.to_vec()?, filled(T::default(), rows * cols)?);
         let (b, x) = (Columns::new(&b, job.b.shape.rows, cols), ColumnsMut::new(&mut solution, rows, cols));
-        let taken = self.refine(accuracy, steps, &mut Job { operation: job.operation, b, x }, measures)?;
+        let taken = self.refine(accuracy, steps, &mut Request::new(job.operation, b, x, job.measures))?;
         if rows == 0 { Ok(taken) } else { job.x.write(&solution).map(|()| taken) }
     }
 

@@ -3,11 +3,11 @@
 use std::{ops::Range, time::Instant};
 
 use super::core::State;
-use super::factors::{Job, Steps, worst};
+use super::factors::{Steps, worst};
 use super::placement::{self, Variant};
 use super::recovery::Step;
 use super::{Core, Engine};
-use crate::backend::{MOST_COLUMNS, Pass};
+use crate::backend::{MOST_COLUMNS, Pass, Request};
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::zeroed;
 use crate::numeric::{Accuracy, Element, Kind, Measures, Operation};
@@ -50,7 +50,8 @@ impl<T: Element> Core<T> {
         for part in parts(b, x) {
             self.options().monitor.reach(Phase::Solving, part.start as f64 / b.shape.cols as f64)?;
             self.evidence.first_column = part.start;
-            self.recover(Step::Refine, Some(&mut Job { operation, b: b.part(part.clone()), x: x.part(part) }))?;
+            let job = &mut Request::new(operation, b.part(part.clone()), x.part(part), &mut []);
+            self.recover(Step::Refine, Some(job))?;
         }
         Ok(())
     }
@@ -97,11 +98,11 @@ impl<T: Element> Core<T> {
         let mut factors = self.backends.factors(&self.values);
         for part in parts(b, &x) {
             let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
-            let job = &mut Job { operation: Operation::Plain, b: b.part(part.clone()), x: x.part(part) };
+            let job = &mut Request::new(Operation::Plain, b.part(part.clone()), x.part(part), measures);
             if factors.backend.properties().device == Device::Cpu || job.x.shared().is_on_host() {
-                factors.refine(&unchecked, Steps::at_least(0), job, measures)?;
+                factors.refine(&unchecked, Steps::at_least(0), job)?;
             } else {
-                factors.pass(Pass::Unchecked, false, job, measures)?;
+                factors.pass(job.again(Pass::Unchecked))?;
             }
         }
         Ok(())

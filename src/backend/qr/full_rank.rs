@@ -5,9 +5,9 @@
 
 use super::{Equilibration, Inspection};
 use crate::backend::{Backend, Border, ExtraWork, Findings, Pivoting, Pivots, Properties, Request, Summary, Values};
-use crate::device::{Columns, ColumnsMut, Device};
+use crate::device::Device;
 use crate::matrix::{Index, Pattern};
-use crate::numeric::{Element, Kind, Measures};
+use crate::numeric::{Element, Kind};
 use crate::symbolic::qr::QrPlan;
 use crate::{Error, Result};
 
@@ -51,14 +51,7 @@ pub trait QrFactors<T>: Send + Sync {
     fn smallest_singular_value(&mut self, threshold: f64) -> Result<f64>;
 
     /// As [`Backend::solve`].
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()>;
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()>;
 
     /// The memory held, without the values and the plan.
     fn bytes(&self) -> u64;
@@ -127,15 +120,8 @@ impl<T: Element> Backend<T> for FullRank<T> {
         Ok(Findings { breakdown: Some(0), ..Findings::default() })
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
-        self.factors.solve(values, request, b, x, measures)
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        self.factors.solve(values, request)
     }
 
     fn pivots(&self) -> Result<Pivots<T>> {

@@ -35,7 +35,7 @@ pub struct Problem {
 
 impl Problem {
     /// The problem that serves a request, for factors of the matrix itself or, if `adjoint`, of its adjoint.
-    pub fn new(Request { operation, last, .. }: Request, adjoint: bool) -> Self {
+    pub fn new<T>(&Request { operation, last, .. }: &Request<'_, T>, adjoint: bool) -> Self {
         Self {
             least_norm: adjoint == (operation == Operation::Plain),
             conjugate: operation == Operation::Transpose,

@@ -116,7 +116,7 @@ fn solve_column<T: Element>(
     tape[slots + 1..][..n].fill(T::default());
     tape[slots + 1 + n..][..n].copy_from_slice(b);
     let accuracy = Accuracy { target: limits.refine_above, ..Accuracy::of::<T>() };
-    let mut refinement = Refinement::new(accuracy, limits.most_steps.max(0) as u32, 1);
+    let mut refinement = Refinement::new(accuracy, limits.most_steps.max(0) as u32, Some(1));
     let measures = loop {
         program.solve.run(tape);
         let (values, vectors) = tape.split_at_mut(slots + 1);

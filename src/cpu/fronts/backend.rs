@@ -9,7 +9,7 @@ use crate::backend::{
 };
 use crate::cpu::System;
 use crate::cpu::scale::copy_scaling;
-use crate::device::{Columns, ColumnsMut, Device, Shape};
+use crate::device::{Device, Shape};
 use crate::matrix::{Assembled, bytes, filled, zeroed};
 use crate::numeric::{Accuracy, Element, Measures, Operation, Refinement, TEST_SOLVE_STEPS, random, tiny_pivot};
 use crate::order::Scaling;
@@ -79,31 +79,26 @@ impl<T: Element> Fronts<T> {
 
     /// Whether refinement leaves a small residual for a random right-hand side.
     fn test_solve(&mut self, (matrix, values): Matrix<'_, T>, [b, x]: &mut [Vec<T>; 2]) -> Result<bool> {
-        let (shape, scaling) = (Shape::packed(b.len(), 1), self.factors.scaling());
+        let scaling = self.factors.scaling();
         for (row, b) in b.iter_mut().enumerate() {
             let root = || matrix.pattern.find(row, row).map_or(0.0, |slot| values[slot].modulus().sqrt());
             *b = T::from_complex((random(row as u64) * scaling.map_or_else(root, |s| s.rows[row].recip())).into());
         }
         let target = Accuracy::of::<T>().large_residual();
-        let mut refinement = Refinement::new(Accuracy { target, ..Accuracy::of::<T>() }, TEST_SOLVE_STEPS, u32::MAX);
+        let mut refinement = Refinement::new(Accuracy { target, ..Accuracy::of::<T>() }, TEST_SOLVE_STEPS, None);
+        let mut measures = [Measures::default()];
+        let mut request = Request::new(Operation::Plain, (&*b).into(), x.into(), &mut measures);
         loop {
-            let (request, mut measures) =
-                (Request::new(Operation::Plain, Pass::checked(refinement.steps)), [Measures::default()]);
-            self.pass((matrix, values), request, (b, shape), (x, shape), &mut measures)?;
-            if !refinement.goes_on(measures[0].relative_residual, false) {
-                return Ok(measures[0].relative_residual <= target);
+            self.pass((matrix, values), request.again(Pass::checked(refinement.steps)))?;
+            if !refinement.goes_on(request.measures[0].relative_residual, false) {
+                return Ok(request.measures[0].relative_residual <= target);
             }
         }
     }
 
-    fn pass(
-        &mut self,
-        (matrix, values): Matrix<'_, T>,
-        Request { operation, pass, .. }: Request,
-        (b, b_shape): (&[T], Shape),
-        (x, x_shape): (&mut [T], Shape),
-        measures: &mut [Measures],
-    ) -> Result<()> {
+    fn pass(&mut self, (matrix, values): Matrix<'_, T>, request: Request<'_, T>) -> Result<()> {
+        let Request { operation, pass, b, x, measures, .. } = request;
+        let ((b, b_shape), (x, x_shape)) = on_host(b, x)?;
         let packed = Shape::packed(b_shape.rows, b_shape.cols);
         if self.residual.len() < packed.rows * packed.cols {
             self.residual = zeroed(packed.rows * packed.cols)?;
@@ -140,16 +135,9 @@ impl<T: Element> Backend<T> for Fronts<T> {
         self.setup.clone().monitored(|| context.on_threads(|| self.factorize_slots(matrix.host(), slots, border)))
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
-        let (matrix, (b, x)) = ((values.assembled(), values.on_host()?), on_host(b, x)?);
-        values.context.on_threads(|| self.pass(matrix, request, b, x, measures))
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        let matrix = (values.assembled(), values.on_host()?);
+        values.context.on_threads(|| self.pass(matrix, request))
     }
 
     fn pivots(&self) -> Result<Pivots<T>> {

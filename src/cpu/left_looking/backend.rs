@@ -11,9 +11,9 @@ use crate::backend::{
 };
 use crate::cpu::System;
 use crate::cpu::scale::{copy_scaling, row_correction};
-use crate::device::{Columns, ColumnsMut, Device};
+use crate::device::Device;
 use crate::matrix::{Index, Pattern, filled};
-use crate::numeric::{Element, Kind, Measures, Number, Operation, convert, size};
+use crate::numeric::{Element, Kind, Number, Operation, convert, size};
 use crate::order::Scaling;
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Sequence;
@@ -120,14 +120,8 @@ impl<T: Element> Backend<T> for LeftLooking<T> {
         Ok(self.monitor.finish(Phase::Factorizing).map(|()| findings)?)
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        Request { operation, pass, .. }: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        let Request { operation, pass, b, x, measures, .. } = request;
         let ((b, b_shape), (x, x_shape)) = on_host(b, x)?;
         let (n, orientation) = (self.order.len(), Kind::Lu.orient(operation));
         if self.residual.len() < n * measures.len() {

@@ -11,9 +11,8 @@ use super::scale::{Scaled, norm};
 use crate::Result;
 use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
 use crate::backend::{Pass, Request, Values, on_host};
-use crate::device::{Columns, ColumnsMut, Shape};
 use crate::matrix::filled;
-use crate::numeric::{Accuracy, Element, Measures, Number, larger, random};
+use crate::numeric::{Accuracy, Element, Number, larger, random};
 use crate::progress::Monitor;
 use crate::symbolic::qr::QrPlan;
 
@@ -53,14 +52,10 @@ impl<T: Element> Qr<T> {
         Ok(())
     }
 
-    /// One pass over as many columns as there are `measures`.
-    fn pass(
-        &mut self,
-        (problem, pass): (Problem, Pass),
-        (b, b_shape): (&[T], Shape),
-        (x, x_shape): (&mut [T], Shape),
-        measures: &mut [Measures],
-    ) -> Result<()> {
+    fn pass(&mut self, request: Request<'_, T>) -> Result<()> {
+        let (problem, Request { pass, b, x, measures, .. }) =
+            (Problem::new(&request, self.factors.plan.form.adjoint), request);
+        let ((b, b_shape), (x, x_shape)) = on_host(b, x)?;
         self.reserve(measures.len())?;
         let (plan, scaled, factors) = (&*self.factors.plan, &self.scaled, &self.factors);
         let rows = plan.rows();
@@ -132,16 +127,8 @@ impl<T: Element> QrFactors<T> for Qr<T> {
         smallest_singular_value(threshold, |inversion| self.factors.invert(inversion, v, work))
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
-        let (problem, (b, x)) = (Problem::new(request, self.factors.plan.form.adjoint), on_host(b, x)?);
-        values.context.on_threads(|| self.pass((problem, request.pass), b, x, measures))
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        values.context.on_threads(|| self.pass(request))
     }
 
     fn bytes(&self) -> u64 {

@@ -11,9 +11,9 @@ use super::rows::choose_rows;
 use super::scale::Scaled;
 use crate::backend::qr::{Equilibration, QrFactors, RankTest, no_pivots};
 use crate::backend::{Backend, Border, ExtraWork, Findings, Pivoting, Pivots, Properties, Request, Summary, Values};
-use crate::device::{Columns, ColumnsMut, Device};
+use crate::device::Device;
 use crate::matrix::{Index, Pattern, filled};
-use crate::numeric::{Element, Kind, Measures, Operation};
+use crate::numeric::{Element, Kind, Operation};
 use crate::order::Ordering;
 use crate::progress::Monitor;
 use crate::symbolic::qr::{self, Form, QrPlan};
@@ -163,21 +163,14 @@ impl<T: Element> Backend<T> for Deficient<T> {
         Ok(Findings { breakdown: Some(self.summary().left_at_zero.unwrap_or(0) as Index), ..Findings::default() })
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
         let adjoint = request.operation != Operation::Plain;
         if !self.current[usize::from(adjoint)] {
             self.work.factorizations += 1;
             self.factorize_system(adjoint, values)?;
         }
         self.latest = adjoint.into();
-        self.system(adjoint).solve(values, request, b, x, measures)
+        self.system(adjoint).solve(values, request)
     }
 
     fn pivots(&self) -> Result<Pivots<T>> {

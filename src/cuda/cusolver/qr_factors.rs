@@ -10,8 +10,8 @@ use crate::backend::qr::{Equilibration, Inspection, Problem, QrFactors};
 use crate::backend::{ExtraWork, Request, Values};
 use crate::cuda::programs::qr_program;
 use crate::cuda::qr::Qr;
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu};
-use crate::numeric::{Element, Measures};
+use crate::device::{DeviceBuffer, Gpu};
+use crate::numeric::Element;
 use crate::order::Ordering;
 use crate::progress::Monitor;
 use crate::symbolic::qr::{Form, QrPlan, analyse};
@@ -62,17 +62,10 @@ impl<T: Element> QrFactors<T> for CusolverQr<T> {
         self.main.smallest_singular_value(threshold)
     }
 
-    fn solve(
-        &mut self,
-        values: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
+    fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
         let factors =
-            if Problem::new(request, self.main.adjoint).least_norm { self.adjoint(values)? } else { &mut self.main };
-        factors.solve(values, request, b, x, measures)
+            if Problem::new(&request, self.main.adjoint).least_norm { self.adjoint(values)? } else { &mut self.main };
+        factors.solve(values, request)
     }
 
     fn bytes(&self) -> u64 {

@@ -12,8 +12,8 @@ use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::cusolver::qr::Library;
 use crate::cuda::programs::qr_program;
-use crate::device::{Columns, ColumnsMut, DeviceBuffer, Gpu, Place, StagedColumns};
-use crate::numeric::{Accuracy, Element, Measures, random};
+use crate::device::{DeviceBuffer, Gpu, Place, StagedColumns};
+use crate::numeric::{Accuracy, Element, random};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::qr::QrPlan;
 
@@ -123,20 +123,12 @@ impl<T: Element> QrFactors<T> for Qr<T> {
     }
 
     /// cuSOLVER's factors cannot solve for the least norm.
-    fn solve(
-        &mut self,
-        _: &Values<T>,
-        request: Request,
-        b: Columns<'_, T>,
-        x: &mut ColumnsMut<'_, T>,
-        measures: &mut [Measures],
-    ) -> Result<()> {
-        let (pass, fits) = (
-            (Problem::new(request, self.adjoint), request.pass),
-            &mut [Fit::default(); MOST_COLUMNS][..measures.len()],
-        );
+    fn solve(&mut self, _: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        let (pass, Request { b, mut x, measures, .. }) =
+            ((Problem::new(&request, self.adjoint), request.pass), request);
+        let fits = &mut [Fit::default(); MOST_COLUMNS][..measures.len()];
         let Self { factors, vectors, matrix, .. } = self;
-        self.staged.with_both(b, x, |b, x| {
+        self.staged.with_both(b, &mut x, |b, x| {
             let (Place::Device(from), Place::Device(to)) = (b.data, &x.data) else { unreachable!("both are staged") };
             let (columns, count) =
                 ([ColumnsArgument::new(from, b.shape), ColumnsArgument::new(to, x.shape)], fits.len());

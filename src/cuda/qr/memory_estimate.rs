@@ -29,5 +29,5 @@ pub fn need<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, column
     let values = bytes::<T>(a.values.len() + plan.cols());
     let device =
         matrix + size_of_val(&tasks[..]) as u64 + maps + factors + vectors + values + gather(a) + SMALL_BUFFERS;
-    Need { device, host: values + held(&tasks) }
+    Need { device, host: bytes::<T>(plan.cols()) + held(&tasks) }
 }

@@ -9,7 +9,7 @@ use crate::device::SparseContext;
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Number, Precision};
 use crate::progress::Monitor;
-use crate::solver::{Options, Report, placement};
+use crate::solver::{Options, placement};
 use crate::{Result, cuda};
 
 /// Everything that a back end is made from.
@@ -35,36 +35,30 @@ impl Recipe {
 
 /// One solver's options, and the analysis that it has in use.
 pub struct Planner {
+    /// The caller's options, less mixed precision or the route on fronts once the solver has given those up.
     pub options: Options,
     pub analysis: Option<Analysis>,
-    /// The strategy for the uploaded values, from when it is chosen until there is a back end.
+    /// The strategy for the uploaded values, from when it is chosen until there is a back end or a refusal.
     pub uploaded: Option<Strategy>,
     /// The unknowns to order last, for a Schur complement.
     pub border: Vec<Index>,
-    /// The time of all analyses so far.
-    pub time_spent: Duration,
-    /// Whether the analysis is this solver's own, rather than the caller's.
-    is_own: bool,
+    /// The number of analyses that it has made.
+    pub analyses: u64,
+    /// The time of the last of them.
+    pub time: Duration,
 }
 
 impl Planner {
     /// It starts with the caller's analysis, if that is of the right family for these kinds.
     pub fn new(mut options: Options, kinds: &[Kind]) -> Self {
         let analysis = options.analysis.take().filter(|analysis| analysis.qr().is_some() == (kinds == [Kind::Qr]));
-        Self { options, analysis, uploaded: None, border: Vec::new(), time_spent: Duration::ZERO, is_own: false }
+        Self { options, analysis, uploaded: None, border: Vec::new(), analyses: 0, time: Duration::ZERO }
     }
 
     /// The analysis in use, or a new one for the uploaded values. Those may be placeholders, so their faults wait for
     /// the factorization.
-    pub fn analyse<T: Element>(
-        &mut self,
-        kinds: &[Kind],
-        single_precision: bool,
-        values: &Values<T>,
-        report: &mut Report,
-    ) -> Result<Analysis> {
+    pub fn analyse<T: Element>(&mut self, kinds: &[Kind], values: &Values<T>) -> Result<Analysis> {
         if let Some(analysis) = &self.analysis {
-            report.factor_entries = report.factor_entries.max(analysis.factor_entries());
             return Ok(analysis.clone());
         }
         let start = Instant::now();
@@ -73,7 +67,7 @@ impl Planner {
             Err(_) => Strategy::unscaled(if kinds == [Kind::Qr] { Kind::Qr } else { Kind::Cholesky }),
             Ok(strategy) => strategy,
         };
-        self.analyse_for(&strategy, start, single_precision, values, report)
+        self.analyse_for(&strategy, start, values)
     }
 
     /// The strategy for the uploaded values, which is kept for the first factorization.
@@ -86,7 +80,8 @@ impl Planner {
 
     /// The strategy for the current values. `is_first` says that there is no back end yet.
     pub fn choose<T: Element>(&mut self, kinds: &[Kind], is_first: bool, values: &Values<T>) -> Result<Strategy> {
-        let from_placeholders = is_first && self.is_own && self.uploaded.as_ref().is_none_or(|s| s.defect.is_some());
+        let from_placeholders =
+            is_first && self.analyses > 0 && self.uploaded.as_ref().is_none_or(|s| s.defect.is_some());
         let strategy = match is_first && values.version() == 0 {
             true => self.uploaded_strategy(kinds, values),
             false => Strategy::choose(kinds, values, values.on_host()?, &self.options.monitor),
@@ -98,17 +93,9 @@ impl Planner {
     }
 
     /// Pairs a strategy with the analysis in use or, if that cannot serve it, with a new one.
-    pub fn recipe<T: Element>(
-        &mut self,
-        mut strategy: Strategy,
-        start: Instant,
-        single_precision: bool,
-        values: &Values<T>,
-        report: &mut Report,
-    ) -> Result<Recipe> {
+    pub fn recipe<T: Element>(&mut self, mut strategy: Strategy, start: Instant, values: &Values<T>) -> Result<Recipe> {
         let serving = self.analysis.clone().filter(|analysis| analysis.serves(strategy.kind));
-        let analysis =
-            serving.map_or_else(|| self.analyse_for(&strategy, start, single_precision, values, report), Ok)?;
+        let analysis = serving.map_or_else(|| self.analyse_for(&strategy, start, values), Ok)?;
         if let Some(scaling) = strategy.scaling.as_mut().filter(|_| !self.border.is_empty()).map(Arc::make_mut) {
             // The border's factors are those of the identity, and the Schur complement is to come out unscaled.
             self.border.iter().for_each(|&k| (scaling.rows[k as usize], scaling.cols[k as usize]) = (1.0, 1.0));
@@ -123,17 +110,16 @@ impl Planner {
         &mut self,
         Strategy { kind, pivots, .. }: &Strategy,
         start: Instant,
-        single_precision: bool,
         values: &Values<T>,
-        report: &mut Report,
     ) -> Result<Analysis> {
         let subject = Subject { context: &values.context, pattern: values.pattern(), pivots, options: &self.options };
-        let precision =
-            if single_precision && *kind != Kind::Qr { <T::Single as Number>::PRECISION } else { T::PRECISION };
+        let precision = if self.options.allows_single_precision::<T>() && *kind != Kind::Qr {
+            <T::Single as Number>::PRECISION
+        } else {
+            T::PRECISION
+        };
         let analysis = analyse(subject, *kind, precision, &self.border)?;
-        (report.analyse_time, report.factor_entries) = (start.elapsed(), analysis.factor_entries());
-        (self.time_spent, self.is_own) = (self.time_spent + report.analyse_time, true);
-        report.analyses += 1;
+        (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
         Ok(self.analysis.insert(analysis).clone())
     }
 }

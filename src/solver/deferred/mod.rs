@@ -3,10 +3,10 @@
 mod verdict;
 
 use super::core::State;
-use super::factors::{Job, Steps};
+use super::factors::Steps;
 use super::solve::parts;
 use super::{Core, Rungs};
-use crate::backend::{CallLog, Findings, Rule};
+use crate::backend::{CallLog, Findings, Request, Rule};
 use crate::device::{Columns, ColumnsMut};
 use crate::numeric::{Element, Kind, MOST_REFINEMENT_STEPS, Measures, Operation};
 use crate::{Error, Result};
@@ -116,13 +116,13 @@ impl<T: Element> Core<T> {
                 pivoted: (evidence.factors.kind != Kind::Cholesky).into(),
                 mixed: evidence.factors.single_precision.into(),
             };
-            let job = &mut Job { operation: Operation::Plain, b: b.part(part.clone()), x: x.part(part) };
+            evidence.measures.resize(part.len(), Measures::default());
+            let job = &mut Request::new(Operation::Plain, b.part(part.clone()), x.part(part), &mut evidence.measures);
             if let Some(queue) = factors.backend.queue() {
                 queue.queue_solve(rule, job.b, &mut job.x)?;
                 continue;
             }
-            evidence.measures.resize(job.b.shape.cols, Measures::default());
-            let taken = factors.refine(accuracy, steps, job, &mut evidence.measures)?;
+            let taken = factors.refine(accuracy, steps, job)?;
             enqueued.log.record_solve(&rule, accuracy, stable, taken, &evidence.measures);
         }
         Ok(())

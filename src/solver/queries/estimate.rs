@@ -60,11 +60,11 @@ impl<T: Element> Core<T> {
         if let Some(defect) = strategy.defect.filter(|defect| defect.structural) {
             return Err(Error::StructurallySingular { unknown: defect.unknown });
         }
-        self.planner.recipe(strategy, start, self.single_precision(), &self.values, &mut self.report)
+        self.planner.recipe(strategy, start, &self.values).inspect(|_| self.describe())
     }
 
     fn estimate_square(&mut self, columns: usize) -> Result<Estimate> {
-        let (recipe, single) = (self.expected_recipe()?, self.single_precision());
+        let (recipe, single) = (self.expected_recipe()?, self.options().allows_single_precision::<T>());
         let (a, context, options) = (self.values.assembled(), &self.values.context, self.options());
         let (kind, analysis) = (recipe.strategy.kind, &recipe.analysis);
         let looks_left =

@@ -4,12 +4,12 @@
 //! however badly refinement fares. The solves run where the factors are, and the few Krylov vectors stay on the host.
 
 use crate::Result;
-use crate::backend::Pass;
+use crate::backend::{Pass, Request};
 use crate::cpu::System;
 use crate::device::{Buffer, Device, SparseContext};
 use crate::matrix::filled;
 use crate::numeric::{Accuracy, Element, Measures, Number, Operation, convert};
-use crate::solver::factors::{Factors, Job, Steps};
+use crate::solver::factors::{Factors, Steps};
 use crate::solver::fgmres::Cycle;
 use crate::vector::Algebra;
 
@@ -22,6 +22,9 @@ const MOST_CYCLES: usize = 5;
 /// The most cycles of sharpening. Each gains a factor of about ε, so these span the range of the element type.
 const MOST_SHARPENINGS: usize = 30;
 
+/// Which answers need more work: [`Accuracy::falls_short`] or [`Accuracy::needs_relaxed_measure`].
+pub type Criterion = fn(&Accuracy, &Measures) -> bool;
+
 impl<T: Element> Factors<'_, T> {
     /// Solves for one column on the host to the default accuracy, as far as these factors allow. It returns the
     /// measures, the steps of refinement, and whether FGMRES ran.
@@ -33,30 +36,26 @@ impl<T: Element> Factors<'_, T> {
         x: &mut [T],
     ) -> Result<(Measures, u32, bool)> {
         let (accuracy, mut measures) = (Accuracy::of::<T>(), [Measures::default()]);
-        let job = &mut Job { operation, b: b.into(), x: x.into() };
-        let steps = self.refine(&accuracy, Steps::at_least(least_steps), job, &mut measures)?;
-        let fgmres = accuracy.falls_short(&measures[0]) && !self.backend.properties().single_precision;
+        let job = &mut Request::new(operation, b.into(), x.into(), &mut measures);
+        let steps = self.refine(&accuracy, Steps::at_least(least_steps), job)?;
+        let fgmres = accuracy.falls_short(&job.measures[0]) && !self.backend.properties().single_precision;
         if fgmres {
-            self.iterate(&accuracy, job, &mut measures, Accuracy::falls_short)?;
+            self.iterate(&accuracy, job, Accuracy::falls_short)?;
         }
-        Ok((measures[0], steps, fgmres))
+        Ok((job.measures[0], steps, fgmres))
     }
 
     /// Runs FGMRES on the columns of x for which `needs_work` holds, and updates their measures.
-    pub fn iterate(
-        &mut self,
-        accuracy: &Accuracy,
-        job: &mut Job<'_, T>,
-        measures: &mut [Measures],
-        needs_work: fn(&Accuracy, &Measures) -> bool,
-    ) -> Result<()> {
+    pub fn iterate(&mut self, accuracy: &Accuracy, job: &mut Request<'_, T>, needs_work: Criterion) -> Result<()> {
         let (scaling, values, operation) = (self.scaling()?, self.values, job.operation);
         let weights = if operation == Operation::Plain { &scaling.rows } else { &scaling.cols };
         let system = System::new(values.assembled(), values.on_host()?, operation, Some(weights))?;
         let factors = Factors { backend: &mut *self.backend, ..*self };
         let mut iteration =
             Iteration { factors, operation, system, weights, target: accuracy.attainable(accuracy.target) };
-        for (col, measures) in measures.iter_mut().enumerate().filter(|(_, measures)| needs_work(accuracy, measures)) {
+        for (col, measures) in
+            job.measures.iter_mut().enumerate().filter(|(_, measures)| needs_work(accuracy, measures))
+        {
             let (b, mut x) = (job.b.part(col..col + 1).to_vec()?, job.x.part(col..col + 1));
             let mut solution = x.shared().to_vec()?;
             if accuracy.falls_short(measures) {

@@ -10,6 +10,8 @@ mod iterate;
 mod probe;
 mod run;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use answers::doubt_enqueued;
 pub use decide::{Step, decide};

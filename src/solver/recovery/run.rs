@@ -2,34 +2,36 @@
 
 use std::time::Instant;
 
+use super::iterate::Criterion;
 use super::state::Probe;
 use super::{Step, decide};
-use crate::backend::Findings;
+use crate::backend::{Findings, Pass, Request};
 use crate::device::Device;
 use crate::numeric::{Accuracy, Element, Kind, Measures};
 use crate::solver::Core;
 use crate::solver::analysis::{Strategy, asymmetry, not_finite, not_symmetric};
 use crate::solver::core::State;
-use crate::solver::factors::{Job, Steps};
+use crate::solver::factors::Steps;
 use crate::solver::placement::{self, Variant};
 use crate::{Error, Result};
 
 impl<T: Element> Core<T> {
     /// Takes steps, from `first` on, until the factors are accepted and so is the answer to the job, if there is one.
-    pub(in crate::solver) fn recover(&mut self, first: Step, job: Option<&mut Job<'_, T>>) -> Result<()> {
+    /// The job's measures go into the evidence.
+    pub(in crate::solver) fn recover(&mut self, first: Step, job: Option<&mut Request<'_, T>>) -> Result<()> {
         let outcome = self.take_steps(first, job);
         // A refused answer leaves the factors good for other right-hand sides, and work that was cancelled or lacked
         // memory can be tried again. Any other failure to make factors is final for these values.
         if let (Err(error), State::Unfactorized) = (&outcome, &self.state)
             && !error.is_transient()
         {
-            self.state = State::Refused(error.clone());
+            (self.state, self.planner.uploaded) = (State::Refused(error.clone()), None);
         }
         self.describe();
         outcome
     }
 
-    fn take_steps(&mut self, mut step: Step, mut job: Option<&mut Job<'_, T>>) -> Result<()> {
+    fn take_steps(&mut self, mut step: Step, mut job: Option<&mut Request<'_, T>>) -> Result<()> {
         loop {
             self.attempt.record(&step, &self.evidence);
             let answered = self.attempt.answer.is_some();
@@ -59,22 +61,23 @@ impl<T: Element> Core<T> {
         }
     }
 
-    fn refine(&mut self, job: &mut Job<'_, T>) -> Result<()> {
+    fn refine(&mut self, job: &mut Request<'_, T>) -> Result<()> {
         let evidence = &mut self.evidence;
         let least = evidence.probe.map_or(0, |probe| probe.refinement_steps);
         let steps = Steps { distrusts_relaxed: !evidence.is_stable(), ..Steps::at_least(least) };
         evidence.measures.resize(job.b.shape.cols, Measures::default());
-        let mut factors = self.backends.factors(&self.values);
-        evidence.refinement_steps = factors.refine(&self.policy.accuracy, steps, job, &mut evidence.measures)?;
+        let request = &mut Request { measures: &mut evidence.measures, ..job.again(Pass::First) };
+        evidence.refinement_steps =
+            self.backends.factors(&self.values).refine(&self.policy.accuracy, steps, request)?;
         self.report.refinement_steps = self.report.refinement_steps.max(evidence.refinement_steps);
         self.report.rungs.refinement |= evidence.refinement_steps > 0;
         Ok(())
     }
 
-    fn iterate(&mut self, job: &mut Job<'_, T>, needs_work: fn(&Accuracy, &Measures) -> bool) -> Result<()> {
+    fn iterate(&mut self, job: &mut Request<'_, T>, needs_work: Criterion) -> Result<()> {
         self.report.rungs.fgmres = true;
-        let (accuracy, measures) = (&self.policy.accuracy, &mut self.evidence.measures);
-        self.backends.factors(&self.values).iterate(accuracy, job, measures, needs_work)
+        let request = &mut Request { measures: &mut self.evidence.measures, ..job.again(Pass::First) };
+        self.backends.factors(&self.values).iterate(&self.policy.accuracy, request, needs_work)
     }
 
     /// Probes the factors in use, unless that is done.
@@ -107,7 +110,10 @@ impl<T: Element> Core<T> {
         let options = &self.planner.options;
         match step {
             Step::Switch(kinds) => return self.switch(&kinds, start),
-            Step::UseDouble => return self.switch(self.policy.kinds, start),
+            Step::UseDouble => {
+                self.planner.options.mixed = false;
+                return self.switch(self.policy.kinds, start);
+            }
             Step::Rematch => match self.rematch(start)? {
                 Some(strategy) => self.install(strategy, start)?,
                 None => {
@@ -121,7 +127,6 @@ impl<T: Element> Core<T> {
             Step::DelayPivots => self.backends.fall_back(options, Variant::DelayedPivots, &mut self.values)?,
             Step::PivotColumns => self.backends.fall_back(options, Variant::PivotedColumns, &mut self.values)?,
             Step::KeepAllColumns => {
-                self.describe();
                 self.backends.end_fallback(true);
                 self.record_factors(Findings::default());
                 return Ok(());
@@ -152,7 +157,7 @@ impl<T: Element> Core<T> {
         let (old, monitor) = (&self.backends.recipe().strategy, &self.planner.options.monitor);
         let strategy = Strategy::new(old.kind, &self.values, true, monitor)?.regular()?;
         if self.planner.analysis.as_ref().is_none_or(|analysis| analysis.pivots() != &strategy.pivots) {
-            self.planner.analyse_for(&strategy, start, self.single_precision(), &self.values, &mut self.report)?;
+            self.planner.analyse_for(&strategy, start, &self.values)?;
         } else if strategy.scaling == old.scaling {
             return Ok(None);
         }
@@ -162,8 +167,7 @@ impl<T: Element> Core<T> {
 
     /// Replaces the back ends by one for this strategy.
     fn install(&mut self, strategy: Strategy, start: Instant) -> Result<()> {
-        let single_precision = self.single_precision();
-        let recipe = self.planner.recipe(strategy, start, single_precision, &self.values, &mut self.report)?;
+        let recipe = self.planner.recipe(strategy, start, &self.values)?;
         let options = &self.planner.options;
         let variant = if placement::takes_left_looking::<T>(options, &self.values.context, &recipe)? {
             self.report.pivot_searches += 1;
@@ -171,7 +175,7 @@ impl<T: Element> Core<T> {
             self.probe.random(self.policy.size);
             placement::search_pivots(options, &recipe, &self.values, self.attempt.threshold_pivoting)?
         } else {
-            Variant::Planned { single_precision }
+            self.planned_variant()
         };
         self.backends.replace(options, recipe, variant, &mut self.values)?;
         (self.attempt.stale, self.planner.uploaded) = (false, None);
