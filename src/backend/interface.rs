@@ -65,7 +65,7 @@ pub trait Backend<T>: Send + Sync {
 }
 
 /// What recovery needs to know about a back end.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Properties {
     pub kind: Kind,
     pub pivoting: Pivoting,
@@ -75,9 +75,10 @@ pub struct Properties {
 }
 
 /// How the pivots were chosen, which decides how far they can be trusted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pivoting {
     /// Cholesky needs no pivoting.
+    #[default]
     None,
     /// Within each diagonal tile of a front. A tiny pivot is perturbed, so the factors may be those of another matrix.
     InTiles,

@@ -3,9 +3,10 @@
 use super::Element;
 
 /// Which factorization. All but QR have the form A = L Rᴴ, for some R, and the kernels know them by these numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// L Lᴴ.
+    #[default]
     Cholesky = 0,
     /// L D Lᴴ, which serves real symmetric matrices too.
     Hermitian = 1,

@@ -82,15 +82,9 @@ impl<T: Element> Backends<T> {
         (self.place)(options, recipe, variant, values)
     }
 
-    /// Makes a back end for [`Self::replace`] to use if it is given the same recipe.
-    pub fn prepare(
-        &mut self,
-        options: &Options,
-        recipe: Recipe,
-        variant: Variant,
-        values: &mut Values<T>,
-    ) -> Result<()> {
-        self.prepared = Some(Installed { placed: self.make(options, &recipe, variant, values)?, recipe });
+    /// Makes the planned back end, for [`Self::replace`] to use if it is given the same recipe.
+    pub fn prepare(&mut self, options: &Options, recipe: Recipe, values: &mut Values<T>) -> Result<()> {
+        self.prepared = Some(Installed { placed: self.make(options, &recipe, Variant::Planned, values)?, recipe });
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::analysis::Planner;
 use super::backends::Backends;
 use super::deferred::Enqueued;
-use super::placement::{self, Place, Variant};
+use super::placement::{self, Place};
 use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step};
 use super::{Analysis, Options, Report, Route, Rungs};
 use crate::backend::{Border, Values};
@@ -93,11 +93,6 @@ impl<T: Element> Core<T> {
         if on_gpu { self.values.context.started_gpu() } else { self.values.context.named_gpu() }
     }
 
-    /// The back end that follows the analysis, in the precision that the options now allow.
-    pub(super) fn planned_variant(&self) -> Variant {
-        Variant::Planned { single_precision: self.options().allows_single_precision::<T>() }
-    }
-
     /// The analysis in use, or a new one for the uploaded values.
     pub(super) fn plan(&mut self) -> Result<Analysis> {
         self.planner.analyse(self.policy.kinds, &self.values).inspect(|_| self.describe())
@@ -109,10 +104,9 @@ impl<T: Element> Core<T> {
         let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
         let strategy = self.planner.uploaded.clone().filter(|strategy| strategy.defect.is_none());
         if let Some(strategy) = strategy.filter(|_| wanted && self.backends.is_empty()) {
-            let (start, variant) = (Instant::now(), self.planned_variant());
+            let start = Instant::now();
             let recipe = self.planner.recipe(strategy, start, &self.values);
-            let made = recipe
-                .and_then(|recipe| self.backends.prepare(&self.planner.options, recipe, variant, &mut self.values));
+            let made = recipe.and_then(|recipe| self.backends.prepare(&self.planner.options, recipe, &mut self.values));
             self.planner.time += start.elapsed();
             self.describe();
             // Any other failure is left for that factorization, which tries again and reports it.

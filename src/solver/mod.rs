@@ -2,6 +2,7 @@
 
 mod analysis;
 mod backends;
+mod choices;
 mod core;
 mod deferred;
 mod factors;
@@ -16,8 +17,9 @@ mod solve;
 
 pub use analysis::Analysis;
 pub(crate) use analysis::{has_symmetry, not_finite};
+pub use choices::{Engine, MatrixType, Method, Route};
 pub(crate) use core::Core;
 pub use handle::{Pending, Solver};
-pub use options::{Engine, MatrixType, Method, Options, Route};
+pub use options::Options;
 pub use queries::{Determinant, Estimate, Inertia};
 pub use report::{Report, Rungs};

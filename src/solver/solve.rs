@@ -4,7 +4,7 @@ use std::{ops::Range, time::Instant};
 
 use super::core::State;
 use super::factors::{Steps, worst};
-use super::placement::{self, Variant};
+use super::placement::{self, Demand, Variant, estimates};
 use super::recovery::Step;
 use super::{Core, Engine};
 use crate::backend::{MOST_COLUMNS, Pass, Request};
@@ -12,7 +12,7 @@ use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::zeroed;
 use crate::numeric::{Accuracy, Element, Kind, Measures, Operation};
 use crate::progress::Phase;
-use crate::{Error, Result};
+use crate::{Error, Memory, Result};
 
 /// The ranges of columns that go into one pass each. A system with no equations and no unknowns has none.
 pub fn parts<T>(b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> impl Iterator<Item = Range<usize>> + use<T> {
@@ -69,14 +69,20 @@ impl<T: Element> Core<T> {
 
     /// Factorizes on the CPU, if the error is that the automatic device's GPU lacked memory for this many columns.
     fn leave_gpu(&mut self, columns: usize, error: Error) -> Result<()> {
-        let usable = matches!(self.state, State::Ready) && !self.backends.has_fallback();
-        let Some(backend) = self.backends.in_use().filter(|_| usable) else { return Err(error) };
-        let (options, recipe, properties) = (&self.planner.options, self.backends.recipe(), backend.properties());
-        let error = placement::with_whole_need(error, options, recipe, backend, &self.values, columns);
-        let cause = placement::leave(&self.values.context, options, properties.device, error)?;
-        let (recipe, variant) = (recipe.clone(), Variant::OnCpu { single_precision: properties.single_precision });
+        let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
+        let (options, device) = (&self.planner.options, self.evidence.factors.device);
+        if !(lacking && matches!(self.state, State::Ready) && device != Device::Cpu && options.engine == Engine::Native)
+        {
+            return Err(error);
+        }
+        // The error is to name the solver's whole need, and not only the allocation that failed.
+        let recipe = self.backends.recipe().clone();
+        let (need, uploaded) = estimates::planned_on_gpu(options, &recipe, &self.values, columns)?;
+        let held = self.backends.active().summary().bytes + self.values.device_bytes() + uploaded;
+        let error = Demand { whole: need.device, held }.restate(error);
+        let cause = placement::leave(&self.values.context, options, device, error)?;
         self.state = State::Unfactorized;
-        self.backends.replace(options, recipe, variant, &mut self.values)?.moved_to_cpu = Some(cause);
+        self.backends.replace(options, recipe, Variant::OnCpu, &mut self.values)?.moved_to_cpu = Some(cause);
         self.recover(Step::Factorize, None)
     }
 

@@ -3,13 +3,14 @@
 use super::Demand;
 use crate::backend::{Setup, Values};
 use crate::cpu::{self, Fill};
-use crate::cuda;
 use crate::cuda::memory_estimate::Need;
 use crate::device::Device;
 use crate::matrix::{Assembled, Index, bytes};
 use crate::numeric::{Element, Kind};
 use crate::solver::Options;
+use crate::solver::analysis::Recipe;
 use crate::symbolic::qr::QrPlan;
+use crate::{Result, cuda};
 
 fn on_host<T: Element>(a: &Assembled<T>, analysis: u64, backend: u64) -> Demand {
     let held = a.bytes() + analysis;
@@ -39,4 +40,19 @@ pub fn qr_on_gpu<T: Element>(values: &Values<T>, plan: &QrPlan, options: &Option
     let uploaded = if values.context.device() == Device::Auto { 0 } else { cuda::memory_estimate::matrix(a) };
     let need = cuda::qr::need(plan, a, &options.tuning, columns);
     (Need { device: need.device + uploaded, ..need }, uploaded)
+}
+
+/// The device memory that the planned back end for a recipe needs, and the part of it that neither the back end nor
+/// the values count as theirs.
+pub fn planned_on_gpu<T: Element>(
+    options: &Options,
+    recipe: &Recipe,
+    values: &Values<T>,
+    columns: usize,
+) -> Result<(Need, u64)> {
+    if let Some(plan) = recipe.analysis.qr() {
+        return Ok(qr_on_gpu(values, plan, options, columns));
+    }
+    let (setup, single) = (recipe.setup(&values.context, &options.monitor)?, options.allows_single_precision::<T>());
+    Ok((cuda::memory_estimate::fronts(&setup, values.assembled(), &options.tuning, single, columns), 0))
 }

@@ -24,14 +24,14 @@ use crate::order::Scaling;
 use crate::progress::Monitor;
 use crate::symbolic::Sequence;
 use crate::symbolic::qr::QrPlan;
-use crate::{Error, Memory, Result, cpu, cuda};
+use crate::{Error, Result, cpu, cuda};
 
 /// Which of the back ends for a recipe is wanted.
 pub enum Variant {
     /// The one that follows the analysis, on the device that suits it.
-    Planned { single_precision: bool },
+    Planned,
     /// The same on the CPU.
-    OnCpu { single_precision: bool },
+    OnCpu,
     /// The left-looking LU with these pivots, which were found under this scaling.
     LeftLooking(Box<Sequence>, Arc<Scaling>),
     /// Fronts on the CPU with threshold pivoting.
@@ -80,8 +80,7 @@ fn fronts<T: Element>(
 ) -> Result<Placed<T>> {
     let context = &values.context.clone();
     let setup = &recipe.setup(context, &options.monitor)?;
-    let single =
-        matches!(variant, Variant::Planned { single_precision: true } | Variant::OnCpu { single_precision: true });
+    let single = options.allows_single_precision::<T>() && !matches!(variant, Variant::DelayedPivots);
     let on_gpu = |gpu: &Arc<Gpu>| {
         // cuSOLVER refuses a matrix without rows.
         if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {
@@ -92,7 +91,7 @@ fn fronts<T: Element>(
         Demand { whole, held }.on_gpu(gpu, || cuda::Fronts::new(gpu, setup, values, options.tuning, single))
     };
     let moved_to_cpu = match variant {
-        Variant::Planned { .. } => match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
+        Variant::Planned => match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
             Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
             Tried::Cpu(cause) => cause,
         },
@@ -133,7 +132,7 @@ fn qr<T: Element>(
         Ok(Box::new(demand.on_gpu(gpu, || cuda::qr::Qr::new(gpu, plan, values, options.tuning, monitor))?))
     };
     let moved_to_cpu = match variant {
-        Variant::Planned { .. } => match try_gpu(context, options, || cost::gpu_pays_for_qr::<T>(plan), on_gpu)? {
+        Variant::Planned => match try_gpu(context, options, || cost::gpu_pays_for_qr::<T>(plan), on_gpu)? {
             Tried::Gpu(factors, device) => return Ok(Placed::new(FullRank::new(factors, device, plan, test))),
             Tried::Cpu(cause) => cause,
         },
@@ -146,28 +145,4 @@ fn qr<T: Element>(
 fn qr_on_cpu<T: Element>(plan: &Arc<QrPlan>, values: &Values<T>, monitor: &Monitor) -> Result<cpu::qr::Qr<T>> {
     let demand = estimates::qr_on_host(values.assembled(), plan, 1);
     demand.on_host(|| values.context.threads(), || cpu::qr::Qr::new(plan, monitor))
-}
-
-/// If a solve for this many columns lacked memory on a GPU, makes its error name the solver's whole need.
-pub(super) fn with_whole_need<T: Element>(
-    error: Error,
-    options: &Options,
-    recipe: &Recipe,
-    backend: &dyn Backend<T>,
-    values: &Values<T>,
-    columns: usize,
-) -> Error {
-    let (properties, held) = (backend.properties(), backend.summary().bytes + values.device_bytes());
-    let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
-    if !(lacking && properties.device != Device::Cpu && options.engine == Engine::Native) {
-        return error;
-    }
-    let (need, uploaded) = match (recipe.analysis.qr(), properties.single_precision) {
-        (Some(plan), _) => estimates::qr_on_gpu(values, plan, options, columns),
-        (None, single) => {
-            let Ok(setup) = recipe.setup(&values.context, &options.monitor) else { return error };
-            (cuda::memory_estimate::fronts(&setup, values.assembled(), &options.tuning, single, columns), 0)
-        }
-    };
-    Demand { whole: need.device, held: held + uploaded }.restate(error)
 }

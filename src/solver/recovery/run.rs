@@ -175,7 +175,7 @@ impl<T: Element> Core<T> {
             self.probe.random(self.policy.size);
             placement::search_pivots(options, &recipe, &self.values, self.attempt.threshold_pivoting)?
         } else {
-            self.planned_variant()
+            Variant::Planned
         };
         self.backends.replace(options, recipe, variant, &mut self.values)?;
         (self.attempt.stale, self.planner.uploaded) = (false, None);

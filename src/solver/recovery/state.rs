@@ -2,8 +2,7 @@
 
 use super::Step;
 use crate::backend::qr::RankTest;
-use crate::backend::{Findings, Growth, MOST_COLUMNS, Pivoting, Properties};
-use crate::device::Device;
+use crate::backend::{Findings, Growth, Pivoting, Properties};
 use crate::matrix::Pattern;
 use crate::numeric::{Accuracy, Element, Kind, Measures, tiny_pivot};
 use crate::solver::{Engine, MatrixType, Method, Options};
@@ -160,7 +159,7 @@ pub struct Probe {
 }
 
 /// What is known about the factors in use, and about the latest answer from them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Evidence {
     pub factors: Properties,
     /// Whether they are on a GPU that the options forbid leaving.
@@ -180,29 +179,6 @@ pub struct Evidence {
     /// The place of the first of those columns among the caller's right-hand sides.
     pub first_column: usize,
     pub refinement_steps: u32,
-}
-
-impl Default for Evidence {
-    fn default() -> Self {
-        Self {
-            factors: Properties {
-                kind: Kind::Lu,
-                pivoting: Pivoting::None,
-                single_precision: false,
-                device: Device::Cpu,
-            },
-            cpu_is_forbidden: false,
-            findings: Findings::default(),
-            bad_values: None,
-            exactly_symmetric: None,
-            growth: None,
-            probe: None,
-            near_singular: None,
-            measures: Vec::with_capacity(MOST_COLUMNS),
-            first_column: 0,
-            refinement_steps: 0,
-        }
-    }
 }
 
 impl Evidence {
