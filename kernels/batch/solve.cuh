@@ -5,7 +5,7 @@
 
 // The worst errors and the most refinement steps among an instance's right-hand sides.
 struct Verdict {
-    double componentwise, normwise, unexplained, steps;
+    double componentwise, normwise, relative_residual, steps;
 };
 
 struct Limits {
@@ -70,7 +70,7 @@ batch_solve(Batch batch, Steps steps, Rows a, Columns b, Columns x, Limits limit
                 const double relative = exact ? 0 : measure(SCALED_RESIDUAL) / measure(SCALED_RIGHT_SIDE);
                 verdict = {worse(verdict.componentwise, error),
                            worse(verdict.normwise, exact ? 0 : measure(RESIDUAL) / bound),
-                           worse(verdict.unexplained, relative),
+                           worse(verdict.relative_residual, relative),
                            worse(verdict.steps, step)};
                 active = false;
             }

@@ -14,7 +14,7 @@ struct CallLog {
     Offset failed, doubted, refactored;
     Findings refused, latest;  // the findings of the factorization that failed, and those of the last one
     double error, worst, worst_normwise;
-    Index fault, row, col, excused;
+    Index fault, row, col, relaxed;
     Index most_steps, least_steps_inverted;  // the least is kept as its complement, so that zero means none
 };
 
@@ -27,7 +27,7 @@ struct Steering {
 // How one set of right-hand sides is refined and judged. `Rule` in src/backend says what the fields mean.
 struct Rule {
     Offset call;
-    double tolerance, refine_above, limit, leftover;
+    double tolerance, refine_above, limit, large_residual;
     Index size, first_col, count, least_steps, most_steps;
     unsigned short pivoted, mixed;
 };
@@ -78,7 +78,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
     const double error = magnitude_of(most_over_warp(own[COMPONENTWISE]));
     // Whether an answer from factors that may be unstable passes only by the relaxed measure.
     const bool relaxed = most_over_warp(unstable && measure(STRICT) > rule.limit);
-    const bool large_residual = most_over_warp(relative_residual(own) > rule.leftover);
+    const bool large_residual = most_over_warp(relative_residual(own) > rule.large_residual);
     const RefinementRule when{rule.refine_above, rule.tolerance, rule.least_steps, rule.most_steps, PATIENCE};
     const bool done = !refinement.goes_on(when, step, error, relaxed, rule.mixed && (large_residual || relaxed));
 
@@ -100,7 +100,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
         log->most_steps = max(log->most_steps, step);
         if (error > 0) log->least_steps_inverted = max(log->least_steps_inverted, ~step);
         if ((large_residual || relaxed) && !log->doubted) log->doubted = rule.call;
-        log->excused |= relaxed;
+        log->relaxed |= relaxed;
     }
     if (!done || !first_failure || threadIdx.x != first_faulty) return;
     Index row = 0;

@@ -1,4 +1,4 @@
-// The rule for when iterative refinement goes on. The host has the same rule in src/numeric/refinement.rs.
+// The rule for when iterative refinement goes on. The host has the same rule in src/numeric/accuracy.rs.
 #pragma once
 #include "common/element.cuh"
 

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::matrix::Index;
 
-/// Where an entry of A_IB or A_BI is.
+/// Where an entry of A_IB or A_BI is. Mirrors `Coupling` in `kernels/factor/border.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Coupling {

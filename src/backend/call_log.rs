@@ -30,7 +30,7 @@ pub enum Fault {
     LargeResidual,
 }
 
-/// How a GPU is to refine and check one set of right-hand sides.
+/// How a GPU is to refine and check one set of right-hand sides. Mirrors `Rule` in `kernels/check/call_log.cuh`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Rule {

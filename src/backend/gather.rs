@@ -7,7 +7,7 @@ use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Pointer, Shape, Sour
 use crate::matrix::{Assembled, Index, Symmetry};
 use crate::numeric::Element;
 
-/// Mirrors `Gather` in `kernels/gather.cuh`.
+/// Mirrors `Gather` in `kernels/common/gather.cuh`.
 #[repr(C)]
 pub struct GatherArgument {
     offsets: Pointer<Index>,

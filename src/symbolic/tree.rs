@@ -77,6 +77,7 @@ pub struct Level {
 /// that entry is not stored.
 ///
 /// Slots are those of the caller's pattern, whatever the order of the rows.
+/// Mirrors `Entry` in `kernels/common/front.cuh`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Entry {

@@ -28,7 +28,7 @@ pub enum Name {
 const NAMES: &[&CStr] =
     &[c"combine", c"weigh", c"divide", c"place_scalars", c"sum_blocks", c"finish_sum", c"row_weights", c"gather"];
 
-/// Mirrors `Term`.
+/// Mirrors `Term` in `kernels/vector/elementwise.cuh`.
 #[repr(C)]
 pub struct TermArgument<T> {
     pub address: Pointer<T>,

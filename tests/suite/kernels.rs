@@ -1,5 +1,10 @@
 //! Compiling every kernel for real GPUs, and running every kernel on cases small enough for a sanitizer.
 
+mod mirrors;
+
+use std::path::Path;
+
+use mirrors::Mirrors;
 use sparsefront::testing::{Tuning, all_programs, compile};
 
 use crate::fronts::{all_library, all_tiled, check_tuned, crowded};
@@ -10,17 +15,72 @@ pub fn register(suite: &mut Suite) {
     for (major, minor) in [(7, 5), (8, 0), (9, 0)] {
         suite.add(&format!("nvrtc::sm_{major}{minor}"), &[Need::Nvrtc], move || compiles((major, minor)));
     }
+    suite.add("mirrors::every_structure_names_its_twin", &[], every_structure_names_its_twin);
+    suite.add("nvrtc::every_twin_is_checked", &[Need::Nvrtc], every_twin_is_checked);
+    suite.add("nvrtc::mismatched_twins_do_not_compile", &[Need::Nvrtc], mismatched_twins_do_not_compile);
 }
 
-/// Only a CUBIN, unlike PTX, fails on an instruction that the architecture lacks.
+/// Compiles the programs, with the assertions of [`mirrors`] on their structures. It asks for a CUBIN because that,
+/// unlike PTX, fails on an instruction that the architecture lacks.
 fn compiles(capability: (u32, u32)) -> Outcome {
     let mut programs = all_programs();
     // The architectures differ only in instructions for double precision, and in some that all precisions share.
     programs.retain(|source| capability == (9, 0) || source.options.iter().any(|option| option == "-DREAL=double"));
     assert!(!programs.is_empty());
-    for source in programs {
+    let files = Mirrors::read().checked(programs[0].files);
+    for mut source in programs {
+        source.files = files;
         let cubin = compile(&source, capability)?;
         assert!(cubin.starts_with(b"\x7fELF"), "{} {:?} is not a CUBIN", source.main, source.options);
+    }
+    Ok(())
+}
+
+fn every_structure_names_its_twin() -> Outcome {
+    let files = Mirrors::read().checked(all_programs()[0].files);
+    assert!(files.iter().any(|(_, text)| text.contains("static_assert(sizeof(Tile) == 8,")));
+
+    let forgotten = "/// A new structure.\n#[repr(C)]\nstruct New {\n    count: u32,\n}\n";
+    assert!(mirrors::parse(Path::new("new.rs"), forgotten).is_err_and(|fault| fault.contains("must name its twin")));
+    Ok(())
+}
+
+/// The compiler's messages for the `f64` programs called `main`, or for all of them. None of them may compile.
+fn build_logs(files: &'static [(&'static str, &'static str)], main: Option<&str>) -> String {
+    let mut logs = String::new();
+    for mut source in all_programs() {
+        let has = |option: &str| source.options.iter().any(|own| own == option);
+        if has("-DREAL=double") && has("-DCOMPLEX=0") && main.is_none_or(|main| source.main == main) {
+            source.files = files;
+            logs += &compile(&source, (9, 0)).map(drop).expect_err("the program compiled").to_string();
+        }
+    }
+    logs
+}
+
+/// If every Rust structure gains a field, some program complains about each one. So no assertion goes uncompiled.
+fn every_twin_is_checked() -> Outcome {
+    let mut mirrors = Mirrors::read();
+    mirrors.all.iter_mut().for_each(|mirror| mirror.fields.push(("added".into(), "u64".into())));
+    let logs = build_logs(mirrors.checked(all_programs()[0].files), None);
+    for mirror in &mirrors.all {
+        assert!(logs.contains(&format!("{}: the size is", mirror.label())), "{} is not checked", mirror.label());
+    }
+    Ok(())
+}
+
+/// Each change is to the kernels alone, and keeps the structure's size.
+fn mismatched_twins_do_not_compile() -> Outcome {
+    let mirrors = Mirrors::read();
+    for (from, to, message) in [
+        ("unsigned short row, col;", "unsigned short col, row;", "row is at 4"),
+        ("unsigned short row, col;", "short row, col;", "row has type u16"),
+        ("const int* sources;", "const float* sources;", "sources has type Pointer<i32>"),
+        ("unsigned short row, col;", "unsigned char row, added; unsigned short col;", "more elements than"),
+    ] {
+        let files = all_programs()[0].files.iter().map(|&(path, text)| (path, &*text.replace(from, to).leak()));
+        let log = build_logs(mirrors.checked(&files.collect::<Vec<_>>()), Some("tools.cu"));
+        assert!(log.contains(message), "`{to}` gave {log}");
     }
     Ok(())
 }

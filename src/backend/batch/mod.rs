@@ -11,6 +11,7 @@ pub use steps::{Steps, Task};
 use crate::matrix::Index;
 
 /// The worst measures among an instance's right-hand sides. NaN counts as the worst.
+/// Mirrors `Verdict` in `kernels/batch/solve.cuh`.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Verdict {
@@ -22,7 +23,7 @@ pub struct Verdict {
     pub steps: f64,
 }
 
-/// How the instances are to be solved and refined.
+/// How the instances are to be solved and refined. Mirrors `Limits` in `kernels/batch/solve.cuh`.
 #[derive(Debug, Clone, Copy)]
 #[repr(C)]
 pub struct Limits {

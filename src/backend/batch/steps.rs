@@ -20,8 +20,8 @@ const CANCELLED: f64 = 512.0;
 const MOST_TERMS: usize = 16;
 
 /// One assignment: `tape[out] = (tape[start] − Σ tape[left] tape[right]) tape[scale]`. A `start` of `NONE` stands for
-/// 0, and a `scale` of `NONE` for 1. The task's terms end where those of the next task begin. It mirrors
-/// `kernels/batch/replay.cuh`.
+/// 0, and a `scale` of `NONE` for 1. The task's terms end where those of the next task begin.
+/// Mirrors `Task` in `kernels/batch/replay.cuh`.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Task {

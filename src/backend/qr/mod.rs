@@ -20,7 +20,7 @@ pub use scale::{Equilibration, Inspection, power_below};
 use super::{Pass, Request};
 use crate::numeric::Operation;
 
-/// The columns of a panel. It mirrors `kernels/qr_front.cuh`.
+/// The columns of a panel. It mirrors `kernels/qr/front.cuh`.
 pub const PANEL: usize = 32;
 
 /// Which of the two problems a solve is for.

@@ -13,6 +13,7 @@ use crate::matrix::Index;
 use crate::numeric::{Accuracy, Element, Precision, TEST_SOLVE_STEPS, tiny_pivot};
 use crate::{Error, Result};
 
+/// Mirrors `CallLog` in `kernels/check/call_log.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct RawCallLog {
@@ -27,11 +28,12 @@ pub struct RawCallLog {
     fault: Index,
     row: Index,
     col: Index,
-    excused: Index,
+    relaxed: Index,
     most_steps: Index,
     least_steps_inverted: Index,
 }
 
+/// Mirrors `Steering` in `kernels/check/call_log.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Steering {
@@ -56,7 +58,7 @@ impl RawCallLog {
             failed: call(self.failed).map(|call| (call, fault())),
             needs_probe: call(self.doubted),
             refactored: call(self.refactored).map(|call| (call, findings(self.latest))),
-            used_relaxed_measure: self.excused != 0,
+            used_relaxed_measure: self.relaxed != 0,
             worst_error: self.worst,
             worst_normwise: self.worst_normwise,
             most_steps: self.most_steps,

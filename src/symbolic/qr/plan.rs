@@ -25,7 +25,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Form;
 use crate::matrix::{Index, Pattern, held};
 
-/// One dense, column-major front. It mirrors `Front` in `kernels/qr/front.cuh`.
+/// One dense, column-major front. Mirrors `Front` in `kernels/qr/front.cuh`.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct QrFront {
