@@ -33,12 +33,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     print(HEADER)?;
     let mut status = None;
     for file in &arguments.files {
-        let (name, solver) = (workload(file), &arguments.solver);
-        let row = match arguments.batch {
-            Some(count) => batch_row(&context, file, &format!("{name}*{count}"), count as usize, solver),
-            None => measure_file(&context, file, solver).map(|measured| single_row(&name, context.device(), &measured)),
-        };
-        match row.blame(file).map(print) {
+        let name = workload(file) + &arguments.batch.map(|count| format!("*{count}")).unwrap_or_default();
+        match measure_file(&context, file, arguments).blame(file).map(|measured| print_row(&name, measured)) {
             Ok(Ok(())) => {}
             // Nobody would see the remaining rows.
             Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
@@ -48,55 +44,26 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     Ok(status.unwrap_or(ExitCode::SUCCESS))
 }
 
-fn measure_file(context: &SparseContext, file: &Path, solver: &SolverArguments) -> Result<Measurement, Error> {
-    match files::read_system(file, solver.method)? {
-        Matrix::Real(a) => measure(context, &a, solver.options()),
-        Matrix::Complex(a) => measure(context, &a, solver.options()),
+fn measure_file(context: &SparseContext, file: &Path, arguments: &Arguments) -> Result<Measurement, Error> {
+    let options = arguments.solver.options();
+    match (files::read_system(file, arguments.solver.method)?, arguments.batch) {
+        (Matrix::Real(a), None) => measure(context, &a, options),
+        (Matrix::Complex(a), None) => measure(context, &a, options),
+        (Matrix::Real(a), Some(count)) => measure_batch::measure(context, &a, count as usize, options),
+        (Matrix::Complex(a), Some(count)) => measure_batch::measure(context, &a, count as usize, options),
     }
 }
 
-fn single_row(workload: &str, asked: Device, measurement: &Measurement) -> String {
-    let Measurement { times, backward_error, report, factor_bytes, rungs } = measurement;
-    let (device, memory) = (report.device, report.memory_bytes);
-    let ratio = match factor_bytes {
-        0 => String::new(),
-        _ => format!(", {:.2} times the factor's size", memory as f64 / *factor_bytes as f64),
-    };
-    note(format_args!("{workload}: device {device}, memory_bytes {memory}{ratio}"));
-    if !rungs.is_empty() {
-        note(format_args!("{workload}: rungs {}", rungs.join(", ")));
-    }
-    if asked != Device::Cpu && rungs.iter().any(|rung| rung.ends_with("_pivoting")) {
-        note(format_args!("{workload}: pivoting ran on the CPU, so these are not a GPU's times"));
-    }
-    row(workload, (device, report.engine), times, report.factor_entries, *backward_error)
-}
-
-fn batch_row(
-    context: &SparseContext,
-    file: &Path,
-    workload: &str,
-    count: usize,
-    solver: &SolverArguments,
-) -> Result<String, Error> {
-    let measured = match files::read_system(file, solver.method)? {
-        Matrix::Real(a) => measure_batch::measure(context, &a, count, solver.options()),
-        Matrix::Complex(a) => measure_batch::measure(context, &a, count, solver.options()),
-    };
-    let measure_batch::Measurement { times, backward_error, device, report, regrouped, alone } = measured?;
-    note(format_args!("{workload}: device {device}, memory_bytes {}, chunks {}", report.memory_bytes, report.chunks));
-    note(format_args!("{workload}: {regrouped} regrouped, {alone} solved alone"));
-    Ok(row(workload, (device, Engine::Native), &times, report.factor_entries, backward_error))
-}
-
-fn row(workload: &str, place: (Device, Engine), times: &[f64; 5], factor_entries: u64, backward_error: f64) -> String {
-    let solver = match place {
+fn print_row(workload: &str, measurement: Measurement) -> Result<(), Failure> {
+    let Measurement { times, backward_error, factor_entries, device, engine, notes } = measurement;
+    notes.iter().for_each(|line| note(format_args!("{workload}: {line}")));
+    let solver = match (device, engine) {
         (Device::Cpu, _) => "sparsefront-cpu",
         (_, Engine::Cusolver) => "sparsefront-cusolver",
         _ => "sparsefront",
     };
     let times = times.map(|time| format!("{time:.4}").to_lowercase()).join("\t");
-    format!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}")
+    print(format_args!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}"))
 }
 
 /// The file's name without `.gz` and `.mtx`. Other dots belong to the name.

@@ -1,7 +1,7 @@
 //! The benchmark's method: what is run on one matrix, and what is timed.
 
 use sparsefront::{
-    Buffer, Columns, ColumnsMut, Device, Element, Options, Report, Result, Solver, SparseContext, Triplets,
+    Columns, ColumnsMut, Device, Element, Engine, Options, Report, Result, Solver, SparseContext, Triplets,
 };
 
 use crate::terminal::phase;
@@ -10,23 +10,24 @@ use crate::{right_side, timing};
 /// The number of right-hand sides in the last timed phase.
 const MANY: usize = 32;
 
+/// One row of the benchmark's table, for a single matrix or for a batch.
 pub struct Measurement {
-    /// Analyse, factor, refactor, solve, and solve for [`MANY`] columns, in milliseconds.
+    /// Analyse, factor, refactor, solve, and solve for [`MANY`] columns, in milliseconds. A batch has NaN for the last.
     pub times: [f64; 5],
-    /// The normwise backward error of the single solve.
+    /// The normwise backward error of the single solve, or of a batch's worst instance.
     pub backward_error: f64,
-    /// The report after the last phase.
-    pub report: Report,
-    pub factor_bytes: u64,
-    /// The recovery steps that any timed phase took. The last report alone does not list them all.
-    pub rungs: Vec<&'static str>,
+    pub factor_entries: u64,
+    pub device: Device,
+    pub engine: Engine,
+    /// What to say about the run on standard error, line by line.
+    pub notes: Vec<String>,
 }
 
 pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, options: Options) -> Result<Measurement> {
     let a = phase("assembling", || context.upload(triplets))?;
     let values = context.buffer(&triplets.values)?;
     let b = right_side::manufactured(&a)?.values;
-    let (mut one, mut many) = (Vectors::new(context, &b, a.cols(), 1)?, Vectors::new(context, &b, a.cols(), MANY)?);
+    let (mut one, mut many) = (solving(context, &b, a.cols(), 1)?, solving(context, &b, a.cols(), MANY)?);
 
     let new_solver = || Solver::with_options(context, &a, options.clone());
 
@@ -34,8 +35,8 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let device = phase("warming up", || -> Result<Device> {
         let mut solver = new_solver()?;
         solver.refactor(&values)?;
-        one.solve(&mut solver)?;
-        many.solve(&mut solver)?;
+        one(&mut solver)?;
+        many(&mut solver)?;
         Ok(solver.report().device)
     })?;
     // Time the chosen GPU in a context that names it, so that choosing the device is not part of the times.
@@ -49,45 +50,43 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     let ((), factor) = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
     let after_factor = solver.report().rungs;
     let refactor = phase("timing refactorizations", || timing::median(|| solver.refactor(&values)))?;
-    let solve = phase("timing solves", || timing::median(|| one.solve(&mut solver)))?;
+    let solve = phase("timing solves", || timing::median(|| one(&mut solver)))?;
     let after_solve = solver.report().rungs;
     let backward_error = solver.report().normwise_backward_error.unwrap_or(f64::NAN);
-    let solve_many = phase("timing solves of many columns", || timing::median(|| many.solve(&mut solver)))?;
+    let solve_many = phase("timing solves of many columns", || timing::median(|| many(&mut solver)))?;
 
-    let report = solver.report().clone();
-    let factor_bytes = report.factor_entries * size_of::<T>() as u64;
+    let Report { device, engine, factor_entries, memory_bytes, rungs: after_many, .. } = *solver.report();
+    let ratio = match factor_entries * size_of::<T>() as u64 {
+        0 => String::new(),
+        factor_bytes => format!(", {:.2} times the factor's size", memory_bytes as f64 / factor_bytes as f64),
+    };
+    let mut notes = vec![format!("device {device}, memory_bytes {memory_bytes}{ratio}")];
+    // The last report alone does not list every recovery step that a timed phase took.
     let mut rungs = Vec::new();
-    for name in [after_factor, after_solve, report.rungs].iter().flat_map(|taken| taken.names()) {
+    for name in [after_factor, after_solve, after_many].iter().flat_map(|taken| taken.names()) {
         if !rungs.contains(&name) {
             rungs.push(name);
         }
     }
-    Ok(Measurement {
-        times: [analyse, factor, refactor, solve, solve_many],
-        backward_error,
-        report,
-        factor_bytes,
-        rungs,
-    })
+    if !rungs.is_empty() {
+        notes.push(format!("rungs {}", rungs.join(", ")));
+    }
+    if context.device() != Device::Cpu && rungs.iter().any(|rung| rung.ends_with("_pivoting")) {
+        notes.push("pivoting ran on the CPU, so these are not a GPU's times".into());
+    }
+    let times = [analyse, factor, refactor, solve, solve_many];
+    Ok(Measurement { times, backward_error, factor_entries, device, engine, notes })
 }
 
-/// Right-hand sides and buffers for their solutions, on the context's device.
-struct Vectors<T> {
-    b: Buffer<T>,
-    x: Buffer<T>,
-    rows: usize,
+/// A call that solves for `cols` copies of a right-hand side, between buffers on the context's device.
+fn solving<T: Element>(
+    context: &SparseContext,
+    column: &[T],
     unknowns: usize,
     cols: usize,
-}
-
-impl<T: Element> Vectors<T> {
-    fn new(context: &SparseContext, column: &[T], unknowns: usize, cols: usize) -> Result<Self> {
-        let (b, x) = (context.buffer(&column.repeat(cols))?, context.zeros(unknowns * cols));
-        Ok(Self { b, x, rows: column.len(), unknowns, cols })
-    }
-
-    fn solve(&mut self, solver: &mut Solver<T>) -> Result<()> {
-        let Self { rows, unknowns, cols, .. } = *self;
-        solver.solve_into(Columns::new(&self.b, rows, cols), ColumnsMut::new(&mut self.x, unknowns, cols))
-    }
+) -> Result<impl FnMut(&mut Solver<T>) -> Result<()>> {
+    let (b, mut x, rows) = (context.buffer(&column.repeat(cols))?, context.zeros(unknowns * cols), column.len());
+    Ok(move |solver: &mut Solver<T>| {
+        solver.solve_into(Columns::new(&b, rows, cols), ColumnsMut::new(&mut x, unknowns, cols))
+    })
 }

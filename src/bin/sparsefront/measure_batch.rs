@@ -1,29 +1,17 @@
 //! The benchmark's method for a batch: many copies of one matrix, each with slightly different values.
 
 use sparsefront::{
-    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, MatrixView, Options, Result, Solver,
-    SparseContext, Triplets,
+    BatchReport, BatchSolver, Columns, ColumnsMut, Complex64, Device, Element, Engine, MatrixView, Options, Result,
+    Solver, SparseContext, Triplets,
 };
 
 use crate::entries::{mirror, try_with_capacity};
+use crate::measure::Measurement;
 use crate::terminal::phase;
 use crate::{right_side, timing};
 
 /// Each entry is multiplied by a factor within this of 1.
 const SPREAD: f64 = 0.03;
-
-pub struct Measurement {
-    /// Analyse, factor, refactor and solve in milliseconds, and NaN for the solve of many columns.
-    pub times: [f64; 5],
-    /// The worst instance's normwise backward error.
-    pub backward_error: f64,
-    pub device: Device,
-    pub report: BatchReport,
-    /// The number of instances in the last solve that needed another sequence of pivots than the first.
-    pub regrouped: usize,
-    /// The number of instances in the last solve that were solved one by one.
-    pub alone: usize,
-}
 
 pub fn measure<T: Element>(
     context: &SparseContext,
@@ -66,14 +54,16 @@ pub fn measure<T: Element>(
     let solve = phase("timing solves", || timing::median(|| solve(&mut batch)))?;
 
     let solved = || batch.results().iter().flatten();
-    Ok(Measurement {
-        times: [analyse, first - analyse, refactor, solve, f64::NAN],
-        backward_error: solved().filter_map(|solved| solved.normwise_backward_error).fold(0.0, f64::max),
-        device,
-        report: batch.report().clone(),
-        regrouped: solved().filter(|solved| solved.sequence > Some(0)).count(),
-        alone: solved().filter(|solved| solved.sequence.is_none()).count(),
-    })
+    let regrouped = solved().filter(|solved| solved.sequence > Some(0)).count();
+    let alone = solved().filter(|solved| solved.sequence.is_none()).count();
+    let BatchReport { factor_entries, memory_bytes, chunks, .. } = *batch.report();
+    let notes = vec![
+        format!("device {device}, memory_bytes {memory_bytes}, chunks {chunks}"),
+        format!("{regrouped} regrouped, {alone} solved alone"),
+    ];
+    let times = [analyse, first - analyse, refactor, solve, f64::NAN];
+    let backward_error = solved().filter_map(|solved| solved.normwise_backward_error).fold(0.0, f64::max);
+    Ok(Measurement { times, backward_error, factor_entries, device, engine: Engine::Native, notes })
 }
 
 /// A whole matrix with sorted rows and no duplicates, which is what other batch solvers take.
@@ -92,13 +82,7 @@ impl<T: Element> Csr<T> {
             entries.extend(off_diagonal.map(|(row, col, value)| (col, row, mirrored(value))));
         }
         entries.sort_by_key(|&(row, col, _)| (row, col));
-        entries.dedup_by(|next, kept| {
-            let same = (next.0, next.1) == (kept.0, kept.1);
-            if same {
-                kept.2 += next.2;
-            }
-            same
-        });
+        entries.dedup_by(|next, kept| ((next.0, next.1) == (kept.0, kept.1)).then(|| kept.2 += next.2).is_some());
         let offsets = (0..=a.rows).map(|row| entries.partition_point(|entry| entry.0 < row)).collect();
         let (indices, values) = entries.into_iter().map(|(_, col, value)| (col, value)).unzip();
         Self { offsets, indices, values }

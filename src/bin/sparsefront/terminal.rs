@@ -61,12 +61,8 @@ pub fn phase<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
 pub fn showing_progress(options: Options) -> Options {
     let show = |Progress { phase, share, .. }| {
         if let Some(spinner) = &*SPINNER.lock().unwrap_or_else(PoisonError::into_inner) {
-            let step = Some(phase.to_string()).filter(|step| *step != spinner.message());
-            spinner.set_prefix(format!(
-                "{} {:.0}%",
-                step.map(|step| format!(": {step}")).unwrap_or_default(),
-                100.0 * share
-            ));
+            let step = if phase.to_string() == spinner.message() { String::new() } else { format!(": {phase}") };
+            spinner.set_prefix(format!("{step} {:.0}%", 100.0 * share));
         }
         ControlFlow::Continue(())
     };
