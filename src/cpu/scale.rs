@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::matrix::{Pattern, filled};
-use crate::numeric::{Element, Kind, Number, size};
+use crate::numeric::{Element, Kind, Number, convert, size};
 use crate::order::Scaling;
 
 /// Scaled values. The base scaling comes from the values that were analysed, and each factorization corrects its rows
@@ -55,8 +55,7 @@ impl<T: Element> Scaled<T> {
         }
         for (row, &scale) in rows.iter().enumerate() {
             for (slot, &col) in pattern.slots(row).zip(pattern.row(row)) {
-                self.values[slot] =
-                    T::from_complex(values[slot].widen().scaled(scale).scaled(cols[col as usize]).to_complex());
+                self.values[slot] = convert(values[slot].widen().scaled(scale).scaled(cols[col as usize]));
             }
         }
     }

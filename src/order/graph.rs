@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Finder, lists, rows_in_parallel};
+use super::{Finder, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split};
 use crate::Result;
 use crate::matrix::{Index, Pattern, check_size};
 
@@ -38,8 +38,19 @@ impl Graph {
         degree: usize,
         push: impl Fn(Index, &mut Vec<Index>) + Sync,
     ) -> Result<Self> {
-        let (offsets, adjacent) = lists(vertices, degree, push)?;
-        Ok(Self { offsets, adjacent })
+        let per_task = lists_per_task(degree).max(vertices / 256);
+        let mut offsets = filled_in_parallel(0, vertices + 1)?;
+        let mut parts: Vec<_> = offsets[1..].chunks_mut(per_task).map(|ends| (ends, Vec::new())).collect();
+        for_each_in_parallel(&mut parts, 1, |task, (ends, part)| {
+            // Growing a local list keeps the tasks from writing to each other's cache lines.
+            let mut entries = Vec::with_capacity(degree * ends.len());
+            for (vertex, end) in (task * per_task..).zip(&mut **ends) {
+                push(vertex as Index, &mut entries);
+                *end = entries.len() as Index;
+            }
+            *part = entries;
+        });
+        Ok(Self { adjacent: concatenate(parts)?, offsets })
     }
 
     /// As [`from_lists`](Self::from_lists), with neighbours in any order, repeated, or equal to the vertex itself.
@@ -80,6 +91,20 @@ impl Graph {
     pub fn neighbours(&self, vertex: Index) -> &[Index] {
         &self.adjacent[self.offsets[vertex as usize] as usize..self.offsets[vertex as usize + 1] as usize]
     }
+}
+
+/// Joins the entries that the tasks of [`Graph::from_lists`] made, and shifts each task's offsets to match.
+fn concatenate(parts: Vec<(&mut [Index], Vec<Index>)>) -> Result<Vec<Index>> {
+    let mut total = 0;
+    let starts: Vec<usize> = parts.iter().map(|(_, part)| (total, total += part.len()).0).collect();
+    check_size("the number of entries in a graph", total)?;
+    let mut entries = filled_in_parallel(0, total)?;
+    let places = split(&mut entries, parts.iter().map(|(_, part)| part.len()));
+    for_each_in_parallel(&mut places.into_iter().zip(parts).collect::<Vec<_>>(), 1, |task, (place, (ends, part))| {
+        place.copy_from_slice(part);
+        ends.iter_mut().for_each(|end| *end += starts[task] as Index);
+    });
+    Ok(entries)
 }
 
 /// The row and column of each entry that is not stored though its mirror image is, in order.

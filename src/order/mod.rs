@@ -26,5 +26,5 @@ pub use memory_check::check_memory;
 pub use ordering::Ordering;
 pub use pairs::Pairs;
 pub use parallel::*;
-pub use permutation::{checked_order, positions};
+pub use permutation::{checked_order, is_odd, positions};
 pub use reduced::Reduced;

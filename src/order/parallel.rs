@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::matrix::{Index, Pattern, check_size, try_with_capacity};
+use crate::matrix::{Pattern, try_with_capacity};
 
 /// The fewest items in a parallel task, where an item takes a few instructions. It keeps a small matrix on the calling
 /// thread. An estimate.
@@ -109,41 +109,4 @@ pub fn rows_per_task(pattern: &Pattern) -> usize {
 /// The fewest lists of about this length in a parallel task.
 pub fn lists_per_task(length: usize) -> usize {
     (4 * ITEMS_PER_TASK).div_ceil(length)
-}
-
-/// Builds `count` lists of about `length` entries in parallel, and returns their offsets and their entries. `push(k,
-/// entries)` appends the `k`-th list.
-pub fn lists(
-    count: usize,
-    length: usize,
-    push: impl Fn(Index, &mut Vec<Index>) + Sync,
-) -> Result<(Vec<Index>, Vec<Index>)> {
-    let per_task = lists_per_task(length).max(count / 256);
-    let mut offsets = filled_in_parallel(0, count + 1)?;
-    let mut parts: Vec<_> = offsets[1..].chunks_mut(per_task).map(|ends| (ends, Vec::new())).collect();
-    for_each_in_parallel(&mut parts, 1, |task, (ends, part)| {
-        // Growing a local list keeps the tasks from writing to each other's cache lines.
-        let mut entries = Vec::with_capacity(length * ends.len());
-        for (list, end) in (task * per_task..).zip(&mut **ends) {
-            push(list as Index, &mut entries);
-            *end = entries.len() as Index;
-        }
-        *part = entries;
-    });
-    let entries = concatenate(parts)?;
-    Ok((offsets, entries))
-}
-
-/// Joins the entries that the tasks of [`lists`] made, and shifts each task's offsets to match.
-fn concatenate(parts: Vec<(&mut [Index], Vec<Index>)>) -> Result<Vec<Index>> {
-    let mut total = 0;
-    let starts: Vec<usize> = parts.iter().map(|(_, part)| (total, total += part.len()).0).collect();
-    check_size("the number of entries in a graph", total)?;
-    let mut entries = filled_in_parallel(0, total)?;
-    let places = split(&mut entries, parts.iter().map(|(_, part)| part.len()));
-    for_each_in_parallel(&mut places.into_iter().zip(parts).collect::<Vec<_>>(), 1, |task, (place, (ends, part))| {
-        place.copy_from_slice(part);
-        ends.iter_mut().for_each(|end| *end += starts[task] as Index);
-    });
-    Ok(entries)
 }

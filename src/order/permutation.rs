@@ -34,3 +34,16 @@ pub fn positions(order: &[Index]) -> Vec<Index> {
     tabulate(order.len(), store);
     position.into_iter().map(AtomicU32::into_inner).collect()
 }
+
+/// Whether a permutation takes an odd number of exchanges.
+pub fn is_odd(mut permutation: Vec<Index>) -> bool {
+    let mut odd = false;
+    for k in 0..permutation.len() {
+        while permutation[k] as usize != k {
+            let home = permutation[k] as usize;
+            permutation.swap(k, home);
+            odd = !odd;
+        }
+    }
+    odd
+}

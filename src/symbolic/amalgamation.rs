@@ -1,4 +1,9 @@
 //! Merging supernodes into fewer and larger fronts, at the price of stored zeros.
+//!
+//! Costs are in units of one panel entry, which is stored and is read by every solve. They were chosen by counting
+//! entries, fronts and levels on dissected 2D and 3D grids, not by timing.
+
+use std::convert::identity;
 
 use rayon::prelude::*;
 
@@ -7,29 +12,27 @@ use super::supernodes::{Supernode, Supernodes};
 use crate::matrix::{Index, NONE};
 use crate::order::{ITEMS_PER_TASK, copies, tabulate};
 
-/// What a front costs, in units of one panel entry, which is stored and is read by every solve.
-pub struct Costs {
-    /// Scheduling one front, however small.
-    pub front: f64,
-    /// One floating-point operation.
-    pub flop: f64,
-    /// Writing and reading back a contribution block, for each of its updates² entries.
-    pub block_entry: f64,
-    /// Eliminating a pivot after those of a sibling instead of in parallel with them, for each row of the front. This
-    /// keeps the separators of two halves from merging into the separator between them, so that both halves advance
-    /// together, level by level.
-    pub serial_pivot: f64,
-    /// The number of pivots that are too few for `serial_pivot` to matter.
-    pub free_pivots: Index,
-    /// The waste already in two fronts counts against merging them, up to this many times the new waste. Along a chain
-    /// or around a star each step looks cheap while the total grows quadratically; counting the total stops where the
-    /// cost per pivot is least. The limit lets a merge that adds next to nothing go ahead regardless.
-    pub old_waste_limit: f64,
-}
+/// The cost of scheduling one front, however small.
+const FRONT: f64 = 200.0;
 
-/// Chosen by counting entries, fronts and levels on dissected 2D and 3D grids, not by timing.
-pub const COSTS: Costs =
-    Costs { front: 200.0, flop: 0.002, block_entry: 0.1, serial_pivot: 1.0, free_pivots: 16, old_waste_limit: 8.0 };
+/// The cost of one floating-point operation.
+const FLOP: f64 = 0.002;
+
+/// The cost of writing and reading back a contribution block, for each of its updates² entries.
+const BLOCK_ENTRY: f64 = 0.1;
+
+/// The cost of eliminating a pivot after those of a sibling instead of in parallel with them, for each row of the
+/// front. This keeps the separators of two halves from merging into the separator between them, so that both halves
+/// advance together, level by level.
+const SERIAL_PIVOT: f64 = 1.0;
+
+/// The number of pivots that are too few for [`SERIAL_PIVOT`] to matter.
+const FREE_PIVOTS: Index = 16;
+
+/// The waste already in two fronts counts against merging them, up to this many times the new waste. Along a chain or
+/// around a star each step looks cheap while the total grows quadratically; counting the total stops where the cost per
+/// pivot is least. The limit lets a merge that adds next to nothing go ahead regardless.
+const OLD_WASTE_LIMIT: f64 = 8.0;
 
 /// The work on one supernode, in the items that [`ITEMS_PER_TASK`] counts. An estimate.
 const WORK: usize = 8;
@@ -44,46 +47,42 @@ struct Growing {
     merged: bool,
 }
 
-impl Costs {
-    /// The merged front, and by how much merging lowers the cost. `rival` is the most pivots that a sibling has.
-    fn merge(&self, child: Growing, parent: Growing, rival: Index) -> (Growing, f64) {
-        let node = Supernode { pivots: parent.node.pivots + child.node.pivots, ..parent.node };
-        let parent_size = parent.node.pivots + parent.node.updates;
-        // The child's columns lengthen from its own update rows to all the parent's rows.
-        let zeros = f64::from(child.node.pivots) * f64::from(parent_size - child.node.updates);
-        let flops = Supernode { updates: parent_size, ..child.node }.flops() - child.node.flops();
-        let (new_waste, old_waste) = (zeros + self.flop * flops, child.waste + parent.waste);
+/// The merged front, and by how much merging lowers the cost. `rival` is the most pivots that a sibling has.
+fn merge(child: Growing, parent: Growing, rival: Index) -> (Growing, f64) {
+    let node = Supernode { pivots: parent.node.pivots + child.node.pivots, ..parent.node };
+    let parent_size = parent.node.pivots + parent.node.updates;
+    // The child's columns lengthen from its own update rows to all the parent's rows.
+    let zeros = f64::from(child.node.pivots) * f64::from(parent_size - child.node.updates);
+    let flops = Supernode { updates: parent_size, ..child.node }.flops() - child.node.flops();
+    let (new_waste, old_waste) = (zeros + FLOP * flops, child.waste + parent.waste);
 
-        let serial_pivots = child.node.pivots.min(rival).saturating_sub(self.free_pivots);
-        let serial = self.serial_pivot * f64::from(serial_pivots) * f64::from(node.pivots + node.updates);
-        let saved = self.front + self.block_entry * f64::from(child.node.updates) * f64::from(child.node.updates);
-        let gain = saved - serial - new_waste - old_waste.min(self.old_waste_limit * new_waste);
-        (Growing { node, waste: old_waste + new_waste, merged: false }, gain)
+    let serial_pivots = child.node.pivots.min(rival).saturating_sub(FREE_PIVOTS);
+    let serial = SERIAL_PIVOT * f64::from(serial_pivots) * f64::from(node.pivots + node.updates);
+    let saved = FRONT + BLOCK_ENTRY * f64::from(child.node.updates) * f64::from(child.node.updates);
+    let gain = saved - serial - new_waste - old_waste.min(OLD_WASTE_LIMIT * new_waste);
+    (Growing { node, waste: old_waste + new_waste, merged: false }, gain)
+}
+
+/// Merges into a front those of its children for which that lowers the cost, best first. `candidates` is workspace.
+fn merge_family(
+    fronts: &mut [Growing],
+    parent: usize,
+    children: impl Iterator<Item = usize> + Clone,
+    candidates: &mut Vec<(f64, usize)>,
+) {
+    let (mut most, mut second) = (0, 0);
+    for pivots in children.clone().map(|child| fronts[child].node.pivots) {
+        (most, second) = (most.max(pivots), second.max(most.min(pivots)));
     }
+    let merge = |child: Growing, into| merge(child, into, if child.node.pivots == most { second } else { most });
 
-    /// Merges into a front those of its children for which that lowers the cost, best first. `candidates` is workspace.
-    fn merge_family(
-        &self,
-        fronts: &mut [Growing],
-        parent: usize,
-        children: impl Iterator<Item = usize> + Clone,
-        candidates: &mut Vec<(f64, usize)>,
-    ) {
-        let (mut most, mut second) = (0, 0);
-        for pivots in children.clone().map(|child| fronts[child].node.pivots) {
-            (most, second) = (most.max(pivots), second.max(most.min(pivots)));
-        }
-        let merge =
-            |child: Growing, into| self.merge(child, into, if child.node.pivots == most { second } else { most });
-
-        candidates.extend(children.map(|child| (merge(fronts[child], fronts[parent]).1, child)));
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, child) in candidates.drain(..) {
-            let (front, gain) = merge(fronts[child], fronts[parent]);
-            if gain > 0.0 {
-                fronts[parent] = front;
-                fronts[child].merged = true;
-            }
+    candidates.extend(children.map(|child| (merge(fronts[child], fronts[parent]).1, child)));
+    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, child) in candidates.drain(..) {
+        let (front, gain) = merge(fronts[child], fronts[parent]);
+        if gain > 0.0 {
+            fronts[parent] = front;
+            fronts[child].merged = true;
         }
     }
 }
@@ -91,21 +90,17 @@ impl Costs {
 /// Merges children into their parents, from the leaves up.
 ///
 /// A child is weighed against its own parent only. If that parent is merged in turn, the front only gets larger.
-pub fn amalgamate(supernodes: &Supernodes, costs: &Costs) -> Supernodes {
+pub fn amalgamate(supernodes: &Supernodes) -> Supernodes {
     let (nodes, children) = (&supernodes.nodes, supernodes.children());
     let mut fronts = tabulate(nodes.len(), |k| Growing { node: nodes[k], waste: 0.0, merged: false });
     let first_child = |parent: usize| children.of(parent).first().map_or(parent as Index, |&child| child);
-    BottomUp::new(nodes.len(), WORK, first_child).run(
-        &mut fronts,
-        |parent| parent,
-        |range, parts, fronts| {
-            let mut candidates = Vec::new();
-            for parent in open(parts) {
-                let family = children.of(parent).iter().map(|&child| child as usize - range.start);
-                costs.merge_family(fronts, parent - range.start, family, &mut candidates);
-            }
-        },
-    );
+    BottomUp::new(nodes.len(), WORK, first_child).run(&mut fronts, identity, |range, parts, fronts| {
+        let mut candidates = Vec::new();
+        for parent in open(parts) {
+            let family = children.of(parent).iter().map(|&child| child as usize - range.start);
+            merge_family(fronts, parent - range.start, family, &mut candidates);
+        }
+    });
     contract(supernodes, &fronts)
 }
 
@@ -125,8 +120,6 @@ fn contract(supernodes: &Supernodes, fronts: &[Growing]) -> Supernodes {
             nodes[next].parent = above;
         }
     }
-    Supernodes {
-        nodes,
-        of_column: tabulate(supernodes.of_column.len(), |column| front_of[supernodes.of_column[column] as usize]),
-    }
+    let of_column = tabulate(supernodes.of_column.len(), |column| front_of[supernodes.of_column[column] as usize]);
+    Supernodes { nodes, of_column }
 }

@@ -3,7 +3,7 @@
 //! The contribution blocks of that front's children then sum to the Schur complement minus the border's own block of
 //! the matrix.
 
-use super::amalgamation::{COSTS, amalgamate};
+use super::amalgamation::amalgamate;
 use super::choice::{self, Candidate};
 use super::{Plan, elimination::Elimination, graph_and_pairs, supernodes::Supernodes};
 use crate::Result;
@@ -38,7 +38,7 @@ pub fn analyse_bordered(
     // Detach the subtrees below the border during amalgamation, so that nothing merges into it.
     let first = pattern.rows - border.len();
     elimination.parent[..first].iter_mut().filter(|parent| **parent as usize >= first).for_each(|p| *p = NONE);
-    let mut fronts = amalgamate(&Supernodes::fundamental(&elimination), &COSTS);
+    let mut fronts = amalgamate(&Supernodes::fundamental(&elimination));
     let root = fronts.nodes.len().saturating_sub(1) as Index;
     fronts.nodes.iter_mut().filter(|node| node.parent == NONE && node.updates > 0).for_each(|node| node.parent = root);
 

@@ -1,6 +1,6 @@
 //! Finding the order that was asked for, or choosing one by its predicted cost.
 
-use super::amalgamation::{COSTS, amalgamate};
+use super::amalgamation::amalgamate;
 use super::{elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE};
@@ -36,7 +36,7 @@ pub struct Candidate {
 impl Candidate {
     fn new(graph: &Graph, order: Vec<Index>, pairs: Pairs) -> Self {
         let elimination = Elimination::new(graph, &pairs.join(order), pairs);
-        let fronts = amalgamate(&Supernodes::fundamental(&elimination), &COSTS);
+        let fronts = amalgamate(&Supernodes::fundamental(&elimination));
         Self { elimination, fronts }
     }
 

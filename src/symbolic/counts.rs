@@ -1,6 +1,6 @@
 //! Column counts in nearly linear time (Gilbert, Ng and Peyton, 1994).
 
-use std::num::Wrapping;
+use std::{convert::identity, num::Wrapping};
 
 use super::bottom_up::{BottomUp, Part};
 use crate::matrix::{Index, NONE};
@@ -36,32 +36,28 @@ pub fn column_counts(graph: &Graph, order: &[Index], position: &[Index], parent:
 
     let mut weights = copies(Wrapping(0), size);
     let pass = BottomUp::new(size, graph.mean_degree(), |column| first_child[column]);
-    pass.run(
-        &mut weights,
-        |column| column,
-        |columns, parts: Vec<Part<Vec<Subtree>>>, weights| {
-            let mut sums = Sums::new(columns.start, weights, size);
-            for part in parts {
-                match part {
-                    Part::Done(subtrees) => subtrees.into_iter().for_each(|Subtree { root, rows }| {
-                        rows.into_iter().for_each(|row| sums.meet(row, root));
-                        sums.finish(root, parent[root]);
-                    }),
-                    Part::Open(open) => open.for_each(|column| {
-                        // A row with nothing left of the diagonal is a subtree of one node.
-                        let mut weight = Index::from(first_child[column] as usize == column);
-                        for row in rows_of(column) {
-                            weight += 1;
-                            sums.meet(row, column);
-                        }
-                        sums.weights[column - columns.start] += weight;
-                        sums.finish(column, parent[column]);
-                    }),
-                }
+    pass.run(&mut weights, identity, |columns, parts: Vec<Part<Vec<Subtree>>>, weights| {
+        let mut sums = Sums::new(columns.start, weights, size);
+        for part in parts {
+            match part {
+                Part::Done(subtrees) => subtrees.into_iter().for_each(|Subtree { root, rows }| {
+                    rows.into_iter().for_each(|row| sums.meet(row, root));
+                    sums.finish(root, parent[root]);
+                }),
+                Part::Open(open) => open.for_each(|column| {
+                    // A row with nothing left of the diagonal is a subtree of one node.
+                    let mut weight = Index::from(first_child[column] as usize == column);
+                    for row in rows_of(column) {
+                        weight += 1;
+                        sums.meet(row, column);
+                    }
+                    sums.weights[column - columns.start] += weight;
+                    sums.finish(column, parent[column]);
+                }),
             }
-            sums.subtrees
-        },
-    );
+        }
+        sums.subtrees
+    });
     weights.into_iter().map(|count| count.0).collect()
 }
 

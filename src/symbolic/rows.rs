@@ -77,14 +77,14 @@ impl FrontTree {
         Ok(tree)
     }
 
-    /// Adds a front and returns its number.
-    pub fn push(&mut self, pivots: Index, rows: &[Index], children: &[Index]) -> Result<Index> {
+    /// Adds a summing front and returns its number.
+    pub fn push(&mut self, rows: &[Index], children: &[Index]) -> Result<Index> {
         // Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
         reserve(&mut self.rows, rows.len())?;
         let (rows_at, children_at) = (self.rows.len(), self.children.len());
         self.rows.extend_from_slice(rows);
         self.children.extend_from_slice(children);
-        self.nodes.push(Node { pivots, rows: rows_at..self.rows.len(), children: children_at..self.children.len() });
+        self.nodes.push(Node { pivots: 0, rows: rows_at..self.rows.len(), children: children_at..self.children.len() });
         Ok(self.nodes.len() as Index - 1)
     }
 

@@ -34,7 +34,7 @@ pub fn limit_children(tree: &mut FrontTree) -> Result<()> {
             rows.sort();
             rows.dedup();
             check_size("the number of fronts", tree.nodes.len() + 1)?;
-            let sum = tree.push(0, &rows, &group)?;
+            let sum = tree.push(&rows, &group)?;
             weights.push(total(&weights, &group));
             queue.push(rank(tree, &weights, sum));
         }

@@ -28,15 +28,8 @@ pub struct Replay<T> {
 }
 
 impl<T: Element> Replay<T> {
-    pub fn new(program: &Arc<Program>, matrix: &Arc<Assembled<T>>, monitor: &Monitor) -> Self {
-        Self {
-            program: program.clone(),
-            matrix: matrix.clone(),
-            tapes: Vec::new(),
-            members: Vec::new(),
-            verdicts: Vec::new(),
-            monitor: monitor.clone(),
-        }
+    pub fn new(program: Arc<Program>, matrix: Arc<Assembled<T>>, monitor: Monitor) -> Self {
+        Self { program, matrix, tapes: Vec::new(), members: Vec::new(), verdicts: Vec::new(), monitor }
     }
 
     /// Factorizes each column of values, which are in the caller's order.

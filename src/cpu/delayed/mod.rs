@@ -16,9 +16,9 @@ mod solve;
 mod tests;
 
 use crate::Result;
-use crate::matrix::{Index, NONE, filled};
+use crate::matrix::{NONE, filled};
 use crate::numeric::{Element, Kind};
-use crate::order::map_in_parallel;
+use crate::order::{is_odd, map_in_parallel};
 use crate::progress::Monitor;
 use crate::symbolic::Plan;
 use front::{Contribution, Factor, Frontal};
@@ -50,7 +50,7 @@ impl<T: Element> Delayed<T> {
         for factor in &factors {
             factor.cols.iter().zip(&factor.diagonal).for_each(|(&col, &pivot)| pivots[col as usize] = pivot);
         }
-        if kind == Kind::Lu && is_odd(&factors, plan.size())? {
+        if kind == Kind::Lu && pivots_are_odd(&factors, plan.size())? {
             pivots[0] = -pivots[0];
         }
         let workspace = Workspace::new(plan.size(), &factors)?;
@@ -113,18 +113,10 @@ fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monito
 }
 
 /// Whether the permutation that takes each column to its pivot's row is odd.
-fn is_odd<T>(factors: &[Factor<T>], n: usize) -> Result<bool> {
+fn pivots_are_odd<T>(factors: &[Factor<T>], n: usize) -> Result<bool> {
     let mut row_of = filled(NONE, n)?;
     for factor in factors {
         (0..factor.diagonal.len()).for_each(|k| row_of[factor.cols[k] as usize] = factor.rows[k]);
     }
-    let mut odd = false;
-    for col in 0..n {
-        while row_of[col] != col as Index {
-            let row = row_of[col] as usize;
-            row_of.swap(col, row);
-            odd = !odd;
-        }
-    }
-    Ok(odd)
+    Ok(is_odd(row_of))
 }

@@ -45,14 +45,9 @@ impl<T: Element> Fronts<T> {
     }
 
     fn around(factors: Box<dyn FrontFactors<T>>, setup: &Setup, properties: Properties) -> Result<Self> {
-        let vector = || filled(T::default(), if properties.single_precision { setup.plan.size() } else { 0 });
-        Ok(Self {
-            setup: setup.clone(),
-            properties,
-            factors,
-            residual: Vec::new(),
-            test_vectors: [vector()?, vector()?],
-        })
+        let len = if properties.single_precision { setup.plan.size() } else { 0 };
+        let test_vectors = [filled(T::default(), len)?, filled(T::default(), len)?];
+        Ok(Self { setup: setup.clone(), properties, factors, residual: Vec::new(), test_vectors })
     }
 
     fn factorize_slots(
@@ -65,7 +60,7 @@ impl<T: Element> Fronts<T> {
         if findings.not_finite.is_some() || findings.not_symmetric.is_some() {
             return Ok(findings);
         }
-        self.factors.factorize(&matrix.pattern, values, border, &mut findings)?;
+        findings = Findings { inexact: findings.inexact, ..self.factors.factorize(&matrix.pattern, values, border)? };
         if self.properties.single_precision {
             let tiny = findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
             let hopeless = findings.imprecise || findings.breakdown.is_some() || tiny;

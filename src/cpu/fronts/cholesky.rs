@@ -10,31 +10,26 @@ use super::inspect::value_at;
 use crate::cpu::level::for_each_front;
 use crate::numeric::Element;
 use crate::progress::Monitor;
-use crate::symbolic::Plan;
+use crate::symbolic::{PlacedFront, Plan};
 
 /// Fills the arena's panels with L. It stops after the first level that has a pivot which is not positive.
 pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor: &Monitor) {
     for (number, level) in plan.levels.iter().enumerate() {
         let (children, parts) = split_arena(plan, number, arena, true);
         let (fronts, failed) = (level.fronts.clone(), AtomicBool::new(false));
-        for_each_front(
-            plan,
-            fronts,
-            parts,
-            &|front| [front.place.panel, front.place.block],
-            &|front, [panel, block]| {
-                if plan.is_border(&front) || monitor.check().is_err() {
-                    return;
-                }
-                children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
-                let mut panel = panel_view(front, panel);
-                if cholesky(panel.rb_mut(), monitor) {
-                    children.update_block(front, block, panel.rb(), panel.rb(), monitor);
-                } else {
-                    failed.store(true, Relaxed);
-                }
-            },
-        );
+        let starts = |front: PlacedFront<'_>| [front.place.panel, front.place.block];
+        for_each_front(plan, fronts, parts, &starts, &|front, [panel, block]| {
+            if plan.is_border(&front) || monitor.check().is_err() {
+                return;
+            }
+            children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
+            let mut panel = panel_view(front, panel);
+            if cholesky(panel.rb_mut(), monitor) {
+                children.update_block(front, block, panel.rb(), panel.rb(), monitor);
+            } else {
+                failed.store(true, Relaxed);
+            }
+        });
         if failed.into_inner() {
             return;
         }

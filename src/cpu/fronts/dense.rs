@@ -5,7 +5,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::Conjugate;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::numeric::Element;
+use crate::numeric::{Element, convert};
 use crate::order::{in_parallel, join_if};
 use crate::progress::{Monitor, UNMONITORED};
 
@@ -19,10 +19,6 @@ const THIN: usize = 64;
 
 /// Up to this order, plain loops beat recursion. An estimate.
 const UNBLOCKED: usize = 16;
-
-fn minus_one<T: Element>() -> T {
-    T::from_complex((-1.0).into())
-}
 
 /// C −= A B.
 pub fn subtract_product<T: Element>(
@@ -44,7 +40,7 @@ pub fn subtract_counted<T: Element>(
     let (m, n) = c.shape();
     if m * n.max(THIN) * a.ncols() <= GRAIN || m.max(n) <= THIN {
         if monitor.advance(2 * m * n * a.ncols()).is_ok() {
-            matmul(c, Accum::Add, a, b, minus_one(), Par::Seq);
+            matmul(c, Accum::Add, a, b, convert(-1.0), Par::Seq);
         }
     } else if m >= n {
         let ((c_top, c_bottom), (a_top, a_bottom)) = (c.split_at_row_mut(m / 2), a.split_at_row(m / 2));
@@ -73,7 +69,7 @@ pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<
         in_parallel(|| subtract_lower(left, a, b, monitor), || subtract_lower(corner, a_below, b_below, monitor));
     } else if monitor.advance(n * n * a.ncols()).is_ok() {
         let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, minus_one(), Par::Seq);
+        triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, convert(-1.0), Par::Seq);
     }
 }
 

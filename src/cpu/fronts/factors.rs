@@ -9,7 +9,7 @@ use crate::backend::{Border, Findings, Setup};
 use crate::cpu::delayed::Delayed;
 use crate::cpu::scale::Scaled;
 use crate::device::Shape;
-use crate::matrix::{Index, Pattern, zeroed};
+use crate::matrix::{Index, Pattern, bytes, zeroed};
 use crate::numeric::{Element, Kind, Orientation};
 use crate::order::Scaling;
 use crate::progress::Monitor;
@@ -17,14 +17,8 @@ use crate::symbolic::Plan;
 
 /// Factors, of whatever precision, for a system in `T`.
 pub trait FrontFactors<T>: Send + Sync {
-    /// Factorizes finite values, slot by slot, which are unchanged when it returns.
-    fn factorize(
-        &mut self,
-        pattern: &Pattern,
-        values: &mut [T],
-        border: Option<&mut Border<T>>,
-        findings: &mut Findings,
-    ) -> Result<()>;
+    /// Factorizes finite values, slot by slot, which are unchanged when it returns, and says what the pivots show.
+    fn factorize(&mut self, pattern: &Pattern, values: &mut [T], border: Option<&mut Border<T>>) -> Result<Findings>;
 
     /// x = A \ b, or x += A \ b.
     fn solve(&mut self, orientation: Orientation, b: (&[T], Shape), x: (&mut [T], Shape), add: bool) -> Result<()>;
@@ -85,13 +79,7 @@ impl<T: Element> FullPrecision<T> {
 }
 
 impl<T: Element> FrontFactors<T> for FullPrecision<T> {
-    fn factorize(
-        &mut self,
-        pattern: &Pattern,
-        values: &mut [T],
-        border: Option<&mut Border<T>>,
-        findings: &mut Findings,
-    ) -> Result<()> {
+    fn factorize(&mut self, pattern: &Pattern, values: &mut [T], border: Option<&mut Border<T>>) -> Result<Findings> {
         let (plan, kind, monitor) = (&*self.plan, self.kind, &self.monitor);
         let (values, scaling) = match &mut self.scaled {
             Some(scaled) => {
@@ -111,19 +99,18 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
                     border.detach(plan, kind, values, [left, right], pivots);
                 }
                 monitor.check()?;
-                match kind {
-                    Kind::Cholesky => findings.inspect_roots(plan, values, cholesky::roots(plan, left)),
-                    _ => findings.inspect_pivots(pivots),
-                }
+                Ok(match kind {
+                    Kind::Cholesky => Findings::of_roots(plan, values, cholesky::roots(plan, left)),
+                    _ => Findings::of_pivots(pivots),
+                })
             }
             Factors::Delayed(factors) => {
                 *factors = None;
                 let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind, monitor)?)).pivots();
-                findings.inspect_pivots(pivots);
-                findings.breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
+                let breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
+                Ok(Findings { breakdown, ..Findings::of_pivots(pivots) })
             }
         }
-        Ok(())
     }
 
     fn solve(
@@ -175,11 +162,10 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
 
     fn bytes(&self) -> u64 {
         let scaled = self.scaled.as_ref().map_or(0, |scaled| scaled.values.len());
-        let bytes = |len: usize| (len * size_of::<T>()) as u64;
-        bytes(scaled + self.vectors.len())
-            + match &self.factors {
-                Factors::Planned { left, right, pivots } => bytes(left.len() + right.len() + pivots.len()),
-                Factors::Delayed(factors) => factors.as_ref().map_or(0, |factors| factors.bytes()),
-            }
+        let factors = match &self.factors {
+            Factors::Planned { left, right, pivots } => bytes::<T>(left.len() + right.len() + pivots.len()),
+            Factors::Delayed(factors) => factors.as_ref().map_or(0, |factors| factors.bytes()),
+        };
+        factors + bytes::<T>(scaled + self.vectors.len())
     }
 }

@@ -31,19 +31,22 @@ pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Find
 }
 
 impl Findings {
-    /// Adds what the diagonal of Cholesky's L shows.
-    pub(super) fn inspect_roots<T: Element>(&mut self, plan: &Plan, values: &[T], roots: impl Iterator<Item = f64>) {
+    /// What the diagonal of Cholesky's L shows.
+    pub(super) fn of_roots<T: Element>(plan: &Plan, values: &[T], roots: impl Iterator<Item = f64>) -> Self {
+        let mut findings = Self::default();
         for (column, root) in (0..).zip(roots) {
             if root.is_nan() || root <= 0.0 {
-                self.breakdown = Some(column);
-                return;
+                return Self { breakdown: Some(column), ..findings };
             }
-            self.weigh(root * root / value_at(values, plan.column(column as usize)[0].lower).modulus(), column);
+            findings.weigh(root * root / value_at(values, plan.column(column as usize)[0].lower).modulus(), column);
         }
+        findings
     }
 
-    pub(super) fn inspect_pivots<T: Element>(&mut self, pivots: &[T]) {
-        (0..).zip(pivots).for_each(|(column, &pivot)| self.weigh(size(pivot), column));
+    pub(super) fn of_pivots<T: Element>(pivots: &[T]) -> Self {
+        let mut findings = Self::default();
+        (0..).zip(pivots).for_each(|(column, &pivot)| findings.weigh(size(pivot), column));
+        findings
     }
 
     fn weigh(&mut self, size: f64, column: Index) {

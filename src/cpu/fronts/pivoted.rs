@@ -82,13 +82,7 @@ fn factor_panels<T: Element>(
     }
     let half = (pivots.len() / 2).next_multiple_of(TILE);
     let (first, rest) = pivots.split_at_mut(half);
-    factor_panels(
-        kind,
-        left.rb_mut().split_at_col_mut(half).0,
-        right.rb_mut().split_at_col_mut(half).0,
-        first,
-        monitor,
-    );
+    factor_panels(kind, left.rb_mut().subcols_mut(0, half), right.rb_mut().subcols_mut(0, half), first, monitor);
     let (_, _, left_done, mut left) = left.split_at_mut(half, half);
     let (_, _, right_done, mut right) = right.split_at_mut(half, half);
     subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb(), monitor);

@@ -6,12 +6,10 @@
 
 use super::factors::{FrontFactors, FullPrecision};
 use crate::Result;
-use crate::backend::MOST_COLUMNS;
-use crate::backend::{Border, Findings, Setup};
+use crate::backend::{Border, Findings, MOST_COLUMNS, Setup};
 use crate::device::Shape;
 use crate::matrix::{Pattern, filled};
-use crate::numeric::convert;
-use crate::numeric::{Element, Orientation, larger};
+use crate::numeric::{Element, Orientation, convert, larger};
 use crate::order::Scaling;
 
 /// Factors of the values rounded to `S`.
@@ -33,16 +31,12 @@ impl<S: Element> SinglePrecision<S> {
 }
 
 impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
-    fn factorize(
-        &mut self,
-        pattern: &Pattern,
-        values: &mut [T],
-        _: Option<&mut Border<T>>,
-        findings: &mut Findings,
-    ) -> Result<()> {
+    fn factorize(&mut self, pattern: &Pattern, values: &mut [T], _: Option<&mut Border<T>>) -> Result<Findings> {
         self.values.iter_mut().zip(values).for_each(|(rounded, value)| *rounded = convert(*value));
-        findings.imprecise = self.values.iter().any(|value| !value.modulus().is_finite());
-        if findings.imprecise { Ok(()) } else { self.inner.factorize(pattern, &mut self.values, None, findings) }
+        if self.values.iter().any(|value| !value.modulus().is_finite()) {
+            return Ok(Findings { imprecise: true, ..Findings::default() });
+        }
+        self.inner.factorize(pattern, &mut self.values, None)
     }
 
     fn solve(

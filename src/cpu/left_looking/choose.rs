@@ -1,12 +1,12 @@
 //! Choosing a sequence of pivots from values alone, as a batch does.
 
 use super::search::search;
+use crate::Result;
 use crate::matrix::Pattern;
 use crate::numeric::{Element, size};
-use crate::order::{Blocks, Defect, Ordering, balance};
+use crate::order::{Blocks, Ordering, balance};
 use crate::progress::Monitor;
 use crate::symbolic::Sequence;
-use crate::{Error, Result};
 
 /// Scales, matches, orders and factorizes these finite values, slot by slot, and returns the pivots. Each is at least
 /// `threshold` times the largest candidate in its column of the scaled matrix.
@@ -18,11 +18,7 @@ pub fn choose_sequence<T: Element>(
 ) -> Result<Sequence> {
     let magnitudes: Vec<f64> = values.iter().map(|&value| size(value)).collect();
     let balanced = balance(pattern, &magnitudes, false, false, monitor)?;
-    match balanced.defect {
-        Some(Defect { unknown, structural: true }) => return Err(Error::StructurallySingular { unknown }),
-        Some(Defect { unknown, .. }) => return Err(Error::Singular { unknown }),
-        None => {}
-    }
+    balanced.defect.map_or(Ok(()), |defect| Err(defect.error()))?;
     let (blocks, _) = Blocks::new(pattern, &balanced.pivots, &Ordering::Auto, monitor)?;
     search(pattern, values, &balanced.scaling, &blocks, threshold, monitor)
 }

@@ -123,15 +123,16 @@ impl Replay {
             multiplier
         };
 
+        const LISTED: &str = "the lists hold the items of every level";
         let (mut pivots, mut multipliers, mut updates) = (&self.pivots[..], &self.multipliers[..], &self.updates[..]);
         for level in &self.levels {
-            for &pivot in take(&mut pivots, level.pivots) {
+            for &pivot in pivots.split_off(..level.pivots).expect(LISTED) {
                 factors[pivot as usize] = invert(factors[pivot as usize]);
             }
-            for &[entry, pivot] in take(&mut multipliers, level.multipliers) {
+            for &[entry, pivot] in multipliers.split_off(..level.multipliers).expect(LISTED) {
                 factors[entry as usize] = divide(factors[entry as usize], factors[pivot as usize]);
             }
-            for &[target, l, u] in take(&mut updates, level.updates) {
+            for &[target, l, u] in updates.split_off(..level.updates).expect(LISTED) {
                 let term = factors[l as usize] * factors[u as usize];
                 factors[target as usize] += term;
             }
@@ -167,11 +168,4 @@ impl Replay {
             size_of_val(&self.pivots[..]) + size_of_val(&self.multipliers[..]) + size_of_val(&self.updates[..]);
         size_of_val(&self.levels[..]) + listed + size_of_val(&self.tail[..]) + size_of_val(&self.sources[..])
     }
-}
-
-#[inline]
-fn take<'a, T>(list: &mut &'a [T], len: usize) -> &'a [T] {
-    let (head, rest) = list.split_at(len);
-    *list = rest;
-    head
 }

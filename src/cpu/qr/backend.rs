@@ -6,23 +6,23 @@ use rayon::prelude::*;
 
 use super::check;
 use super::factors::Factors;
-use super::front::narrow;
 use super::scale::{Scaled, norm};
 use crate::Result;
 use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
 use crate::backend::{Pass, Request, Values, on_host};
 use crate::matrix::filled;
-use crate::numeric::{Accuracy, Element, Number, larger, random};
+use crate::numeric::{Accuracy, Element, Number, convert, larger, random};
 use crate::progress::Monitor;
 use crate::symbolic::qr::QrPlan;
 
-/// The vectors of one right-hand side.
-struct Vectors<T> {
-    given: Vec<T>,
-    solution: Vec<T>,
+/// The vectors of one right-hand side, all scaled.
+pub struct Vectors<T> {
+    pub given: Vec<T>,
+    pub solution: Vec<T>,
     /// The right-hand side of the next pass, and then its solution.
-    step: Vec<T>,
-    terms: Vec<f64>,
+    pub step: Vec<T>,
+    /// The size t of the terms of each row, as the check found it.
+    pub terms: Vec<f64>,
     work: Vec<T>,
 }
 
@@ -67,7 +67,7 @@ impl<T: Element> Qr<T> {
         }
         let mirrored = |value: T| if problem.conjugate { value.conjugate() } else { value };
         let kept = |at: usize| at < rows || self.basis.as_ref().is_none_or(|basis| basis[at - rows]);
-        let deliver = |at: usize, solution: T| narrow::<T>(solution.widen().scaled(scaled.scales[at]));
+        let deliver = |at: usize, solution: T| convert::<_, T>(solution.widen().scaled(scaled.scales[at]));
 
         self.columns.par_iter_mut().zip(measures).enumerate().for_each(|(col, (own, measures))| {
             let b = &b[b_shape.column(col)];
@@ -77,7 +77,7 @@ impl<T: Element> Qr<T> {
                 own.given.fill(T::default());
                 own.solution.fill(T::default());
                 for at in input.clone() {
-                    own.given[at] = narrow(mirrored(b[index(at)]).widen().scaled(scaled.scales[at]));
+                    own.given[at] = convert(mirrored(b[index(at)]).widen().scaled(scaled.scales[at]));
                 }
                 own.step.copy_from_slice(&own.given);
             }
@@ -89,7 +89,7 @@ impl<T: Element> Qr<T> {
                 if output.contains(&at) {
                     // What is checked is what the caller gets, even if that underflows.
                     let delivered = deliver(at, *solution);
-                    *solution = narrow(delivered.widen().scaled(scaled.scales[at].recip()));
+                    *solution = convert(delivered.widen().scaled(scaled.scales[at].recip()));
                     fit.solution = larger(fit.solution, delivered.modulus());
                     size = if at < rows { size } else { delivered.modulus() };
                 }
@@ -97,8 +97,7 @@ impl<T: Element> Qr<T> {
                 *maximum = larger(*maximum, size);
             }
             if pass != Pass::Unchecked {
-                let Vectors { given, solution, step, terms, .. } = own;
-                check::measure(plan, scaled, problem, check::Vectors { given, solution, residual: step, terms }, fit);
+                check::measure(plan, scaled, problem, own, fit);
                 *measures = fit.measures(problem, Accuracy::of::<T>().tolerance);
             }
         });
@@ -142,14 +141,11 @@ impl<T: Element> QrFactors<T> for Qr<T> {
 impl<T: Element> Factors<T> {
     /// Takes a step of inverse iteration, and gives ‖v‖.
     pub(super) fn invert(&self, inversion: Inversion, v: &mut [T], work: &mut [T]) -> Result<f64> {
+        let Inversion { restart, factor, adjoint } = inversion;
         for (k, v) in (0..).zip(&mut *v) {
-            *v = if inversion.restart {
-                T::from_complex(random(k).into())
-            } else {
-                narrow(v.widen().scaled(inversion.factor))
-            };
+            *v = if restart { convert(random(k)) } else { convert(v.widen().scaled(factor)) };
         }
-        if inversion.adjoint {
+        if adjoint {
             self.forward(v, work);
         } else {
             self.backward(v, work);

@@ -14,13 +14,13 @@
 
 use super::backend::Qr;
 use super::factors::Factors;
-use super::front::{diagonal, dot, narrow};
+use super::front::{diagonal, dot};
 use super::scale::{hypot, norm};
 use super::solve::divide;
 use crate::Result;
 use crate::backend::qr::{NOISE, smallest_singular_value};
 use crate::matrix::{NONE, filled};
-use crate::numeric::{Element, Number, random};
+use crate::numeric::{Element, Number, convert, random};
 
 /// The random vectors that estimate ‖v‖. With four, an estimate is seldom ten times too small.
 const PROBES: usize = 4;
@@ -89,9 +89,8 @@ fn deflate<T: Element>(
         factors.factorize(&values)?;
         factors.raise_diagonal(T::EPSILON);
         let smallest = smallest_singular_value(threshold, |step| factors.invert(step, &mut v, &mut work))?;
-        let largest = (0..v.len())
-            .filter(|&col| basis[col])
-            .max_by(|&a, &b| v[a].modulus().abs().total_cmp(&v[b].modulus().abs()));
+        let size = |col: usize| v[col].modulus().abs();
+        let largest = (0..v.len()).filter(|&col| basis[col]).max_by(|&a, &b| size(a).total_cmp(&size(b)));
         match largest {
             Some(_) if smallest == 0.0 && rounds.is_some() => break,
             Some(col) if smallest <= threshold => basis[col] = false,
@@ -181,7 +180,7 @@ fn independent<T: Element>(
         factors.monitor.poll()?;
         let pivot = candidates.swap_remove(at);
         candidates.retain_mut(|other| {
-            let along: T = narrow(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));
+            let along: T = convert(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));
             other.vectors.iter_mut().zip(&pivot.vectors).for_each(|(other, &pivot)| *other -= along * pivot);
             other.uncancelled = hypot(other.uncancelled, along.modulus() * pivot.uncancelled);
             counts(other)

@@ -1,25 +1,14 @@
 //! Measuring an answer to the augmented system, as [`Fit`] defines it.
 
-use super::front::narrow;
+use super::backend::Vectors;
 use super::scale::{Scaled, hypot};
-use crate::backend::qr::Fit;
-use crate::backend::qr::Problem;
-use crate::numeric::{Element, Number, larger, nearly_empty, ratio, underflow};
+use crate::backend::qr::{Fit, Problem};
+use crate::numeric::{Element, Number, convert, larger, nearly_empty, ratio, underflow};
 use crate::symbolic::qr::QrPlan;
 
-/// The vectors of one right-hand side, all scaled.
-pub struct Vectors<'a, T> {
-    pub given: &'a [T],
-    pub solution: &'a [T],
-    /// It receives the residuals f and g.
-    pub residual: &'a mut [T],
-    /// It receives t, the size of the terms of each row.
-    pub terms: &'a mut [f64],
-}
-
-/// Fills in the rest of a fit that has its first four maxima.
-pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vectors: Vectors<'_, T>, fit: &mut Fit) {
-    let (rows, Vectors { given, solution, residual, terms }) = (plan.rows(), vectors);
+/// Fills in the rest of a fit that has its first four maxima. The residuals f and g replace the vectors' step.
+pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vectors: &mut Vectors<T>, fit: &mut Fit) {
+    let (rows, Vectors { given, solution, step: residual, terms, .. }) = (plan.rows(), vectors);
     let (r, x) = solution.split_at(rows);
     let raise = |maximum: &mut f64, value: f64| *maximum = larger(*maximum, value);
     let threshold = nearly_empty::<T>(plan.cols());
@@ -35,7 +24,7 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
         let reach = fit.r + of_x;
         let floor = if problem.last { threshold * if problem.least_norm { reach } else { of_x } } else { 0.0 };
         let empty = b <= 64.0 * T::EPSILON * bound + underflow::<T>(1.0) && bound + b <= threshold * (reach + b);
-        (residual[i], terms[i]) = (narrow(f), bound + if empty { reach } else { floor }.max(b));
+        (residual[i], terms[i]) = (convert(f), bound + if empty { reach } else { floor }.max(b));
         // A row of zeros has no bearing on a least-squares solution.
         if problem.least_norm || m.norms[i] > 0.0 {
             raise(&mut fit.componentwise, ratio(f.modulus(), terms[i]));
@@ -56,7 +45,7 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
             g -= value.widen().conjugate() * r[row as usize].widen();
             bound += value.modulus() * terms[row as usize];
         }
-        residual[at] = narrow(g);
+        residual[at] = convert(g);
         raise(&mut fit.componentwise, ratio(g.modulus(), bound));
         raise(&mut fit.g, ratio(g.modulus(), m.norms[at]));
         if problem.least_norm {

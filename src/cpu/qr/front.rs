@@ -9,7 +9,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::backend::qr::PANEL;
 use crate::matrix::Index;
-use crate::numeric::{Element, Number};
+use crate::numeric::{Element, Number, convert};
 use crate::order::for_each_chunk;
 use crate::progress::Monitor;
 
@@ -35,12 +35,6 @@ pub fn dot<T: Element>(a: &[T], b: &[T]) -> T::Wide {
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
-/// Rounds a double-precision number to the element type.
-#[inline]
-pub fn narrow<T: Element>(value: T::Wide) -> T {
-    T::from_complex(value.to_complex())
-}
-
 /// The reflector that maps x to β e₁. Returns β, the factor that scales `x[1..]` into `v[1..]`, and τ.
 fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     let (below, size) = (dot(&x[1..], &x[1..]).real_part(), x[0].modulus());
@@ -49,7 +43,7 @@ fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     }
     let norm = (size * size + below).sqrt();
     let phase = T::Wide::from_complex(if size > NEGLIGIBLE { x[0].to_complex() / size } else { 1.0.into() });
-    (narrow(phase.scaled(-norm)), phase.conjugate().scaled((size + norm).recip()), 1.0 + size / norm)
+    (convert(phase.scaled(-norm)), phase.conjugate().scaled((size + norm).recip()), 1.0 + size / norm)
 }
 
 /// The diagonal entry of R that the column x would give.
@@ -60,7 +54,7 @@ pub fn diagonal<T: Element>(x: &[T]) -> T {
 /// x −= τ v vᴴ x, where v is 1 and then `rest`.
 #[inline]
 pub fn reflect<T: Element>(rest: &[T], tau: f64, x: &mut [T]) {
-    let weight: T = narrow((x[0].widen() + dot(rest, &x[1..])).scaled(tau));
+    let weight: T = convert((x[0].widen() + dot(rest, &x[1..])).scaled(tau));
     x[0] -= weight;
     x[1..].iter_mut().zip(rest).for_each(|(x, &v)| *x -= v * weight);
 }
@@ -90,7 +84,7 @@ pub fn factorize<T: Element>(
             inspect(j, column);
             let scale;
             (column[j], scale, taus[j]) = reflector(&column[j..]);
-            column[j + 1..].iter_mut().for_each(|x| *x = narrow(x.widen() * scale));
+            column[j + 1..].iter_mut().for_each(|x| *x = convert(x.widen() * scale));
             if taus[j] != 0.0 {
                 later.chunks_exact_mut(rows).for_each(|later| reflect(&column[j + 1..], taus[j], &mut later[j..]));
             }

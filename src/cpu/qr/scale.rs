@@ -2,11 +2,10 @@
 
 use num_complex::Complex64;
 
-use super::front::narrow;
 use crate::Result;
 use crate::backend::qr::{Equilibration, Inspection, power_below};
 use crate::matrix::{NONE, filled};
-use crate::numeric::{Element, Number};
+use crate::numeric::{Element, Number, convert};
 use crate::symbolic::qr::QrPlan;
 
 /// The scaled M. `scales` and `norms` have an element for each row, followed by one for each column.
@@ -70,7 +69,7 @@ impl<T: Element> Scaled<T> {
         }
         for (row, &scale) in row_scales.iter().enumerate() {
             for (&col, value) in plan.matrix.row(row).iter().zip(&mut self.values[plan.matrix.slots(row)]) {
-                *value = narrow(value.widen().scaled(scale).scaled(col_scales[col as usize]));
+                *value = convert(value.widen().scaled(scale).scaled(col_scales[col as usize]));
             }
         }
         Inspection { not_finite: given.iter().position(|value| !value.modulus().is_finite()), largest }

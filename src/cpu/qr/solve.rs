@@ -1,8 +1,8 @@
 //! Products with Q and solves with R, in place on one vector. They leave garbage if the factors' monitor stops them.
 
 use super::factors::Factors;
-use super::front::{dot, narrow, reflect};
-use crate::numeric::Element;
+use super::front::{dot, reflect};
+use crate::numeric::{Element, convert};
 use crate::symbolic::qr::QrFront;
 
 /// A solve with a front of fewer elements takes little longer than polling the monitor, which reads the clock. An
@@ -58,7 +58,7 @@ impl<T: Element> Factors<T> {
         for front in self.fronts().filter(|front| front.pivots > 0) {
             for (j, &col) in self.plan.columns[front.col_list()].iter().enumerate() {
                 let (r, v) = (self.column(front, j), &mut v[col as usize]);
-                *v -= narrow::<T>(dot(&r[..j.min(front.pivots as usize)], solved));
+                *v -= convert::<_, T>(dot(&r[..j.min(front.pivots as usize)], solved));
                 if j < front.pivots as usize {
                     *v = divide(*v, r[j].conjugate());
                     solved[j] = *v;
@@ -85,9 +85,5 @@ impl<T: Element> Factors<T> {
 
 /// a / b, without overflow in the squares of a complex division.
 pub fn divide<T: Element>(a: T, b: T) -> T {
-    T::from_complex(if T::IS_COMPLEX {
-        a.to_complex().fdiv(b.to_complex())
-    } else {
-        (a.real_part() / b.real_part()).into()
-    })
+    if T::IS_COMPLEX { convert(a.to_complex().fdiv(b.to_complex())) } else { convert(a.real_part() / b.real_part()) }
 }

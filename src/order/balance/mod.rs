@@ -60,6 +60,14 @@ pub struct Defect {
     pub structural: bool,
 }
 
+impl Defect {
+    /// The error that refuses the matrix.
+    pub fn error(self) -> Error {
+        let Self { unknown, structural } = self;
+        if structural { Error::StructurallySingular { unknown } } else { Error::Singular { unknown } }
+    }
+}
+
 /// What [`balance`] found. The pivots and the scaling are usable even if there is a defect.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Balanced {
