@@ -16,13 +16,10 @@ pub struct Problem<T> {
 }
 
 /// A solver that is made when the first instance needs it, and takes values slot by slot.
+#[derive(Default)]
 pub struct Alone<T>(Option<Core<T>>);
 
 impl<T: Element> Alone<T> {
-    pub fn new() -> Self {
-        Self(None)
-    }
-
     pub fn bytes(&self) -> u64 {
         self.0.as_ref().map_or(0, |solver| solver.report.memory_bytes)
     }
@@ -48,8 +45,8 @@ impl<T: Element> Alone<T> {
         };
         let (rows, cols) = (b.shape.rows, b.shape.cols);
         let b = b.to_vec()?;
-        match solver.refactor(values.into()).and_then(|()| solver.solve(Operation::Plain, Columns::new(&b, rows, cols)))
-        {
+        let b = Columns::new(&b, rows, cols);
+        match solver.refactor(values.into()).and_then(|()| solver.solve(Operation::Plain, b)) {
             Ok(solution) => x.write(&solution).map(|()| Ok(Solved::from_report(&solver.report))),
             Err(error) if error.is_transient() => Err(error),
             Err(error) => x.write(&vec![T::from_complex(f64::NAN.into()); rows * cols]).map(|()| Err(error)),

@@ -44,7 +44,7 @@ impl<T: Element> Layout<T> {
     ) -> Result<(Self, Device, Option<String>)> {
         let Problem { context, matrix, options } = problem;
         let Some(program) = program else {
-            return Ok((Self::OneByOne { alone: Box::new(Alone::new()), values: Vec::new() }, context.device(), None));
+            return Ok((Self::OneByOne { alone: Box::default(), values: Vec::new() }, context.device(), None));
         };
         let pays = || count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len()) >= GPU_TERMS;
         let make = |gpu: &Arc<Gpu>| {
@@ -126,12 +126,8 @@ impl<T: Element> Layout<T> {
                 let mut slots = filled(T::default(), host.values.len())?;
                 for (k, result) in results.iter_mut().enumerate() {
                     host.gather_values(&values[k * host.given..][..host.given], &mut slots);
-                    *result = alone.solve(
-                        problem,
-                        &slots,
-                        b.part(k * each..(k + 1) * each),
-                        x.part(k * each..(k + 1) * each),
-                    )?;
+                    let own = k * each..(k + 1) * each;
+                    *result = alone.solve(problem, &slots, b.part(own.clone()), x.part(own))?;
                     problem.options.monitor.advance(each)?;
                 }
                 Ok(())

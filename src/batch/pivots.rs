@@ -37,10 +37,8 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], monitor: &Monito
     let mut values: Vec<T> = (0..).zip(values).map(near).collect();
     let sequence = match choose_sequence(pattern, &values, THRESHOLD, monitor) {
         Err(Error::Singular { .. }) => {
-            (0..)
-                .zip(&mut values)
-                .filter(|(_, value)| **value == T::default())
-                .for_each(|(slot, value)| *value = arbitrary(slot));
+            let zeros = (0..).zip(&mut values).filter(|(_, value)| **value == T::default());
+            zeros.for_each(|(slot, value)| *value = arbitrary(slot));
             choose_sequence(pattern, &values, THRESHOLD, monitor)
         }
         chosen => chosen,
@@ -70,13 +68,11 @@ fn misplaced() -> Error {
 impl<T: Element> Shared<T> {
     pub fn new(gpu: Option<&Arc<Gpu>>, program: &Arc<Program>, problem: &Problem<T>) -> Result<Self> {
         let (a, monitor) = (&problem.matrix, &problem.options.monitor);
-        Ok(Self(
-            match gpu {
-                Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
-                None => Place::Host(batch::Replay::new(program, a.host(), monitor)),
-            },
-            monitor.clone(),
-        ))
+        let replay = match gpu {
+            Some(gpu) => Place::Device(Box::new(cuda::Replay::new(gpu, program, a)?)),
+            None => Place::Host(batch::Replay::new(program.clone(), a.host().clone(), monitor.clone())),
+        };
+        Ok(Self(replay, monitor.clone()))
     }
 
     pub fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {

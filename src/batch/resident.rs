@@ -52,7 +52,7 @@ impl<T: Element> Lane<T> {
             others: Vec::new(),
             better: None,
             failed: Vec::new(),
-            alone: Alone::new(),
+            alone: Alone::default(),
             gpu: gpu.cloned(),
             problem: problem.clone(),
         };

@@ -52,10 +52,8 @@ impl<T: Element> BatchSolver<T> {
         x.shared().check("the solution")?;
         check_size("the number of right-hand sides", b.shape.cols)?;
         if !b.shape.cols.is_multiple_of(count) {
-            let cols = b.shape.cols;
-            return Err(Error::Invalid(format!(
-                "{cols} right-hand sides cannot be shared out among {count} instances"
-            )));
+            let cause = format!("{} right-hand sides cannot be shared out among {count} instances", b.shape.cols);
+            return Err(Error::Invalid(cause));
         }
 
         let start = Instant::now();

@@ -10,15 +10,8 @@ impl<T: Element> Cycle<'_, T> {
     pub fn conjugate(self) -> Result<usize> {
         let Self { algebra, a, solver, space, pace, .. } = self;
         space.reserve(2);
-        let Space {
-            residual: r,
-            candidate: x,
-            scalars: [rho, earlier, curvature, step],
-            weights,
-            results,
-            vectors,
-            ..
-        } = space;
+        let Space { residual: r, candidate: x, scalars, weights, results, vectors, .. } = space;
+        let [rho, earlier, curvature, step] = scalars;
         let [p, z, ..] = &mut vectors[..] else { unreachable!("two were reserved") };
         let (zero, one) = (Term::real(0.0), Term::real(1.0));
         for steps in 1..=self.most_steps {

@@ -32,10 +32,7 @@ impl<T: Element> Cycle<'_, T> {
             left <= target
         };
         let most_steps = restart.min(most_steps).min(a.rows());
-        fgmres::Cycle { algebra, vectors, columns: results, scalar, most_steps, read_every }.run(
-            &mut expand,
-            &mut is_enough,
-            candidate,
-        )
+        let cycle = fgmres::Cycle { algebra, vectors, columns: results, scalar, most_steps, read_every };
+        cycle.run(&mut expand, &mut is_enough, candidate)
     }
 }

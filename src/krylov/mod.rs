@@ -144,15 +144,14 @@ impl<T: Element> Krylov<T> {
         algebra.row_weights(a, &mut space.weights)?;
         algebra.copy(x, &mut space.candidate)?;
         let [mut length, whole] = space.measure(algebra, a, b)?;
+        let clear = |x: &mut Buffer<T>| algebra.combine(Term::real(0.0), None, Term::real(0.0), x);
         // Otherwise a residual that underflows would pass.
         if !whole.is_finite() || T::from_complex((whole * tolerance).into()) == T::default() {
             check_is_zero(b.on_host()?)?;
-            return algebra
-                .combine(Term::real(0.0), None, Term::real(0.0), x)
-                .map(|()| Convergence { steps: 0, residual: 0.0 });
+            return clear(x).map(|()| Convergence { steps: 0, residual: 0.0 });
         }
         if length > whole || length.is_nan() {
-            algebra.combine(Term::real(0.0), None, Term::real(0.0), x)?;
+            clear(x)?;
             algebra.copy(x, &mut space.candidate)?;
             [length, _] = space.measure(algebra, a, b)?;
         }

@@ -22,11 +22,8 @@ impl<T: Element> Schur<T> {
         if self.solver.kind().is_none() && self.solver.policy.kinds.contains(&Kind::Lu) {
             // Factors of one triangle would give the complement only if the couplings share the interior's symmetry.
             let symmetric = |&kind: &Kind| has_symmetry(kind, self.solver.values.pattern(), &self.split.interior);
-            if [Kind::Hermitian, Kind::Symmetric]
-                .into_iter()
-                .find(symmetric)
-                .is_some_and(|kind| !self.couplings_suit(kind))
-            {
+            let kind = [Kind::Hermitian, Kind::Symmetric].into_iter().find(symmetric);
+            if kind.is_some_and(|kind| !self.couplings_suit(kind)) {
                 self.solver.policy.kinds = &[Kind::Lu];
             }
         }
@@ -111,10 +108,9 @@ impl<T: Element> Schur<T> {
         let (size, count) = (self.split.place.len(), self.split.chosen.len());
         let mut largest = filled(0.0_f64, count)?;
         for (&col, value) in self.split.whole.pattern.indices.iter().zip(&self.split.values) {
-            largest
-                .get_mut(self.split.place[col as usize] as usize)
-                .into_iter()
-                .for_each(|l| *l = l.max(value.modulus()));
+            if let Some(largest) = largest.get_mut(self.split.place[col as usize] as usize) {
+                *largest = largest.max(value.modulus());
+            }
         }
         let scales = column_scales(complement, count).into_iter().chain(largest.into_iter().map(f64::recip));
         let scales = scales.map(|scale| if scale.is_normal() { scale } else { 1.0 });
@@ -132,10 +128,8 @@ impl<T: Element> Schur<T> {
                 }
             }
         }
-        let accuracy = &self.solver.policy.accuracy;
-        Ok(rows
-            .iter()
-            .all(|(left, bound)| bound.is_finite() && accuracy.accepts(MARGIN * ratio(left.modulus(), *bound))))
+        let accepts = |error| self.solver.policy.accuracy.accepts(MARGIN * error);
+        Ok(rows.iter().all(|(left, bound)| bound.is_finite() && accepts(ratio(left.modulus(), *bound))))
     }
 }
 
