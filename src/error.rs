@@ -182,14 +182,6 @@ pub struct LibraryStatus {
     pub code: i32,
 }
 
-impl LibraryStatus {
-    /// Whether it is the library's `OUT_OF_MEMORY` or `ALLOC_FAILED`.
-    pub(crate) fn is_out_of_memory(self) -> bool {
-        use Library::*;
-        matches!((self.library, self.code), (Nvrtc, 1) | (Driver | Cusparse | Cusolver, 2) | (Cublas, 3))
-    }
-}
-
 /// A library that this crate calls. Each numbers its statuses in its own way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]

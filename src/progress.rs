@@ -1,4 +1,4 @@
-//! Telling the caller how far long work has come, and stopping it when asked to.
+//! Reporting the progress of long work to the caller's callback, and cancelling the work when the callback asks.
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -9,11 +9,12 @@ use std::time::{Duration, Instant};
 
 use crate::Error;
 
-/// The callback runs when the share has grown by this much, or when it has not run for this long.
+/// The callback runs when the share has grown by this much, or when it has not run for this long. Both are estimates of
+/// what a progress bar needs.
 const STEP: f64 = 0.01;
-const PAUSE: Duration = Duration::from_millis(50);
+const INTERVAL: Duration = Duration::from_millis(50);
 
-/// A stretch of work whose progress is told. Recovery can go through the earlier ones again.
+/// A stage of the work whose progress is reported. Recovery can repeat earlier phases.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -21,13 +22,13 @@ pub enum Phase {
     Matching,
     /// Ordering the unknowns.
     Ordering,
-    /// Laying out the fronts.
+    /// Building the tree of fronts and laying it out in memory.
     Planning,
     /// One factorization, or those of a batch.
     Factorizing,
     /// Solving, with checks and refinement.
     Solving,
-    /// A [`Krylov`](crate::Krylov) iteration. Its share is that of the digits which the tolerance asks for.
+    /// A [`Krylov`](crate::Krylov) iteration. The share is the fraction gained of the digits that the tolerance asks for.
     Iterating,
 }
 
@@ -44,13 +45,13 @@ impl fmt::Display for Phase {
     }
 }
 
-/// What the callback of [`Options::progress`](crate::Options::progress) is told.
+/// What the callback of [`Options::progress`](crate::Options::progress) receives.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The work in hand.
+    /// The current phase.
     pub phase: Phase,
-    /// An estimate of how much of it is done. It rises from 0, and is 1 at the end.
+    /// An estimate of the fraction of the phase that is done. It rises from 0, and is 1 at the end.
     pub share: f64,
 }
 
@@ -65,25 +66,29 @@ impl From<Stop> for Error {
     }
 }
 
-/// One solver's line to its callback, which clones share. Without a callback every call is one branch.
+/// One solver's handle on the progress callback. Clones share its state. Without a callback every call is one branch.
 #[derive(Clone, Default)]
 pub struct Monitor(Option<Arc<Shared>>);
 
+/// The monitor for work that has no callback.
 pub const UNMONITORED: &Monitor = &Monitor(None);
 
 struct Shared {
     callback: Callback,
     stopped: AtomicBool,
-    /// The units of work since the share was `from`.
+    /// The units of work done since the share was [`State::base`].
     done: AtomicU64,
     /// `None` outside of any phase. It is locked while the callback runs.
     state: Mutex<Option<State>>,
 }
 
 struct State {
-    told: Progress,
-    when: Instant,
-    from: f64,
+    /// What the callback was given last, and when it returned.
+    last: Progress,
+    last_at: Instant,
+    /// The share from which the units of work are counted.
+    base: f64,
+    /// The units of work in the whole phase.
     total: f64,
 }
 
@@ -92,12 +97,12 @@ impl Monitor {
         Self(Some(Arc::new(Shared { callback, stopped: false.into(), done: 0.into(), state: None.into() })))
     }
 
-    /// One for other work, with the same callback.
+    /// A monitor with the same callback and a state of its own, for another solver.
     pub fn fresh(&self) -> Self {
         self.0.as_ref().map_or(Self(None), |shared| Self::new(shared.callback.clone()))
     }
 
-    /// One for work inside the current phase. It can be stopped, but its own phases are not told.
+    /// A monitor for work inside the current phase. That work can be stopped, but its own phases are not reported.
     pub fn nested(&self) -> Self {
         let outer = self.clone();
         let poll = move |_| outer.poll().map_or(ControlFlow::Break(()), ControlFlow::Continue);
@@ -113,7 +118,7 @@ impl Monitor {
         self.0.as_ref().is_some_and(|shared| shared.lock().is_some())
     }
 
-    /// Until the next phase, nothing is told and nothing is stopped.
+    /// Leaves the current phase. Until the next one begins, the callback does not run and nothing is stopped.
     pub fn rest(&self) {
         if let Some(shared) = &self.0 {
             *shared.lock() = None;
@@ -126,7 +131,7 @@ impl Monitor {
         self.enter(Progress { phase, share: 0.0 }, total)
     }
 
-    /// Tells a share that is known outright.
+    /// Reports a share that the caller has worked out itself.
     pub fn reach(&self, phase: Phase, share: f64) -> Result<(), Stop> {
         self.enter(Progress { phase, share }, f64::INFINITY)
     }
@@ -136,13 +141,13 @@ impl Monitor {
         self.check().and_then(|()| self.reach(phase, 1.0))
     }
 
-    /// Counts work, from any thread. Once it fails, it does so on all of them until the next phase.
+    /// Counts units of work, from any thread. Once it fails on one thread, it fails on all until the next phase.
     #[inline]
     pub fn advance(&self, work: usize) -> Result<(), Stop> {
         self.0.as_ref().map_or(Ok(()), |shared| shared.advance(work as u64))
     }
 
-    /// Gives the callback its turn, if that is due.
+    /// Runs the callback if it is due, without counting any work.
     #[inline]
     pub fn poll(&self) -> Result<(), Stop> {
         self.advance(0)
@@ -154,12 +159,12 @@ impl Monitor {
         self.0.as_ref().map_or(Ok(()), |shared| shared.check())
     }
 
-    fn enter(&self, told: Progress, total: f64) -> Result<(), Stop> {
+    fn enter(&self, last: Progress, total: f64) -> Result<(), Stop> {
         let Some(shared) = &self.0 else { return Ok(()) };
         let mut state = shared.lock();
         shared.stopped.store(false, Relaxed);
         shared.done.store(0, Relaxed);
-        shared.tell(state.insert(State { told, when: Instant::now(), from: told.share, total: total.max(1.0) }));
+        shared.report(state.insert(State { last, last_at: Instant::now(), base: last.share, total: total.max(1.0) }));
         shared.check()
     }
 }
@@ -173,25 +178,25 @@ impl Shared {
         if self.stopped.load(Relaxed) { Err(Stop) } else { Ok(()) }
     }
 
-    /// No thread waits for another's turn in the callback.
+    /// A thread that finds another in the callback goes on without waiting for it.
     fn advance(&self, work: u64) -> Result<(), Stop> {
         let done = self.done.fetch_add(work, Relaxed) + work;
         if let Ok(Some(state)) = self.state.try_lock().as_deref_mut() {
-            let share = (state.from + done as f64 / state.total).min(1.0 - STEP).max(state.told.share);
-            if self.check().is_ok() && (share >= state.told.share + STEP || state.when.elapsed() >= PAUSE) {
-                state.told.share = share;
-                self.tell(state);
+            let share = (state.base + done as f64 / state.total).min(1.0 - STEP).max(state.last.share);
+            if self.check().is_ok() && (share >= state.last.share + STEP || state.last_at.elapsed() >= INTERVAL) {
+                state.last.share = share;
+                self.report(state);
             }
         }
         self.check()
     }
 
-    /// A panic stops here, since unwinding would pass through half-made factors.
-    fn tell(&self, state: &mut State) {
+    /// Runs the callback. A panic in it is caught and cancels the work, since unwinding would leave factors half made.
+    fn report(&self, state: &mut State) {
         let goes_on =
-            catch_unwind(AssertUnwindSafe(|| (self.callback)(state.told))).is_ok_and(|flow| flow.is_continue());
+            catch_unwind(AssertUnwindSafe(|| (self.callback)(state.last))).is_ok_and(|flow| flow.is_continue());
         self.stopped.store(!goes_on, Relaxed);
-        state.when = Instant::now();
+        state.last_at = Instant::now();
     }
 }
 

@@ -8,6 +8,7 @@ use cudarc::driver::CudaStream;
 use super::choice::Device;
 use super::compile::ProgramCache;
 use super::driver::health::obstacle;
+use super::driver::sync::lock;
 use super::driver::{Adopted, Counters, RawHandles};
 use super::gpu::Gpu;
 use super::runtime;
@@ -38,7 +39,8 @@ impl ContextBuilder {
     ///
     /// - [`build`](Self::build), and any call that needs the GPU on any stream of this context, fails with
     ///   [`Error::Unavailable`] and leaves the capture intact. Make the call again afterwards. As after any failure of
-    ///   the device, a refused `refactor` or `set_values` must be repeated before the values can be used.
+    ///   the device, a solver whose `refactor` was refused does not solve until a `refactor` succeeds, and a refused
+    ///   `wait` leaves the enqueued answers unchecked.
     /// - [`Buffer::device_address`](crate::Buffer::device_address) and its mutable form work for a buffer that is on the
     ///   GPU and was last written on this stream, so that you can capture your own kernels on it.
     /// - Anything can be dropped. Its memory is freed by the context's first call after the capture. If nothing of the
@@ -184,7 +186,13 @@ impl SparseContext {
     /// The transfers and waits so far.
     pub fn counters(&self) -> Counters {
         let first = self.0.shared.first.get().and_then(Option::as_ref);
-        first.map(|gpu| gpu.stream.context().tally.read()).unwrap_or_default()
+        first.map(|gpu| *lock(&gpu.stream.context().counters)).unwrap_or_default()
+    }
+
+    /// Fails while an adopted stream is being captured. A call that would lose state if it were refused halfway starts
+    /// with this check, which costs nothing unless the context was adopted.
+    pub(crate) fn check_not_captured(&self) -> Result<()> {
+        self.named_gpu().map_or(Ok(()), |gpu| gpu.stream.context().check_not_captured())
     }
 
     /// The GPU for new work. The automatic device opens it the first time, and gives it up once it has failed.

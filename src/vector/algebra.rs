@@ -1,4 +1,4 @@
-//! Where an operation runs, its scalars, and the operations that go element by element.
+//! Choosing the device of a vector operation, its scalar operands, and the element-wise operations.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::Result;
 use crate::device::{Buffer, Gpu, Pointer, Scalar, SparseContext};
 use crate::numeric::{Element, Number};
 
-/// Runs operations on a stream of a GPU, or else on the host. Vectors of one operation must be equally long.
+/// Runs operations on a stream of a GPU, or else on the host. An operation's vectors must be equally long.
 #[derive(Clone, Copy)]
 pub struct Algebra<'a> {
     pub context: &'a SparseContext,
@@ -20,7 +20,7 @@ pub struct Algebra<'a> {
 #[derive(Clone, Copy)]
 pub enum Term<'a, T> {
     Value(T),
-    /// An element of a buffer, times a sign.
+    /// The element at this position of a buffer, times this sign.
     At(&'a Buffer<T>, usize, f64),
 }
 
@@ -29,6 +29,7 @@ impl<'a, T: Element> Term<'a, T> {
         Self::Value(T::from_complex(value.into()))
     }
 
+    /// The first element of a buffer.
     pub fn of(buffer: &'a Buffer<T>) -> Self {
         Self::At(buffer, 0, 1.0)
     }
@@ -37,7 +38,7 @@ impl<'a, T: Element> Term<'a, T> {
         matches!(self, Self::At(buffer, ..) if buffer.has_moved())
     }
 
-    /// The value, if the host has it.
+    /// The value, if the host has it without waiting for the device.
     pub(super) fn known(self) -> Result<Option<T>> {
         match self {
             Self::At(buffer, ..) if !buffer.is_on_host() => Ok(None),
@@ -45,6 +46,7 @@ impl<'a, T: Element> Term<'a, T> {
         }
     }
 
+    /// The value, which is read back from the device if necessary.
     pub(super) fn get(self) -> Result<T> {
         match self {
             Self::Value(value) => Ok(value),
@@ -52,6 +54,7 @@ impl<'a, T: Element> Term<'a, T> {
         }
     }
 
+    /// The operand as a kernel takes it: by address if only the device has it, and by value otherwise.
     pub(super) fn argument(self, gpu: &Arc<Gpu>) -> Result<TermArgument<T>> {
         match self {
             Self::At(buffer, at, sign) if !buffer.is_on_host() => {
@@ -71,18 +74,18 @@ impl<'a, T: Element> From<Scalar<'a, T>> for Term<'a, T> {
     }
 }
 
-/// The address of a buffer that may be absent.
+/// The address of a buffer's copy on `gpu`, or null if there is no buffer.
 pub(super) fn address<T: bytemuck::Pod>(buffer: Option<&Buffer<T>>, gpu: &Arc<Gpu>) -> Result<Pointer<T>> {
     buffer.map_or(Ok(Pointer::NULL), |buffer| Ok(buffer.on_gpu(gpu)?.pointer()))
 }
 
 impl<'a> Algebra<'a> {
-    /// On the GPU that was named, or on the automatic device's if an operand has `moved` there.
+    /// Runs on the GPU that the context names. The automatic device uses its GPU only if an operand has `moved` there.
     pub fn following(context: &'a SparseContext, moved: bool) -> Self {
         Self { context, gpu: if moved { context.started_gpu() } else { context.named_gpu() } }
     }
 
-    /// y = α x + β y. An absent x is zero, and y is not read if β is.
+    /// y = α x + β y. An absent x counts as zero, and y is not read if β is zero.
     pub fn combine<T: Element>(
         self,
         alpha: Term<'_, T>,
@@ -126,7 +129,7 @@ impl<'a> Algebra<'a> {
         unsafe { launch::<T>(gpu, Name::Weigh, over(len), &[&x, &weights, &i32::from(inverse), &(len as u64)]) }
     }
 
-    /// Sets a buffer of one element to a quotient. If `guarded`, one that is not finite becomes zero.
+    /// Sets a buffer of one element to a quotient. If `guarded`, a quotient that is not finite becomes zero.
     pub fn divide<T: Element>(self, [top, bottom]: [Term<'_, T>; 2], guarded: bool, to: &mut Buffer<T>) -> Result<()> {
         let Some(gpu) = self.gpu else {
             let (top, bottom) = (top.get()?.to_complex(), bottom.get()?.to_complex());
@@ -142,8 +145,8 @@ impl<'a> Algebra<'a> {
 
 /// a / b, without squaring b (Smith, 1962).
 fn quotient(a: Complex64, b: Complex64) -> Complex64 {
-    let turned = |z: Complex64| if b.re.abs() < b.im.abs() { Complex64::new(z.im, -z.re) } else { z };
-    let (a, b) = (turned(a), turned(b));
+    let rotated = |z: Complex64| if b.re.abs() < b.im.abs() { Complex64::new(z.im, -z.re) } else { z };
+    let (a, b) = (rotated(a), rotated(b));
     let ratio = b.im / b.re;
     Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio)
 }

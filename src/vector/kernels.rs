@@ -7,9 +7,11 @@ use crate::cuda::algebra_program;
 use crate::device::{Gpu, Grid, Pointer};
 use crate::numeric::Element;
 
+/// The threads of a block, which the kernels' sums assume.
 const THREADS: usize = 256;
 
-/// About one for each place on an H100. It does not depend on the GPU, and so neither does the order of a sum.
+/// An estimate of the blocks that an H100 keeps resident at once. The number is the same on every GPU, so that the order
+/// of a sum is too.
 const MOST_BLOCKS: usize = 1024;
 
 #[derive(Clone, Copy)]
@@ -24,7 +26,7 @@ pub enum Name {
     Gather,
 }
 
-/// In the order of [`Name`].
+/// The kernels' names in the program, in the order of [`Name`].
 const NAMES: &[&CStr] =
     &[c"combine", c"weigh", c"divide", c"place_scalars", c"sum_blocks", c"finish_sum", c"row_weights", c"gather"];
 
@@ -35,20 +37,22 @@ pub struct TermArgument<T> {
     pub factor: [f64; 2],
 }
 
-/// The bytes of `Sums` for the most blocks.
+/// The scratch memory for the partial sums of a dot product or a norm: one `Sums` of the kernels for each block.
 pub const SUMS_BYTES: usize = MOST_BLOCKS * size_of::<[f64; 3]>();
 
 pub const ONE_THREAD: Grid = Grid { blocks: 1, groups: 1, threads: 1, shared_bytes: 0 };
 
-/// The grid that strides over `count` items.
+/// The grid for a grid-stride loop over `count` items.
 pub fn over(count: usize) -> Grid {
     Grid::new(count.div_ceil(THREADS).min(MOST_BLOCKS), THREADS)
 }
 
+/// Queues one of the kernels, for the element type `T`, on the GPU's stream.
+///
 /// # Safety
 /// As for [`Kernel::launch`](crate::device::Kernel::launch).
 pub unsafe fn launch<T: Element>(gpu: &Gpu, name: Name, grid: Grid, arguments: &[&dyn Any]) -> Result<()> {
     let kernels = gpu.vector_kernels(T::PRECISION, algebra_program, NAMES)?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller vouches for the arguments and the memory that they point to.
     unsafe { kernels[name as usize].launch(&gpu.stream, grid, arguments) }
 }

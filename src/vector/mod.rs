@@ -48,7 +48,7 @@ impl SparseContext {
         (calls().combine)(algebra, alpha.into().into(), Some(x), Term::real(1.0), y)
     }
 
-    /// x = α x. Zero gives zeros, whatever x held.
+    /// x = α x. If α is zero, x becomes zero even if it held NaN or infinity.
     pub fn scale<'a, T: Element>(&self, alpha: impl Into<Scalar<'a, T>>, x: &mut Buffer<T>) -> Result<()> {
         (calls().combine)(Algebra::following(self, x.has_moved()), Term::real(0.0), None, alpha.into().into(), x)
     }
@@ -69,10 +69,10 @@ impl SparseContext {
         self.divide(value.into(), T::from_complex((-1.0).into()), result)
     }
 
-    /// y = α op(A) x + β y, for one column or many, by cuSPARSE on a GPU. If β is zero, what y held plays no part.
+    /// y = α op(A) x + β y, for one column or many, by cuSPARSE on a GPU. If β is zero, the old contents of y are ignored.
     ///
-    /// The first transposed product stores the transpose, so that its bits repeat too. Slices take the place of buffers
-    /// at the cost of transfers and waits.
+    /// The first transposed product stores the transpose, so that it too gives the same bits on every run.
+    /// Slices can take the place of buffers, at the cost of transfers and waits.
     pub fn multiply<'a, T: Element>(
         &self,
         alpha: impl Into<Scalar<'a, T>>,

@@ -11,8 +11,8 @@ use crate::numeric::{Element, Operation};
 use crate::order::for_each_chunk;
 use crate::{Error, Result};
 
-/// The rows that one thread multiplies at a time.
-const GRAIN: usize = 1 << 12;
+/// The rows that one thread multiplies at a time. It is an estimate of enough work to repay scheduling a task.
+const ROWS_PER_TASK: usize = 1 << 12;
 
 impl<T: Element> SparseMatrix<T> {
     /// The product A x, by cuSPARSE if the context names a GPU.
@@ -26,7 +26,7 @@ impl<T: Element> SparseMatrix<T> {
 }
 
 impl Algebra<'_> {
-    /// y = α op(A) x + β y. It checks the views.
+    /// y = α op(A) x + β y. It first checks the views against the matrix's dimensions.
     pub fn multiply<T: Element>(
         self,
         terms: [Term<'_, T>; 2],
@@ -60,7 +60,7 @@ impl Algebra<'_> {
                 match to {
                     Place::Device(buffer) => run(buffer),
                     Place::Host(values) => DeviceBuffer::from_slice(gpu, values)
-                        .and_then(|landed| run(&landed).and_then(|()| landed.read_at(0, values))),
+                        .and_then(|staged| run(&staged).and_then(|()| staged.read_at(0, values))),
                 }
             }
         }
@@ -83,15 +83,15 @@ impl Algebra<'_> {
         for col in 0..y_shape.cols {
             let (x, y) = (&x[x_shape.column(col)], &mut y[y_shape.column(col)]);
             let part = |chunk: usize, y: &mut [T]| {
-                for (row, y) in (chunk * GRAIN..).zip(y) {
+                for (row, y) in (chunk * ROWS_PER_TASK..).zip(y) {
                     let terms = pattern.slots(row).zip(pattern.row(row));
                     let sum = terms.fold(T::default(), |sum, (slot, &col)| sum + entry(slot) * x[col as usize]);
                     *y = if beta == T::default() { alpha * sum } else { alpha * sum + beta * *y };
                 }
             };
             match y.len() {
-                ..=GRAIN => part(0, y),
-                _ => self.context.on_threads(|| for_each_chunk(y, GRAIN, 0, &part)),
+                ..=ROWS_PER_TASK => part(0, y),
+                _ => self.context.on_threads(|| for_each_chunk(y, ROWS_PER_TASK, 0, &part)),
             }
         }
         Ok(())
@@ -119,12 +119,12 @@ impl Algebra<'_> {
         let (values, entries) = (a.values_on_gpu(&matrix, gpu)?, a.entries());
         let run = |offsets: &DeviceBuffer<_>, indices: &DeviceBuffer<_>, values| {
             let csr = Csr { offsets: offsets.pointer(), indices: indices.pointer(), values, entries };
-            // SAFETY: these are the kernel's parameters, and it is given room for two elements.
+            // SAFETY: these are the kernel's parameters, and `pair` has space for two elements.
             let place =
                 |pair: Pointer<T>| unsafe { launch::<T>(gpu, Name::PlaceScalars, ONE_THREAD, &[alpha, beta, &pair]) };
             let scalars = known.map_or(Place::Device(place), |pair| Place::Host(pair.into()));
             // SAFETY: the views were checked against the matrix, and x and y are borrowed apart. Buffers wait for this
-            // stream before they are freed, and the driver frees the matrix only once it is idle.
+            // stream before they are freed, and `Allocation::new` says why the matrix is not freed while in use.
             unsafe { csr.multiply(gpu, scalars, (x.pointer(), x_shape), (y.pointer(), y_shape)) }
         };
         if operation == Operation::Plain {
@@ -133,7 +133,7 @@ impl Algebra<'_> {
         let [offsets, indices, slots] = matrix.transposed(a.host())?;
         let conjugate = operation == Operation::Adjoint && T::IS_COMPLEX;
         let map = (Pointer::NULL, slots.pointer(), [1, if conjugate { -1 } else { 1 }]);
-        // SAFETY: `slots` is a permutation of the matrix's own.
+        // SAFETY: `slots` is a permutation of the positions of the matrix's values.
         let permute = |to: &mut DeviceBuffer<T>| unsafe { gather_on_gpu(map, values, to) };
         a.with_transposed_values((self.context, gpu), conjugate, permute, |values| run(offsets, indices, values))
     }

@@ -9,17 +9,18 @@ use crate::Result;
 use crate::device::{Buffer, Gpu};
 use crate::numeric::{Element, Number};
 
-/// The squares of a norm are summed in three ranges (Blue, 1978), with these bounds and this scale for the outer two.
+/// The squares of a norm are summed in three ranges (Blue, 1978), so that none overflows or underflows. These are the
+/// bounds between the ranges, and the scale for the two outer ones.
 const SMALL: f64 = f64::from_bits((1023 - 480) << 52);
 const LARGE: f64 = f64::from_bits((1023 + 480) << 52);
 const RESCALE: f64 = f64::from_bits((1023 + 600) << 52);
 
-/// An element of a buffer that takes a result.
-type Slot<'a, T> = (&'a mut Buffer<T>, usize);
+/// A buffer, and the position in it that takes the result.
+type Target<'a, T> = (&'a mut Buffer<T>, usize);
 
 impl Algebra<'_> {
     /// xᴴ y.
-    pub fn dot<T: Element>(self, x: &Buffer<T>, y: &Buffer<T>, (to, at): Slot<'_, T>) -> Result<()> {
+    pub fn dot<T: Element>(self, x: &Buffer<T>, y: &Buffer<T>, (to, at): Target<'_, T>) -> Result<()> {
         if let Some(gpu) = self.gpu {
             return sum_on_gpu(gpu, x, Some(y), None, (to, at));
         }
@@ -29,8 +30,8 @@ impl Algebra<'_> {
         Ok(())
     }
 
-    /// The Euclidean norm of x, times any weights.
-    pub fn norm<T: Element>(self, x: &Buffer<T>, weights: Option<&Buffer<f64>>, (to, at): Slot<'_, T>) -> Result<()> {
+    /// The Euclidean norm of x, after each element is multiplied by its weight if there are weights.
+    pub fn norm<T: Element>(self, x: &Buffer<T>, weights: Option<&Buffer<f64>>, (to, at): Target<'_, T>) -> Result<()> {
         if let Some(gpu) = self.gpu {
             return sum_on_gpu(gpu, x, None, weights, (to, at));
         }
@@ -51,17 +52,18 @@ impl Algebra<'_> {
     }
 }
 
+/// Queues the dot product of x and y, or the weighted norm of x if there is no y.
 fn sum_on_gpu<T: Element>(
     gpu: &Arc<Gpu>,
     x: &Buffer<T>,
     y: Option<&Buffer<T>>,
     weights: Option<&Buffer<f64>>,
-    (to, at): Slot<'_, T>,
+    (to, at): Target<'_, T>,
 ) -> Result<()> {
     let (len, grid, is_norm) = (x.len() as u64, over(x.len()), i32::from(y.is_none()));
     let (x, y, weights) = (x.on_gpu(gpu)?.pointer(), address(y, gpu)?, address(weights, gpu)?);
     let to = if to.len() == 1 { to.replace_on_gpu(gpu) } else { to.update_on_gpu(gpu) }?.pointer().at(at);
-    // SAFETY: these are the kernels' parameters, the vectors are equally long, and there are sums for every block.
+    // SAFETY: these are the kernels' parameters, the vectors are equally long, and every block has its partial sums.
     gpu.with_scratch(SUMS_BYTES, |sums| unsafe {
         launch::<T>(gpu, Name::SumBlocks, grid, &[&x, &y, &weights, &len, &sums])?;
         launch::<T>(gpu, Name::FinishSum, over(1), &[&sums, &(grid.blocks as u64), &is_norm, &to])

@@ -1,4 +1,4 @@
-//! The values that a matrix has for products, and what is derived from them.
+//! Replacing a matrix's values, and the row weights that are computed from them.
 
 use std::sync::Arc;
 
@@ -14,11 +14,12 @@ use crate::{ErrorKind, Result};
 impl<T: Element> SparseMatrix<T> {
     /// Replaces the values, which come as for [`Solver::refactor`](crate::Solver::refactor).
     ///
-    /// They serve products, iterations and the solvers that are made later. Existing solvers and clones keep their own.
+    /// Products, iterations and solvers that are made later use the new values. Existing solvers and clones do not.
     /// From a [`Buffer`] on the GPU the copy is only queued, on the stream that was current for the upload.
     ///
-    /// If the device or the memory fails, so does every use of the values, until this succeeds.
+    /// After a failure of the device or a lack of memory, every use of the values fails until this call succeeds.
     pub fn set_values<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<()> {
+        self.context().check_not_captured()?;
         (super::calls().set_values)(self, values.into().into_values(self.host().given)?).inspect_err(|error| {
             if error.kind() == ErrorKind::Resource {
                 self.lose_values(error);
@@ -37,7 +38,7 @@ impl<T: Element> SparseMatrix<T> {
                 let (matrix, image) = (self.on_gpu(gpu)?, gather.symmetry.mirror(Complex64::new(1.0, 1.0)));
                 let [offsets, sources] = matrix.gather(gather)?;
                 let map = (offsets.pointer(), sources.pointer(), [image.re as i32, image.im as i32]);
-                // SAFETY: the map is that of this matrix, and there are as many values as it was given with.
+                // SAFETY: the map belongs to this matrix, and `into_values` has checked the number of given values.
                 self.replace_values(|slots| unsafe { gather_on_gpu(map, given.pointer(), slots.replace_on_gpu(gpu)?) })
             }
             (Place::Host(given), _) => self.replace_values(|slots| {
@@ -49,13 +50,17 @@ impl<T: Element> SparseMatrix<T> {
         }
     }
 
-    /// The current values on `gpu`, slot by slot, while both `self` and `matrix` are borrowed.
+    /// The address of the current values on `gpu`, one for each slot. It is valid while both
+    /// `self` and `matrix` are borrowed.
     pub(super) fn values_on_gpu(&self, matrix: &DeviceMatrix<T>, gpu: &Arc<Gpu>) -> Result<Pointer<T>> {
         Ok(self.set()?.map_or(Ok(&matrix.values), |values| values.on_gpu(gpu))?.pointer())
     }
 }
 
-/// Queues filling the slots by offsets, sources and the signs of a mirror image, on their own stream.
+/// Queues, on the stream of `slots`, setting each slot to the sum of its `given` values.
+///
+/// The map has each slot's offset into the sources, or null if every slot has one source; the sources, which are
+/// positions in `given`; and the signs that a mirrored value's real and imaginary parts take.
 ///
 /// # Safety
 /// The map must cover the slots, and its sources must lie within `given`.
@@ -65,14 +70,14 @@ pub(super) unsafe fn gather_on_gpu<T: Element>(
     slots: &mut DeviceBuffer<T>,
 ) -> Result<()> {
     let (gpu, to, len) = (slots.gpu(), slots.pointer(), slots.len());
-    // SAFETY: the caller's promise, and these are the kernel's parameters.
+    // SAFETY: the caller vouches for the map, and these are the kernel's parameters.
     unsafe {
         launch::<T>(gpu, Name::Gather, over(len), &[&offsets, &sources, &real, &imaginary, &given, &to, &(len as u64)])
     }
 }
 
 impl Algebra<'_> {
-    /// Sets each row's weight to the reciprocal of its largest entry, or to 1 if that has none.
+    /// Sets each row's weight to the reciprocal of its largest modulus, or to 1 unless both of those are finite.
     pub fn row_weights<T: Element>(self, a: &SparseMatrix<T>, weights: &mut Buffer<f64>) -> Result<()> {
         let Some(gpu) = self.gpu else {
             let (pattern, values) = (&a.host().pattern, a.values_on_host()?);

@@ -14,13 +14,13 @@ std::mutex lock;
 long calls = 0;
 long failing_call = getenv("EMULATOR_FAIL_AT") ? atol(getenv("EMULATOR_FAIL_AT")) : 0;
 
-bool lasting = false;
+bool lasting = false;  // Whether every call after `failing_call` fails too.
 const bool spare_switches = getenv("EMULATOR_SPARE_SWITCHES");
-bool spared = false;  // Of the call in progress.
+bool spared = false;  // Whether the call in progress is exempt from counting and from injected failures.
 
 // A destructor whose push was made to fail cannot make the context current. What it releases
 // next is let through, or no program could survive a failure at every call without a leak.
-thread_local bool excused = false;
+thread_local bool push_failed = false;
 
 }  // namespace
 
@@ -29,12 +29,12 @@ Status call(unsigned traits, const Work& body) {
     spared = spare_switches && traits & switches;
     calls += !spared;
     if (failing() && !(traits & releases)) {
-        excused = traits & without_context;
+        push_failed = traits & without_context;
         return traits & allocates ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_UNKNOWN;
     }
-    if (traits & without_context && !(traits & releases)) excused = false;
+    if (traits & without_context && !(traits & releases)) push_failed = false;
     try {
-        require_driver(excused && traits & releases ? traits | without_context : traits);
+        require_driver(push_failed && traits & releases ? traits | without_context : traits);
         body();
     } catch (Status status) {
         return status;

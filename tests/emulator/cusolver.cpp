@@ -1,4 +1,4 @@
-// libcusolver.so: the factor-once sparse Cholesky and QR, by dense loops, queued on the handle's stream.
+// libcusolver.so: the reusable sparse Cholesky and QR, by dense loops, queued on the handle's stream.
 // With -DDEPRECATED_ARE_GONE it has only what NVIDIA has not deprecated.
 #include <cmath>
 
@@ -52,7 +52,7 @@ namespace {
 
 using Column = std::vector<Complex64>;
 
-// The columns of L, or those of Q and of R.
+// The dense columns of L, or of Q and R.
 struct Factors {
     int rows = 0, cols = 0;
     std::vector<Column> left, right;
@@ -68,7 +68,7 @@ struct Factors {
             }
     }
 
-    // As in the real one, a pivot's modulus stands for it.
+    // As in cuSOLVER, a pivot that is not positive is replaced by its modulus.
     void cholesky() {
         broken = -1;
         for (int j = 0; j < cols; ++j) {
@@ -80,7 +80,7 @@ struct Factors {
         }
     }
 
-    // Takes the first `count` columns of Q out of v, twice over, and gives their weights.
+    // Orthogonalizes v against the first `count` columns of Q, in two passes, and gives the coefficients.
     Column project(Column& v, int count) const {
         Column weights(cols);
         for (int step = 0; step < 2 * count; ++step) {
@@ -178,7 +178,7 @@ int zero_pivot(Handle handle, Handle info, double tolerance, int* position) {
         deref(position) = -1;
         for (int j = factors.cols - 1; j >= 0; --j)
             if (factors.diagonal(j) <= tolerance) *position = j;
-        // So the real one counts.
+        // cuSOLVER counts the column of a pivot that is not positive from 1.
         if (factors.broken >= 0) *position = factors.broken + 1;
     });
 }

@@ -105,7 +105,7 @@ void validate_product(int operation, const Csr& a, const Columns& x, const Colum
     validate(y);
 }
 
-// y = alpha A x + beta y. The pattern is checked here, because until now it may not have arrived.
+// y = alpha A x + beta y. The pattern is checked here, when the product runs, since its upload may be queued before it.
 template <class T>
 void multiply(T alpha, const Csr& a, const T* x, T beta, T* y) {
     if (a.rows && (a.offsets[0] != a.base || a.offsets[a.rows] != a.entries + a.base)) {
@@ -124,7 +124,7 @@ void multiply(T alpha, const Csr& a, const T* x, T beta, T* y) {
     }
 }
 
-// Scalars on the device are read when the product runs, and those on the host now.
+// Scalars on the device are read when the product runs, and scalars on the host when it is queued.
 void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Columns x, const void* beta,
                    Columns y, Type type, void* buffer) {
     validate_product(operation, a, x, y, type);

@@ -58,13 +58,15 @@ enum Trait : unsigned {
     switches = 16,        // Pushes or pops a context.
 };
 
+// Runs the body of an API function under the lock, and turns what it throws, or an injected failure, into a status.
 Status call(unsigned traits, const Work& body);
 // Whether the call in progress, one that `releases`, is going to report an injected failure.
 bool failing();
 [[noreturn]] void die(const char* format, ...) __attribute__((format(printf, 1, 2)));
 void log(const char* action, const char* kind, Handle handle);
+// Whether EMULATOR_ORDER is `reverse`.
 bool reversed();
-// Takes the lock, without counting as a call.
+// Reads a counter under the lock, without counting as a call.
 long read_counter(const long& counter);
 
 inline void require(bool condition, Status otherwise = CUDA_ERROR_INVALID_VALUE) {
@@ -79,7 +81,7 @@ Value& deref(Value* pointer) {
 
 // objects.cpp
 
-// Kinds are types with a `static constexpr char kind[]`.
+// Each kind of object is a type with a `static constexpr char kind[]`.
 Handle add_object(const char* kind, std::shared_ptr<void> object, bool in_context = true);
 void* find_object(const char* kind, Handle handle);
 void remove_object(const char* kind, Handle handle);
@@ -111,7 +113,7 @@ void require_driver(unsigned traits);
 
 // memory.cpp
 
-// Bytes full of 0xff that end against a guard page, but for a canary up to 16-byte alignment.
+// Bytes filled with 0xff and followed by a guard page. Canary bytes pad their end to 16-byte alignment.
 struct Guarded {
     unsigned char* data;
     size_t size;
@@ -134,7 +136,7 @@ void require_stream(Handle stream);
 bool is_capturing(Handle stream);
 void synchronize(Handle stream);
 void synchronize_device();
-// Refuses a call that allocates or waits while a capture forbids it, and spoils that capture.
+// Refuses a call that allocates or waits while a capture forbids it, and invalidates that capture.
 void forbid_during_capture();
 
 // fibers.cpp

@@ -1,6 +1,6 @@
 // Runs a grid: one block at a time, with a fiber for each thread.
 //
-// Each warp runs as far as it can before the next starts, and each lane likewise within its warp.
+// Each warp runs as far as it can before the next starts, and so does each lane within its warp.
 // That is the widest skew that the barriers allow, so it is the likeliest to expose a missing one.
 #include <signal.h>
 #include <sys/mman.h>
@@ -34,7 +34,7 @@ Registers scheduler;
 Exchange exchange;  // One is enough: a warp reads it before any other warp runs.
 
 // Declaring every other register clobbered leaves the compiler to save only the live ones.
-// Jumping, where a call would return, keeps the processor's return predictor in step.
+// Switching by a jump, and not by a return, keeps the processor's return predictor in step.
 __attribute__((always_inline)) inline void switch_to(Registers* from, Registers* to) {
     asm volatile(
         "lea 1f(%%rip), %%rax\n"
@@ -155,7 +155,8 @@ void run_block(unsigned threads, bool reverse) {
     }
 }
 
-// Kept by size, because mapping pages costs more than a small launch does.
+// Dynamic shared memory is reused between launches of the same size, because
+// mapping pages costs more than a small launch does.
 const Guarded& dynamic_shared(unsigned size) {
     static auto& by_size = *new std::map<unsigned, Guarded>;
     constexpr size_t most_kept = 256;

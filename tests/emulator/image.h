@@ -16,7 +16,7 @@ struct ImageHeader {
     uint64_t checksum;
 };
 
-// FNV-1a.
+// The FNV-1a hash.
 inline uint64_t checksum(std::string_view bytes) {
     uint64_t hash = 0xcbf29ce484222325;
     for (unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;

@@ -63,7 +63,7 @@ bool fits(Dim3 shape, Dim3 limit) {
            shape.z <= limit.z;
 }
 
-// Each parameter in storage of its own, which `new` aligns to 16 bytes.
+// Copies each parameter into storage of its own, which `new` aligns to 16 bytes.
 std::vector<std::vector<char>> copy_parameters(const Kernel& kernel, void** parameters) {
     std::vector<std::vector<char>> copies;
     for (size_t i = 0; kernel.parameter_sizes[i]; ++i) {
@@ -76,7 +76,7 @@ std::vector<std::vector<char>> copy_parameters(const Kernel& kernel, void** para
 
 }  // namespace
 
-// The start of CUDA_KERNEL_NODE_PARAMS.
+// The leading fields of CUDA_KERNEL_NODE_PARAMS.
 struct KernelNode {
     Handle handle;
     Dim3 grid, block;

@@ -1,4 +1,4 @@
-// The register of everything that has been created and not yet destroyed.
+// The registry of everything that has been created and not yet destroyed.
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -15,7 +15,7 @@ struct Entry {
 };
 
 auto& objects = *new std::map<Handle, Entry>;
-Handle next_handle = 0x1000;  // Clear of the default streams and the contexts.
+Handle next_handle = 0x1000;  // Above the handles of the default streams and the contexts.
 long live = 0;
 
 }  // namespace
@@ -31,7 +31,7 @@ Handle add_object(const char* kind, std::shared_ptr<void> object, bool in_contex
 void* find_object(const char* kind, Handle handle) {
     auto entry = objects.find(handle);
     require(entry != objects.end() && !strcmp(entry->second.kind, kind), CUDA_ERROR_INVALID_HANDLE);
-    // Only an event serves in other contexts than its own.
+    // Only an event can be used in a context other than its own.
     Handle own = entry->second.context, current = current_context();
     require(!own || !current || own == current || !strcmp(kind, "event"), CUDA_ERROR_INVALID_CONTEXT);
     return entry->second.object.get();

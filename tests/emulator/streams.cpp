@@ -20,9 +20,9 @@ struct Capture {
 struct Stream {
     static constexpr char kind[] = "stream";
     bool blocking;
-    Nodes queued = {};  // What its next work waits for.
+    Nodes queued = {};  // The nodes that the next work on the stream waits for.
     std::shared_ptr<Capture> capture = {};
-    Nodes captured = {};  // The same, within the capture.
+    Nodes captured = {};  // The nodes that the next captured work waits for.
 
     Nodes& tail() { return capture ? captured : queued; }
 };
@@ -240,7 +240,8 @@ Status cuStreamIsCapturing(Handle handle, int* status) {
         Stream& stream = find_stream(handle);
         // Asking about the default stream fails while a blocking stream captures, but leaves that capture valid.
         for (Stream* other : streams) {
-            require(&stream != &default_stream || !other->blocking || !other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+            bool implicit = &stream == &default_stream && other->blocking && other->capture;
+            require(!implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
         }
         deref(status) = !stream.capture ? none : stream.capture->invalidated ? invalidated : active;
     });
@@ -267,7 +268,7 @@ Status cuGraphCreate(Handle* graph, unsigned) {
     return call(0, [&] { create(graph, Graph{}); });
 }
 
-// Only counts the nodes.
+// This only counts the nodes, and cannot list them.
 Status cuGraphGetNodes(Handle graph, Handle* nodes, size_t* count) {
     return call(0, [&] {
         require(!nodes, CUDA_ERROR_NOT_SUPPORTED);

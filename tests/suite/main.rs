@@ -22,6 +22,7 @@ mod batch_instances;
 mod blind_spots;
 mod buffers;
 mod cancellation;
+mod capture;
 mod cases;
 mod circuits;
 mod columns;
@@ -93,6 +94,7 @@ fn main() -> ExitCode {
         columns::register,
         buffers::register,
         interop::register,
+        capture::register,
         vectors::register,
         krylov::register,
         report::register,

@@ -72,26 +72,16 @@ impl CStrings {
 /// An NVRTC program, which is destroyed when this drops.
 struct Compilation(nvrtc::nvrtcProgram);
 
-impl Compilation {
-    fn log(&self) -> Result<String> {
+/// Reads one output of a [`Compilation`], given the functions that write its size and its bytes.
+macro_rules! output {
+    ($compilation:expr, $get_size:ident, $get:ident) => {{
         let mut size = 0;
-        // SAFETY: NVRTC writes one integer.
-        unsafe { call!(nvrtc::nvrtcGetProgramLogSize(self.0, &mut size)) }?;
-        let mut log = vec![0u8; size];
-        // SAFETY: the log has the size that NVRTC gave.
-        unsafe { call!(nvrtc::nvrtcGetProgramLog(self.0, log.as_mut_ptr().cast())) }?;
-        Ok(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned())
-    }
-
-    fn cubin(&self) -> Result<Vec<u8>> {
-        let mut size = 0;
-        // SAFETY: NVRTC writes one integer.
-        unsafe { call!(nvrtc::nvrtcGetCUBINSize(self.0, &mut size)) }?;
-        let mut cubin = vec![0u8; size];
-        // SAFETY: the CUBIN has the size that NVRTC gave.
-        unsafe { call!(nvrtc::nvrtcGetCUBIN(self.0, cubin.as_mut_ptr().cast())) }?;
-        Ok(cubin)
-    }
+        // SAFETY: the program is live, and NVRTC writes one integer.
+        unsafe { call!(nvrtc::$get_size($compilation.0, &mut size)) }?;
+        let mut bytes = vec![0u8; size];
+        // SAFETY: the output has the size that NVRTC gave.
+        unsafe { call!(nvrtc::$get($compilation.0, bytes.as_mut_ptr().cast())) }.map(|()| bytes)
+    }};
 }
 
 impl Drop for Compilation {
@@ -109,30 +99,26 @@ fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
     let texts = CStrings::new(source.files.iter().map(|file| file.1))?;
     let options = CStrings::new(source.options.iter().chain([&architecture]).map(String::as_str))?;
 
-    let mut program = ptr::null_mut();
-    // SAFETY: every pointer is to a C string that outlives the call, and the counts are those of the arrays.
-    unsafe {
-        call!(nvrtc::nvrtcCreateProgram(
-            &mut program,
-            root.pointers[0],
-            root.pointers[1],
-            names.pointers.len() as i32,
-            texts.pointers.as_ptr(),
-            names.pointers.as_ptr(),
-        ))
-    }?;
+    let (mut program, files) = (ptr::null_mut(), source.files.len() as i32);
+    let (text, name, names, texts) = (root.pointers[0], root.pointers[1], &names.pointers, &texts.pointers);
+    // SAFETY: every pointer is to a C string that outlives the call, and both arrays have one for each file.
+    unsafe { call!(nvrtc::nvrtcCreateProgram(&mut program, text, name, files, texts.as_ptr(), names.as_ptr())) }?;
     let compilation = Compilation(program);
     let (count, options) = (options.pointers.len() as i32, options.pointers.as_ptr());
     // SAFETY: the program is live, and the options are `count` C strings that outlive the call.
     let status = unsafe { status!(nvrtc::nvrtcCompileProgram(program, count, options)) }?;
+    if status == NVRTC_SUCCESS {
+        return output!(compilation, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    }
+    let log = output!(compilation, nvrtcGetProgramLogSize, nvrtcGetProgramLog)?;
+    let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
     let cause = match status {
-        NVRTC_SUCCESS => return compilation.cubin(),
         NVRTC_ERROR_COMPILATION | NVRTC_ERROR_INVALID_OPTION => {
-            let error = Error::Build { program: source.main.clone(), log: compilation.log()? };
+            let error = Error::Build { program: source.main.clone(), log };
             // If one of our own programs does not compile, the caller's input is not to blame.
             if source.files.is_empty() { return Err(error) } else { error.to_string() }
         }
-        _ => format!("{status:?} in {}\n{}", source.main, compilation.log()?),
+        _ => format!("{status:?} in {}\n{log}", source.main),
     };
     Err(Error::Device { call: "nvrtcCompileProgram", cause, status: Some(status.describe()) })
 }

@@ -13,11 +13,9 @@ pub struct HostMemory {
     owner: Owner,
 }
 
+/// Whose memory it is. The heap's is in words, since no element type is more strictly aligned than `u64`.
 enum Owner {
-    /// No element type is more strictly aligned than `u64`.
-    Heap {
-        _words: Vec<u64>,
-    },
+    Heap { _words: Vec<u64> },
     Pinned(PinnedBytes),
     Caller,
 }

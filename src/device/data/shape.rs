@@ -50,15 +50,11 @@ impl Shape {
 
     /// Splits a range of the elements, numbered as if the columns were packed, into runs that are contiguous in the
     /// array. It gives each run's bytes within that range, and its bytes within the array.
-    pub(super) fn byte_runs(
-        self,
-        packed: Range<usize>,
-        size: usize,
-    ) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+    pub(super) fn byte_runs(self, packed: Range<usize>, size: usize) -> impl Iterator<Item = [Range<usize>; 2]> {
         (packed.start / self.rows..packed.end.div_ceil(self.rows)).map(move |col| {
             let (from, to) = (packed.start.max(col * self.rows), packed.end.min((col + 1) * self.rows));
             let bytes_at = |first: usize| first * size..(first + to - from) * size;
-            (bytes_at(from - packed.start), bytes_at(self.column(col).start + from - col * self.rows))
+            [from - packed.start, self.column(col).start + from - col * self.rows].map(bytes_at)
         })
     }
 

@@ -89,9 +89,11 @@ impl<T: Pod> PinnedBuffer<T> {
     }
 }
 
+type Halves = [PinnedBytes; 2];
+
 /// Moves columns between the caller's memory and packed columns on the device. The host fills or drains one half of
 /// the pinned memory while the other half is on the bus.
-pub struct Staging<T>([PinnedBytes; 2], PhantomData<T>);
+pub struct Staging<T>(Halves, PhantomData<T>);
 
 impl<T: Pod> Staging<T> {
     /// Staging for transfers of about `usual` elements. Longer ones work too.
@@ -111,12 +113,12 @@ impl<T: Pod> Staging<T> {
     }
 }
 
-fn upload(halves: &mut [PinnedBytes; 2], from: &[u8], shape: Shape, to: &DeviceBytes, total: usize) -> Result<()> {
+fn upload(halves: &mut Halves, from: &[u8], shape: Shape, to: &DeviceBytes, total: usize) -> Result<()> {
     let (chunk, size) = (halves[0].len, halves[0].element_bytes);
     for (turn, at) in (0..total).step_by(chunk).enumerate() {
         let (half, end) = (&mut halves[turn % 2], total.min(at + chunk));
         let pinned = half.wait()?;
-        for (packed, strided) in shape.byte_runs(at..end, size) {
+        for [packed, strided] in shape.byte_runs(at..end, size) {
             pinned[packed].copy_from_slice(&from[strided]);
         }
         half.send(to, at, end - at)?;
@@ -124,13 +126,7 @@ fn upload(halves: &mut [PinnedBytes; 2], from: &[u8], shape: Shape, to: &DeviceB
     Ok(())
 }
 
-fn download(
-    halves: &mut [PinnedBytes; 2],
-    from: &DeviceBytes,
-    to: &mut [u8],
-    shape: Shape,
-    total: usize,
-) -> Result<()> {
+fn download(halves: &mut Halves, from: &DeviceBytes, to: &mut [u8], shape: Shape, total: usize) -> Result<()> {
     let (chunk, size) = (halves[0].len, halves[0].element_bytes);
     halves[0].fetch(from, 0, total)?;
     for (turn, at) in (0..total).step_by(chunk).enumerate() {
@@ -139,7 +135,7 @@ fn download(
             halves[(turn + 1) % 2].fetch(from, end, total - end)?;
         }
         let pinned = halves[turn % 2].wait()?;
-        for (packed, strided) in shape.byte_runs(at..end, size) {
+        for [packed, strided] in shape.byte_runs(at..end, size) {
             to[strided].copy_from_slice(&pinned[packed]);
         }
     }

@@ -56,18 +56,24 @@ static LEFT_BEHIND: Mutex<BTreeMap<(u64, usize), Vec<Release>>> = Mutex::new(BTr
 /// Watches an adopted stream for captures.
 pub struct CaptureWatch {
     adopted: Adopted,
+    /// The context's id and the stream's handle.
     key: (u64, usize),
     /// In the order of the destructors, so that each wait still precedes the releases that it protects.
     pub postponed: Mutex<Vec<Release>>,
 }
 
 impl CaptureWatch {
-    pub fn new(adopted: Adopted) -> Result<Self> {
-        let mut id = 0;
+    pub fn new(adopted: Adopted) -> Self {
+        Self { key: (0, adopted.handles.stream.addr()), adopted, postponed: Mutex::default() }
+    }
+
+    /// Learns the context's id, and takes over the releases that earlier adoptions of the stream left behind. It must be
+    /// called outside a capture, since CUDA does not promise that asking for the id leaves one valid.
+    pub fn identify(&mut self) -> Result<()> {
         // SAFETY: the context is valid, and the driver writes one integer.
-        unsafe { call!(cuda::cuCtxGetId(adopted.handles.context.cast(), &mut id)) }?;
-        let key = (id, adopted.handles.stream.addr());
-        Ok(Self { adopted, key, postponed: lock(&LEFT_BEHIND).remove(&key).unwrap_or_default().into() })
+        unsafe { call!(cuda::cuCtxGetId(self.adopted.handles.context.cast(), &mut self.key.0)) }?;
+        self.postponed = lock(&LEFT_BEHIND).remove(&self.key).unwrap_or_default().into();
+        Ok(())
     }
 
     /// Whether the stream is being captured. If it is not, the postponed releases run. The context must be current.

@@ -1,10 +1,10 @@
 //! Ownership of a CUDA context and of the objects made in it.
 
-use std::{marker::PhantomData, ptr, sync::Arc};
+use std::{marker::PhantomData, ptr, sync::Arc, sync::Mutex};
 
 use super::adoption::{Adopted, CaptureWatch, Release};
 use super::call::{call, cuda, log_failure};
-use super::counters::Tally;
+use super::counters::Counters;
 use super::sync::lock;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub struct Context {
     context: cuda::CUcontext,
     origin: Origin,
     pub ordinal: usize,
-    pub tally: Tally,
+    pub counters: Mutex<Counters>,
 }
 
 enum Origin {
@@ -39,7 +39,7 @@ impl Context {
         let mut context = ptr::null_mut();
         // SAFETY: the driver writes one handle.
         unsafe { call!(cuda::cuDevicePrimaryCtxRetain(&mut context, device)) }?;
-        Ok(Arc::new(Self { context, origin: Origin::Retained(device), ordinal, tally: Tally::default() }))
+        Ok(Arc::new(Self { context, origin: Origin::Retained(device), ordinal, counters: Mutex::default() }))
     }
 
     pub fn adopt(adopted: Adopted) -> Result<Arc<Self>> {
@@ -51,11 +51,14 @@ impl Context {
             let cause = "the per-thread default stream cannot be adopted, since solvers move between threads";
             return Err(Error::Invalid(cause.into()));
         }
-        let origin = Origin::Adopted(CaptureWatch::new(adopted)?);
-        let (mut adopted, mut device) = (Self { context, origin, ordinal: 0, tally: Tally::default() }, 0);
+        let origin = Origin::Adopted(CaptureWatch::new(adopted));
+        let (mut adopted, mut device) = (Self { context, origin, ordinal: 0, counters: Mutex::default() }, 0);
         // SAFETY: the driver writes one handle, which is the device's ordinal.
         adopted.enter().and_then(|_current| unsafe { call!(cuda::cuCtxGetDevice(&mut device)) })?;
         adopted.ordinal = device as usize;
+        if let Origin::Adopted(watch) = &mut adopted.origin {
+            watch.identify()?;
+        }
         Ok(Arc::new(adopted))
     }
 

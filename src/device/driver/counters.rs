@@ -1,9 +1,5 @@
 //! Counting what crosses the bus, and how often the host waits.
 
-use std::sync::Mutex;
-
-use super::sync::lock;
-
 /// The transfers and waits of a context, on all its streams, since it was made. On the CPU all are zero.
 ///
 /// It counts this crate's own calls, and not those that you make with the same handles.
@@ -34,30 +30,14 @@ impl Counters {
             synchronizations: self.synchronizations.saturating_sub(earlier.synchronizations),
         }
     }
-}
 
-/// Counters that any thread adds to.
-#[derive(Default)]
-pub struct Tally(Mutex<Counters>);
-
-impl Tally {
-    pub fn read(&self) -> Counters {
-        *lock(&self.0)
+    pub(super) fn add_upload(&mut self, bytes: usize) {
+        self.uploads += 1;
+        self.uploaded_bytes += bytes as u64;
     }
 
-    pub fn upload(&self, bytes: usize) {
-        let mut counters = lock(&self.0);
-        counters.uploads += 1;
-        counters.uploaded_bytes += bytes as u64;
-    }
-
-    pub fn download(&self, bytes: usize) {
-        let mut counters = lock(&self.0);
-        counters.downloads += 1;
-        counters.downloaded_bytes += bytes as u64;
-    }
-
-    pub fn wait(&self) {
-        lock(&self.0).synchronizations += 1;
+    pub(super) fn add_download(&mut self, bytes: usize) {
+        self.downloads += 1;
+        self.downloaded_bytes += bytes as u64;
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
+use super::call::{Status, cublas, cuda, cusolver, cusparse, nvrtc};
 use super::sync::lock;
-use crate::{Error, LibraryStatus, Result};
+use crate::{Error, Result};
 
 static DISABLED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 
@@ -37,7 +38,14 @@ pub fn obstacle(ordinal: usize) -> Option<String> {
 
 /// Records the error if it is a fault of the GPU itself. A lack of memory is not, since the next problem may be smaller.
 pub fn note_failure(ordinal: usize, error: &Error) {
-    if matches!(error, Error::Device { status, .. } if !status.is_some_and(LibraryStatus::is_out_of_memory)) {
+    let out_of_memory = [
+        cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY.describe(),
+        nvrtc::nvrtcResult::NVRTC_ERROR_OUT_OF_MEMORY.describe(),
+        cublas::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED.describe(),
+        cusparse::cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED.describe(),
+        cusolver::cusolverStatus_t::CUSOLVER_STATUS_ALLOC_FAILED.describe(),
+    ];
+    if matches!(error, Error::Device { status, .. } if status.is_none_or(|status| !out_of_memory.contains(&status))) {
         lock(&FAILED).entry(ordinal).or_insert_with(|| error.to_string());
     }
 }

@@ -139,22 +139,10 @@ pub trait Queue {
 
 impl Queue for Stream {
     unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
-        let _current = self.enter()?;
+        let (_current, stream, bytes) = (self.enter()?, self.raw(), launch.sharedMemBytes);
+        let cuda::CUDA_KERNEL_NODE_PARAMS { gridDimX: gx, gridDimY: gy, gridDimZ: gz, func, extra, .. } = *launch;
+        let cuda::CUDA_KERNEL_NODE_PARAMS { blockDimX: bx, blockDimY: by, blockDimZ: bz, kernelParams, .. } = *launch;
         // SAFETY: the caller vouches for the arguments and the memory that they point to.
-        unsafe {
-            call!(cuda::cuLaunchKernel(
-                launch.func,
-                launch.gridDimX,
-                launch.gridDimY,
-                launch.gridDimZ,
-                launch.blockDimX,
-                launch.blockDimY,
-                launch.blockDimZ,
-                launch.sharedMemBytes,
-                self.raw(),
-                launch.kernelParams,
-                launch.extra,
-            ))
-        }
+        unsafe { call!(cuda::cuLaunchKernel(func, gx, gy, gz, bx, by, bz, bytes, stream, kernelParams, extra)) }
     }
 }

@@ -6,6 +6,7 @@ use super::call::{Status, call, cuda, status};
 use super::context::{Context, Owned};
 use super::manager::{Charge, MemoryManager};
 use super::stream::Stream;
+use super::sync::lock;
 use crate::{Error, Memory, Result};
 
 /// An address on the device, laid out as kernels take it. It owns nothing.
@@ -120,7 +121,7 @@ impl Stream {
             return Ok(());
         }
         let _current = self.enter()?;
-        self.context().tally.upload(from.len());
+        lock(&self.context().counters).add_upload(from.len());
         // SAFETY: the caller keeps both ranges valid.
         unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), from.len(), self.raw())) }
     }
@@ -134,7 +135,7 @@ impl Stream {
             return Ok(());
         }
         let _current = self.enter()?;
-        self.context().tally.download(to.len());
+        lock(&self.context().counters).add_download(to.len());
         // SAFETY: the caller keeps both ranges valid.
         unsafe { call!(cuda::cuMemcpyDtoHAsync_v2(to.cast(), from.0, to.len(), self.raw())) }
     }

@@ -52,7 +52,7 @@ impl Stream {
     /// During a capture of the adopted stream, the wait is postponed together with the releases that follow it.
     pub fn wait_before_release(&self) -> bool {
         let (context, stream, ordinal) = (self.context(), self.raw(), self.context().ordinal);
-        context.tally.wait();
+        lock(&context.counters).synchronizations += 1;
         context.release(move || {
             // SAFETY: the stream is destroyed by a later release, and releases run in order.
             unsafe { call!(cuda::cuStreamSynchronize(stream)) }.inspect_err(|error| note_failure(ordinal, error))
@@ -104,6 +104,6 @@ impl Event {
 /// Runs and counts a wait of the host. Faults of queued work surface here, so a failure is recorded against the GPU.
 fn wait(context: &Context, synchronize: impl FnOnce() -> Result<()>) -> Result<()> {
     let _current = context.enter()?;
-    context.tally.wait();
+    lock(&context.counters).synchronizations += 1;
     synchronize().inspect_err(|error| note_failure(context.ordinal, error))
 }

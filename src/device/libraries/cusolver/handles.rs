@@ -16,6 +16,9 @@ use crate::{Error, Result};
 pub type Ptr = *mut c_void;
 pub type Outcome = cusolver::cusolverStatus_t;
 
+type CreateInfo = unsafe extern "C" fn(*mut Ptr) -> Outcome;
+type DestroyInfo = unsafe extern "C" fn(Ptr) -> Outcome;
+
 /// A CSR matrix in device memory, whose column indices ascend within each row.
 #[derive(Clone, Copy)]
 pub struct DeviceCsr<'a, T> {
@@ -62,7 +65,7 @@ pub unsafe fn routine<T: Element, F: Copy>(name: &str) -> Result<F> {
 /// Dropping it waits for the stream, and then the fields drop in the order written.
 pub struct FactorHandles {
     /// The factorization's own data, with the routine that destroys it.
-    info: Owned<(Ptr, unsafe extern "C" fn(Ptr) -> Outcome)>,
+    info: Owned<(Ptr, DestroyInfo)>,
     descriptor: Owned<cusparse::cusparseMatDescr_t>,
     handle: Owned<cusolver::cusolverSpHandle_t>,
     workspace: Option<DeviceBuffer<u8>>,
@@ -77,20 +80,14 @@ impl FactorHandles {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
         // SAFETY: these are the routines' types. Each object is destroyed once, after `drop` has waited for its work.
         unsafe {
-            let create =
-                routine::<T, unsafe extern "C" fn(*mut Ptr) -> Outcome>(&format!("cusolverSpCreate{kind}Info"))?;
+            let create: CreateInfo = routine::<T, _>(&format!("cusolverSpCreate{kind}Info"))?;
             let destroy = routine::<T, _>(&format!("cusolverSpDestroy{kind}Info"))?;
             let handle = create!(context, cusolver::cusolverSpCreate(), cusolverSpDestroy)?;
             call!(cusolver::cusolverSpSetStream(handle.raw(), gpu.stream.raw().cast()))?;
             let descriptor = create!(context, cusparse::cusparseCreateMatDescr(), cusparseDestroyMatDescr)?;
-            let info = Owned::new(
-                context,
-                (ptr::null_mut(), destroy),
-                |info| create(&mut info.0).check("cusolverSpCreateInfo"),
-                |(info, destroy): (_, unsafe extern "C" fn(Ptr) -> Outcome)| {
-                    destroy(info).check("cusolverSpDestroyInfo")
-                },
-            )?;
+            let create_info = |info: &mut (Ptr, _)| create(&mut info.0).check("cusolverSpCreateInfo");
+            let destroy_info = |(info, destroy): (Ptr, DestroyInfo)| destroy(info).check("cusolverSpDestroyInfo");
+            let info = Owned::new(context, (ptr::null_mut(), destroy), create_info, destroy_info)?;
             Ok(Self { info, descriptor, handle, workspace: None, internal_bytes: 0, gpu: gpu.clone() })
         }
     }
