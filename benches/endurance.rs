@@ -14,13 +14,13 @@ use sparsefront::{BatchSolver, Columns, Device, MemoryManager, Method, Options, 
 use sparsefront::{Triplets, model};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
-type Part = fn(&Gauge, usize) -> Result;
+type Part = fn(&MemoryMeter, usize) -> Result;
 
 const PARTS: [(&str, usize, Part); 3] = [("rounds", 100_000, rounds), ("lives", 1000, lives), ("large", 150, large)];
 
 const METHODS: [Method; 4] = [Method::Cholesky, Method::Ldl, Method::Lu, Method::Qr];
 
-/// The readings of a part. The first follows the warming up, and is what the others must stay at.
+/// How often a part reads the memory. The first reading comes after the warm-up, and is the baseline for the others.
 const READINGS: usize = 10;
 
 /// The growth that each figure may show. The driver hands out blocks of 2 MiB, and the host's allocator keeps some of
@@ -30,15 +30,15 @@ const SLACK: [(&str, i64); 3] = [("the driver's", 2 << 20), ("the manager's", 0)
 /// These matrices have condition numbers under 10⁴.
 const MOST_FORWARD_ERROR: f64 = 1e-9;
 
-struct Gauge {
+struct MemoryMeter {
     device: Device,
-    /// It keeps the primary context alive, whose end would hide whatever had leaked in it.
+    /// This keeps the primary context alive. Destroying it would free, and so hide, whatever had leaked in it.
     cuda: Option<(Arc<CudaContext>, MemoryManager)>,
 }
 
-impl Gauge {
+impl MemoryMeter {
     fn new(device: Device) -> Result<Self> {
-        // This says what is missing, where cudarc would panic.
+        // Building our context first gives an error that says what is missing, where cudarc would panic.
         let context = SparseContext::builder().device(device).build()?;
         let cuda = match context.device() {
             Device::Cuda(ordinal) => Some((CudaContext::new(ordinal)?, MemoryManager::of_gpu(ordinal))),
@@ -52,7 +52,7 @@ impl Gauge {
         Ok(SparseContext::builder().device(self.device).build()?)
     }
 
-    /// The device's free bytes, those that the manager has booked, and the process's resident ones.
+    /// The device's free bytes, the bytes that the memory manager counts as used, and the process's resident bytes.
     fn read(&self) -> Result<[i64; 3]> {
         let status = fs::read_to_string("/proc/self/status")?;
         let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
@@ -68,9 +68,9 @@ impl Gauge {
         for reading in 0..READINGS {
             let steps = reading * count / READINGS..(reading + 1) * count / READINGS;
             steps.clone().try_for_each(&mut step)?;
-            let ([free, booked, resident], seconds) = (self.read()?, start.elapsed().as_secs_f64());
-            println!("{:>8} {seconds:>8.1} {free:>16} {booked:>16} {resident:>16}", steps.end);
-            let used = [-free, booked, resident];
+            let ([free, managed, resident], seconds) = (self.read()?, start.elapsed().as_secs_f64());
+            println!("{:>8} {seconds:>8.1} {free:>16} {managed:>16} {resident:>16}", steps.end);
+            let used = [-free, managed, resident];
             let first = *first.get_or_insert(used);
             growth = [0, 1, 2].map(|k| used[k] - first[k]);
         }
@@ -98,7 +98,7 @@ impl System {
         Self { a, x, b }
     }
 
-    /// The largest relative error in the solution of (factor A) x = b, unless it is too large.
+    /// Returns the largest relative error in a solution of (factor A) x = b, and fails if it is too large.
     fn check(&self, x: &[f64], factor: f64) -> Result<f64> {
         let errors = x.iter().zip(&self.x).map(|(found, known)| (found * factor / known - 1.0).abs());
         let error = errors.max_by(f64::total_cmp).unwrap_or(f64::NAN);
@@ -111,13 +111,13 @@ fn options(method: Method) -> Options {
 }
 
 /// The methods take turns, each with new values every time.
-fn rounds(gauge: &Gauge, count: usize) -> Result {
-    let (system, context) = (System::new(model::poisson2d(10)?), gauge.context()?);
+fn rounds(meter: &MemoryMeter, count: usize) -> Result {
+    let (system, context) = (System::new(model::poisson2d(10)?), meter.context()?);
     let a = context.upload(&system.a)?;
     let solvers = METHODS.map(|method| Solver::with_options(&context, &a, options(method)));
     let mut solvers = solvers.into_iter().collect::<sparsefront::Result<Vec<_>>>()?;
     let (mut values, mut x) = (system.a.values.clone(), system.x.clone());
-    gauge.stays_flat(count, |round| {
+    meter.stays_flat(count, |round| {
         let (solver, factor) = (&mut solvers[round % METHODS.len()], 1.0 + round as f64 / count as f64);
         values.iter_mut().zip(&system.a.values).for_each(|(value, first)| *value = factor * first);
         solver.refactor(&values)?;
@@ -126,13 +126,13 @@ fn rounds(gauge: &Gauge, count: usize) -> Result {
     })
 }
 
-/// The methods and a batch take turns.
-fn lives(gauge: &Gauge, count: usize) -> Result {
+/// Each step makes and drops a context with one solver in it. The methods and a batch take turns.
+fn lives(meter: &MemoryMeter, count: usize) -> Result {
     const INSTANCES: usize = 4;
     let system = System::new(model::poisson2d(10)?);
     let (values, b) = (system.a.values.repeat(INSTANCES), system.b.repeat(INSTANCES));
-    gauge.stays_flat(count, |life| {
-        let context = gauge.context()?;
+    meter.stays_flat(count, |life| {
+        let context = meter.context()?;
         let a = context.upload(&system.a)?;
         let x = match METHODS.get(life % (METHODS.len() + 1)) {
             Some(&method) => Solver::with_options(&context, &a, options(method))?.solve(&system.b)?,
@@ -147,8 +147,8 @@ fn lives(gauge: &Gauge, count: usize) -> Result {
 }
 
 /// One right-hand side and then several, which have kernels of their own.
-fn large(gauge: &Gauge, side: usize) -> Result {
-    let (system, context) = (System::new(model::poisson3d(side)?), gauge.context()?);
+fn large(meter: &MemoryMeter, side: usize) -> Result {
+    let (system, context) = (System::new(model::poisson3d(side)?), meter.context()?);
     let mut solver = Solver::new(&context, &context.upload(&system.a)?)?;
     for cols in [1, 8] {
         let x = solver.solve(Columns::new(&system.b.repeat(cols), system.b.len(), cols))?;
@@ -180,10 +180,10 @@ fn run() -> Result {
             None => device = argument.parse().map_err(|_| format!("{argument} is neither a part nor a device"))?,
         }
     }
-    let gauge = Gauge::new(device)?;
+    let meter = MemoryMeter::new(device)?;
     for &(name, size, part) in if chosen.is_empty() { &PARTS[..] } else { &chosen } {
         println!("\n{name}={size} on {device}");
-        part(&gauge, size)?;
+        part(&meter, size)?;
     }
     Ok(())
 }

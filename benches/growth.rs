@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench growth -- --device cuda 100000 1000000` prints a tab-separated row for each shape, method and
 //! size. The last column is the largest factor by which a time or a memory grew from the size before.
-//! Each row has a process of its own, whose peak of resident memory Linux tells.
+//! Each row has a process of its own, so that Linux can report its peak resident memory.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -20,7 +20,7 @@ const PIECE: usize = 5;
 /// A size that compiles the kernels, starts the libraries and wakes the threads before anything is timed.
 const WARM_UP: usize = 5000;
 
-/// The warm calls of which the quickest counts.
+/// A warm call is timed this many times, and the quickest counts.
 const CALLS: usize = 3;
 
 #[derive(Parser)]

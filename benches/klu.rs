@@ -17,7 +17,7 @@ use sparsefront::{Device, MatrixView, Solver, SparseContext};
 /// The solvers take turns for this long on each matrix, and the least time of each counts.
 const TIME_PER_MATRIX: Duration = Duration::from_millis(600);
 const LEAST_TURNS: usize = 5;
-/// The length of a turn, or else one call.
+/// A turn makes as many calls as KLU needs to fill this time, and at least one.
 const TURN: Duration = Duration::from_micros(500);
 
 /// Prints one row, and returns our times over KLU's for refactorizing, and for that with a solve.

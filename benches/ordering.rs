@@ -13,7 +13,7 @@ use sparsefront::{Analysis, Complex64, Device, Ordering, SparseContext, Triplets
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// The ascending neighbours of each vertex.
+/// The graph of A + Aᵀ, as a sorted list of neighbours for each vertex.
 fn graph(matrix: Matrix) -> Result<Vec<Vec<usize>>> {
     let matrix = matrix.into_triplets::<Complex64>()?;
     let mut lists = vec![Vec::new(); matrix.rows];

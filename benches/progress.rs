@@ -1,4 +1,4 @@
-//! What a progress callback costs, and how long it may have to wait for its turn.
+//! What a progress callback costs, and the longest time between two of its calls.
 //!
 //! `cargo bench --bench progress -- DEVICE MODEL...`, as in `cuda:0 poisson3d-100 convection-60`.
 
@@ -16,17 +16,17 @@ fn main() -> Result<()> {
     let context = SparseContext::builder().device(device).build()?;
     for name in arguments {
         let a = model::generate(&name)?.into_triplets::<f64>()?;
-        let turns = Arc::new(Mutex::new(Vec::new()));
-        let log = turns.clone();
-        let watched = Options::new().progress(move |progress| {
+        let calls = Arc::new(Mutex::new(Vec::new()));
+        let log = calls.clone();
+        let with_callback = Options::new().progress(move |progress| {
             log.lock().unwrap().push((progress.phase, Instant::now()));
             ControlFlow::Continue(())
         });
-        let (plain, watched) = (run(&context, &a, Options::new())?, run(&context, &a, watched)?);
-        println!("{name} on {device}: refactorizing takes {plain:.1?}, and {watched:.1?} with a callback");
-        let turns = turns.lock().unwrap();
+        let (plain, with_callback) = (run(&context, &a, Options::new())?, run(&context, &a, with_callback)?);
+        println!("{name} on {device}: refactorizing takes {plain:.1?}, and {with_callback:.1?} with a callback");
+        let calls = calls.lock().unwrap();
         for phase in [Phase::Matching, Phase::Ordering, Phase::Planning, Phase::Factorizing, Phase::Solving] {
-            let waits = turns.windows(2).filter(|pair| pair[0].0 == phase).map(|pair| pair[1].1 - pair[0].1);
+            let waits = calls.windows(2).filter(|pair| pair[0].0 == phase).map(|pair| pair[1].1 - pair[0].1);
             waits.max().iter().for_each(|wait| println!("    the longest wait after a turn in {phase}: {wait:.0?}"));
         }
     }

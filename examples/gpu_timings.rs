@@ -1,4 +1,4 @@
-//! Measures the figures of docs/gpu-interop.md. It needs a GPU.
+//! Measures the figures of docs/guide/gpu-interop.md. It needs a GPU.
 //!
 //!     cargo run --release --example gpu_timings
 
@@ -9,24 +9,27 @@ use sparsefront::{Device, DeviceScalar, Krylov, Operation, Options, Result, Solv
 fn main() -> Result<()> {
     let context = SparseContext::builder().device(Device::Cuda(0)).build()?;
     for side in [20, 100] {
-        let [device, host] = [scalars(&context, side, false)?, scalars(&context, side, true)?].map(|s| s * 1e6);
+        let [device, host] =
+            [cg_step_seconds(&context, side, false)?, cg_step_seconds(&context, side, true)?].map(|s| s * 1e6);
         println!("CG step, poisson3d-{side}: {device:.0} µs with device scalars, {host:.0} µs with host scalars");
     }
     for len in [1 << 13, 1 << 20, 1 << 24] {
         let ([up, down], [pinned_up, pinned_down]) =
-            (transfers(&context, len, false)?, transfers(&context, len, true)?);
+            (transfer_rates(&context, len, false)?, transfer_rates(&context, len, true)?);
         let kib = len / 128;
         println!("{kib} KiB, GB/s up and down: pageable {up:.1} {down:.1}, pinned {pinned_up:.1} {pinned_down:.1}");
     }
     for side in [16, 40] {
-        let [shared, own] = [overlap(&context, side, false)?, overlap(&context, side, true)?].map(|s| s * 1e3);
+        let [shared, own] =
+            [eight_threads_seconds(&context, side, false)?, eight_threads_seconds(&context, side, true)?]
+                .map(|s| s * 1e3);
         println!("8 threads, poisson3d-{side}: {shared:.2} ms on one stream, {own:.2} ms on a stream each");
     }
-    old_factors(&context, 64)
+    compare_old_factors(&context, 64)
 }
 
-/// The median seconds of 11 runs, after one that warms up.
-fn median(mut run: impl FnMut() -> Result<()>) -> Result<f64> {
+/// Returns the median time of 11 runs, after one run that warms up.
+fn median_seconds(mut run: impl FnMut() -> Result<()>) -> Result<f64> {
     run()?;
     let time = |_| {
         let start = Instant::now();
@@ -37,8 +40,9 @@ fn median(mut run: impl FnMut() -> Result<()>) -> Result<f64> {
     Ok(times[5])
 }
 
-/// The seconds of a step of plain conjugate gradients. With `on_host`, the host reads each dot product and divides.
-fn scalars(context: &SparseContext, side: usize, on_host: bool) -> Result<f64> {
+/// Times one step of plain conjugate gradients. With `on_host`, the host reads each dot product and divides, which
+/// makes it wait for the GPU. Otherwise the scalars stay on the device.
+fn cg_step_seconds(context: &SparseContext, side: usize, on_host: bool) -> Result<f64> {
     const STEPS: u32 = 50;
     let a = context.upload(&model::poisson3d(side)?)?;
     let b = context.buffer(&vec![1.0; a.rows()])?;
@@ -68,25 +72,26 @@ fn scalars(context: &SparseContext, side: usize, on_host: bool) -> Result<f64> {
         }
         context.synchronize()
     };
-    Ok(median(run)? / f64::from(STEPS))
+    Ok(median_seconds(run)? / f64::from(STEPS))
 }
 
-/// The GB/s of a buffer's way to the device and back.
-fn transfers(context: &SparseContext, len: usize, pinned: bool) -> Result<[f64; 2]> {
+/// Measures how fast a buffer of `len` doubles is uploaded and downloaded, in GB/s.
+fn transfer_rates(context: &SparseContext, len: usize, pinned: bool) -> Result<[f64; 2]> {
     let mut x = context.buffer(&vec![1.0; len])?;
     if pinned {
         x.pin()?;
     }
-    let up = median(|| {
+    let up = median_seconds(|| {
+        // Borrowing one copy mutably makes the other stale, so the next use of the other transfers the buffer.
         x.as_mut_slice()?;
         x.device_address().and_then(|_| context.synchronize())
     })?;
-    let down = median(|| x.device_address_mut().and_then(|_| x.as_slice().map(drop)))?;
+    let down = median_seconds(|| x.device_address_mut().and_then(|_| x.as_slice().map(drop)))?;
     Ok([up, down].map(|seconds| (8 * len) as f64 / seconds / 1e9))
 }
 
-/// The seconds in which eight threads each refactorize and solve once.
-fn overlap(context: &SparseContext, side: usize, own_streams: bool) -> Result<f64> {
+/// Times eight threads that each refactorize and solve once, on one shared stream or on a stream each.
+fn eight_threads_seconds(context: &SparseContext, side: usize, own_streams: bool) -> Result<f64> {
     const ROUNDS: u32 = 20;
     let entries = model::poisson3d(side)?;
     let (a, values) = (context.upload(&entries)?, context.buffer(&entries.values)?);
@@ -110,11 +115,12 @@ fn overlap(context: &SparseContext, side: usize, own_streams: bool) -> Result<f6
             threads.into_iter().try_for_each(|thread| thread.join().expect("no solver panics"))
         })
     };
-    Ok(median(run)? / f64::from(ROUNDS))
+    Ok(median_seconds(run)? / f64::from(ROUNDS))
 }
 
-/// Iterations on factors whose diagonal is out of date by a thousandth, beside new factors.
-fn old_factors(context: &SparseContext, side: usize) -> Result<()> {
+/// Changes the diagonal by 0.1%, and times two ways to solve: iterating with the old factors as the preconditioner, and
+/// refactorizing.
+fn compare_old_factors(context: &SparseContext, side: usize) -> Result<()> {
     let mut entries = model::poisson3d(side)?;
     let mut a = context.upload(&entries)?;
     let (mut solver, b) = (Solver::new(context, &a)?, context.buffer(&vec![1.0; a.rows()])?);
@@ -123,13 +129,13 @@ fn old_factors(context: &SparseContext, side: usize) -> Result<()> {
     a.set_values(&values)?;
     for mut krylov in [Krylov::conjugate_gradients(), Krylov::fgmres(20)] {
         let mut steps = 0;
-        let seconds = median(|| {
+        let seconds = median_seconds(|| {
             context.scale(0.0, &mut x)?;
             krylov.solve(&a, &mut solver, &b, &mut x).map(|convergence| steps = convergence.steps)
         })?;
         println!("poisson3d-{side}, {krylov:?}: {steps} steps in {:.2} ms", seconds * 1e3);
     }
-    let seconds = median(|| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut x)))?;
+    let seconds = median_seconds(|| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut x)))?;
     println!("poisson3d-{side}, refactorizing and solving: {:.2} ms", seconds * 1e3);
     Ok(())
 }

@@ -1,24 +1,28 @@
 //! Heat flow inside your own CUDA program: `cargo run --example heat [cpu|cuda]`.
 //!
-//! A unit square of bilinear elements is held at zero on its edge, and heated by a source sin πx sin πy. Each backward
-//! Euler step solves (M + Δt K) u′ = M (u + Δt f). The program owns the context, the stream and the kernel that builds
-//! that right-hand side. The solver only adds its work to the stream, so the host moves nothing and seldom waits.
+//! A unit square of bilinear elements is held at zero on its edge, and heated by the source f = sin πx sin πy. Each
+//! backward Euler step solves (M + Δt K) u′ = M (u + Δt f), where M is the mass matrix and K the stiffness matrix.
+//!
+//! The program owns the CUDA context, the stream, and the kernel that builds the right-hand side. The solver only adds
+//! its work to that stream, so no vector moves between host and device, and the host seldom waits.
 
 use std::{error::Error, f64::consts::PI, sync::Arc};
 
+use approx::assert_abs_diff_eq;
 use sparsefront::cudarc::driver::{CudaContext, CudaStream};
 use sparsefront::{Buffer, Counters, CudaKernel, Device, Solver, SparseContext, Triplets};
 
 const TIME_STEP: f64 = 1e-4;
 
-/// A failure is found this many steps late at most.
+/// The host waits for the solver after this many steps. A failed solve is reported only at the next wait.
 pub const STEPS_PER_WAIT: usize = 250;
 
-/// One dimension's mass and stiffness, for a node's left neighbour, itself and its right one, on cells of width 1.
+/// One row of the mass and stiffness matrices in one dimension, on cells of width 1: the entries for a node's left
+/// neighbour, the node itself and its right neighbour. The two-dimensional matrices are tensor products of these.
 const MASS: [f64; 3] = [1.0 / 6.0, 4.0 / 6.0, 1.0 / 6.0];
 const STIFFNESS: [f64; 3] = [-1.0, 2.0, -1.0];
 
-/// A thread owns a node of the `side` × `side` inside the edge.
+/// The kernel that computes b = M (u + Δt f). It has one thread for each of the `side` × `side` interior nodes.
 const PROGRAM: &str = r#"extern "C" __global__ void right_side(
     double* b, const double* u, const double* f, double time_step, double area, int side
 ) {
@@ -36,14 +40,15 @@ pub struct Heat {
     u: Buffer<f64>,
     f: Buffer<f64>,
     b: Buffer<f64>,
-    /// With no GPU, a loop on the host stands for the kernel.
+    /// The kernel and its stream. Without a GPU this is `None`, and a loop on the host does the kernel's work.
     gpu: Option<(CudaKernel, Arc<CudaStream>)>,
     context: SparseContext,
     side: usize,
     steps: i32,
 }
 
-/// The nodes that share an element with one, each with its place in the two dimensions' rows.
+/// The interior nodes that share an element with `node`, itself included. Each comes with its index into [`MASS`] and
+/// [`STIFFNESS`] for each of the two dimensions.
 fn neighbours(side: usize, node: usize) -> impl Iterator<Item = (usize, usize, usize)> {
     let line = move |i: usize| (0..3).filter(move |p| (1..=side).contains(&(i + p)));
     let (i, j) = (node / side, node % side);
@@ -51,10 +56,10 @@ fn neighbours(side: usize, node: usize) -> impl Iterator<Item = (usize, usize, u
 }
 
 impl Heat {
-    /// A cold square of `cells` × `cells` elements.
+    /// Sets up a square of `cells` × `cells` elements at temperature zero.
     pub fn new(device: Device, cells: usize) -> Result<Self, Box<dyn Error>> {
         let (context, gpu) = if let Device::Cuda(ordinal) = device {
-            // cudarc panics where there is no driver, so ask first.
+            // cudarc panics if there is no driver, whereas this returns an error.
             sparsefront::gpus()?;
             let stream = CudaContext::new(ordinal)?.new_stream()?;
             let context = SparseContext::builder().adopt(&stream).build()?;
@@ -79,6 +84,7 @@ impl Heat {
         Ok(Self { solver, u, f, b, gpu, context, side, steps: 0 })
     }
 
+    /// Enqueues one time step. On a GPU it returns without waiting for the result.
     fn step(&mut self) -> sparsefront::Result<()> {
         let (side, area) = (self.side, ((self.side + 1) as f64).powi(-2));
         if let Some((kernel, _)) = &self.gpu {
@@ -93,10 +99,12 @@ impl Heat {
             }
         }
         self.steps += 1;
+        // The last argument allows one step of iterative refinement.
         self.solver.enqueue_solve(&self.b, &mut self.u, 1).map(drop)
     }
 
-    /// Takes a first step, which sets the device up, and then `steps` more. It gives what those moved over the bus.
+    /// Takes a first step, which sets the device up, and then `steps` more, and checks the temperatures. Returns the
+    /// transfers and waits of those later steps.
     pub fn run(&mut self, steps: usize) -> Result<Counters, Box<dyn Error>> {
         self.step()?;
         self.solver.wait()?;
@@ -112,19 +120,21 @@ impl Heat {
             stream.synchronize()?;
         }
 
-        // The source is a mode of the mesh, so the steps sum to a geometric series. Its rate tends to 2π².
+        // The source is an eigenvector of the mesh, so u stays a multiple of it, and the steps sum to a geometric
+        // series. `rate` is its eigenvalue, which tends to 2π² as the mesh is refined.
         let width = 1.0 / (self.side + 1) as f64;
         let rate = 12.0 * (1.0 - (PI * width).cos()) / (2.0 + (PI * width).cos()) / (width * width);
         let amplitude = (1.0 - (1.0 + TIME_STEP * rate).powi(-self.steps)) / rate;
-        let mut pairs = self.u.as_slice()?.iter().zip(self.f.as_slice()?);
-        assert!(pairs.all(|(u, f)| (u / (amplitude * f) - 1.0).abs() < 1e-10), "u is not the known answer");
+        for (u, f) in self.u.as_slice()?.iter().zip(self.f.as_slice()?) {
+            assert_abs_diff_eq!(u / (amplitude * f), 1.0, epsilon = 1e-10);
+        }
         Ok(counted)
     }
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let usual = if sparsefront::gpus().is_ok_and(|all| !all.is_empty()) { Device::Cuda(0) } else { Device::Cpu };
-    let mut heat = Heat::new(std::env::args().nth(1).map_or(Ok(usual), |name| name.parse())?, 64)?;
+    let default = if sparsefront::gpus().is_ok_and(|all| !all.is_empty()) { Device::Cuda(0) } else { Device::Cpu };
+    let mut heat = Heat::new(std::env::args().nth(1).map_or(Ok(default), |name| name.parse())?, 64)?;
     let Counters { uploads, downloads, downloaded_bytes, synchronizations, .. } = heat.run(1000)?;
     println!("1000 steps on {} gave the known answer", heat.solver.report().device);
     println!("{uploads} uploads, {downloads} downloads of {downloaded_bytes} bytes in all, {synchronizations} waits");

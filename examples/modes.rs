@@ -1,20 +1,22 @@
 //! Vibration modes by shift and invert: `cargo run --example modes [auto|cpu|cuda]`.
 //!
-//! A rectangular membrane of bilinear elements, fixed on its edge, has modes K x = λ M x. By Sylvester's law K − σ M
-//! has as many negative eigenvalues as there are modes below σ. Bisecting on that count traps each mode alone in a
-//! narrow interval, so none is missed. Inverse iteration with the factors at its middle then converges in a few solves.
+//! A rectangular membrane of bilinear elements, fixed on its edge, has modes K x = λ M x, where K is the stiffness
+//! matrix and M the mass matrix. By Sylvester's law of inertia, K − σ M has as many negative eigenvalues as there are
+//! modes with λ below the shift σ. Bisection on that count isolates each mode in a narrow interval, so none is missed.
+//! Inverse iteration with the last factors of the bisection then converges in a few solves.
 
 use std::f64::consts::PI;
 
+use approx::{abs_diff_eq, assert_abs_diff_eq};
 use sparsefront::{Device, MatrixView, Method, Options, Result, Solver, SparseContext};
 
-/// The sides. No two of the first modes share a frequency.
+/// The lengths of the membrane's sides, chosen so that no two of the first modes share a frequency.
 const SIDES: [f64; 2] = [1.0, 0.73];
 
 /// The modes up to this λ are wanted.
 const LIMIT: f64 = 110.0;
 
-/// K and M, with one pattern.
+/// The entries of K and M, which have the same pattern.
 #[derive(Default)]
 struct Membrane {
     rows: Vec<usize>,
@@ -26,7 +28,8 @@ struct Membrane {
 impl Membrane {
     fn new(cells: usize) -> Self {
         let (mut membrane, side) = (Self::default(), cells - 1);
-        // The entries of a line of elements: two nodes, their stiffness and their mass.
+        // The entries for a line of elements, as (row, column, stiffness, mass). K and M are tensor products of two
+        // lines.
         let line =
             |length: f64| {
                 let width = length / cells as f64;
@@ -47,13 +50,13 @@ impl Membrane {
     }
 
     /// Factorizes K − σ M, and counts the modes below σ.
-    fn shift(&self, solver: &mut Solver<f64>, shift: f64) -> Result<usize> {
+    fn modes_below(&self, solver: &mut Solver<f64>, shift: f64) -> Result<usize> {
         solver.refactor(&self.stiffness.iter().zip(&self.mass).map(|(k, m)| k - shift * m).collect::<Vec<_>>())?;
         Ok(solver.inertia()?.negative)
     }
 }
 
-/// The mesh's own eigenvalues up to the limit, which are sums of those of two lines.
+/// The exact eigenvalues of the mesh up to [`LIMIT`]. Each is a sum of eigenvalues of the two lines of elements.
 fn known(cells: usize) -> Vec<f64> {
     let line = |length: f64| {
         let cosines = (1..cells).map(move |k| (PI * k as f64 / cells as f64).cos());
@@ -69,21 +72,29 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-/// The eigenvalues up to the limit, for `cells` × `cells` elements.
+/// Finds the eigenvalues up to [`LIMIT`] on a mesh of `cells` × `cells` elements, and checks them against the exact
+/// ones.
 pub fn run(context: &SparseContext, cells: usize) -> Result<Vec<f64>> {
     let (membrane, size, known) = (Membrane::new(cells), (cells - 1).pow(2), known(cells));
     let mass = context.upload(MatrixView::triplets(size, size, &membrane.rows, &membrane.cols, &membrane.mass))?;
+    // The shifted matrices are indefinite, so they need LDL. M supplies their pattern, and `refactor` their values.
     let mut solver = Solver::with_options(context, &mass, Options::new().method(Method::Ldl))?;
-    let count = membrane.shift(&mut solver, LIMIT)?;
+    let count = membrane.modes_below(&mut solver, LIMIT)?;
     assert_eq!(count, known.len(), "the inertia miscounts the modes");
 
     let mut found = Vec::new();
     for (mode, known) in known.into_iter().enumerate() {
+        // Bisection leaves the solver with the factors for a shift close to this mode.
         let (mut low, mut high, mut shift) = (found.last().copied().unwrap_or(0.0), LIMIT, 0.0);
         while high - low > 0.5 {
             shift = (low + high) / 2.0;
-            *if membrane.shift(&mut solver, shift)? > mode { &mut high } else { &mut low } = shift;
+            if membrane.modes_below(&mut solver, shift)? > mode {
+                high = shift;
+            } else {
+                low = shift;
+            }
         }
+        // Inverse iteration, with the Rayleigh quotient as the estimate of λ.
         let (mut x, mut value) = ((0..size).map(|k| ((k * k + 1) as f64).sin()).collect::<Vec<_>>(), f64::NAN);
         for _ in 0..50 {
             let b = mass.multiply(&x)?;
@@ -91,11 +102,11 @@ pub fn run(context: &SparseContext, cells: usize) -> Result<Vec<f64>> {
             let square = dot(&y, &mass.multiply(&y)?);
             let previous = std::mem::replace(&mut value, shift + dot(&y, &b) / square);
             x = y.iter().map(|y| y / square.sqrt()).collect();
-            if (value - previous).abs() < 1e-12 * value {
+            if abs_diff_eq!(value, previous, epsilon = 1e-12 * value) {
                 break;
             }
         }
-        assert!((value / known - 1.0).abs() < 1e-10, "mode {mode} is at {value}, not {known}");
+        assert_abs_diff_eq!(value, known, epsilon = 1e-10 * known);
         found.push(value);
     }
     Ok(found)

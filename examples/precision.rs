@@ -1,6 +1,7 @@
-//! Mixed beside double precision: `cargo run --release --example precision [DEVICE] [MODEL...]`.
+//! Compares mixed precision with double: `cargo run --release --example precision [DEVICE] [MODEL...]`.
 //!
-//! It prints the figures of docs/finite-elements.md. Each time is the median of seven warm calls on buffers.
+//! It prints the table in docs/guide/finite-elements.md. Each time is the median of seven calls, after one that warms
+//! up. The values and vectors are in buffers, so the times include no transfers.
 
 use std::time::Instant;
 
@@ -17,6 +18,7 @@ fn median_ms(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
     Ok(times[3])
 }
 
+/// Prints two rows for one matrix: with factors in double precision, and with factors in single precision.
 fn compare<T: Element>(context: &SparseContext, name: &str, entries: &Triplets<T>) -> Result<()> {
     let (a, values) = (context.upload(entries)?, context.buffer(&entries.values)?);
     let known: Vec<T> = (0..a.rows()).map(|k| T::from_complex((2.0 + (k as f64).sin()).into())).collect();

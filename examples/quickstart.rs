@@ -1,10 +1,11 @@
 //! Solves one system from a sprs matrix, and shows the report: `cargo run --example quickstart`.
 
+use approx::assert_abs_diff_eq;
 use sparsefront::{Result, Solver, SparseContext};
 use sprs::{CsMat, TriMat};
 
 fn main() -> Result<()> {
-    // Springs in a row between two walls: the second difference.
+    // A row of n points joined by unit springs between two walls. Its stiffness matrix is tridiagonal.
     let n = 99;
     let mut entries = TriMat::new((n, n));
     for i in 0..n {
@@ -20,11 +21,12 @@ fn main() -> Result<()> {
     let context = SparseContext::new()?;
     let a = context.upload(&csr)?;
     let mut solver = Solver::new(&context, &a)?;
+    // The first solve also analyses and factorizes the matrix. `Ok` means that x has passed the check of its error.
     let x = solver.solve(&vec![1.0; n])?;
 
-    // A uniform load gives a parabola, whose top is (n + 1)² / 8.
+    // Under a uniform load the displacements form a parabola, whose top is (n + 1)² / 8.
     println!("the middle moves by {:.6}", x[n / 2]);
-    assert!((x[n / 2] - 1250.0).abs() < 1e-6);
+    assert_abs_diff_eq!(x[n / 2], 1250.0, epsilon = 1e-6);
     println!("{:#?}", solver.report());
     Ok(())
 }

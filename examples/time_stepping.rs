@@ -19,7 +19,8 @@ const MASS: [[f64; 3]; 3] = {
     [[own, other, other], [other, own, other], [other, other, own]]
 };
 
-/// Every element's entries, one after another. Neighbours give the same place, and the solver adds those up.
+/// The entries of all the element matrices, one after another. Neighbouring elements list the same row and column, and
+/// the solver sums such duplicates, so there is no assembly to do.
 #[derive(Default)]
 struct Elements {
     rows: Vec<usize>,
@@ -38,6 +39,7 @@ impl Elements {
         elements
     }
 
+    /// Adds a triangle. Corners on the edge of the square are fixed at zero, so their rows and columns are left out.
     fn add(&mut self, corners: [(usize, usize); 3]) {
         let inside = |i| (1..CELLS).contains(&i);
         let unknowns = corners.map(|(i, j)| (inside(i) && inside(j)).then(|| (i - 1) * (CELLS - 1) + j - 1));
@@ -57,6 +59,7 @@ impl Elements {
     }
 }
 
+/// The exact solution at the interior nodes.
 fn exact(time: f64) -> Vec<f64> {
     let wave = || (1..CELLS).map(|i| (PI * i as f64 * WIDTH).sin());
     wave().flat_map(|x| wave().map(move |y| x * y * (-2.0 * PI * PI * time).exp())).collect()
@@ -73,20 +76,21 @@ fn main() -> Result<()> {
     let mut solver = Solver::new(&context, &mass)?;
     let (mut time, mut u) = (0.0, exact(0.0));
 
-    // On a named GPU buffers are device memory. This example fills them from the host; a code with its own kernels
-    // would work on `device_address_mut` and move nothing.
+    // On a GPU, buffers live in device memory. This example fills them from the host. A program with its own kernels
+    // would write through `device_address_mut`, and transfer nothing.
     let (mut b, mut midpoint) = (context.buffer(&u)?, context.buffer(&u)?);
 
     for (step, count) in [(0.001, 10), (0.002, 10), (0.005, 14)] {
         solver.refactor(&elements.system(step))?;
         for _ in 0..count {
-            // Crank and Nicolson's rule: a backward Euler step to the midpoint, then as far again.
+            // The Crank–Nicolson rule, as a backward Euler step to the midpoint and a linear extrapolation from there.
             b.write(&mass.multiply(&u)?)?;
             solver.solve_into(&b, &mut midpoint)?;
             u.iter_mut().zip(midpoint.to_vec()?).for_each(|(u, midpoint)| *u = 2.0 * midpoint - *u);
             time += step;
         }
-        let error = u.iter().zip(exact(time)).map(|(u, exact)| (u / exact - 1.0).abs()).fold(0.0, f64::max);
+        let errors = u.iter().zip(exact(time)).map(|(u, exact)| (u / exact - 1.0).abs());
+        let error = errors.max_by(f64::total_cmp).unwrap_or(0.0);
         println!("t = {time:.2}: step {step}, relative error {error:.1e}");
         assert!(error < 0.01, "the error is above that of the discretization");
     }

@@ -13,10 +13,11 @@ use sparsefront::{Complex64, Device, Engine, gpus};
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// The right-hand sides of the last phase.
+/// The number of right-hand sides in the last phase.
 pub const MANY: usize = 32;
 
-/// A solver with its problem. Each call needs those above it to have been made, and returns when its work is done.
+/// A solver with its problem. The methods must first be called in the order listed, and each returns when its work is
+/// done.
 pub trait Contender {
     /// Forgets the analysis and the factors.
     fn reset(&mut self) -> Result;
@@ -33,16 +34,16 @@ pub trait Contender {
     /// Solves for one copy of the problem's b, or for [`MANY`].
     fn solve(&mut self, cols: usize) -> Result;
 
-    /// The x of one copy.
+    /// The solution for one copy of b.
     fn solution(&self) -> Result<Vec<Complex64>>;
 
-    fn facts(&mut self) -> Result<Option<Facts>> {
+    fn factor_size(&mut self) -> Result<Option<FactorSize>> {
         Ok(None)
     }
 }
 
 /// The size of a factorization.
-pub struct Facts {
+pub struct FactorSize {
     pub entries: u64,
     pub flops: f64,
     pub factor_bytes: u64,
@@ -51,21 +52,23 @@ pub struct Facts {
     pub memory_bytes: u64,
 }
 
-/// The contender for a problem, unless it has no method for that.
+/// A contender set up for a problem, or `None` if it has no method for that class of problem.
 pub type Made<'a> = Result<Option<Box<dyn Contender + 'a>>>;
 
+/// A solver that can be benchmarked, and the function that sets it up for a problem.
 pub struct Entrant {
     pub name: &'static str,
     pub on_gpu: bool,
-    /// Roughly how many of our flops it gets through in a second, to leave out problems that would take it too long.
-    pub pace: f64,
+    /// A rough estimate of its speed, in the flops that our analysis counts. It serves to skip problems that would take
+    /// too long.
+    pub flops_per_second: f64,
     pub make: fn(&Problem) -> Made<'_>,
 }
 
-/// All that can run here. Those that end in `-host` take values, b and x in host memory.
+/// The solvers that can run on this machine. Those whose names end in `-host` take the values, b and x in host memory.
 pub fn entrants() -> Vec<Entrant> {
-    let gpu = |name, pace, make| Entrant { name, on_gpu: true, pace, make };
-    let cpu = |name, pace, make| Entrant { name, on_gpu: false, pace, make };
+    let gpu = |name, flops_per_second, make| Entrant { name, on_gpu: true, flops_per_second, make };
+    let cpu = |name, flops_per_second, make| Entrant { name, on_gpu: false, flops_per_second, make };
     let mut all = vec![
         gpu("sparsefront", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, true)),
         gpu("sparsefront-host", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, false)),

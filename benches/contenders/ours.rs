@@ -6,7 +6,7 @@ use sparsefront::{
     SparseMatrix, Triplets,
 };
 
-use super::{Class, Contender, Facts, MANY, Made, Problem, Result};
+use super::{Class, Contender, FactorSize, MANY, Made, Problem, Result};
 
 /// The values, then b and x for one column, then for [`MANY`].
 #[expect(clippy::large_enum_variant, reason = "there is only one")]
@@ -96,14 +96,14 @@ impl<T: Element> Contender for Ours<T> {
         Ok(x.iter().map(|x| x.to_complex()).collect())
     }
 
-    fn facts(&mut self) -> Result<Option<Facts>> {
+    fn factor_size(&mut self) -> Result<Option<FactorSize>> {
         let (flops, report) = (self.solver.analyse()?.flops(), self.solver.report());
         if report.device == Device::Cpu && matches!(self.context.device(), Device::Cuda(_)) {
             return Err("it left the GPU".into());
         }
         let (sides, factor_bytes) =
             (1 + u64::from(report.method == Method::Lu), report.factor_entries * size_of::<T>() as u64);
-        Ok(Some(Facts {
+        Ok(Some(FactorSize {
             entries: report.factor_entries,
             flops: flops * sides as f64 * if T::IS_COMPLEX { 4.0 } else { 1.0 },
             factor_bytes,

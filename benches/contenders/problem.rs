@@ -9,7 +9,7 @@ use sparsefront::{Analysis, Complex64, Device, Element, Ordering, SparseContext,
 
 use super::{MANY, Result};
 
-/// Which of their methods the other solvers get. Ours chooses its own.
+/// The class decides which method the other solvers are asked for. Ours chooses its own.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {
     /// Real, stored as symmetric, and with a positive diagonal.
@@ -24,7 +24,7 @@ pub struct Problem {
     pub class: Class,
     /// Both triangles, if the matrix is real.
     pub real: Option<CscMatrix<f64>>,
-    /// Ours, for its order and its flops.
+    /// Our analysis, which supplies an ordering and a count of flops.
     pub analysis: Analysis,
     /// A x for x[i] = 1 + (i mod 7) / 7.
     b: Vec<Complex64>,
@@ -49,7 +49,7 @@ fn each_entry(matrix: &Matrix, visit: impl FnMut(usize, usize, Complex64)) {
     }
 }
 
-/// It prints the reader's speed, unless the file's size is a packed one.
+/// Reads a file, and prints the reader's speed unless the file is compressed.
 fn read(path: &Path) -> Result<Matrix> {
     let (megabytes, start) = (path.metadata()?.len() as f64 / 1e6, Instant::now());
     let matrix = market::read(path)?;
@@ -66,7 +66,7 @@ impl Problem {
         let path = Path::new(source);
         let matrix = if path.is_file() { read(path)? } else { model::generate(source)? };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        // It goes into TSV, Markdown and SVG.
+        // The name is written into TSV, Markdown and SVG, so it keeps only characters that are safe in all three.
         let name = name.trim_end_matches(".gz").trim_end_matches(".mtx");
         let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"-._".contains(letter), "_");
 

@@ -19,7 +19,7 @@ enum Stage {
     Qr(SymbolicQr<usize>, Option<Qr<usize, f64>>),
 }
 
-/// Its high-level solvers, on all threads and in their own orders.
+/// faer's high-level solvers, on all threads and with their own orderings.
 struct Faer<'a> {
     a: SparseColMatRef<'a, usize, f64>,
     class: Class,
@@ -80,7 +80,8 @@ impl Contender for Faer<'_> {
     }
 }
 
-/// It orders nothing, so it gets the system in our order, and its times leave out finding and applying that.
+/// nalgebra-sparse's Cholesky has no ordering, so it gets the system in ours. Its times leave out finding and applying
+/// that ordering.
 struct Nalgebra {
     a: CscMatrix<f64>,
     position: Vec<usize>,

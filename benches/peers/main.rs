@@ -14,7 +14,7 @@ use clap::Parser;
 use contenders::{Entrant, MANY, Problem, Result, entrants};
 use results::{Results, Row};
 
-/// A median takes calls until it has this many or has spent this long.
+/// A median is taken over this many calls, or over as many as fit in this time.
 const MOST_CALLS: usize = 101;
 const TIME_FOR_CALLS: Duration = Duration::from_millis(200);
 
@@ -52,7 +52,8 @@ fn main() -> Result {
     let mut results = Results::load(out.join("measured.tsv"))?;
     for source in workloads {
         let problem = Problem::new(&source).map_err(|error| format!("{source}: {error}"))?;
-        for entrant in entrants.iter().filter(|entrant| problem.analysis.flops() < patience * entrant.pace) {
+        for entrant in entrants.iter().filter(|entrant| problem.analysis.flops() < patience * entrant.flops_per_second)
+        {
             match measure(entrant, &problem) {
                 Ok(Some(row)) => {
                     println!("{row}");
@@ -68,39 +69,39 @@ fn main() -> Result {
 }
 
 fn measure(entrant: &Entrant, problem: &Problem) -> Result<Option<Row>> {
-    let Some(mut it) = (entrant.make)(problem)? else { return Ok(None) };
+    let Some(mut contender) = (entrant.make)(problem)? else { return Ok(None) };
     if entrant.on_gpu {
         // This compiles the kernels, starts the libraries and moves the buffers.
-        it.reset().and_then(|()| it.analyse()).and_then(|()| it.refactor())?;
-        it.solve(1).and_then(|()| it.solve(MANY))?;
+        contender.reset().and_then(|()| contender.analyse()).and_then(|()| contender.refactor())?;
+        contender.solve(1).and_then(|()| contender.solve(MANY))?;
     }
-    it.reset()?;
+    contender.reset()?;
     let times = [
-        single(|| it.analyse())?,
-        single(|| it.factorize())?,
-        median(|| it.refactor())?,
-        median(|| it.solve(1))?,
-        median(|| it.solve(MANY))?,
+        time_once(|| contender.analyse())?,
+        time_once(|| contender.factorize())?,
+        median(|| contender.refactor())?,
+        median(|| contender.solve(1))?,
+        median(|| contender.solve(MANY))?,
     ];
-    let (error, facts) = (problem.backward_error(&it.solution()?), it.facts()?);
-    Ok(Some(Row::new(entrant.name, &problem.name, times, error, facts)))
+    let (error, factor_size) = (problem.backward_error(&contender.solution()?), contender.factor_size()?);
+    Ok(Some(Row::new(entrant.name, &problem.name, times, error, factor_size)))
 }
 
-/// In milliseconds.
-fn single(call: impl FnOnce() -> Result) -> Result<f64> {
+/// Times one call, in milliseconds.
+fn time_once(call: impl FnOnce() -> Result) -> Result<f64> {
     let start = Instant::now();
     call().map(|()| start.elapsed().as_secs_f64() * 1e3)
 }
 
 fn median(mut call: impl FnMut() -> Result) -> Result<f64> {
     // The first call may allocate.
-    let first = single(&mut call)?;
+    let first = time_once(&mut call)?;
     if first > SLOW_CALL {
         return Ok(first);
     }
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < MOST_CALLS && start.elapsed() < TIME_FOR_CALLS {
-        times.push(single(&mut call)?);
+        times.push(time_once(&mut call)?);
     }
     times.sort_by(f64::total_cmp);
     Ok(times[(times.len() - 1) / 2])

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{fmt, fs};
 
-use crate::contenders::{Facts, Result};
+use crate::contenders::{FactorSize, Result};
 
 pub const PHASES: [&str; 5] = ["analyse", "first factorization", "refactor", "solve", "32 right-hand sides"];
 pub const OURS: &str = "sparsefront";
@@ -15,7 +15,8 @@ pub const HOW_RECORDED: [&str; 2] = [
     "MKL PARDISO 2025.3 on 16 threads, with parallel ordering and its default pivoting and refinement.",
 ];
 
-/// What that card reaches in cuBLAS's largest products of doubles, and in reads plus writes, each millisecond.
+/// The flops and the bytes that the H100 of the recorded times reaches in a millisecond: in cuBLAS's largest products
+/// of doubles, and in reads plus writes.
 const CARD_FLOPS: f64 = 55e9;
 const CARD_BYTES: f64 = 2.96e9;
 pub const SHARES: [&str; 2] = ["refactor, % of 55 TFLOP/s", "solve, % of 2.96 TB/s"];
@@ -32,11 +33,11 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(solver: &str, workload: &str, times: [f64; 5], error: f64, facts: Option<Facts>) -> Self {
+    pub fn new(solver: &str, workload: &str, times: [f64; 5], error: f64, factor_size: Option<FactorSize>) -> Self {
         let mut numbers = [f64::NAN; 11];
         numbers[..5].copy_from_slice(&times);
         numbers[6] = error;
-        if let Some(Facts { entries, flops, factor_bytes, solve_bytes, memory_bytes }) = facts {
+        if let Some(FactorSize { entries, flops, factor_bytes, solve_bytes, memory_bytes }) = factor_size {
             numbers[5] = entries as f64;
             numbers[7..].copy_from_slice(&[flops, factor_bytes as f64, solve_bytes as f64, memory_bytes as f64]);
         }
@@ -84,7 +85,7 @@ impl Results {
         Ok(Self { rows: rows.collect::<Result<_>>()?, path })
     }
 
-    /// Adds a row or replaces its like, and saves the file.
+    /// Adds a row, or replaces the one for the same solver and workload, and saves the file.
     pub fn store(&mut self, row: Row) -> Result {
         match self.rows.iter_mut().find(|old| (&old.solver, &old.workload) == (&row.solver, &row.workload)) {
             Some(old) => *old = row,
@@ -98,21 +99,21 @@ impl Results {
         self.rows.iter().find(|row| row.solver == solver && row.workload == workload)
     }
 
-    /// Our rows on the GPU that cuDSS has too, each with cuDSS's times over ours.
+    /// Our GPU rows for the workloads that cuDSS has too, each with cuDSS's times divided by ours.
     pub fn speed_ups(&self) -> Vec<(&Row, [f64; 5])> {
         let ours = self.rows.iter().filter(|row| row.solver == OURS);
         let beside = ours.filter_map(|row| Some((row, self.find(CUDSS, &row.workload)?)));
         beside.map(|(row, theirs)| (row, std::array::from_fn(|k| theirs.numbers[k] / row.numbers[k]))).collect()
     }
 
-    /// The geometric means of those.
+    /// The geometric mean of [`Self::speed_ups`] for each phase.
     pub fn mean_speed_ups(&self) -> [f64; 5] {
         let all = self.speed_ups();
         std::array::from_fn(|k| (all.iter().map(|(_, each)| each[k].ln()).sum::<f64>() / all.len() as f64).exp())
     }
 }
 
-/// With three significant digits, or all those before the point.
+/// Formats a number with three significant digits, or with all its digits before the point if there are more.
 pub fn rounded(value: f64) -> String {
     if value.is_finite() {
         format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize)

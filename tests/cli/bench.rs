@@ -1,4 +1,4 @@
-//! `bench`.
+//! The `bench` command.
 
 use crate::folder::{Folder, NEARLY_SINGULAR, SMALL};
 

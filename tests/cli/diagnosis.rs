@@ -1,5 +1,6 @@
-//! What `solve` tells about the matrix: the condition, the inertia, the rungs and the warnings.
+//! What `solve` reports about the matrix: the condition, the inertia, the steps of recovery and the warnings.
 
+use approx::assert_abs_diff_eq;
 use serde_json::json;
 
 use crate::folder::{Folder, NEARLY_SINGULAR};
@@ -39,7 +40,7 @@ fn the_values_decide_whether_there_is_an_inertia() {
 #[test]
 fn estimates_the_condition() {
     let json = Folder::with(&[("a.mtx", "array real symmetric\n2 2\n1\n0.5\n1")]).json("solve a.mtx");
-    assert!((json["rcond"].as_f64().unwrap() - 1.0 / 3.0).abs() < 1e-12, "{json}");
+    assert_abs_diff_eq!(json["rcond"].as_f64().unwrap(), 1.0 / 3.0, epsilon = 1e-12);
     assert_eq!(json["rungs"], json!([]));
 }
 

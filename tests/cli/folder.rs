@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use approx::assert_abs_diff_eq;
 use serde_json::Value;
 use sparsefront::Complex64;
 use tempfile::TempDir;
@@ -11,7 +12,7 @@ use tempfile::TempDir;
 /// The matrix [4 2; 2 5].
 pub const SMALL: &str = "coordinate real symmetric\n2 2 3\n1 1 4\n2 1 2\n2 2 5";
 
-/// Only factorizing shows it, with status 1.
+/// A singular matrix that only factorizing reveals, which gives status 1.
 pub const SINGULAR: &str = "array real general\n2 2\n1\n2\n3\n6";
 
 /// Unknowns 1 and 3 are dependent but for one rounding error.
@@ -119,15 +120,16 @@ impl Folder {
     }
 }
 
+/// Compares real and imaginary parts, closely enough that the modulus of each difference is under 1e-11.
 #[track_caller]
 pub fn assert_close(found: &[Complex64], expected: &[(f64, f64)]) {
     assert_eq!(found.len(), expected.len());
     for (found, &(re, im)) in found.iter().zip(expected) {
-        assert!((found - Complex64::new(re, im)).norm() < 1e-11, "{found} is not {re} + {im}i");
+        assert_abs_diff_eq!([found.re, found.im][..], [re, im][..], epsilon = 7e-12);
     }
 }
 
-/// The x behind the default right-hand side.
+/// The solution for the default right-hand side.
 pub fn known_solution(rows: usize) -> Vec<(f64, f64)> {
     (0..rows).map(|i| (1.0 + (i % 7) as f64 / 7.0, 0.0)).collect()
 }

@@ -1,4 +1,4 @@
-//! `info`.
+//! The `info` command.
 
 use serde_json::{Value, json};
 

@@ -1,5 +1,7 @@
 //! `solve` and `bench` on matrices that take QR.
 
+use approx::assert_abs_diff_eq;
+
 use crate::folder::{Folder, SMALL, assert_close, known_solution};
 
 /// The matrix [1 0; 1 1; 1 2].
@@ -13,7 +15,8 @@ fn fits_a_tall_system_and_its_transpose() {
     for (rhs, field, imaginary) in [("b.mtx", "real", 0.0), ("z.mtx", "complex", 2.0_f64)] {
         let json = folder.json(&format!("solve a.mtx --rhs {rhs} --out x.mtx"));
         assert_eq!((&json["method"], &json["rank"], &json["engine"]), (&"qr".into(), &2.into(), &"native".into()));
-        assert!((json["residual_norm"].as_f64().unwrap() - imaginary.hypot(1.0) / 6.0_f64.sqrt()).abs() < 1e-14);
+        let residual_norm = json["residual_norm"].as_f64().unwrap();
+        assert_abs_diff_eq!(residual_norm, imaginary.hypot(1.0) / 6.0_f64.sqrt(), epsilon = 1e-14);
         assert_close(&folder.array("x.mtx", field, (2, 1)), &[5.0 / 6.0, 1.5].map(|x| (x, imaginary * x)));
     }
     assert_eq!(folder.succeeds("solve a.mtx --transpose --rhs c.mtx --out x.mtx").stderr, "");

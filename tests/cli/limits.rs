@@ -1,4 +1,4 @@
-//! Small files that claim or unpack to a great deal, and input without an end, under a cap of 2 GiB.
+//! Small files that claim a huge size or unpack to one, and endless input, with the address space limited to 2 GiB.
 
 #![cfg(target_os = "linux")]
 
@@ -11,7 +11,7 @@ use crate::folder::{Folder, SMALL};
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real general";
 
-/// Every way to read a file, whose name is to follow.
+/// Every command line that reads a file. The name of the file is appended.
 const READERS: [&str; 4] = ["info", "solve", "bench", "solve small.mtx --rhs"];
 
 fn capped(folder: &Folder, line: &str, status: i32, message: &str) {

@@ -36,7 +36,7 @@ mod linux {
 
     const SAMPLE: &str = "poisson2d-30.mtx";
 
-    /// Each writes more than a block to the file whose name is to follow.
+    /// Command lines that each write more than one disk block. The name of the output is appended.
     const WRITERS: [&str; 3] =
         ["solve poisson2d-30.mtx --device cpu --out", "generate poisson2d-30", "info poisson2d-30.mtx --spy"];
 

@@ -5,29 +5,31 @@ use nalgebra::{DMatrix, DVector};
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: refinement, tolerances, check_off, ill_conditioned, near_singular);
+    each_type!(suite.on_devices: refinement, tolerances, check_off);
+    each_type!(suite.on_routes: ill_conditioned, near_singular);
 }
 
-/// Symmetric enough for Cholesky, but too little for the factors of one triangle to give an accurate answer.
+/// A matrix that is symmetric enough for Cholesky to accept, but not enough for the factors of one triangle to give an
+/// accurate answer without refinement.
 fn nearly_symmetric<T: Element>() -> Triplets<T> {
     let asymmetry = by_precision::<T>(8e-4, 1e-10);
     let a = whole(&definite(&patterns::grid(7, 2), 1));
     mapped(&a, |row, col, value| if row < col { value + asymmetry } else { value })
 }
 
-fn refinement<T: Element>(engine: &Engine) -> Outcome {
+fn refinement<T: Element>(target: &Target) -> Outcome {
     let a = nearly_symmetric::<T>();
-    let (n, mut solver) = (a.rows, engine.solver_with(&a, cholesky())?);
+    let (n, mut solver) = (a.rows, target.solver_with(&a, cholesky())?);
     for cols in [1, 2, 9, 34] {
         let (x, b) = known_solution(&a, cols);
-        let b_buffer = engine.context().buffer(&b)?;
+        let b_buffer = target.context().buffer(&b)?;
         for b_view in [Columns::new(&b, n, cols), Columns::new(&b_buffer, n, cols)] {
             let on_host = solver.solve(b_view)?;
             assert!((1..=2).contains(&solver.report().refinement_steps), "{:?}", solver.report());
-            assert!(backward_error(&a, &on_host, &b).componentwise <= accurate::<T>());
+            assert!(backward_error(&a, &on_host, &b).componentwise <= refinement_threshold::<T>());
             assert_close(&on_host, &x);
 
-            let mut on_device = engine.context().buffer(&b)?;
+            let mut on_device = target.context().buffer(&b)?;
             solver.solve_into(b_view, ColumnsMut::new(&mut on_device, n, cols))?;
             assert_eq!(on_device.to_vec()?, on_host);
         }
@@ -35,11 +37,11 @@ fn refinement<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn tolerances<T: Element>(engine: &Engine) -> Outcome {
+fn tolerances<T: Element>(target: &Target) -> Outcome {
     let a = nearly_symmetric::<T>();
     let b = known_solution(&a, 1).1;
     let solve = |options| -> sparsefront::Result<_> {
-        let mut solver = engine.solver_with(&a, options)?;
+        let mut solver = target.solver_with(&a, options)?;
         let error = backward_error(&a, &solver.solve(&b)?, &b).componentwise;
         Ok((solver.report().refinement_steps, error))
     };
@@ -48,7 +50,7 @@ fn tolerances<T: Element>(engine: &Engine) -> Outcome {
     // Either limit alone still asks for refinement.
     for options in [cholesky().tolerance(0.01), cholesky().refine_above(0.01)] {
         let (steps, error) = solve(options)?;
-        assert!(steps == 1 && error <= accurate::<T>(), "{steps} steps, {error:e}");
+        assert!(steps == 1 && error <= refinement_threshold::<T>(), "{steps} steps, {error:e}");
     }
     let (steps, error) = solve(cholesky().refine_above(0.0))?;
     assert!(steps > 1 && error <= 4.0 * T::EPSILON, "{steps} steps, {error:e}");
@@ -63,9 +65,9 @@ fn tolerances<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn check_off<T: Element>(engine: &Engine) -> Outcome {
+fn check_off<T: Element>(target: &Target) -> Outcome {
     let a = definite::<T>(&patterns::grid(7, 2), 2);
-    let mut solver = engine.solver_with(&a, cholesky().check(false))?;
+    let mut solver = target.solver_with(&a, cholesky().check(false))?;
     for cols in [1, 33] {
         check_solves(&mut solver, &a, cols)?;
         assert_eq!((solver.report().backward_error, solver.report().normwise_backward_error), (None, None));
@@ -73,12 +75,13 @@ fn check_off<T: Element>(engine: &Engine) -> Outcome {
 
     let a = nearly_symmetric::<T>();
     let b = known_solution(&a, 1).1;
-    let unrefined = engine.solver_with(&a, cholesky().check(false))?.solve(&b)?;
+    let unrefined = target.solver_with(&a, cholesky().check(false))?.solve(&b)?;
     assert!(backward_error(&a, &unrefined, &b).componentwise > tolerance::<T>());
     Ok(())
 }
 
-/// Q Λ Qᴴ, for the Q of a random matrix and eigenvalues that fall evenly in the logarithm. No scaling improves it.
+/// Q Λ Qᴴ, where Q comes from the QR factorization of `random` and the eigenvalues are spaced logarithmically. No
+/// scaling improves its condition number.
 fn with_condition(random: &[Complex64], condition: f64) -> Triplets<Complex64> {
     let n = random.len().isqrt();
     let q = DMatrix::from_column_slice(n, n, random).qr().q();
@@ -103,7 +106,7 @@ fn beam(n: usize) -> Triplets<Complex64> {
     a
 }
 
-fn ill_conditioned<T: Element>(engine: &Engine) -> Outcome {
+fn ill_conditioned<T: Element>(target: &Target) -> Outcome {
     let mut matrices = vec![("beam".to_owned(), beam(by_precision::<T>(30.0, 2000.0) as usize))];
     for n in [12, 60, 200] {
         for condition in [by_precision::<T>(1e3, 1e8), by_precision::<T>(1e5, 1e13)] {
@@ -116,7 +119,9 @@ fn ill_conditioned<T: Element>(engine: &Engine) -> Outcome {
             // The solution is small for the first column and large for the second.
             let a = a.cast::<T>();
             let b = [known_solution(&a, 1).1, Random(5).vector(a.rows)].concat();
-            let error = backward_error(&a, &engine.solver(&a)?.solve(Columns::new(&b, a.rows, 2))?, &b);
+            let mut solver = target.solver(&a)?;
+            let error = backward_error(&a, &solver.solve(Columns::new(&b, a.rows, 2))?, &b);
+            target.assert_route(&solver);
             assert!(error.componentwise <= tolerance::<T>(), "{error:?}");
             Ok(())
         })?;
@@ -124,13 +129,16 @@ fn ill_conditioned<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn near_singular<T: Element>(engine: &Engine) -> Outcome {
+fn near_singular<T: Element>(target: &Target) -> Outcome {
     let regular = parse::<T>("1 . 1; . 5 .; 1 . 2");
     let barely = with_entry(&regular, (2, 2), (1.0 + 4.0 * T::EPSILON).into());
-    let mut solver = engine.solver_with(&barely, Options::new().ordering(Ordering::Given(vec![0, 2, 1])))?;
+    let mut solver = target.solver_with(&barely, Options::new().ordering(Ordering::Given(vec![0, 2, 1])))?;
     solver.factorize()?;
-    assert_eq!(solver.report().near_singular, Some(2));
+    // Unknowns 0 and 2 are nearly dependent. Fronts name the later pivot, and the left-looking route may name either.
+    let named = solver.report().near_singular;
+    assert!(named == Some(2) || (target.is_left_looking() && named == Some(0)), "{named:?}");
     solver.refactor(&regular.values)?;
     assert_eq!(solver.report().near_singular, None);
+    target.assert_route(&solver);
     Ok(())
 }

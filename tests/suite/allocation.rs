@@ -7,27 +7,27 @@ use crate::harness::probes::emulator_allocations;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_class!(suite.on_engines, all: no_host_allocation);
+    each_class!(suite.on_devices, all: no_host_allocation);
     suite.add("left_looking_allocates_nothing", &[], left_looking);
-    suite.on_engines("f64::no_host_allocation::qr", &[], |engine| warm_fits(engine, || ALLOCATIONS.get()));
+    suite.on_devices("f64::no_host_allocation::qr", &[], |target| warm_fits(target, || ALLOCATIONS.get()));
     suite.alone(|suite| {
-        suite.on_gpu("f64::no_device_allocation::qr", &[Need::Emulator], |engine| {
-            warm_fits(engine, || emulator_allocations() as u64)
+        suite.on_gpu("f64::no_device_allocation::qr", &[Need::Emulator], |target| {
+            warm_fits(target, || emulator_allocations() as u64)
         });
         for class in Class::all::<f64>() {
-            suite.on_gpu(&format!("f64::no_device_allocation::{}", class.name()), &[Need::Emulator], move |engine| {
-                check_warm_calls::<f64>(engine, class, &patterns::front(70, 40), || emulator_allocations() as u64)
+            suite.on_gpu(&format!("f64::no_device_allocation::{}", class.name()), &[Need::Emulator], move |target| {
+                check_warm_calls::<f64>(target, class, &patterns::front(70, 40), || emulator_allocations() as u64)
             });
         }
     });
 }
 
-/// The count is this thread's, so the problem is small enough that all the work stays on it.
-fn no_host_allocation<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    check_warm_calls::<T>(engine, class, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
+/// Allocations are counted for each thread, so the problem is small enough that all the work stays on this one.
+fn no_host_allocation<T: Element>(target: &Target, class: Class) -> Outcome {
+    check_warm_calls::<T>(target, class, &patterns::grid(8, 2).beside(patterns::front(70, 40)), || ALLOCATIONS.get())
 }
 
-/// The context has threads of its own, and handing work to them would allocate.
+/// The context has a pool of threads, which this route must not use: handing work to them would allocate.
 fn left_looking() -> Outcome {
     let context = sparsefront::SparseContext::builder().device(sparsefront::Device::Cpu).threads(2).build()?;
     let a = scattered(&definite::<f64>(&patterns::grid(8, 2).beside(patterns::front(70, 40)), 1));
@@ -46,7 +46,7 @@ fn left_looking() -> Outcome {
 }
 
 fn check_warm_calls<T: Element>(
-    engine: &Engine,
+    target: &Target,
     class: Class,
     graph: &patterns::Graph,
     allocations: fn() -> u64,
@@ -54,9 +54,9 @@ fn check_warm_calls<T: Element>(
     const COLS: usize = 9;
     let a = class.hollow::<T>(graph, 1);
     let (n, (expected, b)) = (a.rows, known_solution(&a, COLS));
-    let (values, b_buffer) = (engine.context().buffer(&a.values)?, engine.context().buffer(&b)?);
-    let (mut x, mut x_buffer) = (b.clone(), engine.context().buffer(&b)?);
-    let mut solver = engine.solver(&a)?;
+    let (values, b_buffer) = (target.context().buffer(&a.values)?, target.context().buffer(&b)?);
+    let (mut x, mut x_buffer) = (b.clone(), target.context().buffer(&b)?);
+    let mut solver = target.solver(&a)?;
     let mut round = || -> Outcome<u64> {
         let before = allocations();
         solver.refactor(&a.values)?;
@@ -74,9 +74,9 @@ fn check_warm_calls<T: Element>(
     Ok(())
 }
 
-fn warm_fits(engine: &Engine, allocations: fn() -> u64) -> Outcome {
+fn warm_fits(target: &Target, allocations: fn() -> u64) -> Outcome {
     let a = scattered(&blocks::<f64>(2, [60, 30, 25], 1));
-    let (expected, mut solver) = (Random(1).vector::<f64>(a.cols), engine.solver(&a)?);
+    let (expected, mut solver) = (Random(1).vector::<f64>(a.cols), target.solver(&a)?);
     let (b, mut x, mut y) = (product(&a, &expected), expected.clone(), vec![0.0; a.rows]);
     let mut round = || -> Outcome<u64> {
         let before = allocations();

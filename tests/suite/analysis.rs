@@ -7,9 +7,9 @@ use sparsefront::{Analysis, Complex32, Device, SparseContext};
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: every_ordering);
-    suite.on_engines("shared_analysis", &[], shared_analysis);
-    suite.on_engines("f64::mismatched_analysis", &[], mismatched_analysis);
+    each_type!(suite.on_devices: every_ordering);
+    suite.on_devices("shared_analysis", &[], shared_analysis);
+    suite.on_devices("f64::mismatched_analysis", &[], mismatched_analysis);
 }
 
 /// The entries of L, by playing the elimination game on a dense table.
@@ -25,14 +25,14 @@ fn factor_entries(graph: &Graph, order: &[usize]) -> u64 {
     entries
 }
 
-fn every_ordering<T: Element>(engine: &Engine) -> Outcome {
+fn every_ordering<T: Element>(target: &Target) -> Outcome {
     let graph = patterns::grid(14, 2);
     let a = definite::<T>(&graph, 1);
     let (natural, shuffled): (Vec<_>, _) = ((0..a.rows).collect(), Random(1).permutation(a.rows));
     let given = Ordering::Given(shuffled.clone());
     for ordering in [Ordering::Auto, Ordering::MinimumDegree, Ordering::NestedDissection, Ordering::Natural, given] {
         case(ordering.to_string(), || {
-            let mut solver = engine.solver_with(&a, Options::new().ordering(ordering.clone()))?;
+            let mut solver = target.solver_with(&a, Options::new().ordering(ordering.clone()))?;
             check_solves(&mut solver, &a, 1)?;
             let analysis = solver.analyse()?;
             let (mut order, entries) = (analysis.permutation(), analysis.factor_entries());
@@ -52,15 +52,15 @@ fn every_ordering<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn shared_analysis(engine: &Engine) -> Outcome {
-    fn solve_with<T: Element>(engine: &Engine, analysis: &Analysis) -> Outcome {
+fn shared_analysis(target: &Target) -> Outcome {
+    fn solve_with<T: Element>(target: &Target, analysis: &Analysis) -> Outcome {
         let a = definite::<T>(&patterns::grid(10, 2), size_of::<T>() as u64);
-        let mut solver = engine.solver_with(&a, Options::new().analysis(analysis))?;
+        let mut solver = target.solver_with(&a, Options::new().analysis(analysis))?;
         check_solves(&mut solver, &a, 1)?;
         assert_eq!((solver.report().analyses, solver.report().factor_entries), (0, analysis.factor_entries()));
         Ok(())
     }
-    // It comes from another context and another storage of the pattern, and outlives both.
+    // The analysis is made in another context, from the same pattern stored in another way, and outlives both.
     let analysis = {
         let context = SparseContext::builder().device(Device::Cpu).build()?;
         let a = context.upload(&scattered(&whole(&definite::<f64>(&patterns::grid(10, 2), 0))))?;
@@ -69,16 +69,16 @@ fn shared_analysis(engine: &Engine) -> Outcome {
     let analysis = &analysis;
     let solves = [solve_with::<f32>, solve_with::<f64>, solve_with::<Complex32>, solve_with::<Complex64>];
     thread::scope(|scope| {
-        let threads = solves.map(|solve| scope.spawn(move || solve(engine, analysis)));
+        let threads = solves.map(|solve| scope.spawn(move || solve(target, analysis)));
         threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
 }
 
-fn mismatched_analysis(engine: &Engine) -> Outcome {
-    let analysis = engine.solver(&parse::<f64>("4 1 .; 1 4 .; . . 4"))?.analyse()?;
-    // The first has the same size and as many entries.
+fn mismatched_analysis(target: &Target) -> Outcome {
+    let analysis = target.solver(&parse::<f64>("4 1 .; 1 4 .; . . 4"))?.analyse()?;
+    // The first of these patterns has the same size and number of entries as the one that was analysed.
     for other in ["4 . .; . 4 1; . 1 4", "4 . .; . 4 .; . . 4", "4 1; 1 4"] {
-        let solver = engine.solver_with(&parse::<f64>(other), Options::new().analysis(&analysis));
+        let solver = target.solver_with(&parse::<f64>(other), Options::new().analysis(&analysis));
         assert_bad_input(solver, "the analysis is of another pattern");
     }
     Ok(())

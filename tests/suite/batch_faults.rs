@@ -1,22 +1,22 @@
-//! Instances of a batch that fail, or that its first pivots do not suit.
+//! Instances of a batch that fail, or that the pivots of the first instance do not suit.
 
 use std::path::Path;
 
 use sparsefront::market;
 
-use crate::batch::{cramped, mesh};
+use crate::batch::{mesh, with_little_memory};
 use crate::batch_instances::*;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: batch_fails_alone, batch_floating_node, batch_stale_pivots, batch_many_sequences);
-    each_type!(suite.on_engines: batch_every_kernel);
+    each_type!(suite.on_devices: batch_fails_alone, batch_floating_node, batch_stale_pivots, batch_many_sequences);
+    each_type!(suite.on_devices: batch_every_kernel);
     let folder = suite.machine.matrices.clone();
-    suite.on_engines("public_batch_oscil_dcop", &[Need::Matrices], move |engine| oscil_dcop(engine, &folder));
+    suite.on_devices("public_batch_oscil_dcop", &[Need::Matrices], move |target| oscil_dcop(target, &folder));
 }
 
-fn batch_fails_alone<T: Element>(engine: &Engine) -> Outcome {
-    let (a, count) = (mesh::<T>(), engine.size(19, 67));
+fn batch_fails_alone<T: Element>(target: &Target) -> Outcome {
+    let (a, count) = (mesh::<T>(), target.size(19, 67));
     for (singular, not_finite, bad_b, chunked) in
         [(4, 9, 18, false), (0, 1, 2, false), (18, 0, 7, false), (17, 3, 10, true)]
     {
@@ -26,7 +26,7 @@ fn batch_fails_alone<T: Element>(engine: &Engine) -> Outcome {
         instances.b[(2 * bad_b + 1) * a.rows + 5] = real(f64::INFINITY);
         let faulty = [singular, not_finite, bad_b];
         case(faulty, || {
-            let mut batch = instances.batch(engine, if chunked { cramped(&a) } else { Options::new() })?;
+            let mut batch = instances.batch(target, if chunked { with_little_memory(&a) } else { Options::new() })?;
             let (outcome, x) = instances.attempt(&mut batch)?;
             assert_eq!(batch.report().chunks > 1, chunked);
             assert_refused!(outcome, Error::Instances { failed: 3, first, .. } if Some(&first) == faulty.iter().min());
@@ -43,8 +43,8 @@ fn batch_fails_alone<T: Element>(engine: &Engine) -> Outcome {
 }
 
 /// Every other instance has lost its conductances to ground. Rounding leaves its last pivot small, but not zero.
-fn batch_floating_node<T: Element>(engine: &Engine) -> Outcome {
-    let graph = patterns::grid(engine.size(6, 30), 2);
+fn batch_floating_node<T: Element>(target: &Target) -> Outcome {
+    let graph = patterns::grid(target.size(6, 30), 2);
     let network = |k: u64| {
         let (mut a, mut random) = (Triplets::<T>::new(graph.size, graph.size), Random(k));
         for &(i, j) in &graph.edges {
@@ -61,7 +61,7 @@ fn batch_floating_node<T: Element>(engine: &Engine) -> Outcome {
     // One floating instance has a b in its range, so that only its last pivot gives it away.
     instances.b[2 * graph.size..][..graph.size].fill(real(0.0));
     instances.b[2 * graph.size..][..2].copy_from_slice(&reals(&[1.0, -1.0]));
-    let mut batch = instances.batch(engine, Options::new())?;
+    let mut batch = instances.batch(target, Options::new())?;
     let (_, x) = instances.attempt(&mut batch)?;
     for result in batch.results().iter().step_by(2) {
         match result {
@@ -73,9 +73,9 @@ fn batch_floating_node<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn batch_stale_pivots<T: Element>(engine: &Engine) -> Outcome {
+fn batch_stale_pivots<T: Element>(target: &Target) -> Outcome {
     let rows = [("6 2; 3 5", [10.0, 13.0]), ("7 2; 3 5", [11.0, 13.0]), ("1e-18 2; 3 1e-18", [4.0, 3.0])];
-    // One such instance is solved alone, and several get pivots of their own.
+    // A single instance with a zero diagonal is solved alone. Several share a new pivot sequence.
     for (zeros, sequence) in [(1, None), (5, Some(1))] {
         let all = [&rows[..], &vec![("0 2; 3 0", [4.0, 3.0]); zeros]].concat();
         let instances = Instances {
@@ -84,7 +84,7 @@ fn batch_stale_pivots<T: Element>(engine: &Engine) -> Outcome {
             x: reals::<T>(&[1.0, 2.0]).repeat(all.len()),
             b: all.iter().flat_map(|(_, b)| reals(b)).collect(),
         };
-        let mut batch = instances.batch(engine, Options::new())?;
+        let mut batch = instances.batch(target, Options::new())?;
         let x = instances.solve(&mut batch)?;
         instances.assert_healthy(&batch, &x, 0..2);
         (2..all.len()).for_each(|k| instances.assert_right(&batch, &x, k));
@@ -98,8 +98,9 @@ fn batch_stale_pivots<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Cyclic shifts, stored densely: no pivots suit two of them. The larger order has more than a batch keeps sequences.
-fn batch_many_sequences<T: Element>(engine: &Engine) -> Outcome {
+/// The instances are cyclic shifts, stored densely, so no pivot sequence suits two different shifts. At order 12 there
+/// are more shifts than the sequences that a batch keeps.
+fn batch_many_sequences<T: Element>(target: &Target) -> Outcome {
     for (order, chunked) in [(4, false), (12, false), (3, true)] {
         let mut random = Random(5);
         let mut shift = |k: usize| {
@@ -109,12 +110,12 @@ fn batch_many_sequences<T: Element>(engine: &Engine) -> Outcome {
             }
             a
         };
-        let count = order * engine.size(3, 41);
+        let count = order * target.size(3, 41);
         let instances = Instances::new((0..count).map(&mut shift).collect(), 2);
-        let options = if chunked { cramped(&instances.matrices[0]) } else { Options::new() };
-        let mut batch = instances.batch(engine, options)?;
+        let options = if chunked { with_little_memory(&instances.matrices[0]) } else { Options::new() };
+        let mut batch = instances.batch(target, options)?;
         for buffers in [[false; 3], [true; 3]] {
-            let x = instances.solve_strided(engine, &mut batch, buffers)?;
+            let x = instances.solve_strided(target, &mut batch, buffers)?;
             (0..count).for_each(|k| instances.assert_right(&batch, &x, k));
             let served = sequences(&batch);
             assert!(served.contains(&Some(1)), "{served:?}");
@@ -128,8 +129,9 @@ fn batch_many_sequences<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Long rows and duplicates throughout. A small pivot needs refinement, and a zero one needs other pivots.
-fn batch_every_kernel<T: Element>(engine: &Engine) -> Outcome {
+/// Every instance has long rows and duplicates. One has a small pivot, which needs refinement, and three have a zero
+/// pivot, which needs another sequence.
+fn batch_every_kernel<T: Element>(target: &Target) -> Outcome {
     let mut a = whole(&definite::<T>(&patterns::arrow(140, 1), 6));
     (a.rows, a.cols) = (142, 142);
     parse::<T>("6 2; 3 5").iter().for_each(|(row, col, value)| a.push(140 + row, 140 + col, value));
@@ -140,8 +142,8 @@ fn batch_every_kernel<T: Element>(engine: &Engine) -> Outcome {
             mapped(&matrices[k], |row, col, value| if row == col && row >= 140 { value * scale } else { value });
     }
     let instances = Instances::new(matrices.iter().map(scattered).collect(), 2);
-    let mut batch = instances.batch(engine, Options::new())?;
-    let x = instances.solve_strided(engine, &mut batch, [true; 3])?;
+    let mut batch = instances.batch(target, Options::new())?;
+    let x = instances.solve_strided(target, &mut batch, [true; 3])?;
     instances.assert_healthy(&batch, &x, [0, 1, 4, 6, 7]);
     [2, 3, 5, 8].into_iter().for_each(|k| instances.assert_right(&batch, &x, k));
     assert_eq!(sequences(&batch), [0, 0, 0, 1, 0, 1, 0, 0, 1].map(Some));
@@ -149,18 +151,22 @@ fn batch_every_kernel<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Two Newton steps of one circuit, each under the other's pivots. They are too ill-conditioned to compare x.
-fn oscil_dcop(engine: &Engine, folder: &Path) -> Outcome {
+/// Two Newton steps of one circuit, each factorized with the other's pivots. They are too ill-conditioned to compare x
+/// with a known solution.
+fn oscil_dcop(target: &Target, folder: &Path) -> Outcome {
     let read = |step: &str| market::read(folder.join(format!("oscil_dcop_{step}.mtx.gz")))?.into_triplets::<f64>();
     let pair = [read("01")?, read("33")?];
     assert!(pair[0].row_indices == pair[1].row_indices && pair[0].col_indices == pair[1].col_indices);
     for first in 0..2 {
         let instances = Instances::new((first..first + 8).map(|k| pair[k % 2].clone()).collect(), 1);
-        let mut batch = instances.batch(engine, Options::new())?;
+        let mut batch = instances.batch(target, Options::new())?;
         let x = instances.solve(&mut batch)?;
         for (k, a) in instances.matrices.iter().enumerate() {
             let error = backward_error(a, instances.part(&x, k), instances.part(&instances.b, k));
-            assert!(error.promised <= tolerance::<f64>() && error.normwise <= accurate::<f64>(), "{k}: {error:?}");
+            assert!(
+                error.relaxed <= tolerance::<f64>() && error.normwise <= refinement_threshold::<f64>(),
+                "{k}: {error:?}"
+            );
         }
         let served = sequences(&batch);
         // Step 33 is nearly singular: a pivot cancels to 3e-14, which sends it to a solver of its own.

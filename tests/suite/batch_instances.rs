@@ -8,26 +8,26 @@ use crate::support::*;
 
 pub struct Instances<T> {
     pub matrices: Vec<Triplets<T>>,
-    /// The right-hand sides of each instance.
+    /// The number of right-hand sides of each instance.
     pub each: usize,
     pub x: Vec<T>,
     pub b: Vec<T>,
 }
 
-/// `count` copies with each entry off by up to 3%. Duplicates and mirror images share their factor.
+/// `count` copies with each entry changed by up to 3%. Duplicates and mirror images change by the same factor.
 pub fn varied<T: Element>(a: &Triplets<T>, count: usize) -> Vec<Triplets<T>> {
     let seed =
         |k: usize, row: usize, col: usize| (((count + k) * a.rows + row.max(col)) * a.rows + row.min(col)) as u64;
     (0..count).map(|k| mapped(a, |row, col, value| value * Random(seed(k, row, col)).between(0.97, 1.03))).collect()
 }
 
-pub fn batch_for<T: Element>(engine: &Engine, a: &Triplets<T>, options: Options) -> Outcome<BatchSolver<T>> {
+pub fn batch_for<T: Element>(target: &Target, a: &Triplets<T>, options: Options) -> Outcome<BatchSolver<T>> {
     // The uploaded values must play no part.
-    let a = engine.context().upload(&mapped(a, |_, _, _| Complex64::ZERO))?;
-    Ok(BatchSolver::with_options(engine.context(), &a, options)?)
+    let a = target.context().upload(&mapped(a, |_, _, _| Complex64::ZERO))?;
+    Ok(BatchSolver::with_options(target.context(), &a, options)?)
 }
 
-/// The sequence that served each instance, all of which must have been solved.
+/// The pivot sequence that each instance used, or `None` if it was solved alone. All must have been solved.
 pub fn sequences<T: Element>(batch: &BatchSolver<T>) -> Vec<Option<usize>> {
     batch.results().iter().map(|result| result.as_ref().unwrap().sequence).collect()
 }
@@ -40,8 +40,8 @@ impl<T: Element> Instances<T> {
         Self { matrices, each, x, b }
     }
 
-    pub fn batch(&self, engine: &Engine, options: Options) -> Outcome<BatchSolver<T>> {
-        batch_for(engine, &self.matrices[0], options)
+    pub fn batch(&self, target: &Target, options: Options) -> Outcome<BatchSolver<T>> {
+        batch_for(target, &self.matrices[0], options)
     }
 
     pub fn values(&self) -> Vec<T> {
@@ -71,8 +71,8 @@ impl<T: Element> Instances<T> {
     }
 
     /// Solves with gaps between the columns of the values, b and x, each of which is in a buffer if its flag is set.
-    pub fn solve_strided(&self, engine: &Engine, batch: &mut BatchSolver<T>, buffers: [bool; 3]) -> Outcome<Vec<T>> {
-        let (a, count, context) = (&self.matrices[0], self.matrices.len(), engine.context());
+    pub fn solve_strided(&self, target: &Target, batch: &mut BatchSolver<T>, buffers: [bool; 3]) -> Outcome<Vec<T>> {
+        let (a, count, context) = (&self.matrices[0], self.matrices.len(), target.context());
         let (given, rows, cols) = (a.values.len(), a.rows, count * self.each);
         let (values, b) = (spread(&self.values(), given, 3, f64::NAN), spread(&self.b, rows, 1, f64::NAN));
         let mut x = spread(&vec![real(f64::NAN); self.b.len()], rows, 2, 7.0);
@@ -96,14 +96,16 @@ impl<T: Element> Instances<T> {
     pub fn assert_right(&self, batch: &BatchSolver<T>, found: &[T], k: usize) {
         let (solved, found) = (batch.results()[k].as_ref().unwrap(), self.part(found, k));
         let error = backward_error(&self.matrices[k], found, self.part(&self.b, k));
-        assert!(error.promised <= tolerance::<T>(), "instance {k}: {error:?}, {solved:?}");
+        assert!(error.relaxed <= tolerance::<T>(), "instance {k}: {error:?}, {solved:?}");
         let (own, normwise) = (solved.backward_error.unwrap(), solved.normwise_backward_error.unwrap());
         assert!(own <= tolerance::<T>(), "instance {k}: {solved:?}");
-        assert!((normwise - error.normwise).abs() <= 32.0 * T::EPSILON, "instance {k}: {error:?}, {solved:?}");
+        let agrees = abs_diff_eq!(normwise, error.normwise, epsilon = 32.0 * T::EPSILON);
+        assert!(agrees, "instance {k}: {error:?}, {solved:?}");
         assert_close(found, self.part(&self.x, k));
     }
 
-    /// Regrouping would hide a wrong kernel, so the first pivots must have served.
+    /// Checks well-conditioned instances. A retry with other pivots would hide a wrong kernel, so they must have used
+    /// the batch's first sequence.
     #[track_caller]
     pub fn assert_healthy(&self, batch: &BatchSolver<T>, found: &[T], instances: impl IntoIterator<Item = usize>) {
         for k in instances {
@@ -113,6 +115,7 @@ impl<T: Element> Instances<T> {
         }
     }
 
+    /// Refactorizes, solves, checks every instance by [`Self::assert_healthy`], and returns x.
     #[track_caller]
     pub fn check_healthy(&self, batch: &mut BatchSolver<T>) -> Outcome<Vec<T>> {
         let x = self.solve(batch)?;

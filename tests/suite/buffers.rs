@@ -1,4 +1,4 @@
-//! Buffers keep their copies in step, and move no more than they must.
+//! A buffer keeps its host and device copies consistent, and transfers no more than it must.
 
 use std::ptr::NonNull;
 
@@ -8,10 +8,10 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     suite.on_gpu("f64::buffer_moves_lazily", &[], moves_lazily);
-    suite.on_engines("f64::buffer_follows_a_model", &[], follows_a_model);
-    suite.on_engines("f64::buffer_wraps_host_memory", &[], wraps_host_memory);
+    suite.on_devices("f64::buffer_follows_a_model", &[], follows_a_model);
+    suite.on_devices("f64::buffer_wraps_host_memory", &[], wraps_host_memory);
     suite.on_gpu("f64::buffer_wraps_device_memory", &[], wraps_device_memory);
-    suite.on_engines("f64::upload_from_buffers", &[], upload_from_buffers);
+    suite.on_devices("f64::upload_from_buffers", &[], upload_from_buffers);
     suite.alone(|suite| suite.on_gpu("f64::memory_manager", &[], memory_manager));
 }
 
@@ -23,8 +23,8 @@ fn cost<R>(context: &SparseContext, work: impl FnOnce() -> sparsefront::Result<R
     Ok([added.uploads, added.downloads, added.synchronizations])
 }
 
-fn moves_lazily(engine: &Engine) -> Outcome {
-    let context = &engine.builder().build()?;
+fn moves_lazily(target: &Target) -> Outcome {
+    let context = &target.builder().build()?;
     let mut x = context.buffer(&[1.0, 2.0, 3.0])?;
     assert_eq!((x.is_on_host(), x.is_on_gpu(), context.counters()), (true, false, Default::default()));
     assert_eq!(cost(context, || x.device_address())?, [1, 0, 1]);
@@ -52,12 +52,12 @@ fn moves_lazily(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Random calls on buffers of two streams, another context and the CPU, beside plain vectors.
-fn follows_a_model(engine: &Engine) -> Outcome {
-    let mut second = engine.context().clone();
+/// Makes random calls on buffers of two streams, another context and the CPU, and mirrors each on a plain vector.
+fn follows_a_model(target: &Target) -> Outcome {
+    let mut second = target.context().clone();
     second.set_stream(&second.new_stream()?)?;
     let on_cpu = SparseContext::builder().device(Device::Cpu).build()?;
-    let contexts = [engine.context(), &second, &engine.builder().build()?, &on_cpu];
+    let contexts = [target.context(), &second, &target.builder().build()?, &on_cpu];
     let mut random = Random(6);
     for _ in 0..40 {
         let mut all: Vec<(Buffer<f64>, _)> = contexts.iter().map(|context| (context.zeros(5), vec![0.0; 5])).collect();
@@ -92,19 +92,19 @@ fn follows_a_model(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn wraps_host_memory(engine: &Engine) -> Outcome {
+fn wraps_host_memory(target: &Target) -> Outcome {
     let mut mine = [0.0; 2];
     // SAFETY: the array is not touched until the buffer is dropped.
-    let mut x = unsafe { engine.context().wrap_host(NonNull::from(&mut mine[..])) };
+    let mut x = unsafe { target.context().wrap_host(NonNull::from(&mut mine[..])) };
     assert_bad_input(x.resize(3), "cannot be resized");
-    engine.solver(&parse::<f64>("3 1; 1 2"))?.solve_into(&[5.0, 5.0], &mut x)?;
+    target.solver(&parse::<f64>("3 1; 1 2"))?.solve_into(&[5.0, 5.0], &mut x)?;
     drop(x);
     assert_close(&mine, &[1.0, 2.0]);
     Ok(())
 }
 
-fn wraps_device_memory(engine: &Engine) -> Outcome {
-    let context = engine.context();
+fn wraps_device_memory(target: &Target) -> Outcome {
+    let context = target.context();
     let mut owner = context.buffer(&[1.0, 2.0, 3.0])?;
     let address = owner.device_address_mut()?.unwrap();
     // SAFETY: the owner outlives the buffer, and is not used meanwhile.
@@ -121,8 +121,8 @@ fn wraps_device_memory(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn upload_from_buffers(engine: &Engine) -> Outcome {
-    let context = engine.context();
+fn upload_from_buffers(target: &Target) -> Outcome {
+    let context = target.context();
     let (mut offsets, mut indices) = (context.buffer(&[0i32, 2, 3])?, context.buffer(&[1i64, 0, 1])?);
     let mut values = context.buffer(&[1.0, 2.0, 4.0])?;
     offsets.device_address_mut().and(indices.device_address_mut()).and(values.device_address_mut())?;
@@ -133,8 +133,8 @@ fn upload_from_buffers(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn memory_manager(engine: &Engine) -> Outcome {
-    let (context, manager) = (engine.builder().build()?, MemoryManager::of_gpu(0));
+fn memory_manager(target: &Target) -> Outcome {
+    let (context, manager) = (target.builder().build()?, MemoryManager::of_gpu(0));
     let on_gpu = |len| {
         let buffer = context.zeros::<f64>(len);
         buffer.device_address().map(|_| buffer)
@@ -159,7 +159,7 @@ fn memory_manager(engine: &Engine) -> Outcome {
     drop((solver, a, kept));
     assert_eq!(manager.used(), start);
 
-    // After values that found no room, the old ones must not pass for them.
+    // If there is no memory for new values, a product must fail too, and not use the old ones.
     let mut small = context.upload(&parse::<f64>("2 .; . 3"))?;
     let values = context.buffer(&[5.0, 7.0])?;
     values.device_address()?;

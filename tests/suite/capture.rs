@@ -136,7 +136,7 @@ fn solver_with_cublas(context: &SparseContext) -> Result<Solver<f64>> {
     solver.factorize().map(|()| solver)
 }
 
-fn refuses_a_new_context(_: &Engine) -> Outcome {
+fn refuses_a_new_context(_: &Target) -> Outcome {
     let caller = Caller::new(NON_BLOCKING)?;
     for mode in MODES {
         caller.capture(mode, 0, || {
@@ -148,7 +148,7 @@ fn refuses_a_new_context(_: &Engine) -> Outcome {
     check_gives(&mut Solver::new(&context, &context.upload(&parse::<f64>(A))?)?, &B, &X)
 }
 
-fn refuses_solvers(_: &Engine) -> Outcome {
+fn refuses_solvers(_: &Target) -> Outcome {
     let caller = Caller::new(NON_BLOCKING)?;
     let (context, triplets) = (caller.context()?, parse::<f64>(A));
     let (a, b, mut x) = (context.upload(&triplets)?, on_gpu(&context, &B)?, on_gpu(&context, &[0.0; 2])?);
@@ -188,7 +188,7 @@ fn refuses_solvers(_: &Engine) -> Outcome {
     Ok(())
 }
 
-fn refuses_buffers_and_kernels(_: &Engine) -> Outcome {
+fn refuses_buffers_and_kernels(_: &Target) -> Outcome {
     let caller = Caller::new(NON_BLOCKING)?;
     let (context, triplets) = (caller.context()?, parse::<f64>(A));
     let (mut a, kernel) = (context.upload(&triplets)?, doubling_kernel(&context)?);
@@ -226,9 +226,9 @@ fn refuses_buffers_and_kernels(_: &Engine) -> Outcome {
 }
 
 /// A stream that waited for an event of the captured stream would be captured too, and never joined back.
-fn is_not_joined_by_other_streams(engine: &Engine) -> Outcome {
+fn is_not_joined_by_other_streams(target: &Target) -> Outcome {
     let caller = Caller::new(NON_BLOCKING)?;
-    let (context, unrelated) = (caller.context()?, engine.context());
+    let (context, unrelated) = (caller.context()?, target.context());
     let (mut sibling, kernel) = (context.clone(), doubling_kernel(&context)?);
     sibling.set_stream(&context.new_stream()?)?;
     for mode in MODES {
@@ -249,7 +249,7 @@ fn is_not_joined_by_other_streams(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn can_use_device_addresses(_: &Engine) -> Outcome {
+fn can_use_device_addresses(_: &Target) -> Outcome {
     let caller = Caller::new(NON_BLOCKING)?;
     let context = caller.context()?;
     let (from, mut to) = (on_gpu(&context, &X)?, on_gpu(&context, &B)?);
@@ -276,9 +276,9 @@ fn busy_objects(context: &SparseContext) -> Result<impl Sized + use<>> {
     Ok((sibling, kernel, a, b, x, solver, with_cublas))
 }
 
-fn survives_drops(engine: &Engine) -> Outcome {
+fn survives_drops(target: &Target) -> Outcome {
     // Only the emulator can count what is alive.
-    let live_objects = || (engine.name() == "emulator").then(emulator_live_objects);
+    let live_objects = || (target.name() == "emulator").then(emulator_live_objects);
     let caller = Caller::new(NON_BLOCKING)?;
     let before = live_objects();
     for mode in MODES {
@@ -305,7 +305,7 @@ fn survives_drops(engine: &Engine) -> Outcome {
 }
 
 /// Work on the legacy default stream waits for every blocking stream, which invalidates the capture of one.
-fn refuses_the_default_stream(_: &Engine) -> Outcome {
+fn refuses_the_default_stream(_: &Target) -> Outcome {
     let caller = Caller::new(BLOCKING)?;
     let context = caller.adopting(ptr::null_mut()).build()?;
     let mut solver = Solver::new(&context, &context.upload(&parse::<f64>(A))?)?;
@@ -324,9 +324,9 @@ fn refuses_the_default_stream(_: &Engine) -> Outcome {
 }
 
 /// Makes each call of `work` fail in turn, until `function` is the one to fail, and gives the status that it reports.
-fn status_of(engine: &Engine, function: &str, work: fn(&SparseContext) -> Result<()>) -> Outcome<(Library, i32)> {
+fn status_of(target: &Target, function: &str, work: fn(&SparseContext) -> Result<()>) -> Outcome<(Library, i32)> {
     for number in 1..2000 {
-        let context = engine.builder().build()?;
+        let context = target.builder().build()?;
         emulator_fail_at(number);
         let result = work(&context);
         emulator_fail_at(0);
@@ -342,7 +342,7 @@ fn status_of(engine: &Engine, function: &str, work: fn(&SparseContext) -> Result
     panic!("{function} never failed");
 }
 
-fn device_errors_carry_a_status(engine: &Engine) -> Outcome {
+fn device_errors_carry_a_status(target: &Target) -> Outcome {
     let compile =
         |context: &SparseContext| context.programs()?.add("mine", "// A text with include is not cached.", &[]);
     let multiply = |context: &SparseContext| context.upload(&parse::<f64>(A))?.multiply(&X).map(drop);
@@ -351,10 +351,10 @@ fn device_errors_carry_a_status(engine: &Engine) -> Outcome {
         Solver::with_options(context, &context.upload(&parse::<f64>(A))?, options)?.factorize()
     };
     // The codes are those of the libraries' headers: an unknown error, an internal one, and three failed allocations.
-    assert_eq!(status_of(engine, "cuStreamSynchronize", SparseContext::synchronize)?, (Library::Driver, 999));
-    assert_eq!(status_of(engine, "nvrtcCompileProgram", compile)?, (Library::Nvrtc, 11));
-    assert_eq!(status_of(engine, "cublasCreate_v2", |c| solver_with_cublas(c).map(drop))?, (Library::Cublas, 3));
-    assert_eq!(status_of(engine, "cusparseCreate", multiply)?, (Library::Cusparse, 2));
-    assert_eq!(status_of(engine, "cusolverSpCreate", cusolver)?, (Library::Cusolver, 2));
+    assert_eq!(status_of(target, "cuStreamSynchronize", SparseContext::synchronize)?, (Library::Driver, 999));
+    assert_eq!(status_of(target, "nvrtcCompileProgram", compile)?, (Library::Nvrtc, 11));
+    assert_eq!(status_of(target, "cublasCreate_v2", |c| solver_with_cublas(c).map(drop))?, (Library::Cublas, 3));
+    assert_eq!(status_of(target, "cusparseCreate", multiply)?, (Library::Cusparse, 2));
+    assert_eq!(status_of(target, "cusolverSpCreate", cusolver)?, (Library::Cusolver, 2));
     Ok(())
 }

@@ -5,23 +5,24 @@ use std::path::Path;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{Device, Route, SparseContext};
 
+use crate::public::SINGULAR;
 use crate::support::*;
 
 const ROUTES: [Route; 3] = [Route::Auto, Route::Fronts, Route::LeftLooking];
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: stale_pivots_on_each_route, pivots_are_kept_while_they_serve);
-    each_type!(suite.on_engines: left_looking_reducible, left_looking_refusals, left_looking_drifting_scale);
-    each_type!(suite.on_engines: left_looking_spectrum, left_looking_buffers);
-    suite.on_engines("automatic_route", &[], automatic_route);
+    each_type!(suite.on_devices: stale_pivots_on_each_route, pivots_are_kept_while_they_serve);
+    each_type!(suite.on_devices: left_looking_reducible, left_looking_refusals, left_looking_drifting_scale);
+    each_type!(suite.on_devices: left_looking_inertia, left_looking_buffers);
+    suite.on_devices("automatic_route", &[], automatic_route);
     suite.on_gpu("f64::automatic_device_follows_the_work", &[], automatic_device);
-    suite.on_engines("one_analysis_serves_each_route", &[], one_analysis_serves_each_route);
+    suite.on_devices("one_analysis_serves_each_route", &[], one_analysis_serves_each_route);
     suite.add("routes_as_text", &[], routes_as_text);
     suite.add("left_looking_rails_cause_no_fill", &[], rails_cause_no_fill);
     let (folder, needs) = (suite.machine.matrices.clone(), &[Need::Matrices]);
     let copy = folder.clone();
-    suite.on_engines("oscillator_on_each_route", needs, move |engine| oscillator(engine, &copy));
-    suite.add("left_looking_public", needs, move || public(&folder));
+    suite.on_devices("oscillator_on_each_route", needs, move |target| oscillator(target, &copy));
+    suite.add("left_looking_public_singular", needs, move || public_singular(&folder));
 }
 
 fn on_route<T: Element>(context: &SparseContext, route: Route, a: &Triplets<T>) -> sparsefront::Result<Solver<T>> {
@@ -40,9 +41,9 @@ fn routes_as_text() -> Outcome {
     Ok(())
 }
 
-fn stale_pivots_on_each_route<T: Element>(engine: &Engine) -> Outcome {
+fn stale_pivots_on_each_route<T: Element>(target: &Target) -> Outcome {
     for route in ROUTES {
-        let mut solver = on_route(engine.context(), route, &parse::<T>("6 2; 3 5"))?;
+        let mut solver = on_route(target.context(), route, &parse::<T>("6 2; 3 5"))?;
         solver.factorize()?;
         for _ in 0..2 {
             solver.refactor(&parse::<T>("1e-18 2; 3 1e-18").values)?;
@@ -54,9 +55,9 @@ fn stale_pivots_on_each_route<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn pivots_are_kept_while_they_serve<T: Element>(engine: &Engine) -> Outcome {
+fn pivots_are_kept_while_they_serve<T: Element>(target: &Target) -> Outcome {
     for route in ROUTES {
-        let mut solver = on_route(engine.context(), route, &parse::<T>("6 2; 3 5"))?;
+        let mut solver = on_route(target.context(), route, &parse::<T>("6 2; 3 5"))?;
         solver.factorize()?;
         let steps = [("7 2; 3 5", [11.0, 13.0], 1), ("0 2; 3 0", [4.0, 3.0], 2), ("7 0; 0 5", [7.0, 10.0], 3)];
         for (values, b, searches) in steps {
@@ -82,10 +83,10 @@ fn reducible<T: Element>(pattern: u64, values: u64) -> Triplets<T> {
     a
 }
 
-fn left_looking_reducible<T: Element>(engine: &Engine) -> Outcome {
+fn left_looking_reducible<T: Element>(target: &Target) -> Outcome {
     (0..40).try_for_each(|seed| {
         case(seed, || {
-            let mut solver = on_route(engine.context(), Route::LeftLooking, &reducible::<T>(seed, 0))?;
+            let mut solver = on_route(target.context(), Route::LeftLooking, &reducible::<T>(seed, 0))?;
             for a in [reducible::<T>(seed, 0), reducible(seed, 1)] {
                 solver.refactor(&a.values)?;
                 for (operation, cols) in OPERATIONS.into_iter().zip([35, 2, 1]) {
@@ -106,8 +107,8 @@ fn left_looking_reducible<T: Element>(engine: &Engine) -> Outcome {
     })
 }
 
-fn left_looking_refusals<T: Element>(engine: &Engine) -> Outcome {
-    let solver = |text| on_route(engine.context(), Route::LeftLooking, &parse::<T>(text));
+fn left_looking_refusals<T: Element>(target: &Target) -> Outcome {
+    let solver = |text| on_route(target.context(), Route::LeftLooking, &parse::<T>(text));
     assert_refused!(solver("1 .; 1 .")?.factorize(), Error::StructurallySingular { unknown: 1 });
     let (singular, mended) = ("1 2 1; 2 4 .; . . 3", parse::<T>("2 2 1; 2 5 .; . . 3"));
     let mut solver = solver(singular)?;
@@ -126,10 +127,10 @@ fn left_looking_refusals<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// The columns' scaling is that of the last search, and must not make a regular matrix look singular.
-fn left_looking_drifting_scale<T: Element>(engine: &Engine) -> Outcome {
+/// The columns keep the scaling of the last search for pivots, which must not make a regular matrix look singular.
+fn left_looking_drifting_scale<T: Element>(target: &Target) -> Outcome {
     let a = parse::<T>("6 2; 3 5");
-    let mut solver = on_route(engine.context(), Route::LeftLooking, &a)?;
+    let mut solver = on_route(target.context(), Route::LeftLooking, &a)?;
     solver.factorize()?;
     solver.refactor(&mapped(&a, |_, col, value| value * [1.0, 1e-20][col]).values)?;
     assert_eq!(solver.report().near_singular, None);
@@ -137,16 +138,16 @@ fn left_looking_drifting_scale<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn left_looking_spectrum<T: Element>(engine: &Engine) -> Outcome {
-    let mut solver = on_route(engine.context(), Route::LeftLooking, &parse::<T>(". 2 .; 2 . .; . . -5"))?;
+fn left_looking_inertia<T: Element>(target: &Target) -> Outcome {
+    let mut solver = on_route(target.context(), Route::LeftLooking, &parse::<T>(". 2 .; 2 . .; . . -5"))?;
     assert_eq!(solver.inertia()?, Inertia { positive: 1, negative: 2, zero: 0 });
     assert_eq!(solver.report().route, Route::LeftLooking);
-    on_route(engine.context(), Route::LeftLooking, &Triplets::<T>::new(0, 0))?.solve(&Vec::new())?;
+    on_route(target.context(), Route::LeftLooking, &Triplets::<T>::new(0, 0))?.solve(&Vec::new())?;
     Ok(())
 }
 
-fn left_looking_buffers<T: Element>(engine: &Engine) -> Outcome {
-    let (context, a) = (engine.context(), reducible::<T>(1, 1));
+fn left_looking_buffers<T: Element>(target: &Target) -> Outcome {
+    let (context, a) = (target.context(), reducible::<T>(1, 1));
     let mut solver = on_route(context, Route::LeftLooking, &reducible::<T>(1, 0))?;
     solver.factorize()?;
     solver.refactor(&context.buffer(&a.values)?)?;
@@ -161,21 +162,21 @@ fn unsymmetric(graph: &patterns::Graph) -> Triplets<f64> {
     mapped(&whole(&definite(graph, 1)), |row, col, value| if row < col { value / 2.0 } else { value })
 }
 
-fn automatic_route(engine: &Engine) -> Outcome {
-    let sparse = if engine.device == Device::Cpu { Route::LeftLooking } else { Route::Fronts };
+fn automatic_route(target: &Target) -> Outcome {
+    let sparse = if target.device == Device::Cpu { Route::LeftLooking } else { Route::Fronts };
     for (a, route) in [
         (unsymmetric(&patterns::chain(100)), sparse),
         (unsymmetric(&patterns::dense(100)), Route::Fronts),
         (definite(&patterns::chain(100), 1), Route::Fronts),
     ] {
-        let mut solver = on_route(engine.context(), Route::Auto, &a)?;
+        let mut solver = on_route(target.context(), Route::Auto, &a)?;
         check_solves(&mut solver, &a, 1)?;
-        assert_eq!((solver.report().route, solver.report().device), (route, engine.device));
+        assert_eq!((solver.report().route, solver.report().device), (route, target.device));
     }
     Ok(())
 }
 
-fn automatic_device(engine: &Engine) -> Outcome {
+fn automatic_device(target: &Target) -> Outcome {
     let context = SparseContext::builder().device(Device::Auto).build()?;
     let place = |solver: &Solver<f64>| (solver.report().route, solver.report().device);
     let mut small = on_route(&context, Route::Auto, &unsymmetric(&patterns::chain(100)))?;
@@ -190,7 +191,7 @@ fn automatic_device(engine: &Engine) -> Outcome {
     }
     let (mut solver, mut weak) = (on_route(&context, Route::Auto, &a)?, a.clone());
     check_solves(&mut solver, &a, 1)?;
-    assert_eq!(place(&solver), (Route::Fronts, engine.device));
+    assert_eq!(place(&solver), (Route::Fronts, target.device));
     weak.values[a.values.len() - 1] = 1.0 + f64::EPSILON;
     solver.refactor(&weak.values)?;
     solver.solve(&known_solution(&weak, 1).1)?;
@@ -201,8 +202,8 @@ fn automatic_device(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn one_analysis_serves_each_route(engine: &Engine) -> Outcome {
-    let (context, a) = (engine.context(), unsymmetric(&patterns::grid(6, 2)));
+fn one_analysis_serves_each_route(target: &Target) -> Outcome {
+    let (context, a) = (target.context(), unsymmetric(&patterns::grid(6, 2)));
     for (made_for, route) in ROUTES.into_iter().flat_map(|made_for| ROUTES.map(|route| (made_for, route))) {
         let analysis = on_route(context, made_for, &a.clone().cast::<Complex64>())?.analyse()?;
         let options = Options::new().route(route).analysis(&analysis);
@@ -226,7 +227,7 @@ fn rails_cause_no_fill() -> Outcome {
     Ok(())
 }
 
-/// Solves with A and Aᵀ for the x of the manifest.
+/// Solves with A and Aᵀ for the solution x[i] = 1 + (i mod 7) / 7.
 fn check_accurate<T: Element>(solver: &mut Solver<T>, a: &Triplets<T>) -> Outcome {
     for operation in [Operation::Plain, Operation::Transpose] {
         let a = operated(a, operation);
@@ -237,12 +238,12 @@ fn check_accurate<T: Element>(solver: &mut Solver<T>, a: &Triplets<T>) -> Outcom
     Ok(())
 }
 
-fn oscillator(engine: &Engine, folder: &Path) -> Outcome {
+fn oscillator(target: &Target, folder: &Path) -> Outcome {
     let read = |name| market::read(folder.join(name))?.into_triplets::<f64>();
     let (first, last) = (read("oscil_dcop_01.mtx.gz")?, read("oscil_dcop_33.mtx.gz")?);
     assert_eq!((&first.row_indices, &first.col_indices), (&last.row_indices, &last.col_indices));
     ROUTES.into_iter().try_for_each(|route| {
-        let mut solver = on_route(engine.context(), route, &first)?;
+        let mut solver = on_route(target.context(), route, &first)?;
         [&first, &last, &first].into_iter().try_for_each(|a| {
             solver.refactor(&a.values)?;
             case(route, || check_accurate(&mut solver, a))
@@ -250,24 +251,20 @@ fn oscillator(engine: &Engine, folder: &Path) -> Outcome {
     })
 }
 
-fn public(folder: &Path) -> Outcome {
-    fn check<T: Element>(a: &Triplets<T>, singular: bool) -> Outcome {
+/// Factorizing alone must show that these are singular. The `public` module solves with all the square matrices.
+fn public_singular(folder: &Path) -> Outcome {
+    fn check<T: Element>(a: &Triplets<T>) -> Outcome {
         let mut solver = on_route(&cpu()?, Route::LeftLooking, a)?;
         match solver.factorize() {
-            Err(Error::Singular { .. } | Error::StructurallySingular { .. }) if singular => {}
-            Ok(()) if singular => assert!(solver.report().near_singular.is_some()),
-            _ => check_accurate(&mut solver, a)?,
+            Ok(()) => assert!(solver.report().near_singular.is_some()),
+            refused => assert_refused!(refused, Error::Singular { .. } | Error::StructurallySingular { .. }),
         }
         Ok(())
     }
-    let manifest = std::fs::read_to_string(folder.join("MANIFEST.tsv"))?;
-    for cells in manifest.lines().map(|line| line.split('\t').collect::<Vec<_>>()).filter(|cells| cells[1] == cells[2])
-    {
-        let singular = ["ch5-5-b3", "laser", "neumann"].contains(&cells[0]);
-        case(cells[0], || match market::read(folder.join(format!("{}.mtx.gz", cells[0])))? {
-            Matrix::Real(a) => check(&a, singular),
-            Matrix::Complex(a) => check(&a, singular),
-        })?;
-    }
-    Ok(())
+    SINGULAR.into_iter().try_for_each(|name| {
+        case(name, || match crate::public::read(folder, name)? {
+            Matrix::Real(a) => check(&a),
+            Matrix::Complex(a) => check(&a),
+        })
+    })
 }

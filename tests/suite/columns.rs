@@ -1,4 +1,4 @@
-//! Dense arguments: their number, their strides and their place.
+//! Dense arguments: their number of columns, their strides, and whether they are on the host or the device.
 
 use sparsefront::{Device, SparseContext};
 
@@ -6,8 +6,8 @@ use crate::fronts::wide;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: column_counts, strided_columns, long_transfers, buffers);
-    suite.on_engines("f64::bad_views", &[], bad_views);
+    each_type!(suite.on_devices: column_counts, strided_columns, long_transfers, buffers);
+    suite.on_devices("f64::bad_views", &[], bad_views);
     suite.on_gpu("f64::buffer_of_another_device", &[], buffer_of_another_device);
 }
 
@@ -24,10 +24,10 @@ fn packed<T: Element>(array: &[T], rows: usize, stride: usize) -> Vec<T> {
     packed
 }
 
-fn column_counts<T: Element>(engine: &Engine) -> Outcome {
-    // Small fronts and large ones, since each kind has its own solve.
+fn column_counts<T: Element>(target: &Target) -> Outcome {
+    // The matrix has both small and large fronts, since each kind has its own triangular solve.
     let a = definite::<T>(&patterns::grid(6, 2).beside(patterns::dense(100)), 1);
-    let mut solver = engine.solver_with(&a, wide(Options::new()))?;
+    let mut solver = target.solver_with(&a, wide(Options::new()))?;
     for cols in [1, 3, 2, 9, 8, 33, 1, 70, 32, 17, 2] {
         case(cols, || check_solves(&mut solver, &a, cols))?;
     }
@@ -36,15 +36,15 @@ fn column_counts<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn strided_columns<T: Element>(engine: &Engine) -> Outcome {
+fn strided_columns<T: Element>(target: &Target) -> Outcome {
     let a = definite::<T>(&patterns::grid(5, 2), 2);
-    let (n, mut solver) = (a.rows, engine.solver(&a)?);
+    let (n, mut solver) = (a.rows, target.solver(&a)?);
     for cols in [2, 5, 35] {
         let known = known_solution(&a, cols);
         let (b, blank) = (spread(&known.1, n, n + 3), spread(&vec![real::<T>(f64::NAN); n * cols], n, n + 6));
-        let b_buffer = engine.context().buffer(&b)?;
+        let b_buffer = target.context().buffer(&b)?;
         for b in [Columns::new(&b, n, cols), Columns::new(&b_buffer, n, cols)] {
-            let (mut x, mut x_buffer) = (blank.clone(), engine.context().buffer(&blank)?);
+            let (mut x, mut x_buffer) = (blank.clone(), target.context().buffer(&blank)?);
             solver.solve_into(b.with_stride(n + 3), ColumnsMut::new(&mut x, n, cols).with_stride(n + 6))?;
             assert_solved(&solver, &a, &packed(&x, n, n + 6), &known);
             solver.solve_into(b.with_stride(n + 3), ColumnsMut::new(&mut x_buffer, n, cols).with_stride(n + 6))?;
@@ -55,7 +55,7 @@ fn strided_columns<T: Element>(engine: &Engine) -> Outcome {
 }
 
 /// Host arrays reach a GPU in chunks of 1 MiB. Here b, x and the values each take more than two, which end mid-column.
-fn long_transfers<T: Element>(engine: &Engine) -> Outcome {
+fn long_transfers<T: Element>(target: &Target) -> Outcome {
     const COLS: usize = 31;
     let mut graph = patterns::Graph::default();
     while graph.size * COLS * size_of::<T>() < 9 << 18 {
@@ -63,7 +63,7 @@ fn long_transfers<T: Element>(engine: &Engine) -> Outcome {
     }
     let a = whole(&definite::<T>(&graph, 3));
     let (n, known) = (a.rows, known_solution(&a, COLS));
-    let mut solver = engine.solver(&mapped(&a, |_, _, _| Complex64::ZERO))?;
+    let mut solver = target.solver(&mapped(&a, |_, _, _| Complex64::ZERO))?;
     solver.refactor(&a.values)?;
     let (b, mut x) = (spread(&known.1, n, n + 1), spread(&known.1, n, n + 2));
     solver.solve_into(
@@ -74,12 +74,12 @@ fn long_transfers<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn buffers<T: Element>(engine: &Engine) -> Outcome {
+fn buffers<T: Element>(target: &Target) -> Outcome {
     for len in [0, 1, 300_000] {
         let (old, new) = (Random(1).vector::<T>(len), Random(2).vector(len));
-        let mut buffer = engine.context().buffer(&old)?;
+        let mut buffer = target.context().buffer(&old)?;
         assert_eq!((buffer.len(), buffer.is_empty()), (len, len == 0));
-        assert_eq!(buffer.device_address()?.is_some(), engine.device != Device::Cpu);
+        assert_eq!(buffer.device_address()?.is_some(), target.device != Device::Cpu);
         assert_refused!(buffer.write(&reals(&[1.0, 2.0])), Error::Length { expected, found: 2, .. } if expected == len);
         assert!(buffer.to_vec()? == old);
         buffer.write(&new)?;
@@ -88,8 +88,8 @@ fn buffers<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn bad_views(engine: &Engine) -> Outcome {
-    let mut solver = engine.solver(&parse::<f64>("2 1; 1 3"))?;
+fn bad_views(target: &Target) -> Outcome {
+    let mut solver = target.solver(&parse::<f64>("2 1; 1 3"))?;
     let b = [1.0; 4];
     assert_bad_input(solver.solve(&b), "rows of the right-hand side: expected 2, found 4");
     assert_bad_input(solver.solve(Columns::new(&b, 2, 3)), "takes 6 elements, but its array has 4");
@@ -102,13 +102,13 @@ fn bad_views(engine: &Engine) -> Outcome {
     assert_bad_input(solver.solve(b.with_stride(usize::MAX)), "but its array has 4");
     assert_bad_input(solver.solve_into(b, &mut [0.0; 4]), "rows of the solution: expected 2, found 4");
     assert_bad_input(solver.solve_into(b, &mut [0.0; 2]), "columns of the solution: expected 2, found 1");
-    let mut short = engine.context().buffer(&[0.0; 3])?;
+    let mut short = target.context().buffer(&[0.0; 3])?;
     assert_bad_input(solver.solve_into(b, ColumnsMut::new(&mut short, 2, 2)), "the solution is 2 by 2");
     check_gives(&mut solver, &[4.0, 7.0], &[1.0, 2.0])
 }
 
-fn buffer_of_another_device(engine: &Engine) -> Outcome {
-    let mut buffer = engine.context().buffer(&[4.0])?;
+fn buffer_of_another_device(target: &Target) -> Outcome {
+    let mut buffer = target.context().buffer(&[4.0])?;
     for device in [Device::Cpu, Device::Auto] {
         let context = SparseContext::builder().device(device).build()?;
         let mut solver = Solver::new(&context, &context.upload(&parse::<f64>("4"))?)?;

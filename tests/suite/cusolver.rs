@@ -1,11 +1,12 @@
-//! The cuSOLVER engine, on the tests that it shares with ours and on what is its own.
+//! The cuSOLVER engine: the tests that it shares with the native engine, and those of its own behaviour.
 
 use sparsefront::{BatchSolver, MatrixType, Schur};
 
 use crate::least_squares::rectangle;
 use crate::support::*;
 
-/// The shared tests that solve for fewer equations than unknowns, or count on our own set-up.
+/// The tests that cuSOLVER is spared, since they solve for fewer equations than unknowns or rely on how the native
+/// engine sets up.
 const NOT_SHARED: &[&str] = &[
     "analysis_sets_up",
     "decaying_right_sides",
@@ -19,7 +20,7 @@ const NOT_SHARED: &[&str] = &[
 pub fn register(suite: &mut Suite) {
     suite.on_cusolver(NOT_SHARED, |suite| {
         let topics = [
-            crate::cases::register,
+            crate::reported_cases::register,
             crate::upload::register,
             crate::refactor::register,
             crate::refusals::register,
@@ -38,48 +39,48 @@ pub fn register(suite: &mut Suite) {
     });
 }
 
-fn moves_on_to_qr<T: Element>(engine: &Engine) -> Outcome {
+fn moves_on_to_qr<T: Element>(target: &Target) -> Outcome {
     for (values, b) in [([1.0, 3.0, 3.0, 1.0], [7.0, 5.0]), ([4.0, 1.0, 2.0, 3.0], [6.0, 8.0])] {
-        let mut solver = engine.solver(&parse::<T>("5 2; 2 3"))?;
+        let mut solver = target.solver(&parse::<T>("5 2; 2 3"))?;
         check_gives(&mut solver, &[9.0, 8.0], &[1.0, 2.0])?;
         let report = solver.report();
         assert_eq!(
             (report.engine, report.method, report.device),
-            (sparsefront::Engine::Cusolver, Method::Cholesky, engine.device)
+            (sparsefront::Engine::Cusolver, Method::Cholesky, target.device)
         );
-        assert!((solver.determinant()?.log_modulus - 11.0_f64.ln()).abs() <= tolerance::<T>());
+        assert_abs_diff_eq!(solver.determinant()?.log_modulus, 11.0_f64.ln(), epsilon = tolerance::<T>());
 
-        solver.refactor(&engine.context().buffer(&reals::<T>(&values))?)?;
+        solver.refactor(&target.context().buffer(&reals::<T>(&values))?)?;
         assert_close(&solver.solve(&reals(&b))?, &reals(&[1.0, 2.0]));
         let report = solver.report();
         assert_eq!(
             (report.engine, report.method, report.device),
-            (sparsefront::Engine::Cusolver, Method::Qr, engine.device)
+            (sparsefront::Engine::Cusolver, Method::Qr, target.device)
         );
         assert_eq!((report.analyses, report.factorizations), (2, 3));
     }
     let declared = Options::new().matrix_type(MatrixType::PositiveDefinite);
     assert_refused!(
-        engine.solver_with(&parse::<T>("1 3; 3 1"), declared)?.factorize(),
+        target.solver_with(&parse::<T>("1 3; 3 1"), declared)?.factorize(),
         Error::NotPositiveDefinite { .. }
     );
     Ok(())
 }
 
-fn every_kernel<T: Element>(engine: &Engine) -> Outcome {
+fn every_kernel<T: Element>(target: &Target) -> Outcome {
     let a = definite::<T>(&patterns::grid(5, 2), 1);
-    check_solves_as(&mut engine.solver(&a)?, Operation::Transpose, &a, 3)?;
+    check_solves_as(&mut target.solver(&a)?, Operation::Transpose, &a, 3)?;
     let a = incidence::<T>(&patterns::grid(5, 2), 1);
-    check_fits(&mut engine.solver(&a)?, Operation::Plain, &a, 3)
+    check_fits(&mut target.solver(&a)?, Operation::Plain, &a, 3)
 }
 
-fn what_it_lacks(engine: &Engine) -> Outcome {
+fn what_it_lacks(target: &Target) -> Outcome {
     let a = parse::<f64>("5 2; 2 3");
     for method in [Method::Ldl, Method::Lu] {
-        assert_bad_input(engine.solver_with(&a, Options::new().method(method)), "only Cholesky and QR");
+        assert_bad_input(target.solver_with(&a, Options::new().method(method)), "only Cholesky and QR");
     }
-    assert_bad_input(engine.solver(&rectangle::<f64>("1 1 1; . 1 2"))?.solve(&[6.0, 8.0]), "has 2 for 3");
-    let (context, options) = (engine.context(), Options::new().engine(sparsefront::Engine::Cusolver));
+    assert_bad_input(target.solver(&rectangle::<f64>("1 1 1; . 1 2"))?.solve(&[6.0, 8.0]), "has 2 for 3");
+    let (context, options) = (target.context(), Options::new().engine(sparsefront::Engine::Cusolver));
     let a = context.upload(&a)?;
     assert_bad_input(BatchSolver::with_options(context, &a, options.clone()), "needs the default engine");
     assert_bad_input(Schur::with_options(context, &a, &[0], options), "needs the default engine");

@@ -15,25 +15,27 @@ mod modes;
 pub fn register(suite: &mut Suite) {
     for class in Class::all::<f64>() {
         let name = format!("f64::every_kernel_enqueued::{}", class.name());
-        suite.on_engines(&name, &[], move |engine| stays_on_device::<f64>(engine, class, 4, 3));
+        suite.on_routes(&name, &[], move |target| stays_on_device::<f64>(target, class, 4, 3));
         let name = format!("f64::enqueued_many::{}", class.name());
-        suite.on_engines(&name, &[], move |e| stays_on_device::<f64>(e, class, e.size(3, 40), 35));
+        suite.on_routes(&name, &[], move |target| stays_on_device::<f64>(target, class, target.size(3, 40), 35));
     }
-    suite.on_engines("c32::every_kernel_enqueued", &[], |engine| {
-        stays_on_device::<Complex32>(engine, Class::General, 4, 1)
+    suite.on_routes("c32::every_kernel_enqueued", &[], |target| {
+        stays_on_device::<Complex32>(target, Class::General, 4, 1)
     });
-    suite.on_engines("f64::every_kernel_enqueued_refines", &[], refines);
-    suite.on_engines("f64::every_kernel_enqueued_failure", &[], first_failure);
-    suite.on_engines("f64::enqueued_factors_fail", &[], factors_fail);
-    suite.on_engines("f64::enqueued_doubts", &[], doubts);
+    suite.on_devices("f64::every_kernel_enqueued_refines", &[], refines);
+    suite.on_routes("f64::every_kernel_enqueued_failure", &[], first_failure);
+    suite.on_devices("f64::enqueued_factors_fail", &[], factors_fail);
+    suite.on_routes("f64::enqueued_doubts", &[], doubts);
     suite.add("enqueued_left_looking_doubts", &[], left_looking_doubts);
-    suite.on_engines("f64::enqueued_and_forgotten", &[], forgotten);
-    suite.on_engines("f64::enqueued_on_other_routes", &[], other_routes);
-    suite.on_engines("f64::example_modes", &[], |engine| {
-        Ok(modes::run(engine.context(), engine.size(4, 30)).map(drop)?)
+    suite.on_routes("f64::enqueued_and_forgotten", &[], forgotten);
+    suite.on_devices("f64::enqueued_on_other_routes", &[], other_routes);
+    suite.on_devices("f64::example_modes", &[], |target| {
+        // The example checks each mode that it finds. The coarser mesh is stiffer, and has fewer under the limit.
+        assert_eq!(modes::run(target.context(), target.size(4, 30))?.len(), target.size(3, 4));
+        Ok(())
     });
     // cudarc waits for the whole context, which would spoil a graph that another test is recording.
-    suite.alone(|suite| suite.on_engines("f64::example_heat", &[], heat_stays_on_device));
+    suite.alone(|suite| suite.on_devices("f64::example_heat", &[], heat_stays_on_device));
 }
 
 #[track_caller]
@@ -44,20 +46,21 @@ fn failure(result: sparsefront::Result<()>) -> (u64, Error) {
     }
 }
 
-fn heat_stays_on_device(engine: &Engine) -> Outcome {
-    let heat = heat::Heat::new(engine.device, engine.size(4, 32));
+fn heat_stays_on_device(target: &Target) -> Outcome {
+    let heat = heat::Heat::new(target.device, target.size(4, 32));
     let counted = heat.and_then(|mut heat| heat.run(1000)).unwrap_or_else(|error| panic!("{error}"));
-    let reads = if engine.device == Device::Cpu { 0 } else { 1000 / heat::STEPS_PER_WAIT as u64 };
+    let reads = if target.device == Device::Cpu { 0 } else { 1000 / heat::STEPS_PER_WAIT as u64 };
     assert_eq!((counted.uploads, counted.downloads, counted.synchronizations), (0, reads, reads));
     assert!(counted.downloaded_bytes <= 256 * reads, "{counted:?}");
     Ok(())
 }
 
-/// The counters are those of a context of its own.
-fn stays_on_device<T: Element>(engine: &Engine, class: Class, side: usize, cols: usize) -> Outcome {
-    let (context, graph) = (engine.builder().build()?, patterns::grid(side, 2));
+/// Once warm, enqueued calls transfer nothing and never wait. The test makes its own context, so that no other test
+/// moves the counters.
+fn stays_on_device<T: Element>(target: &Target, class: Class, side: usize, cols: usize) -> Outcome {
+    let (context, graph) = (target.builder().build()?, patterns::grid(side, 2));
     let all = [1, 2].map(|seed| scattered(&class.matrix::<T>(&graph, seed)));
-    let options = class.options().route(Route::Fronts);
+    let options = class.options().route(target.route);
     let mut solver = Solver::with_options(&context, &context.upload(&all[0])?, options)?;
     let (n, b) = (graph.size, context.buffer(&known_solution(&all[0], cols).1)?);
     let values = [context.buffer(&all[0].values)?, context.buffer(&all[1].values)?];
@@ -73,20 +76,21 @@ fn stays_on_device<T: Element>(engine: &Engine, class: Class, side: usize, cols:
         solver.wait()?;
     }
     let (worst, steps) = (solver.report().backward_error.unwrap(), solver.report().refinement_steps);
-    assert!(worst > 0.0 && worst <= accurate::<T>() && steps == 0, "{worst} after {steps} steps");
+    assert!(worst > 0.0 && worst <= refinement_threshold::<T>() && steps == 0, "{worst} after {steps} steps");
     for (a, x) in all.iter().zip(&x) {
-        assert!(backward_error(a, x.as_slice()?, b.as_slice()?).componentwise <= accurate::<T>());
+        assert!(backward_error(a, x.as_slice()?, b.as_slice()?).componentwise <= refinement_threshold::<T>());
     }
     assert_eq!(bits(&solver.solve(Columns::new(&b, n, cols))?), bits(x[1].as_slice()?));
     assert_eq!(solver.report().factorizations, 5);
+    target.assert_route(&solver);
     Ok(())
 }
 
-/// Factors in single precision need steps, and the spare ones must change nothing.
-fn refines(engine: &Engine) -> Outcome {
+/// Factors in single precision need steps of refinement. Allowing more steps than are needed must not change x.
+fn refines(target: &Target) -> Outcome {
     let a = definite::<f64>(&patterns::grid(4, 2), 1);
-    let mut solver = engine.solver_with(&a, Options::new().mixed_precision(true))?;
-    let (b, mut x) = (engine.context().buffer(&known_solution(&a, 1).1)?, engine.context().zeros(a.rows));
+    let mut solver = target.solver_with(&a, Options::new().mixed_precision(true))?;
+    let (b, mut x) = (target.context().buffer(&known_solution(&a, 1).1)?, target.context().zeros(a.rows));
     let (expected, steps) = (solver.solve(&b)?, solver.report().refinement_steps);
     solver.enqueue_refactor(&a.values)?;
     solver.enqueue_solve(&b, &mut x, steps + 3)?.wait()?;
@@ -101,9 +105,9 @@ fn refines(engine: &Engine) -> Outcome {
     check_solves(&mut solver, &far, 1)
 }
 
-fn first_failure(engine: &Engine) -> Outcome {
-    let mut solver = engine.solver(&parse::<f64>("1e-200 .; . 2"))?;
-    let (mut b, mut x) = (vec![1.0; 2 * 34], engine.context().zeros(2 * 34));
+fn first_failure(target: &Target) -> Outcome {
+    let mut solver = target.solver(&parse::<f64>("1e-200 .; . 2"))?;
+    let (mut b, mut x) = (vec![1.0; 2 * 34], target.context().zeros(2 * 34));
     solver.enqueue_solve(&[1.0, 1.0], &mut [0.0; 2], 1)?;
     b[2 * 33 + 1] = f64::NAN;
     solver.enqueue_solve(Columns::new(&b, 2, 34), ColumnsMut::new(&mut x, 2, 34), 1)?;
@@ -116,14 +120,15 @@ fn first_failure(engine: &Engine) -> Outcome {
     solver.wait()?;
     let overflow = solver.enqueue_solve(&[1e200, 1.0], &mut [0.0; 2], 1)?.wait();
     assert!(matches!(failure(overflow), (0, Error::OutOfRange { col: 0 })));
+    target.assert_route(&solver);
     Ok(solver.enqueue_solve(&[1.0, 1.0], &mut [0.0; 2], u32::MAX)?.wait()?)
 }
 
 /// Good values after the bad ones do not hide them, and the next synchronous call recovers with the last values.
-fn factors_fail(engine: &Engine) -> Outcome {
+fn factors_fail(target: &Target) -> Outcome {
     let a = parse::<f64>("4 1; 1 3");
     let fails = |values: [f64; 4]| -> Outcome<Error> {
-        let mut solver = engine.solver(&a)?;
+        let mut solver = target.solver(&a)?;
         for values in [&a.values, &values[..], &a.values] {
             solver.enqueue_refactor(values)?;
             solver.enqueue_solve(&[5.0, 4.0], &mut [0.0; 2], 1)?;
@@ -136,7 +141,7 @@ fn factors_fail(engine: &Engine) -> Outcome {
     assert!(matches!(fails([4.0, 1.0, 2.0, 3.0])?, Error::NotSymmetric { .. }));
     assert!(matches!(fails([4.0, 1.0, 1.0, -3.0])?, Error::NotPositiveDefinite { col: 1 }));
 
-    let mut solver = engine.solver(&a)?;
+    let mut solver = target.solver(&a)?;
     solver.factorize()?;
     solver.enqueue_refactor(&[1.0, 2.0, 2.0, 1.0])?;
     check_gives(&mut solver, &[5.0, 4.0], &[1.0, 2.0])?;
@@ -144,22 +149,23 @@ fn factors_fail(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn doubts(engine: &Engine) -> Outcome {
+fn doubts(target: &Target) -> Outcome {
     let [firm, weak, floating] = [1.0, 1e-10, 4e-16].map(|ground| springs(3, ground, 1));
     let (b, x) = (known_solution(&floating, 1).1, &mut [0.0; 9]);
     for options in [cholesky(), Class::General.options()] {
-        let mut solver = engine.solver_with(&firm, options)?;
+        let mut solver = target.solver_with(&firm, options)?;
         solver.factorize()?;
         solver.enqueue_refactor(&floating.values)?;
         assert!(matches!(failure(solver.enqueue_solve(&b, &mut *x, 2)?.wait()), (0, Error::Doubtful { .. })));
-        // The synchronous path answers with a warning, and an enqueued solve with its factors carries that on.
+        // A synchronous solve answers with a warning. An enqueued solve with the same factors then fails as doubtful.
         solver.solve(&b)?;
         assert!(solver.report().near_singular.is_some());
+        target.assert_route(&solver);
         assert!(matches!(failure(solver.enqueue_solve(&b, &mut *x, 2)?.wait()), (0, Error::Doubtful { .. })));
     }
 
-    // A probe clears a small pivot, but only while its factors are there.
-    let mut solver = engine.solver_with(&firm, Class::General.options())?;
+    // A probe at the wait can show that a small pivot is harmless, but only if those factors have not been replaced.
+    let mut solver = target.solver_with(&firm, Class::General.options())?;
     solver.factorize()?;
     solver.enqueue_refactor(&weak.values)?;
     solver.enqueue_solve(&b, &mut *x, 2)?.wait()?;
@@ -168,7 +174,8 @@ fn doubts(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// The rows of the second matrix sum to zero, but the first one's pivots leave it no small one.
+/// The rows of the second matrix sum to zero, so it is singular. Yet with the first matrix's pivot order, none of its
+/// pivots is small.
 fn left_looking_doubts() -> Outcome {
     let first = [
         "0.3498174490728918 -0.5331146356932102 -0.11464174904048474 -0.006188245649091595 -0.8925771131313847",
@@ -195,9 +202,9 @@ fn left_looking_doubts() -> Outcome {
     Ok(())
 }
 
-fn forgotten(engine: &Engine) -> Outcome {
-    let (context, a) = (engine.context(), definite::<f64>(&patterns::grid(engine.size(4, 40), 2), 1));
-    let (mut solver, (expected, b), mut x) = (engine.solver(&a)?, known_solution(&a, 1), context.zeros(a.rows));
+fn forgotten(target: &Target) -> Outcome {
+    let (context, a) = (target.context(), definite::<f64>(&patterns::grid(target.size(4, 40), 2), 1));
+    let (mut solver, (expected, b), mut x) = (target.solver(&a)?, known_solution(&a, 1), context.zeros(a.rows));
     solver.factorize()?;
     #[allow(clippy::forget_non_drop, reason = "this must stay sound whatever the handle comes to hold")]
     {
@@ -205,13 +212,14 @@ fn forgotten(engine: &Engine) -> Outcome {
         std::mem::forget(solver.enqueue_solve(&context.buffer(&b)?, &mut context.zeros(a.rows), 1)?);
         std::mem::forget(solver.enqueue_solve(&context.buffer(&b)?, &mut x, 1)?);
     }
+    target.assert_route(&solver);
     drop(solver);
     assert_close(x.as_slice()?, &expected);
     Ok(())
 }
 
-fn other_routes(engine: &Engine) -> Outcome {
-    let (context, a) = (engine.context(), parse::<f64>("4 1; 2 3"));
+fn other_routes(target: &Target) -> Outcome {
+    let (context, a) = (target.context(), parse::<f64>("4 1; 2 3"));
     for (options, checked) in [(Options::new().route(Route::LeftLooking), true), (Options::new().check(false), false)] {
         let (mut solver, mut x) = (Solver::with_options(context, &context.upload(&a)?, options)?, context.zeros(2));
         solver.factorize()?;

@@ -1,15 +1,15 @@
-//! Raw arrays with seeded damage. Exactly those that break a rule are refused, and the others mean what they say.
+//! Raw arrays with seeded damage. Those that break a rule must be refused, and all others must give the matrix that
+//! they describe.
 
 use std::collections::HashSet;
 
 use sparsefront::{BatchSolver, ErrorKind, MAX_SIZE, MatrixView, SparseIndex};
 
-use crate::properties::seeds;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    suite.on_engines("fuzzed_sparse_arrays", &[], sparse_arrays);
-    suite.on_engines("fuzzed_dense_views", &[], dense_views);
+    suite.on_devices("fuzzed_sparse_arrays", &[], sparse_arrays);
+    suite.on_devices("fuzzed_dense_views", &[], dense_views);
 }
 
 /// Indices at the edges of each type, and some that narrowing to 32 bits would bring into range.
@@ -36,7 +36,7 @@ struct Raw {
 }
 
 impl Raw {
-    /// Valid but for the triangle, with duplicates and in no order.
+    /// Arrays with duplicates and in no order. They are valid, unless they are declared a triangle and are not one.
     fn new(random: &mut Random) -> Self {
         let layout = random.pick(&[Layout::Csr, Layout::Csc, Layout::Triplets]);
         let (major, minor, entries) = (1 + random.below(4), 1 + random.below(4), random.below(7));
@@ -86,8 +86,8 @@ impl Raw {
         valid.then(|| places().map(|(row, col)| (row as usize, col as usize)).collect())
     }
 
-    /// Gives whether the arrays are valid once they have the type `I`.
-    fn check<I: SparseIndex + Copy>(&self, engine: &Engine, cast: fn(i64) -> I, widen: fn(I) -> i128) -> Outcome<bool> {
+    /// Casts the indices to `I`, checks the upload, and returns whether the arrays were valid.
+    fn check<I: SparseIndex + Copy>(&self, target: &Target, cast: fn(i64) -> I, widen: fn(I) -> i128) -> Outcome<bool> {
         let arrays = self.arrays.each_ref().map(|array| array.iter().copied().map(cast).collect::<Vec<_>>());
         let ([rows, cols], [first, second]) = (self.shape, &arrays);
         let view = match self.layout {
@@ -95,7 +95,7 @@ impl Raw {
             Layout::Csc => MatrixView::csc(rows, cols, first, second, &self.values),
             Layout::Triplets => MatrixView::triplets(rows, cols, first, second, &self.values),
         };
-        let uploaded = engine.context().upload(if self.triangle { view.triangle(Symmetry::Symmetric) } else { view });
+        let uploaded = target.context().upload(if self.triangle { view.triangle(Symmetry::Symmetric) } else { view });
         let Some(places) = self.places(arrays.map(|array| array.into_iter().map(widen).collect())) else {
             assert_eq!(uploaded.err().map(|error| error.kind()), Some(ErrorKind::Input));
             return Ok(false);
@@ -112,28 +112,30 @@ impl Raw {
     }
 }
 
-fn sparse_arrays(engine: &Engine) -> Outcome {
-    let mut outcomes = [0; 2];
-    for seed in 0..seeds(engine.size(400, 10_000))? {
+fn sparse_arrays(target: &Target) -> Outcome {
+    let [mut taken, mut refused] = <[Tally; 2]>::default();
+    for seed in 0..seeds(target.size(400, 10_000))? {
         let mut random = Random(seed);
         let mut raw = Raw::new(&mut random);
         (0..random.below(3)).for_each(|_| raw.damage(&mut random));
         case((seed, &raw), || {
             let valid = match seed % 4 {
-                0 => raw.check(engine, |index| index, i128::from),
-                1 => raw.check(engine, |index| index as i32, i128::from),
-                2 => raw.check(engine, |index| index as u32, i128::from),
-                _ => raw.check(engine, |index| index as usize, |index| index as i128),
+                0 => raw.check(target, |index| index, i128::from),
+                1 => raw.check(target, |index| index as i32, i128::from),
+                2 => raw.check(target, |index| index as u32, i128::from),
+                _ => raw.check(target, |index| index as usize, |index| index as i128),
             }?;
-            outcomes[usize::from(valid)] += 1;
+            taken.record(valid);
+            refused.record(!valid);
             Ok(())
         })?;
     }
-    assert!(outcomes[0] > 0 && outcomes[1] > 0, "refused and taken: {outcomes:?}");
+    taken.assert_share(0.4, "sets of arrays were taken");
+    refused.assert_share(0.57, "sets of arrays were refused");
     Ok(())
 }
 
-/// What a caller says of an array of `len` elements.
+/// The shape that a caller claims for an array of `len` elements.
 #[derive(Debug, Clone, Copy)]
 struct View {
     rows: usize,
@@ -162,16 +164,17 @@ impl View {
     }
 }
 
-/// Each kind of solver divides by 4, and leaves alone what lies between the columns.
-fn dense_views(engine: &Engine) -> Outcome {
+/// Each kind of solver solves 4 x = 8, and must not write between the columns of x.
+fn dense_views(target: &Target) -> Outcome {
     for rows in [0, 3] {
-        let (context, diagonal) = (engine.context(), &[0, 1, 2][..rows]);
+        let (context, diagonal) = (target.context(), &[0, 1, 2][..rows]);
         let a = context.upload(MatrixView::triplets(rows, rows, diagonal, diagonal, &[4.0; 3][..rows]))?;
         let solver = |method| Solver::with_options(context, &a, Options::new().method(method));
         let mut solvers = [solver(Method::Cholesky)?, solver(Method::Lu)?, solver(Method::Qr)?];
         let mut batch = BatchSolver::new(context, &a)?;
         batch.refactor(Columns::new(&vec![4.0; rows], rows, 1))?;
-        for seed in 0..seeds(engine.size(100, 2000))? {
+        let [mut taken, mut refused] = <[Tally; 2]>::default();
+        for seed in 0..seeds(target.size(100, 2000))? {
             let mut random = Random(seed);
             let (cols, user) = (1 + random.below(3), random.below(4));
             let (from, to) = (View::new(rows, cols, &mut random), View::new(rows, cols, &mut random));
@@ -183,6 +186,8 @@ fn dense_views(engine: &Engine) -> Outcome {
                     Some(solver) => solver.solve_into(b, into),
                     None => batch.solve_into(b, into),
                 };
+                taken.record(solved.is_ok());
+                refused.record(solved.is_err());
                 if !(from.fits(rows) && to.fits(rows) && from.cols == to.cols) {
                     assert_eq!(solved.err().map(|error| error.kind()), Some(ErrorKind::Input));
                     return Ok(());
@@ -193,6 +198,8 @@ fn dense_views(engine: &Engine) -> Outcome {
                 Ok(())
             })?;
         }
+        taken.assert_share(0.32, "pairs of views were taken");
+        refused.assert_share(0.5, "pairs of views were refused");
     }
     Ok(())
 }

@@ -6,23 +6,22 @@ use flate2::{Compression, write::GzEncoder};
 use sparsefront::market::{self, Format, Matrix};
 use sparsefront::{Device, ErrorKind, SparseContext};
 
-use crate::properties::seeds;
 use crate::support::*;
 
 const PLAIN: [&str; 4] =
     ["1.5\n-2\n3e1\n", "# b\n1 2\r\n3\t4\r\n5 6 % c", "1.5,2.5\n3,-4\n5, 6\n", "1+2i\n(3-4j)\n5j\n"];
 
-/// What damage puts in, besides any byte and a copy of a part of the file.
+/// The words that damage inserts. It may also insert any byte, or a copy of a part of the file.
 const WORDS: &str = "0|1|2|-1|+|-|.|,|;|e|D|i|(|%|#| |\t|\r|\n|\r\n|\0|\x0b|\x0c|\u{feff}|nan|inf|1e999|1e-999|2147483647|\
     2147483648|4294967297|18446744073709551617|array|coordinate|complex|pattern|integer|symmetric|skew-symmetric|hermitian";
 
-/// The most rows and columns of a matrix that is solved as well.
+/// A matrix that was read is also solved with, if it has at most this many rows and columns.
 const SOLVED: usize = 100;
 
 pub fn register(suite: &mut Suite) {
     let folder = suite.machine.matrices.join("format");
-    suite.add("files::fuzzed_samples", &[Need::Matrices], move || fuzz(&samples(&folder)?));
-    suite.add("files::fuzzed_plain_columns", &[], || fuzz(&PLAIN.map(Vec::from)));
+    suite.add("files::fuzzed_samples", &[Need::Matrices], move || fuzz(&samples(&folder)?, [0.035, 0.95, 0.024]));
+    suite.add("files::fuzzed_plain_columns", &[], || fuzz(&PLAIN.map(Vec::from), [0.12, 0.86, 0.115]));
 }
 
 fn samples(folder: &Path) -> Outcome<Vec<Vec<u8>>> {
@@ -32,9 +31,11 @@ fn samples(folder: &Path) -> Outcome<Vec<Vec<u8>>> {
     Ok(files)
 }
 
-fn fuzz(files: &[Vec<u8>]) -> Outcome {
+/// The `shares` are those of the damaged files that a reader should take, that both readers should refuse, and that
+/// should be solved with.
+fn fuzz(files: &[Vec<u8>], shares: [f64; 3]) -> Outcome {
     let context = SparseContext::builder().device(Device::Cpu).build()?;
-    let mut outcomes = [0; 2];
+    let [mut taken, mut refused, mut solved] = <[Tally; 3]>::default();
     for seed in 0..seeds(10_000)? {
         let mut random = Random(seed);
         let mut bytes = files[random.below(files.len())].clone();
@@ -46,21 +47,27 @@ fn fuzz(files: &[Vec<u8>]) -> Outcome {
             damage(&mut bytes, &mut random);
         }
         case((seed, bytes.escape_ascii().to_string()), || {
-            for read in [market::read_from(&bytes[..]), market::read_columns_from(&bytes[..], 3)] {
-                outcomes[usize::from(read.is_ok())] += 1;
+            let reads = [market::read_from(&bytes[..]), market::read_columns_from(&bytes[..], 3)];
+            taken.record(reads.iter().any(Result::is_ok));
+            refused.record(reads.iter().all(Result::is_err));
+            let mut any_solved = false;
+            for read in reads {
                 match read {
-                    Ok(matrix) => check_sound(&context, matrix)?,
+                    Ok(matrix) => any_solved |= check_sound(&context, matrix)?,
                     Err(Error::Format { line, cause, .. }) => {
                         assert!(line >= 1 && cause.is_ascii() && cause.len() < 400)
                     }
                     Err(error) => assert!(error.to_string().contains("gzip"), "{error}"),
                 }
             }
+            solved.record(any_solved);
             check_paths_agree(&bytes);
             Ok(())
         })?;
     }
-    assert!(outcomes[0] > 0 && outcomes[1] > 0, "refused and read: {outcomes:?}");
+    taken.assert_share(shares[0], "files were read");
+    refused.assert_share(shares[1], "files were refused");
+    solved.assert_share(shares[2], "files were solved with");
     Ok(())
 }
 
@@ -79,11 +86,12 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
     }
 }
 
-/// The matrix is written and read back unchanged, and a solver takes it or blames it.
-fn check_sound(context: &SparseContext, matrix: Matrix) -> Outcome {
+/// Checks that the matrix is written and read back unchanged, and that a solver either solves with it or blames the
+/// matrix. Returns whether it was solved with.
+fn check_sound(context: &SparseContext, matrix: Matrix) -> Outcome<bool> {
     let (a, mut text) = (matrix.into_triplets::<Complex64>()?, Vec::new());
     match Format::new().write_to(&mut text, &a) {
-        Err(Error::BothTriangles { .. }) => return Ok(()),
+        Err(Error::BothTriangles { .. }) => return Ok(false),
         written => written?,
     }
     let back = market::read_from(&text[..])?.into_triplets::<Complex64>()?;
@@ -94,11 +102,12 @@ fn check_sound(context: &SparseContext, matrix: Matrix) -> Outcome {
         }
         let solved = Solver::new(context, &context.upload(&a)?)?.solve(&vec![Complex64::ONE; a.rows]);
         assert!(solved.as_ref().err().is_none_or(|error| error.kind() != ErrorKind::Resource), "{solved:?}");
+        return Ok(solved.is_ok());
     }
-    Ok(())
+    Ok(false)
 }
 
-/// A form feed is a blank that only the word-by-word reading of entries knows.
+/// Checks the reader's fast path against its word-by-word one, which is forced by turning each space into a form feed.
 fn check_paths_agree(bytes: &[u8]) {
     let slow: Vec<u8> = bytes.iter().map(|&byte| if byte == b' ' { b'\x0c' } else { byte }).collect();
     let [fast, slow] = [bytes, &slow].map(|text| format!("{:?}", market::read_from(text)));

@@ -8,9 +8,9 @@ use sparsefront::{Buffer, CudaKernel, Device, DeviceScalar, ErrorKind, Scalar, S
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    suite.on_engines("f64::streams_switch", &[], streams_switch);
-    suite.on_engines("f64::eight_streams_give_the_bits_of_one", &[], eight_streams);
-    suite.on_engines("f64::device_is_listed", &[], device_is_listed);
+    suite.on_devices("f64::streams_switch", &[], streams_switch);
+    suite.on_devices("f64::eight_streams_give_the_bits_of_one", &[], eight_streams);
+    suite.on_devices("f64::device_is_listed", &[], device_is_listed);
     suite.on_gpu("f64::program_cache", &[], program_cache);
     suite.on_gpu("f64::every_kernel_of_the_caller", &[], callers_kernel);
     suite.on_gpu("f64::buffer_orders_its_streams", &[], buffer_orders_its_streams);
@@ -42,42 +42,42 @@ fn shift(context: &SparseContext, y: &mut Buffer<f64>, x: &Buffer<f64>, by: i32,
     Ok(unsafe { launch.enqueue([n.div_ceil(64), 1, 1], [64, 1, 1]) }?)
 }
 
-fn device_is_listed(engine: &Engine) -> Outcome {
-    let status = runtime::devices().into_iter().find(|status| status.device == engine.device).unwrap();
+fn device_is_listed(target: &Target) -> Outcome {
+    let status = runtime::devices().into_iter().find(|status| status.device == target.device).unwrap();
     assert_eq!(status.obstacle, None);
-    assert_eq!(status.info.is_some_and(|info| info.memory_bytes > 0), engine.device != Device::Cpu);
-    assert_eq!(engine.context().programs().is_ok(), engine.device != Device::Cpu);
+    assert_eq!(status.info.is_some_and(|info| info.memory_bytes > 0), target.device != Device::Cpu);
+    assert_eq!(target.context().programs().is_ok(), target.device != Device::Cpu);
     Ok(())
 }
 
-fn streams_switch(engine: &Engine) -> Outcome {
-    let original = engine.builder().build()?;
+fn streams_switch(target: &Target) -> Outcome {
+    let original = target.builder().build()?;
     let (mut context, second) = (original.clone(), original.new_stream()?);
     context.set_stream(&second)?;
     assert!(context.stream() == second && original.stream() != second);
-    assert_eq!(context.raw_handles().is_some(), engine.device != Device::Cpu);
+    assert_eq!(context.raw_handles().is_some(), target.device != Device::Cpu);
     if let (Some(old), Some(new)) = (original.raw_handles(), context.raw_handles()) {
         assert!(old.context == new.context && old.stream != new.stream);
-        assert_eq!(engine.context().raw_handles().unwrap().context, old.context);
+        assert_eq!(target.context().raw_handles().unwrap().context, old.context);
     }
     let mut solver = Solver::new(&context, &original.upload(&parse::<f64>("3 1; 1 2"))?)?;
     context.set_stream(&original.stream())?;
-    assert_bad_input(context.set_stream(&engine.context().stream()), "another context");
+    assert_bad_input(context.set_stream(&target.context().stream()), "another context");
     drop((context, original, second));
     check_gives(&mut solver, &[5.0, 5.0], &[1.0, 2.0])
 }
 
 /// The threads share the matrix, the analysis and the right-hand side.
-fn eight_streams(engine: &Engine) -> Outcome {
-    let side = if engine.device == Device::Cpu { 6 } else { engine.size(3, 24) };
-    let (context, graph) = (engine.context(), patterns::grid(side, 3));
+fn eight_streams(target: &Target) -> Outcome {
+    let side = if target.device == Device::Cpu { 6 } else { target.size(3, 24) };
+    let (context, graph) = (target.context(), patterns::grid(side, 3));
     let first = definite::<f64>(&graph, 0);
     let (a, b) = (context.upload(&first)?, context.buffer(&known_solution(&first, 1).1)?);
     let analysis = Solver::new(context, &a)?.analyse()?;
     let work = |context: &SparseContext, seed: u64| -> Outcome<Vec<f64>> {
         let mut solver = Solver::with_options(context, &a, Options::new().analysis(&analysis))?;
         let (mut x, mut all) = (context.zeros(b.len()), Vec::new());
-        for round in 0..engine.size(1, 10) as u64 {
+        for round in 0..target.size(1, 10) as u64 {
             solver.refactor(&context.buffer(&definite::<f64>(&graph, seed + 8 * round).values)?)?;
             solver.solve_into(&b, &mut x)?;
             all.extend(x.as_slice()?);
@@ -101,8 +101,8 @@ fn eight_streams(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn program_cache(engine: &Engine) -> Outcome {
-    let context = engine.builder().build()?;
+fn program_cache(target: &Target) -> Outcome {
+    let context = target.builder().build()?;
     let (programs, kernel) = (context.programs()?, shift_kernel(&context)?);
     programs.add("mine", PROGRAM, &["-DFACTOR=2"])?;
     assert_bad_input(programs.add("mine", PROGRAM, &["-DFACTOR=3"]), "another program is named 'mine'");
@@ -129,7 +129,7 @@ fn program_cache(engine: &Engine) -> Outcome {
         assert_eq!(y.as_slice()?, [expected]);
     }
 
-    // Ours are there too, and come back when they are needed.
+    // The library's own programs are listed too, and are built again if they are needed after being removed.
     for _ in 0..2 {
         let mut solver = Solver::new(&context, &context.upload(&parse::<f64>("4"))?)?;
         solver.factorize()?;
@@ -140,8 +140,8 @@ fn program_cache(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn callers_kernel(engine: &Engine) -> Outcome {
-    let context = engine.builder().build()?;
+fn callers_kernel(target: &Target) -> Outcome {
+    let context = target.builder().build()?;
     let (kernel, x) = (shift_kernel(&context)?, context.buffer(&[1.0, 2.0, 3.0])?);
     let (mut y, mut first, mut second) = (context.zeros::<f64>(3), context.scalar::<i32>(), context.scalar::<i32>());
     x.device_address()?;
@@ -169,9 +169,9 @@ fn callers_kernel(engine: &Engine) -> Outcome {
 }
 
 /// A read after a write, a write after a read and an upload after a read, each on another stream with no wait between.
-fn buffer_orders_its_streams(engine: &Engine) -> Outcome {
-    let first = engine.builder().build()?;
-    let (mut second, len) = (first.clone(), engine.size(100, 1 << 22));
+fn buffer_orders_its_streams(target: &Target) -> Outcome {
+    let first = target.builder().build()?;
+    let (mut second, len) = (first.clone(), target.size(100, 1 << 22));
     second.set_stream(&first.new_stream()?)?;
     let [mut x, mut y, mut z, mut w] = [(); 4].map(|()| first.zeros::<f64>(len));
     let (zeros, mut count, mut other_count) = (first.zeros(len), first.zeros(1), first.zeros(1));
@@ -189,7 +189,7 @@ fn buffer_orders_its_streams(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Everything of ours is made and dropped within this. It leaves (1, 2) in the two elements at `address`.
+/// Builds a context, solves in it, and drops every object of the library. The solution (1, 2) is left at `address`.
 fn work_in(builder: sparsefront::ContextBuilder, handles: (sys::CUcontext, sys::CUstream), address: u64) -> Outcome {
     let context = builder.build()?;
     let raw = context.raw_handles().unwrap();
@@ -201,7 +201,7 @@ fn work_in(builder: sparsefront::ContextBuilder, handles: (sys::CUcontext, sys::
     Ok(Solver::new(&context, &context.upload(&parse::<f64>("3 1; 1 2"))?)?.solve_into(&b, &mut x)?)
 }
 
-fn adopts_cudarc(_: &Engine) -> Outcome {
+fn adopts_cudarc(_: &Target) -> Outcome {
     use sparsefront::cudarc::driver::DevicePtrMut;
     let cuda = CudaContext::new(0)?;
     for stream in [cuda.new_stream()?, cuda.default_stream()] {
@@ -217,9 +217,9 @@ fn adopts_cudarc(_: &Engine) -> Outcome {
 }
 
 /// The context is not the primary one, so nothing but the caller keeps it alive.
-fn adopts_raw_handles(engine: &Engine) -> Outcome {
+fn adopts_raw_handles(target: &Target) -> Outcome {
     let (mut context, mut stream, mut current, mut address) = (ptr::null_mut(), ptr::null_mut(), ptr::null_mut(), 0);
-    let (mut values, elsewhere) = ([3.0f64; 2], engine.context().buffer(&[5.0, 5.0])?);
+    let (mut values, elsewhere) = ([3.0f64; 2], target.context().buffer(&[5.0, 5.0])?);
     elsewhere.device_address()?;
     // SAFETY: each handle is used between its creation and its destruction, and the copies are of 16 bytes.
     unsafe {
@@ -232,7 +232,7 @@ fn adopts_raw_handles(engine: &Engine) -> Outcome {
         work_in(builder.clone(), (context, stream), address)?;
 
         // A matrix and a buffer of the primary context get there through the host.
-        let (adopted, a) = (builder.build()?, engine.context().upload(&parse::<f64>("3 1; 1 2"))?);
+        let (adopted, a) = (builder.build()?, target.context().upload(&parse::<f64>("3 1; 1 2"))?);
         assert_close(&Solver::new(&adopted, &a)?.solve(&elsewhere)?, &[1.0, 2.0]);
         drop((adopted, a));
 

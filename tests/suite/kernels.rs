@@ -86,7 +86,7 @@ fn mismatched_twins_do_not_compile() -> Outcome {
 }
 
 /// Each case takes new values for unsorted entries, which a kernel gathers, and solves both ways at both widths.
-fn every_kernel<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn every_kernel<T: Element>(target: &Target, class: Class) -> Outcome {
     // Two panels of the widest element must fit in shared memory, or the front would go to the tiles.
     let classes = [(8, 4), (20, 9), (24, 20), (20, 40), (16, 58)];
     let small = classes.into_iter().fold(Graph::default(), |all, (p, u)| all.beside(patterns::front(p, u)));
@@ -102,6 +102,6 @@ fn every_kernel<T: Element>(engine: &Engine, class: Class) -> Outcome {
         cases.push(("the library", patterns::front(70, 40), Ordering::Natural, all_library()));
     }
     cases.into_iter().try_for_each(|(name, graph, ordering, tuning)| {
-        case(name, || check_tuned::<T>(engine, class, &graph, ordering, tuning))
+        case(name, || check_tuned::<T>(target, class, &graph, ordering, tuning))
     })
 }

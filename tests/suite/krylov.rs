@@ -5,11 +5,11 @@ use sparsefront::{Convergence, Device, Krylov};
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    suite.on_engines("f64::krylov_on_old_factors", &[], on_old_factors::<f64>);
-    suite.on_engines("c32::krylov_on_old_factors", &[], on_old_factors::<sparsefront::Complex32>);
-    suite.on_engines("f64::krylov_sees_past_a_penalty", &[], sees_past_a_penalty);
-    suite.on_engines("f64::krylov_edges", &[], edges);
-    suite.on_engines("f64::krylov_sees_past_rounding", &[], sees_past_rounding);
+    suite.on_devices("f64::krylov_on_old_factors", &[], on_old_factors::<f64>);
+    suite.on_devices("c32::krylov_on_old_factors", &[], on_old_factors::<sparsefront::Complex32>);
+    suite.on_devices("f64::krylov_sees_past_a_penalty", &[], sees_past_a_penalty);
+    suite.on_devices("f64::krylov_edges", &[], edges);
+    suite.on_devices("f64::krylov_sees_past_rounding", &[], sees_past_rounding);
     suite.on_gpu("f64::krylov_waits_only_to_read", &[], waits_only_to_read);
 }
 
@@ -30,22 +30,20 @@ fn residual<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> f64 {
 
 /// Solves from zero with the values of `entries` and the solver's factors, and checks what is reported.
 fn check<T: Element>(
-    engine: &Engine,
+    target: &Target,
     krylov: &mut Krylov<T>,
     solver: &mut Solver<T>,
     entries: &Triplets<T>,
 ) -> Outcome<usize> {
-    let (context, b) = (engine.context(), known_solution(entries, 1).1);
+    let (context, b) = (target.context(), known_solution(entries, 1).1);
     let mut blank = entries.clone();
     blank.values.fill(T::default());
     let (mut a, mut x) = (context.upload(&blank)?, context.zeros(b.len()));
     a.set_values(&context.buffer(&entries.values)?)?;
     let Convergence { steps, residual: reported, .. } = krylov.solve(&a, solver, &context.buffer(&b)?, &mut x)?;
     let found = residual(entries, x.as_slice()?, &b);
-    assert!(
-        found <= by_precision::<T>(1e-4, 1e-8) && (found - reported).abs() <= 8.0 * T::EPSILON,
-        "{found} {reported}"
-    );
+    assert!(found <= by_precision::<T>(1e-4, 1e-8), "the residual is {found:e}");
+    assert_abs_diff_eq!(reported, found, epsilon = 8.0 * T::EPSILON);
     assert_eq!(krylov.solve(&a, solver, &context.buffer(&b)?, &mut x)?.steps, 0);
     Ok(steps)
 }
@@ -59,57 +57,57 @@ fn drifted<T: Element>(a: &Triplets<T>, change: f64) -> Triplets<T> {
     drifted
 }
 
-fn on_old_factors<T: Element>(engine: &Engine) -> Outcome {
-    let side = if engine.device == Device::Cpu { 20 } else { engine.size(6, 100) };
+fn on_old_factors<T: Element>(target: &Target) -> Outcome {
+    let side = if target.device == Device::Cpu { 20 } else { target.size(6, 100) };
     let symmetric = definite::<T>(&patterns::grid(side, 2), 1);
     let runs =
         [(Krylov::conjugate_gradients(), symmetric.clone()), (Krylov::fgmres(3), drifted(&whole(&symmetric), 0.3))];
     for (mut krylov, old) in runs {
-        let (mut solver, far) = (engine.solver(&old)?, drifted(&old, 0.5));
+        let (mut solver, far) = (target.solver(&old)?, drifted(&old, 0.5));
         let mut steps = Vec::new();
         for new in [&old, &drifted(&old, 0.01), &far] {
-            steps.push(check(engine, &mut krylov, &mut solver, new)?);
+            steps.push(check(target, &mut krylov, &mut solver, new)?);
         }
         assert!(steps[0] == 1 && steps[0] < steps[1] && steps[1] < steps[2] && steps[2] < 20, "{krylov:?} {steps:?}");
         let mut krylov = krylov.read_every(2);
-        assert!(check(engine, &mut krylov, &mut solver, &far)?.abs_diff(steps[2]) <= 1);
+        assert!(check(target, &mut krylov, &mut solver, &far)?.abs_diff(steps[2]) <= 1);
         solver.refactor(&far.values)?;
-        assert_eq!(check(engine, &mut krylov, &mut solver, &far)?, 2);
+        assert_eq!(check(target, &mut krylov, &mut solver, &far)?, 2);
     }
 
     // A change of rank 2 takes both methods three steps, which a mistake in their recurrences would miss.
     let mut changed = symmetric.clone();
     changed.values.iter_mut().rev().take(2).zip([3.0, 9.0]).for_each(|(value, by)| *value *= real::<T>(by));
     for mut krylov in methods() {
-        assert_eq!(check(engine, &mut krylov, &mut engine.solver(&symmetric)?, &changed)?, 3);
+        assert_eq!(check(target, &mut krylov, &mut target.solver(&symmetric)?, &changed)?, 3);
     }
     Ok(())
 }
 
-/// Beside the first row, a plain residual would not notice that the others are unsolved.
-fn sees_past_a_penalty(engine: &Engine) -> Outcome {
+/// The first row has a penalty of 1e30, beside which an unscaled residual would not show that the others are unsolved.
+fn sees_past_a_penalty(target: &Target) -> Outcome {
     let old = with_entry(&definite::<f64>(&patterns::grid(5, 2), 1), (0, 0), 1e30.into());
     for mut krylov in methods() {
-        assert!(check(engine, &mut krylov, &mut engine.solver(&old)?, &drifted(&old, 0.5))? > 3);
+        assert!(check(target, &mut krylov, &mut target.solver(&old)?, &drifted(&old, 0.5))? > 3);
     }
     Ok(())
 }
 
-fn sees_past_rounding(engine: &Engine) -> Outcome {
-    let (context, floating) = (engine.context(), parse::<f64>("3 -1 -2; -1 2 -1; -2 -1 3"));
+fn sees_past_rounding(target: &Target) -> Outcome {
+    let (context, floating) = (target.context(), parse::<f64>("3 -1 -2; -1 2 -1; -2 -1 3"));
     let (a, b) = (context.upload(&floating)?, context.buffer(&[1.0, 0.0, 0.0])?);
     for mut krylov in methods() {
         // The system has no solution, but A x can round to b once x is large enough.
         for guess in [0.0, 3e15] {
-            let found = krylov.solve(&a, &mut engine.solver(&floating)?, &b, &mut context.buffer(&[guess; 3])?);
+            let found = krylov.solve(&a, &mut target.solver(&floating)?, &b, &mut context.buffer(&[guess; 3])?);
             assert!(matches!(found, Err(Error::NotConverged { .. } | Error::Singular { .. })), "{found:?}");
         }
     }
     Ok(())
 }
 
-fn edges(engine: &Engine) -> Outcome {
-    let (context, mut solver) = (engine.context(), engine.solver(&parse::<f64>("1 . .; . 1 .; . . 1"))?);
+fn edges(target: &Target) -> Outcome {
+    let (context, mut solver) = (target.context(), target.solver(&parse::<f64>("1 . .; . 1 .; . . 1"))?);
     for krylov in methods() {
         let mut krylov = krylov.read_every(4);
         let mut solve = |krylov: &mut Krylov<f64>, a: &str, b: &[f64], guess: f64| {
@@ -140,9 +138,9 @@ fn edges(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// Besides the reads between steps there is one for the guess and one for the answer.
-fn waits_only_to_read(engine: &Engine) -> Outcome {
-    let (context, old) = (engine.builder().build()?, definite::<f64>(&patterns::grid(engine.size(5, 100), 2), 1));
+/// The host waits only to read the residual: between steps, once for the guess, and once for the answer.
+fn waits_only_to_read(target: &Target) -> Outcome {
+    let (context, old) = (target.builder().build()?, definite::<f64>(&patterns::grid(target.size(5, 100), 2), 1));
     let (mut a, new) = (context.upload(&old)?, context.buffer(&drifted(&old, 0.5).values)?);
     let (mut solver, b) = (Solver::new(&context, &a)?, context.buffer(&known_solution(&old, 1).1)?);
     for krylov in methods() {

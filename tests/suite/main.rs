@@ -1,12 +1,14 @@
 //! The integration tests: one executable that needs neither cargo nor the checkout.
 //!
-//! A test body runs on every engine and element type, under names such as `cpu::f64::fill` and `cuda::c32::fill`.
-//! On the stand-in of `tests/emulator` the prefix is `emulator::`. A test that lacks what it needs is ignored.
+//! A test body runs on every device and element type, under names such as `cpu::f64::fill` and `cuda::c32::fill`. In
+//! the emulator of `tests/emulator` the prefix is `emulator::`. Solvers take fronts, and the tests of accuracy run
+//! again on the left-looking route, under `cpu::left_looking::`. A test whose GPU or data is missing is ignored.
 //!
 //! | variable | meaning |
 //! | --- | --- |
 //! | `SPARSEFRONT_MATRICES` | The folder of the public matrices, with their `MANIFEST.tsv`. |
-//! | `SPARSEFRONT_SEEDS` | How many cases each `random_systems` and `fuzzed` test draws, for a longer search than the default. |
+//! | `SPARSEFRONT_SEEDS` | How many cases each random test draws, for a longer search than the default. |
+//! | `SPARSEFRONT_SLOWEST` | How many of the slowest tests to list at the end, with their times. |
 //! | `SPARSEFRONT_REQUIRE` | Any of `cuda`, `emulator`, `matrices` and `nvrtc`, with commas. The run fails if one is missing, or if no test runs. |
 
 #[macro_use]
@@ -23,7 +25,6 @@ mod blind_spots;
 mod buffers;
 mod cancellation;
 mod capture;
-mod cases;
 mod circuits;
 mod columns;
 mod cusolver;
@@ -36,26 +37,27 @@ mod hard_systems;
 mod interop;
 mod kernels;
 mod krylov;
-mod ladder;
 mod least_squares;
 mod memory;
 mod methods;
 mod mixed;
+mod out_of_memory;
 mod overlap;
 mod pivoting_cases;
-mod properties;
 mod public;
 mod public_fits;
 mod qr_fronts;
+mod queries;
+mod random_systems;
 mod rank;
+mod recovery;
 mod refactor;
 mod refusals;
 mod report;
+mod reported_cases;
 mod schur;
 mod shapes;
-mod shortage;
 mod singular;
-mod spectrum;
 mod teardown;
 mod threads;
 mod upload;
@@ -70,7 +72,7 @@ fn main() -> ExitCode {
     }
     let mut suite = harness::Suite::new();
     let topics = [
-        cases::register,
+        reported_cases::register,
         pivoting_cases::register,
         upload::register,
         fuzzed_arrays::register,
@@ -80,16 +82,16 @@ fn main() -> ExitCode {
         refusals::register,
         accuracy::register,
         methods::register,
-        ladder::register,
+        recovery::register,
         singular::register,
-        spectrum::register,
+        queries::register,
         mixed::register,
         overlap::register,
         schur::register,
         enqueued::register,
         hard_systems::register,
         blind_spots::register,
-        properties::register,
+        random_systems::register,
         circuits::register,
         columns::register,
         buffers::register,
@@ -114,7 +116,7 @@ fn main() -> ExitCode {
         allocation::register,
         cancellation::register,
         memory::register,
-        shortage::register,
+        out_of_memory::register,
         teardown::register,
     ];
     for register in topics {

@@ -1,4 +1,4 @@
-//! The estimate of memory, beside the peaks that the allocator and the GPU's manager see.
+//! The memory estimate, against the peaks that the host's allocator and the GPU's memory manager record.
 
 use sparsefront::testing::{Tuning, tuned};
 use sparsefront::{Device, MemoryManager, Route, SparseContext, model};
@@ -8,17 +8,17 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     suite.alone(|suite| {
-        suite.on_engines("f64::estimate::fronts", &[], fronts);
-        suite.on_engines("f64::estimate::qr", &[], qr);
-        suite.on_engines("estimate::other_types", &[], other_types);
+        suite.on_devices("f64::estimate::fronts", &[], fronts);
+        suite.on_devices("f64::estimate::qr", &[], qr);
+        suite.on_devices("estimate::other_types", &[], other_types);
     });
     suite.add("estimate::left_looking", &[], left_looking);
     suite.add("estimate::follows_the_solver", &[], follows_the_solver);
 }
 
 /// Uploads, estimates, factorizes, refactorizes and solves, and compares the peaks since the estimate with it.
-fn check<T: Element>(engine: &Engine, a: &Triplets<T>, options: Options, columns: usize) -> Outcome {
-    let (context, manager) = (engine.context(), MemoryManager::of_gpu(0));
+fn check<T: Element>(target: &Target, a: &Triplets<T>, options: Options, columns: usize) -> Outcome {
+    let (context, manager) = (target.context(), MemoryManager::of_gpu(0));
     let (b, mut x) = (Random(1).vector::<T>(a.rows * columns), vec![T::default(); a.cols * columns]);
     let mut run = || -> Outcome<_> {
         let (host, device) = (LIVE.get(), manager.used());
@@ -35,13 +35,13 @@ fn check<T: Element>(engine: &Engine, a: &Triplets<T>, options: Options, columns
         assert!(report.route == Route::LeftLooking || report.factor_entries == estimate.factor_entries);
         Ok((estimate, (PEAK.get() - host) as u64, manager.peak() - device))
     };
-    // The first run leaves what the thread and the context keep for themselves.
+    // The first run allocates what the thread and the context keep for later, so the second is the one measured.
     let (estimate, host, device) = run().and_then(|_| run())?;
     let assert_near = |name: &str, estimate: u64, peak: u64, share: f64, slack: f64| {
         let (what, ratio) = (format!("{} by {}, {columns} columns", a.rows, a.cols), estimate as f64 / peak as f64);
         assert!(estimate.abs_diff(peak) as f64 <= share * peak as f64 + slack, "{name} of {what}: {ratio} of {peak}");
     };
-    if engine.device == Device::Cpu {
+    if target.device == Device::Cpu {
         assert_near("host", estimate.cpu_bytes, host, if estimate.route == Route::Fronts { 0.03 } else { 0.1 }, 0.0);
     } else {
         assert!(estimate.gpu_bytes >= device, "{} bytes would not do for {device}", estimate.gpu_bytes);
@@ -51,57 +51,57 @@ fn check<T: Element>(engine: &Engine, a: &Triplets<T>, options: Options, columns
     Ok(())
 }
 
-/// A side for a test that the emulator runs too.
-fn side(engine: &Engine, small: usize, large: usize) -> usize {
-    if engine.name() == "emulator" {
+/// A mesh's side: `small` in the emulator, twice that on the CPU, and `large` on a real GPU.
+fn side(target: &Target, small: usize, large: usize) -> usize {
+    if target.name() == "emulator" {
         small
-    } else if engine.device == Device::Cpu {
+    } else if target.device == Device::Cpu {
         2 * small
     } else {
         large
     }
 }
 
-fn fronts(engine: &Engine) -> Outcome {
-    let (plane, cube) = (patterns::grid(side(engine, 24, 300), 2), patterns::grid(side(engine, 8, 50), 3));
+fn fronts(target: &Target) -> Outcome {
+    let (plane, cube) = (patterns::grid(side(target, 24, 300), 2), patterns::grid(side(target, 8, 50), 3));
     let [definite, indefinite, general] = [Class::Definite, Class::Indefinite, Class::General];
     let options = Options::new().route(Route::Fronts);
     let wide = Tuning { narrow_entries: 0, ..Tuning::default() };
     on_one_thread(|| {
-        check(engine, &definite.matrix::<f64>(&cube, 1), options.clone(), 1)?;
-        check(engine, &scattered(&definite.matrix::<f64>(&plane, 1)), options.clone(), 35)?;
-        check(engine, &definite.matrix::<f64>(&plane, 1), tuned(options.clone(), wide), 9)?;
-        check(engine, &definite.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 3)?;
-        check(engine, &definite.matrix::<f64>(&patterns::chain(3000), 1), options.clone(), 1)?;
-        check(engine, &indefinite.hollow::<f64>(&cube, 1), options.clone(), 2)?;
-        check(engine, &general.hollow::<f64>(&plane, 1), options.clone(), 1)?;
-        check(engine, &general.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 1)
+        check(target, &definite.matrix::<f64>(&cube, 1), options.clone(), 1)?;
+        check(target, &scattered(&definite.matrix::<f64>(&plane, 1)), options.clone(), 35)?;
+        check(target, &definite.matrix::<f64>(&plane, 1), tuned(options.clone(), wide), 9)?;
+        check(target, &definite.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 3)?;
+        check(target, &definite.matrix::<f64>(&patterns::chain(3000), 1), options.clone(), 1)?;
+        check(target, &indefinite.hollow::<f64>(&cube, 1), options.clone(), 2)?;
+        check(target, &general.hollow::<f64>(&plane, 1), options.clone(), 1)?;
+        check(target, &general.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 1)
     })
 }
 
-fn qr(engine: &Engine) -> Outcome {
-    let tall = incidence::<f64>(&patterns::grid(side(engine, 14, 150), 2), 1);
+fn qr(target: &Target) -> Outcome {
+    let tall = incidence::<f64>(&patterns::grid(side(target, 14, 150), 2), 1);
     on_one_thread(|| {
-        check(engine, &tall, Options::new(), 1)?;
-        check(engine, &adjoint(&tall), Options::new(), 5)?;
-        check(engine, &blocks::<f64>(3, [side(engine, 70, 700), 30, 25], 1), Options::new(), 1)
+        check(target, &tall, Options::new(), 1)?;
+        check(target, &adjoint(&tall), Options::new(), 5)?;
+        check(target, &blocks::<f64>(3, [side(target, 70, 700), 30, 25], 1), Options::new(), 1)
     })
 }
 
-fn other_types(engine: &Engine) -> Outcome {
-    let (cube, options) = (patterns::grid(side(engine, 7, 30), 3), Options::new().route(Route::Fronts));
+fn other_types(target: &Target) -> Outcome {
+    let (cube, options) = (patterns::grid(side(target, 7, 30), 3), Options::new().route(Route::Fronts));
     on_one_thread(|| {
-        check(engine, &definite::<f32>(&cube, 1), options.clone(), 1)?;
-        check(engine, &Class::ComplexSymmetric.matrix::<Complex64>(&cube, 1), options.clone(), 1)
+        check(target, &definite::<f32>(&cube, 1), options.clone(), 1)?;
+        check(target, &Class::ComplexSymmetric.matrix::<Complex64>(&cube, 1), options.clone(), 1)
     })
 }
 
 fn left_looking() -> Outcome {
-    let (engine, options) = (&Engine::new(Device::Cpu, false), Options::new().route(Route::LeftLooking));
+    let (target, options) = (&Target::new(Device::Cpu, false), Options::new().route(Route::LeftLooking));
     on_one_thread(|| {
-        check(engine, &model::poisson3d(12)?, options.clone(), 1)?;
-        check(engine, &definite::<f64>(&patterns::chain(5000), 1), options.clone(), 8)?;
-        check(engine, &definite::<f64>(&patterns::grid(40, 2), 1), Options::new().method(Method::Lu), 1)
+        check(target, &model::poisson3d(12)?, options.clone(), 1)?;
+        check(target, &definite::<f64>(&patterns::chain(5000), 1), options.clone(), 8)?;
+        check(target, &definite::<f64>(&patterns::grid(40, 2), 1), Options::new().method(Method::Lu), 1)
     })
 }
 

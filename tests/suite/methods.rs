@@ -1,15 +1,15 @@
-//! The choice of method, by the values, by the caller's word, and again when the values change.
+//! The choice of method: from the values, from the caller's options, and again when the values change.
 
 use sparsefront::{MatrixType, MatrixView};
 
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_class!(suite.on_engines, all:
+    each_class!(suite.on_devices, all:
         automatic_method, forced_methods, declared_types, refactor_changes_class, zeros_come_first, rows_or_columns,
         analysis_across_methods, every_operation,
     );
-    each_type!(suite.on_engines: positive_diagonal_but_indefinite, refactor_breaks_a_forced_symmetry, skew_symmetric);
+    each_type!(suite.on_devices: positive_diagonal_but_indefinite, refactor_breaks_a_forced_symmetry, skew_symmetric);
 }
 
 /// Matrices of all classes with one pattern, stored whole and in one order.
@@ -19,11 +19,11 @@ fn on_one_pattern<T: Element>(class: Class, seed: u64) -> Triplets<T> {
     mapped(&whole(&definite(&graph, 0)), |row, col, _| dense.0[(row, col)])
 }
 
-fn automatic_method<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn automatic_method<T: Element>(target: &Target, class: Class) -> Outcome {
     let graph = patterns::grid(9, 2);
     let (full, hollow) = (class.matrix::<T>(&graph, 1), class.hollow::<T>(&graph, 1));
     for a in [whole(&full), scattered(&full), whole(&hollow), adjoint(&hollow), full, hollow] {
-        let mut solver = engine.solver(&a)?;
+        let mut solver = target.solver(&a)?;
         check_solves(&mut solver, &a, 1)?;
         assert_eq!((solver.report().method, solver.report().factorizations), (class.method(), 1));
     }
@@ -31,9 +31,9 @@ fn automatic_method<T: Element>(engine: &Engine, class: Class) -> Outcome {
 }
 
 /// Checks that the options solve by `method` or, without one, refuse the class for the right reason.
-fn check_options<T: Element>(engine: &Engine, class: Class, options: Options, method: Option<Method>) -> Outcome {
+fn check_options<T: Element>(target: &Target, class: Class, options: Options, method: Option<Method>) -> Outcome {
     let a = on_one_pattern::<T>(class, 2);
-    let mut solver = engine.solver_with(&a, options)?;
+    let mut solver = target.solver_with(&a, options)?;
     match (method, solver.factorize()) {
         (Some(method), outcome) => {
             outcome?;
@@ -48,15 +48,15 @@ fn check_options<T: Element>(engine: &Engine, class: Class, options: Options, me
     Ok(())
 }
 
-fn forced_methods<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn forced_methods<T: Element>(target: &Target, class: Class) -> Outcome {
     let methods =
         [(Method::Cholesky, class == Class::Definite), (Method::Ldl, class != Class::General), (Method::Lu, true)];
     methods.into_iter().try_for_each(|(method, suits)| {
-        case(method, || check_options::<T>(engine, class, Options::new().method(method), suits.then_some(method)))
+        case(method, || check_options::<T>(target, class, Options::new().method(method), suits.then_some(method)))
     })
 }
 
-fn declared_types<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn declared_types<T: Element>(target: &Target, class: Class) -> Outcome {
     let hermitian = class.symmetry() == Some(Symmetry::Hermitian);
     let types = [
         (MatrixType::General, Some(Method::Lu)),
@@ -68,23 +68,23 @@ fn declared_types<T: Element>(engine: &Engine, class: Class) -> Outcome {
         (MatrixType::PositiveDefinite, (class == Class::Definite).then_some(Method::Cholesky)),
     ];
     types.into_iter().try_for_each(|(declared, method)| {
-        case(declared, || check_options::<T>(engine, class, Options::new().matrix_type(declared), method))
+        case(declared, || check_options::<T>(target, class, Options::new().matrix_type(declared), method))
     })
 }
 
-fn refactor_changes_class<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn refactor_changes_class<T: Element>(target: &Target, class: Class) -> Outcome {
     let first = on_one_pattern::<T>(class, 3);
     for other in Class::all::<T>().filter(|&other| other != class) {
         let second = on_one_pattern::<T>(other, 4);
-        let buffer = engine.context().buffer(&second.values)?;
+        let buffer = target.context().buffer(&second.values)?;
         for values in [Columns::from(&second.values), Columns::from(&buffer)] {
             case(other, || {
-                let mut solver = engine.solver(&first)?;
+                let mut solver = target.solver(&first)?;
                 solver.factorize()?;
                 solver.refactor(values)?;
                 check_solves(&mut solver, &second, 1)?;
 
-                // The method that it moved to is kept.
+                // The solver keeps the method that it moved to.
                 let factorizations = solver.report().factorizations;
                 solver.refactor(values)?;
                 assert_eq!((solver.report().factorizations, solver.report().analyses), (factorizations + 1, 1));
@@ -97,14 +97,14 @@ fn refactor_changes_class<T: Element>(engine: &Engine, class: Class) -> Outcome 
 }
 
 /// Zeros say nothing about the symmetry or the pivots, whether they were analysed, refused or never looked at.
-fn zeros_come_first<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn zeros_come_first<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = whole(&class.hollow::<T>(&patterns::grid(9, 2), 5));
-    let (zeros, buffer) = (mapped(&a, |_, _, _| Complex64::ZERO), engine.context().buffer(&a.values)?);
+    let (zeros, buffer) = (mapped(&a, |_, _, _| Complex64::ZERO), target.context().buffer(&a.values)?);
     for (before, values) in
         [("nothing", Columns::from(&buffer)), ("analyse", (&a.values).into()), ("factorize", (&buffer).into())]
     {
         case(before, || {
-            let mut solver = engine.solver(&zeros)?;
+            let mut solver = target.solver(&zeros)?;
             match before {
                 "analyse" => drop(solver.analyse()?),
                 "factorize" => assert_refused!(solver.factorize(), Error::Singular { .. }),
@@ -119,11 +119,11 @@ fn zeros_come_first<T: Element>(engine: &Engine, class: Class) -> Outcome {
     Ok(())
 }
 
-fn rows_or_columns<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn rows_or_columns<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = whole(&class.hollow::<T>(&patterns::grid(9, 2), 6));
     let (n, rows, cols) = (a.rows, by_rows(&a), by_columns(&a));
-    let mut csr = engine.solver(MatrixView::csr(n, n, &rows.0, &rows.1, &rows.2))?;
-    let mut csc = engine.solver(MatrixView::csc(n, n, &cols.0, &cols.1, &cols.2))?;
+    let mut csr = target.solver(MatrixView::csr(n, n, &rows.0, &rows.1, &rows.2))?;
+    let mut csc = target.solver(MatrixView::csc(n, n, &cols.0, &cols.1, &cols.2))?;
     for operation in OPERATIONS {
         let (x, b) = known_solution(&operated(&a, operation), 1);
         let found = csr.solve_as(operation, &b)?;
@@ -134,11 +134,11 @@ fn rows_or_columns<T: Element>(engine: &Engine, class: Class) -> Outcome {
     Ok(())
 }
 
-fn analysis_across_methods<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let analysis = engine.solver(&on_one_pattern::<T>(class, 7))?.analyse()?;
+fn analysis_across_methods<T: Element>(target: &Target, class: Class) -> Outcome {
+    let analysis = target.solver(&on_one_pattern::<T>(class, 7))?.analyse()?;
     for other in Class::all::<T>() {
         let a = on_one_pattern::<T>(other, 8);
-        let mut solver = engine.solver_with(&a, Options::new().analysis(&analysis))?;
+        let mut solver = target.solver_with(&a, Options::new().analysis(&analysis))?;
         check_solves(&mut solver, &a, 1)?;
         assert_eq!((solver.report().method, solver.report().analyses), (other.method(), 0));
     }
@@ -146,15 +146,15 @@ fn analysis_across_methods<T: Element>(engine: &Engine, class: Class) -> Outcome
     // Pivots that were matched for one method must not mislead another.
     let hollow = whole(&class.hollow::<T>(&patterns::grid(9, 2), 9));
     for (first, second) in [(class.method(), Method::Lu), (Method::Lu, class.method())] {
-        let analysis = engine.solver_with(&hollow, Options::new().method(first))?.analyse()?;
-        check_solves(&mut engine.solver_with(&hollow, Options::new().method(second).analysis(&analysis))?, &hollow, 1)?;
+        let analysis = target.solver_with(&hollow, Options::new().method(first))?.analyse()?;
+        check_solves(&mut target.solver_with(&hollow, Options::new().method(second).analysis(&analysis))?, &hollow, 1)?;
     }
     Ok(())
 }
 
-fn every_operation<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn every_operation<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = class.hollow::<T>(&patterns::grid(5, 2).beside(patterns::dense(70)), 10);
-    let mut solver = engine.solver(&a)?;
+    let mut solver = target.solver(&a)?;
     for (cols, operation) in [1, 2, 9, 35].into_iter().flat_map(|cols| OPERATIONS.map(|operation| (cols, operation))) {
         case((cols, operation), || check_solves_as(&mut solver, operation, &a, cols))?;
     }
@@ -162,18 +162,18 @@ fn every_operation<T: Element>(engine: &Engine, class: Class) -> Outcome {
     Ok(())
 }
 
-fn positive_diagonal_but_indefinite<T: Element>(engine: &Engine) -> Outcome {
-    let mut solver = engine.solver(&parse::<T>("1 3; 3 1"))?;
+fn positive_diagonal_but_indefinite<T: Element>(target: &Target) -> Outcome {
+    let mut solver = target.solver(&parse::<T>("1 3; 3 1"))?;
     check_gives(&mut solver, &[7.0, 5.0], &[1.0, 2.0])?;
     assert_eq!((solver.report().method, solver.report().analyses), (Method::Ldl, 1));
     Ok(())
 }
 
-fn refactor_breaks_a_forced_symmetry<T: Element>(engine: &Engine) -> Outcome {
+fn refactor_breaks_a_forced_symmetry<T: Element>(target: &Target) -> Outcome {
     let a = on_one_pattern::<T>(Class::Indefinite, 11);
     let broken = with_entry(&a, (13, 4), 3.0.into());
     for options in [Options::new().method(Method::Ldl), Options::new().matrix_type(MatrixType::Hermitian)] {
-        let mut solver = engine.solver_with(&a, options)?;
+        let mut solver = target.solver_with(&a, options)?;
         solver.factorize()?;
         assert_refused!(solver.refactor(&broken.values), Error::NotSymmetric { .. });
         assert_refused!(solver.solve(&vec![real(1.0); a.rows]), Error::NotSymmetric { .. });
@@ -183,10 +183,10 @@ fn refactor_breaks_a_forced_symmetry<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn skew_symmetric<T: Element>(engine: &Engine) -> Outcome {
+fn skew_symmetric<T: Element>(target: &Target) -> Outcome {
     let mut a = parse::<T>(". . . .; 3 . . .; . 1 . .; 1 . 4 .");
     a.symmetry = Some(Symmetry::SkewSymmetric);
-    let mut solver = engine.solver(&a)?;
+    let mut solver = target.solver(&a)?;
     check_solves(&mut solver, &a, 1)?;
     assert_eq!(solver.report().method, Method::Lu);
     Ok(())

@@ -11,10 +11,10 @@ pub fn register(suite: &mut Suite) {
     suite.on_gpu("c32::overlap_keeps_the_bits", &[], overlap_keeps_the_bits::<Complex32>);
 }
 
-/// Values and right-hand sides take turns, so that a kernel which reads too early finds those of another system. The
-/// check is off, since refinement would mend that.
-fn overlap_keeps_the_bits<T: Element>(engine: &Engine) -> Outcome {
-    if engine.name() != "cuda" || sparsefront::gpus()?[0].capability < (9, 0) {
+/// Successive rounds have different values and right-hand sides, so a kernel that reads too early finds those of
+/// another system. The check is off, since refinement would repair that error.
+fn overlap_keeps_the_bits<T: Element>(target: &Target) -> Outcome {
+    if target.name() != "cuda" || sparsefront::gpus()?[0].capability < (9, 0) {
         return Err(Stop::Ignored("kernels overlap from compute capability 9.0".into()));
     }
     let methods = Class::all::<T>().map(|class| (class, class.method())).chain([(Class::General, Method::Qr)]);
@@ -23,7 +23,7 @@ fn overlap_keeps_the_bits<T: Element>(engine: &Engine) -> Outcome {
             let matrices = [1, 2].map(|seed| class.matrix::<T>(&graph, seed));
             let [mut early, mut in_turn] = [true, false].map(|overlap| {
                 let tuning = Tuning { overlap, narrow_entries: 0, ..Tuning::default() };
-                engine.solver_with(&matrices[0], tuned(class.options().method(method).check(false), tuning))
+                target.solver_with(&matrices[0], tuned(class.options().method(method).check(false), tuning))
             });
             for round in 0..24 {
                 let cols = [1, 2, 9][round % 3];

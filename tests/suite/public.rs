@@ -15,10 +15,10 @@ const OTHERS: &str = "ACTIVSg200_kkt add20 add32 adder_dcop_05 arc130 bp_1200 br
     helmholtz_2D lns_3937 oscil_dcop_01 oscil_dcop_33 plskz362 qc324 rajat11 rajat14 rajat19 sherman5 tuma2 \
     tumorAntiAngiogenesis_2 w156 watt_2 west0479 west2021 young1c";
 
-/// Those that may end with threshold pivoting. At least 30 of the 33 must not, so this list has room for three.
+/// The matrices that may need threshold pivoting. At least 30 of the 33 must not, so this list may hold at most three.
 const HARD: [&str; 2] = ["fpga_dcop_01", "oscil_dcop_33"];
 
-const SINGULAR: [&str; 3] = ["ch5-5-b3", "laser", "neumann"];
+pub const SINGULAR: [&str; 3] = ["ch5-5-b3", "laser", "neumann"];
 
 const TOO_SLOW_TO_EMULATE: [&str; 1] = ["bratu3d"];
 
@@ -28,16 +28,16 @@ fn solvable() -> impl Iterator<Item = &'static str> {
 
 pub fn register(suite: &mut Suite) {
     let (folder, needs) = (suite.machine.matrices.clone(), &[Need::Matrices]);
-    let mut on_engines = |name: &str, matrix: &'static str, test: fn(&Engine, &Path, &str) -> Outcome| {
+    let mut on_routes = |name: &str, matrix: &'static str, test: fn(&Target, &Path, &str) -> Outcome| {
         let folder = folder.clone();
-        suite.on_engines(&format!("public_{name}"), needs, move |engine| test(engine, &folder, matrix));
+        suite.on_routes(&format!("public_{name}"), needs, move |target| test(target, &folder, matrix));
     };
-    solvable().for_each(|name| on_engines(name, name, solves));
-    SINGULAR.into_iter().for_each(|name| on_engines(name, name, singular));
+    solvable().for_each(|name| on_routes(name, name, solves));
+    SINGULAR.into_iter().for_each(|name| on_routes(name, name, singular));
     for name in ["rajat14", "west0479", "lns_3937"] {
-        on_engines(&format!("unit_right_side_{name}"), name, unit_right_side);
+        on_routes(&format!("unit_right_side_{name}"), name, unit_right_side);
     }
-    on_engines("refactor_oscil_dcop", "oscil_dcop", refactor_pair);
+    on_routes("refactor_oscil_dcop", "oscil_dcop", refactor_pair);
 
     let mut add = |name, test: fn(&Path) -> Outcome| {
         let folder = folder.clone();
@@ -61,7 +61,7 @@ pub fn read(folder: &Path, name: &str) -> sparsefront::Result<Matrix> {
     market::read(folder.join(format!("{name}.mtx.gz")))
 }
 
-/// b = A x for the x of the manifest.
+/// b = A x for x[i] = 1 + (i mod 7) / 7.
 fn right_side<T: Element>(a: &Triplets<T>) -> Vec<T> {
     product(a, &(0..a.cols).map(|at| real(1.0 + (at % 7) as f64 / 7.0)).collect::<Vec<_>>())
 }
@@ -79,66 +79,73 @@ fn check_accurate<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &
     Ok(solver.report().clone())
 }
 
-fn solves(engine: &Engine, folder: &Path, name: &str) -> Outcome {
-    fn check<T: Element>(engine: &Engine, a: &Triplets<T>, name: &str) -> Outcome {
-        let mut solver = engine.solver(a)?;
+fn solves(target: &Target, folder: &Path, name: &str) -> Outcome {
+    fn check<T: Element>(target: &Target, a: &Triplets<T>, name: &str) -> Outcome {
+        let mut solver = target.solver(a)?;
         for operation in OPERATIONS.into_iter().take(2 + usize::from(T::IS_COMPLEX)) {
             let report = check_accurate(&mut solver, operation, a)?;
-            let stayed = report.device == engine.device && !report.rungs.threshold_pivoting;
+            let stayed = report.device == target.device && !report.rungs.threshold_pivoting;
             assert!(stayed || HARD.contains(&name), "{operation:?}: {report:?}");
+            target.assert_route(&solver);
         }
         if DEFINITE.contains(&name) {
             let b = unit(a.rows);
             assert!(backward_error(a, &solver.solve(&b)?, &b).normwise <= 1e-13);
-            assert_eq!((solver.report().method, solver.report().factorizations), (Method::Cholesky, 1));
+            assert_eq!((solver.report().method, solver.report().factorizations), (target.method(Method::Cholesky), 1));
         }
         Ok(())
     }
-    if engine.name() == "emulator" && TOO_SLOW_TO_EMULATE.contains(&name) {
+    if target.name() == "emulator" && TOO_SLOW_TO_EMULATE.contains(&name) {
         return Err(Stop::Ignored("too slow for the emulator".into()));
     }
     match read(folder, name)? {
-        Matrix::Real(a) => check(engine, &a, name),
-        Matrix::Complex(a) => check(engine, &a, name),
+        Matrix::Real(a) => check(target, &a, name),
+        Matrix::Complex(a) => check(target, &a, name),
     }
 }
 
 /// b is in the range of A, so a small residual is no sign of trouble.
-fn singular(engine: &Engine, folder: &Path, name: &str) -> Outcome {
-    fn check<T: Element>(engine: &Engine, a: &Triplets<T>, name: &str) -> Outcome {
-        let mut solver = engine.solver(a)?;
+fn singular(target: &Target, folder: &Path, name: &str) -> Outcome {
+    fn check<T: Element>(target: &Target, a: &Triplets<T>, name: &str) -> Outcome {
+        let mut solver = target.solver(a)?;
         match solver.solve(&right_side(a)) {
             outcome if name == "laser" => assert_refused!(outcome, Error::StructurallySingular { .. }),
             Ok(_) => assert!(solver.report().near_singular.is_some(), "a plain success: {:?}", solver.report()),
             refused => assert_refused!(refused, Error::Singular { .. }),
         }
+        // Matching refuses some of these before there is a factorization, and so before a route is taken.
+        if solver.report().factorizations > 0 {
+            target.assert_route(&solver);
+        }
         Ok(())
     }
     match read(folder, name)? {
-        Matrix::Real(a) => check(engine, &a, name),
-        Matrix::Complex(a) => check(engine, &a, name),
+        Matrix::Real(a) => check(target, &a, name),
+        Matrix::Complex(a) => check(target, &a, name),
     }
 }
 
-fn unit_right_side(engine: &Engine, folder: &Path, name: &str) -> Outcome {
+fn unit_right_side(target: &Target, folder: &Path, name: &str) -> Outcome {
     let a = read(folder, name)?.into_triplets::<f64>()?;
-    let (mut solver, b) = (engine.solver(&a)?, unit(a.rows));
+    let (mut solver, b) = (target.solver(&a)?, unit(a.rows));
     let error = backward_error(&a, &solver.solve(&b)?, &b);
     assert!(error.normwise <= 1e-13, "{error:?}");
     assert_eq!(solver.report().factorizations, 1, "{:?}", solver.report());
+    target.assert_route(&solver);
     Ok(())
 }
 
 /// Two steps of one simulation, each on the analysis of the other.
-fn refactor_pair(engine: &Engine, folder: &Path, stem: &str) -> Outcome {
+fn refactor_pair(target: &Target, folder: &Path, stem: &str) -> Outcome {
     let [early, late] = ["01", "33"].map(|step| read(folder, &format!("{stem}_{step}"))?.into_triplets::<f64>());
     let (early, late) = (early?, late?);
     assert_eq!((&early.row_indices, &early.col_indices), (&late.row_indices, &late.col_indices));
     for (first, second) in [(&early, &late), (&late, &early)] {
-        let mut solver = engine.solver(first)?;
+        let mut solver = target.solver(first)?;
         check_accurate(&mut solver, Operation::Plain, first)?;
         solver.refactor(&second.values)?;
         check_accurate(&mut solver, Operation::Plain, second)?;
+        target.assert_route(&solver);
     }
     Ok(())
 }
@@ -180,7 +187,7 @@ fn valid_formats(folder: &Path) -> Outcome {
         let dense = a.to_dense()?;
         let (sum, sum_abs) = (dense.iter().sum::<Complex64>(), dense.iter().map(|value| value.norm()).sum::<f64>());
         for (column, found) in [("sum_real", sum.re), ("sum_imag", sum.im), ("sum_abs", sum_abs)] {
-            assert!((found - row[column].parse::<f64>()?).abs() <= 1e-14 * sum_abs, "{column} is {found}");
+            assert!(abs_diff_eq!(found, row[column].parse::<f64>()?, epsilon = 1e-14 * sum_abs), "{column} is {found}");
         }
         Ok(())
     })

@@ -7,13 +7,13 @@ use sparsefront::Device;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: report_follows_the_phases, report_has_the_true_errors);
-    suite.alone(|suite| suite.on_engines("f64::analysis_sets_up", &[], analysis_sets_up));
+    each_type!(suite.on_devices: report_follows_the_phases, report_has_the_true_errors);
+    suite.alone(|suite| suite.on_devices("f64::analysis_sets_up", &[], analysis_sets_up));
 }
 
-fn report_follows_the_phases<T: Element>(engine: &Engine) -> Outcome {
+fn report_follows_the_phases<T: Element>(target: &Target) -> Outcome {
     let a = definite::<T>(&patterns::dense(20), 1);
-    let mut solver = engine.solver_with(&a, cholesky())?;
+    let mut solver = target.solver_with(&a, cholesky())?;
     let new = solver.report();
     assert_eq!((new.analyses, new.factorizations, new.factor_entries, new.memory_bytes), (0, 0, 0, 0));
     assert_eq!((new.device, new.analyse_time, new.backward_error), (Device::Auto, Duration::ZERO, None));
@@ -27,7 +27,7 @@ fn report_follows_the_phases<T: Element>(engine: &Engine) -> Outcome {
     solver.factorize()?;
     solver.factorize()?;
     let factorized = solver.report().clone();
-    assert_eq!((factorized.method, factorized.device, factorized.factorizations), (Method::Cholesky, engine.device, 1));
+    assert_eq!((factorized.method, factorized.device, factorized.factorizations), (Method::Cholesky, target.device, 1));
     assert!(factorized.memory_bytes >= 210 * size_of::<T>() as u64);
     assert!(!factorized.factorize_time.is_zero() && factorized.solve_time.is_zero());
     assert_eq!((factorized.backward_error, factorized.near_singular), (None, None));
@@ -44,21 +44,22 @@ fn report_follows_the_phases<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-/// One unsymmetric entry leaves a residual far above rounding, so that two ways to measure it must agree. It lies in
-/// a short row and then in a long one, and only one column of b meets it.
-fn report_has_the_true_errors<T: Element>(engine: &Engine) -> Outcome {
+/// One unsymmetric entry leaves a residual far above rounding, so the report's errors must agree with our own. The
+/// entry lies first in a short row and then in a long one, and only one column of b is not zero.
+fn report_has_the_true_errors<T: Element>(target: &Target) -> Outcome {
     let symmetric = whole(&definite::<T>(&patterns::arrow(300, 1), 2));
     let step = 10.0 * T::EPSILON.sqrt();
     for place in [(299, 0), (0, 299)] {
         let a = mapped(&symmetric, |row, col, value| if (row, col) == place { value + step } else { value });
-        let mut solver = engine.solver_with(&a, cholesky().tolerance(0.1).refine_above(0.1))?;
+        let mut solver = target.solver_with(&a, cholesky().tolerance(0.1).refine_above(0.1))?;
         for (cols, loaded) in [(1, 0), (11, 9), (34, 2)] {
             let mut b = vec![real::<T>(0.0); a.rows * cols];
             b[loaded * a.rows..][..a.rows].copy_from_slice(&known_solution(&a, 1).1);
             let ours = backward_error(&a, &solver.solve(Columns::new(&b, a.rows, cols))?, &b);
             let report = solver.report();
-            let agree =
-                |theirs: Option<f64>, ours: f64| theirs.is_some_and(|theirs| (theirs / ours - 1.0).abs() < 0.01);
+            let agree = |theirs: Option<f64>, ours: f64| {
+                theirs.is_some_and(|theirs| abs_diff_eq!(theirs / ours, 1.0, epsilon = 0.01))
+            };
             assert!(agree(report.backward_error, ours.componentwise), "{report:?} against {ours:?}");
             assert!(agree(report.normwise_backward_error, ours.normwise), "{report:?} against {ours:?}");
         }
@@ -67,7 +68,7 @@ fn report_has_the_true_errors<T: Element>(engine: &Engine) -> Outcome {
 }
 
 /// On a GPU, analysing sets the factors up for the uploaded values. Other values must not be mistaken for those.
-fn analysis_sets_up(engine: &Engine) -> Outcome {
+fn analysis_sets_up(target: &Target) -> Outcome {
     for class in Class::all::<f64>() {
         let [first, second] = [1, 2].map(|seed| class.hollow::<f64>(&patterns::grid(5, 2), seed));
         let other = Class::General.matrix::<f64>(&patterns::dense(3), 1);
@@ -75,12 +76,12 @@ fn analysis_sets_up(engine: &Engine) -> Outcome {
         for (uploaded, given) in
             [(&first, None), (&first, Some(&first)), (&first, Some(&second)), (&symmetric, Some(&other))]
         {
-            let mut solver = engine.solver(uploaded)?;
+            let mut solver = target.solver(uploaded)?;
             solver.analyse()?;
-            let (before, unfactorized) = (engine.context().counters().uploaded_bytes, solver.report().factorizations);
+            let (before, unfactorized) = (target.context().counters().uploaded_bytes, solver.report().factorizations);
             given.map_or_else(|| Ok(()), |given| solver.refactor(&given.values))?;
             solver.factorize()?;
-            assert!(given.is_some() || engine.context().counters().uploaded_bytes == before);
+            assert!(given.is_some() || target.context().counters().uploaded_bytes == before);
             check_recovers(&mut solver, Operation::Plain, given.unwrap_or(uploaded))?;
             assert_eq!((unfactorized, solver.report().factorizations), (0, 1));
         }

@@ -6,17 +6,17 @@ use crate::harness::probes::free_device_bytes;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: teardown_in_every_order, teardown_during_solves);
+    each_type!(suite.on_devices: teardown_in_every_order, teardown_during_solves);
     suite.alone(|suite| suite.on_gpu("f64::teardown_frees_device_memory", &[], frees_device_memory));
 }
 
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 /// After each drop, whatever is left must still work.
-fn round<T: Element>(engine: &Engine, order: [usize; 3]) -> Outcome {
-    let context = engine.builder().build()?;
+fn round<T: Element>(target: &Target, order: [usize; 3]) -> Outcome {
+    let context = target.builder().build()?;
     let a = context.upload(&parse::<T>("3 1; 1 2"))?;
-    let mut solver = Solver::with_options(&context, &a, engine.options())?;
+    let mut solver = Solver::with_options(&context, &a, target.options())?;
     check_gives(&mut solver, &[5.0, 5.0], &[1.0, 2.0])?;
     let buffer = context.buffer(&reals::<T>(&[1.0, 2.0]))?;
     let (mut context, mut a, mut solver) = (Some(context), Some(a), Some(solver));
@@ -36,17 +36,17 @@ fn round<T: Element>(engine: &Engine, order: [usize; 3]) -> Outcome {
     Ok(())
 }
 
-fn teardown_in_every_order<T: Element>(engine: &Engine) -> Outcome {
+fn teardown_in_every_order<T: Element>(target: &Target) -> Outcome {
     // The shared context keeps the device's primary context, which is slow to make, alive between rounds.
-    engine.context();
-    ORDERS.into_iter().try_for_each(|order| case(order, || round::<T>(engine, order)))
+    target.context();
+    ORDERS.into_iter().try_for_each(|order| case(order, || round::<T>(target, order)))
 }
 
 /// A call returns only when the device is done, so a solve can be in flight only on another thread.
-fn teardown_during_solves<T: Element>(engine: &Engine) -> Outcome {
-    let context = engine.builder().build()?;
+fn teardown_during_solves<T: Element>(target: &Target) -> Outcome {
+    let context = target.builder().build()?;
     let a = context.upload(&parse::<T>("3 1; 1 2"))?;
-    let [busy, idle] = [(); 2].map(|()| Solver::with_options(&context, &a, engine.options()));
+    let [busy, idle] = [(); 2].map(|()| Solver::with_options(&context, &a, target.options()));
     let (mut busy, mut idle) = (busy?, idle?);
     check_gives(&mut idle, &[5.0, 5.0], &[1.0, 2.0])?;
     let start = &Barrier::new(2);
@@ -61,9 +61,9 @@ fn teardown_during_solves<T: Element>(engine: &Engine) -> Outcome {
     })
 }
 
-fn frees_device_memory(engine: &Engine) -> Outcome {
-    let rounds = |count| ORDERS.into_iter().cycle().take(count).try_for_each(|order| round::<f64>(engine, order));
-    engine.context();
+fn frees_device_memory(target: &Target) -> Outcome {
+    let rounds = |count| ORDERS.into_iter().cycle().take(count).try_for_each(|order| round::<f64>(target, order));
+    target.context();
     // The driver keeps some memory from the first use of each kernel and library.
     rounds(12)?;
     let before = free_device_bytes();

@@ -9,16 +9,17 @@ use crate::fronts::all_library;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: same_bits, moves_between_threads, concurrent_solvers);
+    each_type!(suite.on_devices: same_bits, moves_between_threads, concurrent_solvers);
     suite.alone(|suite| suite.on_gpu("f64::beside_waits_for_the_device", &[], beside_waits_for_the_device));
 }
 
-/// Such a wait fails while any stream captures, and so does that capture.
-fn beside_waits_for_the_device(engine: &Engine) -> Outcome {
-    let (a, theirs) = (definite::<f64>(&patterns::grid(engine.size(4, 40), 2), 1), CudaContext::new(0)?);
+/// Another thread keeps waiting for the whole device. Such a wait fails if any stream is being captured into a graph,
+/// and spoils that capture too.
+fn beside_waits_for_the_device(target: &Target) -> Outcome {
+    let (a, theirs) = (definite::<f64>(&patterns::grid(target.size(4, 40), 2), 1), CudaContext::new(0)?);
     thread::scope(|scope| {
         let solving =
-            scope.spawn(|| (0..engine.size(2, 20)).try_for_each(|_| check_solves(&mut engine.solver(&a)?, &a, 1)));
+            scope.spawn(|| (0..target.size(2, 20)).try_for_each(|_| check_solves(&mut target.solver(&a)?, &a, 1)));
         while !solving.is_finished() {
             theirs.synchronize()?;
             thread::yield_now();
@@ -27,23 +28,23 @@ fn beside_waits_for_the_device(engine: &Engine) -> Outcome {
     })
 }
 
-fn same_bits<T: Element>(engine: &Engine) -> Outcome {
+fn same_bits<T: Element>(target: &Target) -> Outcome {
     // On the CPU the top fronts are large enough to be shared between threads.
-    let a = scattered(&definite::<T>(&patterns::grid(engine.size(6, 24), 3), 1));
+    let a = scattered(&definite::<T>(&patterns::grid(target.size(6, 24), 3), 1));
     let known = known_solution(&a, 4);
     let answers = |solver: &mut Solver<T>| -> Outcome<_> {
         let x = solver.solve(Columns::new(&known.1, a.rows, 4))?;
         assert_close(&x, &known.0);
         Ok([x, solver.solve(&known.1[..a.rows])?].concat())
     };
-    let mut solver = engine.solver(&a)?;
+    let mut solver = target.solver(&a)?;
     let first = answers(&mut solver)?;
     for _ in 0..3 {
         solver.refactor(&a.values)?;
         assert!(bits(&answers(&mut solver)?) == bits(&first), "another run differs");
     }
     for threads in [1, 2, 5] {
-        let context = engine.builder().threads(threads).build()?;
+        let context = target.builder().threads(threads).build()?;
         let mut other = Solver::new(&context, &context.upload(&a)?)?;
         assert_eq!(other.analyse()?.permutation(), solver.analyse()?.permutation());
         assert!(bits(&answers(&mut other)?) == bits(&first), "a solver on {threads} threads differs");
@@ -51,12 +52,12 @@ fn same_bits<T: Element>(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn moves_between_threads<T: Element>(engine: &Engine) -> Outcome {
+fn moves_between_threads<T: Element>(target: &Target) -> Outcome {
     fn shareable<S: Send + Sync + 'static>() {}
     shareable::<(SparseContext, SparseMatrix<T>, Buffer<T>, Analysis, Options, Error)>();
 
     let [first, second] = [1, 2].map(|seed| definite::<T>(&patterns::grid(6, 2), seed));
-    let mut solver = engine.solver(&first)?;
+    let mut solver = target.solver(&first)?;
     check_solves(&mut solver, &first, 1)?;
     let elsewhere = thread::spawn(move || {
         check_solves(&mut solver, &first, 1)?;
@@ -67,16 +68,16 @@ fn moves_between_threads<T: Element>(engine: &Engine) -> Outcome {
 }
 
 /// The threads record graphs, call cuBLAS, multiply and free memory on one context at the same time.
-fn concurrent_solvers<T: Element>(engine: &Engine) -> Outcome {
+fn concurrent_solvers<T: Element>(target: &Target) -> Outcome {
     const THREADS: u64 = 4;
-    let graph = patterns::family(2, engine.size(40, 200), 70).beside(patterns::grid(engine.size(4, 40), 2));
+    let graph = patterns::family(2, target.size(40, 200), 70).beside(patterns::grid(target.size(4, 40), 2));
     let original = definite::<T>(&graph, 0);
-    let (a, start) = (engine.context().upload(&original)?, Barrier::new(THREADS as usize));
+    let (a, start) = (target.context().upload(&original)?, Barrier::new(THREADS as usize));
     let work = |thread: u64| -> Outcome {
         start.wait();
-        for round in 0..engine.size(1, 10) as u64 {
+        for round in 0..target.size(1, 10) as u64 {
             let options = sparsefront::testing::tuned(Options::new(), all_library());
-            let mut solver = Solver::with_options(engine.context(), &a, options)?;
+            let mut solver = Solver::with_options(target.context(), &a, options)?;
             check_solves(&mut solver, &original, 1)?;
             let own = definite::<T>(&graph, 1 + thread + THREADS * round);
             solver.refactor(&own.values)?;

@@ -7,111 +7,112 @@ use sprs::{CsMat, TriMat};
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines:
+    each_type!(suite.on_devices:
         from_sprs, from_nalgebra, from_slices, from_triangles, duplicates_and_stored_zeros, multiply,
     );
-    suite.on_engines("f64::bad_arrays", &[], bad_arrays);
+    suite.on_devices("f64::bad_arrays", &[], bad_arrays);
 }
 
-/// Stored whole. If complex it differs from its transpose, so rows taken for columns give a wrong answer.
+/// A Hermitian matrix with both triangles stored. If it is complex it differs from its transpose, so taking rows for
+/// columns gives a wrong answer.
 fn sample<T: Element>() -> Triplets<T> {
     whole(&definite(&patterns::grid(4, 2), 3))
 }
 
 #[track_caller]
-fn check_is<T: Element>(engine: &Engine, view: MatrixView<'_, T>, a: &Triplets<T>) -> Outcome {
-    let uploaded = engine.context().upload(view)?;
+fn check_is<T: Element>(target: &Target, view: MatrixView<'_, T>, a: &Triplets<T>) -> Outcome {
+    let uploaded = target.context().upload(view)?;
     assert_eq!((uploaded.rows(), uploaded.cols(), uploaded.entries()), (a.rows, a.cols, a.values.len()));
     let (x, b) = known_solution(a, 1);
     assert_close(&uploaded.multiply(&x)?, &b);
-    check_solves(&mut Solver::new(engine.context(), &uploaded)?, a, 1)
+    check_solves(&mut Solver::new(target.context(), &uploaded)?, a, 1)
 }
 
 fn coordinates<T: Element>(a: &Triplets<T>) -> (Vec<usize>, Vec<usize>) {
     a.iter().map(|(row, col, _)| (row, col)).unzip()
 }
 
-fn from_sprs<T: Element>(engine: &Engine) -> Outcome {
+fn from_sprs<T: Element>(target: &Target) -> Outcome {
     let a = sample::<T>();
     let n = a.rows;
     let (offsets, indices, values) = by_rows(&a);
-    check_is(engine, (&CsMat::new((n, n), offsets, indices, values)).into(), &a)?;
+    check_is(target, (&CsMat::new((n, n), offsets, indices, values)).into(), &a)?;
     let (offsets, indices, values) = by_columns(&a);
-    check_is(engine, (&CsMat::new_csc((n, n), offsets, indices, values)).into(), &a)?;
+    check_is(target, (&CsMat::new_csc((n, n), offsets, indices, values)).into(), &a)?;
     let parts = scattered(&a);
     let (rows, cols) = coordinates(&parts);
-    check_is(engine, (&TriMat::from_triplets((n, n), rows, cols, parts.values)).into(), &a)?;
+    check_is(target, (&TriMat::from_triplets((n, n), rows, cols, parts.values)).into(), &a)?;
 
     // The offsets of a slice do not start at 0.
     let mut taller = Triplets::new(n + 3, n);
     a.iter().for_each(|(row, col, value)| taller.push(row + 2, col, value));
     [0, 1, n + 2].into_iter().for_each(|row| taller.push(row, 1, real(9.0)));
     let (offsets, indices, values) = by_rows(&taller);
-    check_is(engine, (&CsMat::new((n + 3, n), offsets, indices, values).slice_outer(2..n + 2)).into(), &a)
+    check_is(target, (&CsMat::new((n + 3, n), offsets, indices, values).slice_outer(2..n + 2)).into(), &a)
 }
 
-fn from_nalgebra<T: Element>(engine: &Engine) -> Outcome {
+fn from_nalgebra<T: Element>(target: &Target) -> Outcome {
     let a = sample::<T>();
     let n = a.rows;
     let (offsets, indices, values) = by_rows(&a);
-    check_is(engine, (&CsrMatrix::try_from_csr_data(n, n, offsets, indices, values)?).into(), &a)?;
+    check_is(target, (&CsrMatrix::try_from_csr_data(n, n, offsets, indices, values)?).into(), &a)?;
     let (offsets, indices, values) = by_columns(&a);
-    check_is(engine, (&CscMatrix::try_from_csc_data(n, n, offsets, indices, values)?).into(), &a)?;
+    check_is(target, (&CscMatrix::try_from_csc_data(n, n, offsets, indices, values)?).into(), &a)?;
     let parts = scattered(&a);
     let (rows, cols) = coordinates(&parts);
-    check_is(engine, (&CooMatrix::try_from_triplets(n, n, rows, cols, parts.values)?).into(), &a)
+    check_is(target, (&CooMatrix::try_from_triplets(n, n, rows, cols, parts.values)?).into(), &a)
 }
 
-fn from_slices<T: Element>(engine: &Engine) -> Outcome {
-    fn with_indices<T: Element, I: SparseIndex>(engine: &Engine, convert: fn(usize) -> I) -> Outcome {
+fn from_slices<T: Element>(target: &Target) -> Outcome {
+    fn with_indices<T: Element, I: SparseIndex>(target: &Target, convert: fn(usize) -> I) -> Outcome {
         let a = sample::<T>();
         let (n, narrow) = (a.rows, |indices: &[usize]| indices.iter().map(|&at| convert(at)).collect::<Vec<_>>());
         let (offsets, indices, values) = by_rows(&a);
-        check_is(engine, MatrixView::csr(n, n, &narrow(&offsets), &narrow(&indices), &values), &a)?;
+        check_is(target, MatrixView::csr(n, n, &narrow(&offsets), &narrow(&indices), &values), &a)?;
         let (offsets, indices, values) = by_columns(&a);
-        check_is(engine, MatrixView::csc(n, n, &offsets, &narrow(&indices), &values), &a)?;
+        check_is(target, MatrixView::csc(n, n, &offsets, &narrow(&indices), &values), &a)?;
         let (rows, cols) = coordinates(&a);
-        check_is(engine, MatrixView::triplets(n, n, &narrow(&rows), &narrow(&cols), &a.values), &a)
+        check_is(target, MatrixView::triplets(n, n, &narrow(&rows), &narrow(&cols), &a.values), &a)
     }
-    with_indices::<T, usize>(engine, |at| at)?;
-    with_indices::<T, u32>(engine, |at| at as u32)?;
-    with_indices::<T, i32>(engine, |at| at as i32)?;
-    with_indices::<T, i64>(engine, |at| at as i64)
+    with_indices::<T, usize>(target, |at| at)?;
+    with_indices::<T, u32>(target, |at| at as u32)?;
+    with_indices::<T, i32>(target, |at| at as i32)?;
+    with_indices::<T, i64>(target, |at| at as i64)
 }
 
-fn from_triangles<T: Element>(engine: &Engine) -> Outcome {
+fn from_triangles<T: Element>(target: &Target) -> Outcome {
     let lower = definite::<T>(&patterns::grid(4, 2), 3);
     let (a, n) = (whole(&lower), lower.rows);
     for half in [adjoint(&lower), lower] {
-        check_is(engine, (&half).into(), &a)?;
+        check_is(target, (&half).into(), &a)?;
         let (offsets, indices, values) = by_rows(&half);
-        check_is(engine, MatrixView::csr(n, n, &offsets, &indices, &values).triangle(Symmetry::Hermitian), &a)?;
+        check_is(target, MatrixView::csr(n, n, &offsets, &indices, &values).triangle(Symmetry::Hermitian), &a)?;
         let (offsets, indices, values) = by_columns(&half);
-        check_is(engine, MatrixView::csc(n, n, &offsets, &indices, &values).triangle(Symmetry::Hermitian), &a)?;
+        check_is(target, MatrixView::csc(n, n, &offsets, &indices, &values).triangle(Symmetry::Hermitian), &a)?;
     }
     Ok(())
 }
 
-fn duplicates_and_stored_zeros<T: Element>(engine: &Engine) -> Outcome {
+fn duplicates_and_stored_zeros<T: Element>(target: &Target) -> Outcome {
     let a = sample::<T>();
     let (offsets, indices, values) = by_rows(&scattered(&a));
-    check_is(engine, MatrixView::csr(a.rows, a.cols, &offsets, &indices, &values), &a)?;
+    check_is(target, MatrixView::csr(a.rows, a.cols, &offsets, &indices, &values), &a)?;
 
     let zeros = parse::<T>("2 0; 0 4");
-    check_is(engine, (&zeros).into(), &zeros)?;
-    let mut solver = engine.solver(&zeros)?;
+    check_is(target, (&zeros).into(), &zeros)?;
+    let mut solver = target.solver(&zeros)?;
     check_gives(&mut solver, &[2.0, 8.0], &[1.0, 2.0])?;
     solver.refactor(&reals(&[2.0, 1.0, 1.0, 4.0]))?;
     check_gives(&mut solver, &[4.0, 9.0], &[1.0, 2.0])?;
 
     // A zero that is stored on one side only leaves the matrix symmetric.
     for text in ["2 0; . 4", "2 .; 0 4"] {
-        check_gives(&mut engine.solver(&parse::<T>(text))?, &[2.0, 8.0], &[1.0, 2.0])?;
+        check_gives(&mut target.solver(&parse::<T>(text))?, &[2.0, 8.0], &[1.0, 2.0])?;
     }
     Ok(())
 }
 
-fn multiply<T: Element>(engine: &Engine) -> Outcome {
+fn multiply<T: Element>(target: &Target) -> Outcome {
     let mut random = Random(4);
     let mut matrices = Vec::new();
     for (rows, cols, entries) in [(1, 1, 1), (40, 7, 30), (7, 40, 200), (3, 5, 0)] {
@@ -126,15 +127,15 @@ fn multiply<T: Element>(engine: &Engine) -> Outcome {
         matrices.push(a);
     }
     for a in matrices {
-        let (uploaded, x) = (engine.context().upload(&a)?, random.vector(a.cols));
+        let (uploaded, x) = (target.context().upload(&a)?, random.vector(a.cols));
         assert_close(&uploaded.multiply(&x)?, &product(&a, &x));
         assert_refused!(uploaded.multiply(&x[1..]), Error::Length { expected, .. } if expected == a.cols);
     }
     Ok(())
 }
 
-fn bad_arrays(engine: &Engine) -> Outcome {
-    let upload = |view: MatrixView<'_, f64>| engine.context().upload(view);
+fn bad_arrays(target: &Target) -> Outcome {
+    let upload = |view: MatrixView<'_, f64>| target.context().upload(view);
     let csr = |offsets: &[i64], cols: &[i32]| upload(MatrixView::csr(2, 3, offsets, cols, &[1.0; 2]));
     assert_bad_input(csr(&[0, 2], &[0, 1]), "number of row offsets (rows + 1): expected 3, found 2");
     assert_bad_input(csr(&[], &[0, 1]), "expected 3, found 0");
@@ -165,6 +166,6 @@ fn bad_arrays(engine: &Engine) -> Outcome {
     let as_triangle = |a| upload(MatrixView::from(a).triangle(Symmetry::Symmetric));
     assert_bad_input(as_triangle(&full), "stores both (0, 1) and (1, 0)");
     assert_bad_input(as_triangle(&wide), "must be square, not 2 by 3");
-    assert_refused!(engine.solver_with(&wide, cholesky()), Error::NotSquare { rows: 2, cols: 3 });
+    assert_refused!(target.solver_with(&wide, cholesky()), Error::NotSquare { rows: 2, cols: 3 });
     Ok(())
 }

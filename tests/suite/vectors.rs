@@ -1,14 +1,14 @@
-//! Vector operations and sparse products, with scalars on either side.
+//! Vector operations and sparse products, with scalars on the host and on the device.
 
 use sparsefront::{Buffer, Device, DeviceScalar, Krylov, MatrixView, Scalar, SparseContext};
 
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_engines: every_kernel_of_vectors);
-    suite.on_engines("f64::norm_has_the_whole_range", &[], norm_range);
-    suite.on_engines("f64::product_edges", &[], product_edges);
-    suite.on_engines("f64::set_values_leaves_solvers_alone", &[], set_values_leaves_solvers_alone);
+    each_type!(suite.on_devices: every_kernel_of_vectors);
+    suite.on_devices("f64::norm_has_the_whole_range", &[], norm_range);
+    suite.on_devices("f64::product_edges", &[], product_edges);
+    suite.on_devices("f64::set_values_leaves_solvers_alone", &[], set_values_leaves_solvers_alone);
     suite.on_gpu("f64::conjugate_gradient_step_never_waits", &[], step_never_waits);
 }
 
@@ -19,15 +19,15 @@ fn computed<T: Element>(context: &SparseContext, value: T) -> Outcome<DeviceScal
     Ok(scalar)
 }
 
-fn every_kernel_of_vectors<T: Element>(engine: &Engine) -> Outcome {
-    let large = if engine.device == Device::Cpu { 5000 } else { engine.size(700, 300_000) };
-    [0, 1, large].into_iter().try_for_each(|len| case(len, || operations::<T>(engine.context(), len)))?;
-    products::<T>(engine.context(), large.min(5000))?;
+fn every_kernel_of_vectors<T: Element>(target: &Target) -> Outcome {
+    let large = if target.device == Device::Cpu { 5000 } else { target.size(700, 300_000) };
+    [0, 1, large].into_iter().try_for_each(|len| case(len, || operations::<T>(target.context(), len)))?;
+    products::<T>(target.context(), large.min(5000))?;
 
-    // Only FGMRES weighs vectors.
-    let (context, entries) = (engine.context(), parse::<T>("3 1; 1 2"));
+    // Only FGMRES uses the kernel that scales a vector by weights.
+    let (context, entries) = (target.context(), parse::<T>("3 1; 1 2"));
     let (a, b, mut x) = (context.upload(&entries)?, context.buffer(&reals(&[5.0, 5.0]))?, context.zeros(2));
-    Krylov::fgmres(2).solve(&a, &mut engine.solver(&parse::<T>("1 .; . 4"))?, &b, &mut x)?;
+    Krylov::fgmres(2).solve(&a, &mut target.solver(&parse::<T>("1 .; . 4"))?, &b, &mut x)?;
     assert_close(x.as_slice()?, &reals(&[1.0, 2.0]));
     Ok(())
 }
@@ -37,7 +37,8 @@ fn operations<T: Element>(context: &SparseContext, len: usize) -> Outcome {
     let (u, v, alpha): (Vec<T>, Vec<T>, T) = (random.vector(len), random.vector(len), random.element());
     let (x, mut result, on_device) = (context.buffer(&u)?, context.scalar(), computed(context, alpha)?);
     let assert_is = |found: T, expected: Complex64| {
-        assert!((found.to_complex() - expected).norm() <= tolerance::<T>() * expected.norm(), "{found:?} {expected}");
+        let limit = tolerance::<T>() * expected.norm();
+        assert_abs_diff_eq!(ByModulus(found.to_complex()), ByModulus(expected), epsilon = limit);
     };
     context.dot(&x, &context.buffer(&v)?, &mut result)?;
     assert_is(result.get()?, widened(&u).iter().zip(widened(&v)).map(|(u, v)| u.conj() * v).sum());
@@ -101,22 +102,24 @@ fn products<T: Element>(context: &SparseContext, rows: usize) -> Outcome {
     Ok(())
 }
 
-fn norm_range(engine: &Engine) -> Outcome {
-    let (context, mut result) = (engine.context(), engine.context().scalar());
+fn norm_range(target: &Target) -> Outcome {
+    let (context, mut result) = (target.context(), target.context().scalar());
     let mut norm =
         |x: &[f64]| context.buffer(x).and_then(|x| context.norm(&x, &mut result)).and_then(|()| result.get());
-    // Two of these put the entries on both sides of a bound between the sums.
+    // The norm keeps separate sums for small, medium and large entries. Two of these exponents split the entries
+    // between two sums.
     for exponent in [-1070, -600, -482, 0, 478, 600, 1020] {
         let unit = 2f64.powi(exponent / 2) * 2f64.powi(exponent / 2);
-        assert!((norm(&[3.0 * unit, 0.0, -4.0 * unit, 12.0 * unit])? / unit - 13.0).abs() < 1e-14, "{exponent}");
+        let found = norm(&[3.0 * unit, 0.0, -4.0 * unit, 12.0 * unit])? / unit;
+        assert!(abs_diff_eq!(found, 13.0, epsilon = 1e-14), "{found} at the exponent {exponent}");
     }
     assert!(norm(&[f64::INFINITY, f64::NAN])?.is_nan());
     assert_eq!(norm(&[1.0, f64::NEG_INFINITY])?, f64::INFINITY);
     Ok(())
 }
 
-fn product_edges(engine: &Engine) -> Outcome {
-    let context = engine.context();
+fn product_edges(target: &Target) -> Outcome {
+    let context = target.context();
     let a = context.upload(MatrixView::csr(2, 3, &[0, 2, 3], &[0, 1, 2], &[1.0, 2.0, 3.0]))?;
     let empty = context.upload(&Triplets::<f64>::new(2, 0))?;
     let (zero, plain) = (computed(context, 0.0)?, Operation::Plain);
@@ -135,8 +138,8 @@ fn product_edges(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn set_values_leaves_solvers_alone(engine: &Engine) -> Outcome {
-    let context = engine.context();
+fn set_values_leaves_solvers_alone(target: &Target) -> Outcome {
+    let context = target.context();
     let mut a = context.upload(&parse::<f64>("3 1; 1 2"))?;
     let (clone, mut factorized, mut waiting) = (a.clone(), Solver::new(context, &a)?, Solver::new(context, &a)?);
     factorized.factorize()?;
@@ -151,8 +154,8 @@ fn set_values_leaves_solvers_alone(engine: &Engine) -> Outcome {
 }
 
 /// Plain conjugate gradients, as a caller would write them.
-fn step_never_waits(engine: &Engine) -> Outcome {
-    let (context, entries) = (engine.builder().build()?, definite::<f64>(&patterns::grid(engine.size(6, 100), 2), 1));
+fn step_never_waits(target: &Target) -> Outcome {
+    let (context, entries) = (target.builder().build()?, definite::<f64>(&patterns::grid(target.size(6, 100), 2), 1));
     let (a, (expected, b)) = (context.upload(&entries)?, known_solution(&entries, 1));
     let (mut r, mut p) = (context.buffer(&b)?, context.buffer(&b)?);
     let [mut x, mut q]: [Buffer<f64>; 2] = [(); 2].map(|()| context.zeros(b.len()));

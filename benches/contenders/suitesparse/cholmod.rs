@@ -8,7 +8,7 @@ use sparsefront::Complex64;
 use super::super::{Class, Contender, Made, Problem, Result, widened};
 use super::{System, require};
 
-/// Room for a `cholmod_common`, which takes about 3,000 bytes.
+/// Storage for a `cholmod_common`, which takes about 3,000 bytes.
 type Common = [u64; 2048];
 type Object = *mut c_void;
 
@@ -56,7 +56,7 @@ struct Cholmod {
 pub fn cholmod(problem: &Problem) -> Made<'_> {
     let Some(a) = System::new(problem).filter(|_| problem.class == Class::Definite) else { return Ok(None) };
     let mut cholmod = Box::new(Cholmod { a, common: [0; _], factor: null_mut() });
-    // SAFETY: there is room for the settings, and the box keeps them in place.
+    // SAFETY: `common` is large enough for the settings, and the box keeps them in place.
     unsafe { cholmod_start(&mut cholmod.common) };
     Ok(Some(cholmod))
 }
@@ -78,18 +78,18 @@ impl Cholmod {
 
 impl Contender for Cholmod {
     fn reset(&mut self) -> Result {
-        // SAFETY: the type's invariant, and it sets the factor to null.
+        // SAFETY: `common` is started, and `factor` is null or was made from `a`. The call sets the factor to null.
         require(unsafe { cholmod_free_factor(&mut self.factor, &mut self.common) } == 1, "cholmod_free_factor")
     }
 
     fn analyse(&mut self) -> Result {
-        // SAFETY: the type's invariant.
+        // SAFETY: `common` is started, and `factor` is null or was made from `a`.
         self.factor = unsafe { cholmod_analyze(&self.lower_triangle(), &mut self.common) };
         require(!self.factor.is_null(), "cholmod_analyze")
     }
 
     fn factorize(&mut self) -> Result {
-        // SAFETY: the type's invariant.
+        // SAFETY: `common` is started, and `factor` is null or was made from `a`.
         require(
             unsafe { cholmod_factorize(&self.lower_triangle(), self.factor, &mut self.common) } == 1,
             "cholmod_factorize",
@@ -100,7 +100,8 @@ impl Contender for Cholmod {
         let System { n, b, x, .. } = &mut self.a;
         let values = [b[..*n * cols].as_ptr(), null()];
         let b = Dense { rows_cols_entries_stride: [*n, cols, *n * cols, *n], values, value_type: REAL_DOUBLE };
-        // SAFETY: the type's invariant; b holds that many columns, and so does a solution that is not null.
+        // SAFETY: `common` is started, and `factor` is null or was made from `a`. b holds `cols` columns, and so does a
+        // solution that is not null.
         unsafe {
             let mut solution = cholmod_solve(0, self.factor, &b, &mut self.common);
             require(!solution.is_null(), "cholmod_solve")?;
@@ -118,7 +119,7 @@ impl Contender for Cholmod {
 impl Drop for Cholmod {
     fn drop(&mut self) {
         drop(self.reset());
-        // SAFETY: the type's invariant, and nothing uses the settings again.
+        // SAFETY: `common` is started, and nothing uses it again.
         unsafe { cholmod_finish(&mut self.common) };
     }
 }

@@ -8,7 +8,7 @@ use sparsefront::Complex64;
 use super::super::{Contender, Made, Problem, Result, widened};
 use super::{System, require};
 
-/// Room for a `klu_common`, which takes under 200 bytes.
+/// Storage for a `klu_common`, which takes under 200 bytes.
 type Common = [u64; 128];
 type Object = *mut c_void;
 type Indices = *const c_int;
@@ -50,7 +50,7 @@ struct Klu {
 pub fn klu(problem: &Problem) -> Made<'_> {
     let Some(a) = System::new(problem) else { return Ok(None) };
     let mut klu = Box::new(Klu { a, common: [0; _], symbolic: null_mut(), numeric: null_mut() });
-    // SAFETY: there is room for the settings.
+    // SAFETY: `common` is large enough for the settings.
     unsafe { klu_defaults(&mut klu.common) };
     Ok(Some(klu))
 }
@@ -74,7 +74,7 @@ impl Contender for Klu {
 
     fn factorize(&mut self) -> Result {
         let Self { a, common, .. } = self;
-        // SAFETY: the type's invariant.
+        // SAFETY: each object is null or was made from `a`.
         self.numeric =
             unsafe { klu_factor(a.offsets.as_ptr(), a.rows.as_ptr(), a.values.as_ptr(), self.symbolic, common) };
         require(!self.numeric.is_null(), "klu_factor")
@@ -82,7 +82,7 @@ impl Contender for Klu {
 
     fn refactor(&mut self) -> Result {
         let Self { a, common, symbolic, numeric } = self;
-        // SAFETY: the type's invariant.
+        // SAFETY: each object is null or was made from `a`.
         let done = unsafe {
             klu_refactor(a.offsets.as_ptr(), a.rows.as_ptr(), a.values.as_ptr(), *symbolic, *numeric, common)
         };
@@ -92,7 +92,7 @@ impl Contender for Klu {
     fn solve(&mut self, cols: usize) -> Result {
         let Self { a, common, symbolic, numeric } = self;
         a.x[..a.n * cols].copy_from_slice(&a.b[..a.n * cols]);
-        // SAFETY: the type's invariant, and x holds that many columns.
+        // SAFETY: each object is null or was made from `a`, and x holds `cols` columns.
         require(
             unsafe { klu_solve(*symbolic, *numeric, a.n as c_int, cols as c_int, a.x.as_mut_ptr(), common) } == 1,
             "klu_solve",

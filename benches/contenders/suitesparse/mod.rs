@@ -12,7 +12,7 @@ pub use umfpack::umfpack;
 
 use super::{Class, Problem, Result};
 
-/// Compressed columns, with right-hand sides and room for solutions.
+/// Compressed columns, with right-hand sides and space for solutions.
 struct System {
     n: usize,
     offsets: Vec<c_int>,

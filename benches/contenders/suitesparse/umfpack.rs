@@ -85,7 +85,7 @@ impl Contender for Umfpack {
 
     fn factorize(&mut self) -> Result {
         let (offsets, rows, values) = self.arrays();
-        // SAFETY: the type's invariant.
+        // SAFETY: each object is null or was made from `a`.
         let status = unsafe {
             umfpack_di_free_numeric(&mut self.numeric);
             umfpack_di_numeric(offsets, rows, values, self.symbolic, &mut self.numeric, null(), null_mut())
@@ -96,7 +96,7 @@ impl Contender for Umfpack {
     fn solve(&mut self, cols: usize) -> Result {
         let ((offsets, rows, values), System { n, b, x, .. }) = (self.arrays(), &mut self.a);
         x.chunks_mut(*n).zip(b.chunks(*n)).take(cols).try_for_each(|(x, b)| {
-            // SAFETY: the type's invariant, and each is one column.
+            // SAFETY: each object is null or was made from `a`. b and x are one column each.
             let status = unsafe {
                 umfpack_di_solve(0, offsets, rows, values, x.as_mut_ptr(), b.as_ptr(), self.numeric, null(), null_mut())
             };

@@ -1,4 +1,4 @@
-//! The kernel cache on disk is only ever a shortcut.
+//! The kernel cache on disk only saves time: a damaged, unwritable or shared one never changes a result.
 //!
 //! The solver's programs take seconds to compile, so a tiny one stands in for them.
 
@@ -22,12 +22,12 @@ pub fn register(suite: &mut Suite) {
 
 fn run_program() -> Outcome {
     let (context, version) = (gpu().builder().build()?, env::var(VERSION)?);
-    let text = format!("extern \"C\" __global__ void tell(int* to) {{ *to = {version}; }}");
+    let text = format!("extern \"C\" __global__ void write_version(int* to) {{ *to = {version}; }}");
     context.programs()?.add("mine", &text, &[])?;
-    let (kernel, mut told) = (context.programs()?.kernel("mine", "tell")?, context.zeros::<i32>(1));
+    let (kernel, mut written) = (context.programs()?.kernel("mine", "write_version")?, context.zeros::<i32>(1));
     // SAFETY: that is the kernel's parameter.
-    unsafe { context.launch(&kernel).write(&mut told).enqueue([1; 3], [1; 3]) }?;
-    assert_eq!(told.to_vec()?, [version.parse::<i32>()?]);
+    unsafe { context.launch(&kernel).write(&mut written).enqueue([1; 3], [1; 3]) }?;
+    assert_eq!(written.to_vec()?, [version.parse::<i32>()?]);
     Ok(())
 }
 
@@ -44,7 +44,7 @@ fn files(folder: &Path) -> Outcome<Vec<PathBuf>> {
     Ok(fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?)
 }
 
-/// The one file that this version leaves in an empty folder.
+/// Runs a version of the program with an empty cache, and returns the path and contents of the one file that it leaves.
 fn fill(folder: &Path, version: &str) -> Outcome<(PathBuf, Vec<u8>)> {
     run(folder, version, &[])?;
     let [path] = files(folder)?.try_into().expect("there is one file");
@@ -70,7 +70,7 @@ fn damaged_cache() -> Outcome {
         case(name, || run(folder.path(), "1", &[]).and_then(|()| run_from_cache(folder.path(), "1")))?;
     }
 
-    // This cannot be replaced, and trying leaves nothing behind.
+    // A folder in the file's place cannot be replaced, and the attempt must leave no temporary file behind.
     fs::remove_file(&path)?;
     fs::create_dir(&path)?;
     run(folder.path(), "1", &[])?;

@@ -1,4 +1,4 @@
-//! The runtime tracker, and two GPUs at once.
+//! The runtime's list of usable devices, and two GPUs at once.
 
 use sparsefront::{Device, MemoryManager, SparseContext, runtime};
 
@@ -43,7 +43,7 @@ fn two_gpus() -> Outcome {
     Ok(())
 }
 
-/// The GPU that an automatic context takes, told by where a buffer lands.
+/// The GPU that an automatic context takes, found by where a buffer is allocated.
 fn chosen() -> Outcome<Option<usize>> {
     let buffer = SparseContext::new()?.zeros::<f64>(1);
     buffer.device_address()?;
@@ -64,7 +64,7 @@ fn tracker() -> Outcome {
     assert_refused!(on(Device::Cuda(0)), Error::Unavailable(cause) if cause.contains("disabled"));
     assert_eq!(chosen()?, Some(1));
 
-    // The second call of a wait is the wait itself.
+    // `synchronize` first pushes the context, so its second call to the driver is the wait itself.
     let second = on(Device::Cuda(1))?;
     emulator_fail_at(2);
     assert_refused!(second.synchronize(), Error::Device { .. });

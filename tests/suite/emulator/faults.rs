@@ -1,11 +1,11 @@
 //! Every part of the API while the driver or a library fails.
 //!
-//! Where the check is off, nothing but the handling of a fault stands between it and a wrong answer.
+//! Most scenarios turn the check off, so that a mishandled fault shows as a wrong answer.
 
 use sparsefront::testing::{Tuning, tuned};
 use sparsefront::{BatchSolver, Krylov, Report, Route, Schur, SparseContext, SparseMatrix};
 
-use super::sweep::{Run, sweep};
+use super::injection::{Run, inject_faults};
 use super::{Scenario, add, gpu, in_child};
 use crate::fronts::all_library;
 use crate::least_squares::rectangle;
@@ -15,31 +15,38 @@ const DEFINITE: [&str; 2] = ["4 1; 1 3", "2 -1; -1 5"];
 const TALL: [&str; 2] = ["1 .; 1 1; 1 2", "2 .; 1 3; 1 1"];
 
 pub const SCENARIOS: &[Scenario] = &[
-    ("faults::context_switches", || sweep(&|run| solver(run, named(run)?, unchecked(), &DEFINITE[..1], 1))),
-    ("faults::cholesky", || sweep(&|run| solver(run, named(run)?, unchecked(), &DEFINITE, 1))),
-    ("faults::ldl", || sweep(&|run| solver(run, named(run)?, unchecked(), &["0 1; 1 0", "1 2; 2 1"], 1))),
-    ("faults::lu", || sweep(&|run| solver(run, named(run)?, unchecked(), &[". 1; 2 3", ". 2; 1 1"], 1))),
-    ("faults::recovery", || sweep(&recovery)),
-    ("faults::qr", || sweep(&|run| solver(run, named(run)?, unchecked(), &TALL, 1))),
-    ("faults::deficient_qr", || sweep(&|run| solver(run, named(run)?, Options::new(), &["1 2; 2 4; 1 2"], 1))),
-    ("faults::many_columns", || sweep(&|run| solver(run, named(run)?, tuned(unchecked(), wide()), &DEFINITE[..1], 9))),
-    ("faults::mixed", || sweep(&|run| solver(run, named(run)?, mixed(), &["4 1; 1 3", "1 1; 1 1.000000001"], 1))),
-    ("faults::csrchol", || sweep(&|run| solver(run, named(run)?, cusolver(), &DEFINITE, 1))),
-    ("faults::csrqr", || sweep(&|run| solver(run, named(run)?, cusolver(), &TALL, 1))),
-    ("faults::cublas", || sweep(&cublas)),
-    ("faults::automatic", || sweep(&automatic)),
-    ("faults::enqueued", || sweep(&enqueued)),
-    ("faults::spectrum", || sweep(&spectrum)),
-    ("faults::batch", || sweep(&|run| batch(run, Options::new()))),
-    ("faults::chunked_batch", || sweep(&|run| batch(run, tuned(unchecked(), Tuning { batch_bytes: 1, ..wide() })))),
-    ("faults::krylov", || sweep(&krylov)),
-    ("faults::schur", || sweep(&schur)),
-    ("faults::buffers", || sweep(&buffers)),
+    ("faults::context_switches", || inject_faults(&|run| solver(run, named(run)?, unchecked(), &DEFINITE[..1], 1))),
+    ("faults::cholesky", || inject_faults(&|run| solver(run, named(run)?, unchecked(), &DEFINITE, 1))),
+    ("faults::ldl", || inject_faults(&|run| solver(run, named(run)?, unchecked(), &["0 1; 1 0", "1 2; 2 1"], 1))),
+    ("faults::lu", || inject_faults(&|run| solver(run, named(run)?, unchecked(), &[". 1; 2 3", ". 2; 1 1"], 1))),
+    ("faults::recovery", || inject_faults(&recovery)),
+    ("faults::qr", || inject_faults(&|run| solver(run, named(run)?, unchecked(), &TALL, 1))),
+    ("faults::deficient_qr", || inject_faults(&|run| solver(run, named(run)?, Options::new(), &["1 2; 2 4; 1 2"], 1))),
+    ("faults::many_columns", || {
+        inject_faults(&|run| solver(run, named(run)?, tuned(unchecked(), wide()), &DEFINITE[..1], 9))
+    }),
+    ("faults::mixed", || {
+        inject_faults(&|run| solver(run, named(run)?, mixed(), &["4 1; 1 3", "1 1; 1 1.000000001"], 1))
+    }),
+    ("faults::csrchol", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &DEFINITE, 1))),
+    ("faults::csrqr", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &TALL, 1))),
+    ("faults::cublas", || inject_faults(&cublas)),
+    ("faults::automatic", || inject_faults(&automatic)),
+    ("faults::enqueued", || inject_faults(&enqueued)),
+    ("faults::queries", || inject_faults(&queries)),
+    ("faults::batch", || inject_faults(&|run| batch(run, Options::new()))),
+    ("faults::chunked_batch", || {
+        inject_faults(&|run| batch(run, tuned(unchecked(), Tuning { batch_bytes: 1, ..wide() })))
+    }),
+    ("faults::krylov", || inject_faults(&krylov)),
+    ("faults::schur", || inject_faults(&schur)),
+    ("faults::buffers", || inject_faults(&buffers)),
     ("faults::adopted", adopted),
     ("faults::compiler", compiler),
 ];
 
-/// The first scenario fails the pushes and pops around each call too. They are alike in all, and most of the calls.
+/// Only the first scenario also fails the pushes and pops of the CUDA context around each call. They are the same in
+/// every scenario, and make up most of the calls.
 pub fn register(suite: &mut Suite) {
     add(suite, SCENARIOS[0].0, || in_child(SCENARIOS[0].0, &[]));
     for (name, _) in &SCENARIOS[1..] {
@@ -127,7 +134,8 @@ fn cublas(run: &Run) -> Option<()> {
     solve_each(run, named(run)?, options, &[definite(&patterns::family(2, 66, 2), 1)], 1).map(drop)
 }
 
-/// The smallest system that a GPU pays for. Whatever fails first, the CPU can take over.
+/// The smallest system for which the automatic device chooses the GPU. Whichever call fails first, the CPU can take
+/// over.
 fn automatic(run: &Run) -> Option<()> {
     let (options, a) = (unchecked().method(Method::Lu).route(Route::Fronts), definite(&patterns::diagonal(100), 1));
     let context = SparseContext::new().unwrap();
@@ -138,7 +146,7 @@ fn enqueued(run: &Run) -> Option<()> {
     let (context, a) = upload(run, DEFINITE[0])?;
     let (mut solver, mut x) = (run.step(|| Solver::new(&context, &a))?, context.zeros(2));
     run.step(|| solver.factorize());
-    // A failure must not haunt later calls, even if the wait for it fails.
+    // A failed enqueued call must not affect later calls, even if the wait for it fails too.
     run.step(|| match solver.enqueue_solve(&[f64::NAN; 2], &mut x, 0).map(drop).and(solver.wait()) {
         Err(Error::Enqueued { .. }) => Ok(()),
         other => other.map(|()| panic!("NaN was accepted")),
@@ -148,14 +156,14 @@ fn enqueued(run: &Run) -> Option<()> {
     let solved = run.step(|| solver.enqueue_solve(&[0.0, 9.0], &mut x, 1).map(drop).and(solver.wait()));
     check(solved.and_then(|()| run.step(|| x.to_vec())), &[1.0, 2.0]);
     check(run.step(|| solver.solve(&[1.0, 4.0])), &[1.0, 1.0]);
-    // It is dropped with a call in flight.
+    // The solver is dropped with this call in flight.
     run.step(|| solver.enqueue_refactor(&values).map(drop))
 }
 
-fn spectrum(run: &Run) -> Option<()> {
+fn queries(run: &Run) -> Option<()> {
     let (context, a) = upload(run, "1 2; 2 1")?;
     let mut solver = run.step(|| Solver::with_options(&context, &a, mixed()))?;
-    // This replaces the factors. If that fails, the solver may need its values again.
+    // The determinant replaces the single-precision factors. If that fails, the solver may need its values again.
     let found = (0..2).find_map(|_| run.attempt(solver.determinant()));
     let found =
         found.or_else(|| run.attempt(solver.refactor(&[1.0, 2.0, 2.0, 1.0]).and_then(|()| solver.determinant())));
@@ -165,7 +173,7 @@ fn spectrum(run: &Run) -> Option<()> {
     Some(())
 }
 
-/// The second instance ruins the first one's pivots, and so is solved alone.
+/// The first instance's pivots do not suit the second, which is therefore solved alone.
 fn batch(run: &Run, options: Options) -> Option<()> {
     let (context, a) = upload(run, DEFINITE[0])?;
     let mut batch = run.step(|| BatchSolver::with_options(&context, &a, options.clone()))?;
@@ -226,22 +234,22 @@ fn buffers(run: &Run) -> Option<()> {
 fn adopted() -> Outcome {
     let owner = gpu().builder().build()?;
     let handles = owner.raw_handles().unwrap();
-    // SAFETY: they belong together, and their owner outlives the sweep.
+    // SAFETY: the stream belongs to the context, and their owner outlives every run.
     let builder = unsafe { SparseContext::builder().adopt_raw(handles.context, handles.stream) };
-    sweep(&|run| solver(run, run.step(|| builder.clone().build())?, unchecked(), &DEFINITE[..1], 1))
+    inject_faults(&|run| solver(run, run.step(|| builder.clone().build())?, unchecked(), &DEFINITE[..1], 1))
 }
 
-/// A text that may include files is never cached.
+/// A program whose text contains "include" is never cached, so every run calls the compiler.
 fn compiler() -> Outcome {
     let context = gpu().builder().build()?;
     let programs = context.programs()?;
-    sweep(&|run| {
+    inject_faults(&|run| {
         run.step(|| programs.add("mine", "extern \"C\" __global__ void included() {}", &[]))?;
         let kernel = run.step(|| programs.kernel("mine", "included"));
         programs.remove("mine");
         kernel.map(drop)
     })?;
-    sweep(&|run| {
+    inject_faults(&|run| {
         run.step(|| match programs.add("broken", "#include <absent>", &[]) {
             Err(Error::Build { .. }) => Ok(()),
             other => other.map(|()| panic!("it was built")),

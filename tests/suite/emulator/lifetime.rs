@@ -39,16 +39,16 @@ fn contexts_share_the_primary() -> Outcome {
 }
 
 fn nothing_outlives_its_owner() -> Outcome {
-    let engine = gpu();
+    let target = gpu();
     let a = definite::<f64>(&patterns::front(70, 40), 1);
-    let uploaded = engine.context().upload(&a)?;
+    let uploaded = target.context().upload(&a)?;
     let (x, b) = known_solution(&a, 1);
     assert_close(&uploaded.multiply(&x)?, &b);
-    let mut solver = Solver::with_options(engine.context(), &uploaded, tuned(Options::new(), all_library()))?;
+    let mut solver = Solver::with_options(target.context(), &uploaded, tuned(Options::new(), all_library()))?;
     solver.refactor(&a.values)?;
     [1, 2, 9, 33].into_iter().try_for_each(|cols| check_solves(&mut solver, &a, cols))?;
     assert!(emulator_live_objects() > 0);
-    drop((engine, uploaded, solver));
+    drop((target, uploaded, solver));
     assert_nothing_live();
     Ok(())
 }

@@ -41,7 +41,7 @@ pub fn register(suite: &mut Suite) {
     });
 }
 
-/// The rows of a dense factor that is worth a GPU, against one CPU thread.
+/// The size of a dense factor for which the automatic device prefers a GPU to one CPU thread.
 const LARGE: usize = 1100;
 
 /// A small matrix whose factor is dense.
@@ -82,9 +82,9 @@ fn starts_cuda(scenario: &str, expected: bool) -> Outcome {
 
 fn short_of_memory() -> Outcome {
     solves_on(LARGE, Device::Cpu)?;
-    let (engine, (a, options)) = (gpu(), filling(LARGE));
-    assert_refused!(engine.solver_with(&a, options)?.factorize(), Error::OutOfMemory { memory: Memory::Device, .. });
-    check_gives(&mut engine.solver(&parse::<f64>("4"))?, &[2.0], &[0.5])
+    let (target, (a, options)) = (gpu(), filling(LARGE));
+    assert_refused!(target.solver_with(&a, options)?.factorize(), Error::OutOfMemory { memory: Memory::Device, .. });
+    check_gives(&mut target.solver(&parse::<f64>("4"))?, &[2.0], &[0.5])
 }
 
 /// A folder with copies of the emulator's libraries, each from one name to another.

@@ -1,4 +1,4 @@
-//! What this machine has, and what the run insists on.
+//! Which GPUs, libraries and data this machine has, and which of them `SPARSEFRONT_REQUIRE` insists on.
 
 use std::{env, path::PathBuf};
 
@@ -7,6 +7,7 @@ use super::probes;
 const EMULATOR_NAME: &str = "sparsefront emulator";
 const EMULATOR_NVRTC: (i32, i32) = (13, 999);
 
+/// Something without which a test is ignored.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
     /// A GPU, real or emulated.
@@ -26,7 +27,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn probe() -> Self {
+    pub fn detect() -> Self {
         let mut missing = Vec::new();
         let gpu = match sparsefront::gpus() {
             Ok(gpus) => gpus.into_iter().next().ok_or_else(|| "there is no GPU".to_owned()),
@@ -48,12 +49,13 @@ impl Machine {
         Self { matrices: matrices.unwrap_or_default(), missing }
     }
 
-    /// The reason, if the need is not met.
+    /// The reason why the need is not met, or `None` if it is.
     pub fn lacks(&self, need: Need) -> Option<&str> {
         self.missing.iter().find(|(missing, _)| *missing == need).map(|(_, cause)| cause.as_str())
     }
 
-    /// Whether anything is required. This does not look at the filter, which selects other names without a GPU.
+    /// Fails if something required is missing, and otherwise returns whether anything is required. It cannot go by the
+    /// tests that the filter selects, since their names change when there is no GPU.
     pub fn check_required(&self) -> Result<bool, String> {
         let required = env::var("SPARSEFRONT_REQUIRE").unwrap_or_default();
         let words: Vec<_> = required.split(',').map(str::trim).filter(|word| !word.is_empty()).collect();

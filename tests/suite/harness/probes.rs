@@ -1,4 +1,4 @@
-//! Questions put straight to the CUDA libraries and to the emulator, past the crate under test.
+//! Direct calls to the CUDA libraries and to the emulator, which bypass the crate under test.
 
 use std::ffi::{c_int, c_long};
 use std::ptr;

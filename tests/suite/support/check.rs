@@ -1,10 +1,13 @@
 //! Products, residuals and solutions in complex double precision.
 
+use std::fmt::Debug;
+
+use approx::AbsDiffEq;
 use nalgebra::DMatrix;
 
 use super::*;
 
-/// The largest value. Unlike `f64::max`, it keeps NaN.
+/// The largest magnitude. Unlike a fold with `f64::max`, it returns NaN if there is one.
 pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
@@ -13,7 +16,7 @@ fn norm(values: &[Complex64]) -> f64 {
     largest(values.iter().map(|value| value.norm()))
 }
 
-/// |z|. `hypot` takes most of a check's time, so it is kept for squares that are out of range.
+/// |z|. `hypot` would take most of a check's time, so it is used only when the square overflows or underflows.
 pub fn modulus(z: Complex64) -> f64 {
     let square = z.re * z.re + z.im * z.im;
     if square.is_normal() { square.sqrt() } else { z.norm() }
@@ -45,28 +48,33 @@ pub fn dense_solve(a: &Triplets<Complex64>, b: &[Complex64]) -> Vec<Complex64> {
 /// Backward errors, each the worst of the columns.
 #[derive(Debug)]
 pub struct Backward {
-    /// |r| / (|A| |x| + |b|).
+    /// The strict measure, |r| / (|A| |x| + |b|).
     pub componentwise: f64,
     /// ‖r‖ / (‖A‖ ‖x‖ + ‖b‖).
     pub normwise: f64,
-    /// What the tolerance bounds: the componentwise error, with the second denominator of Arioli, Demmel and Duff (1989)
-    /// in rows where the first is nearly empty and b is zero, or underflows.
-    pub promised: f64,
+    /// The relaxed measure, which the tolerance bounds. It is the componentwise error, but with the larger denominator
+    /// of Arioli, Demmel and Duff (1989) in rows where b is zero or underflows and the usual denominator is nearly
+    /// zero.
+    pub relaxed: f64,
 }
 
 pub fn backward_error<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> Backward {
     assert_eq!(x.len(), b.len());
     let ratio = |error: f64, bound: f64| if error == 0.0 { 0.0 } else { error / bound };
-    let (mut componentwise, mut normwise, mut promised) = (Vec::new(), Vec::new(), Vec::new());
-    for (x, b) in widened(x).chunks(a.rows).zip(widened(b).chunks(a.rows)) {
+    let (mut componentwise, mut normwise, mut relaxed) = (Vec::new(), Vec::new(), Vec::new());
+    // The sum and the largest of each row's magnitudes are found along with the first column.
+    let [mut sums, mut peaks] = [(); 2].map(|()| vec![0.0; a.rows]);
+    for (column, (x, b)) in widened(x).chunks(a.rows).zip(widened(b).chunks(a.rows)).enumerate() {
         let (mut residual, x_sizes): (_, Vec<_>) = (b.to_vec(), x.iter().map(|&x| modulus(x)).collect());
-        let [mut bounds, mut sums, mut peaks] = [(); 3].map(|()| vec![0.0; a.rows]);
+        let mut bounds = vec![0.0; a.rows];
         each_entry(a, |row, col, value| {
             let size = modulus(value);
             residual[row] -= value * x[col];
             bounds[row] += size * x_sizes[col];
-            sums[row] += size;
-            peaks[row] = size.max(peaks[row]);
+            if column == 0 {
+                sums[row] += size;
+                peaks[row] = size.max(peaks[row]);
+            }
         });
         let x_norm = norm(x);
         for row in 0..a.rows {
@@ -74,16 +82,16 @@ pub fn backward_error<T: Element>(a: &Triplets<T>, x: &[T], b: &[T]) -> Backward
             let zero = b <= by_precision::<T>(1e-36, 1e-292) * (1.0 + sums[row]);
             let empty = zero && bounds[row] + b <= 1000.0 * a.rows as f64 * T::EPSILON * (reach + b);
             componentwise.push(ratio(error, bounds[row] + b));
-            promised.push(ratio(error, bounds[row] + if empty { reach.max(b) } else { b }));
+            relaxed.push(ratio(error, bounds[row] + if empty { reach.max(b) } else { b }));
         }
-        normwise.push(ratio(norm(&residual), largest(sums.into_iter()) * x_norm + norm(b)));
+        normwise.push(ratio(norm(&residual), largest(sums.iter().copied()) * x_norm + norm(b)));
     }
-    let [componentwise, normwise, promised] = [componentwise, normwise, promised].map(|all| largest(all.into_iter()));
-    Backward { componentwise, normwise, promised }
+    let [componentwise, normwise, relaxed] = [componentwise, normwise, relaxed].map(|all| largest(all.into_iter()));
+    Backward { componentwise, normwise, relaxed }
 }
 
-/// The backward error that needs no refinement by default.
-pub fn accurate<T: Element>() -> f64 {
+/// The backward error above which a solver with the default options refines.
+pub fn refinement_threshold<T: Element>() -> f64 {
     by_precision::<T>(1e-5, 1e-13)
 }
 
@@ -92,31 +100,52 @@ pub fn tolerance<T: Element>() -> f64 {
     by_precision::<T>(1e-4, 1e-12)
 }
 
+/// A complex number that approx compares by the modulus of the difference. Its own comparison of complex numbers takes
+/// each part alone, which allows √2 times the tolerance.
+#[derive(Debug, PartialEq)]
+pub struct ByModulus(pub Complex64);
+
+impl AbsDiffEq for ByModulus {
+    type Epsilon = f64;
+
+    fn default_epsilon() -> f64 {
+        0.0
+    }
+
+    fn abs_diff_eq(&self, other: &Self, epsilon: f64) -> bool {
+        modulus(self.0 - other.0) <= epsilon
+    }
+}
+
+/// Asserts [`assert_within`] with the element type's [`tolerance`].
 #[track_caller]
 pub fn assert_close<T: Element>(found: &[T], expected: &[T]) {
     assert_within(&widened(found), &widened(expected), tolerance::<T>());
 }
 
+/// Asserts that no element is further from the expected one than `relative` times the largest expected element.
 #[track_caller]
 pub fn assert_within(found: &[Complex64], expected: &[Complex64], relative: f64) {
     assert_eq!(found.len(), expected.len());
     let limit = relative * norm(expected);
-    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).norm() <= limit, "element {at} is {found}, not {expected}");
+    for (at, (&found, &expected)) in found.iter().zip(expected).enumerate() {
+        let close = abs_diff_eq!(ByModulus(found), ByModulus(expected), epsilon = limit);
+        assert!(close, "element {at} is {found}, not {expected}");
     }
 }
 
-/// Checks the last solve of a well-conditioned system. The ladder would hide a wrong kernel, so it must stay unused.
+/// Checks the last solve of a well-conditioned system. Refinement or recovery would hide a wrong kernel, so neither may
+/// have run.
 #[track_caller]
 pub fn assert_solved<T: Element>(solver: &Solver<T>, a: &Triplets<T>, found: &[T], (x, b): &(Vec<T>, Vec<T>)) {
     assert_close(found, x);
     let error = backward_error(a, found, b);
-    assert!(error.componentwise <= accurate::<T>(), "{error:?}");
+    assert!(error.componentwise <= refinement_threshold::<T>(), "{error:?}");
     assert_no_recovery(solver);
     assert_eq!(solver.report().refinement_steps, 0, "refinement steps");
 }
 
-/// Asserts that the first factors served, as they were.
+/// Asserts that the first factorization was good enough, with no perturbed pivot and no step of recovery.
 #[track_caller]
 pub fn assert_no_recovery<T: Element>(solver: &Solver<T>) {
     let rungs = solver.report().rungs;
@@ -129,6 +158,7 @@ pub fn check_solves<T: Element>(solver: &mut Solver<T>, a: &Triplets<T>, cols: u
     check_solves_as(solver, Operation::Plain, a, cols)
 }
 
+/// Like [`check_solves`], with A, its transpose or its adjoint.
 #[track_caller]
 pub fn check_solves_as<T: Element>(
     solver: &mut Solver<T>,
@@ -143,7 +173,7 @@ pub fn check_solves_as<T: Element>(
     Ok(())
 }
 
-/// As [`check_solves_as`], by any rung of the ladder.
+/// Like [`check_solves_as`], but the solver may refine and may take any step of recovery.
 #[track_caller]
 pub fn check_recovers<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &Triplets<T>) -> Outcome {
     let a = operated(a, operation);
@@ -172,7 +202,12 @@ pub fn assert_bad_input<R>(result: sparsefront::Result<R>, words: &str) {
 }
 
 /// Runs one of a test's many cases, and names it if it fails.
-pub fn case(name: impl std::fmt::Debug, run: impl FnOnce() -> Outcome) -> Outcome {
+pub fn case(name: impl Debug, run: impl FnOnce() -> Outcome) -> Outcome {
+    run_case(&name, Box::new(run))
+}
+
+/// The part of [`case`] that is compiled only once.
+fn run_case(name: &dyn Debug, run: Box<dyn FnOnce() -> Outcome + '_>) -> Outcome {
     use crate::harness::Stop::Failed;
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)) {
         Ok(Err(Failed(cause))) => Err(Failed(format!("{name:?}: {cause}"))),

@@ -60,13 +60,14 @@ impl Class {
 
     /// A matrix whose largest entries lie near the diagonal, and mostly off it. The pattern is the same for all seeds.
     ///
-    /// The diagonal is large enough to need no matching, so the fronts are the graph's own, and a tile's edge may cut
-    /// anywhere. It is small enough to lose to the off-diagonal and 2 × 2 pivots inside a tile.
+    /// The diagonal is large enough to need no matching, so the fronts are those of the graph, and the edge of a tile
+    /// may fall anywhere. It is also small enough that, inside a tile, off-diagonal and 2 × 2 pivots are chosen over
+    /// it.
     pub fn matrix<T: Element>(self, graph: &Graph, seed: u64) -> Triplets<T> {
         self.with_weak_diagonal(graph, seed, Some(0.32))
     }
 
-    /// As [`Class::matrix`], with the small diagonal entries left out, so that only matching finds the pivots.
+    /// Like [`Class::matrix`], but with the small diagonal entries left out, so that only matching finds the pivots.
     pub fn hollow<T: Element>(self, graph: &Graph, seed: u64) -> Triplets<T> {
         self.with_weak_diagonal(graph, seed, None)
     }
@@ -106,7 +107,8 @@ impl Class {
     }
 }
 
-/// A permutation of short cycles along edges. Those of three tell it from its inverse.
+/// A permutation made of short cycles along the graph's edges, which places the large entries. With `threes` some
+/// cycles have length three, so that the permutation differs from its inverse.
 fn cycles(graph: &Graph, threes: bool) -> Vec<usize> {
     const REACH: usize = 9;
     let near: HashSet<_> = graph.edges.iter().copied().filter(|(row, col)| row - col <= REACH).collect();

@@ -37,8 +37,10 @@ impl Dense {
     }
 }
 
+/// Compares the sign and the logarithm of the modulus. An absolute error in either is a relative error in the
+/// determinant.
 #[track_caller]
 pub fn assert_determinant<T: Element>(found: Determinant<T>, expected: Determinant<Complex64>, relative: f64) {
-    let errors = [(found.sign.to_complex() - expected.sign).norm(), (found.log_modulus - expected.log_modulus).abs()];
-    assert!(errors.iter().all(|&error| error <= relative), "{found:?} is not {expected:?}");
+    assert_abs_diff_eq!(ByModulus(found.sign.to_complex()), ByModulus(expected.sign), epsilon = relative);
+    assert_abs_diff_eq!(found.log_modulus, expected.log_modulus, epsilon = relative);
 }

@@ -60,6 +60,7 @@ impl Svd {
     }
 }
 
+/// The 2-norm.
 pub fn length(v: &[Complex64]) -> f64 {
     v.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt()
 }
@@ -71,9 +72,10 @@ pub fn residual<T: Element>(a: &Triplets<T>, x: &[Complex64], b: &[Complex64]) -
     residual
 }
 
-/// Solves for `cols` random columns with a well-conditioned matrix of full rank, and checks them without a reference:
-/// a least-squares residual is orthogonal to the columns, and a solution of least norm was put in the rows' span.
-/// Refinement would hide a wrong kernel, so the answer must be this good without it.
+/// Solves for `cols` random columns with a well-conditioned matrix of full rank, and checks them without a reference.
+/// For a tall matrix, the residual must be orthogonal to the columns. For a wide one, b is made from an x in the span
+/// of the rows, which is therefore the solution of least norm. The limits are met without refinement, which would hide
+/// a wrong kernel.
 #[track_caller]
 pub fn check_fits<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &Triplets<T>, cols: usize) -> Outcome {
     let a = &operated(a, operation);
@@ -94,8 +96,10 @@ pub fn check_fits<T: Element>(solver: &mut Solver<T>, operation: Operation, a: &
             assert!(gradient <= limit * length(&residual(back, b, &zero)), "the gradient is {gradient:e}");
             longest = longest.max(length(&left));
         }
+        // Only an unchecked solve may leave the residual's norm out.
+        assert_eq!(solver.report().residual_norm.is_some(), solver.report().backward_error.is_some());
         if let Some(reported) = solver.report().residual_norm {
-            assert!((reported - longest).abs() <= limit * (a.rows as f64).sqrt(), "{reported} is not {longest}");
+            assert_abs_diff_eq!(reported, longest, epsilon = limit * (a.rows as f64).sqrt());
         }
     }
     let report = solver.report();

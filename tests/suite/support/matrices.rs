@@ -17,8 +17,9 @@ pub fn parse<T: Element>(text: &str) -> Triplets<T> {
 
 /// The lower triangle of a well-conditioned Hermitian positive definite matrix, with the diagonal last.
 ///
-/// With random signs the norm of the rest is about twice that of its longest row, so the diagonal need not dominate.
-/// One that did would shrink the Schur complements, and the effect of a mistake in them.
+/// With random signs, the norm of the off-diagonal part is about twice that of its longest row, so the diagonal need
+/// not dominate. A dominant diagonal would shrink the Schur updates, and with them the effect of a mistake in computing
+/// them.
 pub fn definite<T: Element>(graph: &Graph, seed: u64) -> Triplets<T> {
     let (mut a, mut random) = (Triplets::new(graph.size, graph.size), Random(seed));
     let mut squares = vec![0.0; graph.size];
@@ -53,7 +54,7 @@ pub fn each_entry<T: Element>(a: &Triplets<T>, mut visit: impl FnMut(usize, usiz
     }
 }
 
-/// The same entries, with the mirror images of a triangle listed too.
+/// The same matrix with both triangles stored.
 pub fn whole<T: Element>(a: &Triplets<T>) -> Triplets<T> {
     let mut whole = Triplets::new(a.rows, a.cols);
     each_entry(a, |row, col, value| whole.push(row, col, T::from_complex(value)));
@@ -65,7 +66,7 @@ pub fn adjoint<T: Element>(a: &Triplets<T>) -> Triplets<T> {
     operated(a, Operation::Adjoint)
 }
 
-/// The matrix of the system that an operation solves.
+/// A, its transpose or its adjoint: the matrix of the system that `operation` solves.
 pub fn operated<T: Element>(a: &Triplets<T>, operation: Operation) -> Triplets<T> {
     let mut a = a.clone();
     if operation != Operation::Plain {
@@ -84,13 +85,14 @@ pub fn mapped<T: Element>(a: &Triplets<T>, change: impl Fn(usize, usize, Complex
     changed
 }
 
+/// The same matrix with one stored entry replaced.
 pub fn with_entry<T: Element>(a: &Triplets<T>, place: (usize, usize), new: Complex64) -> Triplets<T> {
     assert!(a.iter().any(|(row, col, _)| (row, col) == place), "{place:?} is not stored");
     mapped(a, |row, col, value| if (row, col) == place { new } else { value })
 }
 
-/// The same matrix as an assembly loop leaves it: each entry in up to three unequal parts, in an order that depends
-/// only on their number.
+/// The same matrix as an assembly loop leaves it: each entry is split into up to three unequal duplicates, and all are
+/// shuffled. The order depends only on the number of entries, so matrices with one pattern get one order.
 pub fn scattered<T: Element>(a: &Triplets<T>) -> Triplets<T> {
     let shares: [&[f64]; 3] = [&[1.0], &[2.0, -1.0], &[0.25, 0.25, 0.5]];
     let mut parts = Vec::new();

@@ -72,18 +72,19 @@ pub fn family(children: usize, pivots: usize, updates: usize) -> Graph {
 
 /// In natural order this has a front of exactly `pivots` pivots and `updates` update rows.
 ///
-/// Amalgamation merges the first few such fronts into their parent, so there are enough that one is left. From 32 rows
-/// up each has a child, too loosely tied to be merged, whose update rows are scattered over it.
+/// Amalgamation merges the first few such fronts into their parent, so the graph has enough copies that one is left. A
+/// front of 32 rows or more also has a child, which is too loosely tied to be merged, and whose update rows are
+/// scattered over the front.
 pub fn front(pivots: usize, updates: usize) -> Graph {
-    const TWIG: usize = 12;
+    const CHILD: usize = 12;
     let copies = if updates == 0 { 1 } else { (24 + updates / 2) / pivots + 2 };
     let mut graph = Graph::default();
-    let twig = if pivots + updates >= 32 { TWIG } else { 0 };
-    let fronts: Vec<_> = (0..copies).map(|_| (graph.clique(twig), graph.clique(pivots))).collect();
+    let child = if pivots + updates >= 32 { CHILD } else { 0 };
+    let fronts: Vec<_> = (0..copies).map(|_| (graph.clique(child), graph.clique(pivots))).collect();
     let parent = graph.clique(updates);
-    for (twig, front) in fronts {
+    for (child, front) in fronts {
         graph.join(parent.clone(), &front);
-        graph.join(front.chain(parent.clone()).step_by(7), &twig);
+        graph.join(front.chain(parent.clone()).step_by(7), &child);
     }
     graph
 }

@@ -25,7 +25,7 @@ impl Random {
         low + (high - low) * (self.next() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// Each part has either sign and a size from 0.5 to 1, so that no term is small enough to go missing unseen.
+    /// The real and imaginary parts have either sign and a size from 0.5 to 1, so that a missing term always shows.
     pub fn element<T: Element>(&mut self) -> T {
         let mut part = || self.between(0.5, 1.0) * [1.0, -1.0][self.below(2)];
         T::from_complex(Complex64::new(part(), part()))

@@ -1,7 +1,7 @@
-//! The promises, on seeded random systems with missing diagonals, wild scaling and near singularity.
+//! That `Ok` means an accurate answer, on seeded random systems with missing diagonals, bad scaling and near
+//! singularity.
 
 use std::collections::BTreeMap;
-use std::env;
 
 use sparsefront::{BatchSolver, ErrorKind};
 
@@ -9,7 +9,7 @@ use crate::harness::Stop;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_class!(suite.on_engines, pivoted: random_systems, random_systems_unscaled);
+    each_class!(suite.on_routes, pivoted: random_systems);
 }
 
 /// A matrix with entries near 1, and whether it was made exactly singular.
@@ -44,7 +44,7 @@ pub fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Compl
         }
     }
 
-    // The last unknown becomes a twin of the first, or nearly.
+    // The last row and column become copies of the first, exactly or but for a small change on the diagonal.
     let (last, mut singular) = (size - 1, false);
     if size > 1 && random.below(3) == 0 {
         entries.retain(|&(row, col), _| row != last && col != last);
@@ -62,17 +62,28 @@ pub fn draw(class: Class, complex: bool, random: &mut Random) -> (Triplets<Compl
     (a, singular)
 }
 
-pub fn solve_in_batch<T: Element>(engine: &Engine, a: &Triplets<T>, b: &[T]) -> Outcome<Vec<T>> {
-    let mut batch = BatchSolver::new(engine.context(), &engine.context().upload(a)?)?;
+pub fn solve_in_batch<T: Element>(target: &Target, a: &Triplets<T>, b: &[T]) -> Outcome<Vec<T>> {
+    let mut batch = BatchSolver::new(target.context(), &target.context().upload(a)?)?;
     batch.refactor(&a.values)?;
     Ok(batch.solve(b)?)
 }
 
-fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bool) -> Outcome {
+/// What the seeds of one test came to.
+#[derive(Default)]
+struct Tallies {
+    /// The systems that are well conditioned before scaling. Every solve with one of them must succeed.
+    well_conditioned: Tally,
+    /// Among the well-conditioned systems, those that never drew a warning.
+    no_warning: Tally,
+    /// Among all systems, those whose three solves all succeeded.
+    answered: Tally,
+}
+
+fn check_seed<T: Element>(target: &Target, class: Class, seed: u64, tallies: &mut Tallies) -> Outcome {
     let random = &mut Random(seed);
-    let (mild, singular) = draw(class, T::IS_COMPLEX, random);
-    let (n, mild) = (mild.rows, mild.cast::<T>());
-    let dense = Dense::new(&mild);
+    let (unscaled, singular) = draw(class, T::IS_COMPLEX, random);
+    let (n, unscaled) = (unscaled.rows, unscaled.cast::<T>());
+    let dense = Dense::new(&unscaled);
     let reciprocal = dense.reciprocal_condition();
     let well_conditioned = reciprocal >= by_precision::<T>(1e-3, 1e-8);
 
@@ -81,53 +92,61 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bo
     let mut scales = || (0..n).map(|_| random.between(-octaves, octaves).round().exp2()).collect::<Vec<_>>();
     let rows = scales();
     let cols = if class == Class::General { scales() } else { rows.clone() };
-    let a = mapped(&mild, |row, col, value| value * rows[row] * cols[col]);
+    let a = mapped(&unscaled, |row, col, value| value * rows[row] * cols[col]);
     let ordering = [Ordering::Auto, Ordering::Natural, Ordering::NestedDissection][random.below(3)].clone();
     let options = Options::new().ordering(ordering);
-    let mut solver = engine.solver_with(&a, options.clone())?;
+    let mut solver = target.solver_with(&a, options.clone())?;
     if random.below(3) == 0 {
-        // It has settled on other values first.
-        solver = engine
-            .solver_with(&mapped(&mild, |row, col, value| value / (1 + (row * col) % 97).pow(3) as f64), options)?;
+        // This solver has first factorized other values, so its scaling and pivots are stale.
+        solver = target
+            .solver_with(&mapped(&unscaled, |row, col, value| value / (1 + (row * col) % 97).pow(3) as f64), options)?;
         assert!(solver.factorize().err().is_none_or(|error| error.kind() == ErrorKind::Numerical));
         assert!(solver.refactor(&a.values).err().is_none_or(|error| error.kind() == ErrorKind::Numerical));
     }
 
+    let (mut answered, mut warned) = (true, false);
     let other = OPERATIONS[1 + random.below(2)];
     for (operation, sparse) in [(Operation::Plain, false), (other, false), (OPERATIONS[seed as usize % 2], true)] {
         let (inward, outward) = if operation == Operation::Plain { (&rows, &cols) } else { (&cols, &rows) };
         let scaled = |v: &[T], by: &[f64]| v.iter().zip(by).map(|(&v, &by)| v * real::<T>(by)).collect::<Vec<_>>();
-        let mild = operated(&mild, operation);
-        let mut mild_b = if random.below(2) == 0 { known_solution(&mild, 1).1 } else { random.vector(n) };
-        mild_b.iter_mut().filter(|_| sparse && random.below(4) > 0).for_each(|b| *b = T::default());
-        let b = scaled(&mild_b, inward);
+        let unscaled = operated(&unscaled, operation);
+        let mut unscaled_b = if random.below(2) == 0 { known_solution(&unscaled, 1).1 } else { random.vector(n) };
+        unscaled_b.iter_mut().filter(|_| sparse && random.below(4) > 0).for_each(|b| *b = T::default());
+        let b = scaled(&unscaled_b, inward);
         let outcome = solver.solve_as(operation, &b);
         let report = solver.report();
+        answered &= outcome.is_ok();
+        warned |= report.near_singular.is_some();
         let about = format!(
             "{n} rows, rcond {reciprocal:.0e}, {octaves} octaves, {operation:?}, sparse b: {sparse}, {:?}",
             report.rungs.names().collect::<Vec<_>>()
         );
         match outcome {
             Ok(x) => {
+                target.assert_route(&solver);
                 let error = backward_error(&operated(&a, operation), &x, &b);
-                assert!(error.promised <= tolerance::<T>(), "Ok with {error:?}: {about}");
+                assert!(error.relaxed <= tolerance::<T>(), "Ok with {error:?}: {about}");
                 assert!(!singular || report.near_singular.is_some(), "singular, but a plain success: {about}");
-                if !(unscaled && well_conditioned) {
+                if !well_conditioned {
                     continue;
                 }
+                // Scaling must not blind the check, so x must also solve the system as it was before scaling.
                 let mut answers = vec![("solver", x)];
                 if octaves > 10.0 && operation == Operation::Plain {
-                    answers.push(("batch", solve_in_batch(engine, &a, &b)?));
+                    answers.push(("batch", solve_in_batch(target, &a, &b)?));
                 }
                 for (name, x) in answers {
-                    let error = backward_error(&mild, &scaled(&x, outward), &mild_b).normwise;
+                    let error = backward_error(&unscaled, &scaled(&x, outward), &unscaled_b).normwise;
                     assert!(error <= 100.0 * tolerance::<T>(), "the {name}'s unscaled error is {error:e}: {about}");
                 }
             }
             Err(error) => assert!(!well_conditioned && error.kind() == ErrorKind::Numerical, "{error:?}: {about}"),
         }
     }
+    tallies.well_conditioned.record(well_conditioned);
+    tallies.answered.record(answered);
     if well_conditioned {
+        tallies.no_warning.record(!warned);
         if class == Class::Indefinite {
             assert_eq!(solver.inertia()?, dense.inertia(), "{n} rows, {octaves} octaves");
         }
@@ -138,26 +157,15 @@ fn check_seed<T: Element>(engine: &Engine, class: Class, seed: u64, unscaled: bo
     Ok(())
 }
 
-fn random_systems<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    check_seeds::<T>(engine, class, false)
-}
-
-/// Scaling must not blind the check: the answer is also one to the system as it was before.
-fn random_systems_unscaled<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    check_seeds::<T>(engine, class, true)
-}
-
-/// How many random cases to draw.
-pub fn seeds(usual: usize) -> Outcome<u64> {
-    Ok(env::var("SPARSEFRONT_SEEDS").map_or(Ok(usual as u64), |count| count.parse())?)
-}
-
-fn check_seeds<T: Element>(engine: &Engine, class: Class, unscaled: bool) -> Outcome {
-    let seeds = seeds(engine.size(12, 100))?;
-    let failures = (0..seeds).filter_map(|seed| match case(seed, || check_seed::<T>(engine, class, seed, unscaled)) {
-        Err(Stop::Failed(cause)) => Some(format!("seed {cause}")),
-        _ => None,
-    });
-    let failures: Vec<_> = failures.collect();
+fn random_systems<T: Element>(target: &Target, class: Class) -> Outcome {
+    let (mut tallies, mut failures) = (Tallies::default(), Vec::new());
+    for seed in 0..seeds(target.size(12, 100))? {
+        if let Err(Stop::Failed(cause)) = case(seed, || check_seed::<T>(target, class, seed, &mut tallies)) {
+            failures.push(format!("seed {cause}"));
+        }
+    }
+    tallies.well_conditioned.assert_share(by_precision::<T>(0.5, 0.62), "systems were well conditioned");
+    tallies.no_warning.assert_share(0.99, "well-conditioned systems were solved without a warning");
+    tallies.answered.assert_share(by_precision::<T>(0.64, 0.71), "systems were solved");
     if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("\n"))) }
 }

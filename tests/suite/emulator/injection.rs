@@ -1,7 +1,7 @@
-//! Runs a *life*, from making its objects to dropping them, once for each of its calls, with that call failing.
+//! Fault injection: runs a program once for each CUDA call that it makes, with that call failing.
 //!
-//! A life checks whatever claims to have worked. The sweep checks that each error blames the device, and that nothing
-//! panics or leaks.
+//! The program makes its objects, uses them and drops them, and checks every result that claims success. This module
+//! checks that each error is of the kind `Resource`, and that nothing panics or leaks.
 
 use std::cell::Cell;
 use std::env;
@@ -11,10 +11,11 @@ use sparsefront::{ErrorKind, MemoryManager, Result, runtime};
 use crate::harness::probes::*;
 use crate::support::*;
 
-/// Makes a sweep try each call with each fault. Otherwise the faults take turns.
-const WHOLE: &str = "SPARSEFRONT_WHOLE_SWEEPS";
+/// If this variable is set, each call is tried with each kind of fault. Otherwise the kinds take turns.
+const EXHAUSTIVE: &str = "SPARSEFRONT_WHOLE_SWEEPS";
 
-/// Nor does it then try more calls than this, evenly spaced. Only lives that make several engines have more.
+/// Without that variable, at most this many calls are tried, evenly spaced. Only programs that make several back ends
+/// have more.
 const MOST_CALLS: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,7 +24,7 @@ enum Fault {
     Retried,
     /// One call fails, and the caller goes on without that step.
     Ignored,
-    /// So do all later calls, as after a kernel's crash.
+    /// One call fails and so do all later ones, as they do after a kernel has crashed.
     Lasting,
 }
 
@@ -37,7 +38,7 @@ impl Run {
         self.errors.get() > 0
     }
 
-    /// One try.
+    /// Takes the result of a step that is not tried again. An error must be of the kind `Resource`, and is counted.
     #[track_caller]
     pub fn attempt<R>(&self, result: Result<R>) -> Option<R> {
         let error = match result {
@@ -59,15 +60,15 @@ impl Run {
     }
 }
 
-/// It ends early if an object cannot be made.
-pub type Life<'a> = &'a dyn Fn(&Run) -> Option<()>;
+/// A program under test. It returns `None` if it had to end early because an object could not be made.
+pub type Program<'a> = &'a dyn Fn(&Run) -> Option<()>;
 
-pub fn sweep(life: Life<'_>) -> Outcome {
+pub fn inject_faults(program: Program<'_>) -> Outcome {
     let run = |fault| {
         let run = Run { fault, errors: Cell::new(0) };
         // The automatic device passes over a GPU that has failed.
         runtime::enable_gpu(0);
-        assert!(life(&run).is_some() || fault != Fault::Retried, "the life ended early");
+        assert!(program(&run).is_some() || fault != Fault::Retried, "the program ended early");
         run.errors.get()
     };
     let held = || (emulator_live_objects(), emulator_primary_retains(), MemoryManager::of_gpu(0).used());
@@ -76,11 +77,11 @@ pub fn sweep(life: Life<'_>) -> Outcome {
     let start = emulator_calls();
     assert_eq!((errors, run(Fault::Retried), held()), (0, 0, before), "with no fault");
 
-    let (calls, whole, mut errors) = (emulator_calls() - start, env::var_os(WHOLE).is_some(), 0);
-    let stride = if whole { 1 } else { (calls as usize).div_ceil(MOST_CALLS) };
+    let (calls, exhaustive, mut errors) = (emulator_calls() - start, env::var_os(EXHAUSTIVE).is_some(), 0);
+    let stride = if exhaustive { 1 } else { (calls as usize).div_ceil(MOST_CALLS) };
     for (number, call) in (1..=calls).step_by(stride).enumerate() {
         let faults = (0..).zip([Fault::Retried, Fault::Ignored, Fault::Lasting]);
-        for (_, fault) in faults.filter(|(turn, _)| whole || number % 3 == *turn) {
+        for (_, fault) in faults.filter(|(turn, _)| exhaustive || number % 3 == *turn) {
             case(format!("call {call} of {calls}, {fault:?}"), || {
                 if fault == Fault::Lasting {
                     emulator_fail_from(call)

@@ -1,20 +1,20 @@
-//! Each rung of the accuracy ladder, reached on purpose.
+//! Each step of recovery, on a matrix that is built to need it.
 
 use sparsefront::{Device, Report};
 
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_class!(suite.on_engines, pivoted:
-        perturbation, rematching, threshold_pivoting, stay_on_gpu, permuted_magnitudes, rescaled_values,
-        rescaled_unknowns, same_bits,
+    each_class!(suite.on_devices, pivoted:
+        perturbation, rematching, threshold_pivoting, stay_on_gpu, same_bits,
     );
+    each_class!(suite.on_routes, pivoted: permuted_magnitudes, rescaled_values, rescaled_unknowns);
     // In single precision, a matrix that is near enough to singular for refinement to fail counts as near singular.
     for class in Class::pivoted::<f64>() {
-        suite.on_engines(&format!("f64::fgmres::{}", class.name()), &[], move |e| fgmres::<f64>(e, class));
+        suite.on_devices(&format!("f64::fgmres::{}", class.name()), &[], move |e| fgmres::<f64>(e, class));
     }
     for class in Class::pivoted::<Complex64>() {
-        suite.on_engines(&format!("c64::fgmres::{}", class.name()), &[], move |e| fgmres::<Complex64>(e, class));
+        suite.on_devices(&format!("c64::fgmres::{}", class.name()), &[], move |e| fgmres::<Complex64>(e, class));
     }
 }
 
@@ -42,9 +42,9 @@ pub fn singular_tile<T: Element>(class: Class, couplings: &[f64]) -> Triplets<T>
     })
 }
 
-/// Couplings so small and so various that no iteration makes up for the perturbations. The matrix is
-/// still regular to working precision.
-pub fn hopeless<T: Element>(class: Class) -> Triplets<T> {
+/// A [`singular_tile`] whose couplings are so small and so varied that no iteration makes up for the perturbed pivots.
+/// The matrix is still regular to working precision.
+pub fn needs_threshold_pivoting<T: Element>(class: Class) -> Triplets<T> {
     let (largest, smallest) = (by_precision::<T>(2e-2, 1e-4), by_precision::<T>(3e-3, 1e-7));
     singular_tile(class, &(0..32).map(|k| largest * (smallest / largest).powf(k as f64 / 31.0)).collect::<Vec<_>>())
 }
@@ -53,9 +53,10 @@ pub fn natural(class: Class) -> Options {
     class.options().ordering(Ordering::Natural)
 }
 
-/// Solves on new solvers in each way, with b and x on the host and in buffers, and checks each report.
-fn check_climb<T: Element>(
-    engine: &Engine,
+/// Solves with A, its transpose and its adjoint, with b and x on the host and in buffers. Each solve has a new solver,
+/// whose report must be as `expected`.
+fn check_recovery<T: Element>(
+    target: &Target,
     a: &Triplets<T>,
     new_solver: &dyn Fn() -> Outcome<Solver<T>>,
     expected: &dyn Fn(&Report) -> bool,
@@ -66,10 +67,10 @@ fn check_climb<T: Element>(
         let mut solver = new_solver()?;
         let x = solver.solve_as(operation, Columns::new(&b, n, cols))?;
         let error = backward_error(&a, &x, &b);
-        assert!(error.promised <= tolerance::<T>(), "{operation:?}: {error:?}");
+        assert!(error.relaxed <= tolerance::<T>(), "{operation:?}: {error:?}");
         assert!(expected(solver.report()), "{operation:?}: {:?}", solver.report());
 
-        let (b_buffer, mut x_buffer) = (engine.context().buffer(&b)?, engine.context().buffer(&b)?);
+        let (b_buffer, mut x_buffer) = (target.context().buffer(&b)?, target.context().buffer(&b)?);
         let mut solver = new_solver()?;
         solver.solve_into_as(operation, Columns::new(&b_buffer, n, cols), ColumnsMut::new(&mut x_buffer, n, cols))?;
         assert_eq!((x_buffer.to_vec()?, b_buffer.to_vec()?), (x, b));
@@ -82,25 +83,25 @@ fn took(report: &Report, rungs: &[&str]) -> bool {
     report.rungs.names().eq(rungs.iter().copied())
 }
 
-fn perturbation<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn perturbation<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = singular_tile::<T>(class, &[1.0, 0.75, 0.5]);
-    check_climb(engine, &a, &|| Ok(engine.solver_with(&a, natural(class))?), &|report| {
+    check_recovery(target, &a, &|| Ok(target.solver_with(&a, natural(class))?), &|report| {
         took(report, &["scaling", "perturbation", "refinement"])
-            && (report.device, report.factorizations, report.near_singular) == (engine.device, 1, None)
+            && (report.device, report.factorizations, report.near_singular) == (target.device, 1, None)
     })
 }
 
 /// The perturbations, of 2⁻²⁶, are larger than c², so refinement diverges.
-fn fgmres<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn fgmres<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = singular_tile::<T>(class, &[6e-5, 4e-5, 2e-5]);
-    check_climb(engine, &a, &|| Ok(engine.solver_with(&a, natural(class))?), &|report| {
+    check_recovery(target, &a, &|| Ok(target.solver_with(&a, natural(class))?), &|report| {
         took(report, &["scaling", "perturbation", "refinement", "fgmres"])
-            && (report.device, report.factorizations) == (engine.device, 1)
+            && (report.device, report.factorizations) == (target.device, 1)
     })
 }
 
 /// Under the old scaling the new values look singular.
-fn rematching<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn rematching<T: Element>(target: &Target, class: Class) -> Outcome {
     let graph = (0..30).fold(patterns::Graph::default(), |all, _| all.beside(patterns::dense(2)));
     let old = mapped(&whole(&definite::<T>(&graph, 0)), |row, col, _| if row == col { 2.0 } else { 1.0 }.into());
     let new = mapped(&old, |row, col, _| match (row % 2, col % 2) {
@@ -109,65 +110,66 @@ fn rematching<T: Element>(engine: &Engine, class: Class) -> Outcome {
         _ => (by_precision::<T>(1e-8, 1e-20) / (1 + row / 2).pow(2) as f64).into(),
     });
     let new_solver = || -> Outcome<_> {
-        let mut solver = engine.solver_with(&old, class.options())?;
+        let mut solver = target.solver_with(&old, class.options())?;
         solver.factorize()?;
-        solver.refactor(&engine.context().buffer(&new.values)?)?;
+        solver.refactor(&target.context().buffer(&new.values)?)?;
         Ok(solver)
     };
-    check_climb(engine, &new, &new_solver, &|report| {
+    check_recovery(target, &new, &new_solver, &|report| {
         let rungs = report.rungs;
         rungs.rematching && rungs.matching && !rungs.threshold_pivoting && report.near_singular.is_none()
     })?;
     let mut solver = new_solver()?;
     solver.refactor(&new.values)?;
     assert_no_recovery(&solver);
-    assert_eq!((solver.report().device, solver.report().factorizations), (engine.device, 4));
+    assert_eq!((solver.report().device, solver.report().factorizations), (target.device, 4));
     Ok(())
 }
 
-fn threshold_pivoting<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let a = hopeless::<T>(class);
-    check_climb(engine, &a, &|| Ok(engine.solver_with(&a, natural(class))?), &|report| {
+fn threshold_pivoting<T: Element>(target: &Target, class: Class) -> Outcome {
+    let a = needs_threshold_pivoting::<T>(class);
+    check_recovery(target, &a, &|| Ok(target.solver_with(&a, natural(class))?), &|report| {
         report.rungs.threshold_pivoting && (report.device, report.method) == (Device::Cpu, class.method())
     })?;
 
     // Easier values go back to the device.
-    let mut solver = engine.solver_with(&a, natural(class))?;
+    let mut solver = target.solver_with(&a, natural(class))?;
     solver.factorize()?;
     let easy = mapped(&a, |row, col, value| if row == col { 4.0 * value } else { value });
-    solver.refactor(&engine.context().buffer(&easy.values)?)?;
+    solver.refactor(&target.context().buffer(&easy.values)?)?;
     check_solves(&mut solver, &easy, 1)?;
-    assert_eq!(solver.report().device, engine.device);
+    assert_eq!(solver.report().device, target.device);
     Ok(())
 }
 
-/// On the CPU there is nothing to forbid.
-fn stay_on_gpu<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let a = hopeless::<T>(class);
-    let mut solver = engine.solver_with(&a, natural(class).stay_on_gpu(true))?;
+/// `stay_on_gpu` forbids threshold pivoting to a solver on a GPU, and changes nothing for one on the CPU.
+fn stay_on_gpu<T: Element>(target: &Target, class: Class) -> Outcome {
+    let a = needs_threshold_pivoting::<T>(class);
+    let mut solver = target.solver_with(&a, natural(class).stay_on_gpu(true))?;
     let b = Random(1).vector::<T>(a.rows);
     match solver.solve(&b) {
         Ok(x) => {
-            assert!(backward_error(&a, &x, &b).promised <= tolerance::<T>());
-            assert!(engine.device == Device::Cpu || solver.report().near_singular.is_some());
+            assert!(backward_error(&a, &x, &b).relaxed <= tolerance::<T>());
+            assert!(target.device == Device::Cpu || solver.report().near_singular.is_some());
         }
-        refused => assert_refused!(refused, Error::NeedsCpu { .. } if engine.device != Device::Cpu),
+        refused => assert_refused!(refused, Error::NeedsCpu { .. } if target.device != Device::Cpu),
     }
     let report = solver.report();
-    assert_eq!((report.device, report.rungs.threshold_pivoting), (engine.device, engine.device == Device::Cpu));
+    assert_eq!((report.device, report.rungs.threshold_pivoting), (target.device, target.device == Device::Cpu));
 
-    let mut solver = engine.solver_with(&parse::<T>("1 1; 1 1"), natural(class).stay_on_gpu(true))?;
+    let mut solver = target.solver_with(&parse::<T>("1 1; 1 1"), natural(class).stay_on_gpu(true))?;
     let outcome = solver.solve(&reals(&[1.0, 0.0]));
-    match engine.device {
+    match target.device {
         Device::Cpu => assert_refused!(outcome, Error::Singular { .. }),
         _ => assert_refused!(outcome, Error::NeedsCpu { .. } | Error::Singular { .. }),
     }
-    assert_eq!(solver.report().device, engine.device);
+    assert_eq!(solver.report().device, target.device);
     solver.refactor(&reals(&[1.0, 1.0, 1.0, -1.0]))?;
     check_gives(&mut solver, &[3.0, -1.0], &[1.0, 2.0])
 }
 
-/// Refactorizes with `new`, which must be solved at once and, the next time, by the first factors.
+/// Refactorizes with values far from the old ones, which may take recovery. A second refactorization with the same
+/// values must then need none.
 fn check_far_values<T: Element>(solver: &mut Solver<T>, new: &Triplets<T>) -> Outcome {
     solver.refactor(&new.values)?;
     check_recovers(solver, Operation::Plain, new)?;
@@ -184,7 +186,7 @@ fn check_far_values<T: Element>(solver: &mut Solver<T>, new: &Triplets<T>) -> Ou
 }
 
 /// The large entries move from the diagonal to other tiles.
-fn permuted_magnitudes<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn permuted_magnitudes<T: Element>(target: &Target, class: Class) -> Outcome {
     let n = 140;
     let old = whole(&class.matrix::<T>(&patterns::dense(n), 1));
     let old = mapped(&whole(&definite::<T>(&patterns::dense(n), 0)), {
@@ -194,31 +196,33 @@ fn permuted_magnitudes<T: Element>(engine: &Engine, class: Class) -> Outcome {
     for small in [1e-3, 1e-10, 1e-30, 0.0] {
         let new = mapped(&old, |row, col, value| if row + col == n - 1 { 100.0.into() } else { value * small });
         case(small, || {
-            let mut solver = engine.solver_with(&old, natural(class))?;
+            let mut solver = target.solver_with(&old, natural(class))?;
             solver.factorize()?;
-            check_far_values(&mut solver, &new)
+            check_far_values(&mut solver, &new)?;
+            target.assert_route(&solver);
+            Ok(())
         })?;
     }
     Ok(())
 }
 
-fn rescaled_values<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn rescaled_values<T: Element>(target: &Target, class: Class) -> Outcome {
     let old = class.hollow::<T>(&patterns::grid(12, 2), 2);
-    let mut solver = engine.solver(&old)?;
+    let mut solver = target.solver(&old)?;
     solver.factorize()?;
     for factor in [1e30, 1e-30] {
         let new = mapped(&old, |_, _, value| value * factor);
         solver.refactor(&new.values)?;
         check_solves(&mut solver, &new, 1)?;
     }
-
+    target.assert_route(&solver);
     Ok(())
 }
 
 /// Each unknown gets a scale of its own after the analysis, and must be right on it.
-fn rescaled_unknowns<T: Element>(engine: &Engine, class: Class) -> Outcome {
+fn rescaled_unknowns<T: Element>(target: &Target, class: Class) -> Outcome {
     let old = class.hollow::<T>(&patterns::grid(12, 2), 2);
-    let mut solver = engine.solver(&old)?;
+    let mut solver = target.solver(&old)?;
     solver.factorize()?;
     let (wild, mut random) = (by_precision::<T>(8.0, 30.0), Random(2));
     let scales: Vec<_> = (0..old.rows).map(|_| 10_f64.powf(random.between(-wild, wild))).collect();
@@ -229,25 +233,26 @@ fn rescaled_unknowns<T: Element>(engine: &Engine, class: Class) -> Outcome {
         assert_close(&rescaled(&solver.solve(&rescaled(&b))?), &x);
     }
     assert_no_recovery(&solver);
+    target.assert_route(&solver);
     Ok(())
 }
 
-fn same_bits<T: Element>(engine: &Engine, class: Class) -> Outcome {
-    let mesh = class.hollow::<T>(&patterns::grid(engine.size(6, 14), 3), 3);
+fn same_bits<T: Element>(target: &Target, class: Class) -> Outcome {
+    let mesh = class.hollow::<T>(&patterns::grid(target.size(6, 14), 3), 3);
     for (a, options) in [
         (mesh, Options::new()),
         (singular_tile(class, &[0.5, by_precision::<T>(1e-2, 6e-5)]), natural(class)),
-        (hopeless(class), natural(class)),
+        (needs_threshold_pivoting(class), natural(class)),
     ] {
         let b = known_solution(&a, 3).1;
         let run = || -> Outcome<_> {
-            let mut solver = engine.solver_with(&a, options.clone())?;
+            let mut solver = target.solver_with(&a, options.clone())?;
             let first = solver.solve(Columns::new(&b, a.rows, 3))?;
             solver.refactor(&a.values)?;
             Ok([first, solver.solve_as(Operation::Adjoint, &b[..a.rows])?].concat())
         };
         let first = run()?;
-        for _ in 0..engine.size(1, 3) {
+        for _ in 0..target.size(1, 3) {
             assert!(bits(&run()?) == bits(&first), "{} rows", a.rows);
         }
     }

@@ -10,20 +10,21 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     suite.alone(|suite| {
-        suite.on_gpu("shortage::under_a_limit", &[], under_a_limit);
-        suite.on_gpu("shortage::of_a_solve", &[], of_a_solve);
-        suite.on_gpu("shortage::of_a_batch", &[], of_a_batch);
-        suite.on_gpu("shortage::of_a_resident_batch", &[], of_a_resident_batch);
-        suite.on_gpu("shortage::of_real_memory", &[], of_real_memory);
+        suite.on_gpu("out_of_memory::under_a_limit", &[], under_a_limit);
+        suite.on_gpu("out_of_memory::of_a_solve", &[], of_a_solve);
+        suite.on_gpu("out_of_memory::of_a_batch", &[], of_a_batch);
+        suite.on_gpu("out_of_memory::of_a_resident_batch", &[], of_a_resident_batch);
+        suite.on_gpu("out_of_memory::of_real_memory", &[], of_real_memory);
     });
-    suite.add("shortage::each_large_allocation_of_the_host", &[], each_large_allocation);
-    suite.add("shortage::more_than_any_host", &[], more_than_any_host);
+    suite.add("out_of_memory::each_large_allocation_of_the_host", &[], each_large_allocation);
+    suite.add("out_of_memory::more_than_any_host", &[], more_than_any_host);
 }
 
-/// Leaves the GPU this many more bytes, until it is dropped.
+/// A limit on the GPU's memory, which lasts until it is dropped.
 struct Limit;
 
 impl Limit {
+    /// Allows this many bytes beyond those in use.
     fn leaving(bytes: u64) -> Self {
         let manager = MemoryManager::of_gpu(0);
         manager.set_limit(Some(manager.used() + bytes));
@@ -59,7 +60,7 @@ fn assert_moved(solver: &Solver<f64>, needed: u64) {
     assert!(report.device == Device::Cpu && report.moved_to_cpu.iter().any(|why| why.contains(&words)), "{report:?}");
 }
 
-fn under_a_limit(engine: &Engine) -> Outcome {
+fn under_a_limit(target: &Target) -> Outcome {
     let manager = MemoryManager::of_gpu(0);
     for a in problems() {
         let mut automatic = solver(&SparseContext::new()?, &a)?;
@@ -69,30 +70,30 @@ fn under_a_limit(engine: &Engine) -> Outcome {
         assert_moved(&automatic, whole);
         assert_eq!(manager.peak(), manager.used());
 
-        let mut named = solver(engine.context(), &a)?;
+        let mut named = solver(target.context(), &a)?;
         let whole = named.estimate(1)?.gpu_bytes;
         let Err(Error::OutOfMemory { memory: Memory::Device, needed, free: Some(free) }) = named.factorize() else {
-            panic!("it found room");
+            panic!("the factors fitted");
         };
         assert!(needed == whole && free < whole && free > whole / 2, "{needed} and {free} for {whole}");
         assert_eq!(manager.peak(), manager.used());
-        // Just what is missing will do.
-        let room = manager.limit().expect("there is one") - manager.used() + (needed - free);
+        // Raising the limit by exactly the shortfall that the error reported is enough.
+        let spare = manager.limit().expect("there is one") - manager.used() + (needed - free);
         drop(limit);
-        let _limit = Limit::leaving(room);
+        let _limit = Limit::leaving(spare);
         named.refactor(&a.values)?;
         check_answers(&mut named, &a, 1)?;
-        assert_eq!((named.report().device, &named.report().moved_to_cpu), (engine.device, &None));
+        assert_eq!((named.report().device, &named.report().moved_to_cpu), (target.device, &None));
     }
     Ok(())
 }
 
-fn of_a_solve(engine: &Engine) -> Outcome {
+fn of_a_solve(target: &Target) -> Outcome {
     for a in problems() {
-        let (mut automatic, mut named) = (solver(&SparseContext::new()?, &a)?, solver(engine.context(), &a)?);
+        let (mut automatic, mut named) = (solver(&SparseContext::new()?, &a)?, solver(target.context(), &a)?);
         let whole = named.estimate(32)?.gpu_bytes;
         check_answers(&mut automatic, &a, 1).and_then(|()| check_answers(&mut named, &a, 1))?;
-        assert_eq!(automatic.report().device, engine.device);
+        assert_eq!(automatic.report().device, target.device);
         let _limit = Limit::leaving(20_000);
         let refused = named.solve(Columns::new(&vec![1.0; 32 * a.rows], a.rows, 32));
         assert_refused!(refused, Error::OutOfMemory { needed, free: Some(free), .. } if needed == whole && free < whole);
@@ -104,14 +105,15 @@ fn of_a_solve(engine: &Engine) -> Outcome {
     Ok(())
 }
 
-fn of_a_batch(engine: &Engine) -> Outcome {
+fn of_a_batch(target: &Target) -> Outcome {
     const COUNT: usize = 600;
     let a = whole(&definite::<f64>(&patterns::dense(60), 1));
     let ((x, b), values) = (known_solution(&a, COUNT), a.values.repeat(COUNT));
     let (values, b) = (Columns::new(&values, a.values.len(), COUNT), Columns::new(&b, a.rows, COUNT));
-    // With some room it goes in chunks, and finds none left when it solves.
-    for (room, device) in [(1000, Device::Cpu), (10 << 20, engine.device)] {
-        let (context, _limit) = (SparseContext::new()?, Limit::leaving(room));
+    // With 1,000 bytes the batch starts on the CPU. With 10 MiB it works in chunks on the GPU, and moves when the solve
+    // finds no memory left.
+    for (spare, device) in [(1000, Device::Cpu), (10 << 20, target.device)] {
+        let (context, _limit) = (SparseContext::new()?, Limit::leaving(spare));
         let mut batch = BatchSolver::new(&context, &context.upload(&a)?)?;
         batch.refactor(values)?;
         assert_eq!(batch.report().device, device);
@@ -120,10 +122,10 @@ fn of_a_batch(engine: &Engine) -> Outcome {
         assert!(batch.report().device == Device::Cpu && batch.report().moved_to_cpu.is_some());
     }
     {
-        // The report tells of the CPU even if the solve there fails.
+        // The report names the CPU even if the solve there is cancelled.
         let (context, _limit) = (SparseContext::new()?, Limit::leaving(10 << 20));
         let options = Options::new()
-            .progress(|told| if (told.phase, told.share) == (Phase::Solving, 1.0) { Break(()) } else { Continue(()) });
+            .progress(|now| if (now.phase, now.share) == (Phase::Solving, 1.0) { Break(()) } else { Continue(()) });
         let mut batch = BatchSolver::with_options(&context, &context.upload(&a)?, options)?;
         batch.refactor(values)?;
         assert!(batch.report().chunks > 1);
@@ -131,14 +133,14 @@ fn of_a_batch(engine: &Engine) -> Outcome {
         assert_refused!(batch.solve(b), Error::Cancelled);
         assert_eq!((batch.report().device, batch.report().chunks), (Device::Cpu, 1));
     }
-    let mut named = BatchSolver::new(engine.context(), &engine.context().upload(&a)?)?;
+    let mut named = BatchSolver::new(target.context(), &target.context().upload(&a)?)?;
     let _limit = Limit::leaving(1000);
     assert_refused!(named.refactor(values), Error::OutOfMemory { needed, free: Some(free), .. } if needed > 10 * free);
     Ok(())
 }
 
 /// The GPU has the only copy of the values, which came as sorted rows, or as one triangle with duplicates.
-fn of_a_resident_batch(engine: &Engine) -> Outcome {
+fn of_a_resident_batch(target: &Target) -> Outcome {
     const COUNT: usize = 601;
     let triangle = definite::<Complex64>(&patterns::dense(60), 1);
     let mut sorted = Triplets::new(triangle.rows, triangle.cols);
@@ -154,7 +156,7 @@ fn of_a_resident_batch(engine: &Engine) -> Outcome {
         let (context, (x, b)) = (SparseContext::new()?, known_solution(&a, 1));
         let mut batch = BatchSolver::new(&context, &context.upload(&a)?)?;
         batch.refactor(Columns::new(&multiples(&a.values), a.values.len(), COUNT))?;
-        assert_eq!((batch.report().device, batch.report().chunks), (engine.device, 1));
+        assert_eq!((batch.report().device, batch.report().chunks), (target.device, 1));
         let _none = Limit::leaving(0);
         assert_close(&batch.solve(Columns::new(&multiples(&b), a.rows, COUNT))?, &x.repeat(COUNT));
         assert!(batch.report().device == Device::Cpu && batch.report().moved_to_cpu.is_some());
@@ -163,12 +165,12 @@ fn of_a_resident_batch(engine: &Engine) -> Outcome {
 }
 
 /// A buffer takes all but a little of what the driver has free, with no limit set.
-fn of_real_memory(engine: &Engine) -> Outcome {
+fn of_real_memory(target: &Target) -> Outcome {
     const LEFT: u64 = 96 << 20;
-    if engine.name() == "emulator" {
+    if target.name() == "emulator" {
         return Err(Stop::Ignored("the emulator's memory is the host's".into()));
     }
-    let (named, automatic) = (engine.context(), SparseContext::new()?);
+    let (named, automatic) = (target.context(), SparseContext::new()?);
     let Err(Error::OutOfMemory { free: Some(free), .. }) = named.zeros::<f64>(1 << 40).device_address() else {
         panic!("the driver should refuse 8 TiB, and say what is free");
     };
@@ -182,7 +184,7 @@ fn of_real_memory(engine: &Engine) -> Outcome {
         assert_moved(&solver, whole);
         let mut solver = Solver::new(named, &named.upload(&a)?)?;
         let whole = solver.estimate(1)?.gpu_bytes;
-        let error = solver.factorize().expect_err("it found room");
+        let error = solver.factorize().expect_err("the factors fitted");
         eprintln!("beside a buffer of {} bytes: {error}", free - LEFT);
         assert!(
             matches!(error, Error::OutOfMemory { needed, free: Some(free), .. } if needed == whole && free < whole)
@@ -192,7 +194,7 @@ fn of_real_memory(engine: &Engine) -> Outcome {
     drop(ballast);
     for (solver, a) in &mut refused {
         check_answers(solver, a, 1)?;
-        assert_eq!(solver.report().device, engine.device);
+        assert_eq!(solver.report().device, target.device);
     }
     Ok(())
 }
