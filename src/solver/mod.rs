@@ -14,6 +14,8 @@ mod queries;
 mod recovery;
 mod report;
 mod solve;
+#[cfg(test)]
+mod tests;
 
 pub use analysis::Analysis;
 pub(crate) use analysis::{has_symmetry, not_finite};
