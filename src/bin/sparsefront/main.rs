@@ -1,4 +1,4 @@
-//! The `sparsefront` command. docs/command-line.md is its reference.
+//! The `sparsefront` command. docs/guide/command-line.md is its reference.
 
 mod bench;
 mod description;
