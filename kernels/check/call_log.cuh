@@ -11,7 +11,7 @@ enum { NO_FAULT, FACTORS, RIGHT_SIDE_NOT_FINITE, OUT_OF_RANGE, INACCURATE, LARGE
 // What is kept of enqueued calls until the host reads it. All zeros is an empty log, so calls count from 1.
 struct CallLog {
     // The first call that failed, the first after which the factors need a probe, and the last factorization.
-    Offset failed, doubted, refactored;
+    Offset failed, needs_probe, refactored;
     Findings refused, latest;  // the findings of the factorization that failed, and those of the last one
     double error, worst, worst_normwise;
     Index fault, row, col, relaxed;
@@ -49,14 +49,14 @@ KERNEL(32) record_factors(Offset call, double weak, const Findings* findings, Ca
     log->refactored = call;
     if ((found.not_finite & found.not_symmetric & found.breakdown & found.imprecise) != NONE) {
         if (!log->failed) log->failed = call, log->fault = FACTORS, log->refused = found;
-    } else if (magnitude_of(unsigned(found.weakest >> 32)) <= weak && !log->doubted) {
-        log->doubted = call;
+    } else if (magnitude_of(unsigned(found.weakest >> 32)) <= weak && !log->needs_probe) {
+        log->needs_probe = call;
     }
 }
 
 // Runs after each pass of the test solve with single-precision factors, and ends it once the relative residual reaches
 // the target. If it never does, or a pivot is under `tiny`, the factors are marked as imprecise. Thread 0 does it all.
-KERNEL(32) steer_trial(Index step, Index most_steps, double target, double tiny, const unsigned* measures,
+KERNEL(32) steer_test_solve(Index step, Index most_steps, double target, double tiny, const unsigned* measures,
                        Findings* findings, Steering* steering) {
     if (threadIdx.x != 0 || (step > 0 && steering->idle)) return;
     const double residual = relative_residual(measures);
@@ -99,7 +99,7 @@ KERNEL(32) steer_solve(Rule rule, Index step, const unsigned* all, Columns b, co
         log->worst_normwise = magnitude_of(max(magnitude_bits(log->worst_normwise), normwise));
         log->most_steps = max(log->most_steps, step);
         if (error > 0) log->least_steps_inverted = max(log->least_steps_inverted, ~step);
-        if ((large_residual || relaxed) && !log->doubted) log->doubted = rule.call;
+        if ((large_residual || relaxed) && !log->needs_probe) log->needs_probe = rule.call;
         log->relaxed |= relaxed;
     }
     if (!done || !first_failure || threadIdx.x != first_faulty) return;

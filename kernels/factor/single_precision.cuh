@@ -38,7 +38,7 @@ KERNEL(256) inspect_values(Plan plan, Index size, Mirror mirror, double rounding
 
 // Makes the right-hand side of the test solve, which shows whether the factors are good enough. Its entries are those
 // of `random` in src/numeric/random.rs, scaled to have the same size in the equilibrated system. A thread owns a row.
-KERNEL(256) draw_trial(Plan plan, const Index* position, const double* row_scale, T* b, Index size) {
+KERNEL(256) fill_test_vector(Plan plan, const Index* position, const double* row_scale, T* b, Index size) {
     const Index i = blockIdx.x * 256 + threadIdx.x;
     if (i >= size) return;
     Offset z = (i + 1ull) * 0x9e3779b97f4a7c15ull;

@@ -7,7 +7,7 @@ use super::check::residual::{ColumnsArgument, System};
 use super::factor::border::DeviceBorder;
 use super::factor::graph::Factors;
 use super::programs::WIDE;
-use super::solve::graph::Sweep;
+use super::solve::graph::TriangularSolve;
 use super::tables::Tables;
 use crate::Result;
 use crate::backend::{Border, Setup};
@@ -25,7 +25,7 @@ pub fn width(count: usize) -> usize {
 }
 
 /// Which of the three recorded solves takes `count` right-hand sides, and the width of its groups.
-pub fn sweep_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
+pub fn solve_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
     let width = if plan.factor_entries.saturating_mul(count as u64) < tuning.narrow_entries { 1 } else { width(count) };
     (usize::from(count > NARROW_UP_TO) + usize::from(width > 1), width)
 }
@@ -59,7 +59,7 @@ pub trait FrontFactors<T>: Send + Sync {
     /// Queues a solve, and gives what [`Checker`](super::residual::Checker) needs for it.
     ///
     /// # Safety
-    /// As for [`Sweep::run_unless`].
+    /// As for [`TriangularSolve::run_unless`].
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
 
     /// The scales of the rows and of the columns, unless the factors are Cholesky's.
@@ -76,7 +76,7 @@ pub trait FrontFactors<T>: Send + Sync {
 pub struct FullPrecision<T> {
     /// The recorded solves for few right-hand sides, for many side by side, and for wide groups. Each is made on first
     /// use.
-    sweeps: [Option<Sweep<T>>; 3],
+    solves: [Option<TriangularSolve<T>>; 3],
     pub factors: Factors,
     border: Option<DeviceBorder<T>>,
     pub tables: Tables<T>,
@@ -89,7 +89,7 @@ impl<T: Element> FullPrecision<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
         let tables = Tables::new(gpu, setup, values)?;
         let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.monitor)?;
-        Ok(Self { sweeps: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
+        Ok(Self { solves: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
     }
 
     /// Queues scaling the values, which have the pattern of `matrix`.
@@ -117,15 +117,15 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
 
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
         let Solve { b, x, count, orientation, add, measures, idle } = request;
-        let (slot, width) = sweep_for(&self.plan, &self.tuning, count);
-        let (tables, slot) = (&self.tables, &mut self.sweeps[slot]);
-        let sweep = match slot.take().filter(|sweep| sweep.capacity() >= count) {
-            Some(sweep) => slot.insert(sweep),
-            None => slot.insert(Sweep::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),
+        let (slot, width) = solve_for(&self.plan, &self.tuning, count);
+        let (tables, slot) = (&self.tables, &mut self.solves[slot]);
+        let solve = match slot.take().filter(|solve| solve.capacity() >= count) {
+            Some(solve) => slot.insert(solve),
+            None => slot.insert(TriangularSolve::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),
         };
         // SAFETY: the caller promises valid columns.
-        unsafe { sweep.run_unless(tables, [b, x], count, orientation, add, [measures, idle]) }?;
-        Ok((System { idle, ..(tables, operation).into() }, sweep.measure(count)))
+        unsafe { solve.run_unless(tables, [b, x], count, orientation, add, [measures, idle]) }?;
+        Ok((System { idle, ..(tables, operation).into() }, solve.measure(count)))
     }
 
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {
@@ -137,7 +137,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     }
 
     fn bytes(&self) -> u64 {
-        let made = self.sweeps.iter().flatten().map(Sweep::bytes).chain(self.border.iter().map(DeviceBorder::bytes));
+        let made =
+            self.solves.iter().flatten().map(TriangularSolve::bytes).chain(self.border.iter().map(DeviceBorder::bytes));
         self.factors.bytes() + self.tables.bytes() + made.sum::<u64>()
     }
 }

@@ -6,7 +6,7 @@
 use super::Tuning;
 use super::factor::graph::WORKSPACE_BYTES;
 use super::factor::schedule::FactorSchedule;
-use super::factors::sweep_for;
+use super::factors::solve_for;
 use super::solve::graph::grain;
 use super::solve::narrow_schedule::SolveSchedule;
 use super::solve::wide_schedule::WideSchedule;
@@ -24,25 +24,31 @@ pub(super) const WORTH_SCHEDULING: u64 = 1 << 39;
 
 /// The bytes that a back end needs at its peak.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Need {
+pub struct MemoryEstimate {
     pub device: u64,
     /// The host memory for lists on their way to the device.
     pub host: u64,
 }
 
-/// The need of [`Fronts`](super::Fronts) on our kernels, if its values and `columns` right-hand sides come from the
+/// The estimate for [`Fronts`](super::Fronts) on our kernels, if its values and `columns` right-hand sides come from the
 /// host.
-pub fn fronts<T: Element>(setup: &Setup, a: &Assembled<T>, tuning: &Tuning, mixed: bool, columns: usize) -> Need {
+pub fn fronts<T: Element>(
+    setup: &Setup,
+    a: &Assembled<T>,
+    tuning: &Tuning,
+    mixed: bool,
+    columns: usize,
+) -> MemoryEstimate {
     let (size, slots) = (setup.plan.size(), a.values.len());
     let vectors = size * columns.min(MOST_COLUMNS);
-    let (Need { device, host }, rounding) = match mixed {
+    let (MemoryEstimate { device, host }, rounding) = match mixed {
         true => (
             factors::<T::Single>(setup, slots, tuning, columns),
             bytes::<T>(slots + size) + bytes::<T::Single>(vectors),
         ),
         false => (factors::<T>(setup, slots, tuning, columns), 0),
     };
-    Need { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
+    MemoryEstimate { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
 }
 
 /// The bytes of the uploaded pattern and values, and of the longest possible list of long rows.
@@ -56,29 +62,35 @@ pub fn gather<T: Element>(a: &Assembled<T>) -> u64 {
     a.gather.as_ref().map_or(0, |map| bytes::<Index>(map.offsets.len() + map.sources.len()) + bytes::<T>(a.given))
 }
 
-fn factors<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> Need {
+fn factors<T: Element>(
+    Setup { plan, kind, .. }: &Setup,
+    slots: usize,
+    tuning: &Tuning,
+    columns: usize,
+) -> MemoryEstimate {
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
     let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
     let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots + size);
     let scaled =
         if *kind == Kind::Cholesky { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(size) + bytes::<T>(slots) };
-    let mut need = Need { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
+    let mut estimate = MemoryEstimate { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
     if numbers > WORTH_SCHEDULING {
-        return need;
+        return estimate;
     }
-    let mut add =
-        |device: usize, host: u64| (need.device, need.host) = (need.device + device as u64, need.host.max(host));
+    let mut add = |device: usize, host: u64| {
+        (estimate.device, estimate.host) = (estimate.device + device as u64, estimate.host.max(host))
+    };
     let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
     add(size_of_val(&schedule.tiles[..]) + schedule.library_branches() * WORKSPACE_BYTES, held(&schedule.tiles));
 
     // A probe or a test solve takes one column, and the last pass takes the columns that are left over.
-    let mut sweeps = [None; 3];
+    let mut solves = [None; 3];
     for count in [1, columns % MOST_COLUMNS, columns.min(MOST_COLUMNS)].into_iter().filter(|&count| count > 0) {
-        let (slot, width) = sweep_for(plan, tuning, count);
-        sweeps[slot] = Some((width, count.next_multiple_of(width)));
+        let (slot, width) = solve_for(plan, tuning, count);
+        solves[slot] = Some((width, count.next_multiple_of(width)));
     }
-    for (width, count) in sweeps.into_iter().flatten() {
+    for (width, count) in solves.into_iter().flatten() {
         let len = layout.rows() * count;
         let vectors = if plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena {
             0
@@ -93,5 +105,5 @@ fn factors<T: Element>(Setup { plan, kind, .. }: &Setup, slots: usize, tuning: &
             add(vectors + size_of_val(&tiles[..]), held(&tiles));
         }
     }
-    need
+    estimate
 }

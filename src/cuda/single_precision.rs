@@ -19,7 +19,7 @@ pub struct SinglePrecision<T, S> {
     inner: FullPrecision<S>,
     round_values: Kernel,
     inspect_values: Kernel,
-    draw_trial: Kernel,
+    fill_test_vector: Kernel,
     measure_columns: Kernel,
     round_columns: Kernel,
     widen_columns: Kernel,
@@ -43,7 +43,7 @@ impl<T: Element, S: Element> SinglePrecision<T, S> {
             inner: FullPrecision::new(gpu, setup, DeviceBuffer::new(gpu, values.len())?, tuning)?,
             round_values: program.kernel(c"round_values")?,
             inspect_values: program.kernel(c"inspect_values")?,
-            draw_trial: program.kernel(c"draw_trial")?,
+            fill_test_vector: program.kernel(c"fill_test_vector")?,
             measure_columns: program.kernel(c"measure_columns")?,
             round_columns: program.kernel(c"round_columns")?,
             widen_columns: program.kernel(c"widen_columns")?,
@@ -83,7 +83,7 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
                 &[&plan, &rows, &mirror, &rounding, &allowed, &findings],
             )?;
             self.inner.scale(matrix)?;
-            self.draw_trial.launch(
+            self.fill_test_vector.launch(
                 stream,
                 each(size, 256),
                 &[&plan, &position, &row_scale, &self.test_vector.pointer(), &rows],

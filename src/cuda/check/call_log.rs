@@ -18,7 +18,7 @@ use crate::{Error, Result};
 #[repr(C)]
 pub struct RawCallLog {
     failed: u64,
-    doubted: u64,
+    needs_probe: u64,
     refactored: u64,
     refused: RawFindings,
     latest: RawFindings,
@@ -56,7 +56,7 @@ impl RawCallLog {
         };
         CallLog {
             failed: call(self.failed).map(|call| (call, fault())),
-            needs_probe: call(self.doubted),
+            needs_probe: call(self.needs_probe),
             refactored: call(self.refactored).map(|call| (call, findings(self.latest))),
             used_relaxed_measure: self.relaxed != 0,
             worst_error: self.worst,
@@ -73,7 +73,7 @@ const WARP: Grid = Grid { blocks: 1, groups: 1, threads: 32, shared_bytes: 0 };
 /// pass, its measures.
 pub struct Recorder {
     record_factors: Kernel,
-    steer_trial: Kernel,
+    steer_test_solve: Kernel,
     steer_solve: Kernel,
     steering: DeviceBuffer<Steering>,
     log: DeviceBuffer<RawCallLog>,
@@ -87,7 +87,7 @@ impl Recorder {
         let program = gpu.program(&tools_program(precision))?;
         Ok(Self {
             record_factors: program.kernel(c"record_factors")?,
-            steer_trial: program.kernel(c"steer_trial")?,
+            steer_test_solve: program.kernel(c"steer_test_solve")?,
             steer_solve: program.kernel(c"steer_solve")?,
             steering: DeviceBuffer::new(gpu, 1)?,
             log: DeviceBuffer::new(gpu, 1)?,
@@ -134,7 +134,7 @@ impl Recorder {
         let (target, tiny) = (Accuracy::of::<T>().large_residual(), tiny_pivot::<f32>());
         // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
         unsafe {
-            self.steer_trial.launch(
+            self.steer_test_solve.launch(
                 stream,
                 WARP,
                 &[&step, &TEST_SOLVE_STEPS, &target, &tiny, &measures, &findings, &steering],

@@ -10,7 +10,7 @@ use crate::cuda::solve::graph::MappingArgument;
 use crate::cuda::tables::Tables;
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
 use crate::matrix::{Assembled, Index, Pattern, Transposed};
-use crate::numeric::{Element, MEASURES, Maxima, Operation, nearly_empty};
+use crate::numeric::{Element, MEASURES, Measures, Operation, nearly_empty};
 
 /// A row is long, and gets whole blocks, if it would give each of its lanes more entries than this. It is an estimate.
 pub const MOST_PER_LANE: usize = 64;
@@ -185,9 +185,9 @@ impl<T: Element> Checker<T> {
     }
 
     /// Waits, and gives the measures of each column.
-    pub fn read(&mut self, measures: &mut [Maxima]) -> Result<()> {
+    pub fn read(&mut self, measures: &mut [Measures]) -> Result<()> {
         for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
-            *measures = Maxima::from_array(bits.map(magnitude_of));
+            *measures = Measures::from_array(bits.map(magnitude_of));
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! cuSOLVER's sparse QR in the place of our fronts.
 //!
 //! It gives the x of a least-squares problem and nothing else: neither products with Q nor solves with R. So the
-//! witness r is what x leaves of b, and a step of refinement takes out of r whatever M can still explain.
+//! residual r is what x leaves of b, and a step of refinement takes out of r whatever M can still explain.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::cuda::qr::vectors::SystemArgument;
 use crate::device::{DeviceCsr, Gpu, Grid, Kernel, Pointer, SparseQr};
 use crate::numeric::Element;
 
-pub struct Library<T> {
+pub struct CusolverFactors<T> {
     pub factors: SparseQr<T>,
     restore_residual: Kernel,
     update_residual: Kernel,
@@ -27,7 +27,7 @@ fn arrays<T: Element>(matrix: &Matrix<T>) -> DeviceCsr<'_, T> {
     }
 }
 
-impl<T: Element> Library<T> {
+impl<T: Element> CusolverFactors<T> {
     /// The matrix must have an entry in every column, and at least as many rows.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Matrix<T>) -> Result<Self> {
         let program = gpu.program(&qr_program(T::PRECISION))?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::fronts::{Fronts, Sweep};
+use super::fronts::{Fronts, SolveKind};
 use super::matrix::Matrix;
 use super::vectors::Vectors;
 use crate::Result;
@@ -10,7 +10,7 @@ use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrF
 use crate::backend::{MOST_COLUMNS, Request, Values};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
-use crate::cuda::cusolver::qr::Library;
+use crate::cuda::cusolver::qr::CusolverFactors;
 use crate::cuda::programs::qr_program;
 use crate::device::{DeviceBuffer, Gpu, Place, StagedColumns};
 use crate::numeric::{Accuracy, Element, random};
@@ -22,7 +22,7 @@ const UNLUCKY: f64 = 64.0;
 
 enum Factors<T> {
     Fronts(Box<Fronts<T>>),
-    Library(Library<T>),
+    Cusolver(CusolverFactors<T>),
 }
 
 /// QR factors on a GPU, with the check of their answers.
@@ -70,7 +70,7 @@ impl<T: Element> Qr<T> {
                 let work = fronts.work_len();
                 (Factors::Fronts(fronts), work, plan.cols())
             }
-            None => (Factors::Library(Library::new(gpu, &matrix)?), plan.rows(), plan.rows()),
+            None => (Factors::Cusolver(CusolverFactors::new(gpu, &matrix)?), plan.rows(), plan.rows()),
         };
         let random: Vec<T> = (0..random_len as u64).map(|k| T::from_complex(random(k).into())).collect();
         Ok(Self {
@@ -92,7 +92,7 @@ impl<T: Element> QrFactors<T> for Qr<T> {
         self.matrix.measure(&self.values, equilibration)?;
         match &mut self.factors {
             Factors::Fronts(fronts) => fronts.factorize(&mut self.matrix),
-            Factors::Library(library) => library.factorize(&mut self.matrix),
+            Factors::Cusolver(cusolver) => cusolver.factorize(&mut self.matrix),
         }?;
         let inspection = self.matrix.inspection()?;
         Ok(self.monitor.finish(Phase::Factorizing).map(|()| inspection)?)
@@ -108,15 +108,15 @@ impl<T: Element> QrFactors<T> for Qr<T> {
                 // SAFETY: the system has room for one step and its work space, and `random` is as long as the columns.
                 smallest_singular_value(threshold, |Inversion { restart, factor, adjoint }| unsafe {
                     vectors.scale(cols, if restart { random.pointer() } else { cols }, random.len(), factor)?;
-                    fronts.sweep(Sweep::Triangle { adjoint }, 1, system.step)?;
+                    fronts.solve(SolveKind::Triangular { adjoint }, 1, system.step)?;
                     vectors.norm(&system)
                 })
             }
-            Factors::Library(library) if library.factors.has_pivot_within(threshold)? => Ok(0.0),
+            Factors::Cusolver(cusolver) if cusolver.factors.has_pivot_within(threshold)? => Ok(0.0),
             // SAFETY: as above, and `random` is as long as the rows.
-            Factors::Library(library) => unsafe {
+            Factors::Cusolver(cusolver) => unsafe {
                 vectors.scale(rows, random.pointer(), random.len(), 1.0)?;
-                library.factors.solve(rows, cols)?;
+                cusolver.factors.solve(rows, cols)?;
                 vectors.norm(&system).map(|norm| if norm.is_nan() { 0.0 } else { (UNLUCKY * norm).recip() })
             },
         }
@@ -135,8 +135,10 @@ impl<T: Element> QrFactors<T> for Qr<T> {
             // SAFETY: the views were checked against their buffers, and the vectors have the factors' work space.
             unsafe {
                 vectors.pass(matrix, pass, columns, fits, |system| match factors {
-                    Factors::Fronts(fronts) => fronts.sweep(Sweep::Solve(pass.0.parts(pass.1)), count, system.step),
-                    Factors::Library(library) => library.solve(matrix, system, count),
+                    Factors::Fronts(fronts) => {
+                        fronts.solve(SolveKind::Augmented(pass.0.parts(pass.1)), count, system.step)
+                    }
+                    Factors::Cusolver(cusolver) => cusolver.solve(matrix, system, count),
                 })
             }
         })?;
@@ -147,7 +149,7 @@ impl<T: Element> QrFactors<T> for Qr<T> {
     fn bytes(&self) -> u64 {
         let factors = match &self.factors {
             Factors::Fronts(fronts) => fronts.bytes(),
-            Factors::Library(library) => library.factors.bytes(),
+            Factors::Cusolver(cusolver) => cusolver.factors.bytes(),
         };
         factors + self.vectors.bytes() + self.matrix.bytes() + self.staged.bytes() + self.random.bytes()
     }

@@ -32,20 +32,20 @@ struct PlanArgument<T> {
 
 /// The solves that can be recorded.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sweep {
+pub enum SolveKind {
     /// Solves the augmented system. The flags say whether the right-hand side has a part for the rows and a part for
     /// the columns.
-    Solve([bool; 2]),
+    Augmented([bool; 2]),
     /// Solves with Rᴴ or with R.
-    Triangle { adjoint: bool },
+    Triangular { adjoint: bool },
 }
 
-impl Sweep {
+impl SolveKind {
     fn stages(self, schedule: &Schedule) -> Stages {
         match self {
-            Self::Triangle { adjoint: true } => schedule.upward([false, true]),
-            Self::Triangle { adjoint: false } => schedule.downward([false, true]),
-            Self::Solve(parts) => {
+            Self::Triangular { adjoint: true } => schedule.upward([false, true]),
+            Self::Triangular { adjoint: false } => schedule.downward([false, true]),
+            Self::Augmented(parts) => {
                 let exchange = vec![vec![vec![(Job::Exchange, 0..0)]]];
                 [schedule.upward(parts), exchange, schedule.downward([true, true])].concat()
             }
@@ -54,7 +54,7 @@ impl Sweep {
 }
 
 /// What a recording depends on: the kind of solve, the number of vectors, and their address.
-type Key<T> = (Sweep, usize, VectorsArgument<T>);
+type Key<T> = (SolveKind, usize, VectorsArgument<T>);
 
 /// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct Fronts<T> {
@@ -123,12 +123,12 @@ impl<T: Element> Fronts<T> {
     ///
     /// # Safety
     /// The vectors must be valid until it has run, each with [`Self::work_len`] elements after its own.
-    pub unsafe fn sweep(&mut self, sweep: Sweep, count: usize, vectors: VectorsArgument<T>) -> Result<()> {
+    pub unsafe fn solve(&mut self, kind: SolveKind, count: usize, vectors: VectorsArgument<T>) -> Result<()> {
         self.solves.retain(|((.., recorded), _)| *recorded == vectors);
-        let key = (sweep, count, vectors);
+        let key = (kind, count, vectors);
         let at = self.solves.iter().position(|(recorded, _)| *recorded == key).unwrap_or(self.solves.len());
         if at == self.solves.len() {
-            let (launcher, stages) = (&self.launcher, sweep.stages(&self.schedule));
+            let (launcher, stages) = (&self.launcher, kind.stages(&self.schedule));
             // SAFETY: the steps are of this plan, and the caller keeps the vectors valid.
             let launch = |step: &Step, _, branch: &Branch<'_>| unsafe { launcher.launch(branch, step, count, vectors) };
             self.solves.push((key, Graph::record(launcher.arena.gpu(), &stages, launcher.overlap, launch)?));
@@ -169,7 +169,7 @@ struct Launcher<T> {
 
 impl<T: Element> Launcher<T> {
     /// # Safety
-    /// The step must be of this plan, and a solve's vectors must be as [`Fronts::sweep`] requires.
+    /// The step must be of this plan, and a solve's vectors must be as [`Fronts::solve`] requires.
     unsafe fn launch(
         &self,
         branch: &Branch<'_>,

@@ -5,13 +5,13 @@ use crate::backend::MOST_COLUMNS;
 use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::MOST_PER_LANE;
-use crate::cuda::memory_estimate::{Need, SMALL_BUFFERS, WORTH_SCHEDULING, gather};
+use crate::cuda::memory_estimate::{MemoryEstimate, SMALL_BUFFERS, WORTH_SCHEDULING, gather};
 use crate::matrix::{Assembled, Index, bytes, held};
 use crate::numeric::Element;
 use crate::symbolic::qr::{QrFront, QrPlan};
 
 /// The peak for our own fronts, with values and `columns` right-hand sides that come from the host.
-pub fn need<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, columns: usize) -> Need {
+pub fn memory_estimate<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, columns: usize) -> MemoryEstimate {
     let (lines, slots) = (plan.rows() + plan.cols(), plan.slots.len());
     let long = 2 * slots / MOST_PER_LANE;
     let matrix = bytes::<Index>(lines + 2 + 4 * slots + long) + bytes::<T>(slots) + bytes::<f64>(2 * lines);
@@ -29,5 +29,5 @@ pub fn need<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tuning, column
     let values = bytes::<T>(a.values.len() + plan.cols());
     let device =
         matrix + size_of_val(&tasks[..]) as u64 + maps + factors + vectors + values + gather(a) + SMALL_BUFFERS;
-    Need { device, host: bytes::<T>(plan.cols()) + held(&tasks) }
+    MemoryEstimate { device, host: bytes::<T>(plan.cols()) + held(&tasks) }
 }

@@ -8,4 +8,4 @@ mod schedule;
 pub(super) mod vectors;
 
 pub use backend::Qr;
-pub use memory_estimate::need;
+pub use memory_estimate::memory_estimate;

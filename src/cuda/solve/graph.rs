@@ -95,7 +95,7 @@ enum Steps {
 /// Triangular solves for right-hand sides in groups of one width.
 ///
 /// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
-pub struct Sweep<T> {
+pub struct TriangularSolve<T> {
     /// For each number of groups, four graphs: for A or for Aᴴ, each without and with the `idle` flag. Each is recorded
     /// on first use.
     graphs: Vec<[Option<Graph>; 4]>,
@@ -109,7 +109,7 @@ pub struct Sweep<T> {
     memory: Option<DeviceBuffer<T>>,
 }
 
-impl<T: Element> Sweep<T> {
+impl<T: Element> TriangularSolve<T> {
     /// Solves with the factors in `tables`, which must outlive the result, for up to `groups` groups.
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
         let (gpu, len) = (tables.gpu(), tables.vectors.rows() * width * groups);

@@ -3,7 +3,7 @@
 use super::Demand;
 use crate::backend::{Setup, Values};
 use crate::cpu::{self, Fill};
-use crate::cuda::memory_estimate::Need;
+use crate::cuda::memory_estimate::MemoryEstimate;
 use crate::device::Device;
 use crate::matrix::{Assembled, Index, bytes};
 use crate::numeric::{Element, Kind};
@@ -35,11 +35,16 @@ pub fn qr_on_host<T: Element>(a: &Assembled<T>, plan: &QrPlan, columns: usize) -
 
 /// The need of QR on a GPU, and the bytes of it that are held from the start. QR has no use for the uploaded matrix,
 /// but a named GPU holds that.
-pub fn qr_on_gpu<T: Element>(values: &Values<T>, plan: &QrPlan, options: &Options, columns: usize) -> (Need, u64) {
+pub fn qr_on_gpu<T: Element>(
+    values: &Values<T>,
+    plan: &QrPlan,
+    options: &Options,
+    columns: usize,
+) -> (MemoryEstimate, u64) {
     let a = values.assembled();
     let uploaded = if values.context.device() == Device::Auto { 0 } else { cuda::memory_estimate::matrix(a) };
-    let need = cuda::qr::need(plan, a, &options.tuning, columns);
-    (Need { device: need.device + uploaded, ..need }, uploaded)
+    let need = cuda::qr::memory_estimate(plan, a, &options.tuning, columns);
+    (MemoryEstimate { device: need.device + uploaded, ..need }, uploaded)
 }
 
 /// The device memory that the planned back end for a recipe needs, and the part of it that neither the back end nor
@@ -49,7 +54,7 @@ pub fn planned_on_gpu<T: Element>(
     recipe: &Recipe,
     values: &Values<T>,
     columns: usize,
-) -> Result<(Need, u64)> {
+) -> Result<(MemoryEstimate, u64)> {
     if let Some(plan) = recipe.analysis.qr() {
         return Ok(qr_on_gpu(values, plan, options, columns));
     }
