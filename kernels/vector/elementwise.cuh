@@ -75,17 +75,14 @@ KERNEL(256) row_weights(const Index* offsets, const T* values, double* weights, 
     }
 }
 
-// Assembles the given values into their slots. If `offsets` is null each slot has one source, which is conjugated if
-// the signs differ.
-KERNEL(256) gather(
-    const Index* offsets, const Index* sources, int real_sign, int imaginary_sign, const T* given, T* slots,
-    Offset count
-) {
+// Assembles the given values into their slots. If the map's offsets are null each slot has one source, which is
+// conjugated if the signs differ.
+KERNEL(256) gather(Gather map, const T* given, T* slots, Offset count) {
     EACH(slot, count) {
-        if (offsets) {
-            slots[slot] = gather_slot({offsets, sources, {real_sign, imaginary_sign}}, given, 1, Index(slot));
+        if (map.offsets) {
+            slots[slot] = gather_slot(map, given, 1, Index(slot));
         } else {
-            slots[slot] = real_sign == imaginary_sign ? given[sources[slot]] : conj(given[sources[slot]]);
+            slots[slot] = map.signs[0] == map.signs[1] ? given[map.sources[slot]] : conj(given[map.sources[slot]]);
         }
     }
 }

@@ -3,50 +3,11 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, Place, Pointer, Shape, Source, Staging};
-use crate::matrix::{Assembled, Index, Symmetry};
+use crate::device::{
+    DeviceBuffer, DeviceGather, Gpu, Grid, Kernel, Place, Shape, Source, Staging, bytes_of, get_or_insert,
+};
+use crate::matrix::{Assembled, Index};
 use crate::numeric::Element;
-
-/// Mirrors `Gather` in `kernels/common/gather.cuh`.
-#[repr(C)]
-pub struct GatherArgument {
-    offsets: Pointer<Index>,
-    sources: Pointer<Index>,
-    signs: [i32; 2],
-}
-
-impl GatherArgument {
-    /// For entries that are the slots, in order.
-    pub const IDENTITY: Self = Self { offsets: Pointer::NULL, sources: Pointer::NULL, signs: [1, 1] };
-}
-
-/// The device's copy of a matrix's map from the caller's entries to slots.
-pub struct DeviceGather {
-    offsets: DeviceBuffer<Index>,
-    sources: DeviceBuffer<Index>,
-    /// What a mirror image multiplies the real and the imaginary part by.
-    signs: [i32; 2],
-}
-
-impl DeviceGather {
-    /// `None` if the caller's order is that of the slots.
-    pub fn new<T>(gpu: &Arc<Gpu>, matrix: &Assembled<T>) -> Result<Option<Self>> {
-        let Some(gather) = &matrix.gather else { return Ok(None) };
-        Ok(Some(Self {
-            offsets: DeviceBuffer::from_slice(gpu, &gather.offsets)?,
-            sources: DeviceBuffer::from_slice(gpu, &gather.sources)?,
-            signs: match gather.symmetry {
-                Symmetry::Symmetric => [1, 1],
-                Symmetry::Hermitian => [1, -1],
-                Symmetry::SkewSymmetric => [-1, -1],
-            },
-        }))
-    }
-
-    pub fn argument(&self) -> GatherArgument {
-        GatherArgument { offsets: self.offsets.pointer(), sources: self.sources.pointer(), signs: self.signs }
-    }
-}
 
 /// A solver's values on a GPU, with what it takes to replace them.
 pub struct DeviceValues<T> {
@@ -62,14 +23,13 @@ impl<T: Element> DeviceValues<T> {
     /// Slots of unspecified value. Any program in `T` that has the kernel `gather_values` will do.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Self> {
         let with_kernel = |map| gpu.program(program)?.kernel(c"gather_values").map(|kernel| (kernel, map));
-        let gather = DeviceGather::new(gpu, matrix)?.map(with_kernel).transpose()?;
+        let gather = matrix.gather.as_ref().map(|map| DeviceGather::new(gpu, map).and_then(with_kernel)).transpose()?;
         Ok(Self { slots: DeviceBuffer::new(gpu, matrix.values.len())?, gather, staging: None, staged: None })
     }
 
     /// Allocates what `len` values from the host need, unless that is done. It gives the staging and their destination.
     pub fn reserve_for_host(&mut self, len: usize) -> Result<(&mut Staging<T>, &mut DeviceBuffer<T>)> {
-        let staging = self.staging.take().map_or_else(|| Staging::new(self.slots.gpu(), len), Ok)?;
-        let staging = self.staging.insert(staging);
+        let staging = get_or_insert(&mut self.staging, || Staging::new(self.slots.gpu(), len))?;
         match self.gather {
             Some(_) => Ok((staging, DeviceBuffer::at_least(&mut self.staged, self.slots.gpu(), len)?)),
             None => Ok((staging, &mut self.slots)),
@@ -88,13 +48,12 @@ impl<T: Element> DeviceValues<T> {
             Place::Device(buffer) => buffer.pointer(),
         };
         let (Some((kernel, map)), slots) = (&self.gather, &self.slots) else { return Ok(()) };
-        let (grid, len) = (Grid::new(slots.len().div_ceil(256), 256), slots.len() as Index);
+        let (grid, len) = (Grid::thread_each(slots.len()), slots.len() as Index);
         // SAFETY: these are the kernel's parameters, and every source is a position in `given`.
         unsafe { kernel.launch(&slots.gpu().stream, grid, &[&map.argument(), &given, &slots.pointer(), &len]) }
     }
 
     pub fn bytes(&self) -> u64 {
-        let map = self.gather.as_ref().map_or(0, |(_, map)| map.offsets.bytes() + map.sources.bytes());
-        self.slots.bytes() + map + self.staged.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.slots.bytes() + self.gather.as_ref().map_or(0, |(_, map)| map.bytes()) + bytes_of(&self.staged)
     }
 }

@@ -16,7 +16,6 @@ mod values;
 pub use border::{Border, Coupling};
 pub use call_log::{CallLog, Fault, Queue, Rule};
 pub use findings::Findings;
-pub use gather::{DeviceGather, GatherArgument};
 pub use interface::{
     Backend, ExtraWork, Growth, MOST_COLUMNS, Pass, Pivoting, Pivots, Properties, Request, Summary, on_host,
 };

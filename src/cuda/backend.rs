@@ -6,15 +6,18 @@ use super::Tuning;
 use super::check::call_log::Recorder;
 use super::check::residual::{Checker, ColumnsArgument};
 use super::cusolver::cholesky::CusolverCholesky;
-use super::factors::{FrontFactors, FullPrecision, Solve};
+use super::factors::{FrontFactors, FullPrecision};
 use super::programs::{factor_program, tools_program};
 use super::single_precision::SinglePrecision;
+use super::solve::graph::Solve;
 use crate::Result;
 use crate::backend::{
     Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, Pivots, Properties, Queue, Request, Rule, Setup, Summary,
     Values,
 };
-use crate::device::{Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, Staging};
+use crate::device::{
+    Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, StagedColumns, bytes_of, get_or_insert,
+};
 use crate::matrix::Index;
 use crate::numeric::{Element, Operation, TEST_SOLVE_STEPS};
 use crate::order::Scaling;
@@ -28,11 +31,10 @@ pub struct Fronts<T> {
     /// It is made on first use and never replaced, since recorded solves point into it.
     recorder: Option<Recorder>,
     checker: Checker<T>,
-    /// Packed columns, made on first use: b and x when the caller's are on the host, and the residual.
-    b: Option<DeviceBuffer<T>>,
-    x: Option<DeviceBuffer<T>>,
+    /// b and x when the caller's are on the host, and the x of the test solve.
+    staged: StagedColumns<T>,
+    /// Packed columns, made on first use.
     residual: Option<DeviceBuffer<T>>,
-    staging: Staging<T>,
     /// Whether the last pass was only queued.
     running: bool,
     setup: Setup,
@@ -67,19 +69,9 @@ impl<T: Element> Fronts<T> {
     }
 
     fn around(factors: Box<dyn FrontFactors<T>>, checker: Checker<T>, gpu: &Arc<Gpu>, setup: &Setup) -> Result<Self> {
-        let (staging, setup, gpu) = (Staging::new(gpu, setup.plan.size() * MOST_COLUMNS)?, setup.clone(), gpu.clone());
-        Ok(Self {
-            factors,
-            recorder: None,
-            checker,
-            b: None,
-            x: None,
-            residual: None,
-            staging,
-            running: false,
-            setup,
-            gpu,
-        })
+        let staged = StagedColumns::sized_for(gpu, setup.plan.size() * MOST_COLUMNS)?;
+        let (setup, gpu) = (setup.clone(), gpu.clone());
+        Ok(Self { factors, recorder: None, checker, staged, residual: None, running: false, setup, gpu })
     }
 
     /// Queues a factorization and, for factors in single precision, their test solve.
@@ -87,43 +79,30 @@ impl<T: Element> Fronts<T> {
         self.factors.factorize(&self.checker.matrix, border)?;
         let packed = Shape::packed(self.setup.plan.size(), 1);
         let Some(b) = self.factors.test_vector().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
-        let x = ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, packed.rows)?, packed);
-        let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
+        let x = ColumnsArgument::new(self.staged.output(packed)?, packed);
         for step in 0..=TEST_SOLVE_STEPS {
             let idle = self.recorder()?.idle(step);
-            // SAFETY: b, x, the measures and the findings belong to this back end, which waits before it frees them.
-            unsafe {
-                self.pass((Operation::Plain, Pass::checked(step)), [b, x], 1, idle)?;
-                self.recorder()?.test_solve::<T>(step, measures, findings)?;
-            }
+            // SAFETY: b and x belong to this back end, which waits before it frees them.
+            unsafe { self.pass((Operation::Plain, Pass::checked(step)), [b, x], 1, idle) }?;
+            self.recorder()?.test_solve::<T>(step)?;
         }
         Ok(())
     }
 
     fn recorder(&mut self) -> Result<&mut Recorder> {
-        let recorder = self.recorder.take().map_or_else(|| Recorder::new(&self.gpu, T::PRECISION), Ok)?;
-        self.recorder.insert(recorder).ready()
+        let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
+        // SAFETY: the measures and the findings belong to this back end, which waits before it frees them.
+        get_or_insert(&mut self.recorder, || unsafe { Recorder::new::<T>(&self.gpu, measures, findings) })?.ready()
     }
 
     /// The places of b and x on the device. A b on the host is uploaded if it is `new`, and is otherwise there already.
     fn stage(&mut self, b: Columns<'_, T>, x: &ColumnsMut<'_, T>, new: bool) -> Result<[ColumnsArgument<T>; 2]> {
-        let (packed, len) =
-            (Shape::packed(self.setup.plan.size(), b.shape.cols), self.setup.plan.size() * b.shape.cols);
-        let b = match b.data {
-            Place::Device(buffer) => ColumnsArgument::new(buffer, b.shape),
-            Place::Host(values) => {
-                let staged = DeviceBuffer::at_least(&mut self.b, &self.gpu, len)?;
-                if new {
-                    self.staging.upload(values, b.shape, staged)?;
-                }
-                ColumnsArgument::new(staged, packed)
-            }
-        };
-        let x = match &x.data {
-            Place::Device(buffer) => ColumnsArgument::new(buffer, x.shape),
-            Place::Host(_) => ColumnsArgument::new(DeviceBuffer::at_least(&mut self.x, &self.gpu, len)?, packed),
-        };
-        Ok([b, x])
+        let b = if new { self.staged.input(b)? } else { self.staged.last_input(b) };
+        let (b, packed) = (ColumnsArgument::of(b), x.shape.to_packed());
+        match &x.data {
+            Place::Device(buffer) => Ok([b, ColumnsArgument::new(buffer, x.shape)]),
+            Place::Host(_) => Ok([b, ColumnsArgument::new(self.staged.output(packed)?, packed)]),
+        }
     }
 
     /// Queues one pass, which does nothing if `idle` is set by then.
@@ -157,8 +136,7 @@ impl<T: Element> Backend<T> for Fronts<T> {
 
     /// The memory includes the uploaded matrix, whose pattern the check reads.
     fn summary(&self) -> Summary {
-        let columns = [&self.b, &self.x, &self.residual].into_iter().flatten().map(DeviceBuffer::bytes);
-        let bytes = self.factors.bytes() + self.checker.bytes() + columns.sum::<u64>();
+        let bytes = self.factors.bytes() + self.checker.bytes() + self.staged.bytes() + bytes_of(&self.residual);
         Summary { factor_entries: self.setup.factor_entries(), bytes, ..Summary::default() }
     }
 
@@ -181,10 +159,10 @@ impl<T: Element> Backend<T> for Fronts<T> {
     }
 
     fn finish(&mut self, x: &mut ColumnsMut<'_, T>) -> Result<()> {
-        match (&mut x.data, &self.x) {
-            (Place::Host(values), Some(solution)) => self.staging.download(solution, values, x.shape),
-            _ if self.running => self.gpu.stream.synchronize(),
-            _ => Ok(()),
+        match &mut x.data {
+            Place::Host(values) => self.staged.download(values, x.shape),
+            Place::Device(_) if self.running => self.gpu.stream.synchronize(),
+            Place::Device(_) => Ok(()),
         }
     }
 
@@ -206,20 +184,17 @@ impl<T: Element> Backend<T> for Fronts<T> {
 impl<T: Element> Queue<T> for Fronts<T> {
     fn queue_factorization(&mut self, call: u64, weak: f64) -> Result<()> {
         self.start_factorizing(None)?;
-        let findings = self.factors.graph().findings();
-        // SAFETY: the findings belong to this back end, which waits before it frees them.
-        unsafe { self.recorder()?.factors(call, weak, findings) }
+        self.recorder()?.factors(call, weak)
     }
 
     fn queue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()> {
         let columns = self.stage(b, x, true)?;
-        let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
         for step in 0..=rule.most_steps {
             let idle = self.recorder()?.idle(step);
             // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
             unsafe {
                 self.pass((Operation::Plain, Pass::checked(step)), columns, b.shape.cols, idle)?;
-                self.recorder()?.solve((rule, step), columns[0], measures, findings)?;
+                self.recorder()?.solve(rule, step, columns[0])?;
             }
         }
         self.running = false;

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use super::Tuning;
-use super::check::residual::{ColumnsArgument, System};
+use super::check::residual::System;
 use super::factor::border::DeviceBorder;
 use super::factor::graph::Factors;
 use super::programs::WIDE;
-use super::solve::graph::TriangularSolve;
+use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
 use super::tables::Tables;
 use crate::Result;
 use crate::backend::{Border, Setup};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, Pointer};
-use crate::matrix::Index;
-use crate::numeric::{Element, Operation, Orientation, allowed_asymmetry, rounding_asymmetry};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, get_or_insert};
+use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::symbolic::Plan;
 
 /// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
@@ -28,19 +27,6 @@ pub fn width(count: usize) -> usize {
 pub fn solve_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
     let width = if plan.factor_entries.saturating_mul(count as u64) < tuning.narrow_entries { 1 } else { width(count) };
     (usize::from(count > NARROW_UP_TO) + usize::from(width > 1), width)
-}
-
-/// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
-#[derive(Clone, Copy)]
-pub struct Solve<T> {
-    pub b: ColumnsArgument<T>,
-    pub x: ColumnsArgument<T>,
-    pub count: usize,
-    pub orientation: Orientation,
-    pub add: bool,
-    pub measures: Pointer<u32>,
-    /// Null, or the one flag that makes the kernels return at once.
-    pub idle: Pointer<Index>,
 }
 
 /// Factors, of whatever precision, for a system in `T`.
@@ -59,7 +45,7 @@ pub trait FrontFactors<T>: Send + Sync {
     /// Queues a solve, and gives what [`Checker`](super::residual::Checker) needs for it.
     ///
     /// # Safety
-    /// As for [`TriangularSolve::run_unless`].
+    /// As for [`TriangularSolve::run`].
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
 
     /// The scales of the rows and of the columns, unless the factors are Cholesky's.
@@ -103,8 +89,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         self.factors.clear_findings()?;
         self.scale(matrix)?;
         if let Some(border) = border.filter(|_| self.plan.border > 0) {
-            let device = self.border.take().map_or_else(|| DeviceBorder::new(&self.plan, &self.tables, border), Ok)?;
-            self.border.insert(device).factorize(&self.tables, border, || self.factors.run(&self.tables))?;
+            let device = get_or_insert(&mut self.border, || DeviceBorder::new(&self.plan, &self.tables, border))?;
+            device.factorize(&self.tables, border, || self.factors.run(&self.tables))?;
         } else {
             self.factors.run(&self.tables)?;
         }
@@ -116,16 +102,15 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     }
 
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
-        let Solve { b, x, count, orientation, add, measures, idle } = request;
+        let (tables, Solve { count, idle, .. }) = (&self.tables, request);
         let (slot, width) = solve_for(&self.plan, &self.tuning, count);
-        let (tables, slot) = (&self.tables, &mut self.solves[slot]);
-        let solve = match slot.take().filter(|solve| solve.capacity() >= count) {
-            Some(solve) => slot.insert(solve),
-            None => slot.insert(TriangularSolve::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width))?),
-        };
+        self.solves[slot].take_if(|solve| solve.capacity() < count);
+        let make = || TriangularSolve::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width));
+        let solve = get_or_insert(&mut self.solves[slot], make)?;
         // SAFETY: the caller promises valid columns.
-        unsafe { solve.run_unless(tables, [b, x], count, orientation, add, [measures, idle]) }?;
-        Ok((System { idle, ..(tables, operation).into() }, solve.measure(count)))
+        unsafe { solve.run(tables, request) }?;
+        let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
+        Ok((System { values: tables.values.pointer(), row_scale, operation, idle }, solve.measure(count)))
     }
 
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {
@@ -137,8 +122,7 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     }
 
     fn bytes(&self) -> u64 {
-        let made =
-            self.solves.iter().flatten().map(TriangularSolve::bytes).chain(self.border.iter().map(DeviceBorder::bytes));
-        self.factors.bytes() + self.tables.bytes() + made.sum::<u64>()
+        let solves: u64 = self.solves.iter().flatten().map(TriangularSolve::bytes).sum();
+        self.factors.bytes() + self.tables.bytes() + solves + self.border.as_ref().map_or(0, DeviceBorder::bytes)
     }
 }

@@ -33,6 +33,25 @@ const FILES: &[(&str, &str)] = files! {
     "vector/": "elementwise.cuh", "sums.cuh";
 };
 
+/// Declares a structure with a [`Kernel`](crate::device::Kernel) for each name, and `load`, which finds the kernels of
+/// those names in a program.
+macro_rules! kernels {
+    (struct $set:ident { $($name:ident),+ $(,)? }) => {
+        struct $set {
+            $($name: $crate::device::Kernel),+
+        }
+
+        impl $set {
+            fn load(program: &std::sync::Arc<$crate::device::Program>) -> $crate::Result<Self> {
+                let find = |name: &str| program.kernel(&std::ffi::CString::new(name).expect("a name has no NUL"));
+                Ok(Self { $($name: find(stringify!($name))?),+ })
+            }
+        }
+    };
+}
+
+pub(super) use kernels;
+
 /// The number of right-hand sides in a group of a wide solve. They share each read of the factors.
 pub const WIDE: usize = 8;
 
@@ -123,12 +142,7 @@ fn load_in_background<'scope>(scope: &'scope Scope<'scope, '_>, gpu: &'scope Gpu
     });
 }
 
-/// A grid of blocks of 256 threads, with a thread for each item.
-pub fn thread_each(items: usize) -> Grid {
-    Grid::new(items.div_ceil(256), 256)
-}
-
 /// A grid for a kernel that strides over its items: a thread for each, up to 2,048 for each multiprocessor.
 pub fn striding(gpu: &Gpu, items: usize) -> Grid {
-    thread_each(items.min(2048 * gpu.info.multiprocessors as usize))
+    Grid::thread_each(items.min(2048 * gpu.info.multiprocessors as usize))
 }

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use super::Tuning;
 use super::check::residual::{ColumnsArgument, System};
 use super::factor::graph::Factors;
-use super::factors::{FrontFactors, FullPrecision, Solve, width};
-use super::programs::{solve_program, tools_program};
+use super::factors::{FrontFactors, FullPrecision, width};
+use super::programs::{kernels, solve_program, tools_program};
+use super::solve::graph::Solve;
 use super::tables::Mirror;
 use crate::Result;
 use crate::backend::{Border, MOST_COLUMNS, Setup};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape, bytes_of, get_or_insert};
 use crate::matrix::Index;
 use crate::numeric::{Element, MEASURES, Operation, allowed_asymmetry, convert, rounding_asymmetry};
+
+kernels! {
+    struct Kernels { round_values, inspect_values, fill_test_vector, measure_columns, round_columns, widen_columns }
+}
 
 /// Factors of the values rounded to `S`.
 pub struct SinglePrecision<T, S> {
     inner: FullPrecision<S>,
-    round_values: Kernel,
-    inspect_values: Kernel,
-    fill_test_vector: Kernel,
-    measure_columns: Kernel,
-    round_columns: Kernel,
-    widen_columns: Kernel,
+    kernels: Kernels,
     /// The kernels that check in `T`, for few right-hand sides and for many. Each is loaded on first use.
     measure: [Option<Kernel>; 2],
     /// The values that were lent, before rounding.
@@ -38,15 +38,9 @@ pub struct SinglePrecision<T, S> {
 
 impl<T: Element, S: Element> SinglePrecision<T, S> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
-        let program = gpu.program(&tools_program(T::PRECISION))?;
         Ok(Self {
             inner: FullPrecision::new(gpu, setup, DeviceBuffer::new(gpu, values.len())?, tuning)?,
-            round_values: program.kernel(c"round_values")?,
-            inspect_values: program.kernel(c"inspect_values")?,
-            fill_test_vector: program.kernel(c"fill_test_vector")?,
-            measure_columns: program.kernel(c"measure_columns")?,
-            round_columns: program.kernel(c"round_columns")?,
-            widen_columns: program.kernel(c"widen_columns")?,
+            kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
             measure: [None, None],
             values,
             test_vector: DeviceBuffer::new(gpu, setup.plan.size())?,
@@ -67,26 +61,19 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         let (rounded, position, mirror) =
             (tables.values.pointer(), tables.positions[0].pointer(), Mirror::from(tables.kind));
         let row_scale = self.scales().map_or(Pointer::NULL, |[rows, _]| rows.pointer());
-        let each = |len: usize, per_block| Grid::new(len.div_ceil(per_block), 256);
+        let (kernels, b) = (&self.kernels, self.test_vector.pointer());
+        let (entries, columns) = (Grid::thread_each(slots), Grid::new(size.div_ceil(64), 256));
         let (rounding, allowed, rows) = (rounding_asymmetry::<T>(), allowed_asymmetry::<T>(), size as Index);
         self.inner.factors.clear_findings()?;
         // SAFETY: these are the kernels' parameters, and the arrays have the sizes that those state.
         unsafe {
-            self.round_values.launch(
-                stream,
-                each(slots, 256),
-                &[&plan.values, &rounded, &(slots as Index), &findings],
-            )?;
-            self.inspect_values.launch(
-                stream,
-                each(size, 64),
-                &[&plan, &rows, &mirror, &rounding, &allowed, &findings],
-            )?;
+            kernels.round_values.launch(stream, entries, &[&plan.values, &rounded, &(slots as Index), &findings])?;
+            kernels.inspect_values.launch(stream, columns, &[&plan, &rows, &mirror, &rounding, &allowed, &findings])?;
             self.inner.scale(matrix)?;
-            self.fill_test_vector.launch(
+            kernels.fill_test_vector.launch(
                 stream,
-                each(size, 256),
-                &[&plan, &position, &row_scale, &self.test_vector.pointer(), &rows],
+                Grid::thread_each(size),
+                &[&plan, &position, &row_scale, &b, &rows],
             )?;
         }
         self.inner.factors.run(&self.inner.tables)?;
@@ -107,7 +94,7 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         let (gpu, size, width) = (self.values.gpu(), self.test_vector.len(), width(count));
         let slot = &mut self.measure[usize::from(width > 1)];
         let load = || gpu.program(&solve_program(T::PRECISION, width))?.kernel(c"measure_residual");
-        let measure = slot.take().map_or_else(load, Ok)?;
+        let (kernels, measure) = (&self.kernels, get_or_insert(slot, load)?);
         let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, size * count)?;
         let (packed, single) = (ColumnsArgument::new(columns, Shape::packed(size, count)), columns.pointer());
         let unread = self.unread.pointer().cast();
@@ -118,15 +105,15 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         self.norms.fill_bytes(0)?;
         // SAFETY: the caller promises valid columns, and these are the kernels' parameters. The solve has read b before it writes x.
         let row_scale = unsafe {
-            self.measure_columns.launch(&gpu.stream, grid, &[&b, &rows, &norms, &idle])?;
-            self.round_columns.launch(&gpu.stream, grid, &[&b, &single, &rows, &norms, &measures, &idle])?;
+            kernels.measure_columns.launch(&gpu.stream, grid, &[&b, &rows, &norms, &idle])?;
+            kernels.round_columns.launch(&gpu.stream, grid, &[&b, &single, &rows, &norms, &measures, &idle])?;
             let (system, _) = self.inner.solve(rounded, operation)?;
             let add = i32::from(add);
-            self.widen_columns.launch(&gpu.stream, grid, &[&single, &x, &rows, &norms, &add, &measures, &idle])?;
+            kernels.widen_columns.launch(&gpu.stream, grid, &[&single, &x, &rows, &norms, &add, &measures, &idle])?;
             system.row_scale
         };
         let system = System { values: self.values.pointer(), row_scale, operation, idle };
-        Ok((system, (slot.insert(measure), count.div_ceil(width))))
+        Ok((system, (measure, count.div_ceil(width))))
     }
 
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {
@@ -138,7 +125,6 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
     }
 
     fn bytes(&self) -> u64 {
-        let columns = self.columns.as_ref().map_or(0, DeviceBuffer::bytes);
-        self.inner.bytes() + self.inner.tables.values.bytes() + self.test_vector.bytes() + columns
+        self.inner.bytes() + self.inner.tables.values.bytes() + self.test_vector.bytes() + bytes_of(&self.columns)
     }
 }

@@ -108,32 +108,13 @@ impl VectorLayout {
     }
 }
 
-/// The plan's index maps, which do not depend on the element type.
-struct Maps {
+/// What kernels read and write through a [`PlanArgument`].
+pub struct Tables<T> {
     fronts: DeviceBuffer<Front>,
     rows: DeviceBuffer<Index>,
     sources: DeviceBuffer<i32>,
     entry_offsets: DeviceBuffer<Index>,
     entries: DeviceBuffer<Entry>,
-}
-
-impl Maps {
-    fn new(gpu: &Arc<Gpu>, plan: &Plan, vectors: VectorLayout) -> Result<Self> {
-        check_size("the number of rows in a solve's work space", vectors.rows())?;
-        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
-        Ok(Self {
-            fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
-            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
-            sources: DeviceBuffer::from_slice(gpu, &sources)?,
-            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
-            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
-        })
-    }
-}
-
-/// What kernels read and write through a [`PlanArgument`].
-pub struct Tables<T> {
-    maps: Maps,
     /// The place of each of the caller's rows, and of each unknown, in the order of elimination.
     pub positions: [DeviceBuffer<Index>; 2],
     /// The caller's values, slot by slot.
@@ -154,12 +135,15 @@ impl<T: Element> Tables<T> {
         let right = (kind.sides() - 1) * plan.layout.arena.next_multiple_of(32);
         let arena = DeviceBuffer::new(gpu, right + plan.layout.arena)?;
         let vectors = VectorLayout::new(plan);
+        let send_positions = |order: &[Index]| DeviceBuffer::from_slice(gpu, &positions(order));
+        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
         Ok(Self {
-            maps: Maps::new(gpu, plan, vectors)?,
-            positions: [
-                DeviceBuffer::from_slice(gpu, &positions(&plan.row_order))?,
-                DeviceBuffer::from_slice(gpu, &positions(&plan.order))?,
-            ],
+            fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
+            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
+            sources: DeviceBuffer::from_slice(gpu, &sources)?,
+            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
+            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
+            positions: [send_positions(&plan.row_order)?, send_positions(&plan.order)?],
             scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, values.len())).transpose()?,
             values,
             arena,
@@ -176,11 +160,11 @@ impl<T: Element> Tables<T> {
 
     pub fn argument(&self) -> PlanArgument<T> {
         PlanArgument {
-            fronts: self.maps.fronts.pointer(),
-            rows: self.maps.rows.pointer(),
-            sources: self.maps.sources.pointer(),
-            entry_offsets: self.maps.entry_offsets.pointer(),
-            entries: self.maps.entries.pointer(),
+            fronts: self.fronts.pointer(),
+            rows: self.rows.pointer(),
+            sources: self.sources.pointer(),
+            entry_offsets: self.entry_offsets.pointer(),
+            entries: self.entries.pointer(),
             values: self.scaled.as_ref().map_or(&self.values, |scaled| &scaled.values).pointer(),
             arena: self.arena.pointer(),
             pivots: self.pivots.pointer(),
@@ -189,7 +173,7 @@ impl<T: Element> Tables<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        let Maps { fronts, rows, sources, entry_offsets, entries } = &self.maps;
+        let Self { fronts, rows, sources, entry_offsets, entries, .. } = self;
         let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
         let numbers = self.arena.bytes() + self.pivots.bytes();
         maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
@@ -204,6 +188,7 @@ pub fn sources_len(plan: &Plan) -> usize {
 /// The fronts as kernels see them, and for each a map from its parent's rows back to its own, with which the parent
 /// gathers.
 fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
+    check_size("the number of rows in a solve's work space", vectors.rows())?;
     let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
     let mut sources = filled(-1, sources_len(plan))?;
     let mut next = 0;

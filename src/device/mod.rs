@@ -26,11 +26,10 @@ pub use choice::Device;
 pub use compile::{CudaKernel, ProgramCache, Source};
 pub use context::{ContextBuilder, SparseContext, SparseStream};
 pub use data::{
-    Buffer, Columns, ColumnsMut, DeviceBuffer, DeviceMatrix, DeviceScalar, Launch, PinnedBuffer, Place, Scalar, Shape,
-    SparseMatrix, StagedColumns, Staging, Storable,
+    Buffer, Columns, ColumnsMut, DeviceBuffer, DeviceGather, DeviceMatrix, DeviceScalar, GatherArgument, Launch, Place,
+    Readback, Scalar, Shape, SparseMatrix, StagedColumns, Staging, Storable, bytes_of,
 };
-#[allow(unused_imports, reason = "other modules reach it through `Gpu::stream`, and seldom need to name it")]
-pub use driver::Stream;
+pub use driver::sync::get_or_insert;
 pub use driver::{Counters, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, RawHandles, gpus};
 pub use gpu::Gpu;
 pub use graph::{Branch, Graph};

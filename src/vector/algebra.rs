@@ -96,7 +96,7 @@ impl<'a> Algebra<'a> {
         let zero = T::default();
         let Some(gpu) = self.gpu else {
             let (alpha, x, beta) = (alpha.get()?, x.map(Buffer::on_host).transpose()?, beta.get()?);
-            for (k, y) in y.update_on_host()?.iter_mut().enumerate() {
+            for (k, y) in y.as_mut_slice()?.iter_mut().enumerate() {
                 let kept = if beta == zero { zero } else { beta * *y };
                 *y = x.map_or(kept, |x| kept + alpha * x[k]);
             }
@@ -119,7 +119,7 @@ impl<'a> Algebra<'a> {
     /// Multiplies each element by its weight, or divides it if `inverse`.
     pub fn weigh<T: Element>(self, x: &mut Buffer<T>, weights: &Buffer<f64>, inverse: bool) -> Result<()> {
         let Some(gpu) = self.gpu else {
-            for (x, &weight) in x.update_on_host()?.iter_mut().zip(weights.on_host()?) {
+            for (x, &weight) in x.as_mut_slice()?.iter_mut().zip(weights.on_host()?) {
                 *x = T::from_complex(x.widen().scaled(if inverse { 1.0 / weight } else { weight }).to_complex());
             }
             return Ok(());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::kernels::{Name, ONE_THREAD, launch, over};
 use super::values::gather_on_gpu;
 use super::{Algebra, Term};
-use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, Gpu, Place, Pointer, Shape, SparseMatrix};
+use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, GatherArgument, Gpu, Place, Pointer, Shape, SparseMatrix};
 use crate::matrix::{check_size, filled};
 use crate::numeric::{Element, Operation};
 use crate::order::for_each_chunk;
@@ -132,7 +132,8 @@ impl Algebra<'_> {
         }
         let [offsets, indices, slots] = matrix.transposed(a.host())?;
         let conjugate = operation == Operation::Adjoint && T::IS_COMPLEX;
-        let map = (Pointer::NULL, slots.pointer(), [1, if conjugate { -1 } else { 1 }]);
+        let signs = [1, if conjugate { -1 } else { 1 }];
+        let map = GatherArgument { offsets: Pointer::NULL, sources: slots.pointer(), signs };
         // SAFETY: `slots` is a permutation of the positions of the matrix's values.
         let permute = |to: &mut DeviceBuffer<T>| unsafe { gather_on_gpu(map, values, to) };
         a.with_transposed_values((self.context, gpu), conjugate, permute, |values| run(offsets, indices, values))

@@ -26,7 +26,7 @@ impl Algebra<'_> {
         }
         let terms = x.on_host()?.iter().zip(y.on_host()?);
         let sum = terms.fold(T::Wide::default(), |sum, (x, y)| sum + x.widen().conjugate() * y.widen());
-        to.update_on_host()?[at] = T::from_complex(sum.to_complex());
+        to.as_mut_slice()?[at] = T::from_complex(sum.to_complex());
         Ok(())
     }
 
@@ -47,7 +47,7 @@ impl Algebra<'_> {
             }
         }
         let norm = (small.sqrt() / RESCALE).hypot(middle.sqrt()).hypot(large.sqrt() * RESCALE);
-        to.update_on_host()?[at] = T::from_complex(if middle.is_nan() { middle } else { norm }.into());
+        to.as_mut_slice()?[at] = T::from_complex(if middle.is_nan() { middle } else { norm }.into());
         Ok(())
     }
 }

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use num_complex::Complex64;
-
 use super::Algebra;
 use super::kernels::{Name, launch, over};
-use crate::device::{Buffer, Columns, DeviceBuffer, DeviceMatrix, Gpu, Place, Pointer, SparseMatrix};
-use crate::matrix::Index;
+use crate::device::{Buffer, Columns, DeviceBuffer, DeviceMatrix, GatherArgument, Gpu, Place, Pointer, SparseMatrix};
 use crate::numeric::Element;
 use crate::{ErrorKind, Result};
 
@@ -35,9 +32,8 @@ impl<T: Element> SparseMatrix<T> {
                 let Some(gather) = &host.gather else {
                     return self.replace_values(|slots| slots.replace_on_gpu(gpu)?.copy_from(given));
                 };
-                let (matrix, image) = (self.on_gpu(gpu)?, gather.symmetry.mirror(Complex64::new(1.0, 1.0)));
-                let [offsets, sources] = matrix.gather(gather)?;
-                let map = (offsets.pointer(), sources.pointer(), [image.re as i32, image.im as i32]);
+                let matrix = self.on_gpu(gpu)?;
+                let map = matrix.gather(gather)?.argument();
                 // SAFETY: the map belongs to this matrix, and `into_values` has checked the number of given values.
                 self.replace_values(|slots| unsafe { gather_on_gpu(map, given.pointer(), slots.replace_on_gpu(gpu)?) })
             }
@@ -59,21 +55,16 @@ impl<T: Element> SparseMatrix<T> {
 
 /// Queues, on the stream of `slots`, setting each slot to the sum of its `given` values.
 ///
-/// The map has each slot's offset into the sources, or null if every slot has one source; the sources, which are
-/// positions in `given`; and the signs that a mirrored value's real and imaginary parts take.
-///
 /// # Safety
 /// The map must cover the slots, and its sources must lie within `given`.
 pub(super) unsafe fn gather_on_gpu<T: Element>(
-    (offsets, sources, [real, imaginary]): (Pointer<Index>, Pointer<Index>, [i32; 2]),
+    map: GatherArgument,
     given: Pointer<T>,
     slots: &mut DeviceBuffer<T>,
 ) -> Result<()> {
     let (gpu, to, len) = (slots.gpu(), slots.pointer(), slots.len());
     // SAFETY: the caller vouches for the map, and these are the kernel's parameters.
-    unsafe {
-        launch::<T>(gpu, Name::Gather, over(len), &[&offsets, &sources, &real, &imaginary, &given, &to, &(len as u64)])
-    }
+    unsafe { launch::<T>(gpu, Name::Gather, over(len), &[&map, &given, &to, &(len as u64)]) }
 }
 
 impl Algebra<'_> {

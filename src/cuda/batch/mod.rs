@@ -9,8 +9,9 @@ use super::check::residual::{ColumnsArgument, long_rows};
 use super::programs::batch_program;
 use crate::Result;
 use crate::backend::batch::{GROUP, Limits, Program, Steps, Task, Verdict};
-use crate::backend::{DeviceGather, GatherArgument};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape, SparseMatrix};
+use crate::device::{
+    DeviceBuffer, DeviceGather, DeviceMatrix, GatherArgument, Gpu, Grid, Kernel, Pointer, Shape, SparseMatrix, bytes_of,
+};
 use crate::matrix::Index;
 use crate::numeric::{Element, nearly_empty};
 
@@ -116,7 +117,7 @@ impl<T: Element> Replay<T> {
             kernels: [kernels.kernel(c"batch_factorize")?, kernels.kernel(c"batch_solve")?],
             steps: [DeviceSteps::new(gpu, &program.factorize)?, DeviceSteps::new(gpu, &program.solve)?],
             matrix: matrix.on_gpu(gpu)?,
-            gather: DeviceGather::new(gpu, matrix.host())?,
+            gather: matrix.host().gather.as_ref().map(|map| DeviceGather::new(gpu, map)).transpose()?,
             long_rows: long_rows(gpu, &matrix.host().pattern, LONGEST_SHORT)?,
             row_scale: DeviceBuffer::from_slice(gpu, &program.row_scale)?,
             tapes: None,
@@ -206,7 +207,7 @@ impl<T: Element> Replay<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.steps[0].bytes() + self.steps[1].bytes() + self.tapes.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.steps[0].bytes() + self.steps[1].bytes() + bytes_of(&self.tapes)
     }
 
     fn grid(&self) -> Grid {

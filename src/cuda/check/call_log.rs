@@ -7,10 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use super::residual::ColumnsArgument;
 use crate::backend::{CallLog, Fault, Findings, Rule};
 use crate::cuda::factor::graph::RawFindings;
-use crate::cuda::programs::tools_program;
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
+use crate::cuda::programs::{kernels, tools_program};
+use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback};
 use crate::matrix::Index;
-use crate::numeric::{Accuracy, Element, Precision, TEST_SOLVE_STEPS, tiny_pivot};
+use crate::numeric::{Accuracy, Element, TEST_SOLVE_STEPS, tiny_pivot};
 use crate::{Error, Result};
 
 /// Mirrors `CallLog` in `kernels/check/call_log.cuh`.
@@ -69,29 +69,34 @@ impl RawCallLog {
 
 const WARP: Grid = Grid { blocks: 1, groups: 1, threads: 32, shared_bytes: 0 };
 
+kernels! { struct Kernels { record_factors, steer_test_solve, steer_solve } }
+
 /// Queues the kernels that steer refinement and write the log. Each reads the findings of a factorization and, after a
 /// pass, its measures.
 pub struct Recorder {
-    record_factors: Kernel,
-    steer_test_solve: Kernel,
-    steer_solve: Kernel,
+    kernels: Kernels,
     steering: DeviceBuffer<Steering>,
-    log: DeviceBuffer<RawCallLog>,
-    readback: PinnedBuffer<RawCallLog>,
+    log: Readback<RawCallLog>,
+    measures: Pointer<u32>,
+    findings: Pointer<RawFindings>,
     /// Whether the log has been read, and is yet to be cleared.
     spent: bool,
 }
 
 impl Recorder {
-    pub fn new(gpu: &Arc<Gpu>, precision: Precision) -> Result<Self> {
-        let program = gpu.program(&tools_program(precision))?;
+    /// # Safety
+    /// The measures and the findings must be valid until the stream has run whatever the result queues.
+    pub unsafe fn new<T: Element>(
+        gpu: &Arc<Gpu>,
+        measures: Pointer<u32>,
+        findings: Pointer<RawFindings>,
+    ) -> Result<Self> {
         Ok(Self {
-            record_factors: program.kernel(c"record_factors")?,
-            steer_test_solve: program.kernel(c"steer_test_solve")?,
-            steer_solve: program.kernel(c"steer_solve")?,
+            kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
             steering: DeviceBuffer::new(gpu, 1)?,
-            log: DeviceBuffer::new(gpu, 1)?,
-            readback: PinnedBuffer::new(gpu, 1)?,
+            log: Readback::new(gpu, 1)?,
+            measures,
+            findings,
             spent: true,
         })
     }
@@ -99,7 +104,7 @@ impl Recorder {
     /// Clears the log if it has been read. Every use must start with this.
     pub fn ready(&mut self) -> Result<&mut Self> {
         if self.spent {
-            self.log.fill_bytes(0)?;
+            self.log.device.fill_bytes(0)?;
             self.spent = false;
         }
         Ok(self)
@@ -111,33 +116,23 @@ impl Recorder {
     }
 
     /// Queues logging a factorization.
-    ///
-    /// # Safety
-    /// The findings must be valid until the stream has run this.
-    pub unsafe fn factors(&self, call: u64, weak: f64, findings: Pointer<RawFindings>) -> Result<()> {
-        let stream = &self.log.gpu().stream;
-        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
-        unsafe { self.record_factors.launch(stream, WARP, &[&call, &weak, &findings, &self.log.pointer()]) }
+    pub fn factors(&self, call: u64, weak: f64) -> Result<()> {
+        let (stream, log) = (&self.steering.gpu().stream, self.log.device.pointer());
+        // SAFETY: the caller of `new` promised valid pointers, and these are the kernel's parameters.
+        unsafe { self.kernels.record_factors.launch(stream, WARP, &[&call, &weak, &self.findings, &log]) }
     }
 
     /// Queues the decision that follows a pass of the test solve.
-    ///
-    /// # Safety
-    /// The findings and the measures must be valid until the stream has run this.
-    pub unsafe fn test_solve<T: Element>(
-        &self,
-        step: u32,
-        measures: Pointer<u32>,
-        findings: Pointer<RawFindings>,
-    ) -> Result<()> {
-        let (stream, steering) = (&self.log.gpu().stream, self.steering.pointer());
-        let (target, tiny) = (Accuracy::of::<T>().large_residual(), tiny_pivot::<f32>());
-        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
+    pub fn test_solve<T: Element>(&self, step: u32) -> Result<()> {
+        let Self { kernels, measures, findings, .. } = self;
+        let (stream, steering) = (&self.steering.gpu().stream, self.steering.pointer());
+        let (most, target, tiny) = (TEST_SOLVE_STEPS, Accuracy::of::<T>().large_residual(), tiny_pivot::<f32>());
+        // SAFETY: the caller of `new` promised valid pointers, and these are the kernel's parameters.
         unsafe {
-            self.steer_test_solve.launch(
+            kernels.steer_test_solve.launch(
                 stream,
                 WARP,
-                &[&step, &TEST_SOLVE_STEPS, &target, &tiny, &measures, &findings, &steering],
+                &[&step, &most, &target, &tiny, measures, findings, &steering],
             )
         }
     }
@@ -145,23 +140,18 @@ impl Recorder {
     /// Queues the decision that follows a pass of a solve, which is logged if it is the last.
     ///
     /// # Safety
-    /// The findings, the measures and b must be valid until the stream has run this. b must have the rule's size and
-    /// count, and the element type that this was made for.
-    pub unsafe fn solve<T: Element>(
-        &self,
-        (rule, step): (Rule, u32),
-        b: ColumnsArgument<T>,
-        measures: Pointer<u32>,
-        findings: Pointer<RawFindings>,
-    ) -> Result<()> {
-        let (stream, steering, log) = (&self.log.gpu().stream, self.steering.pointer(), self.log.pointer());
-        // SAFETY: the caller promises valid pointers, and these are the kernel's parameters.
-        unsafe { self.steer_solve.launch(stream, WARP, &[&rule, &step, &measures, &b, &findings, &steering, &log]) }
+    /// b must be valid until the stream has run this. It must have the rule's size and count, and the element type that
+    /// this was made for.
+    pub unsafe fn solve<T: Element>(&self, rule: Rule, step: u32, b: ColumnsArgument<T>) -> Result<()> {
+        let Self { kernels, measures, findings, .. } = self;
+        let (stream, steering, log) = (&self.steering.gpu().stream, self.steering.pointer(), self.log.device.pointer());
+        // SAFETY: this caller and that of `new` promise valid pointers, and these are the kernel's parameters.
+        unsafe { kernels.steer_solve.launch(stream, WARP, &[&rule, &step, measures, &b, findings, &steering, &log]) }
     }
 
     /// Waits, and gives the log, which starts again.
     pub fn take(&mut self) -> Result<RawCallLog> {
         self.spent = true;
-        Ok(self.readback.read(&self.log)?[0])
+        Ok(self.log.read()?[0])
     }
 }

@@ -6,9 +6,9 @@ use super::long_rows::{RowPart, RowParts};
 use crate::Result;
 use crate::backend::MOST_COLUMNS;
 use crate::cuda::programs::striding;
-use crate::cuda::solve::graph::MappingArgument;
-use crate::cuda::tables::Tables;
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Shape, SparseMatrix};
+use crate::device::{
+    Columns, DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Place, Pointer, Readback, Shape, SparseMatrix, bytes_of,
+};
 use crate::matrix::{Assembled, Index, Pattern, Transposed};
 use crate::numeric::{Element, MEASURES, Measures, Operation, nearly_empty};
 
@@ -27,6 +27,12 @@ pub struct ColumnsArgument<T> {
 impl<T: Element> ColumnsArgument<T> {
     pub fn new(buffer: &DeviceBuffer<T>, shape: Shape) -> Self {
         Self { data: buffer.pointer().at(shape.start), stride: shape.stride as u64 }
+    }
+
+    /// The columns must be on the device.
+    pub fn of(columns: Columns<'_, T>) -> Self {
+        let Place::Device(buffer) = columns.data else { unreachable!("columns on the host are staged first") };
+        Self::new(buffer, columns.shape)
     }
 }
 
@@ -63,24 +69,6 @@ pub struct System<T> {
     pub idle: Pointer<Index>,
 }
 
-impl<T: Element> From<(&Tables<T>, Operation)> for System<T> {
-    fn from((tables, operation): (&Tables<T>, Operation)) -> Self {
-        let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
-        Self { values: tables.values.pointer(), row_scale, operation, idle: Pointer::NULL }
-    }
-}
-
-/// The transpose's offsets, indices and slots, and its long rows.
-struct DeviceTranspose([DeviceBuffer<Index>; 3], RowParts);
-
-impl DeviceTranspose {
-    fn new(gpu: &Arc<Gpu>, Transposed { pattern, slots }: &Transposed, longest_short: usize) -> Result<Self> {
-        let [offsets, indices, slots] =
-            [&pattern.offsets, &pattern.indices, slots].map(|a| DeviceBuffer::from_slice(gpu, a));
-        Ok(Self([offsets?, indices?, slots?], RowParts::new(gpu, pattern, longest_short)?))
-    }
-}
-
 /// Measures residuals with the uploaded pattern and a solver's own values.
 pub struct Checker<T> {
     host: Arc<Assembled<T>>,
@@ -88,10 +76,10 @@ pub struct Checker<T> {
     /// The number of lanes that share a short row.
     lanes: usize,
     long_rows: RowParts,
-    transpose: Option<DeviceTranspose>,
+    /// The transpose's offsets, indices and slots, and its long rows.
+    transpose: Option<([DeviceBuffer<Index>; 3], RowParts)>,
     /// The measures of each column, as the upper 32 bits of doubles.
-    measures: DeviceBuffer<[u32; MEASURES]>,
-    readback: PinnedBuffer<[u32; MEASURES]>,
+    measures: Readback<[u32; MEASURES]>,
 }
 
 /// The number of lanes that should share a row, so that in an average row each has about eight entries.
@@ -113,8 +101,8 @@ pub fn long_rows(gpu: &Arc<Gpu>, pattern: &Pattern, longest_short: usize) -> Res
 impl<T: Element> Checker<T> {
     pub fn new(gpu: &Arc<Gpu>, matrix: &SparseMatrix<T>) -> Result<Self> {
         let lanes = lanes_per_row(&matrix.host().pattern);
-        let mut measures = DeviceBuffer::new(gpu, MOST_COLUMNS)?;
-        measures.fill_bytes(0)?;
+        let mut measures = Readback::new(gpu, MOST_COLUMNS)?;
+        measures.device.fill_bytes(0)?;
         Ok(Self {
             host: matrix.host().clone(),
             matrix: matrix.on_gpu(gpu)?,
@@ -122,22 +110,23 @@ impl<T: Element> Checker<T> {
             long_rows: RowParts::new(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
             transpose: None,
             measures,
-            readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
         })
     }
 
     pub fn measures(&self) -> Pointer<u32> {
-        self.measures.pointer().cast()
+        self.measures.device.pointer().cast()
     }
 
     fn argument(&mut self, system: System<T>) -> Result<MatrixArgument<T>> {
         let System { values, row_scale, operation, idle } = system;
-        let (gpu, size) = (self.measures.gpu(), self.host.pattern.rows);
+        let (gpu, size) = (self.measures.device.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
-            self.transpose = Some(DeviceTranspose::new(gpu, self.host.transposed()?, self.lanes * MOST_PER_LANE)?);
+            let Transposed { pattern, slots } = self.host.transposed()?;
+            let lists = DeviceBuffer::from_slices(gpu, [&pattern.offsets, &pattern.indices, slots])?;
+            self.transpose = Some((lists, RowParts::new(gpu, pattern, self.lanes * MOST_PER_LANE)?));
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {
-            Some(DeviceTranspose([offsets, indices, slots], long)) if operation != Operation::Plain => {
+            Some(([offsets, indices, slots], long)) if operation != Operation::Plain => {
                 (offsets, indices, slots.pointer(), long)
             }
             _ => (&self.matrix.offsets, &self.matrix.indices, Pointer::NULL, &self.long_rows),
@@ -174,7 +163,7 @@ impl<T: Element> Checker<T> {
         [b, x, residual]: [ColumnsArgument<T>; 3],
         count: usize,
     ) -> Result<()> {
-        let (mut a, gpu) = (self.argument(system)?, self.measures.gpu());
+        let (mut a, gpu) = (self.argument(system)?, self.measures.device.gpu());
         // In a wide group a row has enough work for fewer lanes, and merging more lanes' sums would take longer than
         // computing them.
         a.lanes = a.lanes.div_ceil(if groups < count { 4 } else { 1 });
@@ -186,7 +175,7 @@ impl<T: Element> Checker<T> {
 
     /// Waits, and gives the measures of each column.
     pub fn read(&mut self, measures: &mut [Measures]) -> Result<()> {
-        for (measures, bits) in measures.iter_mut().zip(self.readback.read(&self.measures)?) {
+        for (measures, bits) in measures.iter_mut().zip(self.measures.read()?) {
             *measures = Measures::from_array(bits.map(magnitude_of));
         }
         Ok(())
@@ -194,9 +183,7 @@ impl<T: Element> Checker<T> {
 
     /// The memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
-        let transpose = self.transpose.iter().flat_map(|DeviceTranspose(lists, long_rows)| {
-            lists.iter().map(DeviceBuffer::bytes).chain([long_rows.bytes()])
-        });
-        self.matrix.bytes() + self.long_rows.bytes() + transpose.sum::<u64>()
+        let transpose = self.transpose.as_ref().map_or(0, |(lists, long_rows)| bytes_of(lists) + long_rows.bytes());
+        self.matrix.bytes() + self.long_rows.bytes() + transpose
     }
 }

@@ -10,21 +10,22 @@ use crate::backend::{Border, Setup};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::{ColumnsArgument, System};
 use crate::cuda::factor::graph::Factors;
-use crate::cuda::factors::{FrontFactors, FullPrecision, Solve};
-use crate::cuda::programs::tools_program;
-use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky};
+use crate::cuda::factors::{FrontFactors, FullPrecision};
+use crate::cuda::programs::{kernels, tools_program};
+use crate::cuda::solve::graph::Solve;
+use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky, bytes_of};
 use crate::matrix::{Index, MIRRORED, NONE, Pattern, check_size};
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::order::positions;
 use crate::symbolic::{Plan, Tree, postordered};
 
+kernels! { struct Kernels { reorder_values, square_diagonal, reorder_columns } }
+
 /// Fields drop in the order written: cuSOLVER's objects go before the arrays that they refer to.
 pub struct CusolverCholesky<T> {
     cholesky: SparseCholesky<T>,
     wrapper: FullPrecision<T>,
-    reorder_values: Kernel,
-    square_diagonal: Kernel,
-    reorder_columns: Kernel,
+    kernels: Kernels,
     /// The reordered matrix: its offsets, its indices, and the slot that each of its values comes from.
     lists: [DeviceBuffer<Index>; 3],
     /// The place of each unknown in it.
@@ -68,8 +69,7 @@ impl<T: Element> CusolverCholesky<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, pattern: &Pattern, given: DeviceBuffer<T>) -> Result<Self> {
         let Tree { order, row_order, entry_offsets, entries, .. } = Tree::clone(&setup.plan);
         let position = positions(&postordered(pattern, &order)?);
-        let [offsets, indices, sources] = reorder(pattern, &position)?.map(|list| DeviceBuffer::from_slice(gpu, &list));
-        let (lists, program) = ([offsets?, indices?, sources?], gpu.program(&tools_program(T::PRECISION))?);
+        let lists = DeviceBuffer::from_slices(gpu, reorder(pattern, &position)?.each_ref())?;
         let mut values = DeviceBuffer::new(gpu, lists[1].len())?;
         values.fill_bytes(0)?;
         let plan = Arc::new(Plan::without_fronts(Tree { order, row_order, entry_offsets, entries, ..Tree::default() }));
@@ -77,9 +77,7 @@ impl<T: Element> CusolverCholesky<T> {
             // SAFETY: `reorder` gives such a matrix.
             cholesky: unsafe { SparseCholesky::new(matrix(&lists, &values)) }?,
             wrapper: FullPrecision::new(gpu, &Setup { plan, ..setup.clone() }, given, Tuning::default())?,
-            reorder_values: program.kernel(c"reorder_values")?,
-            square_diagonal: program.kernel(c"square_diagonal")?,
-            reorder_columns: program.kernel(c"reorder_columns")?,
+            kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
             lists,
             position: DeviceBuffer::from_slice(gpu, &position)?,
             values,
@@ -90,28 +88,20 @@ impl<T: Element> CusolverCholesky<T> {
 
 impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
     fn factorize(&mut self, _: &DeviceMatrix<T>, _: Option<&mut Border<T>>) -> Result<()> {
-        let (gpu, tables, count) = (self.values.gpu(), &self.wrapper.tables, self.values.len());
-        let (size, each) = (tables.pivots.len(), |len: usize| Grid::new(len.div_ceil(256), 256));
+        let (gpu, kernels, tables) = (self.values.gpu(), &self.kernels, &self.wrapper.tables);
+        let (stream, size, count) = (&gpu.stream, tables.pivots.len(), self.values.len());
         let diagonal = DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size)?.pointer();
         let (given, sources, values) = (tables.values.pointer(), self.lists[2].pointer(), self.values.pointer());
+        let (position, pivots, place) =
+            (self.position.pointer(), tables.pivots.pointer(), tables.positions[0].pointer());
+        let [entries, rows] = [count, size].map(Grid::thread_each);
         self.wrapper.factors.clear_findings()?;
         // SAFETY: these are the kernels' parameters, the pattern is the one that was analysed, and the diagonal has room.
         unsafe {
-            self.reorder_values.launch(&gpu.stream, each(count), &[&given, &sources, &values, &(count as Index)])?;
-            let broken =
-                self.cholesky.factorize(matrix(&self.lists, &self.values), diagonal)?.map_or(NONE, |j| j as Index);
-            self.square_diagonal.launch(
-                &gpu.stream,
-                each(size),
-                &[
-                    &diagonal,
-                    &self.position.pointer(),
-                    &tables.pivots.pointer(),
-                    &tables.positions[0].pointer(),
-                    &(size as Index),
-                    &broken,
-                ],
-            )?;
+            kernels.reorder_values.launch(stream, entries, &[&given, &sources, &values, &(count as Index)])?;
+            let broken = self.cholesky.factorize(matrix(&self.lists, &self.values), diagonal)?;
+            let (size, broken) = (size as Index, broken.map_or(NONE, |j| j as Index));
+            kernels.square_diagonal.launch(stream, rows, &[&diagonal, &position, &pivots, &place, &size, &broken])?;
         }
         self.wrapper.factors.inspect(tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
     }
@@ -121,21 +111,17 @@ impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
     }
 
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
-        let (gpu, position, count) = (self.values.gpu(), &self.position, request.count);
-        let (size, conjugate) = (position.len(), i32::from(request.orientation.conjugate));
+        let (gpu, kernel, count) = (self.values.gpu(), &self.kernels.reorder_columns, request.count);
+        let (size, position) = (self.position.len(), self.position.pointer());
+        let conjugate = i32::from(request.orientation.conjugate);
         let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
         let [first, second] = [0, count]
             .map(|from| ColumnsArgument::new(columns, Shape::packed(size, 2 * count).part(from..from + count)));
-        let (grid, column) =
-            (Grid { groups: count, ..Grid::new(size.div_ceil(256), 256) }, |k| columns.pointer().at(k * size));
+        let (grid, column) = (Grid { groups: count, ..Grid::thread_each(size) }, |k| columns.pointer().at(k * size));
         // SAFETY: the caller promises valid columns, these are the kernel's parameters, and both sets of columns have room.
         unsafe {
             let reorder = |from: ColumnsArgument<T>, to: ColumnsArgument<T>, inward: i32| {
-                self.reorder_columns.launch(
-                    &gpu.stream,
-                    grid,
-                    &[&from, &to, &position.pointer(), &(size as Index), &inward, &conjugate],
-                )
+                kernel.launch(&gpu.stream, grid, &[&from, &to, &position, &(size as Index), &inward, &conjugate])
             };
             reorder(request.b, first, 1)?;
             (0..count).try_for_each(|k| self.cholesky.solve(column(k), column(count + k)))?;
@@ -153,11 +139,7 @@ impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
     }
 
     fn bytes(&self) -> u64 {
-        let arrays = self
-            .lists
-            .iter()
-            .map(DeviceBuffer::bytes)
-            .chain(self.columns.iter().chain([&self.values]).map(DeviceBuffer::bytes));
-        self.cholesky.bytes() + self.wrapper.bytes() + arrays.sum::<u64>()
+        let arrays = bytes_of(&self.lists) + bytes_of(&self.columns) + self.values.bytes();
+        self.cholesky.bytes() + self.wrapper.bytes() + arrays
     }
 }

@@ -6,35 +6,30 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cuda::programs::qr_program;
+use crate::cuda::programs::{kernels, qr_program};
 use crate::cuda::qr::matrix::Matrix;
 use crate::cuda::qr::vectors::SystemArgument;
-use crate::device::{DeviceCsr, Gpu, Grid, Kernel, Pointer, SparseQr};
+use crate::device::{DeviceCsr, Gpu, Grid, Pointer, SparseQr};
 use crate::numeric::Element;
+
+kernels! { struct Kernels { restore_residual, update_residual } }
 
 pub struct CusolverFactors<T> {
     pub factors: SparseQr<T>,
-    restore_residual: Kernel,
-    update_residual: Kernel,
+    kernels: Kernels,
 }
 
 fn arrays<T: Element>(matrix: &Matrix<T>) -> DeviceCsr<'_, T> {
-    DeviceCsr {
-        cols: matrix.cols.count(),
-        offsets: &matrix.rows.offsets,
-        indices: &matrix.rows.indices,
-        values: &matrix.values,
-    }
+    let Matrix { rows, cols, values, .. } = matrix;
+    DeviceCsr { cols: cols.count(), offsets: &rows.offsets, indices: &rows.indices, values }
 }
 
 impl<T: Element> CusolverFactors<T> {
     /// The matrix must have an entry in every column, and at least as many rows.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Matrix<T>) -> Result<Self> {
-        let program = gpu.program(&qr_program(T::PRECISION))?;
-        let (restore_residual, update_residual) =
-            (program.kernel(c"restore_residual")?, program.kernel(c"update_residual")?);
+        let kernels = Kernels::load(&gpu.program(&qr_program(T::PRECISION))?)?;
         // SAFETY: a plan's matrix is valid CSR with ascending rows.
-        Ok(Self { factors: unsafe { SparseQr::new(arrays(matrix)) }?, restore_residual, update_residual })
+        Ok(Self { factors: unsafe { SparseQr::new(arrays(matrix)) }?, kernels })
     }
 
     /// Queues factorizing the matrix that this was made for, whose entries are yet to be scaled.
@@ -53,15 +48,12 @@ impl<T: Element> CusolverFactors<T> {
     pub unsafe fn solve(&mut self, matrix: &Matrix<T>, system: &SystemArgument<T>, count: usize) -> Result<()> {
         let (stream, rows, cols) = (&matrix.values.gpu().stream, matrix.rows.count(), matrix.cols.count());
         let (m, copies) = (&matrix.argument(), system.step.at(rows + cols));
+        let each_row = Grid { groups: count, ..Grid::thread_each(rows) };
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
-            self.restore_residual.launch(
-                stream,
-                Grid { groups: count, ..Grid::new(rows.div_ceil(256), 256) },
-                &[m, system, &copies],
-            )?;
+            self.kernels.restore_residual.launch(stream, each_row, &[m, system, &copies])?;
             (0..count).try_for_each(|k| self.factors.solve(copies.vector(k), system.step.vector(k).at(rows)))?;
-            self.update_residual.launch(stream, Grid { groups: count, ..matrix.rows.grid() }, &[m, system])
+            self.kernels.update_residual.launch(stream, Grid { groups: count, ..matrix.rows.grid() }, &[m, system])
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::backend::qr::{Equilibration, Inspection, Problem, QrFactors};
 use crate::backend::{ExtraWork, Request, Values};
 use crate::cuda::programs::qr_program;
 use crate::cuda::qr::Qr;
-use crate::device::{DeviceBuffer, Gpu};
+use crate::device::{DeviceBuffer, Gpu, get_or_insert};
 use crate::numeric::Element;
 use crate::order::Ordering;
 use crate::progress::Monitor;
@@ -41,8 +41,7 @@ impl<T: Element> CusolverQr<T> {
             self.work.analyses += 1;
             Qr::of_buffer(self.values.share(), &plan, None, &self.monitor)
         };
-        let adjoint = self.adjoint.take().map_or_else(make, Ok)?;
-        let adjoint = self.adjoint.insert(adjoint);
+        let adjoint = get_or_insert(&mut self.adjoint, make)?;
         if let Some(equilibration) = self.pending {
             self.work.factorizations += 1;
             adjoint.factorize(values, equilibration)?;

@@ -2,17 +2,17 @@
 
 use crate::Result;
 use crate::backend::{Border, Coupling};
-use crate::cuda::programs::{thread_each, tools_program};
+use crate::cuda::programs::{kernels, tools_program};
 use crate::cuda::tables::{Mirror, Tables, Tile};
-use crate::device::{DeviceBuffer, Grid, Kernel, Pointer};
+use crate::device::{DeviceBuffer, Grid, Pointer};
 use crate::matrix::Index;
 use crate::numeric::Element;
 use crate::symbolic::{Plan, TILE};
 
+kernels! { struct Kernels { place_couplings, take_update, clear_border_rows } }
+
 pub struct DeviceBorder<T> {
-    place_couplings: Kernel,
-    take_update: Kernel,
-    clear_border_rows: Kernel,
+    kernels: Kernels,
     couplings: DeviceBuffer<Coupling>,
     values: DeviceBuffer<T>,
     tiles: DeviceBuffer<Tile>,
@@ -26,11 +26,8 @@ impl<T: Element> DeviceBorder<T> {
     /// `tables` must have been made from `plan`, and the plan made for this border.
     pub fn new(plan: &Plan, tables: &Tables<T>, border: &Border<T>) -> Result<Self> {
         let (gpu, unknowns) = (tables.gpu(), plan.size() - plan.border..plan.size());
-        let program = gpu.program(&tools_program(T::PRECISION))?;
         Ok(Self {
-            place_couplings: program.kernel(c"place_couplings")?,
-            take_update: program.kernel(c"take_update")?,
-            clear_border_rows: program.kernel(c"clear_border_rows")?,
+            kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
             couplings: DeviceBuffer::from_slice(gpu, &border.couplings)?,
             values: DeviceBuffer::new(gpu, border.couplings.len())?,
             tiles: DeviceBuffer::from_slice(gpu, &tiles_to_clear(plan))?,
@@ -49,22 +46,23 @@ impl<T: Element> DeviceBorder<T> {
         run: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         self.values.write(&border.values)?;
+        let Kernels { place_couplings, take_update, clear_border_rows } = &self.kernels;
         let (stream, plan, count) = (&tables.gpu().stream, tables.argument(), self.couplings.len());
         let scales = tables.scaled.as_ref().map(|scaled| scaled.scales.each_ref().map(DeviceBuffer::pointer));
         let ([rows, cols], couplings) = (scales.unwrap_or([Pointer::NULL; 2]), self.couplings.pointer());
         let (mirror, first) = (Mirror::from(tables.kind), self.unknowns.start as Index);
         let sides = Grid { groups: tables.kind.sides(), ..Grid::new(self.tiles.len(), 256) };
-        let (grid, count) = (thread_each(count), count as Index);
+        let (grid, count) = (Grid::thread_each(count), count as Index);
         // SAFETY: these are the kernels' parameters, and the couplings and tiles are those of the plan in `tables`.
         unsafe {
             let place = |given: Pointer<T>| {
-                self.place_couplings.launch(stream, grid, &[&couplings, &given, &rows, &cols, &plan.values, &count])
+                place_couplings.launch(stream, grid, &[&couplings, &given, &rows, &cols, &plan.values, &count])
             };
             place(self.values.pointer())?;
             run().and(place(Pointer::NULL))?;
             let columns = Grid::new(self.unknowns.len(), 256);
-            self.take_update.launch(stream, columns, &[&plan, &self.front, &mirror, &self.update.pointer()])?;
-            self.clear_border_rows.launch(stream, sides, &[&plan, &self.tiles.pointer(), &first])?;
+            take_update.launch(stream, columns, &[&plan, &self.front, &mirror, &self.update.pointer()])?;
+            clear_border_rows.launch(stream, sides, &[&plan, &self.tiles.pointer(), &first])?;
         }
         self.update.read_at(0, &mut border.update)?;
         border.updated = true;

@@ -9,9 +9,9 @@ use super::schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
 use crate::Result;
 use crate::backend::Findings;
 use crate::cuda::Tuning;
-use crate::cuda::programs::factor_program;
+use crate::cuda::programs::{factor_program, kernels};
 use crate::cuda::tables::{Tables, Tile};
-use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer, Source, Strided};
+use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Grid, Kernel, Pointer, Readback, Source, Strided};
 use crate::matrix::{Index, NONE};
 use crate::numeric::{Element, Kind};
 use crate::progress::Monitor;
@@ -52,32 +52,31 @@ impl From<RawFindings> for Findings {
 /// Fields drop in the order written, so the graph goes before the kernels and memory that it refers to.
 pub struct Factors {
     graph: Parts,
-    kernels: Kernels,
+    launcher: Launcher,
     tiles: DeviceBuffer<Tile>,
     workspaces: DeviceBuffer<u8>,
-    findings: DeviceBuffer<RawFindings>,
-    readback: PinnedBuffer<RawFindings>,
+    findings: Readback<RawFindings>,
 }
 
 impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
     pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
         let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
-        let kernels = Kernels::load(gpu, &factor_program(T::PRECISION, kind), kind, size_of::<T>())?;
+        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), kind, size_of::<T>())?;
         // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
         let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
-        Self::record(gpu, (plan, &argument), kernels, &by_library, (tuning, monitor))
+        Self::record(gpu, (plan, &argument), launcher, &by_library, (tuning, monitor))
     }
 
     /// The part of `new` that does not depend on the element type. `argument` is the plan as the kernels take it.
     fn record(
         gpu: &Arc<Gpu>,
         (plan, argument): (&Plan, &dyn Any),
-        kernels: Kernels,
+        launcher: Launcher,
         by_library: &dyn Fn(&mut Blas, &Update) -> Result<()>,
         (tuning, monitor): (&Tuning, &Monitor),
     ) -> Result<Self> {
-        let schedule = FactorSchedule::new(plan, kernels.kind, tuning, kernels.element_bytes);
+        let schedule = FactorSchedule::new(plan, launcher.kind, tuning, launcher.element_bytes);
         let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
         let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
         if workspaces.len() > 0 {
@@ -87,13 +86,13 @@ impl Factors {
         let flops = |level: usize| {
             let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
             let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
-            cubes.sum::<f64>() / 3.0 * kernels.kind.sides() as f64
+            cubes.sum::<f64>() / 3.0 * launcher.kind.sides() as f64
         };
         let graph =
             Parts::record(gpu, &schedule.stages, flops, (tuning, monitor), |step, number, branch| match step {
                 // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
                 Step::Kernel(task, range) => unsafe {
-                    kernels.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
+                    launcher.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
                 },
                 Step::Library(update) => branch.capture(|stream| {
                     // SAFETY: the workspace lives as long as the graph, and only this branch uses its part of it.
@@ -103,16 +102,15 @@ impl Factors {
                     })
                 }),
             })?;
-        let (findings, readback) = (DeviceBuffer::new(gpu, 1)?, PinnedBuffer::new(gpu, 1)?);
-        Ok(Self { graph, kernels, tiles, workspaces, findings, readback })
+        Ok(Self { graph, launcher, tiles, workspaces, findings: Readback::new(gpu, 1)? })
     }
 
     pub fn findings(&self) -> Pointer<RawFindings> {
-        self.findings.pointer()
+        self.findings.device.pointer()
     }
 
     pub fn clear_findings(&mut self) -> Result<()> {
-        self.findings.fill_bytes(0xff)
+        self.findings.device.fill_bytes(0xff)
     }
 
     /// Queues factorizing the values in the tables, which must be those given to `new`.
@@ -127,14 +125,14 @@ impl Factors {
         let (size, mut unscaled) = (tables.vectors.size, tables.argument());
         unscaled.values = tables.values.pointer();
         let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
-        let (size, findings) = (size as Index, self.findings());
+        let (inspect, size, findings) = (&self.launcher.kernels.inspect, size as Index, self.findings());
         // SAFETY: these are the kernel's parameters, and it reads only the tables and writes only the findings.
-        unsafe { self.kernels.inspect.launch(stream, grid, &[&unscaled, &size, &rounding, &allowed, &findings]) }
+        unsafe { inspect.launch(stream, grid, &[&unscaled, &size, &rounding, &allowed, &findings]) }
     }
 
     /// Waits, and gives the findings.
     pub fn read_findings(&mut self) -> Result<Findings> {
-        Ok(self.readback.read(&self.findings)?[0].into())
+        Ok(self.findings.read()?[0].into())
     }
 
     pub fn bytes(&self) -> u64 {
@@ -158,46 +156,31 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
     }
 }
 
-struct Kernels {
+kernels! {
+    struct Kernels {
+        assemble_panels, assemble_blocks, add_entries, factor_diagonal, divide_tiles, update_panels, update_blocks,
+        inspect,
+    }
+}
+
+/// The kernels for one kind of factorization and one element type.
+struct Launcher {
     kind: Kind,
     element_bytes: usize,
     /// One for each of [`SMALL_CLASSES`].
     small: Vec<Kernel>,
-    assemble_panels: Kernel,
-    assemble_blocks: Kernel,
-    add_entries: Kernel,
-    factor_diagonal: Kernel,
-    divide_tiles: Kernel,
-    update_panels: Kernel,
-    update_blocks: Kernel,
-    inspect: Kernel,
+    kernels: Kernels,
 }
 
-impl Kernels {
-    fn load(gpu: &Gpu, source: &Source, kind: Kind, element_bytes: usize) -> Result<Self> {
+impl Launcher {
+    fn new(gpu: &Gpu, source: &Source, kind: Kind, element_bytes: usize) -> Result<Self> {
         let program = gpu.program(source)?;
-        let small = [
-            c"factor_small_16",
-            c"factor_small_32",
-            c"factor_few_32",
-            c"factor_small_48",
-            c"factor_few_48",
-            c"factor_small_64",
-            c"factor_small_96",
-        ];
-        Ok(Self {
-            kind,
-            element_bytes,
-            small: small.into_iter().map(|name| program.kernel(name)).collect::<Result<_>>()?,
-            assemble_panels: program.kernel(c"assemble_panels")?,
-            assemble_blocks: program.kernel(c"assemble_blocks")?,
-            add_entries: program.kernel(c"add_entries")?,
-            factor_diagonal: program.kernel(c"factor_diagonal")?,
-            divide_tiles: program.kernel(c"divide_tiles")?.with_large_shared_memory()?,
-            update_panels: program.kernel(c"update_panels")?.with_large_shared_memory()?,
-            update_blocks: program.kernel(c"update_blocks")?.with_large_shared_memory()?,
-            inspect: program.kernel(c"inspect")?,
-        })
+        let small = SMALL_CLASSES.iter().map(|(.., name)| program.kernel(name)).collect::<Result<_>>()?;
+        let kernels = Kernels::load(&program)?;
+        for kernel in [&kernels.divide_tiles, &kernels.update_panels, &kernels.update_blocks] {
+            kernel.allow_large_shared_memory()?;
+        }
+        Ok(Self { kind, element_bytes, small, kernels })
     }
 
     /// # Safety
@@ -216,14 +199,14 @@ impl Kernels {
         let product_shared = 3 * 2 * if self.element_bytes == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
         let (kernel, threads, shared) = match task {
             Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
-            Task::AssemblePanels => (&self.assemble_panels, 256, 0),
-            Task::AssembleBlocks => (&self.assemble_blocks, 256, 0),
-            Task::AddEntries => (&self.add_entries, 256, 0),
-            Task::FactorDiagonal => (&self.factor_diagonal, 256, 0),
-            Task::DivideTiles if self.kind == Kind::Cholesky => (&self.divide_tiles, 256, divide_shared),
-            Task::DivideTiles => (&self.divide_tiles, 128, product_shared),
-            Task::UpdatePanels { .. } => (&self.update_panels, 128, product_shared),
-            Task::UpdateBlocks => (&self.update_blocks, 128, product_shared),
+            Task::AssemblePanels => (&self.kernels.assemble_panels, 256, 0),
+            Task::AssembleBlocks => (&self.kernels.assemble_blocks, 256, 0),
+            Task::AddEntries => (&self.kernels.add_entries, 256, 0),
+            Task::FactorDiagonal => (&self.kernels.factor_diagonal, 256, 0),
+            Task::DivideTiles if self.kind == Kind::Cholesky => (&self.kernels.divide_tiles, 256, divide_shared),
+            Task::DivideTiles => (&self.kernels.divide_tiles, 128, product_shared),
+            Task::UpdatePanels { .. } => (&self.kernels.update_panels, 128, product_shared),
+            Task::UpdateBlocks => (&self.kernels.update_blocks, 128, product_shared),
         };
         // The kernels that choose pivots see both L and R at once. The others have a row of the grid for each.
         let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::cuda::programs::{factor_program, thread_each};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, Pointer};
+use crate::cuda::programs::{factor_program, kernels};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Pointer};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind};
 use crate::order::Scaling;
@@ -25,10 +25,11 @@ struct ScalingArgument<T> {
     slots: Index,
 }
 
+kernels! { struct Kernels { measure_rows, scale_values } }
+
 /// The scaled values and their scales. Each pair of buffers holds the rows' scales and then the columns'.
 pub struct Scaled<T> {
-    measure_rows: Kernel,
-    scale_values: Kernel,
+    kernels: Kernels,
     base: [DeviceBuffer<f64>; 2],
     largest: DeviceBuffer<u32>,
     pub scales: [DeviceBuffer<f64>; 2],
@@ -39,9 +40,8 @@ impl<T: Element> Scaled<T> {
     pub fn new(gpu: &Arc<Gpu>, kind: Kind, base: &Scaling, slots: usize) -> Result<Self> {
         let (program, size) = (gpu.program(&factor_program(T::PRECISION, kind))?, base.rows.len());
         Ok(Self {
-            measure_rows: program.kernel(c"measure_rows")?,
-            scale_values: program.kernel(c"scale_values")?,
-            base: [DeviceBuffer::from_slice(gpu, &base.rows)?, DeviceBuffer::from_slice(gpu, &base.cols)?],
+            kernels: Kernels::load(&program)?,
+            base: DeviceBuffer::from_slices(gpu, [&base.rows, &base.cols])?,
             largest: DeviceBuffer::new(gpu, size)?,
             scales: [DeviceBuffer::new(gpu, size)?, DeviceBuffer::new(gpu, size)?],
             values: DeviceBuffer::new(gpu, slots)?,
@@ -67,8 +67,8 @@ impl<T: Element> Scaled<T> {
         };
         // SAFETY: this is the kernels' parameter, and its arrays have the sizes that it states.
         unsafe {
-            self.measure_rows.launch(stream, thread_each(slots), &[&argument])?;
-            self.scale_values.launch(stream, thread_each(slots.max(size)), &[&argument])
+            self.kernels.measure_rows.launch(stream, Grid::thread_each(slots), &[&argument])?;
+            self.kernels.scale_values.launch(stream, Grid::thread_each(slots.max(size)), &[&argument])
         }
     }
 

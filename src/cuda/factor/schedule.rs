@@ -4,17 +4,24 @@
 //! divided among a few chains, which run in parallel. A chain is a sequence of launches that takes all its fronts
 //! through the same steps together, one column of tiles at a time.
 
-use std::{cmp::Reverse, ops::Range};
+use std::{cmp::Reverse, ffi::CStr, ops::Range};
 
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, append};
 use crate::numeric::Kind;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
-/// The largest front of each class of small fronts, and the threads in its blocks. Where two classes have the same
-/// size, the first has the higher throughput and the second the lower latency.
-pub const SMALL_CLASSES: [(usize, usize); 7] =
-    [(16, 64), (32, 64), (32, 256), (48, 64), (48, 256), (64, 256), (96, 256)];
+/// For each class of small fronts: its largest front, the threads in its blocks, and its kernel. Where two classes have
+/// the same size, the first has the higher throughput and the second the lower latency.
+pub const SMALL_CLASSES: [(usize, usize, &CStr); 7] = [
+    (16, 64, c"factor_small_16"),
+    (32, 64, c"factor_small_32"),
+    (32, 256, c"factor_few_32"),
+    (48, 64, c"factor_small_48"),
+    (48, 256, c"factor_few_48"),
+    (64, 256, c"factor_small_64"),
+    (96, 256, c"factor_small_96"),
+];
 
 /// The most shared memory for a small front's panel, leaving room for static arrays within 48 KiB.
 const SMALL_PANEL_BYTES: usize = 40 << 10;
@@ -72,7 +79,7 @@ impl FactorSchedule {
                 let fits = front.size() <= tuning.small_front
                     && shared(front) * element_bytes <= SMALL_PANEL_BYTES
                     && (kind == Kind::Cholesky || front.pivots as usize <= TILE);
-                match SMALL_CLASSES.iter().position(|&(most, _)| fits && front.size() <= most) {
+                match SMALL_CLASSES.iter().position(|&(most, ..)| fits && front.size() <= most) {
                     Some(class @ (1 | 3)) if few => classes[class + 1].push((index, front)),
                     Some(class) => classes[class].push((index, front)),
                     None => large.push((index, front)),

@@ -12,7 +12,7 @@ use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::cusolver::qr::CusolverFactors;
 use crate::cuda::programs::qr_program;
-use crate::device::{DeviceBuffer, Gpu, Place, StagedColumns};
+use crate::device::{DeviceBuffer, Gpu, StagedColumns};
 use crate::numeric::{Accuracy, Element, random};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::qr::QrPlan;
@@ -129,9 +129,7 @@ impl<T: Element> QrFactors<T> for Qr<T> {
         let fits = &mut [Fit::default(); MOST_COLUMNS][..measures.len()];
         let Self { factors, vectors, matrix, .. } = self;
         self.staged.with_both(b, &mut x, |b, x| {
-            let (Place::Device(from), Place::Device(to)) = (b.data, &x.data) else { unreachable!("both are staged") };
-            let (columns, count) =
-                ([ColumnsArgument::new(from, b.shape), ColumnsArgument::new(to, x.shape)], fits.len());
+            let (columns, count) = ([b, x.shared()].map(ColumnsArgument::of), fits.len());
             // SAFETY: the views were checked against their buffers, and the vectors have the factors' work space.
             unsafe {
                 vectors.pass(matrix, pass, columns, fits, |system| match factors {

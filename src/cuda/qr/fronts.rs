@@ -9,8 +9,8 @@ use crate::Result;
 use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
 use crate::cuda::factor::parts::Parts;
-use crate::cuda::programs::{qr_program, thread_each};
-use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer};
+use crate::cuda::programs::{kernels, qr_program};
+use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Pointer, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::Element;
 use crate::progress::Monitor;
@@ -71,20 +71,12 @@ impl<T: Element> Fronts<T> {
         let arena = DeviceBuffer::new(gpu, plan.arena)?;
         let (schedule, tasks, stages) = Schedule::new(plan, tuning);
         let program = gpu.program(&qr_program(T::PRECISION))?;
-        let [row_ids, parent_rows, columns, parent_columns, stairs] =
-            plan.front_lists().map(|list| DeviceBuffer::from_slice(gpu, list));
+        let lists = DeviceBuffer::from_slices(gpu, plan.front_lists())?;
         let launcher = Launcher {
-            factor_small: program.kernel(c"factor_small")?,
-            factor_panel: program.kernel(c"factor_panel")?,
-            update: program.kernel(c"update_columns")?,
-            pass: program.kernel(c"pass_columns")?,
-            reflect: [program.kernel(c"reflect_large")?, program.kernel(c"reflect_small")?],
-            forward: program.kernel(c"solve_forward")?,
-            backward: program.kernel(c"solve_backward")?,
-            exchange: program.kernel(c"exchange_pivots")?,
+            kernels: Kernels::load(&program)?,
             tasks: DeviceBuffer::from_slice(gpu, &tasks)?,
             fronts: DeviceBuffer::from_slice(gpu, &plan.fronts)?,
-            lists: [row_ids?, parent_rows?, columns?, parent_columns?, stairs?],
+            lists,
             pivot_rows: DeviceBuffer::from_slice(gpu, &plan.pivot_rows)?,
             rows: plan.rows(),
             overlap: tuning.overlap,
@@ -139,22 +131,21 @@ impl<T: Element> Fronts<T> {
 
     pub fn bytes(&self) -> u64 {
         let Launcher { tasks, fronts, lists, pivot_rows, arena, taus, triangles, .. } = &self.launcher;
-        let maps = lists.iter().chain([pivot_rows]).map(DeviceBuffer::bytes).sum::<u64>();
+        let maps = bytes_of(lists) + pivot_rows.bytes();
         maps + self.targets.bytes() + tasks.bytes() + fronts.bytes() + arena.bytes() + taus.bytes() + triangles.bytes()
+    }
+}
+
+kernels! {
+    struct Kernels {
+        factor_small, factor_panel, update_columns, pass_columns, reflect_large, reflect_small, solve_forward,
+        solve_backward, exchange_pivots,
     }
 }
 
 /// The kernels and their arguments.
 struct Launcher<T> {
-    factor_small: Kernel,
-    factor_panel: Kernel,
-    update: Kernel,
-    pass: Kernel,
-    /// The kernel for large fronts, and the one for small fronts.
-    reflect: [Kernel; 2],
-    forward: Kernel,
-    backward: Kernel,
-    exchange: Kernel,
+    kernels: Kernels,
     tasks: DeviceBuffer<Task>,
     fronts: DeviceBuffer<QrFront>,
     lists: [DeviceBuffer<Index>; 5],
@@ -189,28 +180,35 @@ impl<T: Element> Launcher<T> {
             taus: self.taus.pointer().cast(),
             triangles: self.triangles.pointer(),
         };
-        let grid = |threads| Grid { groups, ..Grid::new(tasks.len(), threads) };
+        let (kernels, grid) = (&self.kernels, |threads| Grid { groups, ..Grid::new(tasks.len(), threads) });
         let (tasks, size) = (&self.tasks.pointer().at(tasks.start), self.pivot_rows.len());
         let (cols, work) = (&rows.at(self.rows), &rows.at(self.rows + size));
-        let (each_col, pivot_rows) = (Grid { groups, ..thread_each(size) }, &self.pivot_rows.pointer());
+        let (each_col, pivot_rows) = (Grid { groups, ..Grid::thread_each(size) }, &self.pivot_rows.pointer());
         let (row_count, col_count) = (&(self.rows as Index), &(size as Index));
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             match *job {
-                Job::FactorSmall => self.factor_small.launch(branch, grid(128), &[plan, tasks]),
-                Job::FactorPanel => self.factor_panel.launch(branch, grid(1024), &[plan, tasks]),
-                Job::Update { first } => self.update.launch(branch, grid(256), &[plan, tasks, &(first as i32)]),
-                Job::Pass => self.pass.launch(branch, grid(256), &[plan, tasks]),
-                Job::Reflect { small, adjoint } => {
-                    let grid = grid(if small { 32 } else { 1024 });
-                    self.reflect[usize::from(small)].launch(branch, grid, &[plan, tasks, &rows, &i32::from(adjoint)])
+                Job::FactorSmall => kernels.factor_small.launch(branch, grid(128), &[plan, tasks]),
+                Job::FactorPanel => kernels.factor_panel.launch(branch, grid(1024), &[plan, tasks]),
+                Job::Update { first } => {
+                    kernels.update_columns.launch(branch, grid(256), &[plan, tasks, &(first as i32)])
                 }
-                Job::Forward { threads } => self.forward.launch(branch, grid(threads), &[plan, tasks, cols, work]),
+                Job::Pass => kernels.pass_columns.launch(branch, grid(256), &[plan, tasks]),
+                Job::Reflect { small, adjoint } => {
+                    let (kernel, threads) =
+                        if small { (&kernels.reflect_small, 32) } else { (&kernels.reflect_large, 1024) };
+                    kernel.launch(branch, grid(threads), &[plan, tasks, &rows, &i32::from(adjoint)])
+                }
+                Job::Forward { threads } => {
+                    kernels.solve_forward.launch(branch, grid(threads), &[plan, tasks, cols, work])
+                }
                 Job::Backward { threads } => {
                     let grid = Grid { shared_bytes: threads * size_of::<T>(), ..grid(threads) };
-                    self.backward.launch(branch, grid, &[plan, tasks, cols])
+                    kernels.solve_backward.launch(branch, grid, &[plan, tasks, cols])
                 }
-                Job::Exchange => self.exchange.launch(branch, each_col, &[&rows, pivot_rows, row_count, col_count]),
+                Job::Exchange => {
+                    kernels.exchange_pivots.launch(branch, each_col, &[&rows, pivot_rows, row_count, col_count])
+                }
             }
         }
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::Result;
 use crate::backend::qr::{Equilibration, Inspection};
 use crate::cuda::check::residual::{MOST_PER_LANE, lanes_per_row, long_rows, magnitude_of};
-use crate::cuda::programs::{qr_program, striding, thread_each};
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
+use crate::cuda::programs::{kernels, qr_program, striding};
+use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback};
 use crate::matrix::{Index, Pattern};
 use crate::numeric::Element;
 use crate::symbolic::qr::QrPlan;
@@ -84,12 +84,10 @@ impl Lines {
     }
 }
 
+kernels! { struct Kernels { take_values, scale_rows, size_columns, scale_columns, scale_entries } }
+
 pub struct Matrix<T> {
-    take_values: Kernel,
-    scale_rows: Kernel,
-    size_columns: Kernel,
-    scale_columns: Kernel,
-    scale_entries: Kernel,
+    kernels: Kernels,
     pub rows: Lines,
     pub cols: Lines,
     by_column_entries: DeviceBuffer<Index>,
@@ -98,20 +96,14 @@ pub struct Matrix<T> {
     pub values: DeviceBuffer<T>,
     /// The scales of the rows and columns, followed by their norms.
     sizes: DeviceBuffer<f64>,
-    found: DeviceBuffer<RawInspection>,
-    readback: PinnedBuffer<RawInspection>,
+    found: Readback<RawInspection>,
 }
 
 impl<T: Element> Matrix<T> {
     /// The plan must have no spare rows.
     pub fn new(gpu: &Arc<Gpu>, plan: &QrPlan) -> Result<Self> {
-        let program = gpu.program(&qr_program(T::PRECISION))?;
         Ok(Self {
-            take_values: program.kernel(c"take_values")?,
-            scale_rows: program.kernel(c"scale_rows")?,
-            size_columns: program.kernel(c"size_columns")?,
-            scale_columns: program.kernel(c"scale_columns")?,
-            scale_entries: program.kernel(c"scale_entries")?,
+            kernels: Kernels::load(&gpu.program(&qr_program(T::PRECISION))?)?,
             rows: Lines::new(gpu, &plan.matrix)?,
             cols: Lines::new(gpu, &plan.by_column)?,
             by_column_entries: DeviceBuffer::from_slice(gpu, &plan.by_column_entries)?,
@@ -119,8 +111,7 @@ impl<T: Element> Matrix<T> {
             adjoint: plan.form.adjoint,
             values: DeviceBuffer::new(gpu, plan.slots.len())?,
             sizes: DeviceBuffer::new(gpu, 2 * (plan.rows() + plan.cols()))?,
-            found: DeviceBuffer::new(gpu, 1)?,
-            readback: PinnedBuffer::new(gpu, 1)?,
+            found: Readback::new(gpu, 1)?,
         })
     }
 
@@ -134,22 +125,19 @@ impl<T: Element> Matrix<T> {
         }
     }
 
-    fn each_entry(&self) -> (Grid, Index) {
-        (thread_each(self.values.len()), self.values.len() as Index)
-    }
-
     /// Queues taking the caller's values, slot by slot, and finding their scales.
     pub fn measure(&mut self, given: &DeviceBuffer<T>, equilibration: Equilibration) -> Result<()> {
-        self.found.fill_bytes(0)?;
-        let (stream, m, found) = (&self.values.gpu().stream, &self.argument(), &self.found.pointer());
-        let ((entries, count), equilibration) = (self.each_entry(), &(equilibration as i32));
+        self.found.device.fill_bytes(0)?;
+        let (stream, m, found) = (&self.values.gpu().stream, &self.argument(), &self.found.device.pointer());
+        let (kernels, len, equilibration) = (&self.kernels, self.values.len(), &(equilibration as i32));
+        let (entries, count) = (Grid::thread_each(len), len as Index);
         let (slots, adjoint) = (&self.slots.pointer(), &i32::from(self.adjoint));
         // SAFETY: these are the kernels' parameters, and the arrays have the sizes of the plan.
         unsafe {
-            self.take_values.launch(stream, entries, &[m, &given.pointer(), slots, &count, adjoint, found])?;
-            self.scale_rows.launch(stream, self.rows.grid(), &[m, equilibration])?;
-            self.size_columns.launch(stream, self.cols.grid(), &[m, found])?;
-            self.scale_columns.launch(stream, thread_each(self.cols.count()), &[m, equilibration, found])
+            kernels.take_values.launch(stream, entries, &[m, &given.pointer(), slots, &count, adjoint, found])?;
+            kernels.scale_rows.launch(stream, self.rows.grid(), &[m, equilibration])?;
+            kernels.size_columns.launch(stream, self.cols.grid(), &[m, found])?;
+            kernels.scale_columns.launch(stream, Grid::thread_each(self.cols.count()), &[m, equilibration, found])
         }
     }
 
@@ -158,14 +146,15 @@ impl<T: Element> Matrix<T> {
     /// # Safety
     /// Unless the arena is null, each entry must have a target within it.
     pub unsafe fn scale_entries(&mut self, targets: Pointer<u64>, arena: Pointer<T>) -> Result<()> {
-        let (stream, (grid, count)) = (&self.values.gpu().stream, self.each_entry());
+        let (stream, count) = (&self.values.gpu().stream, self.values.len() as Index);
+        let grid = Grid::thread_each(self.values.len());
         // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { self.scale_entries.launch(stream, grid, &[&self.argument(), &count, &targets, &arena]) }
+        unsafe { self.kernels.scale_entries.launch(stream, grid, &[&self.argument(), &count, &targets, &arena]) }
     }
 
     /// Waits, and gives what [`Self::measure`] found.
     pub fn inspection(&mut self) -> Result<Inspection> {
-        let RawInspection { not_finite, largest } = self.readback.read(&self.found)?[0];
+        let RawInspection { not_finite, largest } = self.found.read()?[0];
         let largest = magnitude_of(largest);
         Ok(Inspection { not_finite: (not_finite != 0).then_some(!not_finite as usize), largest })
     }

@@ -9,8 +9,8 @@ use crate::Result;
 use crate::backend::qr::{FITS, Fit, Problem};
 use crate::backend::{MOST_COLUMNS, Pass};
 use crate::cuda::check::residual::{ColumnsArgument, magnitude_of};
-use crate::cuda::programs::{qr_program, striding};
-use crate::device::{DeviceBuffer, Gpu, Grid, Kernel, PinnedBuffer, Pointer};
+use crate::cuda::programs::{kernels, qr_program, striding};
+use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::{Element, nearly_empty};
 
@@ -57,22 +57,19 @@ struct RawFit {
     norm: f64,
 }
 
+kernels! {
+    struct Kernels { load_system, store_system, check_rows, check_columns, scale_vector, start_norm, finish_norm }
+}
+
 pub struct Vectors<T> {
-    load: Kernel,
-    store: Kernel,
-    check_rows: Kernel,
-    check_columns: Kernel,
-    scale: Kernel,
-    start_norm: Kernel,
-    finish_norm: Kernel,
+    kernels: Kernels,
     /// For each right-hand side: its scaled copy, the solution, the refinement step, and the solves' work space.
     memory: Option<DeviceBuffer<T>>,
     /// The rows' denominators in the componentwise error for all right-hand sides, and then the blocks' parts of the
     /// norms.
     reals: Option<DeviceBuffer<f64>>,
     order: DeviceBuffer<Index>,
-    fits: DeviceBuffer<RawFit>,
-    readback: PinnedBuffer<RawFit>,
+    fits: Readback<RawFit>,
     rows: usize,
     work: usize,
     /// The most blocks that store a part of one norm.
@@ -82,20 +79,12 @@ pub struct Vectors<T> {
 impl<T: Element> Vectors<T> {
     /// Vectors for `matrix`, whose columns are in this order, with `work` more elements after each step.
     pub fn new(gpu: &Arc<Gpu>, matrix: &Matrix<T>, order: &[Index], work: usize) -> Result<Self> {
-        let program = gpu.program(&qr_program(T::PRECISION))?;
         Ok(Self {
-            load: program.kernel(c"load_system")?,
-            store: program.kernel(c"store_system")?,
-            check_rows: program.kernel(c"check_rows")?,
-            check_columns: program.kernel(c"check_columns")?,
-            scale: program.kernel(c"scale_vector")?,
-            start_norm: program.kernel(c"start_norm")?,
-            finish_norm: program.kernel(c"finish_norm")?,
+            kernels: Kernels::load(&gpu.program(&qr_program(T::PRECISION))?)?,
             memory: None,
             reals: None,
             order: DeviceBuffer::from_slice(gpu, order)?,
-            fits: DeviceBuffer::new(gpu, MOST_COLUMNS)?,
-            readback: PinnedBuffer::new(gpu, MOST_COLUMNS)?,
+            fits: Readback::new(gpu, MOST_COLUMNS)?,
             rows: matrix.rows.count(),
             work,
             parts: matrix.rows.grid().blocks.max(matrix.cols.grid().blocks),
@@ -113,14 +102,14 @@ impl<T: Element> Vectors<T> {
         let data = DeviceBuffer::at_least(&mut self.memory, gpu, count * stride)?.pointer();
         let terms = DeviceBuffer::at_least(&mut self.reals, gpu, count * (self.rows + self.parts))?.pointer();
         let given = VectorsArgument { data, stride: stride as u64 };
-        self.fits.fill_bytes(0)?;
+        self.fits.device.fill_bytes(0)?;
         Ok(SystemArgument {
             given,
             solution: given.at(len),
             step: given.at(2 * len),
             terms,
             norm_parts: terms.at(count * self.rows),
-            fits: self.fits.pointer(),
+            fits: self.fits.device.pointer(),
             order: self.order.pointer(),
             least_norm: problem.least_norm.into(),
             conjugate: problem.conjugate.into(),
@@ -141,24 +130,24 @@ impl<T: Element> Vectors<T> {
         solve: impl FnOnce(&SystemArgument<T>) -> Result<()>,
     ) -> Result<()> {
         let (system, m) = (&self.system(problem, fits.len())?, &matrix.argument());
-        let (gpu, each) = (self.order.gpu(), |grid: Grid| Grid { groups: fits.len(), ..grid });
+        let (kernels, gpu, each) = (&self.kernels, self.order.gpu(), |grid: Grid| Grid { groups: fits.len(), ..grid });
         let (places, rows, cols) =
             (each(striding(gpu, self.len())), each(matrix.rows.grid()), each(matrix.cols.grid()));
         let parts = if problem.least_norm { cols.blocks } else { rows.blocks } as Index;
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
-            self.load.launch(&gpu.stream, places, &[m, system, &b, &i32::from(pass == Pass::Refine)])?;
+            kernels.load_system.launch(&gpu.stream, places, &[m, system, &b, &i32::from(pass == Pass::Refine)])?;
             solve(system)?;
-            self.store.launch(&gpu.stream, places, &[m, system, &x])?;
+            kernels.store_system.launch(&gpu.stream, places, &[m, system, &x])?;
             if pass != Pass::Unchecked {
                 let (threshold, last) = (nearly_empty::<T>(self.order.len()), i32::from(problem.last));
-                self.check_rows.launch(&gpu.stream, rows, &[m, system, &threshold, &last])?;
-                self.check_columns.launch(&gpu.stream, cols, &[m, system])?;
+                kernels.check_rows.launch(&gpu.stream, rows, &[m, system, &threshold, &last])?;
+                kernels.check_columns.launch(&gpu.stream, cols, &[m, system])?;
                 let one_block = each(Grid::new(1, 256));
-                self.finish_norm.launch(&gpu.stream, one_block, &[&system.norm_parts, &parts, &system.fits])?;
+                kernels.finish_norm.launch(&gpu.stream, one_block, &[&system.norm_parts, &parts, &system.fits])?;
             }
         }
-        for (fit, raw) in fits.iter_mut().zip(self.readback.read(&self.fits)?) {
+        for (fit, raw) in fits.iter_mut().zip(self.fits.read()?) {
             *fit = Fit::new(raw.maxima.map(magnitude_of), raw.norm);
         }
         Ok(())
@@ -171,7 +160,9 @@ impl<T: Element> Vectors<T> {
     pub unsafe fn scale(&self, to: Pointer<T>, from: Pointer<T>, len: usize, factor: f64) -> Result<()> {
         let gpu = self.order.gpu();
         // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { self.scale.launch(&gpu.stream, striding(gpu, len), &[&to, &from, &(len as Index), &factor]) }
+        unsafe {
+            self.kernels.scale_vector.launch(&gpu.stream, striding(gpu, len), &[&to, &from, &(len as Index), &factor])
+        }
     }
 
     /// Waits for the norm of the columns' part of the first step.
@@ -180,19 +171,17 @@ impl<T: Element> Vectors<T> {
     /// The system must be the one that [`Self::system`] gave last.
     pub unsafe fn norm(&mut self, system: &SystemArgument<T>) -> Result<f64> {
         let (gpu, len, parts) = (self.order.gpu(), self.order.len(), &system.norm_parts);
-        let grid = striding(gpu, len);
+        let (kernels, stream, grid) = (&self.kernels, &gpu.stream, striding(gpu, len));
         // SAFETY: the caller's system is valid, these are the kernels' parameters, and `norm_parts` was sized for the
         // columns' grid, which has at least as many blocks as this one.
         unsafe {
-            self.start_norm.launch(&gpu.stream, grid, &[&system.step.data.at(self.rows), &(len as Index), parts])?;
-            self.finish_norm.launch(&gpu.stream, Grid::new(1, 256), &[parts, &(grid.blocks as Index), &system.fits])?;
+            kernels.start_norm.launch(stream, grid, &[&system.step.data.at(self.rows), &(len as Index), parts])?;
+            kernels.finish_norm.launch(stream, Grid::new(1, 256), &[parts, &(grid.blocks as Index), &system.fits])?;
         }
-        Ok(self.readback.read(&self.fits)?[0].norm)
+        Ok(self.fits.read()?[0].norm)
     }
 
     pub fn bytes(&self) -> u64 {
-        self.order.bytes()
-            + self.memory.as_ref().map_or(0, DeviceBuffer::bytes)
-            + self.reals.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.order.bytes() + bytes_of(&self.memory) + bytes_of(&self.reals)
     }
 }

@@ -10,9 +10,9 @@ use super::wide::Wide;
 use crate::Result;
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
-use crate::cuda::programs::{solve_program, striding};
+use crate::cuda::programs::{kernels, solve_program, striding};
 use crate::cuda::tables::Tables;
-use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer};
+use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, bytes_of, get_or_insert};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Orientation};
 use crate::symbolic::{Plan, TILE};
@@ -87,10 +87,25 @@ pub struct Arguments<'a> {
     pub groups: usize,
 }
 
+/// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
+#[derive(Clone, Copy)]
+pub struct Solve<T> {
+    pub b: ColumnsArgument<T>,
+    pub x: ColumnsArgument<T>,
+    pub count: usize,
+    pub orientation: Orientation,
+    pub add: bool,
+    pub measures: Pointer<u32>,
+    /// Null, or the one flag that makes the kernels return at once.
+    pub idle: Pointer<Index>,
+}
+
 enum Steps {
     Narrow(Narrow),
     Wide(Wide),
 }
+
+kernels! { struct Kernels { load_columns, store_columns, measure_residual } }
 
 /// Triangular solves for right-hand sides in groups of one width.
 ///
@@ -100,9 +115,7 @@ pub struct TriangularSolve<T> {
     /// on first use.
     graphs: Vec<[Option<Graph>; 4]>,
     steps: Steps,
-    load: Kernel,
-    store: Kernel,
-    measure: Kernel,
+    kernels: Kernels,
     width: usize,
     rows: Pointer<()>,
     /// The vectors' memory, unless they fit in the part of the arena where the contribution blocks were.
@@ -122,9 +135,7 @@ impl<T: Element> TriangularSolve<T> {
                 1 => Steps::Narrow(Narrow::new(&program, plan, gpu, tuning, tables.kind)?),
                 _ => Steps::Wide(Wide::new(&program, plan, gpu, tuning)?),
             },
-            load: program.kernel(c"load_columns")?,
-            store: program.kernel(c"store_columns")?,
-            measure: program.kernel(c"measure_residual")?,
+            kernels: Kernels::load(&program)?,
             width,
             rows: memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer).cast(),
             memory,
@@ -138,7 +149,7 @@ impl<T: Element> TriangularSolve<T> {
 
     /// The kernel that checks an answer, and the number of groups that `count` columns make.
     pub fn measure(&self, count: usize) -> (&Kernel, usize) {
-        (&self.measure, count.div_ceil(self.width))
+        (&self.kernels.measure_residual, count.div_ceil(self.width))
     }
 
     /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖. It does nothing if
@@ -147,40 +158,31 @@ impl<T: Element> TriangularSolve<T> {
     /// # Safety
     /// The columns must be valid until the stream has run this, and `measures` must cover whole groups. `idle` must be
     /// null, or the same valid flag in every call.
-    pub unsafe fn run_unless(
-        &mut self,
-        tables: &Tables<T>,
-        [b, x]: [ColumnsArgument<T>; 2],
-        count: usize,
-        orientation: Orientation,
-        add: bool,
-        [measures, idle]: [Pointer<u32>; 2],
-    ) -> Result<()> {
+    pub unsafe fn run(&mut self, tables: &Tables<T>, request: Solve<T>) -> Result<()> {
+        let Solve { b, x, count, orientation, add, measures, idle } = request;
         let (gpu, size, groups) = (tables.gpu(), tables.vectors.size, count.div_ceil(self.width));
         // Single columns follow each other. The groups of a wide solve lie side by side in each row.
         let [stride, pitch] =
             if self.width == 1 { [tables.vectors.rows(), 1] } else { [1, groups] }.map(|step| step as Index);
         let vectors = &VectorsArgument { rows: self.rows, size: size as Index, stride, idle, pitch, unused: 0 };
         let variant = usize::from(orientation.exchange) + 2 * usize::from(idle != Pointer::NULL);
-        let graph = match &mut self.graphs[groups - 1][variant] {
-            Some(graph) => graph,
-            empty => {
-                let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, orientation.exchange));
-                let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups };
-                empty.insert(match &self.steps {
-                    Steps::Narrow(steps) => steps.record(arguments),
-                    Steps::Wide(steps) => steps.record(arguments),
-                }?)
+        let graph = get_or_insert(&mut self.graphs[groups - 1][variant], || {
+            let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, orientation.exchange));
+            let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups };
+            match &self.steps {
+                Steps::Narrow(steps) => steps.record(arguments),
+                Steps::Wide(steps) => steps.record(arguments),
             }
-        };
+        })?;
         let (grid, count) = (Grid { groups, ..striding(gpu, size) }, count as Index);
+        let Kernels { load_columns, store_columns, .. } = &self.kernels;
         let [inward, outward] = MappingArgument::pair(tables, orientation);
         // SAFETY: the caller keeps the columns and measures valid, these are the kernels' parameters, and the graph
         // uses only `tables` and `self`, whose vectors hold this many groups.
         unsafe {
-            self.load.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
+            load_columns.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
             graph.launch()?;
-            self.store.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
+            store_columns.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
         }
     }
 
@@ -189,6 +191,6 @@ impl<T: Element> TriangularSolve<T> {
             Steps::Narrow(steps) => steps.bytes(),
             Steps::Wide(steps) => steps.bytes(),
         };
-        steps + self.memory.as_ref().map_or(0, DeviceBuffer::bytes)
+        steps + bytes_of(&self.memory)
     }
 }

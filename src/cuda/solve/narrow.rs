@@ -6,21 +6,23 @@ use super::graph::{Arguments, grain};
 use super::narrow_schedule::{Product, SolveSchedule, Step};
 use crate::Result;
 use crate::cuda::Tuning;
+use crate::cuda::programs::kernels;
 use crate::cuda::tables::{Tile, VectorLayout};
-use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Program};
+use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Program};
 use crate::numeric::Kind;
 use crate::symbolic::Plan;
 
-/// The schedule of a narrow solve, and its kernels. Each pair of kernels is the backward one and then the forward one.
+kernels! {
+    struct Kernels { forward_small, backward_small, forward_gather, backward_gather, multiply, multiply_adjoint }
+}
+
+/// The schedule of a narrow solve, and its kernels.
 pub struct Narrow {
     stages: Vec<Vec<Vec<Step>>>,
     overlap: bool,
     tiles: DeviceBuffer<Tile>,
     products: DeviceBuffer<Product>,
-    small: [Kernel; 2],
-    gather: [Kernel; 2],
-    multiply: Kernel,
-    multiply_adjoint: Kernel,
+    kernels: Kernels,
 }
 
 impl Narrow {
@@ -32,10 +34,7 @@ impl Narrow {
             overlap: tuning.overlap,
             tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
             products: DeviceBuffer::from_slice(gpu, &products)?,
-            small: [program.kernel(c"backward_small")?, program.kernel(c"forward_small")?],
-            gather: [program.kernel(c"backward_gather")?, program.kernel(c"forward_gather")?],
-            multiply: program.kernel(c"multiply")?,
-            multiply_adjoint: program.kernel(c"multiply_adjoint")?,
+            kernels: Kernels::load(program)?,
         })
     }
 
@@ -43,29 +42,31 @@ impl Narrow {
     pub fn record(&self, Arguments { plan, sides, vectors, element_bytes, groups }: Arguments<'_>) -> Result<Graph> {
         let grid =
             |blocks, threads, shared: usize| Grid { blocks, groups, threads, shared_bytes: shared * element_bytes };
+        let (kernels, first_tile, first_product) = (&self.kernels, self.tiles.pointer(), self.products.pointer());
         // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
         Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |step, _, branch| unsafe {
             match step {
-                Step::Small { forward, tiles, threads, shared_rows } => self.small[usize::from(*forward)].launch(
-                    branch,
-                    grid(tiles.len(), *threads, *shared_rows),
-                    &[plan, sides, vectors, &self.tiles.pointer().at(tiles.start)],
-                ),
-                Step::Gather { forward, tiles } => self.gather[usize::from(*forward)].launch(
-                    branch,
-                    grid(tiles.len(), 256, 0),
-                    &[plan, vectors, &self.tiles.pointer().at(tiles.start)],
-                ),
-                Step::Multiply { products, threads } => self.multiply.launch(
-                    branch,
-                    grid(products.len(), *threads, *threads),
-                    &[sides, vectors, &self.products.pointer().at(products.start)],
-                ),
-                Step::MultiplyAdjoint { products, lanes } => self.multiply_adjoint.launch(
-                    branch,
-                    grid(products.len(), 256, 0),
-                    &[sides, vectors, &self.products.pointer().at(products.start), &(*lanes as i32)],
-                ),
+                Step::Small { forward, tiles, threads, shared_rows } => {
+                    let kernel = if *forward { &kernels.forward_small } else { &kernels.backward_small };
+                    let grid = grid(tiles.len(), *threads, *shared_rows);
+                    kernel.launch(branch, grid, &[plan, sides, vectors, &first_tile.at(tiles.start)])
+                }
+                Step::Gather { forward, tiles } => {
+                    let kernel = if *forward { &kernels.forward_gather } else { &kernels.backward_gather };
+                    kernel.launch(branch, grid(tiles.len(), 256, 0), &[plan, vectors, &first_tile.at(tiles.start)])
+                }
+                Step::Multiply { products, threads } => {
+                    let grid = grid(products.len(), *threads, *threads);
+                    kernels.multiply.launch(branch, grid, &[sides, vectors, &first_product.at(products.start)])
+                }
+                Step::MultiplyAdjoint { products, lanes } => {
+                    let (grid, lanes) = (grid(products.len(), 256, 0), *lanes as i32);
+                    kernels.multiply_adjoint.launch(
+                        branch,
+                        grid,
+                        &[sides, vectors, &first_product.at(products.start), &lanes],
+                    )
+                }
             }
         })
     }

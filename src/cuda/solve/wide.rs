@@ -6,9 +6,9 @@ use super::graph::Arguments;
 use super::wide_schedule::{Job, Step, WideSchedule};
 use crate::Result;
 use crate::cuda::Tuning;
-use crate::cuda::programs::WIDE;
+use crate::cuda::programs::{WIDE, kernels};
 use crate::cuda::tables::Tile;
-use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Program};
+use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Pointer, Program};
 use crate::symbolic::Plan;
 
 /// Mirrors `Tasks` in `kernels/solve/wide.cuh`.
@@ -21,32 +21,26 @@ struct TasksArgument {
     inverse: i32,
 }
 
+kernels! { struct Kernels { forward_update, forward_inverse, backward_update, backward_inverse } }
+
 /// The schedule of a wide solve, and its kernels.
 pub struct Wide {
     stages: Vec<Vec<Vec<Step>>>,
     overlap: bool,
     inverse: usize,
     tiles: DeviceBuffer<Tile>,
-    forward_update: Kernel,
-    forward_inverse: Kernel,
-    backward_update: Kernel,
-    backward_inverse: Kernel,
+    kernels: Kernels,
 }
 
 impl Wide {
     pub fn new(program: &Arc<Program>, plan: &Plan, gpu: &Arc<Gpu>, tuning: &Tuning) -> Result<Self> {
         let WideSchedule { stages, tiles, inverse } = WideSchedule::new(plan, tuning);
-        let kernel = |name| program.kernel(name)?.with_large_shared_memory();
-        Ok(Self {
-            stages,
-            overlap: tuning.overlap,
-            inverse,
-            tiles: DeviceBuffer::from_slice(gpu, &tiles)?,
-            forward_update: kernel(c"forward_update")?,
-            forward_inverse: kernel(c"forward_inverse")?,
-            backward_update: kernel(c"backward_update")?,
-            backward_inverse: kernel(c"backward_inverse")?,
-        })
+        let kernels = Kernels::load(program)?;
+        let Kernels { forward_update, forward_inverse, backward_update, backward_inverse } = &kernels;
+        for kernel in [forward_update, forward_inverse, backward_update, backward_inverse] {
+            kernel.allow_large_shared_memory()?;
+        }
+        Ok(Self { stages, overlap: tuning.overlap, inverse, tiles: DeviceBuffer::from_slice(gpu, &tiles)?, kernels })
     }
 
     /// Records the launches. The arguments must belong to the plan that this was made for.
@@ -60,10 +54,10 @@ impl Wide {
             let [count, warps, from, inverse] = [tiles.len(), *warps, *from, self.inverse].map(|number| number as i32);
             let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, warps, from, inverse };
             let (kernel, flag) = match *job {
-                Job::ForwardUpdate { gather } => (&self.forward_update, Some(gather)),
-                Job::ForwardInverse => (&self.forward_inverse, None),
-                Job::BackwardUpdate { updates } => (&self.backward_update, Some(updates)),
-                Job::BackwardInverse => (&self.backward_inverse, None),
+                Job::ForwardUpdate { gather } => (&self.kernels.forward_update, Some(gather)),
+                Job::ForwardInverse => (&self.kernels.forward_inverse, None),
+                Job::BackwardUpdate { updates } => (&self.kernels.backward_update, Some(updates)),
+                Job::BackwardInverse => (&self.kernels.backward_inverse, None),
             };
             // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
             unsafe {

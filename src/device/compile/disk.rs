@@ -4,7 +4,7 @@
 //! and the CUBIN, since the driver may crash on a damaged CUBIN, and would run one that belongs to another program.
 
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{self, Write};
 use std::{env, path::PathBuf};
 
@@ -13,9 +13,7 @@ const MOST_BYTES: u64 = 256 << 20;
 
 /// A hash of the value. It may differ between versions of Rust, each of which then writes its own files.
 pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 fn folder() -> Option<PathBuf> {

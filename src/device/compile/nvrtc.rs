@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::disk::{self, fingerprint};
 use crate::device::driver::call::{Status, call, log_failure, nvrtc, status};
-use crate::device::driver::sync::lock;
+use crate::device::driver::sync::{get_or_insert, lock};
 use crate::{Error, Result};
 
 /// A program's text and build options.
@@ -46,13 +46,8 @@ pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
     unsafe { call!(nvrtc::nvrtcVersion(&mut version.0, &mut version.1)) }?;
     let key = fingerprint((source, capability, version));
     let entry = lock(&COMPILED).entry(key).or_default().clone();
-    let mut entry = lock(&entry);
-    if let Some(cubin) = &*entry {
-        return Ok(cubin.clone());
-    }
-
     let compile = || run_nvrtc(source, capability).inspect(|cubin| disk::write(key, cubin));
-    Ok(entry.insert(disk::read(key).map_or_else(compile, Ok)?.into()).clone())
+    get_or_insert(&mut lock(&entry), || disk::read(key).map_or_else(compile, Ok).map(Arc::from)).cloned()
 }
 
 /// C strings, and the array of pointers to them that NVRTC takes.

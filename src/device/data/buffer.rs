@@ -116,7 +116,7 @@ impl<T: Storable> Buffer<T> {
 
     /// The contents, on the host, to be changed.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        self.update_on_host()
+        self.0.on_host_mut(true).map(cast_slice_mut)
     }
 
     /// Replaces the contents by the same number of values from the host.
@@ -183,11 +183,6 @@ impl<T: Pod> Buffer<T> {
     /// The host's copy, for reading.
     pub(crate) fn on_host(&self) -> Result<&[T]> {
         self.0.on_host().map(cast_slice)
-    }
-
-    /// The host's copy, for reading and writing. The device's copy becomes stale.
-    pub(crate) fn update_on_host(&mut self) -> Result<&mut [T]> {
-        self.0.on_host_mut(true).map(cast_slice_mut)
     }
 
     /// The host's copy, with unspecified contents, to be overwritten. The device's copy becomes stale.

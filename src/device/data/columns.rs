@@ -80,7 +80,7 @@ impl<'a, T: Element> Columns<'a, T> {
 
     /// A copy on the host, with the columns packed.
     pub(crate) fn to_vec(self) -> Result<Vec<T>> {
-        let packed = Shape::packed(self.shape.rows, self.shape.cols);
+        let packed = self.shape.to_packed();
         let mut copy = filled(T::default(), packed.rows * packed.cols)?;
         let data = self.buffer.map_or(Ok(self.data), Buffer::valid_copy)?;
         for col in 0..packed.cols {
@@ -162,7 +162,7 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
         let data = match (gpu.filter(|gpu| buffer.reaches(gpu)), keep) {
             (Some(gpu), true) => Place::Device(buffer.update_on_gpu(gpu)?),
             (Some(gpu), false) => Place::Device(buffer.replace_on_gpu(gpu)?),
-            (None, true) => Place::Host(buffer.update_on_host()?),
+            (None, true) => Place::Host(buffer.as_mut_slice()?),
             (None, false) => Place::Host(buffer.replace_on_host()?),
         };
         Ok(Self { data, shape: self.shape, buffer: None })

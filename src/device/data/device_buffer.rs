@@ -5,6 +5,7 @@ use std::{marker::PhantomData, sync::Arc};
 use bytemuck::{Pod, TransparentWrapper, cast_slice, cast_slice_mut};
 
 use crate::device::driver::call::call;
+use crate::device::driver::sync::get_or_insert;
 use crate::device::driver::{Allocation, Pointer};
 use crate::device::gpu::Gpu;
 use crate::matrix::filled;
@@ -15,14 +16,10 @@ use crate::{Error, Result};
 /// Clones share the memory, and dropping the last one waits for its stream first.
 #[derive(Clone)]
 pub struct DeviceBytes {
-    memory: Arc<Elements>,
+    memory: Arc<Allocation>,
     len: usize,
-    pub gpu: Arc<Gpu>,
-}
-
-struct Elements {
-    allocation: Allocation,
     element_bytes: usize,
+    pub gpu: Arc<Gpu>,
 }
 
 /// The size of an allocation of `len` elements. The driver refuses a size of zero.
@@ -34,22 +31,22 @@ impl DeviceBytes {
     pub fn new(gpu: &Arc<Gpu>, len: usize, element_bytes: usize) -> Result<Self> {
         // SAFETY: `drop` waits for the stream before the memory is freed.
         let allocation = unsafe { Allocation::new(&gpu.stream, allocation_bytes(len, element_bytes)) }?;
-        Ok(Self { memory: Elements { allocation, element_bytes }.into(), len, gpu: gpu.clone() })
+        Ok(Self { memory: allocation.into(), len, element_bytes, gpu: gpu.clone() })
     }
 
     /// # Safety
     /// The address must be that of `len` elements in the GPU's context, which outlive the work on them.
     pub unsafe fn borrowed(gpu: &Arc<Gpu>, address: u64, len: usize, element_bytes: usize) -> Self {
         let allocation = Allocation::borrowed(gpu.stream.context(), address);
-        Self { memory: Elements { allocation, element_bytes }.into(), len, gpu: gpu.clone() }
+        Self { memory: allocation.into(), len, element_bytes, gpu: gpu.clone() }
     }
 
     pub fn bytes(&self) -> usize {
-        self.len * self.memory.element_bytes
+        self.len * self.element_bytes
     }
 
     pub fn pointer(&self) -> Pointer<u8> {
-        self.memory.allocation.pointer()
+        self.memory.pointer()
     }
 
     /// Replaces the elements from position `at` on, and waits.
@@ -68,9 +65,9 @@ impl DeviceBytes {
 
     /// The address of element `at`, provided that the array has this many bytes from there on.
     pub fn part(&self, at: usize, bytes: usize) -> Result<Pointer<u8>> {
-        let len = bytes / self.memory.element_bytes;
+        let len = bytes / self.element_bytes;
         Error::check_length("elements in a part of a buffer", len, len.min(self.len.saturating_sub(at)))?;
-        Ok(self.pointer().at(at * self.memory.element_bytes))
+        Ok(self.pointer().at(at * self.element_bytes))
     }
 
     /// Queues a copy of as many leading elements as both arrays have.
@@ -86,7 +83,7 @@ impl DeviceBytes {
 
     /// Queues setting every byte to `byte`.
     pub fn fill(&self, byte: u8) -> Result<()> {
-        let (stream, bytes) = (&self.gpu.stream, allocation_bytes(self.len, self.memory.element_bytes));
+        let (stream, bytes) = (&self.gpu.stream, allocation_bytes(self.len, self.element_bytes));
         let _current = stream.enter()?;
         // SAFETY: that is the size of the allocation, and any bytes make a valid `Pod` element.
         unsafe { call!(cuda::cuMemsetD8Async(self.pointer().address(), byte, bytes, stream.raw())) }
@@ -128,10 +125,16 @@ impl<T: Pod> DeviceBuffer<T> {
         Self::new(gpu, values.len()).and_then(|mut buffer| buffer.write(values).map(|()| buffer))
     }
 
+    /// A buffer for each list.
+    pub fn from_slices<const N: usize>(gpu: &Arc<Gpu>, lists: [&Vec<T>; N]) -> Result<[Self; N]> {
+        let buffers = lists.into_iter().map(|list| Self::from_slice(gpu, list)).collect::<Result<Vec<_>>>()?;
+        Ok(buffers.try_into().unwrap_or_else(|_| unreachable!("there is a buffer for each list")))
+    }
+
     /// The buffer in `kept`, which is replaced by a new one of unspecified value unless it has `len` elements or more.
     pub fn at_least<'a>(kept: &'a mut Option<Self>, gpu: &Arc<Gpu>, len: usize) -> Result<&'a mut Self> {
-        let large_enough = kept.take().filter(|buffer| buffer.len() >= len);
-        Ok(kept.insert(large_enough.map_or_else(|| Self::new(gpu, len), Ok)?))
+        kept.take_if(|buffer| buffer.len() < len);
+        get_or_insert(kept, || Self::new(gpu, len))
     }
 
     pub fn len(&self) -> usize {
@@ -176,4 +179,9 @@ impl<T: Pod> DeviceBuffer<T> {
     pub fn fill_bytes(&mut self, byte: u8) -> Result<()> {
         self.0.fill(byte)
     }
+}
+
+/// The memory that several buffers take together, or that an optional one takes.
+pub fn bytes_of<'a, T: Pod>(buffers: impl IntoIterator<Item = &'a DeviceBuffer<T>>) -> u64 {
+    buffers.into_iter().map(DeviceBuffer::bytes).sum()
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use num_complex::Complex64;
+
 use super::buffer::Buffer;
-use super::device_buffer::DeviceBuffer;
+use super::device_buffer::{DeviceBuffer, bytes_of};
 use crate::device::context::SparseContext;
 use crate::device::driver::Pointer;
 use crate::device::driver::sync::{get_or_make, lock};
@@ -176,7 +178,7 @@ pub struct DeviceMatrix<T> {
     pub offsets: DeviceBuffer<Index>,
     pub indices: DeviceBuffer<Index>,
     pub values: DeviceBuffer<T>,
-    gather: OnceLock<[DeviceBuffer<Index>; 2]>,
+    gather: OnceLock<DeviceGather>,
     transposed: OnceLock<[DeviceBuffer<Index>; 3]>,
 }
 
@@ -196,20 +198,54 @@ impl<T: Element> DeviceMatrix<T> {
         self.offsets.bytes() + self.indices.bytes() + self.values.bytes()
     }
 
-    /// The offsets and sources of the map from the caller's entries to slots, uploaded on first use.
-    pub fn gather(&self, gather: &Gather) -> Result<&[DeviceBuffer<Index>; 2]> {
-        get_or_make(&self.gather, || Ok([self.send(&gather.offsets)?, self.send(&gather.sources)?]))
+    /// The map from the caller's entries to slots, uploaded on first use.
+    pub fn gather(&self, gather: &Gather) -> Result<&DeviceGather> {
+        get_or_make(&self.gather, || DeviceGather::new(self.values.gpu(), gather))
     }
 
     /// The offsets, indices and slots of the transpose, uploaded on first use.
     pub fn transposed(&self, host: &Assembled<T>) -> Result<&[DeviceBuffer<Index>; 3]> {
         let Transposed { pattern, slots } = host.transposed()?;
-        get_or_make(&self.transposed, || {
-            Ok([self.send(&pattern.offsets)?, self.send(&pattern.indices)?, self.send(slots)?])
-        })
+        let lists = [&pattern.offsets, &pattern.indices, slots];
+        get_or_make(&self.transposed, || DeviceBuffer::from_slices(self.values.gpu(), lists))
+    }
+}
+
+/// The device's copy of a matrix's map from the caller's entries to slots.
+pub struct DeviceGather {
+    /// The offsets and the sources.
+    lists: [DeviceBuffer<Index>; 2],
+    signs: [i32; 2],
+}
+
+impl DeviceGather {
+    pub fn new(gpu: &Arc<Gpu>, gather: &Gather) -> Result<Self> {
+        let image = gather.symmetry.mirror(Complex64::new(1.0, 1.0));
+        let lists = DeviceBuffer::from_slices(gpu, [&gather.offsets, &gather.sources])?;
+        Ok(Self { lists, signs: [image.re as i32, image.im as i32] })
     }
 
-    fn send(&self, indices: &[Index]) -> Result<DeviceBuffer<Index>> {
-        DeviceBuffer::from_slice(self.values.gpu(), indices)
+    pub fn argument(&self) -> GatherArgument {
+        GatherArgument { offsets: self.lists[0].pointer(), sources: self.lists[1].pointer(), signs: self.signs }
     }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.lists)
+    }
+}
+
+/// Mirrors `Gather` in `kernels/common/gather.cuh`.
+#[repr(C)]
+pub struct GatherArgument {
+    /// Each slot's offset into the sources, or null if every slot has one source.
+    pub offsets: Pointer<Index>,
+    /// Positions among the given values.
+    pub sources: Pointer<Index>,
+    /// What a mirror image multiplies the real and the imaginary part by.
+    pub signs: [i32; 2],
+}
+
+impl GatherArgument {
+    /// For entries that are the slots, in order.
+    pub const IDENTITY: Self = Self { offsets: Pointer::NULL, sources: Pointer::NULL, signs: [1, 1] };
 }

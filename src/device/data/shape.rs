@@ -22,6 +22,11 @@ impl Shape {
         Self { rows, cols, stride: rows, start: 0, exact: true }
     }
 
+    /// The same dimensions, with the columns one after another in an array of their own.
+    pub fn to_packed(self) -> Self {
+        Self::packed(self.rows, self.cols)
+    }
+
     /// Sets the stride. For a single column it is clamped: `check` would accept any size, which could then overflow
     /// a product of sizes.
     pub(super) fn with_stride(self, stride: usize) -> Self {
@@ -41,11 +46,7 @@ impl Shape {
     /// The number of elements, provided that it is at most `len`.
     pub(super) fn packed_within(self, len: usize) -> Result<usize> {
         let expected = self.rows * self.cols;
-        if expected <= len {
-            Ok(expected)
-        } else {
-            Err(Error::Length { what: "staged elements", expected, found: len })
-        }
+        Error::check_length("staged elements", expected, expected.min(len)).map(|()| expected)
     }
 
     /// Splits a range of the elements, numbered as if the columns were packed, into runs that are contiguous in the

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::coherence::Place;
 use super::columns::{Columns, ColumnsMut};
-use super::device_buffer::DeviceBuffer;
+use super::device_buffer::{DeviceBuffer, bytes_of};
 use super::shape::Shape;
 use super::staging::Staging;
 use crate::Result;
@@ -21,12 +21,33 @@ pub struct StagedColumns<T> {
 
 impl<T: Element> StagedColumns<T> {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
-        Ok(Self { input: None, output: None, staging: Staging::new(gpu, usize::MAX)?, gpu: gpu.clone() })
+        Self::sized_for(gpu, usize::MAX)
+    }
+
+    /// With no more pinned memory than transfers of about `usual` elements need. Longer ones work too.
+    pub fn sized_for(gpu: &Arc<Gpu>, usual: usize) -> Result<Self> {
+        Ok(Self { input: None, output: None, staging: Staging::new(gpu, usual)?, gpu: gpu.clone() })
     }
 
     /// The same columns on the device, for work that is queued next on the GPU's stream.
     pub fn input<'a>(&'a mut self, columns: Columns<'a, T>) -> Result<Columns<'a, T>> {
         stage(&mut self.input, &mut self.staging, &self.gpu, columns)
+    }
+
+    /// As [`input`](Self::input), with no transfer, for the columns that it was given last.
+    pub fn last_input<'a>(&'a self, columns: Columns<'a, T>) -> Columns<'a, T> {
+        let staged = self.input.as_ref().filter(|_| columns.is_on_host());
+        staged.map_or(columns, |buffer| Columns::on_device(buffer, columns.shape.to_packed()))
+    }
+
+    /// The device memory for an output of these dimensions.
+    pub fn output(&mut self, shape: Shape) -> Result<&mut DeviceBuffer<T>> {
+        DeviceBuffer::at_least(&mut self.output, &self.gpu, shape.rows * shape.cols)
+    }
+
+    /// Copies the output, if there has been one, into the columns that `shape` selects in `to`, and waits.
+    pub fn download(&mut self, to: &mut [T], shape: Shape) -> Result<()> {
+        self.output.as_ref().map_or(Ok(()), |output| self.staging.download(output, to, shape))
     }
 
     /// Runs `work` on device views of the input and the output, and copies the output back if it succeeds.
@@ -38,14 +59,14 @@ impl<T: Element> StagedColumns<T> {
     ) -> Result<()> {
         let input = stage(&mut self.input, &mut self.staging, &self.gpu, input)?;
         let Place::Host(values) = &mut output.data else { return work(input, output) };
-        let shape = Shape::packed(output.shape.rows, output.shape.cols);
+        let shape = output.shape.to_packed();
         let buffer = DeviceBuffer::at_least(&mut self.output, &self.gpu, shape.rows * shape.cols)?;
         work(input, &mut ColumnsMut::on_device(buffer, shape))?;
         self.staging.download(buffer, values, output.shape)
     }
 
     pub fn bytes(&self) -> u64 {
-        self.input.iter().chain(&self.output).map(DeviceBuffer::bytes).sum()
+        bytes_of(&self.input) + bytes_of(&self.output)
     }
 }
 
@@ -57,7 +78,7 @@ fn stage<'a, T: Element>(
     columns: Columns<'a, T>,
 ) -> Result<Columns<'a, T>> {
     let Place::Host(values) = columns.data else { return Ok(columns) };
-    let shape = Shape::packed(columns.shape.rows, columns.shape.cols);
+    let shape = columns.shape.to_packed();
     let buffer = DeviceBuffer::at_least(kept, gpu, shape.rows * shape.cols)?;
     staging.upload(values, columns.shape, buffer)?;
     Ok(Columns::on_device(buffer, shape))

@@ -74,18 +74,21 @@ impl Drop for PinnedBytes {
     }
 }
 
-/// Page-locked memory for reading small results back from the device.
-pub struct PinnedBuffer<T>(PinnedBytes, PhantomData<T>);
+/// A small array of results on the device, with the page-locked memory through which the host reads it.
+pub struct Readback<T> {
+    pub device: DeviceBuffer<T>,
+    pinned: PinnedBytes,
+}
 
-impl<T: Pod> PinnedBuffer<T> {
+impl<T: Pod> Readback<T> {
     pub fn new(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
-        Ok(Self(PinnedBytes::new(gpu, len, size_of::<T>())?, PhantomData))
+        Ok(Self { device: DeviceBuffer::new(gpu, len)?, pinned: PinnedBytes::new(gpu, len, size_of::<T>())? })
     }
 
-    /// Waits for everything queued so far, and gives as much of `from` as fits.
-    pub fn read(&mut self, from: &DeviceBuffer<T>) -> Result<&[T]> {
-        self.0.fetch(&from.0, 0, from.len())?;
-        Ok(cast_slice(self.0.wait()?))
+    /// Waits for everything queued so far, and gives the results.
+    pub fn read(&mut self) -> Result<&[T]> {
+        self.pinned.fetch(&self.device.0, 0, self.device.len())?;
+        Ok(cast_slice(self.pinned.wait()?))
     }
 }
 

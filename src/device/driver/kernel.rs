@@ -50,6 +50,11 @@ impl Grid {
     pub fn new(blocks: usize, threads: usize) -> Self {
         Self { blocks, groups: 1, threads, shared_bytes: 0 }
     }
+
+    /// Blocks of 256 threads, with a thread for each item.
+    pub fn thread_each(items: usize) -> Self {
+        Self::new(items.div_ceil(256), 256)
+    }
 }
 
 /// One kernel of a program.
@@ -66,13 +71,11 @@ unsafe impl Sync for Kernel {}
 
 impl Kernel {
     /// Raises the limit on dynamic shared memory from 48 to 64 KiB. The kernel must have no static shared memory.
-    pub fn with_large_shared_memory(self) -> Result<Self> {
+    pub fn allow_large_shared_memory(&self) -> Result<()> {
         let attribute = cuda::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let current = self.program.0.context().enter()?;
+        let _current = self.program.0.context().enter()?;
         // SAFETY: the function is live.
-        unsafe { call!(cuda::cuFuncSetAttribute(self.function, attribute, MOST_SHARED_BYTES)) }?;
-        drop(current);
-        Ok(self)
+        unsafe { call!(cuda::cuFuncSetAttribute(self.function, attribute, MOST_SHARED_BYTES)) }
     }
 
     /// Queues a launch, unless the grid is empty.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::handles::{DeviceCsr, FactorHandles, Outcome, Ptr, ZeroPivot, routine};
+use super::handles::{DeviceCsr, FactorHandles, Outcome, Ptr, routine};
 use crate::Result;
 use crate::device::driver::Pointer;
 use crate::numeric::Element;
@@ -21,7 +21,6 @@ pub struct SparseCholesky<T> {
     factor: Factor,
     solve: Solve,
     diagonal: Diagonal,
-    zero_pivot: ZeroPivot,
     element: PhantomData<T>,
 }
 
@@ -40,7 +39,6 @@ impl<T: Element> SparseCholesky<T> {
                 factor: routine::<T, _>("cusolverSp?csrcholFactor")?,
                 solve: routine::<T, _>("cusolverSp?csrcholSolve")?,
                 diagonal: routine::<T, _>("cusolverSp?csrcholDiag")?,
-                zero_pivot: ZeroPivot::load::<T>("cusolverSp?csrcholZeroPivot")?,
                 handles: FactorHandles::new::<T>(a.values.gpu(), "Csrchol")?,
                 size,
                 element: PhantomData,
@@ -73,7 +71,7 @@ impl<T: Element> SparseCholesky<T> {
         }
         // cuSOLVER goes on past a pivot that is not positive, with its modulus. It counts the column of such a pivot
         // from 1, although it counts the column of a small positive pivot from 0.
-        Ok(self.zero_pivot.find(&self.handles, 0.0)?.map(|column| column.saturating_sub(1)))
+        Ok(self.handles.zero_pivot(0.0)?.map(|column| column.saturating_sub(1)))
     }
 
     /// Queues x = A \ b.

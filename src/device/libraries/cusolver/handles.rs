@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::{ptr, sync::Arc};
 
-use crate::device::data::DeviceBuffer;
+use crate::device::data::{DeviceBuffer, bytes_of};
 use crate::device::driver::call::{Status, call, cusolver, cusparse, require};
 use crate::device::driver::{Owned, create};
 use crate::device::gpu::Gpu;
@@ -68,6 +68,7 @@ pub struct FactorHandles {
     info: Owned<(Ptr, DestroyInfo)>,
     descriptor: Owned<cusparse::cusparseMatDescr_t>,
     handle: Owned<cusolver::cusolverSpHandle_t>,
+    zero_pivot: ZeroPivot,
     workspace: Option<DeviceBuffer<u8>>,
     /// The memory that cuSOLVER allocates for itself.
     internal_bytes: usize,
@@ -80,6 +81,11 @@ impl FactorHandles {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
         // SAFETY: these are the routines' types. Each object is destroyed once, after `drop` has waited for its work.
         unsafe {
+            let name = format!("cusolverSp?{}ZeroPivot", kind.to_lowercase());
+            let zero_pivot = match T::EPSILON == f64::EPSILON {
+                true => ZeroPivot::Double(routine::<T, _>(&name)?),
+                false => ZeroPivot::Single(routine::<T, _>(&name)?),
+            };
             let create: CreateInfo = routine::<T, _>(&format!("cusolverSpCreate{kind}Info"))?;
             let destroy = routine::<T, _>(&format!("cusolverSpDestroy{kind}Info"))?;
             let handle = create!(context, cusolver::cusolverSpCreate(), cusolverSpDestroy)?;
@@ -88,7 +94,7 @@ impl FactorHandles {
             let create_info = |info: &mut (Ptr, _)| create(&mut info.0).check("cusolverSpCreateInfo");
             let destroy_info = |(info, destroy): (Ptr, DestroyInfo)| destroy(info).check("cusolverSpDestroyInfo");
             let info = Owned::new(context, (ptr::null_mut(), destroy), create_info, destroy_info)?;
-            Ok(Self { info, descriptor, handle, workspace: None, internal_bytes: 0, gpu: gpu.clone() })
+            Ok(Self { info, descriptor, handle, zero_pivot, workspace: None, internal_bytes: 0, gpu: gpu.clone() })
         }
     }
 
@@ -112,12 +118,25 @@ impl FactorHandles {
         Ok(())
     }
 
+    /// Waits, and gives the number of the first column whose diagonal entry in the factor is at most `tolerance`.
+    pub(super) fn zero_pivot(&self, tolerance: f64) -> Result<Option<usize>> {
+        let mut position = -1;
+        // SAFETY: the objects are live, and the routine writes one integer.
+        self.run("cusolverSpZeroPivot", |[handle, _, info]| unsafe {
+            match self.zero_pivot {
+                ZeroPivot::Single(routine) => routine(handle, info, tolerance as f32, &mut position),
+                ZeroPivot::Double(routine) => routine(handle, info, tolerance, &mut position),
+            }
+        })?;
+        Ok(usize::try_from(position).ok())
+    }
+
     pub(super) fn workspace(&self) -> Ptr {
         self.workspace.as_ref().map_or(ptr::null_mut(), |workspace| workspace.pointer().raw())
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.internal_bytes as u64 + self.workspace.as_ref().map_or(0, DeviceBuffer::bytes)
+        self.internal_bytes as u64 + bytes_of(&self.workspace)
     }
 }
 
@@ -128,33 +147,7 @@ impl Drop for FactorHandles {
 }
 
 /// A `ZeroPivot` routine, whose tolerance has the element's real type.
-pub enum ZeroPivot {
+enum ZeroPivot {
     Single(unsafe extern "C" fn(Ptr, Ptr, f32, *mut i32) -> Outcome),
     Double(unsafe extern "C" fn(Ptr, Ptr, f64, *mut i32) -> Outcome),
-}
-
-impl ZeroPivot {
-    pub(super) fn load<T: Element>(name: &str) -> Result<Self> {
-        // SAFETY: these are the routines' types.
-        unsafe {
-            if T::EPSILON == f64::EPSILON {
-                routine::<T, _>(name).map(Self::Double)
-            } else {
-                routine::<T, _>(name).map(Self::Single)
-            }
-        }
-    }
-
-    /// Waits, and gives the number of the first column whose diagonal entry in the factor is at most `tolerance`.
-    pub(super) fn find(&self, handles: &FactorHandles, tolerance: f64) -> Result<Option<usize>> {
-        let mut position = -1;
-        // SAFETY: the objects are live, and the routine writes one integer.
-        handles.run("cusolverSpZeroPivot", |[handle, _, info]| unsafe {
-            match self {
-                Self::Single(routine) => routine(handle, info, tolerance as f32, &mut position),
-                Self::Double(routine) => routine(handle, info, tolerance, &mut position),
-            }
-        })?;
-        Ok(usize::try_from(position).ok())
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::handles::{DeviceCsr, FactorHandles, Outcome, Ptr, ZeroPivot, routine};
+use super::handles::{DeviceCsr, FactorHandles, Outcome, Ptr, routine};
 use crate::Result;
 use crate::device::driver::Pointer;
 use crate::numeric::Element;
@@ -20,7 +20,6 @@ pub struct SparseQr<T> {
     setup: Setup<T>,
     factor: Factor,
     solve: Solve,
-    zero_pivot: ZeroPivot,
 }
 
 impl<T: Element> SparseQr<T> {
@@ -38,7 +37,6 @@ impl<T: Element> SparseQr<T> {
                 setup: routine::<T, _>("cusolverSp?csrqrSetup")?,
                 factor: routine::<T, _>("cusolverSp?csrqrFactor")?,
                 solve: routine::<T, _>("cusolverSp?csrqrSolve")?,
-                zero_pivot: ZeroPivot::load::<T>("cusolverSp?csrqrZeroPivot")?,
                 handles: FactorHandles::new::<T>(a.values.gpu(), "Csrqr")?,
                 sizes,
             };
@@ -71,7 +69,7 @@ impl<T: Element> SparseQr<T> {
 
     /// Whether a diagonal entry of R is at most this large.
     pub fn has_pivot_within(&self, tolerance: f64) -> Result<bool> {
-        Ok(self.zero_pivot.find(&self.handles, tolerance)?.is_some())
+        Ok(self.handles.zero_pivot(tolerance)?.is_some())
     }
 
     /// Queues the least-squares solve for x. It overwrites b.
