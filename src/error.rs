@@ -305,11 +305,8 @@ impl Error {
 
     /// The host's allocator has refused this many elements.
     pub(crate) fn allocation_failed<T>(len: usize) -> Self {
-        Self::OutOfMemory {
-            memory: Memory::Host,
-            needed: (len as u64).saturating_mul(size_of::<T>() as u64),
-            free: None,
-        }
+        let needed = (len as u64).saturating_mul(size_of::<T>() as u64);
+        Self::OutOfMemory { memory: Memory::Host, needed, free: None }
     }
 
     /// Fails with [`Error::Length`] unless the two counts agree.

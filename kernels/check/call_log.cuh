@@ -57,7 +57,7 @@ KERNEL(32) record_factors(Offset call, double weak, const Findings* findings, Ca
 // Runs after each pass of the test solve with single-precision factors, and ends it once the relative residual reaches
 // the target. If it never does, or a pivot is under `tiny`, the factors are marked as imprecise. Thread 0 does it all.
 KERNEL(32) steer_test_solve(Index step, Index most_steps, double target, double tiny, const unsigned* measures,
-                       Findings* findings, Steering* steering) {
+                            Findings* findings, Steering* steering) {
     if (threadIdx.x != 0 || (step > 0 && steering->idle)) return;
     const double residual = relative_residual(measures);
     const bool hopeless = !(residual < 1e300) || magnitude_of(unsigned(findings->weakest >> 32)) < tiny;

@@ -30,8 +30,8 @@ pub struct MemoryEstimate {
     pub host: u64,
 }
 
-/// The estimate for [`Fronts`](super::Fronts) on our kernels, if its values and `columns` right-hand sides come from the
-/// host.
+/// The estimate for [`Fronts`](super::Fronts) on our kernels, if its values and `columns` right-hand sides come from
+/// the host.
 pub fn fronts<T: Element>(
     setup: &Setup,
     a: &Assembled<T>,
@@ -62,12 +62,8 @@ pub fn gather<T: Element>(a: &Assembled<T>) -> u64 {
     a.gather.as_ref().map_or(0, |map| bytes::<Index>(map.offsets.len() + map.sources.len()) + bytes::<T>(a.given))
 }
 
-fn factors<T: Element>(
-    Setup { plan, kind, .. }: &Setup,
-    slots: usize,
-    tuning: &Tuning,
-    columns: usize,
-) -> MemoryEstimate {
+fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> MemoryEstimate {
+    let Setup { plan, kind, .. } = setup;
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
     let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
@@ -79,7 +75,8 @@ fn factors<T: Element>(
         return estimate;
     }
     let mut add = |device: usize, host: u64| {
-        (estimate.device, estimate.host) = (estimate.device + device as u64, estimate.host.max(host))
+        estimate.device += device as u64;
+        estimate.host = estimate.host.max(host);
     };
     let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
     add(size_of_val(&schedule.tiles[..]) + schedule.library_branches() * WORKSPACE_BYTES, held(&schedule.tiles));
@@ -92,11 +89,8 @@ fn factors<T: Element>(
     }
     for (width, count) in solves.into_iter().flatten() {
         let len = layout.rows() * count;
-        let vectors = if plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena {
-            0
-        } else {
-            len * size_of::<T>()
-        };
+        let fits_in_arena = plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena;
+        let vectors = if fits_in_arena { 0 } else { len * size_of::<T>() };
         if width == 1 {
             let SolveSchedule { tiles, products, .. } = SolveSchedule::new(plan, layout, tuning, grain(*kind));
             add(vectors + size_of_val(&tiles[..]) + size_of_val(&products[..]), held(&tiles) + held(&products));

@@ -66,8 +66,8 @@ fn source(main: &'static str, precision: Precision, definition: String) -> Sourc
         Precision::ComplexSingle => ("float", 1),
         Precision::ComplexDouble => ("double", 1),
     };
-    let options = ["--std=c++17".to_owned(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}")];
-    Source::file(main, FILES, options.into_iter().chain([definition]).collect())
+    let options = vec!["--std=c++17".into(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}"), definition];
+    Source { main: main.into(), text: format!("#include \"{main}\"\n"), files: FILES, options }
 }
 
 /// The program for operations on whole vectors.

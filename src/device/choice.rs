@@ -32,15 +32,12 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let unknown = || Error::Invalid(format!("unknown device '{text}': expected auto, cpu, cuda or cuda:N"));
         match text.trim().to_ascii_lowercase().as_str() {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
             "cuda" => Ok(Self::Cuda(0)),
-            other => {
-                other.strip_prefix("cuda:").and_then(|n| n.parse().ok()).map(Self::Cuda).ok_or_else(|| {
-                    Error::Invalid(format!("unknown device '{text}': expected auto, cpu, cuda or cuda:N"))
-                })
-            }
+            other => other.strip_prefix("cuda:").and_then(|n| n.parse().ok()).map(Self::Cuda).ok_or_else(unknown),
         }
     }
 }

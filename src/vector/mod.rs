@@ -8,6 +8,7 @@ mod values;
 
 pub use algebra::{Algebra, Term};
 
+use self::product::Operator;
 use crate::device::{Buffer, Columns, ColumnsMut, DeviceScalar, Scalar, SparseContext, SparseMatrix};
 use crate::numeric::{Element, Operation, precompiled};
 use crate::{Error, Result};
@@ -94,13 +95,7 @@ struct Calls<T> {
     dot: fn(Algebra<'_>, &Buffer<T>, &Buffer<T>, (&mut Buffer<T>, usize)) -> Result<()>,
     norm: fn(Algebra<'_>, &Buffer<T>, Option<&Buffer<f64>>, (&mut Buffer<T>, usize)) -> Result<()>,
     combine: fn(Algebra<'_>, Term<'_, T>, Option<&Buffer<T>>, Term<'_, T>, &mut Buffer<T>) -> Result<()>,
-    multiply: fn(
-        Algebra<'_>,
-        [Term<'_, T>; 2],
-        (&SparseMatrix<T>, Operation),
-        Columns<'_, T>,
-        ColumnsMut<'_, T>,
-    ) -> Result<()>,
+    multiply: fn(Algebra<'_>, [Term<'_, T>; 2], Operator<'_, T>, Columns<'_, T>, ColumnsMut<'_, T>) -> Result<()>,
     set_values: fn(&mut SparseMatrix<T>, Columns<'_, T>) -> Result<()>,
 }
 

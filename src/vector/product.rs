@@ -14,6 +14,9 @@ use crate::{Error, Result};
 /// The rows that one thread multiplies at a time. It is an estimate of enough work to repay scheduling a task.
 const ROWS_PER_TASK: usize = 1 << 12;
 
+/// op(A): a matrix, and whether to transpose or conjugate it.
+pub type Operator<'a, T> = (&'a SparseMatrix<T>, Operation);
+
 impl<T: Element> SparseMatrix<T> {
     /// The product A x, by cuSPARSE if the context names a GPU.
     /// [`SparseContext::multiply`](crate::SparseContext::multiply) has the general form.
@@ -30,7 +33,7 @@ impl Algebra<'_> {
     pub fn multiply<T: Element>(
         self,
         terms: [Term<'_, T>; 2],
-        (a, operation): (&SparseMatrix<T>, Operation),
+        (a, operation): Operator<'_, T>,
         x: Columns<'_, T>,
         y: ColumnsMut<'_, T>,
     ) -> Result<()> {
@@ -69,7 +72,7 @@ impl Algebra<'_> {
     fn on_host<T: Element>(
         self,
         [alpha, beta]: [T; 2],
-        (a, operation): (&SparseMatrix<T>, Operation),
+        (a, operation): Operator<'_, T>,
         (x, x_shape): (&[T], Shape),
         (y, y_shape): (&mut [T], Shape),
     ) -> Result<()> {
@@ -101,7 +104,7 @@ impl Algebra<'_> {
         self,
         gpu: &Arc<Gpu>,
         [alpha, beta]: [Term<'_, T>; 2],
-        (a, operation): (&SparseMatrix<T>, Operation),
+        (a, operation): Operator<'_, T>,
         (x, x_shape): (&DeviceBuffer<T>, Shape),
         (y, y_shape): (&DeviceBuffer<T>, Shape),
     ) -> Result<()> {

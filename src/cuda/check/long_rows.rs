@@ -42,10 +42,8 @@ impl RowParts {
         let mut rows: Vec<_> =
             long.map(|(row, length)| (row, length.div_ceil(PART_ENTRIES).min(MOST_PARTS) as Index)).collect();
         rows.sort_by_key(|&(_, parts)| Reverse(parts));
-        let parts: Vec<_> = rows
-            .into_iter()
-            .flat_map(|(row, parts)| (0..parts).map(move |part| RowPart { row, part, parts }))
-            .collect();
+        let parts_of = |(row, parts)| (0..parts).map(move |part| RowPart { row, part, parts });
+        let parts: Vec<_> = rows.into_iter().flat_map(parts_of).collect();
         let places = MOST_COLUMNS * parts.partition_point(|part| part.parts > 1);
         let mut arrived = DeviceBuffer::new(gpu, places)?;
         arrived.fill_bytes(0)?;

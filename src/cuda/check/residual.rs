@@ -15,16 +15,18 @@ use crate::numeric::{Element, MEASURES, Measures, Operation, nearly_empty};
 /// A row is long, and gets whole blocks, if it would give each of its lanes more entries than this. It is an estimate.
 pub const MOST_PER_LANE: usize = 64;
 
-/// A dense, column-major matrix on the device. Mirrors `Columns` in `kernels/check/measures.cuh` and `Vectors` in
-/// `kernels/qr/front.cuh`.
-#[derive(Clone, Copy)]
+/// A dense, column-major matrix on the device. Mirrors `Vectors` in `kernels/qr/front.cuh` and `Columns` in
+/// `kernels/check/measures.cuh`. As a field of another mirrored structure it stands for the first of these.
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ColumnsArgument<T> {
-    data: Pointer<T>,
-    stride: u64,
+    pub data: Pointer<T>,
+    pub stride: u64,
 }
 
 impl<T: Element> ColumnsArgument<T> {
+    pub const NONE: Self = Self { data: Pointer::NULL, stride: 0 };
+
     pub fn new(buffer: &DeviceBuffer<T>, shape: Shape) -> Self {
         Self { data: buffer.pointer().at(shape.start), stride: shape.stride as u64 }
     }
@@ -33,6 +35,15 @@ impl<T: Element> ColumnsArgument<T> {
     pub fn of(columns: Columns<'_, T>) -> Self {
         let Place::Device(buffer) = columns.data else { unreachable!("columns on the host are staged first") };
         Self::new(buffer, columns.shape)
+    }
+
+    /// The parts of the columns from `row` on.
+    pub fn at(self, row: usize) -> Self {
+        Self { data: self.data.at(row), ..self }
+    }
+
+    pub fn column(self, number: usize) -> Pointer<T> {
+        self.data.at(number * self.stride as usize)
     }
 }
 

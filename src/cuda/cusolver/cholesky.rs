@@ -114,17 +114,16 @@ impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
         let (gpu, kernel, count) = (self.values.gpu(), &self.kernels.reorder_columns, request.count);
         let (size, position) = (self.position.len(), self.position.pointer());
         let conjugate = i32::from(request.orientation.conjugate);
-        let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
-        let [first, second] = [0, count]
-            .map(|from| ColumnsArgument::new(columns, Shape::packed(size, 2 * count).part(from..from + count)));
-        let (grid, column) = (Grid { groups: count, ..Grid::thread_each(size) }, |k| columns.pointer().at(k * size));
+        let columns = DeviceBuffer::at_least(&mut self.columns, gpu, 2 * size * count)?;
+        let first = ColumnsArgument::new(columns, Shape::packed(size, count));
+        let (second, grid) = (first.at(size * count), Grid { groups: count, ..Grid::thread_each(size) });
         // SAFETY: the caller promises valid columns, these are the kernel's parameters, and both sets of columns have room.
         unsafe {
             let reorder = |from: ColumnsArgument<T>, to: ColumnsArgument<T>, inward: i32| {
                 kernel.launch(&gpu.stream, grid, &[&from, &to, &position, &(size as Index), &inward, &conjugate])
             };
             reorder(request.b, first, 1)?;
-            (0..count).try_for_each(|k| self.cholesky.solve(column(k), column(count + k)))?;
+            (0..count).try_for_each(|k| self.cholesky.solve(first.column(k), second.column(k)))?;
             reorder(second, first, 0)?;
             self.wrapper.solve(Solve { b: first, ..request }, operation)
         }

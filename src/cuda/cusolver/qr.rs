@@ -52,7 +52,7 @@ impl<T: Element> CusolverFactors<T> {
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             self.kernels.restore_residual.launch(stream, each_row, &[m, system, &copies])?;
-            (0..count).try_for_each(|k| self.factors.solve(copies.vector(k), system.step.vector(k).at(rows)))?;
+            (0..count).try_for_each(|k| self.factors.solve(copies.column(k), system.step.column(k).at(rows)))?;
             self.kernels.update_residual.launch(stream, Grid { groups: count, ..matrix.rows.grid() }, &[m, system])
         }
     }

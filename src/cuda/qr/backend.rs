@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::fronts::{Fronts, SolveKind};
+use super::fronts::Fronts;
 use super::matrix::Matrix;
+use super::schedule::SolveKind;
 use super::vectors::Vectors;
 use crate::Result;
 use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
@@ -22,7 +23,7 @@ const UNLUCKY: f64 = 64.0;
 
 enum Factors<T> {
     Fronts(Box<Fronts<T>>),
-    Cusolver(CusolverFactors<T>),
+    Cusolver(Box<CusolverFactors<T>>),
 }
 
 /// QR factors on a GPU, with the check of their answers.
@@ -70,7 +71,7 @@ impl<T: Element> Qr<T> {
                 let work = fronts.work_len();
                 (Factors::Fronts(fronts), work, plan.cols())
             }
-            None => (Factors::Cusolver(CusolverFactors::new(gpu, &matrix)?), plan.rows(), plan.rows()),
+            None => (Factors::Cusolver(Box::new(CusolverFactors::new(gpu, &matrix)?)), plan.rows(), plan.rows()),
         };
         let random: Vec<T> = (0..random_len as u64).map(|k| T::from_complex(random(k).into())).collect();
         Ok(Self {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::matrix::Matrix;
-use super::schedule::{Job, Schedule, Stages, Step, Task};
-use super::vectors::VectorsArgument;
+use super::schedule::{Job, Schedule, SolveKind, Step, Task};
 use crate::Result;
 use crate::backend::qr::PANEL;
 use crate::cuda::Tuning;
+use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::factor::parts::Parts;
 use crate::cuda::programs::{kernels, qr_program};
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Pointer, bytes_of};
@@ -30,31 +30,8 @@ struct PlanArgument<T> {
     triangles: Pointer<T>,
 }
 
-/// The solves that can be recorded.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SolveKind {
-    /// Solves the augmented system. The flags say whether the right-hand side has a part for the rows and a part for
-    /// the columns.
-    Augmented([bool; 2]),
-    /// Solves with Rᴴ or with R.
-    Triangular { adjoint: bool },
-}
-
-impl SolveKind {
-    fn stages(self, schedule: &Schedule) -> Stages {
-        match self {
-            Self::Triangular { adjoint: true } => schedule.upward([false, true]),
-            Self::Triangular { adjoint: false } => schedule.downward([false, true]),
-            Self::Augmented(parts) => {
-                let exchange = vec![vec![vec![(Job::Exchange, 0..0)]]];
-                [schedule.upward(parts), exchange, schedule.downward([true, true])].concat()
-            }
-        }
-    }
-}
-
 /// What a recording depends on: the kind of solve, the number of vectors, and their address.
-type Key<T> = (SolveKind, usize, VectorsArgument<T>);
+type Key<T> = (SolveKind, usize, ColumnsArgument<T>);
 
 /// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct Fronts<T> {
@@ -90,7 +67,7 @@ impl<T: Element> Fronts<T> {
         };
         // SAFETY: the steps are of this plan, and nothing runs until the parts are launched.
         let factorization = Parts::record(gpu, &stages, flops, (tuning, monitor), |step, _, branch| unsafe {
-            launcher.launch(branch, step, 1, VectorsArgument::NONE)
+            launcher.launch(branch, step, 1, ColumnsArgument::NONE)
         })?;
         let targets = DeviceBuffer::from_slice(gpu, &plan.targets)?;
         Ok(Self { solves: Vec::new(), factorization, launcher, schedule, targets })
@@ -115,12 +92,12 @@ impl<T: Element> Fronts<T> {
     ///
     /// # Safety
     /// The vectors must be valid until it has run, each with [`Self::work_len`] elements after its own.
-    pub unsafe fn solve(&mut self, kind: SolveKind, count: usize, vectors: VectorsArgument<T>) -> Result<()> {
+    pub unsafe fn solve(&mut self, kind: SolveKind, count: usize, vectors: ColumnsArgument<T>) -> Result<()> {
         self.solves.retain(|((.., recorded), _)| *recorded == vectors);
         let key = (kind, count, vectors);
         let at = self.solves.iter().position(|(recorded, _)| *recorded == key).unwrap_or(self.solves.len());
         if at == self.solves.len() {
-            let (launcher, stages) = (&self.launcher, kind.stages(&self.schedule));
+            let (launcher, stages) = (&self.launcher, self.schedule.stages(kind));
             // SAFETY: the steps are of this plan, and the caller keeps the vectors valid.
             let launch = |step: &Step, _, branch: &Branch<'_>| unsafe { launcher.launch(branch, step, count, vectors) };
             self.solves.push((key, Graph::record(launcher.arena.gpu(), &stages, launcher.overlap, launch)?));
@@ -166,7 +143,7 @@ impl<T: Element> Launcher<T> {
         branch: &Branch<'_>,
         (job, tasks): &Step,
         groups: usize,
-        rows: VectorsArgument<T>,
+        rows: ColumnsArgument<T>,
     ) -> Result<()> {
         let [row_ids, parent_rows, columns, parent_columns, stairs] = self.lists.each_ref().map(DeviceBuffer::pointer);
         let plan = &PlanArgument {

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::backend::qr::{Equilibration, Inspection};
 use crate::cuda::check::residual::{MOST_PER_LANE, lanes_per_row, long_rows, magnitude_of};
 use crate::cuda::programs::{kernels, qr_program, striding};
-use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback};
+use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback, bytes_of};
 use crate::matrix::{Index, Pattern};
 use crate::numeric::Element;
 use crate::symbolic::qr::QrPlan;
@@ -160,9 +160,8 @@ impl<T: Element> Matrix<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        let lines =
-            [&self.rows, &self.cols].into_iter().flat_map(|lines| [&lines.offsets, &lines.indices, &lines.long]);
-        let maps = lines.chain([&self.by_column_entries, &self.slots]).map(DeviceBuffer::bytes).sum::<u64>();
+        let lines = |lines: &Lines| bytes_of([&lines.offsets, &lines.indices, &lines.long]);
+        let maps = lines(&self.rows) + lines(&self.cols) + self.by_column_entries.bytes() + self.slots.bytes();
         maps + self.values.bytes() + self.sizes.bytes()
     }
 }

@@ -46,6 +46,16 @@ pub type Step = (Job, Range<usize>);
 /// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them.
 pub type Stages = Vec<Vec<Vec<Step>>>;
 
+/// The solves that can be recorded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SolveKind {
+    /// Solves the augmented system. The flags say whether the right-hand side has a part for the rows and a part for
+    /// the columns.
+    Augmented([bool; 2]),
+    /// Solves with Rᴴ or with R.
+    Triangular { adjoint: bool },
+}
+
 /// The tasks of one level that stand for whole fronts.
 struct Level {
     small: Range<usize>,
@@ -87,15 +97,17 @@ impl Schedule {
         (Self { levels, triangles }, tasks, stages)
     }
 
-    /// The stages that multiply the rows' part by Qᴴ and solve with Rᴴ on the columns' part, in parallel and from the
-    /// leaves up. `parts` says which of the two to do.
-    pub fn upward(&self, parts: [bool; 2]) -> Stages {
-        self.levels.iter().map(|level| level.branches(parts, true)).collect()
-    }
-
-    /// The stages that multiply the rows' part by Q and solve with R on the columns' part, from the roots down.
-    pub fn downward(&self, parts: [bool; 2]) -> Stages {
-        self.levels.iter().rev().map(|level| level.branches(parts, false)).collect()
+    /// The stages of a solve. From the leaves up, they multiply the rows' part by Qᴴ and, in parallel, solve with Rᴴ on
+    /// the columns' part. From the roots down, they do the same with Q and R. `parts` says which of the two to do.
+    pub fn stages(&self, kind: SolveKind) -> Stages {
+        let upward = |parts| self.levels.iter().map(move |level| level.branches(parts, true));
+        let downward = |parts| self.levels.iter().rev().map(move |level| level.branches(parts, false));
+        let exchange = vec![vec![(Job::Exchange, 0..0)]];
+        match kind {
+            SolveKind::Triangular { adjoint: true } => upward([false, true]).collect(),
+            SolveKind::Triangular { adjoint: false } => downward([false, true]).collect(),
+            SolveKind::Augmented(parts) => upward(parts).chain([exchange]).chain(downward([true, true])).collect(),
+        }
     }
 }
 
@@ -123,10 +135,8 @@ fn factorize_large(all: Vec<(Task, &QrFront)>, tasks: &mut Vec<Task>) -> Vec<Ste
         if fronts.is_empty() {
             break;
         }
-        steps.push((
-            Job::FactorPanel,
-            append(tasks, fronts.iter().map(|&(task, _)| Task { col: first as Index, ..task })),
-        ));
+        let panels = fronts.iter().map(|&(task, _)| Task { col: first as Index, ..task });
+        steps.push((Job::FactorPanel, append(tasks, panels)));
         let later = fronts.iter().flat_map(|&(task, front)| from(task, front.reflectors().min(first + PANEL), front));
         steps.push((Job::Update { first }, append(tasks, later)));
         fronts.iter_mut().for_each(|(task, _)| task.triangle += 1);

@@ -14,33 +14,12 @@ use crate::device::{DeviceBuffer, Gpu, Grid, Pointer, Readback, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::{Element, nearly_empty};
 
-/// A vector for each right-hand side. Mirrors `Vectors` in `kernels/qr/front.cuh`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[repr(C)]
-pub struct VectorsArgument<T> {
-    pub data: Pointer<T>,
-    stride: u64,
-}
-
-impl<T> VectorsArgument<T> {
-    pub const NONE: Self = Self { data: Pointer::NULL, stride: 0 };
-
-    /// The parts of the vectors from `place` on.
-    pub fn at(self, place: usize) -> Self {
-        Self { data: self.data.at(place), stride: self.stride }
-    }
-
-    pub fn vector(self, number: usize) -> Pointer<T> {
-        self.data.at(number * self.stride as usize)
-    }
-}
-
 /// Mirrors `System` in `kernels/qr/check.cuh`.
 #[repr(C)]
 pub struct SystemArgument<T> {
-    given: VectorsArgument<T>,
-    solution: VectorsArgument<T>,
-    pub step: VectorsArgument<T>,
+    given: ColumnsArgument<T>,
+    solution: ColumnsArgument<T>,
+    pub step: ColumnsArgument<T>,
     terms: Pointer<f64>,
     norm_parts: Pointer<f64>,
     fits: Pointer<RawFit>,
@@ -101,7 +80,7 @@ impl<T: Element> Vectors<T> {
         let stride = 3 * len + self.work;
         let data = DeviceBuffer::at_least(&mut self.memory, gpu, count * stride)?.pointer();
         let terms = DeviceBuffer::at_least(&mut self.reals, gpu, count * (self.rows + self.parts))?.pointer();
-        let given = VectorsArgument { data, stride: stride as u64 };
+        let given = ColumnsArgument { data, stride: stride as u64 };
         self.fits.device.fill_bytes(0)?;
         Ok(SystemArgument {
             given,

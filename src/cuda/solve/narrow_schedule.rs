@@ -112,19 +112,13 @@ impl SolveSchedule {
         for (number, level) in plan.levels.iter().enumerate() {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
             for (index, front) in level.fronts.clone().zip(plan.placed(level.fronts.clone())) {
-                let (pivots, x) = (front.pivots as usize, front.first as usize);
+                let (pivots, x, work) = (front.pivots as usize, front.first as usize, layout.work(plan, number, index));
                 let fits = front.size() * pivots <= tuning.small_solve && pivots <= inverse;
                 let mut fitting =
                     (0..SMALL_CLASSES.len()).filter(|&c| fits && front.size() + pivots <= SMALL_CLASSES[c].0);
                 match if level.fronts.len() <= tuning.few_fronts { fitting.next_back() } else { fitting.next() } {
                     Some(class) => classes[class].push((index, front.size() + pivots)),
-                    None => large.push(Large {
-                        index,
-                        front,
-                        x,
-                        y: layout.size + x,
-                        work: layout.work(plan, number, index),
-                    }),
+                    None => large.push(Large { index, front, x, y: layout.size + x, work }),
                 }
             }
             let (mut up, mut down) = (Vec::new(), Vec::new());
@@ -195,8 +189,7 @@ impl SolveSchedule {
                 piece.product(rows, piece.cols.start + left..piece.cols.end, piece.input + left, piece.output + skipped)
             })
         });
-        let threads = 32 * wanted.clamp(2, 32);
-        Step::Multiply { products: append(&mut self.products, products), threads }
+        Step::Multiply { products: append(&mut self.products, products), threads: 32 * wanted.clamp(2, 32) }
     }
 
     fn multiply_adjoint(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {

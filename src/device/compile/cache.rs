@@ -73,11 +73,9 @@ impl ProgramCache {
     }
 
     fn load(&self, name: &str, source: &Source) -> Result<Arc<Program>> {
-        let same = |(known, program): &(Source, Arc<Program>)| match known.text == source.text
-            && known.options == source.options
-        {
-            true => Ok(program.clone()),
-            false => Err(Error::Invalid(format!("another program is named '{name}': remove it first"))),
+        let taken = || Error::Invalid(format!("another program is named '{name}': remove it first"));
+        let same = |(known, program): &(Source, Arc<Program>)| {
+            (known.text == source.text && known.options == source.options).then(|| program.clone()).ok_or_else(taken)
         };
         if let Some(entry) = lock(&self.loaded).get(name) {
             return same(entry);

@@ -22,11 +22,6 @@ pub struct Source {
 }
 
 impl Source {
-    /// The program that is one of `files`.
-    pub fn file(main: &str, files: &'static [(&'static str, &'static str)], options: Vec<String>) -> Self {
-        Self { main: main.into(), text: format!("#include \"{main}\"\n"), files, options }
-    }
-
     /// Whether the program may include files on disk, whose changes a cache would miss.
     fn reads_files(&self) -> bool {
         self.files.is_empty() && self.options.iter().chain([&self.text]).any(|text| text.contains("include"))

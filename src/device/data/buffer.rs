@@ -152,12 +152,12 @@ impl<T: Storable> Buffer<T> {
     /// It is for reads that you queue, before the buffer's next use, on the stream that was current when the buffer
     /// was made. The address stays the same until the buffer is resized, but ask again for each use.
     pub fn device_address(&self) -> Result<Option<u64>> {
-        self.0.device_address()
+        self.0.context.open_gpu().map(|gpu| Ok(self.on_gpu(gpu)?.pointer().address())).transpose()
     }
 
     /// As [`device_address`](Self::device_address), for work that may write too.
     pub fn device_address_mut(&mut self) -> Result<Option<u64>> {
-        self.0.device_address_mut()
+        self.0.context.open_gpu().cloned().map(|gpu| Ok(self.update_on_gpu(&gpu)?.pointer().address())).transpose()
     }
 }
 

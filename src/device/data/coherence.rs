@@ -32,7 +32,7 @@ pub struct BufferBytes {
     host: OnceLock<HostMemory>,
     /// Which copy, if either, is in the caller's memory.
     wrapped: Option<Place<(), ()>>,
-    context: SparseContext,
+    pub context: SparseContext,
 }
 
 /// Which copies are valid. If neither is, nothing has been written yet and the contents are zeros.
@@ -226,14 +226,6 @@ impl BufferBytes {
         self.host.get().into_iter().for_each(|host| pinned.as_mut_slice().copy_from_slice(host.as_slice()));
         self.host = pinned.into();
         Ok(())
-    }
-
-    pub fn device_address(&self) -> Result<Option<u64>> {
-        self.context.open_gpu().map(|gpu| Ok(self.on_gpu(gpu)?.pointer().address())).transpose()
-    }
-
-    pub fn device_address_mut(&mut self) -> Result<Option<u64>> {
-        self.context.open_gpu().cloned().map(|gpu| Ok(self.on_gpu_mut(&gpu, true)?.pointer().address())).transpose()
     }
 
     fn wraps_device(&self) -> bool {

@@ -29,9 +29,14 @@ impl<T: Element> StagedColumns<T> {
         Ok(Self { input: None, output: None, staging: Staging::new(gpu, usual)?, gpu: gpu.clone() })
     }
 
-    /// The same columns on the device, for work that is queued next on the GPU's stream.
+    /// The same columns on the device, for work that is queued next on the GPU's stream. It queues a copy of host
+    /// columns, packed. Columns that are on the device already stay where they are.
     pub fn input<'a>(&'a mut self, columns: Columns<'a, T>) -> Result<Columns<'a, T>> {
-        stage(&mut self.input, &mut self.staging, &self.gpu, columns)
+        let Place::Host(values) = columns.data else { return Ok(columns) };
+        let shape = columns.shape.to_packed();
+        let buffer = DeviceBuffer::at_least(&mut self.input, &self.gpu, shape.rows * shape.cols)?;
+        self.staging.upload(values, columns.shape, buffer)?;
+        Ok(Columns::on_device(buffer, shape))
     }
 
     /// As [`input`](Self::input), with no transfer, for the columns that it was given last.
@@ -57,29 +62,14 @@ impl<T: Element> StagedColumns<T> {
         output: &mut ColumnsMut<'_, T>,
         work: impl FnOnce(Columns<'_, T>, &mut ColumnsMut<'_, T>) -> Result<()>,
     ) -> Result<()> {
-        let input = stage(&mut self.input, &mut self.staging, &self.gpu, input)?;
-        let Place::Host(values) = &mut output.data else { return work(input, output) };
-        let shape = output.shape.to_packed();
-        let buffer = DeviceBuffer::at_least(&mut self.output, &self.gpu, shape.rows * shape.cols)?;
-        work(input, &mut ColumnsMut::on_device(buffer, shape))?;
-        self.staging.download(buffer, values, output.shape)
+        self.input(input)?;
+        let Place::Host(values) = &mut output.data else { return work(self.last_input(input), output) };
+        let mut buffer = self.output(output.shape)?.share();
+        work(self.last_input(input), &mut ColumnsMut::on_device(&mut buffer, output.shape.to_packed()))?;
+        self.download(values, output.shape)
     }
 
     pub fn bytes(&self) -> u64 {
         bytes_of(&self.input) + bytes_of(&self.output)
     }
-}
-
-/// Queues a copy of host columns into `kept`, packed. Columns that are on the device already stay where they are.
-fn stage<'a, T: Element>(
-    kept: &'a mut Option<DeviceBuffer<T>>,
-    staging: &mut Staging<T>,
-    gpu: &Arc<Gpu>,
-    columns: Columns<'a, T>,
-) -> Result<Columns<'a, T>> {
-    let Place::Host(values) = columns.data else { return Ok(columns) };
-    let shape = columns.shape.to_packed();
-    let buffer = DeviceBuffer::at_least(kept, gpu, shape.rows * shape.cols)?;
-    staging.upload(values, columns.shape, buffer)?;
-    Ok(Columns::on_device(buffer, shape))
 }
