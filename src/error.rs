@@ -5,6 +5,20 @@ use std::{fmt, io, sync::Arc};
 /// The result of any call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Returns an error from the enclosing function unless a condition holds. Given a format string in place of an error,
+/// it returns an [`Error::Invalid`] with that message.
+macro_rules! ensure {
+    ($condition:expr, $message:literal) => {
+        ensure!($condition, $crate::Error::Invalid(format!($message)))
+    };
+    ($condition:expr, $error:expr) => {
+        if !$condition {
+            return Err($error);
+        }
+    };
+}
+pub(crate) use ensure;
+
 /// Why a call failed. Rows and columns are in the caller's numbering and count from 0.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]

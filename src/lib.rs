@@ -41,6 +41,7 @@ pub use cudarc;
 pub use device::{Buffer, Columns, ColumnsMut, ContextBuilder, Device, GpuInfo, SparseContext, SparseMatrix, gpus};
 pub use device::{Counters, CudaKernel, Launch, MemoryManager, ProgramCache, RawHandles, SparseStream, runtime};
 pub use device::{DeviceScalar, Scalar, Storable};
+pub(crate) use error::ensure;
 pub use error::{Error, ErrorKind, Library, LibraryStatus, Memory, Result};
 pub use krylov::{Convergence, Krylov};
 pub use matrix::{MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};

@@ -12,7 +12,7 @@ use crate::numeric::Element;
 use crate::order::{Ordering, Pivots};
 use crate::progress::Phase;
 use crate::solver::{Core, Method, Options, Route, placement};
-use crate::{Error, Result, symbolic};
+use crate::{Error, Result, ensure, symbolic};
 
 impl<T: Element> BatchSolver<T> {
     pub(super) fn create(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
@@ -50,17 +50,15 @@ impl<T: Element> BatchSolver<T> {
         Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
         b.check("the right-hand side")?;
         x.shared().check("the solution")?;
-        check_size("the number of right-hand sides", b.shape.cols)?;
-        if !b.shape.cols.is_multiple_of(count) {
-            let cause = format!("{} right-hand sides cannot be shared out among {count} instances", b.shape.cols);
-            return Err(Error::Invalid(cause));
-        }
+        let cols = b.shape.cols;
+        check_size("the number of right-hand sides", cols)?;
+        ensure!(cols.is_multiple_of(count), "{cols} right-hand sides cannot be shared out among {count} instances");
 
         let start = Instant::now();
         reserve(&mut self.results, count)?;
         self.results.resize(count, Ok(Solved::default()));
-        if b.shape.rows * b.shape.cols > 0 {
-            self.solve_all(b, x.part(0..b.shape.cols))
+        if b.shape.rows * cols > 0 {
+            self.solve_all(b, x.part(0..cols))
                 .or_else(|error| self.leave_gpu(None, error).and_then(|()| self.solve_all(b, x)))
                 .inspect_err(|_| self.results.clear())?;
             self.describe();
@@ -68,12 +66,8 @@ impl<T: Element> BatchSolver<T> {
         self.report.solve_time = start.elapsed();
         let results = &self.results;
         let mut failures = results.iter().enumerate().filter_map(|(k, result)| Some((k, result.as_ref().err()?)));
-        match failures.next() {
-            Some((first, cause)) => {
-                Err(Error::Instances { failed: 1 + failures.count(), first, cause: Box::new(cause.clone()) })
-            }
-            None => Ok(()),
-        }
+        let Some((first, cause)) = failures.next() else { return Ok(()) };
+        Err(Error::Instances { failed: 1 + failures.count(), first, cause: Box::new(cause.clone()) })
     }
 
     fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {

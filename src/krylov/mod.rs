@@ -11,7 +11,7 @@ use crate::device::{Buffer, SparseContext, SparseMatrix};
 use crate::numeric::{Element, Operation, precompiled};
 use crate::solver::{Core, Solver, not_finite};
 use crate::vector::{Algebra, Term};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 use pace::Pace;
 
 /// Conjugate gradients or FGMRES, preconditioned by a [`Solver`] whose factors may be those of earlier values.
@@ -190,19 +190,14 @@ impl<T: Element> Krylov<T> {
 
     fn check(&self, a: &SparseMatrix<T>, preconditioner: &Core<T>, [b, x]: [usize; 2]) -> Result<()> {
         let (rows, tolerance) = (a.rows(), self.tolerance);
-        if rows != a.cols() {
-            return Err(Error::NotSquare { rows, cols: a.cols() });
-        }
+        ensure!(rows == a.cols(), Error::NotSquare { rows, cols: a.cols() });
         Error::check_length("rows of the preconditioner", rows, preconditioner.values.matrix.rows())?;
         Error::check_length("columns of the preconditioner", rows, preconditioner.values.matrix.cols())?;
         Error::check_length("rows of the right-hand side", rows, b)?;
         Error::check_length("rows of the solution", rows, x)?;
-        if !(tolerance > 0.0 && tolerance < 1.0) {
-            return Err(Error::Invalid(format!("the tolerance is {tolerance}, but must lie between 0 and 1")));
-        }
-        if self.read_every == 0 || self.restart == Some(0) {
-            return Err(Error::Invalid("the steps between two reads, and two restarts, must be at least 1".into()));
-        }
+        ensure!(tolerance > 0.0 && tolerance < 1.0, "the tolerance is {tolerance}, but must lie between 0 and 1");
+        let advances = self.read_every > 0 && self.restart != Some(0);
+        ensure!(advances, "the steps between two reads, and two restarts, must be at least 1");
         Ok(())
     }
 }

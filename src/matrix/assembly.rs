@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held, try_with_capacity};
 use crate::numeric::Element;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// The bit that marks a source as the mirror image, across the diagonal, of the caller's entry.
 pub const MIRRORED: Index = 1 << 31;
@@ -139,9 +139,10 @@ fn merge_entries(
         bucket.sort_unstable();
         for place in bucket.chunk_by(|a, b| a.0 == b.0) {
             let (col, first) = place[0];
-            if (first ^ place[place.len() - 1].1) & MIRRORED != 0 {
-                return Err(Error::BothTriangles { row, col: col as usize });
-            }
+            ensure!(
+                (first ^ place[place.len() - 1].1) & MIRRORED == 0,
+                Error::BothTriangles { row, col: col as usize }
+            );
             start += place.len() as Index;
             pattern.indices.push(col);
             offsets.push(start);

@@ -1,7 +1,7 @@
 //! What a matrix must satisfy before it is written or expanded.
 
 use crate::matrix::{Index, check_size, try_with_capacity};
-use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
+use crate::{Complex64, Element, Error, Result, Symmetry, Triplets, ensure};
 
 /// Why `value` cannot be on the diagonal of a matrix with this symmetry, if it cannot.
 #[inline]
@@ -25,9 +25,7 @@ pub fn check_triplets<T: Element>(matrix: &Triplets<T>) -> Result<()> {
     Error::check_length("row indices", matrix.values.len(), matrix.row_indices.len())?;
     Error::check_length("column indices", matrix.values.len(), matrix.col_indices.len())?;
     for (row, col, value) in matrix.iter() {
-        if row >= rows || col >= cols {
-            return Err(Error::Invalid(format!("entry ({row}, {col}) is outside the {rows} by {cols} matrix")));
-        }
+        ensure!(row < rows && col < cols, "entry ({row}, {col}) is outside the {rows} by {cols} matrix");
         if row == col {
             check_diagonal(symmetry, row, value.to_complex())?;
         }
@@ -47,9 +45,8 @@ pub fn check_dense<T: Element>(rows: usize, cols: usize, values: &[T], symmetry:
         for row in col + 1..rows {
             let mirror = symmetry.mirror(values[col * rows + row]).to_complex();
             let upper = values[row * rows + col].to_complex();
-            if !(same(mirror.re, upper.re) && same(mirror.im, upper.im)) {
-                return Err(Error::Invalid(format!("entry ({col}, {row}) does not mirror entry ({row}, {col})")));
-            }
+            let mirrors = same(mirror.re, upper.re) && same(mirror.im, upper.im);
+            ensure!(mirrors, "entry ({col}, {row}) does not mirror entry ({row}, {col})");
         }
     }
     Ok(())
@@ -58,9 +55,7 @@ pub fn check_dense<T: Element>(rows: usize, cols: usize, values: &[T], symmetry:
 fn check_shape(rows: usize, cols: usize, symmetry: Option<Symmetry>) -> Result<()> {
     check_size("the number of rows", rows)?;
     check_size("the number of columns", cols)?;
-    if symmetry.is_some() && rows != cols {
-        return Err(Error::Invalid(format!("a matrix with a symmetry must be square, not {rows} by {cols}")));
-    }
+    ensure!(symmetry.is_none() || rows == cols, "a matrix with a symmetry must be square, not {rows} by {cols}");
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// A row, a column or the position of an entry.
 pub type Index = u32;
@@ -15,9 +15,7 @@ pub const MAX_SIZE: usize = i32::MAX as usize;
 
 /// Fails if `size` is past [`MAX_SIZE`].
 pub fn check_size(what: &'static str, size: usize) -> Result<()> {
-    if size > MAX_SIZE {
-        return Err(Error::TooLarge { what, size: size as u64, limit: MAX_SIZE as u64 });
-    }
+    ensure!(size <= MAX_SIZE, Error::TooLarge { what, size: size as u64, limit: MAX_SIZE as u64 });
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Index, Symmetry, check_size, filled};
 use crate::numeric::Element;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// A type that a caller's indices can have: `usize`, `u32`, `i32` or `i64`.
 pub trait SparseIndex: Borrowed {}
@@ -73,14 +73,11 @@ impl Indices<'_> {
     /// Checks that these are `entries` indices below `bound`, and converts them to [`Index`].
     fn validated(self, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
         Error::check_length(axis.index_count, entries, self.len())?;
-        let mut narrow = filled(0, entries)?;
+        let (name, mut narrow) = (axis.name, filled(0, entries)?);
         for (entry, narrow) in narrow.iter_mut().enumerate() {
             let index = self.get(entry);
-            if !(0..bound as i128).contains(&index) {
-                let axis = axis.name;
-                let cause = format!("entry {entry} has {axis} {index}, but there are {bound} {axis}s, counted from 0");
-                return Err(Error::Invalid(cause));
-            }
+            let in_range = (0..bound as i128).contains(&index);
+            ensure!(in_range, "entry {entry} has {name} {index}, but there are {bound} {name}s, counted from 0");
             *narrow = index as Index;
         }
         Ok(narrow)
@@ -90,17 +87,13 @@ impl Indices<'_> {
     fn expanded(self, base: usize, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
         Error::check_length(axis.offset_count, bound + 1, self.len())?;
         let offset = |at| self.get(at) - base as i128;
-        if offset(0) != 0 {
-            return Err(Error::Invalid(format!("the first {} offset is {}, but must be 0", axis.name, offset(0))));
+        let (name, first, last) = (axis.name, offset(0), offset(bound));
+        ensure!(first == 0, "the first {name} offset is {first}, but must be 0");
+        for at in 0..bound {
+            let (from, to) = (offset(at), offset(at + 1));
+            ensure!(from <= to, "the offsets of {name} {at} go down, from {from} to {to}");
         }
-        if let Some(at) = (0..bound).find(|&at| offset(at + 1) < offset(at)) {
-            let (name, from, to) = (axis.name, offset(at), offset(at + 1));
-            return Err(Error::Invalid(format!("the offsets of {name} {at} go down, from {from} to {to}")));
-        }
-        if offset(bound) != entries as i128 {
-            let (name, last) = (axis.name, offset(bound));
-            return Err(Error::Invalid(format!("the last {name} offset is {last}, but there are {entries} values")));
-        }
+        ensure!(last == entries as i128, "the last {name} offset is {last}, but there are {entries} values");
         let mut expanded = filled(0, entries)?;
         for at in 0..bound {
             expanded[offset(at) as usize..offset(at + 1) as usize].fill(at as Index);
@@ -218,9 +211,8 @@ impl<'a, T: Element> MatrixView<'a, T> {
         check_size("the number of rows", rows)?;
         check_size("the number of columns", cols)?;
         check_size("the number of entries", entries)?;
-        if self.symmetry.is_some() && rows != cols {
-            return Err(Error::Invalid(format!("a matrix given as one triangle must be square, not {rows} by {cols}")));
-        }
+        let suits_symmetry = self.symmetry.is_none() || rows == cols;
+        ensure!(suits_symmetry, "a matrix given as one triangle must be square, not {rows} by {cols}");
         Ok((self.rows.of_each_entry(ROWS, rows, entries)?, self.cols.of_each_entry(COLUMNS, cols, entries)?))
     }
 }

@@ -4,25 +4,20 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::tabulate;
 use crate::matrix::{Index, NONE, filled};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// The caller's order, if it names each of `size` unknowns once.
 pub fn checked_order(given: &[usize], size: usize) -> Result<Vec<Index>> {
     Error::check_length("the length of the given ordering", size, given.len())?;
     let mut position = filled(NONE, size)?;
     for (k, &unknown) in given.iter().enumerate() {
-        let Some(seen) = position.get_mut(unknown) else {
-            return Err(Error::Invalid(format!(
-                "the given ordering is out of range: position {k} holds {unknown}, but the unknowns are 0 to {}",
-                size - 1
-            )));
-        };
-        if *seen != NONE {
-            return Err(Error::Invalid(format!(
-                "unknown {unknown} is repeated in the given ordering, at positions {seen} and {k}"
-            )));
-        }
-        *seen = k as Index;
+        let last = size - 1;
+        ensure!(
+            unknown <= last,
+            "the given ordering is out of range: position {k} holds {unknown}, but the unknowns are 0 to {last}"
+        );
+        let seen = std::mem::replace(&mut position[unknown], k as Index);
+        ensure!(seen == NONE, "unknown {unknown} is repeated in the given ordering, at positions {seen} and {k}");
     }
     Ok(given.iter().map(|&unknown| unknown as Index).collect())
 }

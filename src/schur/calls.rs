@@ -7,7 +7,7 @@ use crate::device::{Columns, SparseContext, SparseMatrix};
 use crate::matrix::filled;
 use crate::numeric::{Element, convert};
 use crate::solver::{Core, Options, Route};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 impl<T: Element> Schur<T> {
     pub(super) fn create(
@@ -17,11 +17,10 @@ impl<T: Element> Schur<T> {
         options: Options,
     ) -> Result<Self> {
         options.require_triangular_factors(&a.host().pattern, "a Schur complement")?;
-        if options.analysis.is_some() {
-            return Err(Error::Invalid(
-                "a Schur complement cannot reuse an analysis, since it orders its set last".into(),
-            ));
-        }
+        ensure!(
+            options.analysis.is_none(),
+            "a Schur complement cannot reuse an analysis, since it orders its set last"
+        );
         let (split, interior, border) = Split::new(context, &a.snapshot()?, unknowns)?;
         let solver = Core::new(context, &interior, options.route(Route::Fronts).mixed_precision(false))?;
         let solver = Box::new(solver.with_border(border));
@@ -74,9 +73,8 @@ impl<T: Element> Schur<T> {
 
 /// A packed copy of an argument that must have this many rows, and no NaN or infinity.
 fn finite<T: Element>(operand: &'static str, columns: Columns<'_, T>, rows: usize) -> Result<Vec<T>> {
-    if columns.shape.rows != rows {
-        return Err(Error::Invalid(format!("the {operand} has {} rows, but needs {rows}", columns.shape.rows)));
-    }
+    let found = columns.shape.rows;
+    ensure!(found == rows, "the {operand} has {found} rows, but needs {rows}");
     columns.check(&format!("the {operand}"))?;
     let values = columns.to_vec()?;
     match values.iter().position(|value| !value.modulus().is_finite()) {

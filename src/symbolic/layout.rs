@@ -13,7 +13,7 @@ use std::ops::{Deref, Range};
 
 use super::{Front, Tree};
 use crate::matrix::{Index, held};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// Fronts with more rows than this go to tiled kernels and library calls, which load aligned columns in wide words.
 pub const ALIGNED_ABOVE: usize = 96;
@@ -180,9 +180,8 @@ fn reserve(end: &mut usize, len: usize, alignment: usize) -> Result<usize> {
 
 /// The size, or an error if no arena can have that many elements.
 pub fn checked_arena_size(size: u64) -> Result<usize> {
-    if size > MAX_ARENA as u64 {
-        return Err(Error::TooLarge { what: "the number of elements in the factor", size, limit: MAX_ARENA as u64 });
-    }
+    let limit = MAX_ARENA as u64;
+    ensure!(size <= limit, Error::TooLarge { what: "the number of elements in the factor", size, limit });
     Ok(size as usize)
 }
 

@@ -37,7 +37,7 @@ pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 use crate::matrix::{Index, Pattern};
 use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_memory};
 use crate::progress::{Monitor, Phase};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 use choice::Candidate;
 use rows::FrontTree;
 
@@ -47,9 +47,7 @@ use rows::FrontTree;
 /// orders its columns. With paired pivots, the two partners become pivots 2k and 2k + 1 of one front, and so share a
 /// tile. Under a given or the natural ordering, the earlier partner is put off until just before the later one.
 pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, monitor: &Monitor) -> Result<(Plan, Ordering)> {
-    if pattern.rows != pattern.cols {
-        return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
-    }
+    ensure!(pattern.rows == pattern.cols, Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     monitor.reach(Phase::Ordering, 0.0)?;
     check_memory(pattern)?;
     let (graph, pairs) = graph_and_pairs(pattern, pivots)?;

@@ -11,7 +11,7 @@ use super::read::read_matrix;
 use super::scanner::{Scanner, quote};
 use super::source::scan;
 use crate::matrix::check_size;
-use crate::{Complex64, Error, Result, Triplets};
+use crate::{Complex64, Error, Result, Triplets, ensure};
 
 /// Reads right-hand sides of `rows` equations, from a Matrix Market file or from plain columns of numbers.
 ///
@@ -41,16 +41,11 @@ pub fn read_columns_from(mut source: impl Read, rows: usize) -> Result<Matrix> {
 
 fn read_stream(source: &mut dyn Read, rows: usize) -> Result<Matrix> {
     scan(source, |scanner| {
-        if !scanner.seek_word()? {
-            return Err(scanner.error("the file is empty"));
-        }
         if !is_banner(scanner.peek_word()) {
             return read_plain(scanner, rows);
         }
         let header = Header::read(scanner)?;
-        if header.rows != rows {
-            return Err(wrong_rows(scanner, header.rows, header.cols, rows));
-        }
+        ensure!(header.rows == rows, wrong_rows(scanner, header.rows, header.cols, rows));
         read_matrix(scanner, &header)
     })
 }
@@ -94,18 +89,15 @@ impl Table {
             let found = self.read_row(scanner)?;
             let cols = if self.values.rows == 0 { found } else { self.values.cols };
             if found != cols {
-                return Err(
-                    scanner.error(format!("the rows are uneven: the first has {cols} values, and this {found}"))
-                );
+                let cause = format!("the rows are uneven: the first has {cols} values, and this {found}");
+                return Err(scanner.error(cause));
             }
             (self.values.rows, self.values.cols) = (self.values.rows + 1, cols);
             check_size("the number of values in the right-hand side", rows.saturating_mul(cols))?;
             scanner.allow_for(cols);
         }
-        match self.values.rows {
-            found if found == rows => Ok(()),
-            found => Err(wrong_rows(scanner, found, self.values.cols, rows)),
-        }
+        ensure!(self.values.rows == rows, wrong_rows(scanner, self.values.rows, self.values.cols, rows));
+        Ok(())
     }
 
     /// Reads one line, and returns the number of values in it.

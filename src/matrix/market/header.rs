@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::number::parse_size;
 use super::scanner::Scanner;
-use crate::{MAX_SIZE, Result, Symmetry};
+use crate::{MAX_SIZE, Result, Symmetry, ensure};
 
 /// What a file stores for each entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,9 +79,7 @@ impl Header {
 
     pub fn read(scanner: &mut Scanner) -> Result<Self> {
         let (layout, field, symmetry) = read_banner(scanner)?;
-        if !scanner.seek_data()? {
-            return Err(scanner.error("the file ends before the size line"));
-        }
+        ensure!(scanner.seek_data()?, scanner.error("the file ends before the size line"));
         let rows = scanner.parse("number of rows", parse_size)?;
         let cols = scanner.parse("number of columns", parse_size)?;
         if symmetry.is_some() && rows != cols {
@@ -90,16 +88,14 @@ impl Header {
         }
         if layout == Layout::Array {
             scanner.finish_line("the size line of an array holds only the numbers of rows and columns")?;
-            if rows.saturating_mul(cols) > MAX_SIZE {
-                return Err(scanner.error(format!("{rows} by {cols} values are above the limit of {MAX_SIZE}")));
-            }
+            let fits = rows.saturating_mul(cols) <= MAX_SIZE;
+            ensure!(fits, scanner.error(format!("{rows} by {cols} values are above the limit of {MAX_SIZE}")));
             return Ok(Self::array(field, symmetry, rows, cols));
         }
         let entries = scanner.parse("number of entries", parse_size)?;
         scanner.finish_line("the size line holds only the numbers of rows, columns and entries")?;
-        if entries > 0 && rows.min(cols) == 0 {
-            return Err(scanner.error(format!("a {rows} by {cols} matrix cannot have entries")));
-        }
+        let possible = entries == 0 || rows.min(cols) > 0;
+        ensure!(possible, scanner.error(format!("a {rows} by {cols} matrix cannot have entries")));
         Ok(Self { layout, field, symmetry, rows, cols, entries })
     }
 }
@@ -134,9 +130,6 @@ pub fn is_banner(word: &[u8]) -> bool {
 }
 
 fn read_banner(scanner: &mut Scanner) -> Result<(Layout, Field, Option<Symmetry>)> {
-    if !scanner.seek_word()? {
-        return Err(scanner.error("the file is empty"));
-    }
     scanner.parse("first word", |word| {
         let example = "matrix coordinate real general";
         is_banner(word).then_some(()).ok_or_else(|| format!("is not `{BANNER}`, as in the banner `{BANNER} {example}`"))

@@ -10,7 +10,7 @@ use super::scanner::Scanner;
 use super::source::scan;
 use super::{Entry, Matrix};
 use crate::matrix::check::diagonal_fault;
-use crate::{Complex64, Element, Result, Triplets};
+use crate::{Complex64, Element, Result, Triplets, ensure};
 
 /// The most entries that are allocated just because the size line declares them. After that, the capacity doubles as
 /// entries arrive.
@@ -70,9 +70,7 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
     let mut scratch = Vec::new();
     let rule = entry_rule(header);
     for found in 0..entries {
-        if !scanner.seek_data()? {
-            return Err(scanner.error(format!("the file ends after {found} of its {entries} entries")));
-        }
+        ensure!(scanner.seek_data()?, scanner.error(format!("the file ends after {found} of its {entries} entries")));
         let place = array_places.as_mut().and_then(Iterator::next);
         let (row, col, value) = match scanner.try_line(|text| plain_entry(text, header, place)) {
             Some(entry) => entry,

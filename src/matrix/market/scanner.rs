@@ -144,9 +144,8 @@ impl<'a> Scanner<'a> {
     #[cold]
     fn refill(&mut self) -> Result<bool> {
         if self.bytes_read > MAX_PADDING + BYTES_PER_ENTRY * self.entries {
-            return Err(
-                self.error(format!("the file holds more than {} MiB of blanks and comments", MAX_PADDING >> 20))
-            );
+            let mib = MAX_PADDING >> 20;
+            return Err(self.error(format!("the file holds more than {mib} MiB of blanks and comments")));
         }
         self.buffer.drain(..self.end);
         let space = MAX_LINE + 1 - self.buffer.len();

@@ -14,7 +14,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const TAR_AT: usize = 257;
 const TAR_MAGIC: &[u8] = b"ustar";
 
-/// Calls `parse` with a scanner over the text of a stream, plain or gzipped.
+/// Calls `parse` with a scanner at the first word of a stream, plain or gzipped.
 pub fn scan<R>(source: &mut dyn Read, parse: impl FnOnce(&mut Scanner) -> Result<R>) -> Result<R> {
     let head = read_head(source, GZIP_MAGIC.len())?;
     let mut source = head.as_slice().chain(source);
@@ -32,7 +32,9 @@ fn scan_text<R>(source: &mut dyn Read, parse: impl FnOnce(&mut Scanner) -> Resul
     if let Some(kind) = other_kind(&head) {
         return Err(Error::Format { line: 1, cause: format!("the file is {kind}") });
     }
-    parse(&mut Scanner::new(&mut head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(source)))
+    let mut text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head).chain(source);
+    let mut scanner = Scanner::new(&mut text);
+    if scanner.seek_word()? { parse(&mut scanner) } else { Err(scanner.error("the file is empty")) }
 }
 
 /// The first `len` bytes, or all if there are fewer. A pipe may deliver them one at a time.

@@ -10,7 +10,7 @@ use super::header::{Field, Header, Layout};
 use super::number::{is_integer, write_integer, write_real};
 use super::{Entry, output};
 use crate::matrix::check::{check_dense, check_triplets};
-use crate::{Complex64, Element, Error, Result, Symmetry, Triplets};
+use crate::{Complex64, Element, Error, Result, Symmetry, Triplets, ensure};
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -86,9 +86,8 @@ impl Format {
     pub fn write_to<T: Element>(self, mut sink: impl Write, matrix: &Triplets<T>) -> Result<()> {
         let &Triplets { rows, cols, symmetry, .. } = matrix;
         check_triplets(matrix)?;
-        if self.symmetry.is_some() && self.symmetry != symmetry {
-            return Err(Error::Invalid("the format asks for a symmetry that the triplets do not declare".into()));
-        }
+        let declared = self.symmetry.is_none() || self.symmetry == symmetry;
+        ensure!(declared, "the format asks for a symmetry that the triplets do not declare");
         let field = self.field_for(&matrix.values)?;
         // The format has no place for the zeros on a skew-symmetric diagonal.
         let listed = || matrix.iter().filter(|(row, col, _)| row != col || symmetry != Some(Symmetry::SkewSymmetric));
@@ -109,9 +108,7 @@ impl Format {
         values: &[T],
     ) -> Result<()> {
         check_dense(rows, cols, values, self.symmetry)?;
-        if self.field == Some(Field::Pattern) {
-            return Err(Error::Invalid("an array cannot have the field `pattern`".into()));
-        }
+        ensure!(self.field != Some(Field::Pattern), "an array cannot have the field `pattern`");
         let header = Header::array(self.field_for(values)?, self.symmetry, rows, cols);
         let mut entries = header.array_places().map(|(row, col)| (row, col, values[col * rows + row].to_complex()));
         Ok(write_text(&mut sink, &header, &mut entries)?)

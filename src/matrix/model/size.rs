@@ -1,13 +1,11 @@
 //! Checks a problem's size before any work is done.
 
 use crate::matrix::check_size;
-use crate::{Element, Error, Result, Symmetry, Triplets};
+use crate::{Element, Result, Symmetry, Triplets, ensure};
 
 /// The size k of a problem, at least `least`, in a type that holds any count that is cubic in it.
 pub fn checked_size(k: usize, least: usize) -> Result<u128> {
-    if k < least {
-        return Err(Error::Invalid(format!("the size of this model problem must be at least {least}, not {k}")));
-    }
+    ensure!(k >= least, "the size of this model problem must be at least {least}, not {k}");
     check_size("the size of the model problem", k)?;
     Ok(k as u128)
 }

@@ -22,7 +22,7 @@ use rayon::prelude::*;
 use super::rows_in_parallel;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::progress::{Monitor, Phase};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 use assignment::Assignment;
 use equilibration::Exponents;
 use logarithms::{Logarithms, OCTAVE};
@@ -89,9 +89,7 @@ pub fn balance(
     force_matching: bool,
     monitor: &Monitor,
 ) -> Result<Balanced> {
-    if pattern.rows != pattern.cols {
-        return Err(Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
-    }
+    ensure!(pattern.rows == pattern.cols, Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     Error::check_length("the number of values", pattern.entries(), magnitudes.len())?;
     monitor.start(Phase::Matching, pattern.rows as f64)?;
     let matrix = Logarithms::new(pattern, magnitudes)?;
