@@ -139,10 +139,8 @@ fn merge_entries(
         bucket.sort_unstable();
         for place in bucket.chunk_by(|a, b| a.0 == b.0) {
             let (col, first) = place[0];
-            ensure!(
-                (first ^ place[place.len() - 1].1) & MIRRORED == 0,
-                Error::BothTriangles { row, col: col as usize }
-            );
+            let on_both_sides = (first ^ place[place.len() - 1].1) & MIRRORED != 0;
+            ensure!(!on_both_sides, Error::BothTriangles { row, col: col as usize });
             start += place.len() as Index;
             pattern.indices.push(col);
             offsets.push(start);

@@ -11,11 +11,8 @@ pub fn checked_order(given: &[usize], size: usize) -> Result<Vec<Index>> {
     Error::check_length("the length of the given ordering", size, given.len())?;
     let mut position = filled(NONE, size)?;
     for (k, &unknown) in given.iter().enumerate() {
-        let last = size - 1;
-        ensure!(
-            unknown <= last,
-            "the given ordering is out of range: position {k} holds {unknown}, but the unknowns are 0 to {last}"
-        );
+        let (fault, last) = ("the given ordering is out of range", size - 1);
+        ensure!(unknown <= last, "{fault}: position {k} holds {unknown}, but the unknowns are 0 to {last}");
         let seen = std::mem::replace(&mut position[unknown], k as Index);
         ensure!(seen == NONE, "unknown {unknown} is repeated in the given ordering, at positions {seen} and {k}");
     }

@@ -17,10 +17,8 @@ impl<T: Element> Schur<T> {
         options: Options,
     ) -> Result<Self> {
         options.require_triangular_factors(&a.host().pattern, "a Schur complement")?;
-        ensure!(
-            options.analysis.is_none(),
-            "a Schur complement cannot reuse an analysis, since it orders its set last"
-        );
+        let reuses = options.analysis.is_some();
+        ensure!(!reuses, "a Schur complement cannot reuse an analysis, since it orders its set last");
         let (split, interior, border) = Split::new(context, &a.snapshot()?, unknowns)?;
         let solver = Core::new(context, &interior, options.route(Route::Fronts).mixed_precision(false))?;
         let solver = Box::new(solver.with_border(border));

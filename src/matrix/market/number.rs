@@ -121,8 +121,3 @@ pub fn write_real(text: &mut impl Write, value: f64) -> io::Result<()> {
         write!(text, "{value:e}")
     }
 }
-
-/// Every digit of a whole number: a reader of integers would take the shortest form of 2⁶⁰ for another number.
-pub fn write_integer(text: &mut impl Write, value: f64) -> io::Result<()> {
-    write!(text, "{value:.0}")
-}

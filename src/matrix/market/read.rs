@@ -16,6 +16,9 @@ use crate::{Complex64, Element, Result, Triplets, ensure};
 /// entries arrive.
 const FIRST_RESERVATION: usize = 1 << 16;
 
+/// A row and a column.
+type Place = (usize, usize);
+
 /// Reads a Matrix Market file, plain or gzipped, whatever its name.
 ///
 /// Entries keep the file's order, duplicates and zeros. A file with a symmetry stays one triangle, lower or upper,
@@ -68,13 +71,13 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
     let mut matrix = Triplets { symmetry, ..Triplets::new(rows, cols) };
     let mut array_places = (layout == Layout::Array).then(|| header.array_places());
     let mut scratch = Vec::new();
-    let rule = entry_rule(header);
+
     for found in 0..entries {
         ensure!(scanner.seek_data()?, scanner.error(format!("the file ends after {found} of its {entries} entries")));
         let place = array_places.as_mut().and_then(Iterator::next);
         let (row, col, value) = match scanner.try_line(|text| plain_entry(text, header, place)) {
             Some(entry) => entry,
-            None => any_entry(scanner, header, place, &rule, &mut scratch)?,
+            None => any_entry(scanner, header, place, &mut scratch)?,
         };
         if row == col
             && let Some(fault) = diagonal_fault(symmetry, value)
@@ -97,7 +100,7 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
 /// The fast path, for an entry in the plain form that programs write. An array's entries have no indices in the file,
 /// so the caller gives their `place`.
 #[inline(always)]
-fn plain_entry(text: &mut &[u8], header: &Header, place: Option<(usize, usize)>) -> Option<Entry> {
+fn plain_entry(text: &mut &[u8], header: &Header, place: Option<Place>) -> Option<Entry> {
     let (row, col) = match place {
         Some(place) => place,
         None => (take_index(text, header.rows)?, take_index(text, header.cols)?),
@@ -109,38 +112,23 @@ fn plain_entry(text: &mut &[u8], header: &Header, place: Option<(usize, usize)>)
 
 /// The slow path, which reads any other entry word by word, or says what is wrong with it.
 #[inline(never)]
-fn any_entry(
-    scanner: &mut Scanner,
-    header: &Header,
-    place: Option<(usize, usize)>,
-    rule: &str,
-    scratch: &mut Vec<u8>,
-) -> Result<Entry> {
+fn any_entry(scanner: &mut Scanner, header: &Header, place: Option<Place>, scratch: &mut Vec<u8>) -> Result<Entry> {
     let mut index = |what, size| scanner.parse(what, |word| parse_index(word, size));
     let (row, col) = match place {
         Some(place) => place,
         None => (index("row index", header.rows)?, index("column index", header.cols)?),
     };
-    let value = match header.field {
-        Field::Real => scanner.parse("value", |word| parse_real(word, scratch))?.into(),
-        Field::Integer => scanner.parse("value", |word| parse_integer(word, scratch))?.into(),
-        Field::Complex => Complex64::new(
-            scanner.parse("real part", |word| parse_real(word, scratch))?,
-            scanner.parse("imaginary part", |word| parse_real(word, scratch))?,
-        ),
-        Field::Pattern => Complex64::ONE,
+    let mut real = |what| scanner.parse(what, |word| parse_real(word, scratch));
+    // Each value comes with what to tell the author of a line that holds too much.
+    let (value, expected) = match header.field {
+        Field::Real => (real("value")?.into(), "one real value"),
+        Field::Integer => (scanner.parse("value", |word| parse_integer(word, scratch))?.into(), "one integer"),
+        Field::Complex => {
+            (Complex64::new(real("real part")?, real("imaginary part")?), "one complex value in two parts")
+        }
+        Field::Pattern => (Complex64::ONE, "no value"),
     };
-    scanner.finish_line(rule).map(|()| (row, col, value))
-}
-
-/// What to tell the author of a line that holds too much.
-fn entry_rule(header: &Header) -> String {
-    let place = if header.layout == Layout::Coordinate { "a row, a column and " } else { "" };
-    let value = match header.field {
-        Field::Real => "one real value",
-        Field::Integer => "one integer",
-        Field::Complex => "one complex value in two parts",
-        Field::Pattern => "no value",
-    };
-    format!("by the banner, each line holds {place}{value}")
+    let indices = if header.layout == Layout::Coordinate { "a row, a column and " } else { "" };
+    scanner.finish_line(format_args!("by the banner, each line holds {indices}{expected}"))?;
+    Ok((row, col, value))
 }

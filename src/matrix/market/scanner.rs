@@ -1,6 +1,6 @@
 //! Splits a stream into lines and words, in bounded memory.
 
-use std::io::Read;
+use std::{fmt::Display, io::Read};
 
 use crate::{Error, Result};
 
@@ -132,7 +132,7 @@ impl<'a> Scanner<'a> {
 
     /// Fails if anything but a comment is left on the line; `rule` says what the line should hold.
     #[inline]
-    pub fn finish_line(&mut self, rule: &str) -> Result<()> {
+    pub fn finish_line(&mut self, rule: impl Display) -> Result<()> {
         if self.at_line_end() {
             return Ok(());
         }

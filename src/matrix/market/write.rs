@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::header::{Field, Header, Layout};
-use super::number::{is_integer, write_integer, write_real};
+use super::number::{is_integer, write_real};
 use super::{Entry, output};
 use crate::matrix::check::{check_dense, check_triplets};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets, ensure};
@@ -145,26 +145,22 @@ fn write_text(sink: &mut dyn Write, header: &Header, entries: &mut dyn Iterator<
     let mut text = BufWriter::with_capacity(BUFFER_BYTES, sink);
     writeln!(text, "{header}")?;
     for (row, col, value) in entries {
-        write_entry(&mut text, header, row, col, value)?;
+        if header.layout == Layout::Coordinate {
+            let blank = if header.field == Field::Pattern { "" } else { " " };
+            write!(text, "{} {}{blank}", row + 1, col + 1)?;
+        }
+        match header.field {
+            Field::Real => write_real(&mut text, value.re)?,
+            // Every digit is written: a reader of integers would take the shortest form of 2⁶⁰ for another number.
+            Field::Integer => write!(text, "{:.0}", value.re)?,
+            Field::Complex => {
+                write_real(&mut text, value.re)?;
+                text.write_all(b" ")?;
+                write_real(&mut text, value.im)?;
+            }
+            Field::Pattern => {}
+        }
+        text.write_all(b"\n")?;
     }
     text.flush()
-}
-
-fn write_entry(text: &mut impl Write, header: &Header, row: usize, col: usize, value: Complex64) -> io::Result<()> {
-    match (header.layout, header.field) {
-        (Layout::Array, _) => {}
-        (Layout::Coordinate, Field::Pattern) => write!(text, "{} {}", row + 1, col + 1)?,
-        (Layout::Coordinate, _) => write!(text, "{} {} ", row + 1, col + 1)?,
-    }
-    match header.field {
-        Field::Real => write_real(text, value.re)?,
-        Field::Integer => write_integer(text, value.re)?,
-        Field::Complex => {
-            write_real(text, value.re)?;
-            text.write_all(b" ")?;
-            write_real(text, value.im)?;
-        }
-        Field::Pattern => {}
-    }
-    text.write_all(b"\n")
 }

@@ -31,14 +31,11 @@ pub fn elasticity(k: usize) -> Result<Triplets<f64>> {
     let mut blocks = Vec::new();
     for (number, a) in nodes.points().skip(clamped) {
         blocks.clear();
-        for x in (a[0] - 1).max(1)..=a[0] {
-            for y in a[1].saturating_sub(1)..=k.min(a[1] + 1) {
-                for z in a[2].saturating_sub(1)..=k.min(a[2] + 1) {
-                    let b = [x, y, z];
-                    if b <= a {
-                        blocks.push((3 * (nodes.number(b) - clamped), stiffness(k, a, b)));
-                    }
-                }
+        // The free nodes that share an element with this one, and do not come after it.
+        for (_, step) in Grid([2, 3, 3]).points() {
+            let b: Node = from_fn(|axis| (a[axis] + step[axis]).wrapping_sub(1));
+            if b[0] > 0 && b[1] <= k && b[2] <= k && b <= a {
+                blocks.push((3 * (nodes.number(b) - clamped), stiffness(k, a, b)));
             }
         }
         for i in 0..3 {
