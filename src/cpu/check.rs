@@ -45,14 +45,14 @@ impl<'a, T: Element> System<'a, T> {
 
     /// Sets `residual` to b − A x, summed in double precision, and measures it.
     pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        let (solution, chunks) = (norm(x), residual.par_chunks_mut(GRAIN).enumerate());
+        let (solution, chunks) = (infinity_norm(x), residual.par_chunks_mut(GRAIN).enumerate());
         let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
         Measures::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
     }
 
     /// As [`Self::measure`], on the calling thread alone.
     pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        Measures::from_array(self.measure_rows(0, b, (x, norm(x)), residual))
+        Measures::from_array(self.measure_rows(0, b, (x, infinity_norm(x)), residual))
     }
 
     /// Clears the residual of each row whose strict error is at most `limit`.
@@ -118,6 +118,7 @@ impl<'a, T: Element> System<'a, T> {
     }
 }
 
-fn norm<T: Element>(x: &[T]) -> f64 {
+/// The largest modulus, or NaN if there is one.
+pub fn infinity_norm<T: Element>(x: &[T]) -> f64 {
     x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()))
 }

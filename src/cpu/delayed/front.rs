@@ -5,7 +5,7 @@ use faer::MatMut;
 use super::pivot::{Divisor, Inverse};
 use crate::Result;
 use crate::cpu::fronts::inspect::value_at;
-use crate::matrix::{Index, filled};
+use crate::matrix::{Index, filled, held, try_with_capacity};
 use crate::numeric::{Element, Kind};
 use crate::symbolic::{Front, Plan};
 
@@ -113,12 +113,9 @@ impl<T: Element> Frontal<T> {
     pub fn split(self) -> Result<(Factor<T>, Contribution<T>)> {
         let (done, Self { kind, size, summed, values, rows, cols, diagonal, blocks, .. }) = (self.done(), self);
         let rest = size - done;
-        let mut complement = filled(T::default(), (0..rest).map(|j| rest - first_row(kind, j)).sum())?;
-        let mut at = 0;
+        let mut complement = try_with_capacity((0..rest).map(|j| rest - first_row(kind, j)).sum())?;
         for j in 0..rest {
-            let column = &values[(done + j) * size..][done + first_row(kind, j)..size];
-            complement[at..][..column.len()].copy_from_slice(column);
-            at += column.len();
+            complement.extend_from_slice(&values[(done + j) * size..][done + first_row(kind, j)..size]);
         }
         let contribution =
             Contribution { rows: rows[done..summed].to_vec(), cols: cols[done..summed].to_vec(), values: complement };
@@ -137,10 +134,8 @@ impl<T: Element> Frontal<T> {
 }
 
 impl<T> Factor<T> {
-    pub fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + (self.rows.capacity() + self.cols.capacity()) * size_of::<Index>()
-            + (self.left.len() + self.right.len() + self.diagonal.capacity()) * size_of::<T>()
-            + self.blocks.capacity() * size_of::<(usize, Inverse<T>)>()
+    pub fn bytes(&self) -> u64 {
+        let numbers = held(&self.left) + held(&self.right) + held(&self.diagonal) + held(&self.blocks);
+        size_of::<Self>() as u64 + held(&self.rows) + held(&self.cols) + numbers
     }
 }

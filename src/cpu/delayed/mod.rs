@@ -16,7 +16,7 @@ mod solve;
 mod tests;
 
 use crate::Result;
-use crate::matrix::{NONE, filled};
+use crate::matrix::{NONE, filled, held};
 use crate::numeric::{Element, Kind};
 use crate::order::{is_odd, map_in_parallel};
 use crate::progress::Monitor;
@@ -68,18 +68,17 @@ impl<T: Element> Delayed<T> {
 
     /// The entries of L, and for LU of U too, with the diagonal counted once.
     pub fn entries(&self) -> u64 {
-        let triangles = if self.kind == Kind::Lu { 2 } else { 1 };
         let entries = |factor: &Factor<T>| {
             let (size, pivots) = (factor.rows.len() as u64, factor.diagonal.len() as u64);
-            pivots + triangles * (size * pivots - pivots * (pivots + 1) / 2)
+            pivots + self.kind.sides() as u64 * (size * pivots - pivots * (pivots + 1) / 2)
         };
         self.factors.iter().map(entries).sum()
     }
 
     /// The bytes of host memory that the factors and the work space hold.
     pub fn bytes(&self) -> u64 {
-        let factors: usize = self.factors.iter().map(Factor::bytes).sum();
-        (factors + size_of_val(&self.pivots[..]) + self.workspace.bytes()) as u64
+        let factors: u64 = self.factors.iter().map(Factor::bytes).sum();
+        factors + held(&self.pivots) + self.workspace.bytes() as u64
     }
 }
 

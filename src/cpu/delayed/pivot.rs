@@ -4,14 +4,12 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
-use crate::numeric::{Element, Kind, Precision};
+use crate::numeric::{Element, Kind};
 
 /// Below this an entry counts as zero: its rounding errors underflow, and dividing by it may overflow.
 pub fn negligible<T: Element>() -> f64 {
-    match T::PRECISION {
-        Precision::Single | Precision::ComplexSingle => f64::from(f32::MIN_POSITIVE) / T::EPSILON,
-        Precision::Double | Precision::ComplexDouble => f64::MIN_POSITIVE / T::EPSILON,
-    }
+    let least_normal = if T::EPSILON == f64::EPSILON { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+    least_normal / T::EPSILON
 }
 
 /// |z|, with NaN as infinity, so that what has overflowed is never taken for zero.

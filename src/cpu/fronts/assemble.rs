@@ -54,21 +54,15 @@ impl<T: Element> Children<'_, T> {
         }
     }
 
-    /// Sets a contribution block to the sum of the children minus L Rᴴ.
-    pub fn update_block(
-        &self,
-        front: PlacedFront<'_>,
-        block: &mut [T],
-        left: MatRef<'_, T>,
-        right: MatRef<'_, T>,
-        monitor: &Monitor,
-    ) {
+    /// Sets a contribution block to the sum of the children minus L Rᴴ, given the front's panels of L and of R.
+    pub fn update_block(&self, front: PlacedFront<'_>, block: &mut [T], panels: [MatRef<'_, T>; 2], monitor: &Monitor) {
         for strip in front.strips().take_while(|_| monitor.check().is_ok()) {
             let (top, width) = (front.pivots as usize + strip.columns.start, strip.columns.len());
             let block = &mut block[strip.offset..];
             self.assemble(front, top..top + width, block, top, strip.stride);
             let strip = MatMut::from_column_major_slice_with_stride_mut(block, front.size() - top, width, strip.stride);
-            subtract_lower(strip, left.split_at_row(top).1, right.split_at_row(top).1, monitor);
+            let [left, right] = panels.map(|panel| panel.split_at_row(top).1);
+            subtract_lower(strip, left, right, monitor);
         }
     }
 

@@ -15,26 +15,23 @@ impl<T: Element> Border<T> {
         }
     }
 
-    /// Takes the update from a factorization, and the couplings out of it and of the values.
-    pub(super) fn detach(
-        &mut self,
-        plan: &Plan,
-        kind: Kind,
-        values: &mut [T],
-        arenas: [&mut [T]; 2],
-        pivots: &mut [T],
-    ) {
+    /// Sets the slots of the couplings to zero again.
+    pub(super) fn uncouple(&self, values: &mut [T]) {
         self.couplings.iter().for_each(|at| values[at.slot as usize] = T::default());
+    }
+
+    /// Takes the update from a factorization, and the couplings out of it.
+    pub(super) fn detach(&mut self, plan: &Plan, kind: Kind, arenas: [&mut [T]; 2], pivots: &mut [T]) {
         let Some(root) = plan.placed(0..plan.fronts.len()).next_back().filter(|front| plan.is_border(front)) else {
             return;
         };
         let (size, stride, one) = (plan.border, root.place.panel_stride as usize, T::from_complex(1.0.into()));
         let last_level = plan.levels.len() - 1;
+        let first_panel = plan.layout.places[plan.levels[last_level].fronts.start].panel;
         for (side, arena) in arenas.into_iter().enumerate().filter(|(_, arena)| !arena.is_empty()) {
             if side < kind.sides() {
                 let (children, [panels, _]) = split_arena(plan, last_level, arena, true);
-                let panel =
-                    &mut panels[root.place.panel - plan.layout.places[plan.levels[last_level].fronts.start].panel..];
+                let panel = &mut panels[root.place.panel - first_panel..];
                 children.assemble_panel(root, panel, |_| T::default());
                 for (i, j) in (0..size).flat_map(|j| (j + side..size).map(move |i| (i, j))) {
                     self.update[j + i * size] = kind.mirror(panel[i + j * stride]);
@@ -46,10 +43,8 @@ impl<T: Element> Border<T> {
             for front in plan.placed(0..plan.fronts.len()) {
                 let inner = plan.rows[front.update_rows()].partition_point(|&row| row < root.first);
                 let top = if plan.is_border(&front) { 0 } else { front.pivots as usize + inner };
-                for j in 0..front.pivots as usize {
-                    arena[front.place.panel + j * front.place.panel_stride as usize..][top..front.size()]
-                        .fill(T::default());
-                }
+                let columns = arena[front.place.panel..].chunks_mut(front.place.panel_stride as usize);
+                columns.take(front.pivots as usize).for_each(|column| column[top..front.size()].fill(T::default()));
             }
             (0..size).for_each(|j| arena[root.place.panel + j * (stride + 1)] = one);
         }

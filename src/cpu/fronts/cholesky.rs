@@ -25,7 +25,7 @@ pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor
             children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
             let mut panel = panel_view(front, panel);
             if cholesky(panel.rb_mut(), monitor) {
-                children.update_block(front, block, panel.rb(), panel.rb(), monitor);
+                children.update_block(front, block, [panel.rb(); 2], monitor);
             } else {
                 failed.store(true, Relaxed);
             }

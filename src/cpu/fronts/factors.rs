@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::cholesky;
+use super::pivoted::{self, right_len};
 use super::solve::{Mapping, Sides, Vectors};
-use super::{cholesky, pivoted};
 use crate::Result;
 use crate::backend::{Border, Findings, Setup};
 use crate::cpu::delayed::Delayed;
@@ -61,16 +62,11 @@ impl<T: Element> FullPrecision<T> {
     /// Factors for a matrix with this many slots. With `delayed` they pivot by a threshold instead of within tiles.
     pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
         let Setup { plan, kind, scaling, monitor } = setup;
-        let factors = match kind {
-            _ if delayed => Factors::Delayed(None),
-            Kind::Cholesky => {
-                Factors::Planned { left: zeroed(plan.layout.arena)?, right: Vec::new(), pivots: Vec::new() }
-            }
-            _ => Factors::Planned {
-                left: zeroed(plan.layout.arena)?,
-                right: zeroed(pivoted::right_len(plan, *kind))?,
-                pivots: zeroed(plan.size())?,
-            },
+        let factors = if delayed {
+            Factors::Delayed(None)
+        } else {
+            let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
+            Factors::Planned { left: zeroed(plan.layout.arena)?, right: zeroed(right)?, pivots: zeroed(pivots)? }
         };
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
         let vectors = Vectors::new(plan, 0)?;
@@ -96,7 +92,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
                     _ => pivoted::factorize(plan, kind, values, [left, right], pivots, monitor),
                 }
                 if let Some(border) = border {
-                    border.detach(plan, kind, values, [left, right], pivots);
+                    border.uncouple(values);
+                    border.detach(plan, kind, [left, right], pivots);
                 }
                 monitor.check()?;
                 Ok(match kind {

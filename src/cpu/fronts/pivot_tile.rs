@@ -18,6 +18,9 @@ use crate::numeric::{Element, Kind, perturbed_pivot, size, tiny_pivot};
 /// it keeps both pivots of a pair well away from zero.
 const PAIR_WEIGHT: f64 = 0.4;
 
+/// The same part of a front's two panels: that of L, and that of R.
+pub type Panels<'a, T> = [MatMut<'a, T>; 2];
+
 /// The pivot, or if it is tiny, a perturbed pivot with the same sign.
 fn usable<T: Element>(pivot: T) -> Complex64 {
     if size(pivot) >= tiny_pivot::<T>() {
@@ -40,12 +43,7 @@ pub fn right_entry<T: Element>(kind: Kind, left: T, pivot: T) -> T {
 ///
 /// On entry `left` holds the tile's lower triangle, and for LU `right` holds the adjoint of its upper triangle.
 /// `pivots` get their values from before any perturbation, with det D as their product.
-pub fn invert_tile<T: Element, const N: usize>(
-    kind: Kind,
-    left: MatMut<'_, T>,
-    right: MatMut<'_, T>,
-    pivots: &mut [T],
-) {
+pub fn invert_tile<T: Element, const N: usize>(kind: Kind, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
     let n = pivots.len();
     let mut a = [[T::default(); N]; N];
     for j in 0..n {
@@ -65,7 +63,7 @@ pub fn invert_tile<T: Element, const N: usize>(
     }
 }
 
-struct Tile<'a, 'l, 'r, T, const N: usize> {
+struct Tile<'a, T, const N: usize> {
     kind: Kind,
     /// The tile as it is being eliminated, column by column.
     a: [[T; N]; N],
@@ -73,12 +71,12 @@ struct Tile<'a, 'l, 'r, T, const N: usize> {
     row_of_col: [Option<usize>; N],
     col_of_row: [Option<usize>; N],
     step: usize,
-    left: MatMut<'l, T>,
-    right: MatMut<'r, T>,
+    left: MatMut<'a, T>,
+    right: MatMut<'a, T>,
     pivots: &'a mut [T],
 }
 
-impl<T: Element, const N: usize> Tile<'_, '_, '_, T, N> {
+impl<T: Element, const N: usize> Tile<'_, T, N> {
     fn find_pivot(&self) -> (usize, usize) {
         let (n, symmetric) = (self.pivots.len(), self.kind != Kind::Lu);
         let mut best = (f64::NAN, 0, 0);

@@ -7,9 +7,10 @@
 use super::factors::{FrontFactors, FullPrecision};
 use crate::Result;
 use crate::backend::{Border, Findings, MOST_COLUMNS, Setup};
+use crate::cpu::check::infinity_norm;
 use crate::device::Shape;
 use crate::matrix::{Pattern, filled};
-use crate::numeric::{Element, Orientation, convert, larger};
+use crate::numeric::{Element, Orientation, convert};
 use crate::order::Scaling;
 
 /// Factors of the values rounded to `S`.
@@ -55,8 +56,7 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
         for (col, unit) in units[..packed.cols].iter_mut().enumerate() {
             let b = &b[b_shape.column(col)];
             // Each column is divided by the power of two just under its norm, or a residual would soon underflow.
-            let norm = b.iter().fold(0.0, |norm, b| larger(norm, b.modulus()));
-            *unit = f64::from_bits((norm.to_bits() >> 52).clamp(1, 2045) << 52);
+            *unit = f64::from_bits((infinity_norm(b).to_bits() >> 52).clamp(1, 2045) << 52);
             let scale = unit.recip();
             rounded[packed.column(col)].iter_mut().zip(b).for_each(|(to, b)| *to = convert(b.scaled(scale)));
         }

@@ -108,7 +108,7 @@ impl<T: Element> Backend<T> for LeftLooking<T> {
     fn summary(&self) -> Summary {
         let elements = self.factors.len() + self.work.len() + self.residual.len();
         let maps = 2 * self.order.len() * (size_of::<Index>() + size_of::<f64>());
-        let bytes = (elements * size_of::<T>() + maps + self.layout.bytes() + self.replay.bytes()) as u64;
+        let bytes = (elements * size_of::<T>() + maps + self.layout.bytes()) as u64 + self.replay.bytes();
         // The factors include the entries above the diagonal blocks.
         Summary { factor_entries: self.factors.len() as u64, bytes, ..Summary::default() }
     }

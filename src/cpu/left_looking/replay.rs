@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::layout::{Layout, TAIL};
 use super::search::reciprocal;
 use crate::Result;
-use crate::matrix::{Index, filled, try_with_capacity};
+use crate::matrix::{Index, filled, held, try_with_capacity};
 use crate::numeric::{Element, size};
 use crate::progress::Monitor;
 use crate::symbolic::Sequence;
@@ -163,9 +163,8 @@ impl Replay {
         }
     }
 
-    pub fn bytes(&self) -> usize {
-        let listed =
-            size_of_val(&self.pivots[..]) + size_of_val(&self.multipliers[..]) + size_of_val(&self.updates[..]);
-        size_of_val(&self.levels[..]) + listed + size_of_val(&self.tail[..]) + size_of_val(&self.sources[..])
+    pub fn bytes(&self) -> u64 {
+        let listed = held(&self.pivots) + held(&self.multipliers) + held(&self.updates);
+        held(&self.levels) + listed + held(&self.tail) + held(&self.sources)
     }
 }

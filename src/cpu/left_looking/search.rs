@@ -28,7 +28,8 @@ pub fn search<T: Element>(
     for (start, j) in blocks.starts.windows(2).flat_map(|block| (block[0]..block[1]).map(|j| (block[0], j))) {
         monitor.advance(1)?;
         let unknown = blocks.order[j as usize] as usize;
-        reach.clear();
+        reach.eliminated.clear();
+        reach.candidates.clear();
         for (&row, &slot) in columns.pattern.row(unknown).iter().zip(&columns.slots[columns.pattern.slots(unknown)]) {
             if place[row as usize] >= start {
                 let value = values[slot as usize].widen();
@@ -154,11 +155,6 @@ struct Reach {
 impl Reach {
     fn new(n: usize) -> Result<Self> {
         Ok(Self { eliminated: Vec::new(), candidates: Vec::new(), seen: filled(NONE, n)?, path: Vec::new() })
-    }
-
-    fn clear(&mut self) {
-        self.eliminated.clear();
-        self.candidates.clear();
     }
 
     /// Adds every row that is reachable from one entry of column j.

@@ -10,6 +10,7 @@ use super::scale::{Scaled, norm};
 use crate::Result;
 use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
 use crate::backend::{Pass, Request, Values, on_host};
+use crate::cpu::check::infinity_norm;
 use crate::matrix::filled;
 use crate::numeric::{Accuracy, Element, Number, convert, larger, random};
 use crate::progress::Monitor;
@@ -46,7 +47,7 @@ impl<T: Element> Qr<T> {
         let (plan, zeros) = (&self.factors.plan, |len| filled(T::default(), len));
         while self.columns.len() < count {
             let [given, solution, step] = [(); 3].map(|()| zeros(plan.rows() + plan.cols()));
-            let (terms, work) = (filled(0.0, plan.rows())?, zeros(self.factors.work_len())?);
+            let (terms, work) = (filled(0.0, plan.rows())?, zeros(plan.tallest_front())?);
             self.columns.push(Vectors { given: given?, solution: solution?, step: step?, terms, work });
         }
         Ok(())
@@ -71,8 +72,7 @@ impl<T: Element> Qr<T> {
 
         self.columns.par_iter_mut().zip(measures).enumerate().for_each(|(col, (own, measures))| {
             let b = &b[b_shape.column(col)];
-            let fit =
-                &mut Fit { right_side: b.iter().fold(0.0, |most, b| larger(most, b.modulus())), ..Fit::default() };
+            let fit = &mut Fit { right_side: infinity_norm(b), ..Fit::default() };
             if pass != Pass::Refine {
                 own.given.fill(T::default());
                 own.solution.fill(T::default());

@@ -15,11 +15,11 @@
 use super::backend::Qr;
 use super::factors::Factors;
 use super::front::{diagonal, dot};
-use super::scale::{hypot, norm};
+use super::scale::{gather, hypot, norm};
 use super::solve::divide;
 use crate::Result;
 use crate::backend::qr::{NOISE, smallest_singular_value};
-use crate::matrix::{NONE, filled};
+use crate::matrix::filled;
 use crate::numeric::{Element, Number, convert, random};
 
 /// The random vectors that estimate ‖v‖. With four, an estimate is seldom ten times too small.
@@ -37,7 +37,8 @@ const COLUMNS_PER_ROUND: usize = 8;
 /// which is scaled to a norm of about 1.
 pub fn choose_basis<T: Element>(qr: &mut Qr<T>, values: &[T], threshold: f64) -> Result<(usize, f64)> {
     let factors = &mut qr.factors;
-    let entries = entries_of(factors, values)?;
+    let mut entries = filled(T::default(), factors.plan.slots.len())?;
+    gather(&factors.plan, values, None, 0.0, &mut entries);
     let (mut basis, doubtful) = keep_well_conditioned(factors, &entries, threshold)?;
     let mut keep =
         |basis: Vec<bool>, smallest| Ok((qr.basis.insert(basis).iter().filter(|&&kept| kept).count(), smallest));
@@ -45,48 +46,36 @@ pub fn choose_basis<T: Element>(qr: &mut Qr<T>, values: &[T], threshold: f64) ->
     if rounds > 0 {
         let mut all = basis.clone();
         doubtful.iter().for_each(|&col| all[col] = true);
-        if let Some(smallest) = deflate(factors, &entries, &mut all, threshold, Some(rounds))? {
+        if let Some(smallest) = deflate(factors, values, &mut all, threshold, Some(rounds))? {
             return keep(all, smallest);
         }
         keep_well_conditioned(factors, &entries, threshold)?;
     }
     independent(factors, &entries, &doubtful, threshold)?.into_iter().for_each(|col| basis[col] = true);
-    let smallest = deflate(factors, &entries, &mut basis, threshold, None)?;
+    let smallest = deflate(factors, values, &mut basis, threshold, None)?;
     keep(basis, smallest.expect("only a limit makes it give up"))
 }
 
 /// Whether the singular values of the chosen basis are all above `least`, for `values` as [`choose_basis`] takes them.
 pub fn basis_exceeds<T: Element>(qr: &mut Qr<T>, values: &[T], least: f64) -> Result<bool> {
-    let (entries, mut basis) = (entries_of(&qr.factors, values)?, qr.basis.clone().expect("it has a basis"));
-    Ok(deflate(&mut qr.factors, &entries, &mut basis, least, Some(1))?.is_some())
-}
-
-/// The entries of the plan's matrix, with zeros in the spare rows.
-fn entries_of<T: Element>(Factors { plan, .. }: &Factors<T>, values: &[T]) -> Result<Vec<T>> {
-    let mut entries = filled(T::default(), plan.slots.len())?;
-    for (entry, &slot) in entries.iter_mut().zip(&plan.slots).filter(|&(_, &slot)| slot != NONE) {
-        *entry = if plan.form.adjoint { values[slot as usize].conjugate() } else { values[slot as usize] };
-    }
-    Ok(entries)
+    let mut basis = qr.basis.clone().expect("it has a basis");
+    Ok(deflate(&mut qr.factors, values, &mut basis, least, Some(1))?.is_some())
 }
 
 /// Takes columns out of the basis while it has a null vector, and then gives its smallest singular value. With a limit
 /// on the rounds it gives up there, or if the vector overflows.
 fn deflate<T: Element>(
     factors: &mut Factors<T>,
-    entries: &[T],
+    values: &[T],
     basis: &mut [bool],
     threshold: f64,
     rounds: Option<usize>,
 ) -> Result<Option<f64>> {
-    let (plan, mut values) = (factors.plan.clone(), filled(T::default(), entries.len())?);
-    let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), factors.work_len())?);
+    let (plan, mut entries) = (factors.plan.clone(), filled(T::default(), factors.plan.slots.len())?);
+    let (mut v, mut work) = (filled(T::default(), plan.cols())?, filled(T::default(), plan.tallest_front())?);
     for _ in 0..rounds.unwrap_or(usize::MAX) {
-        for (at, (value, &col)) in values.iter_mut().zip(&plan.matrix.indices).enumerate() {
-            let spare = T::from_complex(if plan.slots[at] == NONE { SPARE } else { 0.0 }.into());
-            *value = if basis[col as usize] { entries[at] } else { spare };
-        }
-        factors.factorize(&values)?;
+        gather(&plan, values, Some(basis), SPARE, &mut entries);
+        factors.factorize(&entries)?;
         factors.raise_diagonal(T::EPSILON);
         let smallest = smallest_singular_value(threshold, |step| factors.invert(step, &mut v, &mut work))?;
         let size = |col: usize| v[col].modulus().abs();
@@ -162,7 +151,7 @@ fn independent<T: Element>(
         let (w, v) = candidate.vectors.split_at(rows);
         length(w) > (threshold * length(v)).max(NOISE * T::EPSILON * candidate.uncancelled)
     };
-    let (mut candidates, mut work) = (Vec::new(), filled(T::default(), factors.work_len())?);
+    let (mut candidates, mut work) = (Vec::new(), filled(T::default(), plan.tallest_front())?);
     for &col in doubtful {
         let mut vectors = filled(T::default(), rows + plan.cols())?;
         for (&row, &entry) in plan.by_column.row(col).iter().zip(&plan.by_column_entries[plan.by_column.slots(col)]) {

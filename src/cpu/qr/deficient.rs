@@ -23,6 +23,9 @@ use crate::{Error, Result};
 /// This further factor allows for the errors of the two estimates.
 const SLACK: f64 = 16.0;
 
+/// Makes a plan for a pattern.
+type Analyse<'a> = dyn Fn(&Pattern, &Monitor) -> Result<QrPlan> + Sync + 'a;
+
 /// Makes factors for a plan, if the host has the memory.
 type Allocate<T> = fn(&Arc<QrPlan>, &Values<T>, &Monitor) -> Result<Qr<T>>;
 
@@ -118,12 +121,7 @@ impl<T: Element> Deficient<T> {
     }
 
     /// Replaces the factors of the system that has this form by those of a new plan.
-    fn replan(
-        &mut self,
-        form: Form,
-        values: &Values<T>,
-        analyse: &(dyn Fn(&Pattern, &Monitor) -> Result<QrPlan> + Sync),
-    ) -> Result<&mut Qr<T>> {
+    fn replan(&mut self, form: Form, values: &Values<T>, analyse: &Analyse<'_>) -> Result<&mut Qr<T>> {
         let own = &mut self.systems[usize::from(form.adjoint)];
         *own = None;
         let plan = Arc::new(values.context.on_threads(|| analyse(values.pattern(), &self.monitor))?);

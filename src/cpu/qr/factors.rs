@@ -42,7 +42,7 @@ impl<T: Element> Factors<T> {
             let fronts = &self.plan.fronts[level.clone()];
             let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
             let taus = &mut self.taus[fronts[0].cols_at as usize..];
-            factorize_all((&self.plan, &self.monitor), fronts, done, arena, taus);
+            Inputs { plan: &self.plan, done, monitor: &self.monitor }.factorize_all(fronts, arena, taus);
         }
         Ok(self.monitor.finish(Phase::Factorizing)?)
     }
@@ -57,8 +57,8 @@ impl<T: Element> Factors<T> {
         self.scatter(values)?;
         for front in &self.plan.fronts {
             let (done, arena) = self.arena.split_at_mut(front.offset as usize);
-            let taus = &mut self.taus[front.col_list()];
-            factorize_one((&self.plan, &self.monitor), front, done, arena, taus, |j, column| inspect(front, j, column));
+            let inputs = Inputs { plan: &self.plan, done, monitor: &self.monitor };
+            inputs.factorize_one(front, arena, &mut self.taus[front.col_list()], |j, column| inspect(front, j, column));
         }
         Ok(self.monitor.finish(Phase::Factorizing)?)
     }
@@ -85,47 +85,44 @@ impl<T: Element> Factors<T> {
     }
 }
 
-/// Factorizes some fronts of one level in parallel. `arena` and `taus` begin at the first of them, and `done` holds the
-/// levels below.
-fn factorize_all<T: Element>(
-    plan: (&QrPlan, &Monitor),
-    fronts: &[QrFront],
-    done: &[T],
-    arena: &mut [T],
-    taus: &mut [f64],
-) {
-    if let [front] = fronts {
-        return factorize_one(plan, front, done, arena, taus, |_, _| {});
-    }
-    let (left, right) = fronts.split_at(fronts.len() / 2);
-    let (left_arena, right_arena) = arena.split_at_mut((right[0].offset - left[0].offset) as usize);
-    let (left_taus, right_taus) = taus.split_at_mut((right[0].cols_at - left[0].cols_at) as usize);
-    join_if(
-        right[right.len() - 1].elements().end - left[0].elements().start > GRAIN,
-        || factorize_all(plan, left, done, left_arena, left_taus),
-        || factorize_all(plan, right, done, right_arena, right_taus),
-    );
+/// What the fronts that are being factorized only read.
+struct Inputs<'a, T> {
+    plan: &'a QrPlan,
+    /// The start of the arena, which holds their children.
+    done: &'a [T],
+    monitor: &'a Monitor,
 }
 
-fn factorize_one<T: Element>(
-    (plan, monitor): (&QrPlan, &Monitor),
-    front: &QrFront,
-    done: &[T],
-    arena: &mut [T],
-    taus: &mut [f64],
-    inspect: impl FnMut(usize, &mut [T]),
-) {
-    if monitor.check().is_err() {
-        return;
-    }
-    let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
-    for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
-        let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
-        let columns = done[child.elements()].chunks_exact(child.rows as usize);
-        for (j, (from, &to)) in columns.zip(&plan.parent_columns[child.col_list()]).enumerate().skip(passed.start) {
-            let to = &mut own[to as usize * rows..];
-            (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
+impl<T: Element> Inputs<'_, T> {
+    /// Factorizes some fronts of one level in parallel. `arena` and `taus` begin at the first of them.
+    fn factorize_all(&self, fronts: &[QrFront], arena: &mut [T], taus: &mut [f64]) {
+        if let [front] = fronts {
+            return self.factorize_one(front, arena, taus, |_, _| {});
         }
+        let (left, right) = fronts.split_at(fronts.len() / 2);
+        let (left_arena, right_arena) = arena.split_at_mut((right[0].offset - left[0].offset) as usize);
+        let (left_taus, right_taus) = taus.split_at_mut((right[0].cols_at - left[0].cols_at) as usize);
+        join_if(
+            right[right.len() - 1].elements().end - left[0].elements().start > GRAIN,
+            || self.factorize_all(left, left_arena, left_taus),
+            || self.factorize_all(right, right_arena, right_taus),
+        );
     }
-    front::factorize(own, rows, &plan.stairs[front.col_list()], taus, monitor, inspect);
+
+    fn factorize_one(&self, front: &QrFront, arena: &mut [T], taus: &mut [f64], inspect: impl FnMut(usize, &mut [T])) {
+        let Self { plan, done, monitor } = *self;
+        if monitor.check().is_err() {
+            return;
+        }
+        let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
+        for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
+            let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
+            let columns = done[child.elements()].chunks_exact(child.rows as usize);
+            for (j, (from, &to)) in columns.zip(&plan.parent_columns[child.col_list()]).enumerate().skip(passed.start) {
+                let to = &mut own[to as usize * rows..];
+                (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
+            }
+        }
+        front::factorize(own, rows, &plan.stairs[front.col_list()], taus, monitor, inspect);
+    }
 }

@@ -35,9 +35,9 @@ impl<T: Element> Rows<T> {
     /// A copy of some rows from the column `first` on, with these labels.
     fn select(&self, rows: &[Index], first: usize, labels: Vec<Index>) -> Result<Self> {
         let mut part = Self::zeros(labels, self.width - first)?;
-        rows.iter()
-            .enumerate()
-            .for_each(|(to, &from)| part.row_mut(to).copy_from_slice(&self.row(from as usize)[first..]));
+        for (to, &from) in rows.iter().enumerate() {
+            part.row_mut(to).copy_from_slice(&self.row(from as usize)[first..]);
+        }
         Ok(part)
     }
 
@@ -77,9 +77,8 @@ pub fn choose_rows<T: Element>(qr: &Qr<T>, values: &[T]) -> Result<Vec<bool>> {
         let mut rows = Rows::zeros(own.iter().chain(from_children).copied().collect(), front.cols as usize)?;
         for (i, &row) in own.iter().enumerate() {
             for entry in plan.matrix.slots(row as usize).filter(|&entry| basis[plan.matrix.indices[entry] as usize]) {
-                let (j, value) =
-                    ((plan.targets[entry] - front.offset) / u64::from(front.rows), values[plan.slots[entry] as usize]);
-                rows.row_mut(i)[j as usize] = value;
+                let j = (plan.targets[entry] - front.offset) / u64::from(front.rows);
+                rows.row_mut(i)[j as usize] = values[plan.slots[entry] as usize];
             }
         }
         let mut next = own.len();

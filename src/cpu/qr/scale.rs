@@ -26,6 +26,19 @@ pub fn norm<T: Element>(v: &[T]) -> f64 {
     v.iter().fold(0.0, |norm, v| hypot(norm, v.modulus()))
 }
 
+/// Sets `entries` to those of M, from the caller's values, which come slot by slot. With a `basis`, each column outside
+/// it is set to zero except for `spare` in its spare row. The other spare rows are zero.
+pub fn gather<T: Element>(plan: &QrPlan, given: &[T], basis: Option<&[bool]>, spare: f64, entries: &mut [T]) {
+    for ((entry, &slot), &col) in entries.iter_mut().zip(&plan.slots).zip(&plan.matrix.indices) {
+        *entry = match (slot == NONE, basis.is_none_or(|basis| basis[col as usize])) {
+            (false, true) if plan.form.adjoint => given[slot as usize].conjugate(),
+            (false, true) => given[slot as usize],
+            (true, false) => convert(spare),
+            _ => T::default(),
+        };
+    }
+}
+
 impl<T: Element> Scaled<T> {
     pub fn new(plan: &QrPlan) -> Result<Self> {
         let lines = || filled(0.0, plan.rows() + plan.cols());
@@ -41,14 +54,7 @@ impl<T: Element> Scaled<T> {
         basis: Option<&[bool]>,
         equilibration: Equilibration,
     ) -> Inspection {
-        for ((value, &slot), &col) in self.values.iter_mut().zip(&plan.slots).zip(&plan.matrix.indices) {
-            *value = match (slot == NONE, basis.is_none_or(|basis| basis[col as usize])) {
-                (false, true) if plan.form.adjoint => given[slot as usize].conjugate(),
-                (false, true) => given[slot as usize],
-                (true, false) => T::from_complex(1.0.into()),
-                _ => T::default(),
-            };
-        }
+        gather(plan, given, basis, 1.0, &mut self.values);
 
         let (row_scales, col_scales) = self.scales.split_at_mut(plan.rows());
         let (row_norms, col_norms) = self.norms.split_at_mut(plan.rows());

@@ -10,13 +10,8 @@ use crate::symbolic::qr::QrFront;
 const WORTH_POLLING: usize = 4096;
 
 impl<T: Element> Factors<T> {
-    /// The length of the work space that a solve needs.
-    pub fn work_len(&self) -> usize {
-        self.plan.tallest_front()
-    }
-
     /// Solves the augmented system r + M x = b, Mᴴ r = c, replacing (b, c) by (r, x). `parts` says which of b and c may
-    /// be nonzero.
+    /// be nonzero. As for the other solves, `work` needs an element for each row of the tallest front.
     pub fn solve(&self, v: &mut [T], parts: [bool; 2], work: &mut [T]) {
         let (rows, cols) = v.split_at_mut(self.plan.rows());
         if parts[0] {
