@@ -22,7 +22,6 @@ use crate::order::{is_odd, map_in_parallel};
 use crate::progress::Monitor;
 use crate::symbolic::Plan;
 use front::{Contribution, Factor, Frontal};
-use solve::Workspace;
 
 /// The factors of one matrix, front by front.
 pub struct Delayed<T> {
@@ -31,7 +30,10 @@ pub struct Delayed<T> {
     /// The fronts that eliminated anything, children first.
     factors: Vec<Factor<T>>,
     pivots: Vec<T>,
-    workspace: Workspace<T>,
+    /// The unknowns of a solve. They cannot overwrite the right-hand side, as a pivot's row and column may differ.
+    unknowns: Vec<T>,
+    /// One front's rows of the right-hand side or of the unknowns.
+    local: Vec<T>,
 }
 
 impl<T: Element> Delayed<T> {
@@ -53,8 +55,9 @@ impl<T: Element> Delayed<T> {
         if kind == Kind::Lu && pivots_are_odd(&factors, plan.size())? {
             pivots[0] = -pivots[0];
         }
-        let workspace = Workspace::new(plan.size(), &factors)?;
-        Ok(Self { kind, factors, pivots, workspace })
+        let largest = factors.iter().map(|factor| factor.rows.len()).max().unwrap_or(0);
+        let (unknowns, local) = (filled(T::default(), plan.size())?, filled(T::default(), largest)?);
+        Ok(Self { kind, factors, pivots, unknowns, local })
     }
 
     /// The pivot that eliminated each column of B, with signs such that their product is det B.
@@ -78,7 +81,7 @@ impl<T: Element> Delayed<T> {
     /// The bytes of host memory that the factors and the work space hold.
     pub fn bytes(&self) -> u64 {
         let factors: u64 = self.factors.iter().map(Factor::bytes).sum();
-        factors + held(&self.pivots) + self.workspace.bytes() as u64
+        factors + held(&self.pivots) + held(&self.unknowns) + held(&self.local)
     }
 }
 

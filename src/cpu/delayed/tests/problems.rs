@@ -105,7 +105,7 @@ pub fn backward_error<T: Element>(b: &DMatrix<Complex64>, factors: &mut Delayed<
     for (b, adjoint) in [(b.clone(), false), (b.adjoint(), true)] {
         let rhs = &b * DMatrix::from_fn(b.nrows(), columns, |_, _| random.value::<T>().to_complex());
         let mut x: Vec<T> = rhs.iter().map(|&value| T::from_complex(value)).collect();
-        factors.solve(&mut x, adjoint);
+        x.chunks_mut(b.nrows()).for_each(|column| factors.solve(column, adjoint));
         let x = DMatrix::from_iterator(b.nrows(), columns, x.iter().map(|value| value.to_complex()));
         let residual = (&b * &x - &rhs).norm();
         assert!(residual.is_finite());
