@@ -35,15 +35,13 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], monitor: &Monito
         if value.modulus().is_finite() { value.scaled(1.0 + JITTER * random(slot)) } else { arbitrary(slot) }
     };
     let mut values: Vec<T> = (0..).zip(values).map(near).collect();
-    let sequence = match choose_sequence(pattern, &values, THRESHOLD, monitor) {
-        Err(Error::Singular { .. }) => {
-            let zeros = (0..).zip(&mut values).filter(|(_, value)| **value == T::default());
-            zeros.for_each(|(slot, value)| *value = arbitrary(slot));
-            choose_sequence(pattern, &values, THRESHOLD, monitor)
-        }
-        chosen => chosen,
-    };
-    let sequence = match sequence {
+    let mut chosen = choose_sequence(pattern, &values, THRESHOLD, monitor);
+    if let Err(Error::Singular { .. }) = chosen {
+        let zeros = (0..).zip(&mut values).filter(|(_, value)| **value == T::default());
+        zeros.for_each(|(slot, value)| *value = arbitrary(slot));
+        chosen = choose_sequence(pattern, &values, THRESHOLD, monitor);
+    }
+    let sequence = match chosen {
         Err(Error::Singular { .. }) => return Ok(None),
         chosen => chosen?,
     };

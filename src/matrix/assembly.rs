@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Index, MatrixView, Pattern, Symmetry, Transposed, check_size, filled, held, try_with_capacity};
+use super::{
+    Index, MatrixView, Pattern, Symmetry, Transposed, accumulate, check_size, filled, held, try_with_capacity,
+};
 use crate::numeric::Element;
 use crate::{Error, Result, ensure};
 
@@ -116,25 +118,23 @@ fn merge_entries(
             std::iter::once((row, col, source)).chain(image)
         })
     };
-    let mut ends: Vec<Index> = filled(0, rows)?;
-    entries().for_each(|(row, ..)| ends[row as usize] += 1);
-    let mut total = 0;
-    for end in &mut ends {
-        total += std::mem::replace(end, total);
-    }
-    check_size("the number of entries in both triangles", total as usize)?;
-    let mut bucketed: Vec<(Index, Index)> = filled((0, 0), total as usize)?;
+    // Each row's bucket is filled from its start, which turns that into its end.
+    let mut ends: Vec<Index> = filled(0, rows + 1)?;
+    entries().for_each(|(row, ..)| ends[row as usize + 1] += 1);
+    accumulate(&mut ends);
+    let total = ends[rows] as usize;
+    check_size("the number of entries in both triangles", total)?;
+    let mut bucketed: Vec<(Index, Index)> = filled((0, 0), total)?;
     entries().for_each(|(row, col, source)| {
         bucketed[ends[row as usize] as usize] = (col, source);
         ends[row as usize] += 1;
     });
 
-    let mut pattern =
-        Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: try_with_capacity(total as usize)? };
-    let mut offsets = try_with_capacity(total as usize + 1)?;
+    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: try_with_capacity(total)? };
+    let mut offsets = try_with_capacity(total + 1)?;
     offsets.push(0);
     let mut start = 0;
-    for (row, &end) in ends.iter().enumerate() {
+    for (row, &end) in ends[..rows].iter().enumerate() {
         let bucket = &mut bucketed[start as usize..end as usize];
         bucket.sort_unstable();
         for place in bucket.chunk_by(|a, b| a.0 == b.0) {

@@ -12,7 +12,8 @@ mod view;
 
 pub use assembly::{Assembled, Gather, MIRRORED};
 pub use pattern::{
-    Index, MAX_SIZE, NONE, Pattern, Transposed, bytes, check_size, filled, held, reserve, try_with_capacity, zeroed,
+    Index, MAX_SIZE, NONE, Pattern, Transposed, accumulate, bytes, check_size, filled, held, reserve,
+    try_with_capacity, zeroed,
 };
 pub use triplets::{Symmetry, Triplets};
 pub use view::{MatrixView, SparseIndex};

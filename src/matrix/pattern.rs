@@ -43,6 +43,11 @@ pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| Error::allocation_failed::<T>(list.len().saturating_add(more)))
 }
 
+/// Replaces each count by the sum of the counts up to and including it.
+pub fn accumulate(counts: &mut [Index]) {
+    (1..counts.len()).for_each(|k| counts[k] += counts[k - 1]);
+}
+
 /// The bytes that a list has allocated.
 pub fn held<T>(list: &Vec<T>) -> u64 {
     bytes::<T>(list.capacity())
@@ -117,7 +122,7 @@ impl Pattern {
     pub fn transposed(&self) -> Result<Transposed> {
         let mut offsets: Vec<Index> = filled(0, self.cols + 1)?;
         self.indices.iter().for_each(|&col| offsets[col as usize] += 1);
-        (0..self.cols).for_each(|col| offsets[col + 1] += offsets[col]);
+        accumulate(&mut offsets);
         // Filling from the back turns each column's end into its start.
         let (mut indices, mut slots) = (filled(0, self.entries())?, filled(0, self.entries())?);
         for row in (0..self.rows).rev() {

@@ -2,7 +2,7 @@
 
 use super::{Graph, Ordering, Pivots, Reduced, check_memory, checked_order};
 use crate::Result;
-use crate::matrix::{Index, NONE, Pattern, filled};
+use crate::matrix::{Index, NONE, Pattern, accumulate, filled};
 use crate::progress::{Monitor, Phase};
 
 /// Orders under which A(`row_order`, `order`) is block upper triangular, with the expected pivots on its diagonal.
@@ -42,7 +42,7 @@ impl Blocks {
 
         let mut starts = filled(0, count + 1)?;
         block.iter().for_each(|&block| starts[block as usize + 1] += 1);
-        (0..count).for_each(|block| starts[block + 1] += starts[block]);
+        accumulate(&mut starts);
         Ok((Self { row_order: order.iter().map(|&col| pivots.row_of(col)).collect(), order, starts }, graph))
     }
 }

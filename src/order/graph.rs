@@ -1,5 +1,7 @@
 //! The graph of A + Aᵀ.
 
+use std::mem::replace;
+
 use rayon::prelude::*;
 
 use super::{Finder, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split};
@@ -63,14 +65,9 @@ impl Graph {
             let start = list.len();
             push(vertex, list);
             list[start..].sort_unstable();
-            let mut end = start;
-            for at in start..list.len() {
-                if list[at] != vertex && (end == start || list[at] != list[end - 1]) {
-                    list[end] = list[at];
-                    end += 1;
-                }
-            }
-            list.truncate(end);
+            let mut previous = vertex;
+            let redundant = |&mut other: &mut Index| replace(&mut previous, other) == other || other == vertex;
+            list.extract_if(start.., redundant).for_each(drop);
         })
     }
 

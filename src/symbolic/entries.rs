@@ -2,7 +2,7 @@
 
 use super::{Entry, Front, Tree};
 use crate::Result;
-use crate::matrix::{Index, NONE, Pattern};
+use crate::matrix::{Index, NONE, Pattern, accumulate};
 use crate::order::{Finder, Graph, Pivots, filled_in_parallel, for_each_in_parallel, lists_per_task, positions, split};
 
 /// The tree's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
@@ -17,9 +17,7 @@ pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tre
     // At most 2³¹ vertices and 2³⁰ edges: the total fits an `Index`.
     let mut offsets: Vec<Index> = filled_in_parallel(0, size + 1)?;
     for_each_in_parallel(&mut offsets[1..], task, |k, count| *count = 1 + later(order[k]).count() as Index);
-    for column in 0..size {
-        offsets[column + 1] += offsets[column];
-    }
+    accumulate(&mut offsets);
 
     let mut entries = filled_in_parallel(Entry { row: 0, lower: NONE, upper: NONE }, offsets[size] as usize)?;
     let tasks: Vec<_> = (0..size).step_by(task).map(|first| first..size.min(first + task)).collect();

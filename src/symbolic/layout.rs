@@ -141,7 +141,8 @@ impl Layout {
             levels.push(LevelRanges { panels: panels_start..panels_end, blocks: 0..blocks_end });
         }
 
-        let (arena, near_parity) = smallest_arena(&levels);
+        // Either the even (0) or the odd (1) levels keep their blocks near the panels, whichever takes less memory.
+        let (arena, near_parity) = (arena_size(&levels, 0), 0).min((arena_size(&levels, 1), 1));
         checked_arena_size(arena as u64)?;
 
         for (k, level) in tree.levels.iter().enumerate() {
@@ -183,12 +184,6 @@ pub fn checked_arena_size(size: u64) -> Result<usize> {
     let limit = MAX_ARENA as u64;
     ensure!(size <= limit, Error::TooLarge { what: "the number of elements in the factor", size, limit });
     Ok(size as usize)
-}
-
-/// The smallest arena for these levels, and whether it is the even (0) or the odd (1) levels that keep their blocks
-/// near the panels in it.
-fn smallest_arena(levels: &[LevelRanges]) -> (usize, usize) {
-    (arena_size(levels, 0), 0).min((arena_size(levels, 1), 1))
 }
 
 /// The arena needed if the levels of one parity keep their blocks near the panels, and the others at the far end.

@@ -7,10 +7,8 @@ use crate::order::copies;
 /// numbered after their children. Siblings keep their order.
 pub fn postorder(parent: &[Index]) -> Vec<Index> {
     let mut subtree: Vec<Index> = copies(1, parent.len());
-    for (node, &above) in parent.iter().enumerate() {
-        if above != NONE {
-            subtree[above as usize] += subtree[node];
-        }
+    for (node, &above) in parent.iter().enumerate().filter(|&(_, &above)| above != NONE) {
+        subtree[above as usize] += subtree[node];
     }
     // From the roots down, each subtree takes the end of what is still free in its parent's range.
     let mut position = copies(0, parent.len());

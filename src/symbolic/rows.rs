@@ -31,23 +31,19 @@ impl FrontTree {
     /// A front's update rows are those of its children and of its columns of A that lie beyond its last pivot.
     pub fn new(graph: &Graph, elimination: &Elimination, supernodes: &Supernodes) -> Result<Self> {
         let (children, columns) = (supernodes.children(), supernodes.columns());
-        let (mut rows_at, mut children_at) = (0_usize, 0);
-        let mut tree =
-            Self { nodes: Vec::with_capacity(supernodes.nodes.len()), rows: Vec::new(), children: Vec::new() };
+        let (mut nodes, mut rows_at, mut children_at) = (Vec::with_capacity(supernodes.nodes.len()), 0_usize, 0);
         for (front, node) in supernodes.nodes.iter().enumerate() {
-            tree.children.extend_from_slice(children.of(front));
-            let (rows, children) =
-                (rows_at..rows_at.saturating_add(node.updates as usize), children_at..tree.children.len());
-            (rows_at, children_at) = (rows.end, children.end);
-            tree.nodes.push(Node { pivots: node.pivots, rows, children });
+            let rows = rows_at..rows_at.saturating_add(node.updates as usize);
+            let family = children_at..children_at + children.of(front).len();
+            (rows_at, children_at) = (rows.end, family.end);
+            nodes.push(Node { pivots: node.pivots, rows, children: family });
         }
-        tree.rows = filled_in_parallel(0, rows_at)?;
+        let mut all_rows = filled_in_parallel(0, rows_at)?;
 
-        let nodes = &tree.nodes;
         let first_child = |front: usize| children.of(front).first().map_or(front as Index, |&child| child);
         let start = |front: usize| nodes.get(front).map_or(rows_at, |node| node.rows.start);
         let pass = BottomUp::new(nodes.len(), 4 * ITEMS_PER_TASK / FRONTS_PER_TASK, first_child);
-        pass.run(&mut tree.rows, start, |fronts, parts, all| {
+        pass.run(&mut all_rows, start, |fronts, parts, all| {
             let first = start(fronts.start);
             let part = |front: usize| nodes[front].rows.start - first..nodes[front].rows.end - first;
             let (mut seen, mut rows) = (vec![0_u64; graph.vertices().div_ceil(64)], Vec::new());
@@ -74,7 +70,7 @@ impl FrontTree {
                 rows.drain(..).for_each(|row| seen[row as usize / 64] = 0);
             }
         });
-        Ok(tree)
+        Ok(Self { nodes, rows: all_rows, children: children.items })
     }
 
     /// Adds a summing front and returns its number.

@@ -1,7 +1,7 @@
 //! Columns that are eliminated together.
 
 use super::elimination::Elimination;
-use crate::matrix::{Index, NONE};
+use crate::matrix::{Index, NONE, accumulate};
 use crate::order::{copies, tabulate};
 
 /// A connected piece of the elimination tree. Its update rows are those of its last column.
@@ -75,19 +75,16 @@ impl Supernodes {
 /// The inverse of a map from items to keys.
 pub struct Buckets {
     offsets: Vec<Index>,
-    items: Vec<Index>,
+    /// All the items, key after key.
+    pub items: Vec<Index>,
 }
 
 impl Buckets {
     /// Sorts items by their keys, which are below `count`. Those whose key is `NONE` are left out.
     fn new(count: usize, keys: impl DoubleEndedIterator<Item = Index> + ExactSizeIterator + Clone) -> Self {
         let mut offsets: Vec<Index> = copies(0, count + 1);
-        for key in keys.clone().filter(|&key| key != NONE) {
-            offsets[key as usize] += 1;
-        }
-        for key in 0..count {
-            offsets[key + 1] += offsets[key];
-        }
+        keys.clone().filter(|&key| key != NONE).for_each(|key| offsets[key as usize] += 1);
+        accumulate(&mut offsets);
         let mut items = copies(0, offsets[count] as usize);
         for (item, key) in keys.enumerate().rev().filter(|&(_, key)| key != NONE) {
             offsets[key as usize] -= 1;

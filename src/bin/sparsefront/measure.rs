@@ -45,9 +45,9 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     }
 
     let mut solver = new_solver()?;
-    let (_, analyse) =
+    let analyse =
         phase("timing the analysis", || timing::single(|| solver.analyse().and_then(|_| context.synchronize())))?;
-    let ((), factor) = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
+    let factor = phase("timing the factorization", || timing::single(|| solver.factorize()))?;
     let after_factor = solver.report().rungs;
     let refactor = phase("timing refactorizations", || timing::median(|| solver.refactor(&values)))?;
     let solve = phase("timing solves", || timing::median(|| one(&mut solver)))?;

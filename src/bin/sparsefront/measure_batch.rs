@@ -48,7 +48,7 @@ pub fn measure<T: Element>(
         return measure(&SparseContext::builder().device(device).build()?, triplets, count, options);
     }
 
-    let ((), first) = phase("timing the factorization", || timing::single(|| refactor(&mut batch)))?;
+    let first = phase("timing the factorization", || timing::single(|| refactor(&mut batch)))?;
     let analyse = timing::milliseconds(batch.report().analyse_time);
     let refactor = phase("timing refactorizations", || timing::median(|| refactor(&mut batch)))?;
     let solve = phase("timing solves", || timing::median(|| solve(&mut batch)))?;

@@ -13,10 +13,10 @@ pub fn milliseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
 }
 
-/// The result and the time of one call.
-pub fn single<R>(call: impl FnOnce() -> Result<R>) -> Result<(R, f64)> {
+/// The time of one call.
+pub fn single(call: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
-    Ok((call()?, milliseconds(start.elapsed())))
+    call().map(|()| milliseconds(start.elapsed()))
 }
 
 /// The median time of warm calls. The first call may allocate, and is left out.
@@ -24,7 +24,7 @@ pub fn median(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
     call()?;
     let (start, mut times) = (Instant::now(), Vec::new());
     while times.len() < LEAST_CALLS || (times.len() < MOST_CALLS && start.elapsed() < PATIENCE) {
-        times.push(single(&mut call)?.1);
+        times.push(single(&mut call)?);
     }
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])

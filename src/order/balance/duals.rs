@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{assignment::Assignment, equilibration::Exponents, logarithms::OCTAVE};
 use crate::Result;
-use crate::matrix::{Index, filled};
+use crate::matrix::{Index, accumulate, filled};
 use crate::order::{filled_in_parallel, join, rows_in_parallel, tabulate};
 
 /// Scaled entries may exceed the matched ones by this much: a factor of 2. Without such slack, the exact duals multiply
@@ -93,7 +93,7 @@ impl Constraints {
         };
         let mut offsets: Vec<Index> = filled(0, size + 1)?;
         all().for_each(|(tail, _, _)| offsets[tail] += 1);
-        (0..size).for_each(|tail| offsets[tail + 1] += offsets[tail]);
+        accumulate(&mut offsets);
         let mut edges = filled_in_parallel((0, 0), offsets[size] as usize)?;
         all().for_each(|(tail, head, cost)| {
             offsets[tail] -= 1;

@@ -48,15 +48,10 @@ pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Mon
 
 /// As [`analyse`], with the automatic ordering and only the `kept` columns of M. The other columns stay, but are empty.
 pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], monitor: &Monitor) -> Result<QrPlan> {
-    let mut part = Pattern { offsets: filled(0, pattern.rows + 1)?, indices: Vec::new(), ..*pattern };
-    let mut slots = Vec::new();
-    for row in 0..pattern.rows {
-        slots.extend(
-            pattern.slots(row).filter(|&slot| kept[if form.adjoint { row } else { pattern.indices[slot] as usize }]),
-        );
-        part.offsets[row + 1] = slots.len() as Index;
-    }
-    part.indices = slots.iter().map(|&slot| pattern.indices[slot]).collect();
+    let keeps = |row: usize, col: Index| kept[if form.adjoint { row } else { col as usize }];
+    let part = pattern.with_rows(|row| pattern.row(row).iter().filter(move |&&col| keeps(row, col)))?;
+    let kept_slots = |row| pattern.slots(row).filter(move |&slot| keeps(row, pattern.indices[slot]));
+    let slots: Vec<usize> = (0..pattern.rows).flat_map(kept_slots).collect();
     let (mut plan, _) = analyse(&part, form, &Ordering::Auto, monitor)?;
     plan.slots.iter_mut().filter(|slot| **slot != NONE).for_each(|slot| *slot = slots[*slot as usize] as Index);
     Ok(plan)
