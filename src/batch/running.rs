@@ -61,7 +61,7 @@ impl<T: Element> BatchSolver<T> {
             self.solve_all(b, x.part(0..cols))
                 .or_else(|error| self.leave_gpu(None, error).and_then(|()| self.solve_all(b, x)))
                 .inspect_err(|_| self.results.clear())?;
-            self.describe();
+            self.report_layout();
         }
         self.report.solve_time = start.elapsed();
         let results = &self.results;
@@ -92,7 +92,7 @@ impl<T: Element> BatchSolver<T> {
             }
         };
         layout.refactor(values).or_else(|error| self.leave_gpu(Some(values), error))?;
-        self.describe();
+        self.report_layout();
         self.report.factorize_time = start.elapsed();
         Ok(self.problem.options.monitor.finish(Phase::Factorizing)?)
     }
@@ -116,7 +116,7 @@ impl<T: Element> BatchSolver<T> {
         let mut layout = Layout::on_cpu(problem, program, count)?;
         problem.context.on_threads(|| layout.refactor(values))?;
         (self.layout, self.report.device, self.report.moved_to_cpu) = (Some((layout, count)), Device::Cpu, Some(cause));
-        self.describe();
+        self.report_layout();
         Ok(())
     }
 
@@ -135,7 +135,7 @@ impl<T: Element> BatchSolver<T> {
         Ok(problem.options.monitor.finish(Phase::Solving)?)
     }
 
-    fn describe(&mut self) {
+    fn report_layout(&mut self) {
         let Some((layout, _)) = &self.layout else { return };
         (self.report.chunks, self.report.memory_bytes) = (layout.chunks(self.report.instances), layout.bytes());
     }

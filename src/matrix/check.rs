@@ -60,10 +60,8 @@ fn check_shape(rows: usize, cols: usize, symmetry: Option<Symmetry>) -> Result<(
 }
 
 fn check_diagonal(symmetry: Option<Symmetry>, index: usize, value: Complex64) -> Result<()> {
-    match diagonal_fault(symmetry, value) {
-        Some(fault) => Err(Error::Invalid(format!("entry ({index}, {index}): {fault}"))),
-        None => Ok(()),
-    }
+    let Some(fault) = diagonal_fault(symmetry, value) else { return Ok(()) };
+    Err(Error::Invalid(format!("entry ({index}, {index}): {fault}")))
 }
 
 /// Entries may lie on both sides of the diagonal, but one given with its mirror image would count twice.
@@ -77,8 +75,6 @@ fn check_one_triangle(rows: &[Index], cols: &[Index]) -> Result<()> {
     let mut mirrors = try_with_capacity(upper().count())?;
     mirrors.extend(upper().map(|(row, col)| (col, row)));
     mirrors.sort_unstable();
-    match lower.find(|place| mirrors.binary_search(place).is_ok()) {
-        Some((row, col)) => Err(Error::BothTriangles { row: row as usize, col: col as usize }),
-        None => Ok(()),
-    }
+    let Some((row, col)) = lower.find(|place| mirrors.binary_search(place).is_ok()) else { return Ok(()) };
+    Err(Error::BothTriangles { row: row as usize, col: col as usize })
 }

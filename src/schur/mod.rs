@@ -77,7 +77,7 @@ impl<T: Element> Schur<T> {
     /// As [`complement`](Self::complement), into the caller's slice or buffer.
     pub fn complement_into<'a>(&mut self, s: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
         let count = self.split.chosen.len();
-        let s = fitted("the complement", s.into(), count, count)?;
+        let s = shaped("the complement", s.into(), count, count)?;
         deliver(self.complement()?, s)
     }
 
@@ -89,7 +89,7 @@ impl<T: Element> Schur<T> {
     /// As [`condense`](Self::condense), into the caller's slice or buffer.
     pub fn condense_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, g: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
         let b = b.into();
-        let g = fitted("the condensed right-hand side", g.into(), self.split.chosen.len(), b.shape.cols)?;
+        let g = shaped("the condensed right-hand side", g.into(), self.split.chosen.len(), b.shape.cols)?;
         deliver(&self.condense(b)?, g)
     }
 
@@ -107,7 +107,7 @@ impl<T: Element> Schur<T> {
         x: impl Into<ColumnsMut<'a, T>>,
     ) -> Result<()> {
         let b = b.into();
-        let x = fitted("the solution", x.into(), self.split.place.len(), b.shape.cols)?;
+        let x = shaped("the solution", x.into(), self.split.place.len(), b.shape.cols)?;
         deliver(&self.expand(b, chosen)?, x)
     }
 
@@ -123,7 +123,7 @@ impl<T: Element> Schur<T> {
 }
 
 /// Checks that the destination of a result has this shape. A plain array of the right length is given the shape.
-fn fitted<'a, T: Element>(name: &str, to: ColumnsMut<'a, T>, rows: usize, cols: usize) -> Result<ColumnsMut<'a, T>> {
+fn shaped<'a, T: Element>(name: &str, to: ColumnsMut<'a, T>, rows: usize, cols: usize) -> Result<ColumnsMut<'a, T>> {
     to.shared().check(name)?;
     match (to.shape.rows, to.shape.cols) {
         found if found == (rows, cols) => Ok(to),

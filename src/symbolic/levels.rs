@@ -15,7 +15,8 @@ use crate::order::{copies, filled_in_parallel, for_each_in_parallel, split, tabu
 /// lie on one path of that tree, so they still ascend. The one exception is [`align_pairs`], which reorders columns
 /// within a front. That adds no fill, since a front is dense, but the rows must be sorted again.
 pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Tree> {
-    let (visited, depths) = breadth_first(&tree);
+    let mut visited: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
+    let depths = breadth_first(&mut visited, |visited, at| visited.extend_from_slice(tree.children_of(visited[at])));
     let columns = supernodes.columns();
     let mut order = Vec::with_capacity(elimination.order.len());
     let mut renumbered = copies(0, elimination.order.len());
@@ -73,17 +74,14 @@ fn align_pairs(columns: &mut [Index], ends_pair: &[bool]) {
     }
 }
 
-/// The fronts in breadth-first order from the roots, and the part of that order at each depth.
-fn breadth_first(tree: &FrontTree) -> (Vec<Index>, Vec<Range<usize>>) {
-    let mut visited: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
-    let mut depths = Vec::new();
-    let mut depth = 0..visited.len();
+/// Extends a list of roots to their whole trees in breadth-first order, and returns the part of the list at each depth.
+/// `push_children` appends the children of the node at a position.
+pub fn breadth_first<T>(nodes: &mut Vec<T>, mut push_children: impl FnMut(&mut Vec<T>, usize)) -> Vec<Range<usize>> {
+    let (mut depths, mut depth) = (Vec::new(), 0..nodes.len());
     while !depth.is_empty() {
-        for at in depth.clone() {
-            visited.extend_from_slice(tree.children_of(visited[at]));
-        }
-        let next = depth.end..visited.len();
+        depth.clone().for_each(|at| push_children(nodes, at));
+        let next = depth.end..nodes.len();
         depths.push(std::mem::replace(&mut depth, next));
     }
-    (visited, depths)
+    depths
 }

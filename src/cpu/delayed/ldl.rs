@@ -15,8 +15,8 @@ impl<T: Element> Frontal<T> {
         let passes = |pivot: T, column: f64| magnitude(pivot) >= threshold * column || column == f64::INFINITY;
 
         let a = self.load(p, first);
-        let (q, tie) = largest(first, k..self.summed);
-        let column = tie.max(largest(first, self.summed..size).1);
+        let (q, coupling) = largest(first, k..self.summed);
+        let column = coupling.max(largest(first, self.summed..size).1);
         if column.max(magnitude(a)) < negligible::<T>() {
             self.interchange(k, p);
             self.push_zero();
@@ -26,14 +26,14 @@ impl<T: Element> Frontal<T> {
             self.push_single(p, a, first);
             return true;
         }
-        if tie < negligible::<T>() {
+        if coupling < negligible::<T>() {
             return false;
         }
 
         let (b, d) = (take(&mut first[q]), self.load(q, second));
         second[p] = T::default();
         let beyond = [largest(first, k..size).1, largest(second, k..size).1];
-        if passes(d, tie.max(beyond[1])) {
+        if passes(d, coupling.max(beyond[1])) {
             second[p] = self.kind.mirror(b);
             self.push_single(q, d, second);
             return true;

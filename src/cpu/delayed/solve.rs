@@ -9,7 +9,6 @@ use faer::{Conj, MatMut, MatRef, Par};
 use super::Delayed;
 use super::front::Factor;
 use super::pivot::Divisor;
-
 use crate::cpu::fronts::dense::subtract_product;
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind};
@@ -18,7 +17,6 @@ impl<T: Element> Delayed<T> {
     /// x = B \ x, or Bᴴ \ x, in the plan's numbering. An unknown with a zero pivot is set to 0.
     pub fn solve(&mut self, x: &mut [T], adjoint: bool) {
         // Bᴴ x = b is Bᵀ conj(x) = conj(b).
-
         let conjugate = |x: &mut [T]| x.iter_mut().for_each(|value| *value = value.conjugate());
         if adjoint && self.kind != Kind::Hermitian {
             conjugate(x);

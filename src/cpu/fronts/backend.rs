@@ -35,16 +35,16 @@ impl<T: Element> Fronts<T> {
             true => Box::new(SinglePrecision::<T::Single>::new(setup, slots)?),
             false => Box::new(FullPrecision::new(setup, slots, false)?),
         };
-        Self::around(factors, setup, setup.properties(Device::Cpu, single_precision))
+        Self::with_factors(factors, setup, setup.properties(Device::Cpu, single_precision))
     }
 
     /// Factors that pivot by a threshold instead of within tiles, and delay the pivots that fail it.
     pub fn delayed(setup: &Setup, slots: usize) -> Result<Self> {
         let properties = Properties { pivoting: Pivoting::Threshold, ..setup.properties(Device::Cpu, false) };
-        Self::around(Box::new(FullPrecision::new(setup, slots, true)?), setup, properties)
+        Self::with_factors(Box::new(FullPrecision::new(setup, slots, true)?), setup, properties)
     }
 
-    fn around(factors: Box<dyn FrontFactors<T>>, setup: &Setup, properties: Properties) -> Result<Self> {
+    fn with_factors(factors: Box<dyn FrontFactors<T>>, setup: &Setup, properties: Properties) -> Result<Self> {
         let len = if properties.single_precision { setup.plan.size() } else { 0 };
         let test_vectors = [filled(T::default(), len)?, filled(T::default(), len)?];
         Ok(Self { setup: setup.clone(), properties, factors, residual: Vec::new(), test_vectors })

@@ -50,7 +50,7 @@ impl<'a, T: Element> Sides<'a, T> {
 #[derive(Clone, Copy)]
 pub struct Mapping<'a> {
     order: &'a [Index],
-    pub scale: Option<&'a [f64]>,
+    scale: Option<&'a [f64]>,
     conjugate: bool,
 }
 

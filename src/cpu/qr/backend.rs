@@ -11,7 +11,7 @@ use crate::Result;
 use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
 use crate::backend::{Pass, Request, Values, on_host};
 use crate::cpu::check::infinity_norm;
-use crate::matrix::filled;
+use crate::matrix::{filled, held};
 use crate::numeric::{Accuracy, Element, Number, convert, larger, random};
 use crate::progress::Monitor;
 use crate::symbolic::qr::QrPlan;
@@ -131,10 +131,8 @@ impl<T: Element> QrFactors<T> for Qr<T> {
     }
 
     fn bytes(&self) -> u64 {
-        let own =
-            |own: &Vectors<T>| (3 * own.step.len() + own.work.len()) * size_of::<T>() + size_of_val(&own.terms[..]);
-        let vectors = self.columns.iter().map(own).sum::<usize>();
-        vectors as u64 + self.scaled.bytes() + self.factors.bytes()
+        let own = |own: &Vectors<T>| 3 * held(&own.step) + held(&own.work) + held(&own.terms);
+        self.columns.iter().map(own).sum::<u64>() + self.scaled.bytes() + self.factors.bytes()
     }
 }
 

@@ -147,7 +147,7 @@ fn independent<T: Element>(
 ) -> Result<Vec<usize>> {
     let (plan, rows) = (&factors.plan, factors.plan.rows());
     let length = |v: &[T]| dot(v, v).real_part().sqrt();
-    let counts = |candidate: &Candidate<T>| {
+    let is_independent = |candidate: &Candidate<T>| {
         let (w, v) = candidate.vectors.split_at(rows);
         length(w) > (threshold * length(v)).max(NOISE * T::EPSILON * candidate.uncancelled)
     };
@@ -160,7 +160,7 @@ fn independent<T: Element>(
         factors.solve(&mut vectors, [true, false], &mut work);
         factors.monitor.poll()?;
         vectors[rows + col] = T::from_complex((-1.0).into());
-        candidates.extend(Some(Candidate { col, uncancelled: norm(&vectors[rows..]), vectors }).filter(counts));
+        candidates.extend(Some(Candidate { col, uncancelled: norm(&vectors[rows..]), vectors }).filter(is_independent));
     }
 
     let square = |candidate: &Candidate<T>| dot(&candidate.vectors[..rows], &candidate.vectors).real_part();
@@ -172,7 +172,7 @@ fn independent<T: Element>(
             let along: T = convert(dot(&pivot.vectors[..rows], &other.vectors).scaled(most.recip()));
             other.vectors.iter_mut().zip(&pivot.vectors).for_each(|(other, &pivot)| *other -= along * pivot);
             other.uncancelled = hypot(other.uncancelled, along.modulus() * pivot.uncancelled);
-            counts(other)
+            is_independent(other)
         });
         chosen.push(pivot.col);
     }

@@ -71,7 +71,6 @@ fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Tr
     let mut matrix = Triplets { symmetry, ..Triplets::new(rows, cols) };
     let mut array_places = (layout == Layout::Array).then(|| header.array_places());
     let mut scratch = Vec::new();
-
     for found in 0..entries {
         ensure!(scanner.seek_data()?, scanner.error(format!("the file ends after {found} of its {entries} entries")));
         let place = array_places.as_mut().and_then(Iterator::next);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::QrPlan;
 use crate::Result;
 use crate::matrix::{Index, NONE, check_size};
-use crate::symbolic::Plan;
+use crate::symbolic::{Plan, levels::breadth_first};
 
 /// A front takes at most this many rows of M, or twice its columns if that is more. On a GPU one block of threads walks
 /// down a front's rows, so a taller stack is cut up and reduced by a tree of fronts without pivots (Demmel and others,
@@ -49,26 +49,21 @@ impl RowTree {
 
         let roots = columns.levels.last().map_or(0..0, |level| level.fronts.clone());
         let mut nodes: Vec<Node> = roots.map(|front| whole(front, NONE)).collect();
-        let (mut depths, mut depth) = (Vec::new(), 0..nodes.len());
-        while !depth.is_empty() {
-            for at in depth.clone() {
-                let (front, stack, start) = (nodes[at].front, nodes[at].rows.clone(), nodes.len());
-                let parent = at as Index;
-                if !nodes[at].reduces {
-                    nodes.extend(columns.fronts[front].children.clone().map(|child| whole(child as usize, parent)));
-                }
-                let parts = stack.len().div_ceil(MOST_ROWS.max(2 * columns.fronts[front].size())).min(PARTS);
-                if parts > 1 {
-                    let cut = |part: usize| stack.start + stack.len() * part / parts;
-                    let part = |k| Node { front, reduces: true, rows: cut(k)..cut(k + 1), parent, children: 0..0 };
-                    nodes.extend((0..parts).map(part));
-                    nodes[at].rows = 0..0;
-                }
-                nodes[at].children = start..nodes.len();
+        let depths = breadth_first(&mut nodes, |nodes, at| {
+            let (front, stack, start) = (nodes[at].front, nodes[at].rows.clone(), nodes.len());
+            let parent = at as Index;
+            if !nodes[at].reduces {
+                nodes.extend(columns.fronts[front].children.clone().map(|child| whole(child as usize, parent)));
             }
-            let next = depth.end..nodes.len();
-            depths.push(std::mem::replace(&mut depth, next));
-        }
+            let parts = stack.len().div_ceil(MOST_ROWS.max(2 * columns.fronts[front].size())).min(PARTS);
+            if parts > 1 {
+                let cut = |part: usize| stack.start + stack.len() * part / parts;
+                let part = |k| Node { front, reduces: true, rows: cut(k)..cut(k + 1), parent, children: 0..0 };
+                nodes.extend((0..parts).map(part));
+                nodes[at].rows = 0..0;
+            }
+            nodes[at].children = start..nodes.len();
+        });
         check_size("the number of fronts", nodes.len())?;
         Ok(Self { nodes, depths, rows })
     }

@@ -1,6 +1,6 @@
 //! Sorting each front's rows into a staircase, from the leaves up.
 
-use super::row_tree::{Node, RowTree};
+use super::row_tree::RowTree;
 use super::{QrFront, QrPlan};
 use crate::Result;
 use crate::matrix::{Index, NONE, filled, reserve};
@@ -47,7 +47,7 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &RowTree) -> Result<()> 
             plan.parent_columns.resize(plan.columns.len(), NONE);
             (0..).zip(&plan.columns[front.col_list()]).for_each(|(j, &col)| place[col as usize] = j);
 
-            stack(plan, &front, (node, tree), &place, &mut rows);
+            stack(plan, &front, &tree.rows[node.rows.clone()], &place, &mut rows);
             front.rows = rows.len() as Index;
             checked_arena_size(front.offset + u64::from(front.rows) * u64::from(front.cols))?;
             [&mut plan.row_ids, &mut plan.parent_rows].into_iter().try_for_each(|list| reserve(list, rows.len()))?;
@@ -57,15 +57,9 @@ pub fn lay_out(plan: &mut QrPlan, columns: &Plan, tree: &RowTree) -> Result<()> 
     Ok(())
 }
 
-/// Sets `rows` to the front's rows, each with the column of its first entry, and sorted by that column. `place` maps a
-/// column of M to its column in the front.
-fn stack(
-    plan: &mut QrPlan,
-    front: &QrFront,
-    (node, tree): (&Node, &RowTree),
-    place: &[Index],
-    rows: &mut Vec<(Index, Source)>,
-) {
+/// Sets `rows` to the front's rows, each with the column of its first entry, and sorted by that column. `own` has the
+/// rows of M that the front takes, and `place` maps a column of M to its column in the front.
+fn stack(plan: &mut QrPlan, front: &QrFront, own: &[Index], place: &[Index], rows: &mut Vec<(Index, Source)>) {
     rows.clear();
     for child in &plan.fronts[front.child_list()] {
         for at in child.col_list().skip(child.pivots as usize) {
@@ -75,8 +69,7 @@ fn stack(
         rows.extend(child.passed().map(passed));
     }
     let pivots = &plan.columns[front.col_list()][..if plan.form.spares { front.pivots as usize } else { 0 }];
-    let own =
-        tree.rows[node.rows.clone()].iter().copied().chain(pivots.iter().map(|col| plan.given_rows() as Index + col));
+    let own = own.iter().copied().chain(pivots.iter().map(|col| plan.given_rows() as Index + col));
     rows.extend(own.map(|row| (place[plan.matrix.row(row as usize)[0] as usize], Source::Matrix(row))));
     // The sort is stable, so a spare row is the last above its column's stair.
     rows.sort_by_key(|&(first, _)| first);
