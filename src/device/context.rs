@@ -1,7 +1,7 @@
 //! The context: where matrices live and work runs.
 
 use std::sync::{Arc, OnceLock};
-use std::{ffi::c_void, fmt};
+use std::{ffi::c_void, fmt, panic::resume_unwind, thread};
 
 use cudarc::driver::CudaStream;
 
@@ -234,6 +234,11 @@ impl SparseContext {
     /// Runs `work` so that its parallel parts use the context's threads.
     pub(crate) fn on_threads<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         match &self.0.shared.pool {
+            // A worker of another pool would run that pool's next job while it waited, and so on until its stack ended.
+            Some(pool) if pool.current_thread_index().is_none() && rayon::current_thread_index().is_some() => {
+                thread::scope(|scope| scope.spawn(|| pool.install(work)).join())
+                    .unwrap_or_else(|cause| resume_unwind(cause))
+            }
             Some(pool) => pool.install(work),
             None => work(),
         }

@@ -2,6 +2,7 @@
 
 use std::{sync::Barrier, thread};
 
+use rayon::prelude::*;
 use sparsefront::cudarc::driver::CudaContext;
 use sparsefront::{Analysis, Buffer, SparseContext, SparseMatrix};
 
@@ -10,7 +11,21 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: same_bits, moves_between_threads, concurrent_solvers);
+    suite.add("cpu::f64::inside_a_parallel_iterator", &[], inside_a_parallel_iterator);
     suite.alone(|suite| suite.on_gpu("f64::beside_waits_for_the_device", &[], beside_waits_for_the_device));
+}
+
+/// A worker of the caller's pool that waits for the context's threads must not take the next item meanwhile, or its
+/// stack would grow with every item.
+fn inside_a_parallel_iterator() -> Outcome {
+    let context = SparseContext::builder().device(sparsefront::Device::Cpu).threads(2).build()?;
+    let (a, pool) = (parse::<f64>("4 1; 1 3"), rayon::ThreadPoolBuilder::new().num_threads(2).build()?);
+    thread_local!(static BUSY: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    let solve = |_| {
+        assert!(!BUSY.replace(true), "an item started inside another");
+        check_solves(&mut Solver::new(&context, &context.upload(&a)?)?, &a, 1).inspect(|()| BUSY.set(false))
+    };
+    pool.install(|| (0..200).into_par_iter().with_max_len(1).try_for_each(solve))
 }
 
 /// Another thread keeps waiting for the whole device. Such a wait fails if any stream is being captured into a graph,
