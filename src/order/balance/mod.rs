@@ -8,6 +8,7 @@
 mod assignment;
 mod duals;
 mod equilibration;
+mod least_squares;
 mod logarithms;
 mod pairs;
 mod scaling;
@@ -101,6 +102,10 @@ pub fn balance(
     let matched = force_matching || !rows_in_parallel(pattern).all(good);
     let (mut pivots, mut defect) = (Pivots::Diagonal, None);
     if matched {
+        if !symmetric && exponents.are_wild() {
+            exponents = Exponents::least_squares(&matrix, monitor)?;
+            exponents.equilibrate(&matrix, symmetric);
+        }
         let assignment;
         (assignment, defect) = match_entries(&matrix, &exponents, monitor)?;
         // Without a perfect matching the duals mean nothing, and the equilibration stays.
