@@ -12,6 +12,7 @@
 
 #include "factor/assemble_large.cuh"
 #include "factor/inspect.cuh"
+#include "factor/pivot_product.cuh"
 #include "factor/update.cuh"
 
 // Each of these assembles and factorizes small fronts of at most as many rows as its name says. A block owns a front.

@@ -19,6 +19,10 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
+/// What to do about a singular matrix.
+const SINGULAR_HINT: &str =
+    "; if it is meant to be singular, use `allow_singular`; if only one triangle is stored, use `.triangle()`";
+
 /// Why a call failed. Rows and columns are in the caller's numbering and count from 0.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -69,7 +73,7 @@ pub enum Error {
     /// Cholesky, LDL or the inertia was asked of a matrix that lacks the symmetry, by more than rounding.
     #[error(
         "the matrix is not symmetric, or Hermitian, as this needs: \
-         entry ({row}, {col}) does not mirror entry ({col}, {row})"
+         entry ({row}, {col}) does not mirror entry ({col}, {row}); if only one triangle is stored, use `.triangle()`"
     )]
     NotSymmetric { row: usize, col: usize },
 
@@ -81,14 +85,24 @@ pub enum Error {
 
     /// No values in the stored positions could make the matrix nonsingular.
     #[error(
-        "the matrix is singular by its pattern, whatever its values: no equation is left to determine unknown {unknown}"
+        "the matrix is singular by its pattern, whatever its values: no equation is left to determine unknown {unknown}\
+         {SINGULAR_HINT}"
     )]
     StructurallySingular { unknown: usize },
 
-    /// The values make the matrix singular: a pivot is zero under threshold pivoting, the nonzeros alone are
-    /// structurally singular, or the solution's residual is no smaller than that of x = 0.
-    #[error("the matrix is singular by its values, to working precision: unknown {unknown} is not determined")]
+    /// The values make the matrix singular: a pivot is zero under stable pivoting, the nonzeros alone are structurally
+    /// singular, or b is outside the range of a matrix that has a checked null vector.
+    #[error(
+        "the matrix is singular by its values, to working precision: unknown {unknown} is not determined{SINGULAR_HINT}"
+    )]
     Singular { unknown: usize },
+
+    /// [`Options::allow_singular`](crate::Options::allow_singular) is set, but a right-hand side has no solution.
+    #[error(
+        "the matrix is singular, of rank {rank}, and right-hand side {col} is inconsistent: it is outside the range"
+    )]
+    #[non_exhaustive]
+    Inconsistent { col: usize, rank: usize },
 
     /// Only threshold pivoting could go on, and [`Options::stay_on_gpu`](crate::Options::stay_on_gpu) forbids it.
     #[error(
@@ -278,6 +292,7 @@ impl Error {
             | Self::NotPositiveDefinite { .. }
             | Self::StructurallySingular { .. }
             | Self::Singular { .. }
+            | Self::Inconsistent { .. }
             | Self::NeedsCpu { .. }
             | Self::RankNeedsCpu
             | Self::RankUnclear { .. }
@@ -308,6 +323,7 @@ impl Error {
             | Self::StructurallySingular { unknown: index }
             | Self::Singular { unknown: index }
             | Self::NeedsCpu { unknown: index }
+            | Self::Inconsistent { col: index, .. }
             | Self::OutOfRange { col: index } => *index += 1,
             Self::Dense { first, .. } => first.iter_mut().for_each(|line| *line += 1),
             Self::Instances { first, cause, .. } => (*first, **cause) = (*first + 1, cause.clone().counted_from_one()),

@@ -51,8 +51,8 @@ pub use order::Ordering;
 pub use progress::{Phase, Progress};
 pub use schur::Schur;
 pub use solver::{
-    Analysis, Determinant, Engine, Estimate, Inertia, MatrixType, Method, Options, Pending, Report, Route, Rungs,
-    Solver,
+    Analysis, Determinant, Engine, Estimate, Inertia, MatrixType, Method, Options, Pending, Recovery, Report, Route,
+    Rungs, Solver,
 };
 
 #[cfg(doctest)]

@@ -30,5 +30,11 @@ struct Library;
 #[doc = include_str!("../docs/guide/moving.md")]
 struct Moving;
 
+#[doc = include_str!("../docs/guide/optimizers.md")]
+struct Optimizers;
+
 #[doc = include_str!("../docs/guide/resources.md")]
 struct Resources;
+
+#[doc = include_str!("../docs/guide/singular.md")]
+struct Singular;

@@ -35,7 +35,7 @@ struct Matrix {
     const Index *offsets, *indices;
     const Index* slots;  // the slot of each entry of the transpose, or null for the matrix itself
     const T* values;
-    const double* row_scale;   // null stands for 1 / √|diagonal entry|
+    const double* row_scale;   // null stands for 1 / √|diagonal entry|, or 1 / √(the row's sum) if that is zero
     const RowPart* long_rows;  // the parts of the rows with more than `longest_short` entries
     RowSums* partial;          // the sums of each part of a divided row, for each group of right-hand sides
     Index* arrived;            // counters of finished parts, indexed like `partial`, and zero between launches
@@ -114,7 +114,7 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, I
     if (is_idle(a.idle)) return;
     unsigned bits[WIDTH][SOLUTION] = {};
     const auto finish_row = [&](Index i, const RowSums& sums) {
-        const double row_scale = a.row_scale ? a.row_scale[i] : inverse_root(sums.diagonal);
+        const double row_scale = a.row_scale ? a.row_scale[i] : inverse_root(sums.diagonal > 0 ? sums.diagonal : sums.sum);
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {
             const Index column = blockIdx.y * WIDTH + r;

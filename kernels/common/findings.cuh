@@ -10,7 +10,8 @@ struct Findings {
     Index not_finite, not_symmetric;  // slots
     Index breakdown;                  // a column
     Index inexact;                    // a column
-    Index imprecise, unused;
+    Index imprecise;
+    Index replaced;  // not a minimum: one less than the number of replaced pivots
 };
 
 // How a kind of factorization relates the two triangles, for the kernels that are not compiled for one kind.

@@ -39,6 +39,16 @@ struct Tile {
     unsigned short row, col;
 };
 
+// A pivot under `tiny` is replaced by one of the size `replacement`, as src/numeric/floor.rs describes.
+struct PivotFloor {
+    double tiny, replacement;
+};
+
+DEVICE T usable(PivotFloor floor, T pivot) {
+    const Real replacement = Real(floor.replacement);
+    return size_of(pivot) >= Real(floor.tiny) ? pivot : from_real(real(pivot) < 0 ? -replacement : replacement);
+}
+
 struct Plan {
     const Front* fronts;
     const Index* rows;   // each front's update rows
@@ -51,6 +61,8 @@ struct Plan {
     // The distance from L's arena to a second one, which holds R and the blocks' upper triangles. Only LU has a second
     // arena, and for the other kinds this is 0.
     long long right;
+    const unsigned char* negative;  // for a quasi-definite matrix, whether each pivot should be negative, or else null
+    PivotFloor floor;
 };
 
 // The plan for this block's side, which is L in the first row of the grid and R in the second. Only LU launches a

@@ -15,6 +15,7 @@ KERNEL(256) inspect(Plan plan, Index size, double rounding, double asymmetry, Fi
         atomicMin(&findings->breakdown, j);
         return;
     }
+    if (pivot < Real(plan.floor.tiny)) atomicAdd(&findings->replaced, 1u);
     const unsigned bits = magnitude_bits(KIND == CHOLESKY ? pivot / diagonal_size(plan, j) : pivot);
     const Offset weakness = Offset(bits < INFINITE_BITS ? bits : 0) << 32 | j;
     // A stale read costs only a needless atomic.

@@ -25,7 +25,7 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
             const bool stored = min(i, j) < pivots && max(i, j) < size;
             a[p][q] = !stored ? T{} : i >= j ? left[i + j * stride] : mirror(right[j + i * stride]);
         }
-    eliminate_pivoted<16>(a, size, pivots, {left, right, stride, plan.pivots + front.first + corner});
+    eliminate_pivoted<16>(plan, a, size, pivots, {left, right, stride, front.first + corner});
 }
 
 // X = X G, for a tile X and the inverse G in the diagonal tile of its column. Multiplying by the inverse is safe here:

@@ -44,8 +44,7 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
         }
 
     T* panel = plan.arena + front.panel;
-    eliminate_pivoted<SIDE>(a, size, pivots,
-                            {panel, panel + plan.right, front.panel_stride, plan.pivots + front.first});
+    eliminate_pivoted<SIDE>(plan, a, size, pivots, {panel, panel + plan.right, front.panel_stride, front.first});
 
     T* block = plan.arena + front.block;
 #pragma unroll

@@ -1,27 +1,18 @@
 // Elimination with complete pivoting inside the pivot block of a matrix that a block holds whole, in registers.
 // src/cpu/fronts/pivot_tile.rs explains the method. SIDE × SIDE threads own the matrix as in factor/cholesky_tile.cuh.
 #pragma once
-#include "common/ptx.cuh"
+#include "common/front.cuh"
 #include "factor/kind.cuh"
-
-// A pivot under TINY is replaced by one of size PERTURBED. They must equal `tiny_pivot` and `perturbed_pivot` in
-// src/numeric.
-constexpr Real TINY = sizeof(Real) == 8 ? 0x1p-43 : 0x1p-19;
-constexpr Real PERTURBED = sizeof(Real) == 8 ? 0x1p-26 : 0x1p-12;
 
 // An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size. Being under
 // 1/√2, it keeps both pivots of a pair well away from zero.
 constexpr Real PAIR_WEIGHT = 0.4;
 
-DEVICE T usable(T pivot) {
-    return size_of(pivot) >= TINY ? pivot : from_real(real(pivot) < 0 ? -PERTURBED : PERTURBED);
-}
-
-// Where the columns of L, the columns of R and the pivots are written.
+// Where the columns of L and of R are written, and the position of the first pivot in the order of elimination.
 struct PanelTarget {
     T *left, *right;
     Offset stride;
-    T* pivots;
+    Index first;
 };
 
 // The position of the largest entry of the pivot block whose row and column are live, which means not yet eliminated,
@@ -101,9 +92,9 @@ DEVICE void subtract_outer(T (&a)[SPAN][SPAN], Left left, Right right) {
 }
 
 // Eliminates the first `pivots` (at most 64) of `size` rows and columns, and leaves the Schur complement in the others.
-// Thread i writes row i of each new column of the panels.
+// Thread i writes row i of each new column of the panels. With expected signs, the pivots are taken in their order.
 template <int SIDE, int SPAN>
-DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const PanelTarget& to) {
+DEVICE void eliminate_pivoted(const Plan& plan, T (&a)[SPAN][SPAN], int size, int pivots, const PanelTarget& to) {
     __shared__ T first[SIDE * SPAN], second[SIDE * SPAN];
     const int me = threadIdx.x;
     unsigned rows = 0, cols = 0;
@@ -117,16 +108,19 @@ DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const Pa
     int left_from = me < pivots ? -1 : me;
     [[maybe_unused]] int right_from = left_from;
     T my_pivot{};
+    const bool in_order = KIND == HERMITIAN && plan.negative;
 
     for (int step = 0; step < pivots;) {
-        const unsigned place = find_pivot<SIDE>(a, rows, cols);
+        // Either way there is a barrier here, after which the last step's columns are no longer read.
+        if (in_order) __syncthreads();
+        const unsigned place = in_order ? step << 7 | step : find_pivot<SIDE>(a, rows, cols);
         const int i = place >> 7, j = place & 127;
         publish_column<SIDE>(a, j, first);
 #if KIND == LU
         publish_row<SIDE>(a, i, second);
         __syncthreads();
         retire<SIDE>(a, i, j, rows, cols);
-        const T pivot = first[i], scale = inverse(usable(pivot));
+        const T pivot = first[i], scale = inverse(usable(plan.floor, pivot));
         const auto left = [&](int e) { return e == i ? scale : first[e] * scale; };
         const auto right = [&](int e) { return e == j ? T{1} : second[e]; };
         subtract_outer<SIDE>(a, left, right);
@@ -142,14 +136,14 @@ DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const Pa
         if (i != j) publish_column<SIDE>(a, i, second);
         __syncthreads();
         const auto diagonal = [](T entry) { return KIND == HERMITIAN ? from_real(real(entry)) : entry; };
-        const bool pair = i != j && size_of(first[i]) >= TINY;
+        const bool pair = i != j && size_of(first[i]) >= Real(plan.floor.tiny);
         retire<SIDE>(a, j, j, rows, cols);
         if (pair) retire<SIDE>(a, i, i, rows, cols);
         if (me == j || (pair && me == i)) left_from = me;
 
         // Eliminates the combination of columns j and i with these weights.
         const auto eliminate = [&](T of_j, T of_i, T pivot) {
-            const T square = usable(pivot);
+            const T square = usable(plan.floor, pivot);
             const T scale = KIND == HERMITIAN ? from_real(inverse_root(size_of(square))) : inverse_root(square);
             of_j = of_j * scale;
             of_i = of_i * scale;
@@ -163,14 +157,19 @@ DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const Pa
             step++;
         };
         if (!pair) {
-            eliminate(T{1}, T{}, diagonal(first[j]));
+            T pivot = diagonal(first[j]);
+            if (in_order) {
+                const Real sign = plan.negative[to.first + j] ? -1 : 1, tiny = Real(plan.floor.tiny);
+                if (!(sign * real(pivot) >= tiny)) pivot = from_real(sign * tiny / 2);
+            }
+            eliminate(T{1}, T{}, pivot);
             continue;
         }
         const T between = first[i], other = diagonal(second[i]);
         const T phase = KIND == HERMITIAN ? between * Real(1 / modulus(widen(between))) : from_real(1);
         const T coupling = between + phase * other;
         const T pivot = diagonal(first[j] + phase * mirror(between) + mirror(phase) * coupling);
-        const T multiplier = mirror(coupling) * inverse(usable(pivot));
+        const T multiplier = mirror(coupling) * inverse(usable(plan.floor, pivot));
         eliminate(T{1}, phase, pivot);
         eliminate(-multiplier, T{1} - multiplier * phase, diagonal(other - multiplier * coupling));
 #endif
@@ -184,5 +183,5 @@ DEVICE void eliminate_pivoted(T (&a)[SPAN][SPAN], int size, int pivots, const Pa
     for (int later = me + 1; later < pivots; later++)
         if (row_of_column[later] < left_from) my_pivot = -my_pivot;
 #endif
-    if (me < pivots) to.pivots[me] = my_pivot;
+    if (me < pivots) plan.pivots[to.first + me] = my_pivot;
 }

@@ -20,11 +20,23 @@ pub struct Findings {
     /// The smallest pivot and its column. For Cholesky the pivot is relative to its diagonal entry, and otherwise it is
     /// that of the scaled matrix before any perturbation. A pivot that is not finite counts as 0.
     pub weakest: Option<(f64, Index)>,
+    /// The number of pivots that were replaced, because they were tiny or lacked their expected sign.
+    pub replaced: usize,
+    /// Under threshold pivoting, the largest pivot over the norm of the scaled matrix.
+    pub growth: f64,
+    /// The number of [null pivots](super::NullPivots), if the back end looked for them.
+    pub nullity: usize,
     /// The factors are in single precision, and the values overflowed it or the factors failed their test solve.
     pub imprecise: bool,
 }
 
 impl Findings {
+    /// Whether entries that grew by this factor have kept enough digits for a zero pivot to show a singular matrix.
+    /// After more growth, it may show only that the small terms were lost. NaN is not modest.
+    pub fn is_modest(growth: f64, epsilon: f64) -> bool {
+        growth <= epsilon.powf(-0.25).max(1000.0)
+    }
+
     /// Turns columns in the order of elimination into the unknowns that `order` eliminates there.
     pub fn renumbered(self, order: &[Index]) -> Self {
         let (breakdown, weakest) = (self.breakdown.map(|column| order[column as usize]), self.weakest);

@@ -1,8 +1,7 @@
 //! The trait that every set of factors implements, and the types of its arguments and results.
 
-use super::{Border, Findings, Queue, Values};
+use super::{Border, Findings, PivotProduct, Queue, Values};
 use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
-use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Measures, Operation};
 use crate::order::Scaling;
 use crate::{Error, Result};
@@ -30,8 +29,8 @@ pub trait Backend<T>: Send + Sync {
     /// host.
     fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()>;
 
-    /// The pivots of the scaled matrix, from which the inertia and the determinant follow.
-    fn pivots(&self) -> Result<Pivots<T>>;
+    /// The determinant of the factors in the caller's units and numbering, with the signs of their pivots.
+    fn pivot_product(&mut self) -> Result<PivotProduct>;
 
     /// Completes x after the last pass, if passes leave it unfinished on a GPU.
     fn finish(&mut self, _x: &mut ColumnsMut<'_, T>) -> Result<()> {
@@ -51,6 +50,11 @@ pub trait Backend<T>: Send + Sync {
     /// The reciprocal condition number, if the back end has an estimate of its own.
     fn reciprocal_condition(&mut self) -> Result<Option<f64>> {
         Ok(None)
+    }
+
+    /// An orthonormal basis of the null space that the factors have found, column after column.
+    fn null_space(&mut self, _values: &Values<T>, _operation: Operation) -> Result<Vec<T>> {
+        Ok(Vec::new())
     }
 
     /// The way to queue work without waiting for it. Without one, enqueued calls run at once.
@@ -82,7 +86,9 @@ pub enum Pivoting {
     None,
     /// Within each diagonal tile of a front. A tiny pivot is perturbed, so the factors may be those of another matrix.
     InTiles,
-    /// By a threshold, among all the rows that may serve. No pivot is perturbed, and a zero one shows a singular matrix.
+    /// Not at all: each pivot has an expected sign, and is replaced if it has the other or is tiny.
+    Signed,
+    /// By a threshold, among all the rows that may serve. Both triangular factors are bounded.
     Threshold,
     /// By a search that the left-looking LU made for the current values.
     Searched,
@@ -101,6 +107,18 @@ impl Pivoting {
     }
 }
 
+/// What threshold pivoting does with *null* pivots, which are those that are only rounding errors.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum NullPivots {
+    /// It does not look for them. A pivot of exactly zero is a breakdown.
+    #[default]
+    Keep,
+    /// It raises any that is far under the level of rounding to that level. A consistent b then gets a moderate x.
+    Raise,
+    /// It sets them to zero, and so has the rank and the null space.
+    Drop,
+}
+
 /// What the report says about a back end.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Summary {
@@ -108,7 +126,9 @@ pub struct Summary {
     pub factor_entries: u64,
     /// The memory held on its device, without the values and the plan.
     pub bytes: u64,
-    /// For QR, the numerical rank.
+    /// Whether it eliminates row by row, with no fronts.
+    pub simplicial: bool,
+    /// The numerical rank, if the factors show it.
     pub rank: Option<usize>,
     /// For QR, the first unknown that a deficient rank leaves at zero.
     pub left_at_zero: Option<usize>,
@@ -161,13 +181,6 @@ impl Pass {
     pub fn checked(steps: u32) -> Self {
         if steps == 0 { Self::First } else { Self::Refine }
     }
-}
-
-/// The pivots in the order of elimination, each with its row and its column in the caller's numbering.
-pub struct Pivots<T> {
-    pub values: Vec<T>,
-    pub rows: Vec<Index>,
-    pub cols: Vec<Index>,
 }
 
 /// How large the solution of the equilibrated system is for a random b of size about 1.

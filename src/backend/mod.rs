@@ -9,6 +9,7 @@ mod call_log;
 mod findings;
 mod gather;
 mod interface;
+mod pivots;
 pub mod qr;
 mod setup;
 mod values;
@@ -17,7 +18,8 @@ pub use border::{Border, Coupling};
 pub use call_log::{CallLog, Fault, Queue, Rule};
 pub use findings::Findings;
 pub use interface::{
-    Backend, ExtraWork, Growth, MOST_COLUMNS, Pass, Pivoting, Pivots, Properties, Request, Summary, on_host,
+    Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, Pass, Pivoting, Properties, Request, Summary, on_host,
 };
-pub use setup::Setup;
+pub use pivots::PivotProduct;
+pub use setup::{Setup, Signs};
 pub use values::Values;

@@ -2,28 +2,43 @@
 
 use std::sync::Arc;
 
-use super::{Pivoting, Pivots, Properties};
+use super::{Pivoting, Properties};
 use crate::Result;
 use crate::device::Device;
-use crate::numeric::Kind;
-use crate::order::Scaling;
+use crate::numeric::{Element, Kind, PivotFloor};
+use crate::order::{Scaling, is_odd};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Plan;
+
+/// What the caller expects of the pivots of a quasi-definite matrix.
+#[derive(Debug)]
+pub struct Signs {
+    /// The sign of each unknown's pivot, 1 or −1.
+    pub expected: Vec<i8>,
+    /// The size of a pivot that replaces a wrong or tiny one.
+    pub regularization: f64,
+}
 
 /// The plan, kind and scaling of a Cholesky, LDL or LU factorization on fronts.
 #[derive(Clone)]
 pub struct Setup {
     pub plan: Arc<Plan>,
     pub kind: Kind,
-    /// `None` for Cholesky, whose result no scaling would change.
+    /// `None` if there is no search for pivots, since no scaling would then change the result.
     pub scaling: Option<Arc<Scaling>>,
+    /// They are given for a quasi-definite matrix, whose kind is `Hermitian`.
+    pub signs: Option<Arc<Signs>>,
     pub monitor: Monitor,
 }
 
 impl Setup {
     /// The properties of factors that follow the plan.
     pub fn properties(&self, device: Device, single_precision: bool) -> Properties {
-        let pivoting = if self.kind == Kind::Cholesky { Pivoting::None } else { Pivoting::InTiles };
+        let pivoting = match (self.kind, &self.signs) {
+            (Kind::Cholesky, _) => Pivoting::None,
+            (_, Some(_)) => Pivoting::Signed,
+            (_, None) => Pivoting::InTiles,
+        };
         Properties { kind: self.kind, pivoting, single_precision, device }
     }
 
@@ -39,8 +54,24 @@ impl Setup {
         Ok(self.monitor.finish(Phase::Factorizing).map(|()| result)?)
     }
 
-    /// Gives pivots, which are in the order of elimination, their places in the matrix.
-    pub fn pivots<T>(&self, values: Vec<T>) -> Pivots<T> {
-        Pivots { values, rows: self.plan.row_order.clone(), cols: self.plan.order.clone() }
+    /// What becomes of small pivots in factors that follow the plan and have elements of type `T`.
+    pub fn floor<T: Element>(&self) -> PivotFloor {
+        match (self.kind, &self.signs) {
+            (Kind::Cholesky, _) => PivotFloor::NONE,
+            (_, Some(signs)) => PivotFloor::regularizing(signs.regularization),
+            (_, None) => PivotFloor::scaled::<T>(),
+        }
+    }
+
+    /// Whether each pivot is expected to be negative, in the order of elimination. It is empty without signs.
+    pub fn negative_pivots(&self) -> Vec<bool> {
+        let ordered = |signs: &Arc<Signs>| self.plan.order.iter().map(|&k| signs.expected[k as usize] < 0).collect();
+        self.signs.as_ref().map_or_else(Vec::new, ordered)
+    }
+
+    /// Whether the plan's orders of the rows and of the columns take an odd number of exchanges together.
+    pub fn exchanges_are_odd(&self) -> bool {
+        let (rows, cols) = (&self.plan.row_order, &self.plan.order);
+        self.kind == Kind::Lu && rows != cols && is_odd(rows.clone()) != is_odd(cols.clone())
     }
 }

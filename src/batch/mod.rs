@@ -55,7 +55,7 @@ impl<T: Element> BatchSolver<T> {
         Self::with_options(context, a, Options::new())
     }
 
-    /// A batch with these options. Asking for Cholesky, LDL or the frontal route solves every instance alone.
+    /// A batch with these options. Asking for Cholesky, LDL, expected signs or the frontal route solves every instance alone.
     /// An ordering or an analysis applies only to instances that are solved alone.
     pub fn with_options(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
         (calls().new)(context, a, options)

@@ -42,8 +42,9 @@ pub fn program_for<T: Element>(pattern: &Pattern, values: &[T], monitor: &Monito
         chosen = choose_sequence(pattern, &values, THRESHOLD, monitor);
     }
     let sequence = match chosen {
-        Err(Error::Singular { .. }) => return Ok(None),
-        chosen => chosen?,
+        Ok(Some(sequence)) => sequence,
+        Ok(None) | Err(Error::Singular { .. }) => return Ok(None),
+        Err(error) => return Err(error),
     };
     let terms: usize =
         (0..pattern.rows).flat_map(|j| sequence.upper(j)).map(|&k| sequence.lower(k as usize).len()).sum();

@@ -17,14 +17,17 @@ pub struct Solved {
     pub refinement_steps: u32,
     /// As [`Report::near_singular`], for an instance that was solved alone.
     pub near_singular: Option<usize>,
+    /// As [`Report::best_effort`].
+    pub best_effort: bool,
     /// Which shared pivots served: 0 for the first, more after regrouping, and `None` if it was solved alone.
     pub sequence: Option<usize>,
 }
 
 impl Solved {
     pub(super) fn from_report(report: &Report) -> Self {
-        let Report { backward_error, normwise_backward_error, refinement_steps, near_singular, .. } = *report;
-        Self { backward_error, normwise_backward_error, refinement_steps, near_singular, sequence: None }
+        let Report { backward_error, normwise_backward_error, refinement_steps, near_singular, best_effort, .. } =
+            *report;
+        Self { backward_error, normwise_backward_error, refinement_steps, near_singular, best_effort, sequence: None }
     }
 }
 

@@ -159,6 +159,7 @@ fn accepted(verdict: &Verdict, accuracy: &Accuracy, sequence: usize) -> Option<S
         normwise_backward_error: measured(verdict.normwise),
         refinement_steps: verdict.steps as u32,
         near_singular: None,
+        best_effort: false,
         sequence: Some(sequence),
     })
 }

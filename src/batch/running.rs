@@ -147,6 +147,7 @@ impl<T: Element> BatchSolver<T> {
         host.gather_values(&first.to_vec()?, &mut slots);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
+            && options.signs.is_none()
             && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal, &options.monitor)?.0.flops
                 <= pivots::MOST_TERMS as f64;
         let program =

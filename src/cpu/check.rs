@@ -18,7 +18,8 @@ pub struct System<'a, T> {
     slots: Option<&'a [Index]>,
     values: &'a [T],
     conjugate: bool,
-    /// The scale of each row. If it is `None`, a row's scale is one over the square root of its diagonal entry.
+    /// The scale of each row. If it is `None`, a row's scale is one over the square root of its diagonal entry
+    /// or, if that is zero, of the sum of its moduli.
     row_scale: Option<&'a [f64]>,
 }
 
@@ -109,7 +110,8 @@ impl<'a, T: Element> System<'a, T> {
             let relative = |more: f64| ratio(error, bound + more);
             let strict = relative(reach.map_or(right_side, |reach| reach.min(least).max(right_side)));
             let componentwise = reach.map_or(strict, |reach| relative(reach.max(right_side)));
-            let diagonal = || entries(row).find(|&(col, _)| col == row).map_or(0.0, |(_, value)| value.modulus());
+            let on_diagonal = |&(col, value): &(usize, T)| col == row && value != T::default();
+            let diagonal = || entries(row).find(on_diagonal).map_or(sum, |(_, value)| value.modulus());
             let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
             let row = [componentwise, strict, error, right_side, error * scale, right_side * scale, sum];
             maxima.iter_mut().zip(row).for_each(|(maximum, value)| *maximum = larger(*maximum, value));

@@ -19,9 +19,9 @@ pub fn fronts<T: Element>(setup: &Setup, slots: usize, mixed: bool, columns: usi
     own + bytes::<T>(2 * size) + rounded + factors::<T::Single>(setup, slots, columns)
 }
 
-fn factors<T>(Setup { plan, kind, .. }: &Setup, slots: usize, columns: usize) -> u64 {
+fn factors<T>(Setup { plan, kind, scaling, .. }: &Setup, slots: usize, columns: usize) -> u64 {
     let common = bytes::<T>(plan.layout.arena) + bytes::<T>((plan.size() + 2 * plan.widest_level()) * columns);
-    let scaled = bytes::<T>(slots) + bytes::<f64>(2 * plan.size());
+    let scaled = if scaling.is_some() { bytes::<T>(slots) + bytes::<f64>(2 * plan.size()) } else { 0 };
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }
 }
 

@@ -9,7 +9,10 @@ mod level;
 pub mod memory_estimate;
 pub mod qr;
 mod scale;
+mod simplicial;
 
 pub use check::System;
+pub use delayed::ThresholdFronts;
 pub use fronts::Fronts;
 pub use left_looking::{Fill, LeftLooking, choose_sequence, search};
+pub use simplicial::Simplicial;

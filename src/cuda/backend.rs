@@ -12,8 +12,8 @@ use super::single_precision::SinglePrecision;
 use super::solve::graph::Solve;
 use crate::Result;
 use crate::backend::{
-    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, Pivots, Properties, Queue, Request, Rule, Setup, Summary,
-    Values,
+    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, PivotProduct, Properties, Queue, Request, Rule, Setup,
+    Summary, Values,
 };
 use crate::device::{
     Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, StagedColumns, bytes_of, get_or_insert,
@@ -37,6 +37,8 @@ pub struct Fronts<T> {
     residual: Option<DeviceBuffer<T>>,
     /// Whether the last pass was only queued.
     running: bool,
+    /// Whether the orders of the rows and columns change the sign of the determinant.
+    odd: bool,
     setup: Setup,
     gpu: Arc<Gpu>,
 }
@@ -70,8 +72,8 @@ impl<T: Element> Fronts<T> {
 
     fn around(factors: Box<dyn FrontFactors<T>>, checker: Checker<T>, gpu: &Arc<Gpu>, setup: &Setup) -> Result<Self> {
         let staged = StagedColumns::sized_for(gpu, setup.plan.size() * MOST_COLUMNS)?;
-        let (setup, gpu) = (setup.clone(), gpu.clone());
-        Ok(Self { factors, recorder: None, checker, staged, residual: None, running: false, setup, gpu })
+        let (odd, setup, gpu) = (setup.exchanges_are_odd(), setup.clone(), gpu.clone());
+        Ok(Self { factors, recorder: None, checker, staged, residual: None, running: false, odd, setup, gpu })
     }
 
     /// Queues a factorization and, for factors in single precision, their test solve.
@@ -166,8 +168,8 @@ impl<T: Element> Backend<T> for Fronts<T> {
         }
     }
 
-    fn pivots(&self) -> Result<Pivots<T>> {
-        Ok(self.setup.pivots(self.factors.pivots()?))
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        Ok(self.factors.pivot_product()?.unpermuted(self.odd))
     }
 
     fn read_scaling(&self, to: &mut Scaling) -> Result<()> {

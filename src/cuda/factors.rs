@@ -10,7 +10,7 @@ use super::programs::WIDE;
 use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
 use super::tables::Tables;
 use crate::Result;
-use crate::backend::{Border, Setup};
+use crate::backend::{Border, PivotProduct, Setup};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, get_or_insert};
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::symbolic::Plan;
@@ -48,11 +48,11 @@ pub trait FrontFactors<T>: Send + Sync {
     /// As for [`TriangularSolve::run`].
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
 
-    /// The scales of the rows and of the columns, unless the factors are Cholesky's.
+    /// The scales of the rows and of the columns, if the factors are of a scaled matrix.
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]>;
 
-    /// The pivots in the order of elimination.
-    fn pivots(&self) -> Result<Vec<T>>;
+    /// The product of the pivots, for the matrix in the plan's order and the caller's units. It waits.
+    fn pivot_product(&mut self) -> Result<PivotProduct>;
 
     /// The memory held, without the values that were lent.
     fn bytes(&self) -> u64;
@@ -117,8 +117,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         self.tables.scaled.as_ref().map(|scaled| &scaled.scales)
     }
 
-    fn pivots(&self) -> Result<Vec<T>> {
-        self.tables.pivots.to_vec()
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        self.factors.pivot_product(&self.tables)
     }
 
     fn bytes(&self) -> u64 {

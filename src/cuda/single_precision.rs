@@ -10,10 +10,10 @@ use super::programs::{kernels, solve_program, tools_program};
 use super::solve::graph::Solve;
 use super::tables::Mirror;
 use crate::Result;
-use crate::backend::{Border, MOST_COLUMNS, Setup};
+use crate::backend::{Border, MOST_COLUMNS, PivotProduct, Setup};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape, bytes_of, get_or_insert};
 use crate::matrix::Index;
-use crate::numeric::{Element, MEASURES, Operation, allowed_asymmetry, convert, rounding_asymmetry};
+use crate::numeric::{Element, MEASURES, Operation, allowed_asymmetry, rounding_asymmetry};
 
 kernels! {
     struct Kernels { round_values, inspect_values, fill_test_vector, measure_columns, round_columns, widen_columns }
@@ -120,8 +120,8 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         self.inner.scales()
     }
 
-    fn pivots(&self) -> Result<Vec<T>> {
-        Ok(self.inner.pivots()?.into_iter().map(convert).collect())
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        self.inner.pivot_product()
     }
 
     fn bytes(&self) -> u64 {

@@ -7,9 +7,9 @@ use bytemuck::{Pod, Zeroable};
 use super::factor::scaling::Scaled;
 use crate::Result;
 use crate::backend::Setup;
-use crate::device::{DeviceBuffer, Gpu, Pointer};
+use crate::device::{DeviceBuffer, Gpu, Pointer, bytes_of};
 use crate::matrix::{Index, check_size, filled};
-use crate::numeric::{Element, Kind};
+use crate::numeric::{Element, Kind, PivotFloor};
 use crate::order::positions;
 use crate::symbolic::{Entry, Plan};
 
@@ -70,6 +70,8 @@ pub struct PlanArgument<T> {
     pub pivots: Pointer<T>,
     /// The distance from L's arena to R's. It is 0 except for LU.
     pub right: i64,
+    negative: Pointer<u8>,
+    floor: PivotFloor,
 }
 
 /// How a kind of factorization relates the two triangles. Mirrors `Mirror` in `kernels/common/findings.cuh`.
@@ -119,11 +121,14 @@ pub struct Tables<T> {
     pub positions: [DeviceBuffer<Index>; 2],
     /// The caller's values, slot by slot.
     pub values: DeviceBuffer<T>,
-    /// The scaled values and their scales, or `None` for Cholesky, which does not scale.
+    /// The scaled values and their scales, if the setup has a scaling.
     pub scaled: Option<Scaled<T>>,
     arena: DeviceBuffer<T>,
     right: usize,
     pub pivots: DeviceBuffer<T>,
+    /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
+    negative: Option<DeviceBuffer<u8>>,
+    floor: PivotFloor,
     pub kind: Kind,
     pub vectors: VectorLayout,
 }
@@ -136,6 +141,7 @@ impl<T: Element> Tables<T> {
         let arena = DeviceBuffer::new(gpu, right + plan.layout.arena)?;
         let vectors = VectorLayout::new(plan);
         let send_positions = |order: &[Index]| DeviceBuffer::from_slice(gpu, &positions(order));
+        let send_signs = || DeviceBuffer::from_slice(gpu, bytemuck::cast_slice(&setup.negative_pivots()));
         let (fronts, sources) = fronts_and_sources(plan, vectors)?;
         Ok(Self {
             fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
@@ -150,6 +156,8 @@ impl<T: Element> Tables<T> {
             right,
             kind,
             pivots: DeviceBuffer::new(gpu, plan.size())?,
+            negative: setup.signs.as_ref().map(|_| send_signs()).transpose()?,
+            floor: setup.floor::<T>(),
             vectors,
         })
     }
@@ -169,13 +177,15 @@ impl<T: Element> Tables<T> {
             arena: self.arena.pointer(),
             pivots: self.pivots.pointer(),
             right: self.right as i64,
+            negative: self.negative.as_ref().map_or(Pointer::NULL, DeviceBuffer::pointer),
+            floor: self.floor,
         }
     }
 
     pub fn bytes(&self) -> u64 {
         let Self { fronts, rows, sources, entry_offsets, entries, .. } = self;
         let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
-        let numbers = self.arena.bytes() + self.pivots.bytes();
+        let numbers = self.arena.bytes() + self.pivots.bytes() + bytes_of(&self.negative);
         maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
     }
 }

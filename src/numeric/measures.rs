@@ -21,7 +21,12 @@ pub struct Measures {
     /// ‖r‖ / ‖b‖, with the rows scaled as those of the equilibrated matrix. With good factors it is about ε times the
     /// condition number. It is 0 for least squares, where a large residual is no fault.
     pub relative_residual: f64,
-    /// ‖b‖, with the rows scaled in the same way.
+    /// ‖r‖ / ‖b‖ in the caller's units.
+    pub unscaled_residual: f64,
+    /// The most that elimination leaves of b in the row of a null pivot, over ‖b‖. It is 0 for a b in the range of A,
+    /// and for factors that know of no null pivot.
+    pub imbalance: f64,
+    /// ‖b‖, with the rows scaled as those of the equilibrated matrix.
     pub scaled_right_side: f64,
     /// The 2-norm of r. Only least squares computes it.
     pub residual_norm: f64,
@@ -40,6 +45,8 @@ impl Measures {
             strict,
             normwise: if residual == 0.0 { 0.0 } else { residual / (matrix * solution + right_side) },
             relative_residual: if scaled_residual == 0.0 { 0.0 } else { scaled_residual / scaled_right_side },
+            unscaled_residual: ratio(residual, right_side),
+            imbalance: 0.0,
             scaled_right_side,
             residual_norm: 0.0,
             not_finite: (!right_side.is_finite()).then_some(0),
@@ -63,6 +70,12 @@ pub fn nearly_empty<T: Element>(size: usize) -> f64 {
 #[inline]
 pub fn larger(a: f64, b: f64) -> f64 {
     f64::from_bits(a.abs().to_bits().max(b.abs().to_bits()))
+}
+
+/// The 2-norm, without overflow in the squares.
+pub fn norm<T: Element>(v: &[T]) -> f64 {
+    let largest = v.iter().map(|v| v.modulus()).fold(f64::MIN_POSITIVE, f64::max);
+    largest * v.iter().map(|v| (v.modulus() / largest).powi(2)).sum::<f64>().sqrt()
 }
 
 /// The backward error of a row: its residual over its bound. A bound that overflows counts as the largest number.

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod element;
+mod floor;
 mod kind;
 mod measures;
 mod precompiled;
@@ -9,7 +10,10 @@ mod random;
 
 pub use accuracy::{Accuracy, MOST_REFINEMENT_STEPS, Refinement, TEST_SOLVE_STEPS};
 pub use element::{Element, Number, Precision, convert};
+pub use floor::PivotFloor;
 pub use kind::{Kind, Operation, Orientation, perturbed_pivot, size, tiny_pivot};
-pub use measures::{MEASURES, Measures, allowed_asymmetry, larger, nearly_empty, ratio, rounding_asymmetry, underflow};
+pub use measures::{
+    MEASURES, Measures, allowed_asymmetry, larger, nearly_empty, norm, ratio, rounding_asymmetry, underflow,
+};
 pub(crate) use precompiled::precompiled;
 pub use random::random;

@@ -19,6 +19,10 @@ impl<T: Element> Schur<T> {
         options.require_triangular_factors(&a.host().pattern, "a Schur complement")?;
         let reuses = options.analysis.is_some();
         ensure!(!reuses, "a Schur complement cannot reuse an analysis, since it orders its set last");
+        ensure!(
+            !options.allow_singular && options.signs.is_none() && options.best_effort.is_none(),
+            "a Schur complement takes none of the options allow_singular, quasi_definite and best_effort"
+        );
         let (split, interior, border) = Split::new(context, &a.snapshot()?, unknowns)?;
         let solver = Core::new(context, &interior, options.route(Route::Fronts).mixed_precision(false))?;
         let solver = Box::new(solver.with_border(border));

@@ -5,7 +5,7 @@ use super::factors::Factors;
 use super::placement::{Place, Placed, Variant};
 use super::{Options, Report};
 use crate::Result;
-use crate::backend::{Backend, Properties, Summary, Values};
+use crate::backend::{Backend, Pivoting, Properties, Summary, Values};
 use crate::device::Device;
 use crate::numeric::Element;
 use crate::progress::Monitor;
@@ -109,17 +109,25 @@ impl<T: Element> Backends<T> {
         (self.fallback, self.spare, self.usual) = (None, None, None);
     }
 
-    /// Puts a fallback in use: the spare one, or else a new one from the usual back end's recipe.
-    pub fn fall_back(&mut self, options: &Options, variant: Variant, values: &mut Values<T>) -> Result<()> {
-        let spare = self.spare.take().map(Ok);
-        let make = || self.make(options, self.recipe(), variant, values).map(|placed| placed.backend);
-        self.fallback = Some(spare.unwrap_or_else(make)?);
+    /// Puts a fallback in use. Only one with pivoted columns is ever kept as a spare.
+    pub fn fall_back(
+        &mut self,
+        options: &Options,
+        recipe: &Recipe,
+        variant: Variant,
+        values: &mut Values<T>,
+    ) -> Result<()> {
+        let spare = self.spare.take_if(|_| matches!(variant, Variant::PivotedColumns));
+        self.fallback = None;
+        let make = || self.make(options, recipe, variant, values).map(|placed| placed.backend);
+        self.fallback = Some(spare.map_or_else(make, Ok)?);
         Ok(())
     }
 
-    /// Returns to the usual back end. The fallback becomes the spare one if `keep` is set, and is otherwise dropped.
+    /// Returns to the usual back end. A fallback with pivoted columns becomes the spare one if `keep` is set.
     pub fn end_fallback(&mut self, keep: bool) {
-        self.spare = self.fallback.take().filter(|_| keep).or(self.spare.take());
+        let worth_keeping = |fallback: &dyn Backend<T>| keep && fallback.properties().pivoting == Pivoting::Columns;
+        self.spare = self.fallback.take().filter(|fallback| worth_keeping(&**fallback)).or(self.spare.take());
     }
 
     /// Adds the factorizations that back ends made on their own account to the report, and gives their analyses so far.
@@ -135,10 +143,12 @@ impl<T: Element> Backends<T> {
     /// Reports how the usual back end came about, and describes the one in use. Its summary counts all the memory that
     /// the solver holds on its device.
     pub fn describe(&self, values: &Values<T>, report: &mut Report) -> Option<(Properties, Summary)> {
-        let usual = self.usual.as_ref()?;
-        report.moved_to_cpu.clone_from(&usual.placed.moved_to_cpu);
-        report.rungs.matching = usual.recipe.strategy.matched;
-        let others = self.fallback.as_ref().map(|_| &usual.placed.backend).into_iter().chain(&self.spare);
+        if let Some(usual) = &self.usual {
+            report.moved_to_cpu.clone_from(&usual.placed.moved_to_cpu);
+            report.rungs.matching = usual.recipe.strategy.matched;
+        }
+        let idle = self.usual.iter().filter(|_| self.has_fallback());
+        let others = idle.map(|usual| &usual.placed.backend).chain(&self.spare);
         let (properties, mut summary) = self.in_use().map(|active| (active.properties(), active.summary()))?;
         let beside = others.filter(|other| other.properties().device == properties.device);
         summary.bytes += beside.map(|other| other.summary().bytes).sum::<u64>();

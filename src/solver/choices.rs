@@ -38,11 +38,12 @@ pub enum Engine {
     Cusolver,
 }
 
-/// How the elimination is organized. As text it is `auto`, `fronts` or `left-looking`.
+/// How the elimination is organized. As text it is `auto`, `fronts`, `left-looking` or `simplicial`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Route {
-    /// Left-looking for an LU factorization on the CPU that has little dense structure, and otherwise fronts.
+    /// Fronts, unless the factors are on the CPU and have little dense structure. LU is then left-looking, and the LDL of
+    /// a quasi-definite matrix simplicial.
     #[default]
     Auto,
     /// Dense fronts, on the GPU or on the CPU's threads.
@@ -53,6 +54,21 @@ pub enum Route {
     /// An [`Ordering`](crate::Ordering) orders the unknowns within each block, and the automatic one is minimum degree.
     /// Pivoting orders the equations.
     LeftLooking,
+    /// LDL of a [quasi-definite](crate::Options::quasi_definite) matrix, row by row, on the calling thread, whatever
+    /// device is named. It suits thin KKT systems.
+    Simplicial,
+}
+
+/// How far a [best-effort](crate::Options::best_effort) solve goes. As text it is `refinement`, `fgmres` or `full`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// Iterative refinement with the factors as they come, on their device.
+    Refinement,
+    /// That, and then FGMRES with the same factors.
+    Fgmres,
+    /// All that a strict solve does, new factors included.
+    Full,
 }
 
 impl From<Kind> for Method {
@@ -109,4 +125,5 @@ macro_rules! names {
 
 names!(Method, "method", Auto = "auto", Cholesky = "cholesky", Ldl = "ldl", Lu = "lu", Qr = "qr");
 names!(Engine, "engine", Native = "native", Cusolver = "cusolver");
-names!(Route, "route", Auto = "auto", Fronts = "fronts", LeftLooking = "left-looking");
+names!(Route, "route", Auto = "auto", Fronts = "fronts", LeftLooking = "left-looking", Simplicial = "simplicial");
+names!(Recovery, "limit on recovery", Refinement = "refinement", Fgmres = "fgmres", Full = "full");

@@ -7,9 +7,10 @@ use super::analysis::Planner;
 use super::backends::Backends;
 use super::deferred::Enqueued;
 use super::placement::{self, Place};
+use super::queries::Spectrum;
 use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step};
-use super::{Analysis, Options, Report, Route, Rungs};
-use crate::backend::{Border, Values};
+use super::{Analysis, Engine, Options, Report, Route, Rungs};
+use crate::backend::{Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
 use crate::numeric::{Element, Kind};
 use crate::{Error, Result};
@@ -35,6 +36,7 @@ pub struct Core<T> {
     pub(super) attempt: Attempt,
     pub evidence: Evidence,
     pub(super) probe: ProbeVectors<T>,
+    pub(super) spectrum: Spectrum,
     pub(super) enqueued: Enqueued,
     /// The unknowns left uneliminated, when this factorization serves a Schur complement.
     pub border: Option<Border<T>>,
@@ -64,6 +66,7 @@ impl<T: Element> Core<T> {
             attempt: Attempt::default(),
             evidence: Evidence::default(),
             probe: ProbeVectors::default(),
+            spectrum: Spectrum::default(),
             enqueued: Enqueued::default(),
             border: None,
             report: Report { engine: options.engine, ..Report::default() },
@@ -78,6 +81,7 @@ impl<T: Element> Core<T> {
 
     /// Makes every factorization leave the border's unknowns uneliminated. It must come before any analysis.
     pub fn with_border(mut self, border: Border<T>) -> Self {
+        self.policy.qr_if_unstable = false;
         self.planner.border.clone_from(&border.unknowns);
         Self { border: Some(border), ..self }
     }
@@ -133,6 +137,10 @@ impl<T: Element> Core<T> {
         if self.backends.has_fallback() {
             self.reconsider_route();
         }
+        // QR took over only for the last values, and costs later ones their determinant and their enqueued calls.
+        if self.kind() == Some(Kind::Qr) && self.policy.kinds != [Kind::Qr] && self.options().engine == Engine::Native {
+            self.backends.clear();
+        }
         self.receive(given)?;
         self.factorize_since(start)
     }
@@ -154,6 +162,7 @@ impl<T: Element> Core<T> {
         self.backends.end_fallback(self.attempt.column_pivoting);
         self.attempt = self.attempt.for_new_values();
         self.evidence.clear();
+        self.spectrum = Spectrum::default();
         self.report.forget_values();
     }
 
@@ -180,20 +189,28 @@ impl<T: Element> Core<T> {
 
     /// Brings the report up to date. Nothing is ever decided by reading it.
     pub(super) fn describe(&mut self) {
-        let (report, attempt) = (&mut self.report, &self.attempt);
+        self.report.replaced_pivots = self.evidence.findings.replaced;
+        self.report.regularized = self.evidence.is_perturbed() && self.takes_factors_as_they_are();
+        let (report, attempt, ready) = (&mut self.report, &self.attempt, matches!(self.state, State::Ready));
         (report.analyses, report.analyse_time) =
             (self.planner.analyses + self.backends.count_work(report), self.planner.time);
         report.factor_entries = self.planner.analysis.as_ref().map_or(0, Analysis::factor_entries);
         report.near_singular = self.evidence.near_singular;
         let Some((properties, summary)) = self.backends.describe(&self.values, report) else { return };
         report.method = properties.kind.into();
-        report.route = if properties.pivoting.is_left_looking() { Route::LeftLooking } else { Route::Fronts };
+        report.route = match properties.pivoting {
+            Pivoting::Searched | Pivoting::Replayed => Route::LeftLooking,
+            _ if summary.simplicial => Route::Simplicial,
+            _ => Route::Fronts,
+        };
         (report.device, report.mixed_precision) = (properties.device, properties.single_precision);
         (report.factor_entries, report.memory_bytes) = (summary.factor_entries, summary.bytes);
-        report.rank = summary.rank.filter(|_| matches!(self.state, State::Ready) || attempt.column_pivoting);
+        let probed = self.evidence.probe.is_some() || properties.single_precision || self.policy.size == 0;
+        let full_rank = (self.policy.allows_singular() && probed).then_some(self.policy.size);
+        report.rank = summary.rank.or(full_rank).filter(|_| ready || attempt.column_pivoting);
         report.near_singular = report.near_singular.or(summary.left_at_zero);
         report.rungs = Rungs {
-            scaling: properties.kind != Kind::Cholesky,
+            scaling: !matches!(properties.pivoting, Pivoting::None | Pivoting::Signed),
             perturbation: attempt.perturbed,
             double_precision: attempt.double_precision && !properties.single_precision,
             rematching: attempt.rematched,

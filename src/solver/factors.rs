@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::analysis::Strategy;
 use crate::Result;
-use crate::backend::{Backend, Pass, Request, Values};
+use crate::backend::{Backend, Pass, Pivoting, Request, Values};
 use crate::device::{Columns, ColumnsMut, Device};
 use crate::matrix::filled;
 use crate::numeric::{Accuracy, Element, Kind, MOST_REFINEMENT_STEPS, Measures, Operation, Refinement};
@@ -18,11 +18,13 @@ pub struct Steps {
     pub most: u32,
     /// Whether to take at least one step for an answer that passes only by the relaxed measure.
     pub distrusts_relaxed: bool,
+    /// Whether to go back to the best step if later ones made a failing answer worse.
+    pub keeps_best: bool,
 }
 
 impl Steps {
     pub fn at_least(least: u32) -> Self {
-        Self { least, most: MOST_REFINEMENT_STEPS, distrusts_relaxed: false }
+        Self { least, most: MOST_REFINEMENT_STEPS, distrusts_relaxed: false, keeps_best: false }
     }
 }
 
@@ -68,7 +70,8 @@ impl<T: Element> Factors<'_, T> {
             _ => Refinement::new(*accuracy, steps.most, Some(2)),
         };
         refinement.least_steps = steps.least;
-        loop {
+        let mut best = (f64::INFINITY, 0);
+        let error = loop {
             self.pass(Request { last: refinement.steps == steps.most, ..job.again(Pass::checked(refinement.steps)) })?;
             let measures = &*job.measures;
             let relaxed = measures.iter().any(|measures| accuracy.needs_relaxed_measure(measures));
@@ -78,9 +81,15 @@ impl<T: Element> Factors<'_, T> {
             // Single-precision factors are not to be blamed for a residual that more steps would still reduce.
             let large = || measures.iter().any(|measures| measures.relative_residual > accuracy.large_residual());
             let rough = properties.single_precision && (relaxed || large());
-            if !refinement.goes_on(worst(measures.iter().map(|measures| measures.error)), rough) {
-                break;
+            let error = worst(measures.iter().map(|measures| measures.error));
+            best = if error < best.0 { (error, refinement.steps) } else { best };
+            if !refinement.goes_on(error, rough) {
+                break error;
             }
+        };
+        // The same steps give the same bits, so no copy of x is needed.
+        if steps.keeps_best && best.1 < refinement.steps && !accuracy.accepts(error) {
+            return self.refine(accuracy, Steps { most: best.1, ..Steps::at_least(best.1) }, job);
         }
         self.backend.finish(&mut job.x)?;
         if let Some(col) = job.measures.iter().position(|measures| measures.not_finite.is_some()) {
@@ -99,19 +108,21 @@ impl<T: Element> Factors<'_, T> {
         if rows == 0 { Ok(taken) } else { job.x.write(&solution).map(|()| taken) }
     }
 
-    /// Sets `to` to the scaling that equilibrates the current values. Cholesky's gives a unit diagonal.
+    /// Sets `to` to the scaling that equilibrates the current values. For unscaled factors it gives a unit diagonal.
     pub fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
         let pattern = self.values.pattern();
         for scales in [&mut to.rows, &mut to.cols] {
             scales.clear();
             scales.resize(pattern.rows, 1.0);
         }
-        if self.backend.properties().kind != Kind::Cholesky {
+        if !matches!(self.backend.properties().pivoting, Pivoting::None | Pivoting::Signed) {
             return self.backend.read_scaling(to);
         }
         let values = self.values.on_host()?;
         for (k, scale) in to.rows.iter_mut().enumerate() {
-            *scale = pattern.find(k, k).map_or(1.0, |slot| values[slot].modulus().sqrt().recip());
+            let diagonal = pattern.find(k, k).map(|slot| values[slot].modulus()).filter(|&size| size > 0.0);
+            let size = diagonal.unwrap_or_else(|| values[pattern.slots(k)].iter().map(|value| value.modulus()).sum());
+            *scale = if size > 0.0 { size.sqrt().recip() } else { 1.0 };
         }
         to.cols.copy_from_slice(&to.rows);
         Ok(())

@@ -84,7 +84,8 @@ impl<T: Element> Solver<T> {
 
     /// Solves for one right-hand side or for [`Columns`] of them, and returns the columns of x one after another.
     ///
-    /// `Ok` means that the backward error of every column was measured, and is within the tolerance.
+    /// `Ok` means that the backward error of every column was measured and is within the tolerance, unless the options
+    /// ask for a [best effort](Options::best_effort).
     pub fn solve<'a>(&mut self, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
         self.solve_as(Operation::Plain, b)
     }
@@ -163,15 +164,29 @@ impl<T: Element> Solver<T> {
 
     /// The signs of the eigenvalues of a real symmetric or Hermitian matrix.
     ///
-    /// It costs about two solves. But if pivots were perturbed, or the method is LU, the factors do not tell, and it
-    /// factorizes again on the CPU, unless [`Options::stay_on_gpu`] forbids that.
+    /// It only counts the signs of the pivots, where the factors are, unless a pivot is small enough to be in doubt.
+    /// That takes a solve or two. If the doubt remains, or the method is LU, it factorizes again on the CPU, which the
+    /// report counts and [`Options::stay_on_gpu`] forbids. A matrix that is refused as singular has an inertia too.
     pub fn inertia(&mut self) -> Result<Inertia> {
         (calls().inertia)(&mut self.0)
     }
 
-    /// The determinant. If pivots were perturbed it factorizes again, as [`inertia`](Self::inertia) does.
+    /// The determinant, at the same costs as the [`inertia`](Self::inertia). It is 0 for a matrix that is refused as
+    /// singular, or whose [rank](Report::rank) is not full.
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
         (calls().determinant)(&mut self.0)
+    }
+
+    /// An orthonormal basis of the solutions of A x = 0, column after column. It needs [`Options::allow_singular`], and
+    /// is empty if the rank is full.
+    pub fn null_space(&mut self) -> Result<Vec<T>> {
+        self.null_space_as(Operation::Plain)
+    }
+
+    /// As [`null_space`](Self::null_space), for A, Aᵀ or Aᴴ. A b is in the range of A if it is orthogonal to the null
+    /// space of Aᴴ.
+    pub fn null_space_as(&mut self, operation: Operation) -> Result<Vec<T>> {
+        (calls().null_space)(&mut self.0, operation)
     }
 
     /// An estimate of the reciprocal of the 1-norm condition number of the equilibrated matrix, from about five solves.
@@ -248,6 +263,7 @@ struct Calls<T> {
     wait: fn(&mut Core<T>) -> Result<()>,
     inertia: fn(&mut Core<T>) -> Result<Inertia>,
     determinant: fn(&mut Core<T>) -> Result<Determinant<T>>,
+    null_space: fn(&mut Core<T>, Operation) -> Result<Vec<T>>,
     reciprocal_condition: fn(&mut Core<T>) -> Result<f64>,
 }
 
@@ -266,6 +282,7 @@ impl<T: Element> Calls<T> {
         wait: Core::wait,
         inertia: Core::inertia,
         determinant: Core::determinant,
+        null_space: Core::null_space,
         reciprocal_condition: Core::reciprocal_condition,
     };
 }

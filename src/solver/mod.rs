@@ -19,7 +19,7 @@ mod tests;
 
 pub use analysis::Analysis;
 pub(crate) use analysis::{has_symmetry, not_finite};
-pub use choices::{Engine, MatrixType, Method, Route};
+pub use choices::{Engine, MatrixType, Method, Recovery, Route};
 pub(crate) use core::Core;
 pub use handle::{Pending, Solver};
 pub use options::Options;

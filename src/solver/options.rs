@@ -2,7 +2,8 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
-use super::{Analysis, Engine, MatrixType, Method, Route};
+use super::{Analysis, Engine, MatrixType, Method, Recovery, Route};
+use crate::backend::Signs;
 use crate::cuda::Tuning;
 use crate::numeric::{Accuracy, Element};
 use crate::order::Ordering;
@@ -25,6 +26,10 @@ pub struct Options {
     pub(super) rank_tolerance: Option<f64>,
     pub(super) matrix_type: MatrixType,
     pub(super) stay_on_gpu: bool,
+    pub(crate) allow_singular: bool,
+    pub(super) least_norm: bool,
+    pub(crate) signs: Option<Arc<Signs>>,
+    pub(crate) best_effort: Option<Recovery>,
     pub(super) ordering: Ordering,
     pub(crate) analysis: Option<Analysis>,
     pub(super) tolerance: Option<f64>,
@@ -77,6 +82,50 @@ impl Options {
         Self { stay_on_gpu, ..self }
     }
 
+    /// Solves a square system that is singular on purpose, such as a floating structure or a closed cavity.
+    ///
+    /// Any b in the range of A then gets a checked solution, and any other is [`Error::Inconsistent`]. The report has
+    /// the [rank](crate::Report::rank), and [`Solver::null_space`](crate::Solver::null_space) gives a basis. A matrix
+    /// that turns out to be singular is factorized on the CPU, and need only be symmetric if it was declared definite.
+    ///
+    /// ```
+    /// use sparsefront::{MatrixView, Options, Solver, SparseContext};
+    ///
+    /// let context = SparseContext::new()?;
+    /// let spring = context.upload(MatrixView::csr(2, 2, &[0, 2, 4], &[0, 1, 0, 1], &[1.0, -1.0, -1.0, 1.0]))?;
+    /// let mut solver = Solver::with_options(&context, &spring, Options::new().allow_singular(true))?;
+    /// let x: Vec<f64> = solver.solve(&[3.0, -3.0])?;
+    /// assert_eq!((x[0] - x[1], solver.report().rank), (3.0, Some(1)));
+    /// # Ok::<(), sparsefront::Error>(())
+    /// ```
+    pub fn allow_singular(self, allow_singular: bool) -> Self {
+        Self { allow_singular, ..self }
+    }
+
+    /// Of the many solutions of a [singular](Self::allow_singular) system, returns the one with the least 2-norm.
+    pub fn least_norm(self, least_norm: bool) -> Self {
+        Self { least_norm, ..self }
+    }
+
+    /// Declares the matrix quasi-definite: symmetric or Hermitian, and with pivots of these `signs`, 1 or −1 for each
+    /// unknown, in any order of elimination. A regularized KKT matrix is so.
+    ///
+    /// No matching and no search for pivots runs. A pivot of the wrong sign, or under a thousandth of `regularization`,
+    /// is replaced by `regularization` with the right sign, and is [counted](crate::Report::replaced_pivots). Answers
+    /// are still refined against the matrix itself, and checked.
+    pub fn quasi_definite(self, signs: &[i8], regularization: f64) -> Self {
+        Self { signs: Some(Arc::new(Signs { expected: signs.to_vec(), regularization })), ..self }
+    }
+
+    /// Ends recovery at this limit, and then returns the best x instead of a refusal.
+    ///
+    /// `Ok` no longer means that the answer passed its check: [`Report::best_effort`](crate::Report::best_effort) says
+    /// whether it did. Bad input, values that cannot be factorized at all, and an x out of range are still errors, and
+    /// enqueued calls stay strict.
+    pub fn best_effort(self, limit: Recovery) -> Self {
+        Self { best_effort: Some(limit), ..self }
+    }
+
     /// Chooses the order of elimination. The default is [`Ordering::Auto`].
     pub fn ordering(self, ordering: Ordering) -> Self {
         Self { ordering, ..self }
@@ -104,7 +153,7 @@ impl Options {
     ///
     /// Factors in double precision replace them for good if the values are out of their range or too ill-conditioned
     /// for them, or if the inertia, determinant or condition is asked for. It has no effect on the left-looking route,
-    /// or with the [`check`](Self::check) off. [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
+    /// on a quasi-definite matrix, or with the [`check`](Self::check) off. [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
     pub fn mixed_precision(self, mixed: bool) -> Self {
         Self { mixed, ..self }
     }
@@ -151,7 +200,11 @@ impl Options {
 
     /// Whether fronts may be in single precision for a system in `T`.
     pub(super) fn allows_single_precision<T: Element>(&self) -> bool {
-        self.mixed && !self.unchecked && self.engine == Engine::Native && T::EPSILON == f64::EPSILON
+        self.mixed
+            && !self.unchecked
+            && self.signs.is_none()
+            && self.engine == Engine::Native
+            && T::EPSILON == f64::EPSILON
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

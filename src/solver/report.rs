@@ -30,7 +30,7 @@ pub struct Report {
     pub memory_bytes: u64,
     /// The number of analyses that this solver ran: 1, or 0 if it was given one, unless new values needed new pivots.
     pub analyses: u64,
-    /// The number of factorizations, failed ones and those of recovery included.
+    /// The number of factorizations, failed ones included, and those that recovery or a query made.
     pub factorizations: u64,
     /// The number of times that the left-looking route chose pivots: 1, unless new values needed new ones.
     pub pivot_searches: u64,
@@ -44,7 +44,15 @@ pub struct Report {
     pub backward_error: Option<f64>,
     /// The normwise backward error of the last solve, ‖b − A x‖ / (‖A‖ ‖x‖ + ‖b‖), in infinity norms.
     pub normwise_backward_error: Option<f64>,
-    /// For QR, the numerical rank.
+    /// Whether the last solve returned, as a [best effort](crate::Options::best_effort), an answer that a strict solve
+    /// would have refused or worked on further. The errors above are still those of that answer.
+    pub best_effort: bool,
+    /// The pivots of the factors in use that were replaced, because they were tiny or lacked their expected sign.
+    pub replaced_pivots: usize,
+    /// Whether the inertia and the determinant are those of the matrix with those replacements, and not of the caller's.
+    /// That happens only for a quasi-definite matrix, or under a limit on recovery.
+    pub regularized: bool,
+    /// The numerical rank, for QR and under [`Options::allow_singular`](crate::Options::allow_singular).
     pub rank: Option<usize>,
     /// For QR, the 2-norm of b − A x in the last solve: the largest of its columns.
     pub residual_norm: Option<f64>,
@@ -61,7 +69,7 @@ impl Report {
     /// Drops what held only for the last values.
     pub(super) fn forget_values(&mut self) {
         (self.backward_error, self.normwise_backward_error, self.near_singular) = (None, None, None);
-        (self.rank, self.residual_norm) = (None, None);
+        (self.rank, self.residual_norm, self.best_effort) = (None, None, false);
         self.rungs =
             Rungs { matching: self.rungs.matching, double_precision: self.rungs.double_precision, ..Rungs::default() };
     }

@@ -46,7 +46,7 @@ impl<T: Element> Core<T> {
         let (report, start) = (&mut self.report, self.policy.accuracy.checked.then_some(0.0));
         (report.backward_error, report.normwise_backward_error, report.refinement_steps) = (start, start, 0);
         report.residual_norm = start.filter(|_| self.evidence.factors.kind == Kind::Qr);
-        (report.rungs.refinement, report.rungs.fgmres) = (false, false);
+        (report.rungs.refinement, report.rungs.fgmres, report.best_effort) = (false, false, false);
         for part in parts(b, x) {
             self.options().monitor.reach(Phase::Solving, part.start as f64 / b.shape.cols as f64)?;
             self.evidence.first_column = part.start;

@@ -6,12 +6,13 @@ use super::analysis::Recipe;
 use super::placement::{Placed, Variant};
 use super::{Core, Options, Route};
 use crate::backend::{
-    Backend, Border, Findings, Pass, Pivoting, Pivots, Properties, Request, Summary, Values, on_host,
+    Backend, Border, Findings, Pass, PivotProduct, Pivoting, Properties, Request, Summary, Values, on_host,
 };
 use crate::cpu::System;
 use crate::device::{Device, SparseContext};
 use crate::matrix::{Index, MatrixView, bytes};
 use crate::numeric::{Kind, Operation};
+use crate::order::is_odd;
 use crate::{Error, Result};
 
 /// P A = L U by partial pivoting, with the factors rounded to `f32` so that every answer needs refinement.
@@ -88,9 +89,9 @@ impl Backend<f64> for Dense {
         Ok(())
     }
 
-    fn pivots(&self) -> Result<Pivots<f64>> {
-        let values = self.factors.iter().enumerate().map(|(k, row)| row[k]).collect();
-        Ok(Pivots { values, rows: self.rows.clone(), cols: (0..self.rows.len() as Index).collect() })
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        let pivots = self.factors.iter().enumerate().map(|(k, row)| row[k].into());
+        Ok(PivotProduct::of(pivots).unpermuted(is_odd(self.rows.clone())))
     }
 }
 

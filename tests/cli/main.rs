@@ -7,6 +7,7 @@ mod info;
 mod least_squares;
 mod limits;
 mod methods;
+mod optimizers;
 mod other_commands;
 mod outputs;
 mod plain_columns;

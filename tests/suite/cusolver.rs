@@ -5,13 +5,19 @@ use sparsefront::{BatchSolver, MatrixType, Schur};
 use crate::least_squares::rectangle;
 use crate::support::*;
 
-/// The tests that cuSOLVER is spared, since they solve for fewer equations than unknowns or rely on how the native
-/// engine sets up.
+/// The tests that cuSOLVER is spared, since they solve for fewer equations than unknowns, rely on how the native
+/// engine sets up, or need batches, pivots or its scaling.
 const NOT_SHARED: &[&str] = &[
     "analysis_sets_up",
+    "batch_of_cavities",
+    "batch_of_periodic_bands",
+    "damped_matrix_has_no_inertia",
     "decaying_right_sides",
     "empty_fits",
+    "inertia_of_free_truss",
+    "mesh_in_wild_units",
     "misleading_pivots",
+    "queries_of_exactly_singular",
     "random_ranks",
     "rank_tolerance",
     "very_wide_and_deficient",
@@ -32,6 +38,8 @@ pub fn register(suite: &mut Suite) {
             crate::least_squares::register,
             crate::rank::register,
             crate::public_fits::register,
+            crate::growth::register,
+            crate::null_spaces::register,
         ];
         topics.into_iter().for_each(|register| register(suite));
         each_type!(suite.on_gpu: moves_on_to_qr, every_kernel);

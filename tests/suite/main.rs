@@ -33,6 +33,7 @@ mod enqueued;
 mod fronts;
 mod fuzzed_arrays;
 mod fuzzed_files;
+mod growth;
 mod hard_systems;
 mod interop;
 mod kernels;
@@ -41,6 +42,8 @@ mod least_squares;
 mod memory;
 mod methods;
 mod mixed;
+mod null_spaces;
+mod optimizers;
 mod out_of_memory;
 mod overlap;
 mod pivoting_cases;
@@ -84,7 +87,10 @@ fn main() -> ExitCode {
         methods::register,
         recovery::register,
         singular::register,
+        growth::register,
+        null_spaces::register,
         queries::register,
+        optimizers::register,
         mixed::register,
         overlap::register,
         schur::register,

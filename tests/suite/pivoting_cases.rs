@@ -42,6 +42,8 @@ fn shift_and_invert<T: Element>(target: &Target) -> Outcome {
             assert_close(&x.to_vec()?, &reals(&[1.0, 2.0, 3.0]));
         }
         assert_eq!(solver.inertia()?, Inertia { positive: 2, negative: 1, zero: 0 });
+        // The pivots of LU do not give the inertia, which then takes a factorization of its own.
+        let factorizations = factorizations + u64::from(target.is_left_looking());
         assert_eq!((solver.report().factorizations, solver.report().analyses), (factorizations, 1));
         target.assert_route(&solver);
     }

@@ -4,7 +4,9 @@
 //! singular value, and reports a breakdown if that is too small.
 
 use super::{Equilibration, Inspection};
-use crate::backend::{Backend, Border, ExtraWork, Findings, Pivoting, Pivots, Properties, Request, Summary, Values};
+use crate::backend::{
+    Backend, Border, ExtraWork, Findings, PivotProduct, Pivoting, Properties, Request, Summary, Values,
+};
 use crate::device::Device;
 use crate::matrix::{Index, Pattern};
 use crate::numeric::{Element, Kind};
@@ -124,8 +126,8 @@ impl<T: Element> Backend<T> for FullRank<T> {
         self.factors.solve(values, request)
     }
 
-    fn pivots(&self) -> Result<Pivots<T>> {
-        Err(no_pivots("a list of pivots"))
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        Err(no_pivots("the determinant"))
     }
 
     fn reciprocal_condition(&mut self) -> Result<Option<f64>> {

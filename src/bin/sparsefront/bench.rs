@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use sparsefront::market::Matrix;
-use sparsefront::{Device, Engine, Error, MAX_SIZE, SparseContext};
+use sparsefront::{Device, Element, Engine, Error, MAX_SIZE, SparseContext, Triplets};
 
 use crate::failure::{Blame, Failure};
 use crate::measure::{Measurement, measure};
+use crate::measure_sequence::Sequence;
 use crate::terminal::{note, print};
 use crate::{SolverArguments, files, measure_batch};
 
@@ -23,6 +24,9 @@ pub struct Arguments {
     /// Time a batch of N copies of each matrix, with every entry changed by up to 3%
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_SIZE as i64))]
     batch: Option<u32>,
+    /// Run one solver over all the files, which share a pattern, and time one refactorization with the inertia and one solve for each
+    #[arg(long, conflicts_with = "batch")]
+    sequence: bool,
     #[command(flatten)]
     solver: SolverArguments,
 }
@@ -31,10 +35,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     let context = arguments.solver.context()?;
     print(HEADER)?;
-    let mut status = None;
+    let (mut status, mut sequence) = (None, None);
     for file in &arguments.files {
         let name = workload(file) + &arguments.batch.map(|count| format!("*{count}")).unwrap_or_default();
-        match measure_file(&context, file, arguments).blame(file).map(|measured| print_row(&name, measured)) {
+        let measured = files::read_system(file, &arguments.solver).and_then(|matrix| match arguments.sequence {
+            true => measure_step(&context, matrix, &arguments.solver, &mut sequence),
+            false => measure_matrix(&context, matrix, arguments),
+        });
+        match measured.blame(file).map(|measured| print_row(&name, measured)) {
             Ok(Ok(())) => {}
             // Nobody would see the remaining rows.
             Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
@@ -44,14 +52,40 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     Ok(status.unwrap_or(ExitCode::SUCCESS))
 }
 
-fn measure_file(context: &SparseContext, file: &Path, arguments: &Arguments) -> Result<Measurement, Error> {
-    let options = arguments.solver.options();
-    match (files::read_system(file, arguments.solver.method)?, arguments.batch) {
-        (Matrix::Real(a), None) => measure(context, &a, options),
-        (Matrix::Complex(a), None) => measure(context, &a, options),
-        (Matrix::Real(a), Some(count)) => measure_batch::measure(context, &a, count as usize, options),
-        (Matrix::Complex(a), Some(count)) => measure_batch::measure(context, &a, count as usize, options),
+fn measure_matrix(context: &SparseContext, matrix: Matrix, arguments: &Arguments) -> Result<Measurement, Error> {
+    let solver = &arguments.solver;
+    match (matrix, arguments.batch) {
+        (Matrix::Real(a), None) => measure(context, &a, solver.options(&a)),
+        (Matrix::Complex(a), None) => measure(context, &a, solver.options(&a)),
+        (Matrix::Real(a), Some(count)) => measure_batch::measure(context, &a, count as usize, solver.options(&a)),
+        (Matrix::Complex(a), Some(count)) => measure_batch::measure(context, &a, count as usize, solver.options(&a)),
     }
+}
+
+/// Measures the next matrix of a sequence.
+type Step = Box<dyn FnMut(Matrix) -> Result<Measurement, Error>>;
+
+/// Measures a matrix of a sequence, which the first one starts.
+fn measure_step(
+    context: &SparseContext,
+    matrix: Matrix,
+    solver: &SolverArguments,
+    step: &mut Option<Step>,
+) -> Result<Measurement, Error> {
+    fn start<T: Element>(
+        context: &SparseContext,
+        first: &Triplets<T>,
+        solver: &SolverArguments,
+    ) -> Result<Step, Error> {
+        let mut sequence = Sequence::new(context, first.clone(), solver.options(first))?;
+        Ok(Box::new(move |matrix| sequence.measure_next(matrix)))
+    }
+    let step = match (step, &matrix) {
+        (Some(step), _) => step,
+        (none, Matrix::Real(first)) => none.insert(start(context, first, solver)?),
+        (none, Matrix::Complex(first)) => none.insert(start(context, first, solver)?),
+    };
+    step(matrix)
 }
 
 fn print_row(workload: &str, measurement: Measurement) -> Result<(), Failure> {

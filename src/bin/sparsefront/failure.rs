@@ -31,7 +31,10 @@ impl Failure {
             Error::BothTriangles { .. } => ": the banner of a file that lists both halves must say `general`",
             _ => "",
         };
-        terminal::note(format_args!("error: {file}{}{advice}", self.error.counted_from_one()));
+        // The library's hints name its own calls.
+        let message = self.error.counted_from_one().to_string().replace("`allow_singular`", "--allow-singular");
+        let message = message.replace("use `.triangle()`", "the file's banner must say `symmetric`");
+        terminal::note(format_args!("error: {file}{message}{advice}"));
         ExitCode::from(status)
     }
 }

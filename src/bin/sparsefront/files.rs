@@ -7,11 +7,13 @@ use sparsefront::market::{self, Matrix};
 use sparsefront::{Error, Method, Result};
 
 use crate::terminal::phase;
-use crate::{output, shape};
+use crate::{SolverArguments, output, shape};
 
 /// Reads a matrix that is to be factorized. It is refused if it has many more than two rows for each entry of its file,
 /// so that a size line alone cannot cause a large allocation.
-pub fn read_system(path: &Path, method: Method) -> Result<Matrix> {
+pub fn read_system(path: &Path, solver: &SolverArguments) -> Result<Matrix> {
+    // A singular matrix may have as many empty rows as QR allows.
+    let method = if solver.allow_singular { Method::Qr } else { solver.method };
     let matrix = phase("reading", || market::read(path))?;
     match &matrix {
         Matrix::Real(a) => shape::check(a, method),

@@ -14,6 +14,7 @@ mod generate;
 mod info;
 mod measure;
 mod measure_batch;
+mod measure_sequence;
 mod outcome;
 #[path = "../../matrix/market/output.rs"]
 mod output;
@@ -21,14 +22,15 @@ mod picture;
 mod right_side;
 mod shape;
 mod solve;
+mod solver_arguments;
 mod spy;
 mod terminal;
 mod timing;
 
 use std::process::ExitCode;
 
-use clap::{Args, Parser};
-use sparsefront::{Device, Engine, Method, Options, Route, SparseContext};
+use clap::Parser;
+use solver_arguments::SolverArguments;
 
 /// Solves sparse linear systems from Matrix Market files, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -47,40 +49,6 @@ enum Command {
     Bench(bench::Arguments),
     /// List the CPU and the GPUs
     Devices,
-}
-
-/// The options of the commands that run a solver.
-#[derive(Args)]
-struct SolverArguments {
-    /// The factorization: auto, cholesky, ldl, lu or qr
-    #[arg(long, default_value_t)]
-    method: Method,
-    /// How to eliminate: auto, fronts, or left-looking (LU on the CPU, for circuits)
-    #[arg(long, default_value_t)]
-    route: Route,
-    /// Where to run: auto, cpu, cuda or cuda:N
-    #[arg(long, default_value_t)]
-    device: Device,
-    /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
-    #[arg(long, default_value_t)]
-    engine: Engine,
-    /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero
-    #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
-    rank_tolerance: Option<f64>,
-    /// Refuse a matrix that the GPU's pivoting cannot handle, instead of finishing on the CPU
-    #[arg(long)]
-    stay_on_gpu: bool,
-}
-
-impl SolverArguments {
-    fn context(&self) -> sparsefront::Result<SparseContext> {
-        terminal::phase("opening the device", || SparseContext::builder().device(self.device).build())
-    }
-
-    fn options(&self) -> Options {
-        let options = Options::new().method(self.method).route(self.route).engine(self.engine);
-        self.rank_tolerance.into_iter().fold(options.stay_on_gpu(self.stay_on_gpu), Options::rank_tolerance)
-    }
 }
 
 fn main() -> ExitCode {

@@ -71,6 +71,9 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     if !rungs.is_empty() {
         notes.push(format!("rungs {}", rungs.join(", ")));
     }
+    if solver.report().best_effort {
+        notes.push("the answer is a best effort".into());
+    }
     if context.device() != Device::Cpu && rungs.iter().any(|rung| rung.ends_with("_pivoting")) {
         notes.push("pivoting ran on the CPU, so these are not a GPU's times".into());
     }

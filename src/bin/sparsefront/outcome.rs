@@ -2,7 +2,7 @@
 
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
-use sparsefront::{Inertia, Ordering, Report};
+use sparsefront::{Inertia, Method, Ordering, Report};
 
 use crate::diagnosis::{Diagnosis, Signs};
 use crate::timing::milliseconds;
@@ -13,6 +13,8 @@ pub struct Outcome {
     pub entries: usize,
     pub right_hand_sides: usize,
     pub ordering: Ordering,
+    /// Whether the solution of least norm was asked for.
+    pub least_norm: bool,
     pub report: Report,
     pub diagnosis: Diagnosis,
 }
@@ -23,13 +25,26 @@ impl Outcome {
         self.report.near_singular.map(|unknown| unknown + 1)
     }
 
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let Report { best_effort, backward_error, regularized, replaced_pivots, .. } = self.report;
+        let error = backward_error.unwrap_or(f64::NAN);
+        let unchecked = format!("warning: x is only a best effort, with a backward error of {error:.1e}");
+        let replaced =
+            format!("warning: {replaced_pivots} pivots were replaced, so the inertia is the regularized matrix's");
+        [self.singularity(), regularized.then_some(replaced), best_effort.then_some(unchecked)].into_iter().flatten()
+    }
+
     /// One warning for all the signs that the matrix is nearly singular, if there are any.
-    pub fn warning(&self) -> Option<String> {
+    fn singularity(&self) -> Option<String> {
         let full = self.rows.min(self.cols);
         if let Some(rank) = self.report.rank.filter(|&rank| rank < full) {
+            let solutions = if self.report.method == Method::Qr { "least-squares solutions" } else { "solutions" };
+            let which = match self.least_norm {
+                true => "the one of least norm".into(),
+                false => format!("with at most {rank} unknowns that are not zero"),
+            };
             return Some(format!(
-                "warning: the matrix is rank deficient (its rank is {rank}, not {full}): \
-                 x is one of many least-squares solutions, with at most {rank} unknowns that are not zero"
+                "warning: the matrix is rank deficient (its rank is {rank}, not {full}): x is one of many {solutions}, {which}"
             ));
         }
         let pivot = self.near_singular().map(|unknown| format!("the pivot of unknown {unknown} nearly cancelled"));
@@ -64,6 +79,9 @@ impl Outcome {
             "rungs": report.rungs.names().collect::<Vec<_>>(),
             "rcond": self.diagnosis.rcond,
             "near_singular": self.near_singular(),
+            "replaced_pivots": report.replaced_pivots,
+            "regularized": report.regularized,
+            "best_effort": report.best_effort,
             "analyse_ms": milliseconds(report.analyse_time),
             "factor_ms": milliseconds(report.factorize_time),
             "solve_ms": milliseconds(report.solve_time),
@@ -100,6 +118,7 @@ impl Outcome {
             ("rcond", self.diagnosis.rcond.map_or("unknown".into(), |rcond| format!("{rcond:.1e}"))),
         ];
         lines.extend(report.rank.map(|rank| ("rank", rank.to_string())));
+        lines.extend((report.replaced_pivots > 0).then(|| ("replaced pivots", report.replaced_pivots.to_string())));
         lines.extend(report.residual_norm.map(|norm| ("residual norm", format!("{norm:.6e}"))));
         match self.diagnosis.signs {
             Signs::Undefined => {}

@@ -1,12 +1,13 @@
 //! `sparsefront solve`.
 
 use std::f64::consts::SQRT_2;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use clap::Args;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{
-    Columns, Complex64, Device, Element, Engine, Error, Operation, Solver, SparseContext, SparseMatrix, Triplets,
+    Columns, Complex64, Device, Element, Engine, Error, Operation, Options, Solver, SparseContext, SparseMatrix,
+    Triplets,
 };
 
 use crate::diagnosis::Diagnosis;
@@ -27,6 +28,9 @@ pub struct Arguments {
     /// Write the solution as an array file, gzipped if the name ends in .gz
     #[arg(long, value_name = "X.mtx")]
     out: Option<PathBuf>,
+    /// Write an orthonormal basis of the null space as an array file
+    #[arg(long, value_name = "N.mtx", requires = "allow_singular")]
+    null_space: Option<PathBuf>,
     /// Solve with the transpose of A
     #[arg(long, conflicts_with = "adjoint")]
     transpose: bool,
@@ -56,11 +60,15 @@ type Given<'a> = (Matrix, &'a Path);
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (matrix, rhs) = (arguments.matrix.as_path(), arguments.rhs.as_deref());
-    if let Some(out) = &arguments.out {
+    for out in arguments.out.iter().chain(&arguments.null_space) {
         files::check_output(out, rhs.into_iter().chain([matrix])).blame(out)?;
     }
+    let place = |out: &Option<PathBuf>| out.as_ref().map(|out| path::absolute(out).blame(out)).transpose();
+    if place(&arguments.out)?.is_some_and(|out| place(&arguments.null_space).is_ok_and(|other| other == Some(out))) {
+        return Err(Error::Invalid("--out and --null-space name the same file".into()).into());
+    }
     let job = Job { arguments, context: arguments.solver.context()? };
-    let a = files::read_system(matrix, arguments.solver.method).blame(matrix)?;
+    let a = files::read_system(matrix, &arguments.solver).blame(matrix)?;
     let equations = if arguments.operator().0 == Operation::Plain { a.rows() } else { a.cols() };
     let read = |path| phase("reading", || market::read_columns(path, equations)).map(|b| (b, path)).blame(path);
     let b = rhs.map(read).transpose()?;
@@ -85,9 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if outcome.report.rungs.column_pivoting && job.context.device() != Device::Cpu {
         note("note: finding the rank needed column pivoting, so the solve finished on the CPU");
     }
-    if let Some(warning) = outcome.warning() {
-        note(warning);
-    }
+    outcome.warnings().for_each(note);
     let results = if arguments.json { outcome.json().to_string() } else { terminal::aligned(&outcome.summary()) };
     terminal::print_beside(arguments.out.as_deref(), results)
 }
@@ -100,6 +106,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn solve_whole<T: Element>(&self, triplets: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
+        let options = self.arguments.solver.options(&triplets);
         let (operation, name) = self.arguments.operator();
         // The triplets are freed here, which leaves their memory to the factors.
         let transposable = (b.is_none() && operation != Operation::Plain).then_some(triplets);
@@ -111,18 +118,21 @@ impl Job<'_> {
             (None, Some(triplets)) => right_side::manufactured_transposed(&self.context, triplets, operation)?,
             (None, None) => right_side::manufactured(&a)?,
         };
-        let (x, solver) = self.solve(&a, b).blame(&self.arguments.matrix)?;
+        let (x, solver) = self.solve(&a, options, b).blame(&self.arguments.matrix)?;
         self.finish(&a, solver, x)
     }
 
     /// Solves for the real and imaginary parts of b with real factors, at a quarter of the work of complex ones.
     fn solve_in_parts(&self, triplets: Triplets<f64>, (b, path): Given) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
+        let options = self.arguments.solver.options(&triplets);
         drop(triplets);
         let parts = right_side::densified::<Complex64>(b).blame(path)?.into_parts();
-        let solved = self.solve(&a, parts).map_err(|error| match error {
-            Error::OutOfRange { col } => Error::OutOfRange { col: col / 2 },
-            error => error,
+        let solved = self.solve(&a, options, parts).map_err(|mut error| {
+            if let Error::OutOfRange { col } | Error::Inconsistent { col, .. } = &mut error {
+                *col /= 2;
+            }
+            error
         });
         let (x, solver) = solved.blame(&self.arguments.matrix)?;
         let mut outcome = self.finish(&a, solver, Dense::from_parts(x))?;
@@ -137,9 +147,13 @@ impl Job<'_> {
         phase("assembling", || self.context.upload(a)).blame(&self.arguments.matrix)
     }
 
-    fn solve<T: Element>(&self, a: &SparseMatrix<T>, b: Dense<T>) -> Result<(Dense<T>, Solver<T>), Error> {
-        let mut solver =
-            Solver::with_options(&self.context, a, terminal::showing_progress(self.arguments.solver.options()))?;
+    fn solve<T: Element>(
+        &self,
+        a: &SparseMatrix<T>,
+        options: Options,
+        b: Dense<T>,
+    ) -> Result<(Dense<T>, Solver<T>), Error> {
+        let mut solver = Solver::with_options(&self.context, a, terminal::showing_progress(options))?;
         phase("analysing", || solver.analyse())?;
         phase("factorizing", || solver.factorize())?;
         let (operation, _) = self.arguments.operator();
@@ -159,7 +173,12 @@ impl Job<'_> {
         if let Some(out) = &self.arguments.out {
             phase("writing", || market::write_dense(out, x.rows, x.cols, &x.values)).blame(out)?;
         }
+        if let Some(out) = &self.arguments.null_space {
+            let basis = phase("finding the null space", || solver.null_space_as(self.arguments.operator().0))?;
+            phase("writing", || market::write_dense(out, x.rows, basis.len() / x.rows.max(1), &basis)).blame(out)?;
+        }
         Ok(Outcome {
+            least_norm: self.arguments.solver.least_norm,
             rows: a.rows(),
             cols: a.cols(),
             entries: a.entries(),

@@ -9,7 +9,7 @@ use faer::{MatMut, MatRef};
 use super::front::Frontal;
 use crate::Result;
 use crate::cpu::fronts::dense::{subtract_counted, subtract_product};
-use crate::matrix::filled;
+use crate::matrix::{Index, filled};
 use crate::numeric::{Element, Kind};
 use crate::order::join_if;
 use crate::progress::Monitor;
@@ -33,8 +33,27 @@ const SQUARE: usize = 32;
 const PARALLEL: usize = 1 << 21;
 
 impl<T: Element> Frontal<T> {
+    /// Eliminates what it can of the fully summed rows and columns. The postponed ones wait for the end of a root.
+    pub fn eliminate_except(&mut self, postponed: &[[Index; 2]], monitor: &Monitor) -> Result<()> {
+        let (summed, mut ends) = (self.summed, [self.summed; 2]);
+        for &[row, col] in postponed {
+            if let Some(at) = self.rows[..ends[0]].iter().position(|&own| own == row) {
+                ends[0] -= 1;
+                if self.kind == Kind::Lu { self.swap_rows(at, ends[0]) } else { self.interchange(at, ends[0]) }
+            }
+            if let Some(at) = self.cols[..ends[1]].iter().position(|&own| own == col && self.kind == Kind::Lu) {
+                ends[1] -= 1;
+                self.swap_columns(at, ends[1]);
+            }
+        }
+        self.summed = ends[0].min(ends[1]);
+        self.eliminate(monitor)?;
+        let left_out = std::mem::replace(&mut self.summed, summed) < summed;
+        if left_out && summed == self.size { self.eliminate(monitor) } else { Ok(()) }
+    }
+
     /// Eliminates until no fully summed column holds a pivot, and leaves the Schur complement in the rest.
-    pub fn eliminate(&mut self, monitor: &Monitor) -> Result<()> {
+    fn eliminate(&mut self, monitor: &Monitor) -> Result<()> {
         let (size, summed) = (self.size, self.summed);
         let threshold = if summed == size { ROOT_THRESHOLD } else { THRESHOLD };
         let mut scratch = filled(T::default(), 2 * size)?;

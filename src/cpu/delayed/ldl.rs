@@ -85,7 +85,7 @@ impl<T: Element> Frontal<T> {
     }
 
     /// Swaps rows and columns i ≤ j, in L, in the pending rows of U and in the lower triangle of the rest.
-    fn interchange(&mut self, i: usize, j: usize) {
+    pub fn interchange(&mut self, i: usize, j: usize) {
         if i == j {
             return;
         }

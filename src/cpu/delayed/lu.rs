@@ -1,4 +1,7 @@
-//! Pivots for LU: the largest entry of a column in any fully summed row.
+//! Pivots for LU: the largest entry of a column in any fully summed row, if it is also large in that row.
+//!
+//! The second test makes this threshold rook pivoting (Gill, Murray and Saunders, 2005). Partial pivoting alone bounds
+//! L but not U, whose last columns can double at every step in a periodic band.
 
 use faer::reborrow::Reborrow;
 use faer::{MatMut, MatRef};
@@ -7,6 +10,9 @@ use super::front::Frontal;
 use super::pivot::{Divisor, largest, magnitude, negligible};
 use crate::cpu::fronts::dense::subtract_product;
 use crate::numeric::Element;
+
+/// No entry of R exceeds the inverse of this. An estimate, laxer than the threshold for L since it costs delays too.
+const ROW_THRESHOLD: f64 = 0.1;
 
 impl<T: Element> Frontal<T> {
     /// Eliminates column `col` if it holds a pivot. `column` and `row` are work space.
@@ -18,11 +24,20 @@ impl<T: Element> Frontal<T> {
         if pivot < negligible::<T>() || pivot < threshold * largest(column, self.summed..size).1 {
             return false;
         }
+        self.copy_row(best, row, &mut column[..k]);
+        row[col] = column[best];
+        // After an overflow no pivot is better than another, and taking any lets the factorization end.
+        let in_row = largest(row, k..size).1;
+        if pivot < ROW_THRESHOLD * in_row && in_row < f64::INFINITY {
+            return false;
+        }
         self.bring_forward(best, col);
         column.swap(k, best);
+        row.swap(k, col);
         let divisor = Divisor::new(column[k]);
-        (k + 1..size).for_each(|i| self.values[i + k * size] = divisor.divide(column[i]));
-        self.update_pivot_row(row, &mut column[..k]);
+        for i in k + 1..size {
+            (self.values[i + k * size], self.values[k + i * size]) = (divisor.divide(column[i]), row[i]);
+        }
         self.diagonal.push(column[k]);
         true
     }
@@ -49,33 +64,38 @@ impl<T: Element> Frontal<T> {
 
     /// Swaps rows and columns so that this entry is in the position of the next pivot.
     fn bring_forward(&mut self, row: usize, col: usize) {
-        let (k, size) = (self.done(), self.size);
-        if row != k {
-            self.rows.swap(k, row);
-            self.values.chunks_exact_mut(size).for_each(|column| column.swap(k, row));
-        }
-        if col != k {
-            self.cols.swap(k, col);
-            let (before, after) = self.values.split_at_mut(col * size);
-            before[k * size..][..size].swap_with_slice(&mut after[..size]);
+        self.swap_rows(self.done(), row);
+        self.swap_columns(self.done(), col);
+    }
+
+    pub fn swap_rows(&mut self, i: usize, j: usize) {
+        if i != j {
+            self.rows.swap(i, j);
+            self.values.chunks_exact_mut(self.size).for_each(|column| column.swap(i, j));
         }
     }
 
-    /// Applies the pending updates to the next pivot's row, which makes it a row of U. The product runs on contiguous
-    /// copies of the row's two parts.
-    fn update_pivot_row(&mut self, row: &mut [T], multipliers: &mut [T]) {
-        let (k, size, applied) = (self.done(), self.size, self.applied);
-        let (pending, rest) = (k - applied, size - k - 1);
-        if pending == 0 || rest == 0 {
-            return;
+    /// Swaps columns i ≤ j.
+    pub fn swap_columns(&mut self, i: usize, j: usize) {
+        if i != j {
+            self.cols.swap(i, j);
+            let (before, after) = self.values.split_at_mut(j * self.size);
+            before[i * self.size..][..self.size].swap_with_slice(&mut after[..self.size]);
         }
-        (applied..k).for_each(|j| multipliers[j] = self.values[k + j * size]);
-        (k + 1..size).for_each(|j| row[j] = self.values[k + j * size]);
-        subtract_product(
-            MatMut::from_column_major_slice_mut(&mut row[k + 1..], rest, 1),
-            self.matrix().rb().submatrix(applied, k + 1, pending, rest).transpose(),
-            MatRef::from_column_major_slice(&multipliers[applied..], pending, 1),
-        );
-        (k + 1..size).for_each(|j| self.values[k + j * size] = row[j]);
+    }
+
+    /// Copies the part of row i that is not eliminated, with the pending updates applied. The product runs on a
+    /// contiguous copy of the row's multipliers.
+    fn copy_row(&mut self, i: usize, row: &mut [T], multipliers: &mut [T]) {
+        let (k, size, applied) = (self.done(), self.size, self.applied);
+        (k..size).for_each(|j| row[j] = self.values[i + j * size]);
+        if k > applied {
+            (applied..k).for_each(|j| multipliers[j] = self.values[i + j * size]);
+            subtract_product(
+                MatMut::from_column_major_slice_mut(&mut row[k..], size - k, 1),
+                self.matrix().rb().submatrix(applied, k, k - applied, size - k).transpose(),
+                MatRef::from_column_major_slice(&multipliers[applied..], k - applied, 1),
+            );
+        }
     }
 }

@@ -1,22 +1,27 @@
 //! Multifrontal factorization with threshold pivoting and delayed pivots (Duff and Reid, 1983 and 1984).
 //!
-//! A pivot must be large against its whole column. A front hands the rows and columns in which it finds none to its
-//! parent, so fronts follow the plan's tree but outgrow its sizes, and each one allocates its own memory.
+//! A pivot must be large against its whole column and its whole row. A front hands the rows and columns in which it
+//! finds none to its parent, so fronts follow the plan's tree but outgrow its sizes, and each allocates its own memory.
 //!
 //! Every kind gives B = L D Rᵀ, up to permutations, with L and R unit lower triangular. For LU, D is diagonal and
 //! U = D Rᵀ. Otherwise D also has 2 × 2 blocks, and R is L or its conjugate and is not stored.
 
+mod backend;
 mod eliminate;
 mod front;
 mod ldl;
 mod lu;
+mod null_pivots;
+mod null_space;
 mod pivot;
 mod solve;
 #[cfg(test)]
 mod tests;
 
+pub use backend::ThresholdFronts;
+
 use crate::Result;
-use crate::matrix::{NONE, filled, held};
+use crate::matrix::{Index, NONE, filled, held};
 use crate::numeric::{Element, Kind};
 use crate::order::{is_odd, map_in_parallel};
 use crate::progress::Monitor;
@@ -30,6 +35,8 @@ pub struct Delayed<T> {
     /// The fronts that eliminated anything, children first.
     factors: Vec<Factor<T>>,
     pivots: Vec<T>,
+    /// The row and the column of each null pivot, once they have been looked for.
+    null: Vec<[Index; 2]>,
     /// The unknowns of a solve. They cannot overwrite the right-hand side, as a pivot's row and column may differ.
     unknowns: Vec<T>,
     /// One front's rows of the right-hand side or of the unknowns.
@@ -40,14 +47,15 @@ impl<T: Element> Delayed<T> {
     /// Factorizes the plan's matrix B, in the plan's numbering. The symmetric kinds read only the entries' `lower`
     /// slots. The values must be finite, and scaled so that the largest are near 1.
     ///
-    /// A singular matrix is no error: see [`Self::pivots`].
-    pub fn new(plan: &Plan, values: &[T], kind: Kind, monitor: &Monitor) -> Result<Self> {
+    /// A singular matrix is no error: see [`Self::pivots`]. The `postponed` rows and columns, which come in pairs, are
+    /// eliminated last.
+    pub fn new(plan: &Plan, values: &[T], kind: Kind, postponed: &[[Index; 2]], monitor: &Monitor) -> Result<Self> {
         let kind = match kind {
             Kind::Lu => Kind::Lu,
             Kind::Symmetric if T::IS_COMPLEX => Kind::Symmetric,
             _ => Kind::Hermitian,
         };
-        let factors = factorize(plan, values, kind, monitor)?;
+        let factors = factorize(plan, values, kind, postponed, monitor)?;
         let mut pivots = filled(T::default(), plan.size())?;
         for factor in &factors {
             factor.cols.iter().zip(&factor.diagonal).for_each(|(&col, &pivot)| pivots[col as usize] = pivot);
@@ -57,7 +65,7 @@ impl<T: Element> Delayed<T> {
         }
         let largest = factors.iter().map(|factor| factor.rows.len()).max().unwrap_or(0);
         let (unknowns, local) = (filled(T::default(), plan.size())?, filled(T::default(), largest)?);
-        Ok(Self { kind, factors, pivots, unknowns, local })
+        Ok(Self { kind, factors, pivots, null: Vec::new(), unknowns, local })
     }
 
     /// The pivot that eliminated each column of B, with signs such that their product is det B.
@@ -86,7 +94,13 @@ impl<T: Element> Delayed<T> {
 }
 
 /// Walks the tree level by level. A front sums its children in the plan's order, whichever thread runs it.
-fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monitor) -> Result<Vec<Factor<T>>> {
+fn factorize<T: Element>(
+    plan: &Plan,
+    values: &[T],
+    kind: Kind,
+    postponed: &[[Index; 2]],
+    monitor: &Monitor,
+) -> Result<Vec<Factor<T>>> {
     let mut factors = Vec::new();
     let mut below: Vec<Contribution<T>> = Vec::new();
     for level in &plan.levels {
@@ -99,7 +113,7 @@ fn factorize<T: Element>(plan: &Plan, values: &[T], kind: Kind, monitor: &Monito
                 count => &below[front.children.start as usize - origin..][..count],
             };
             let mut frontal = Frontal::assemble(plan, front, children, values, kind)?;
-            frontal.eliminate(monitor)?;
+            frontal.eliminate_except(postponed, monitor)?;
             frontal.split()
         });
         below.clear();

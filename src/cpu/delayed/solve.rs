@@ -1,10 +1,8 @@
 //! Substitution with B = L D Rᵀ, or with Bᵀ = R D Lᵀ.
 
-use faer::linalg::triangular_solve::{
-    solve_unit_lower_triangular_in_place, solve_unit_upper_triangular_in_place_with_conj,
-};
+use faer::linalg::triangular_solve::{solve_unit_lower_triangular_in_place, solve_unit_upper_triangular_in_place};
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Conj, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef, Par};
 
 use super::Delayed;
 use super::front::Factor;
@@ -13,57 +11,72 @@ use crate::cpu::fronts::dense::subtract_product;
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind};
 
+/// One of the two triangular factors. A vector for L is indexed by the rows of B, and one for R by its columns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Left,
+    Right,
+}
+
 impl<T: Element> Delayed<T> {
     /// x = B \ x, or Bᴴ \ x, in the plan's numbering. An unknown with a zero pivot is set to 0.
     pub fn solve(&mut self, x: &mut [T], adjoint: bool) {
+        let transposed = adjoint && self.kind != Kind::Hermitian;
+        let [first, second] = if transposed { [Side::Right, Side::Left] } else { [Side::Left, Side::Right] };
         // Bᴴ x = b is Bᵀ conj(x) = conj(b).
-        let conjugate = |x: &mut [T]| x.iter_mut().for_each(|value| *value = value.conjugate());
-        if adjoint && self.kind != Kind::Hermitian {
-            conjugate(x);
-            self.substitute(x, true);
-            conjugate(x);
-        } else {
-            self.substitute(x, false);
+        conjugate_if(transposed, x);
+        self.forward(first, x);
+        for factor in &self.factors {
+            let (own, to) = (&mut self.local[..factor.diagonal.len()], factor.side(second).0);
+            own.iter_mut().zip(factor.side(first).0).for_each(|(own, &row)| *own = x[row as usize]);
+            factor.divide(own);
+            scatter(own, to, &mut self.unknowns);
         }
+        x.copy_from_slice(&self.unknowns);
+        self.backward(second, x);
+        conjugate_if(transposed, x);
     }
 
-    fn substitute(&mut self, x: &mut [T], transposed: bool) {
-        let (kind, unknowns, local) = (self.kind, &mut self.unknowns, &mut self.local);
+    /// x = L \ x, or R \ x.
+    pub(super) fn forward(&mut self, side: Side, x: &mut [T]) {
+        conjugate_if(self.is_conjugated(side), x);
         for factor in &self.factors {
-            let ([(from, l), (to, _)], k) = (factor.sides(transposed), factor.diagonal.len());
-            let (mut top, bottom) = gather(x, from, local).split_at_row_mut(k);
-            let (triangle, below) = l.split_at_row(k);
+            let ((indices, panel), k) = (factor.side(side), factor.diagonal.len());
+            let (mut top, bottom) = gather(x, indices, &mut self.local).split_at_row_mut(k);
+            let (triangle, below) = panel.split_at_row(k);
             solve_unit_lower_triangular_in_place(triangle, top.rb_mut(), Par::Seq);
             subtract_product(bottom, below, top.rb());
-            factor.divide(&mut local[..k]);
-            scatter(&local[k..], &from[k..], x);
-            scatter(local, &to[..k], unknowns);
+            scatter(&self.local, indices, x);
         }
+        conjugate_if(self.is_conjugated(side), x);
+    }
+
+    /// x = Lᵀ \ x, or Rᵀ \ x.
+    pub(super) fn backward(&mut self, side: Side, x: &mut [T]) {
+        conjugate_if(self.is_conjugated(side), x);
         for factor in self.factors.iter().rev() {
-            let ([_, (to, r)], k) = (factor.sides(transposed), factor.diagonal.len());
-            let (mut top, bottom) = gather(unknowns, to, local).split_at_row_mut(k);
-            let (triangle, below) = r.split_at_row(k);
-            let conj = if kind == Kind::Hermitian {
-                subtract_product(top.rb_mut(), below.adjoint(), bottom.rb());
-                Conj::Yes
-            } else {
-                subtract_product(top.rb_mut(), below.transpose(), bottom.rb());
-                Conj::No
-            };
-            solve_unit_upper_triangular_in_place_with_conj(triangle.transpose(), conj, top, Par::Seq);
-            scatter(local, &to[..k], unknowns);
+            let ((indices, panel), k) = (factor.side(side), factor.diagonal.len());
+            let (mut top, bottom) = gather(x, indices, &mut self.local).split_at_row_mut(k);
+            let (triangle, below) = panel.split_at_row(k);
+            subtract_product(top.rb_mut(), below.transpose(), bottom.rb());
+            solve_unit_upper_triangular_in_place(triangle.transpose(), top, Par::Seq);
+            scatter(&self.local, &indices[..k], x);
         }
-        x.copy_from_slice(unknowns);
+        conjugate_if(self.is_conjugated(side), x);
+    }
+
+    /// Whether a side is the conjugate of the panels that are stored for it.
+    fn is_conjugated(&self, side: Side) -> bool {
+        side == Side::Right && self.kind == Kind::Hermitian
     }
 }
 
 impl<T: Element> Factor<T> {
-    /// The indices and the panel of the forward substitution, and those of the backward one.
-    fn sides(&self, transposed: bool) -> [(&[Index], MatRef<'_, T>); 2] {
-        let panel = |values| MatRef::from_column_major_slice(values, self.rows.len(), self.diagonal.len());
-        let right = if self.right.is_empty() { &self.left } else { &self.right };
-        let (left, right) = ((&self.rows[..], panel(&self.left[..])), (&self.cols[..], panel(&right[..])));
-        if transposed { [right, left] } else { [left, right] }
+    /// The indices and the panel of one side.
+    pub(super) fn side(&self, side: Side) -> (&[Index], MatRef<'_, T>) {
+        let values = if side == Side::Left || self.right.is_empty() { &self.left } else { &self.right };
+        let indices = if side == Side::Left { &self.rows } else { &self.cols };
+        (indices, MatRef::from_column_major_slice(values, indices.len(), self.diagonal.len()))
     }
 
     /// x = D \ x.
@@ -78,6 +91,12 @@ impl<T: Element> Factor<T> {
                 k += 1;
             }
         }
+    }
+}
+
+pub fn conjugate_if<T: Element>(wanted: bool, x: &mut [T]) {
+    if wanted && T::IS_COMPLEX {
+        x.iter_mut().for_each(|value| *value = value.conjugate());
     }
 }
 

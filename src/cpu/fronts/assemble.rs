@@ -101,9 +101,10 @@ impl<T: Element> Children<'_, T> {
 mod tests {
     use std::sync::Arc;
 
+    use crate::cpu::fronts::pivot_tile::PivotRule;
     use crate::cpu::fronts::{cholesky, pivoted};
     use crate::matrix::{Assembled, model};
-    use crate::numeric::{Kind, random};
+    use crate::numeric::{Kind, PivotFloor, random};
     use crate::order::{Ordering, Pivots};
     use crate::progress::UNMONITORED;
     use crate::symbolic::{PlacedFront, Plan, Tree, analyse};
@@ -115,7 +116,8 @@ mod tests {
             cholesky::factorize(plan, values, &mut left, UNMONITORED);
             return vec![left];
         }
-        pivoted::factorize(plan, kind, values, [&mut left, &mut right], &mut vec![0.0; plan.size()], UNMONITORED);
+        let rule = PivotRule { kind, floor: PivotFloor::scaled::<f64>(), negative: &[] };
+        pivoted::factorize(plan, rule, values, [&mut left, &mut right], &mut vec![0.0; plan.size()], UNMONITORED);
         vec![left, right]
     }
 

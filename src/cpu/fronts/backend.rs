@@ -5,7 +5,7 @@ use super::inspect::inspect_values;
 use super::single_precision::SinglePrecision;
 use crate::Result;
 use crate::backend::{
-    Backend, Border, Findings, Pass, Pivoting, Pivots, Properties, Request, Setup, Summary, Values, on_host,
+    Backend, Border, Findings, Pass, PivotProduct, Properties, Request, Setup, Summary, Values, on_host,
 };
 use crate::cpu::System;
 use crate::cpu::scale::copy_scaling;
@@ -18,6 +18,8 @@ use crate::order::Scaling;
 pub struct Fronts<T> {
     setup: Setup,
     properties: Properties,
+    /// Whether the orders of the rows and columns change the sign of the determinant.
+    odd: bool,
     factors: Box<dyn FrontFactors<T>>,
     /// The packed residuals of the last pass.
     residual: Vec<T>,
@@ -33,21 +35,12 @@ impl<T: Element> Fronts<T> {
     pub fn new(setup: &Setup, slots: usize, single_precision: bool) -> Result<Self> {
         let factors: Box<dyn FrontFactors<T>> = match single_precision {
             true => Box::new(SinglePrecision::<T::Single>::new(setup, slots)?),
-            false => Box::new(FullPrecision::new(setup, slots, false)?),
+            false => Box::new(FullPrecision::new(setup, slots)?),
         };
-        Self::with_factors(factors, setup, setup.properties(Device::Cpu, single_precision))
-    }
-
-    /// Factors that pivot by a threshold instead of within tiles, and delay the pivots that fail it.
-    pub fn delayed(setup: &Setup, slots: usize) -> Result<Self> {
-        let properties = Properties { pivoting: Pivoting::Threshold, ..setup.properties(Device::Cpu, false) };
-        Self::with_factors(Box::new(FullPrecision::new(setup, slots, true)?), setup, properties)
-    }
-
-    fn with_factors(factors: Box<dyn FrontFactors<T>>, setup: &Setup, properties: Properties) -> Result<Self> {
-        let len = if properties.single_precision { setup.plan.size() } else { 0 };
+        let (properties, odd) = (setup.properties(Device::Cpu, single_precision), setup.exchanges_are_odd());
+        let len = if single_precision { setup.plan.size() } else { 0 };
         let test_vectors = [filled(T::default(), len)?, filled(T::default(), len)?];
-        Ok(Self { setup: setup.clone(), properties, factors, residual: Vec::new(), test_vectors })
+        Ok(Self { setup: setup.clone(), properties, odd, factors, residual: Vec::new(), test_vectors })
     }
 
     fn factorize_slots(
@@ -120,9 +113,8 @@ impl<T: Element> Backend<T> for Fronts<T> {
     }
 
     fn summary(&self) -> Summary {
-        let factor_entries = self.factors.delayed_entries().unwrap_or(self.setup.factor_entries());
         let bytes = bytes::<T>(self.residual.len() + 2 * self.test_vectors[0].len()) + self.factors.bytes();
-        Summary { factor_entries, bytes, ..Summary::default() }
+        Summary { factor_entries: self.setup.factor_entries(), bytes, ..Summary::default() }
     }
 
     fn factorize(&mut self, values: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
@@ -135,8 +127,8 @@ impl<T: Element> Backend<T> for Fronts<T> {
         values.context.on_threads(|| self.pass(matrix, request))
     }
 
-    fn pivots(&self) -> Result<Pivots<T>> {
-        Ok(self.setup.pivots(self.factors.pivots()))
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        Ok(self.factors.pivot_product().unpermuted(self.odd))
     }
 
     fn read_scaling(&self, to: &mut Scaling) -> Result<()> {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::cholesky;
+use super::pivot_tile::PivotRule;
 use super::pivoted::{self, right_len};
 use super::solve::{Mapping, Sides, Vectors};
 use crate::Result;
-use crate::backend::{Border, Findings, Setup};
-use crate::cpu::delayed::Delayed;
+use crate::backend::{Border, Findings, PivotProduct, Setup};
 use crate::cpu::scale::Scaled;
 use crate::device::Shape;
-use crate::matrix::{Index, Pattern, bytes, zeroed};
-use crate::numeric::{Element, Kind, Orientation};
+use crate::matrix::{Pattern, bytes, zeroed};
+use crate::numeric::{Element, Kind, Orientation, PivotFloor};
 use crate::order::Scaling;
 use crate::progress::Monitor;
 use crate::symbolic::Plan;
@@ -24,26 +24,13 @@ pub trait FrontFactors<T>: Send + Sync {
     /// x = A \ b, or x += A \ b.
     fn solve(&mut self, orientation: Orientation, b: (&[T], Shape), x: (&mut [T], Shape), add: bool) -> Result<()>;
 
-    /// The pivots in the order of elimination.
-    fn pivots(&self) -> Vec<T>;
+    /// The product of the pivots, for the matrix in the plan's order and the caller's units.
+    fn pivot_product(&self) -> PivotProduct;
 
-    /// The scaling of the last factorization, unless it is Cholesky's.
+    /// The scaling of the last factorization, if it scaled the matrix.
     fn scaling(&self) -> Option<&Scaling>;
 
-    /// The number of entries, if delayed pivots have made it differ from the plan's.
-    fn delayed_entries(&self) -> Option<u64> {
-        None
-    }
-
     fn bytes(&self) -> u64;
-}
-
-enum Factors<T> {
-    /// Factors in the places that the plan gives. Cholesky has only the first arena, whose diagonal holds the square
-    /// roots of its pivots.
-    Planned { left: Vec<T>, right: Vec<T>, pivots: Vec<T> },
-    /// Factors from threshold pivoting, which are allocated by each factorization.
-    Delayed(Option<Box<Delayed<T>>>),
 }
 
 /// Factors in the precision of the system.
@@ -51,7 +38,13 @@ pub struct FullPrecision<T> {
     plan: Arc<Plan>,
     kind: Kind,
     scaled: Option<Scaled<T>>,
-    factors: Factors<T>,
+    floor: PivotFloor,
+    /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
+    negative: Vec<bool>,
+    /// Cholesky has only the first arena, whose diagonal holds the square roots of its pivots.
+    left: Vec<T>,
+    right: Vec<T>,
+    pivots: Vec<T>,
     vectors: Vectors<T>,
     /// The most columns that the vectors hold.
     columns: usize,
@@ -59,18 +52,23 @@ pub struct FullPrecision<T> {
 }
 
 impl<T: Element> FullPrecision<T> {
-    /// Factors for a matrix with this many slots. With `delayed` they pivot by a threshold instead of within tiles.
-    pub fn new(setup: &Setup, slots: usize, delayed: bool) -> Result<Self> {
-        let Setup { plan, kind, scaling, monitor } = setup;
-        let factors = if delayed {
-            Factors::Delayed(None)
-        } else {
-            let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
-            Factors::Planned { left: zeroed(plan.layout.arena)?, right: zeroed(right)?, pivots: zeroed(pivots)? }
-        };
-        let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
-        let vectors = Vectors::new(plan, 0)?;
-        Ok(Self { plan: plan.clone(), kind: *kind, scaled, factors, vectors, columns: 0, monitor: monitor.clone() })
+    /// Factors for a matrix with this many slots.
+    pub fn new(setup: &Setup, slots: usize) -> Result<Self> {
+        let Setup { plan, kind, scaling, monitor, .. } = setup;
+        let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
+        Ok(Self {
+            plan: plan.clone(),
+            kind: *kind,
+            floor: setup.floor::<T>(),
+            negative: setup.negative_pivots(),
+            left: zeroed(plan.layout.arena)?,
+            right: zeroed(right)?,
+            pivots: zeroed(pivots)?,
+            scaled: scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?,
+            vectors: Vectors::new(plan, 0)?,
+            columns: 0,
+            monitor: monitor.clone(),
+        })
     }
 }
 
@@ -84,30 +82,22 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             }
             None => (values, None),
         };
-        match &mut self.factors {
-            Factors::Planned { left, right, pivots } => {
-                border.iter().for_each(|border| border.couple(values, scaling));
-                match kind {
-                    Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
-                    _ => pivoted::factorize(plan, kind, values, [left, right], pivots, monitor),
-                }
-                if let Some(border) = border {
-                    border.uncouple(values);
-                    border.detach(plan, kind, [left, right], pivots);
-                }
-                monitor.check()?;
-                Ok(match kind {
-                    Kind::Cholesky => Findings::of_roots(plan, values, cholesky::roots(plan, left)),
-                    _ => Findings::of_pivots(pivots),
-                })
-            }
-            Factors::Delayed(factors) => {
-                *factors = None;
-                let pivots = factors.insert(Box::new(Delayed::new(plan, values, kind, monitor)?)).pivots();
-                let breakdown = pivots.iter().position(|&pivot| pivot == T::default()).map(|at| at as Index);
-                Ok(Findings { breakdown, ..Findings::of_pivots(pivots) })
-            }
+        let (left, right, pivots) = (&mut self.left[..], &mut self.right[..], &mut self.pivots[..]);
+        let rule = PivotRule { kind, floor: self.floor, negative: &self.negative };
+        border.iter().for_each(|border| border.couple(values, scaling));
+        match kind {
+            Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
+            _ => pivoted::factorize(plan, rule, values, [left, right], pivots, monitor),
         }
+        if let Some(border) = border {
+            border.uncouple(values);
+            border.detach(plan, kind, [left, right], pivots);
+        }
+        monitor.check()?;
+        Ok(match kind {
+            Kind::Cholesky => Findings::of_roots(plan, values, cholesky::roots(plan, left)),
+            _ => Findings::of_pivots(pivots, rule.floor.tiny),
+        })
     }
 
     fn solve(
@@ -122,47 +112,25 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             (self.vectors, self.columns) = (Vectors::new(plan, b_shape.cols)?, b_shape.cols);
         }
         let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
-        match &mut self.factors {
-            Factors::Planned { left, right, .. } => {
-                self.vectors.load(inward, b, b_shape, &self.monitor)?;
-                self.vectors.solve(plan, Sides::new(self.kind, left, right, orientation), &self.monitor)?;
-                self.vectors.store(outward, x, x_shape, add, &self.monitor)?;
-            }
-            Factors::Delayed(factors) => {
-                for col in 0..b_shape.cols {
-                    self.vectors.load(inward, b, b_shape.part(col..col + 1), &self.monitor)?;
-                    factors.iter_mut().for_each(|f| f.solve(self.vectors.only_column(plan), orientation.exchange));
-                    self.vectors.store(outward, x, x_shape.part(col..col + 1), add, &self.monitor)?;
-                }
-            }
-        }
-        Ok(())
+        self.vectors.load(inward, b, b_shape, &self.monitor)?;
+        self.vectors.solve(plan, Sides::new(self.kind, &self.left, &self.right, orientation), &self.monitor)?;
+        self.vectors.store(outward, x, x_shape, add, &self.monitor)
     }
 
-    fn pivots(&self) -> Vec<T> {
-        match &self.factors {
-            Factors::Planned { left, .. } if self.kind == Kind::Cholesky => {
-                cholesky::roots(&self.plan, left).map(|root| T::from_complex((root * root).into())).collect()
-            }
-            Factors::Planned { pivots, .. } => pivots.clone(),
-            Factors::Delayed(factors) => factors.iter().flat_map(|factors| factors.pivots()).copied().collect(),
+    fn pivot_product(&self) -> PivotProduct {
+        if self.kind == Kind::Cholesky {
+            return PivotProduct::of(cholesky::roots(&self.plan, &self.left).map(|root| (root * root).into()));
         }
+        let product = PivotProduct::of(self.pivots.iter().map(|&pivot| self.floor.usable(pivot)));
+        self.scaled.as_ref().map_or(product, |scaled| product.unscaled(&scaled.scaling))
     }
 
     fn scaling(&self) -> Option<&Scaling> {
         self.scaled.as_ref().map(|scaled| &scaled.scaling)
     }
 
-    fn delayed_entries(&self) -> Option<u64> {
-        if let Factors::Delayed(Some(factors)) = &self.factors { Some(factors.entries()) } else { None }
-    }
-
     fn bytes(&self) -> u64 {
         let scaled = self.scaled.as_ref().map_or(0, |scaled| scaled.values.len());
-        let factors = match &self.factors {
-            Factors::Planned { left, right, pivots } => bytes::<T>(left.len() + right.len() + pivots.len()),
-            Factors::Delayed(factors) => factors.as_ref().map_or(0, |factors| factors.bytes()),
-        };
-        factors + bytes::<T>(scaled + self.vectors.len())
+        bytes::<T>(self.left.len() + self.right.len() + self.pivots.len() + scaled + self.vectors.len())
     }
 }

@@ -43,8 +43,10 @@ impl Findings {
         findings
     }
 
-    pub(super) fn of_pivots<T: Element>(pivots: &[T]) -> Self {
-        let mut findings = Self::default();
+    /// What the pivots show, of which those under `tiny` were replaced.
+    pub(in crate::cpu) fn of_pivots<T: Element>(pivots: &[T], tiny: f64) -> Self {
+        let mut findings =
+            Self { replaced: pivots.iter().filter(|&&pivot| size(pivot) < tiny).count(), ..Self::default() };
         (0..).zip(pivots).for_each(|(column, &pivot)| findings.weigh(size(pivot), column));
         findings
     }

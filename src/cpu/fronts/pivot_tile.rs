@@ -12,7 +12,7 @@
 use faer::MatMut;
 use num_complex::Complex64;
 
-use crate::numeric::{Element, Kind, perturbed_pivot, size, tiny_pivot};
+use crate::numeric::{Element, Kind, PivotFloor, size};
 
 /// An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size. Under 1/√2,
 /// it keeps both pivots of a pair well away from zero.
@@ -21,12 +21,21 @@ const PAIR_WEIGHT: f64 = 0.4;
 /// The same part of a front's two panels: that of L, and that of R.
 pub type Panels<'a, T> = [MatMut<'a, T>; 2];
 
-/// The pivot, or if it is tiny, a perturbed pivot with the same sign.
-fn usable<T: Element>(pivot: T) -> Complex64 {
-    if size(pivot) >= tiny_pivot::<T>() {
-        return pivot.to_complex();
+/// How pivots are chosen and replaced, from some pivot on.
+#[derive(Clone, Copy)]
+pub struct PivotRule<'a> {
+    pub kind: Kind,
+    pub floor: PivotFloor,
+    /// Whether each pivot is expected to be negative. If this is empty pivots are searched for, and otherwise they are
+    /// taken in their order.
+    pub negative: &'a [bool],
+}
+
+impl PivotRule<'_> {
+    /// The rule after this many pivots.
+    pub fn after(self, pivots: usize) -> Self {
+        Self { negative: self.negative.get(pivots..).unwrap_or_default(), ..self }
     }
-    if pivot.real_part() < 0.0 { -perturbed_pivot::<T>() } else { perturbed_pivot::<T>() }.into()
 }
 
 /// For a symmetric kind, the entry of R that matches the entry `left` of L in a column with this pivot.
@@ -43,8 +52,8 @@ pub fn right_entry<T: Element>(kind: Kind, left: T, pivot: T) -> T {
 ///
 /// On entry `left` holds the tile's lower triangle, and for LU `right` holds the adjoint of its upper triangle.
 /// `pivots` get their values from before any perturbation, with det D as their product.
-pub fn invert_tile<T: Element, const N: usize>(kind: Kind, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
-    let n = pivots.len();
+pub fn invert_tile<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
+    let (n, PivotRule { kind, floor, negative }) = (pivots.len(), rule);
     let mut a = [[T::default(); N]; N];
     for j in 0..n {
         for i in j..n {
@@ -52,7 +61,11 @@ pub fn invert_tile<T: Element, const N: usize>(kind: Kind, [left, right]: Panels
             a[j][i] = left[(i, j)];
         }
     }
-    let mut tile = Tile { kind, a, row_of_col: [None; N], col_of_row: [None; N], step: 0, left, right, pivots };
+    let mut tile = Tile { kind, floor, a, row_of_col: [None; N], col_of_row: [None; N], step: 0, left, right, pivots };
+    for (j, &negative) in negative.iter().enumerate().take(n) {
+        tile.a[j][j] = T::from_complex(floor.with_sign(tile.a[j][j].real_part(), negative).into());
+        tile.symmetric_step(j, j);
+    }
     while tile.step < n {
         let (i, j) = tile.find_pivot();
         if kind == Kind::Lu { tile.unsymmetric_step(i, j) } else { tile.symmetric_step(i, j) }
@@ -65,6 +78,7 @@ pub fn invert_tile<T: Element, const N: usize>(kind: Kind, [left, right]: Panels
 
 struct Tile<'a, T, const N: usize> {
     kind: Kind,
+    floor: PivotFloor,
     /// The tile as it is being eliminated, column by column.
     a: [[T; N]; N],
     /// The row of the pivot in each column that has had one. `col_of_row` is the inverse map.
@@ -113,7 +127,7 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
 
     fn unsymmetric_step(&mut self, i: usize, j: usize) {
         let pivot = self.a[j][i];
-        let scale = T::from_complex(usable(pivot).inv());
+        let scale = T::from_complex(self.floor.usable(pivot).inv());
         let (mut l, mut r) = (self.a[j].map(|a| a * scale), std::array::from_fn(|col| self.a[col][i].conjugate()));
         (l[i], r[j]) = (scale, T::from_complex(Complex64::ONE));
         self.retire(i, j);
@@ -127,7 +141,7 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
         let (own, between, other) = (diagonal(first[j]), first[i], diagonal(second[i]));
         self.retire(j, j);
         first[j] = one;
-        if i == j || size(between) < tiny_pivot::<T>() {
+        if i == j || size(between) < self.floor.tiny {
             return self.eliminate_symmetric(first, own);
         }
         self.retire(i, i);
@@ -135,7 +149,7 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
         let phase = if kind == Kind::Hermitian { between.scaled(1.0 / between.modulus()) } else { one };
         let coupling = between + phase * other;
         let pivot = diagonal(own + phase * kind.mirror(between) + kind.mirror(phase) * coupling);
-        let multiplier = kind.mirror(coupling) * T::from_complex(usable(pivot).inv());
+        let multiplier = kind.mirror(coupling) * T::from_complex(self.floor.usable(pivot).inv());
         let combined: [T; N] = std::array::from_fn(|e| first[e] + second[e] * phase);
         self.eliminate_symmetric(combined, pivot);
         let rest = std::array::from_fn(|e| second[e] - combined[e] * multiplier);
@@ -143,7 +157,7 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
     }
 
     fn eliminate_symmetric(&mut self, column: [T; N], pivot: T) {
-        let square = usable(pivot);
+        let square = self.floor.usable(pivot);
         let scale =
             if self.kind == Kind::Hermitian { square.re.abs().sqrt().recip().into() } else { square.sqrt().inv() };
         let l = column.map(|a| a * T::from_complex(scale));

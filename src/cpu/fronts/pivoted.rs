@@ -11,7 +11,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::assemble::{panel_view, split_arena};
 use super::dense::subtract_lower;
 use super::inspect::value_at;
-use super::pivot_tile::{Panels, invert_tile, right_entry};
+use super::pivot_tile::{Panels, PivotRule, invert_tile, right_entry};
 use crate::cpu::level::for_each_front;
 use crate::numeric::{Element, Kind};
 use crate::order::in_parallel;
@@ -32,13 +32,13 @@ pub fn right_len(plan: &Plan, kind: Kind) -> usize {
 /// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination.
 pub fn factorize<T: Element>(
     plan: &Plan,
-    kind: Kind,
+    rule: PivotRule<'_>,
     values: &[T],
     [left, right]: [&mut [T]; 2],
     pivots: &mut [T],
     monitor: &Monitor,
 ) {
-    let lu = kind == Kind::Lu;
+    let lu = rule.kind == Kind::Lu;
     for (number, level) in plan.levels.iter().enumerate() {
         let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
         let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
@@ -56,7 +56,8 @@ pub fn factorize<T: Element>(
                 right_children.assemble_panel(front, right, |entry| value_at(values, entry.upper).conjugate());
             }
             let (mut left, mut right) = (panel_view(front, left), panel_view(front, right));
-            factor_panels(kind, [left.rb_mut(), right.rb_mut()], &mut pivots[..front.pivots as usize], monitor);
+            let rule = rule.after(front.first as usize);
+            factor_panels(rule, [left.rb_mut(), right.rb_mut()], &mut pivots[..front.pivots as usize], monitor);
             left_children.update_block(front, left_block, [left.rb(), right.rb()], monitor);
             if lu {
                 right_children.update_block(front, right_block, [right.rb(), left.rb()], monitor);
@@ -66,38 +67,43 @@ pub fn factorize<T: Element>(
 }
 
 /// Factorizes a front's two panels by recursive halving, down to single columns of tiles.
-fn factor_panels<T: Element>(kind: Kind, [mut left, mut right]: Panels<'_, T>, pivots: &mut [T], monitor: &Monitor) {
+fn factor_panels<T: Element>(
+    rule: PivotRule<'_>,
+    [mut left, mut right]: Panels<'_, T>,
+    pivots: &mut [T],
+    monitor: &Monitor,
+) {
     if monitor.check().is_err() {
         return;
     } else if pivots.len() <= SMALL_TILE {
-        return factor_tiles::<T, SMALL_TILE>(kind, [left, right], pivots);
+        return factor_tiles::<T, SMALL_TILE>(rule, [left, right], pivots);
     } else if pivots.len() <= TILE {
-        return factor_tiles::<T, TILE>(kind, [left, right], pivots);
+        return factor_tiles::<T, TILE>(rule, [left, right], pivots);
     }
     let half = (pivots.len() / 2).next_multiple_of(TILE);
     let (first, rest) = pivots.split_at_mut(half);
-    factor_panels(kind, [left.rb_mut().subcols_mut(0, half), right.rb_mut().subcols_mut(0, half)], first, monitor);
+    factor_panels(rule, [left.rb_mut().subcols_mut(0, half), right.rb_mut().subcols_mut(0, half)], first, monitor);
     let (_, _, left_done, mut left) = left.split_at_mut(half, half);
     let (_, _, right_done, mut right) = right.split_at_mut(half, half);
     subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb(), monitor);
-    if kind == Kind::Lu {
+    if rule.kind == Kind::Lu {
         subtract_lower(right.rb_mut(), right_done.rb(), left_done.rb(), monitor);
     }
-    factor_panels(kind, [left, right], rest, monitor);
+    factor_panels(rule.after(half), [left, right], rest, monitor);
 }
 
 /// Factorizes panels of at most `N` columns.
-fn factor_tiles<T: Element, const N: usize>(kind: Kind, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
+fn factor_tiles<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
     let (mut left_tile, mut left) = left.split_at_row_mut(pivots.len());
     let (mut right_tile, mut right) = right.split_at_row_mut(pivots.len());
-    invert_tile::<T, N>(kind, [left_tile.rb_mut(), right_tile.rb_mut()], pivots);
+    invert_tile::<T, N>(rule, [left_tile.rb_mut(), right_tile.rb_mut()], pivots);
     multiply_in_place::<T, N>(left.rb_mut(), left_tile.rb());
-    if kind == Kind::Lu {
+    if rule.kind == Kind::Lu {
         return multiply_in_place::<T, N>(right, right_tile.rb());
     }
     for (j, &pivot) in pivots.iter().enumerate() {
         let rows = right.rb_mut().col_mut(j).iter_mut().zip(left.rb().col(j).iter());
-        rows.for_each(|(right, &left)| *right = right_entry(kind, left, pivot));
+        rows.for_each(|(right, &left)| *right = right_entry(rule.kind, left, pivot));
     }
 }
 

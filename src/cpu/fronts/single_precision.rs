@@ -6,7 +6,7 @@
 
 use super::factors::{FrontFactors, FullPrecision};
 use crate::Result;
-use crate::backend::{Border, Findings, MOST_COLUMNS, Setup};
+use crate::backend::{Border, Findings, MOST_COLUMNS, PivotProduct, Setup};
 use crate::cpu::check::infinity_norm;
 use crate::device::Shape;
 use crate::matrix::{Pattern, filled};
@@ -23,11 +23,7 @@ pub struct SinglePrecision<S> {
 
 impl<S: Element> SinglePrecision<S> {
     pub fn new(setup: &Setup, slots: usize) -> Result<Self> {
-        Ok(Self {
-            inner: FullPrecision::new(setup, slots, false)?,
-            values: filled(S::default(), slots)?,
-            columns: Vec::new(),
-        })
+        Ok(Self { inner: FullPrecision::new(setup, slots)?, values: filled(S::default(), slots)?, columns: Vec::new() })
     }
 }
 
@@ -69,8 +65,8 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
         Ok(())
     }
 
-    fn pivots(&self) -> Vec<T> {
-        self.inner.pivots().into_iter().map(convert).collect()
+    fn pivot_product(&self) -> PivotProduct {
+        self.inner.pivot_product()
     }
 
     fn scaling(&self) -> Option<&Scaling> {

@@ -118,11 +118,6 @@ impl<T: Element> Vectors<T> {
         Ok(monitor.check()?)
     }
 
-    /// The right-hand side, after a single column has been loaded.
-    pub fn only_column(&mut self, plan: &Plan) -> &mut [T] {
-        &mut self.x[..plan.size()]
-    }
-
     /// x = Rᴴ \ (L \ x).
     pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
         let width = self.width;

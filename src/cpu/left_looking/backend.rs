@@ -7,14 +7,14 @@ use super::replay::Replay;
 use super::search::reciprocal;
 use crate::Result;
 use crate::backend::{
-    Backend, Border, Findings, Growth, Pass, Pivoting, Pivots, Properties, Request, Summary, Values, on_host,
+    Backend, Border, Findings, Growth, Pass, PivotProduct, Pivoting, Properties, Request, Summary, Values, on_host,
 };
 use crate::cpu::System;
 use crate::cpu::scale::{copy_scaling, row_correction};
 use crate::device::Device;
 use crate::matrix::{Index, Pattern, filled};
 use crate::numeric::{Element, Kind, Number, Operation, convert, size};
-use crate::order::Scaling;
+use crate::order::{Scaling, is_odd};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Sequence;
 
@@ -26,6 +26,8 @@ const LARGEST_MULTIPLIER: f64 = 1e5;
 pub struct LeftLooking<T> {
     row_order: Vec<Index>,
     order: Vec<Index>,
+    /// Whether those orders change the sign of the determinant.
+    odd: bool,
     layout: Layout,
     replay: Replay,
     /// The scaling of the values that chose the pivots. Each factorization corrects its rows, which gives `scaling`.
@@ -47,6 +49,7 @@ impl<T: Element> LeftLooking<T> {
         let layout = Layout::new(values.pattern(), &sequence, &levels)?;
         Ok(Self {
             replay: Replay::new(&sequence, &layout, &levels)?,
+            odd: is_odd(sequence.row_order.clone()) != is_odd(sequence.order.clone()),
             row_order: sequence.row_order,
             order: sequence.order,
             base: base.clone(),
@@ -161,9 +164,9 @@ impl<T: Element> Backend<T> for LeftLooking<T> {
         Ok(())
     }
 
-    fn pivots(&self) -> Result<Pivots<T>> {
-        let values = self.layout.pivots.iter().map(|&at| -reciprocal(self.factors[at as usize])).collect();
-        Ok(Pivots { values, rows: self.row_order.clone(), cols: self.order.clone() })
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        let pivots = self.layout.pivots.iter().map(|&at| -reciprocal(self.factors[at as usize]).to_complex());
+        Ok(PivotProduct::of(pivots).unscaled(&self.scaling).unpermuted(self.odd))
     }
 
     fn read_scaling(&self, to: &mut Scaling) -> Result<()> {

@@ -9,13 +9,13 @@ use crate::progress::Monitor;
 use crate::symbolic::Sequence;
 
 /// Scales, matches, orders and factorizes these finite values, slot by slot, and returns the pivots. Each is at least
-/// `threshold` times the largest candidate in its column of the scaled matrix.
+/// `threshold` times the largest candidate in its column of the scaled matrix. They are `None` if growth defeats them.
 pub fn choose_sequence<T: Element>(
     pattern: &Pattern,
     values: &[T],
     threshold: f64,
     monitor: &Monitor,
-) -> Result<Sequence> {
+) -> Result<Option<Sequence>> {
     let magnitudes: Vec<f64> = values.iter().map(|&value| size(value)).collect();
     let balanced = balance(pattern, &magnitudes, false, false, monitor)?;
     balanced.defect.map_or(Ok(()), |defect| Err(defect.error()))?;

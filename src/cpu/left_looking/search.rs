@@ -2,8 +2,9 @@
 //!
 //! Column j of the factors is x = L \ B(:, j), whose entries are the rows that B(:, j) reaches in the graph of L.
 
+use crate::backend::Findings;
 use crate::matrix::{Index, NONE, Pattern, check_size, filled};
-use crate::numeric::{Element, Number, size};
+use crate::numeric::{Element, Number, larger, size};
 use crate::order::{Blocks, Scaling, positions};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Sequence;
@@ -11,6 +12,9 @@ use crate::{Error, Result};
 
 /// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. In each column, the
 /// row that `blocks` expects is kept as the pivot if its entry is at least `threshold` times the largest candidate.
+///
+/// A column without a pivot shows the matrix to be singular only if the entries have not grown much. After much growth,
+/// the result is `None`.
 pub fn search<T: Element>(
     pattern: &Pattern,
     values: &[T],
@@ -18,27 +22,33 @@ pub fn search<T: Element>(
     blocks: &Blocks,
     threshold: f64,
     monitor: &Monitor,
-) -> Result<Sequence> {
+) -> Result<Option<Sequence>> {
     monitor.start(Phase::Factorizing, pattern.rows as f64)?;
     let (n, columns) = (pattern.rows, pattern.transposed()?);
     let (mut row_order, mut place) = (blocks.row_order.clone(), positions(&blocks.row_order));
     let (mut lower, mut reach) = (Lower::<T::Wide>::new(n)?, Reach::new(n)?);
     let mut upper = Pattern { rows: n, cols: n, offsets: filled(0, n + 1)?, indices: Vec::new() };
     let mut x = filled(T::Wide::default(), n)?;
+    // The largest sum of sizes in a column of the matrix, and the largest entry of U.
+    let (mut norm, mut largest) = (f64::MIN_POSITIVE, 0.0);
     for (start, j) in blocks.starts.windows(2).flat_map(|block| (block[0]..block[1]).map(|j| (block[0], j))) {
         monitor.advance(1)?;
         let unknown = blocks.order[j as usize] as usize;
         reach.eliminated.clear();
         reach.candidates.clear();
+        let mut sum = 0.0;
         for (&row, &slot) in columns.pattern.row(unknown).iter().zip(&columns.slots[columns.pattern.slots(unknown)]) {
             if place[row as usize] >= start {
                 let value = values[slot as usize].widen();
                 x[row as usize] = value.scaled(scaling.rows[row as usize]).scaled(scaling.cols[unknown]);
+                sum += size(x[row as usize]);
                 reach.extend(row, j, &place, &lower);
             }
         }
+        norm = norm.max(sum);
         for &k in reach.eliminated.iter().rev() {
             let u = std::mem::take(&mut x[row_order[k as usize] as usize]);
+            largest = larger(largest, size(u));
             lower.column(k).iter().for_each(|&(row, l)| x[row as usize] -= l * u);
         }
 
@@ -50,7 +60,10 @@ pub fn search<T: Element>(
         let merit = |row: Index| size_of(row) / pattern.row(row as usize).len() as f64;
         let best = || reach.candidates.iter().copied().filter(serves).max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
         let expected = row_order[j as usize];
-        let pivot = Some(expected).filter(serves).or_else(best).ok_or(Error::Singular { unknown })?;
+        let Some(pivot) = Some(expected).filter(serves).or_else(best) else {
+            let modest = Findings::is_modest(largest / norm, f64::EPSILON);
+            return if modest { Err(Error::Singular { unknown }) } else { Ok(None) };
+        };
         // The displaced row is now expected where the pivot's was.
         row_order.swap(j as usize, place[pivot as usize] as usize);
         place.swap(expected as usize, pivot as usize);
@@ -68,7 +81,7 @@ pub fn search<T: Element>(
     monitor.finish(Phase::Factorizing)?;
     upper.indices.shrink_to_fit();
     let (order, block_starts) = (blocks.order.clone(), blocks.starts.clone());
-    Ok(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper })
+    Ok(Some(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper }))
 }
 
 /// 1 / z, without overflow in the squares.

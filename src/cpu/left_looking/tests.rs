@@ -28,7 +28,7 @@ fn structure_is_that_of_dense_elimination() {
         let n = 1 + seed as usize % 40;
         let a = random(n, seed);
         let sequence =
-            choose_sequence(&a.pattern, &a.values, [1e-3, 0.1, 1.0][seed as usize % 3], UNMONITORED).unwrap();
+            choose_sequence(&a.pattern, &a.values, [1e-3, 0.1, 1.0][seed as usize % 3], UNMONITORED).unwrap().unwrap();
         let block = |k: usize| sequence.block_starts.partition_point(|&start| start as usize <= k);
         let stored = |i: usize, j: usize| a.pattern.find(sequence.row_order[i] as usize, sequence.order[j] as usize);
         let mut b: Vec<Vec<bool>> = (0..n).map(|i| (0..n).map(|j| stored(i, j).is_some()).collect()).collect();
@@ -49,14 +49,14 @@ fn structure_is_that_of_dense_elimination() {
 fn a_long_chain_is_all_blocks() {
     let n = 100_000;
     let a = assembled(n, (0..n).map(|k| (k, k, 2.0)).chain((1..n).map(|k| (k - 1, k, 1.0))));
-    assert_eq!(choose_sequence(&a.pattern, &a.values, 0.1, UNMONITORED).unwrap().block_starts.len(), n + 1);
+    assert_eq!(choose_sequence(&a.pattern, &a.values, 0.1, UNMONITORED).unwrap().unwrap().block_starts.len(), n + 1);
 }
 
 #[test]
 fn an_arrow_has_no_fill() {
     let n = 100_000;
     let a = assembled(n, (1..n).flat_map(|k| [(k, k, 2.0), (0, k, 1.0), (k, 0, -1.0), (0, 0, 1.0)]));
-    let sequence = choose_sequence(&a.pattern, &a.values, 0.1, UNMONITORED).unwrap();
+    let sequence = choose_sequence(&a.pattern, &a.values, 0.1, UNMONITORED).unwrap().unwrap();
     assert_eq!((sequence.lower.entries(), sequence.upper.entries()), (n - 1, n - 1));
 }
 

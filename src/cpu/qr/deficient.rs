@@ -10,7 +10,9 @@ use super::basis::{basis_exceeds, choose_basis};
 use super::rows::choose_rows;
 use super::scale::Scaled;
 use crate::backend::qr::{Equilibration, QrFactors, RankTest, no_pivots};
-use crate::backend::{Backend, Border, ExtraWork, Findings, Pivoting, Pivots, Properties, Request, Summary, Values};
+use crate::backend::{
+    Backend, Border, ExtraWork, Findings, PivotProduct, Pivoting, Properties, Request, Summary, Values,
+};
 use crate::device::Device;
 use crate::matrix::{Index, Pattern, filled};
 use crate::numeric::{Element, Kind, Operation};
@@ -143,6 +145,7 @@ impl<T: Element> Backend<T> for Deficient<T> {
             bytes: self.systems.iter().flatten().map(Qr::bytes).sum(),
             rank: self.found.as_ref().map(|found| found.rank),
             left_at_zero: columns.filter(|&(&kept, _)| !kept).map(|(_, &col)| col as usize).min(),
+            ..Summary::default()
         }
     }
 
@@ -171,8 +174,8 @@ impl<T: Element> Backend<T> for Deficient<T> {
         self.system(adjoint).solve(values, request)
     }
 
-    fn pivots(&self) -> Result<Pivots<T>> {
-        Err(no_pivots("a list of pivots"))
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        Err(no_pivots("the determinant"))
     }
 
     fn reciprocal_condition(&mut self) -> Result<Option<f64>> {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::backend::{Border, Setup};
+use crate::backend::{Border, PivotProduct, Setup};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::{ColumnsArgument, System};
 use crate::cuda::factor::graph::Factors;
@@ -133,8 +133,8 @@ impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
         None
     }
 
-    fn pivots(&self) -> Result<Vec<T>> {
-        self.wrapper.pivots()
+    fn pivot_product(&mut self) -> Result<PivotProduct> {
+        self.wrapper.pivot_product()
     }
 
     fn bytes(&self) -> u64 {

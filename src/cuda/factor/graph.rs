@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::parts::Parts;
 use super::schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
 use crate::Result;
-use crate::backend::Findings;
+use crate::backend::{Findings, PivotProduct};
 use crate::cuda::Tuning;
 use crate::cuda::programs::{factor_program, kernels};
 use crate::cuda::tables::{Tables, Tile};
@@ -20,6 +20,10 @@ use crate::symbolic::{Plan, TILE};
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
 pub const WORKSPACE_BYTES: usize = 4 << 20;
 
+/// The pivots that one block multiplies, and the most blocks. The host multiplies the blocks' products.
+const PIVOTS_PER_BLOCK: usize = 2048;
+const MOST_PRODUCT_BLOCKS: usize = 256;
+
 /// [`Findings`] as kernels write them. Mirrors `Findings` in `kernels/common/findings.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -30,7 +34,7 @@ pub struct RawFindings {
     breakdown: Index,
     inexact: Index,
     imprecise: Index,
-    unused: Index,
+    replaced: Index,
 }
 
 impl From<RawFindings> for Findings {
@@ -43,6 +47,8 @@ impl From<RawFindings> for Findings {
             imprecise: raw.imprecise != NONE,
             breakdown: found(raw.breakdown),
             weakest: found(raw.weakest as Index).map(|column| (f64::from_bits(raw.weakest >> 32 << 32), column)),
+            replaced: raw.replaced.wrapping_add(1) as usize,
+            ..Self::default()
         }
     }
 }
@@ -56,6 +62,7 @@ pub struct Factors {
     tiles: DeviceBuffer<Tile>,
     workspaces: DeviceBuffer<u8>,
     findings: Readback<RawFindings>,
+    products: Readback<PivotProduct>,
 }
 
 impl Factors {
@@ -102,7 +109,8 @@ impl Factors {
                     })
                 }),
             })?;
-        Ok(Self { graph, launcher, tiles, workspaces, findings: Readback::new(gpu, 1)? })
+        let products = Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?;
+        Ok(Self { graph, launcher, tiles, workspaces, findings: Readback::new(gpu, 1)?, products })
     }
 
     pub fn findings(&self) -> Pointer<RawFindings> {
@@ -135,6 +143,16 @@ impl Factors {
         Ok(self.findings.read()?[0].into())
     }
 
+    /// Multiplies the pivots of the last run on the device, and waits for the result.
+    pub fn pivot_product<T: Element>(&mut self, tables: &Tables<T>) -> Result<PivotProduct> {
+        let scales = |axis: usize| tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer());
+        let (plan, size, to) = (tables.argument(), tables.vectors.size as Index, self.products.device.pointer());
+        let (kernel, grid) = (&self.launcher.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
+        // SAFETY: these are the kernel's parameters, and it reads only the tables and writes a product for each block.
+        unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &scales(0), &scales(1), &to]) }?;
+        Ok(self.products.read()?.iter().copied().fold(PivotProduct::EMPTY, PivotProduct::times))
+    }
+
     pub fn bytes(&self) -> u64 {
         self.tiles.bytes() + self.workspaces.bytes()
     }
@@ -159,7 +177,7 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
 kernels! {
     struct Kernels {
         assemble_panels, assemble_blocks, add_entries, factor_diagonal, divide_tiles, update_panels, update_blocks,
-        inspect,
+        inspect, multiply_pivots,
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::backend::Signs;
 use crate::backend::qr::no_pivots;
 use crate::device::{Device, SparseContext};
 use crate::matrix::Pattern;
 use crate::numeric::Kind;
 use crate::solver::{Engine, MatrixType, Method, Options, Route};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 impl Options {
     /// The kinds that are allowed for a square or rectangular, complex or real matrix, the cheapest first.
@@ -15,6 +16,7 @@ impl Options {
         use Kind::*;
         let cusolver = self.engine == Engine::Cusolver;
         match (self.method, self.matrix_type) {
+            _ if self.signs.is_some() => &[Hermitian],
             _ if self.route == Route::LeftLooking => &[Lu],
             (Method::Qr, _) => &[Qr],
             (Method::Auto, MatrixType::Unknown | MatrixType::General) if !square => &[Qr],
@@ -47,7 +49,30 @@ impl Options {
             }
             context.required_gpu()?;
         }
+        self.check_signs(rows)?;
         self.analysis.iter().try_for_each(|analysis| analysis.check_pattern(pattern))
+    }
+
+    /// Fails unless the expected signs, if there are any, fit the matrix and the other options.
+    fn check_signs(&self, size: usize) -> Result<()> {
+        let Some(Signs { expected, regularization }) = self.signs.as_deref() else {
+            ensure!(self.route != Route::Simplicial, "the simplicial route is only for a quasi-definite matrix");
+            return Ok(());
+        };
+        Error::check_length("the number of expected signs", size, expected.len())?;
+        if let Some(at) = expected.iter().position(|&sign| sign != 1 && sign != -1) {
+            return Err(Error::Invalid(format!("expected sign {at} is {}, but must be 1 or -1", expected[at])));
+        }
+        ensure!(
+            (1e-30..=1e30).contains(regularization),
+            "the regularization is {regularization:e}, but must be between 1e-30 and 1e30"
+        );
+        let ldl = matches!(self.method, Method::Auto | Method::Ldl) && self.route != Route::LeftLooking;
+        ensure!(
+            ldl && self.engine == Engine::Native,
+            "a quasi-definite matrix is factorized by LDL on the default engine, so no other method can be chosen for it"
+        );
+        Ok(())
     }
 
     /// Fails unless the options lead to our own Cholesky, LDL or LU, which `user` needs.

@@ -66,7 +66,7 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     /// An analysis for Cholesky, LDL or LU on fronts, whose last front holds the `border` if there is one.
-    pub fn fronts(self, border: &[Index]) -> Result<Analysis> {
+    fn fronts(self, border: &[Index]) -> Result<Analysis> {
         let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
         let (plan, ordering) = self.context.on_threads(|| match border {
             [] => symbolic::analyse(pattern, ordering, self.pivots, monitor),

@@ -8,7 +8,6 @@ use crate::backend::{Setup, Values};
 use crate::device::SparseContext;
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Number, Precision};
-use crate::progress::Monitor;
 use crate::solver::{Options, placement};
 use crate::{Result, cuda};
 
@@ -21,9 +20,11 @@ pub struct Recipe {
 
 impl Recipe {
     /// The setup for a back end on fronts.
-    pub fn setup(&self, context: &SparseContext, monitor: &Monitor) -> Result<Setup> {
-        let Strategy { kind, scaling, .. } = self.strategy.clone();
-        Ok(Setup { plan: self.analysis.fronts(context, monitor)?, kind, scaling, monitor: monitor.clone() })
+    pub fn setup(&self, context: &SparseContext, options: &Options) -> Result<Setup> {
+        let (Strategy { kind, scaling, .. }, monitor) = (self.strategy.clone(), options.monitor.clone());
+        // Threshold pivoting, which is always scaled, has no use for the expected signs.
+        let signs = options.signs.clone().filter(|_| scaling.is_none());
+        Ok(Setup { plan: self.analysis.fronts(context, &monitor)?, kind, scaling, signs, monitor })
     }
 
     /// Whether the two recipes would give the same back end.
@@ -72,10 +73,28 @@ impl Planner {
 
     /// The strategy for the uploaded values, which is kept for the first factorization.
     pub fn uploaded_strategy<T: Element>(&mut self, kinds: &[Kind], values: &Values<T>) -> Result<Strategy> {
-        let choose = || Strategy::choose(kinds, values, &values.assembled().values, &self.options.monitor);
-        let strategy =
-            self.uploaded.take().filter(|strategy| kinds.contains(&strategy.kind)).map_or_else(choose, Ok)?;
+        let kept = self.uploaded.take().filter(|strategy| kinds.contains(&strategy.kind));
+        let strategy = kept.map_or_else(|| self.strategy(kinds, values, &values.assembled().values), Ok)?;
         Ok(self.uploaded.insert(strategy).clone())
+    }
+
+    fn strategy<T: Element>(&self, kinds: &[Kind], values: &Values<T>, slots: &[T]) -> Result<Strategy> {
+        match self.options.signs {
+            Some(_) => Ok(Strategy::unscaled(Kind::Hermitian)),
+            None => Strategy::choose(kinds, values, slots, &self.options.monitor),
+        }
+    }
+
+    /// A recipe for fronts that pivot by a threshold, which serves even a singular matrix. It replaces no analysis.
+    pub fn extra_recipe<T: Element>(&mut self, kinds: &[Kind], values: &Values<T>) -> Result<Recipe> {
+        let strategy = Strategy::choose(kinds, values, values.on_host()?, &self.options.monitor)?;
+        if let Some(analysis) = self.analysis.clone().filter(|analysis| analysis.serves(strategy.kind)) {
+            return Ok(Recipe { strategy, analysis });
+        }
+        let (pattern, pivots) = (values.pattern(), &strategy.pivots);
+        let analysis = Subject { context: &values.context, pattern, pivots, options: &self.options }.fronts(&[])?;
+        self.analyses += 1;
+        Ok(Recipe { strategy, analysis })
     }
 
     /// The strategy for the current values. `is_first` says that there is no back end yet.
@@ -84,7 +103,7 @@ impl Planner {
             is_first && self.analyses > 0 && self.uploaded.as_ref().is_none_or(|s| s.defect.is_some());
         let strategy = match is_first && values.version() == 0 {
             true => self.uploaded_strategy(kinds, values),
-            false => Strategy::choose(kinds, values, values.on_host()?, &self.options.monitor),
+            false => self.strategy(kinds, values, values.on_host()?),
         };
         let strategy = strategy?.regular()?;
         // Values that could not be factorized, such as zeros, said nothing about where the pivots are.

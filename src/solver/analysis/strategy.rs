@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub struct Strategy {
     pub kind: Kind,
     pub pivots: Arc<Pivots>,
-    /// `None` for Cholesky, which needs neither scaling nor matching, and for QR, which scales by itself.
+    /// `None` without a search for pivots, which needs neither scaling nor matching, and for QR, which scales by itself.
     pub scaling: Option<Arc<Scaling>>,
     /// Whether large entries were matched to the diagonal.
     pub matched: bool,

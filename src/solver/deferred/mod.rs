@@ -42,7 +42,7 @@ impl<T: Element> Core<T> {
     pub(super) fn enqueue_refactor(&mut self, given: Columns<'_, T>) -> Result<u64> {
         self.refuse_qr("an enqueued call")?;
         let given = given.into_values(self.values.assembled().given)?;
-        if self.kind().is_none() {
+        if self.backends.usual().is_none() {
             return self.refactor(given).map(|()| self.enqueued.issue());
         }
         // The calls in flight must be judged by the back end that they went to.
@@ -65,7 +65,7 @@ impl<T: Element> Core<T> {
 
     fn queue_factorization(&mut self) -> Result<()> {
         let (call, backend) = (self.enqueued.calls + 1, self.backends.active());
-        let weak = self.policy.weak_pivot(backend.properties().kind);
+        let weak = self.policy.weak_pivot(backend.properties().pivoting);
         if let Some(queue) = backend.queue() {
             self.report.factorizations += 1;
             // The true findings arrive with the log.
@@ -98,7 +98,8 @@ impl<T: Element> Core<T> {
         if evidence.near_singular.is_some() || took_fgmres || least > most_steps {
             enqueued.needs_probe.get_or_insert(call);
         }
-        let steps = Steps { least, most: most_steps.min(MOST_REFINEMENT_STEPS), distrusts_relaxed: !stable };
+        let steps =
+            Steps { least, most: most_steps.min(MOST_REFINEMENT_STEPS), distrusts_relaxed: !stable, keeps_best: false };
         (enqueued.in_flight, enqueued.measured) = (true, true);
         let mut factors = self.backends.factors(&self.values);
         for part in parts(b, &x) {
@@ -133,7 +134,7 @@ impl<T: Element> Core<T> {
         let (enqueued, report) = (std::mem::take(&mut self.enqueued), &mut self.report);
         if enqueued.measured {
             (report.backward_error, report.normwise_backward_error) = enqueued.worst.map(Some).into();
-            report.refinement_steps = enqueued.most_steps;
+            (report.refinement_steps, report.best_effort) = (enqueued.most_steps, false);
             report.rungs = Rungs { refinement: enqueued.most_steps > 0, fgmres: false, ..report.rungs };
         }
         enqueued.failure.map_or(collected, Err)

@@ -6,7 +6,7 @@ use crate::cpu::{self, Fill};
 use crate::cuda::memory_estimate::MemoryEstimate;
 use crate::device::Device;
 use crate::matrix::{Assembled, Index, bytes};
-use crate::numeric::{Element, Kind};
+use crate::numeric::Element;
 use crate::solver::Options;
 use crate::solver::analysis::Recipe;
 use crate::symbolic::qr::QrPlan;
@@ -18,7 +18,7 @@ fn on_host<T: Element>(a: &Assembled<T>, analysis: u64, backend: u64) -> Demand 
 }
 
 pub fn fronts_on_host<T: Element>(a: &Assembled<T>, setup: &Setup, single_precision: bool, columns: usize) -> Demand {
-    let scaling = if setup.kind == Kind::Cholesky { 0 } else { bytes::<f64>(2 * a.pattern.rows) };
+    let scaling = if setup.scaling.is_none() { 0 } else { bytes::<f64>(2 * a.pattern.rows) };
     let backend = cpu::memory_estimate::fronts::<T>(setup, a.values.len(), single_precision, columns);
     on_host(a, setup.plan.bytes() + scaling, backend)
 }
@@ -58,6 +58,6 @@ pub fn planned_on_gpu<T: Element>(
     if let Some(plan) = recipe.analysis.qr() {
         return Ok(qr_on_gpu(values, plan, options, columns));
     }
-    let (setup, single) = (recipe.setup(&values.context, &options.monitor)?, options.allows_single_precision::<T>());
+    let (setup, single) = (recipe.setup(&values.context, options)?, options.allows_single_precision::<T>());
     Ok((cuda::memory_estimate::fronts(&setup, values.assembled(), &options.tuning, single, columns), 0))
 }

@@ -15,9 +15,9 @@ pub use memory::{Demand, free_on_host};
 pub(super) use route::{left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
 
 use super::analysis::Recipe;
-use super::{Engine, Options};
+use super::{Engine, Options, Route};
 use crate::backend::qr::{FullRank, QrFactors, RankTest};
-use crate::backend::{Backend, Values};
+use crate::backend::{Backend, NullPivots, Values};
 use crate::device::{Device, Gpu};
 use crate::numeric::Element;
 use crate::order::Scaling;
@@ -35,7 +35,7 @@ pub enum Variant {
     /// The left-looking LU with these pivots, which were found under this scaling.
     LeftLooking(Box<Sequence>, Arc<Scaling>),
     /// Fronts on the CPU with threshold pivoting.
-    DelayedPivots,
+    DelayedPivots(NullPivots),
     /// QR on the CPU of a set of independent columns.
     PivotedColumns,
 }
@@ -79,8 +79,8 @@ fn fronts<T: Element>(
     values: &mut Values<T>,
 ) -> Result<Placed<T>> {
     let context = &values.context.clone();
-    let setup = &recipe.setup(context, &options.monitor)?;
-    let single = options.allows_single_precision::<T>() && !matches!(variant, Variant::DelayedPivots);
+    let setup = &recipe.setup(context, options)?;
+    let single = options.allows_single_precision::<T>() && !matches!(variant, Variant::DelayedPivots(_));
     let on_gpu = |gpu: &Arc<Gpu>| {
         // cuSOLVER refuses a matrix without rows.
         if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {
@@ -91,20 +91,26 @@ fn fronts<T: Element>(
         Demand { whole, held }.on_gpu(gpu, || cuda::Fronts::new(gpu, setup, values, options.tuning, single))
     };
     let moved_to_cpu = match variant {
-        Variant::Planned => match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
-            Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
-            Tried::Cpu(cause) => cause,
-        },
+        Variant::Planned if options.route != Route::Simplicial => {
+            match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
+                Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
+                Tried::Cpu(cause) => cause,
+            }
+        }
         _ => None,
     };
+    let slots = values.matrix.entries();
     let on_cpu = || match variant {
-        Variant::DelayedPivots => cpu::Fronts::delayed(setup, values.matrix.entries()),
-        _ => cpu::Fronts::new(setup, values.matrix.entries(), single),
+        Variant::DelayedPivots(null_pivots) => {
+            cpu::ThresholdFronts::new(setup, slots, null_pivots, options.least_norm).map(Placed::new)
+        }
+        _ if route::simplicial_suits(options, setup) => cpu::Simplicial::new(setup).map(Placed::new),
+        _ => cpu::Fronts::new(setup, slots, single).map(Placed::new),
     };
     // Delayed pivots need at least about as much memory as planned ones.
-    let backend =
+    let placed =
         estimates::fronts_on_host(values.assembled(), setup, single, 1).on_host(|| context.threads(), on_cpu)?;
-    Ok(Placed { moved_to_cpu, ..Placed::new(backend) })
+    Ok(Placed { moved_to_cpu, ..placed })
 }
 
 fn qr<T: Element>(

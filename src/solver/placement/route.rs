@@ -1,7 +1,7 @@
-//! The choice between fronts and the left-looking LU.
+//! The choice between fronts and the routes for thin factors.
 
 use super::{Variant, cost};
-use crate::backend::Values;
+use crate::backend::{Setup, Values};
 use crate::device::{Device, SparseContext};
 use crate::numeric::{Element, Kind};
 use crate::solver::analysis::Recipe;
@@ -11,6 +11,9 @@ use crate::{Result, cpu};
 /// Up to this many flops for each entry of L, fronts are too small for dense kernels to repay their assembly. It is an
 /// estimate, meant to lie above circuits and below all but small meshes.
 const SPARSE_FLOPS_PER_ENTRY: f64 = 40.0;
+
+/// The same for the simplicial LDL. It is where the two routes are level on one core, on KKT systems and 2D meshes.
+const SIMPLICIAL_FLOPS_PER_ENTRY: f64 = 100.0;
 
 /// The threshold of a search for pivots, which leaves nearly all of the matched diagonal and so the fill that was
 /// planned. It is an estimate, between the usual 0.001 for circuits and the usual 0.1 for other matrices.
@@ -23,7 +26,7 @@ const STRICT_THRESHOLD: f64 = 0.5;
 pub fn left_looking_is_open(options: &Options, context: &SparseContext, kind: Kind) -> bool {
     match options.route {
         Route::Auto => kind == Kind::Lu && context.named_gpu().is_none(),
-        route => route == Route::LeftLooking,
+        route => route == Route::LeftLooking && kind != Kind::Qr,
     }
 }
 
@@ -32,7 +35,13 @@ pub fn left_looking_suits(options: &Options, analysis: &Analysis) -> bool {
     options.route == Route::LeftLooking || analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64
 }
 
-/// Whether to take it. Fronts are planned here only if a GPU could gain by them.
+/// Whether factors on the CPU take the simplicial route.
+pub fn simplicial_suits(options: &Options, Setup { plan, signs, .. }: &Setup) -> bool {
+    let thin = plan.flops <= SIMPLICIAL_FLOPS_PER_ENTRY * plan.factor_entries as f64;
+    signs.is_some() && (options.route == Route::Simplicial || (options.route == Route::Auto && thin))
+}
+
+/// Whether to take the left-looking route. Fronts are planned here only if a GPU could gain by them.
 pub fn takes_left_looking<T: Element>(options: &Options, context: &SparseContext, recipe: &Recipe) -> Result<bool> {
     let Recipe { strategy, analysis } = recipe;
     if !(left_looking_is_open(options, context, strategy.kind) && left_looking_suits(options, analysis)) {
@@ -43,19 +52,19 @@ pub fn takes_left_looking<T: Element>(options: &Options, context: &SparseContext
     if !automatic || seconds < cost::LEAST_FOR_GPU || (seconds > cost::COSTLY_PLAN && no_gpu()) {
         return Ok(true);
     }
-    Ok(seconds <= cost::seconds_on_gpu(&recipe.setup(context, &options.monitor)?) || no_gpu())
+    Ok(seconds <= cost::seconds_on_gpu(&recipe.setup(context, options)?) || no_gpu())
 }
 
-/// Searches for the left-looking LU's pivots for the current values.
+/// Searches for the left-looking LU's pivots for the current values. It finds none if growth defeats it.
 pub fn search_pivots<T: Element>(
     options: &Options,
     recipe: &Recipe,
     values: &Values<T>,
     strict: bool,
-) -> Result<Variant> {
+) -> Result<Option<Variant>> {
     let (scaling, monitor) = (recipe.strategy.scaling.clone().expect("LU is scaled"), &options.monitor);
     let blocks = recipe.analysis.blocks(&values.context, &recipe.strategy.pivots, monitor)?;
     let threshold = if strict { STRICT_THRESHOLD } else { THRESHOLD };
     let sequence = cpu::search(values.pattern(), values.on_host()?, &scaling, &blocks, threshold, monitor)?;
-    Ok(Variant::LeftLooking(Box::new(sequence), scaling))
+    Ok(sequence.map(|sequence| Variant::LeftLooking(Box::new(sequence), scaling)))
 }

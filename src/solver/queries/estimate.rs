@@ -52,12 +52,12 @@ impl<T: Element> Core<T> {
 
     /// The recipe of the usual back end, or the one that the uploaded values will get.
     fn expected_recipe(&mut self) -> Result<Recipe> {
-        if self.kind().is_some() {
+        if self.backends.usual().is_some() {
             return Ok(self.backends.recipe().clone());
         }
         let (start, strategy) = (Instant::now(), self.planner.uploaded_strategy(self.policy.kinds, &self.values)?);
         // Zeros may be placeholders, but no later values can mend the pattern.
-        if let Some(defect) = strategy.defect.filter(|defect| defect.structural) {
+        if let Some(defect) = strategy.defect.filter(|defect| defect.structural && !self.policy.allows_singular()) {
             return Err(Error::StructurallySingular { unknown: defect.unknown });
         }
         self.planner.recipe(strategy, start, &self.values).inspect(|_| self.describe())
@@ -80,7 +80,7 @@ impl<T: Element> Core<T> {
             gpu_host_bytes: left_looking.unwrap_or(0),
         };
         if options.route != Route::LeftLooking {
-            let setup = recipe.setup(context, &options.monitor)?;
+            let setup = recipe.setup(context, options)?;
             let on_host = estimates::fronts_on_host(a, &setup, single, columns);
             let on_gpu = cuda::memory_estimate::fronts(&setup, a, &options.tuning, single, columns);
             estimate.cpu_bytes = left_looking.map_or(on_host.whole, |bytes| bytes + setup.plan.bytes());

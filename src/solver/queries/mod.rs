@@ -5,14 +5,14 @@ mod estimate;
 mod spectrum;
 
 pub use estimate::Estimate;
-pub use spectrum::{Determinant, Inertia};
+pub use spectrum::{Determinant, Inertia, Spectrum};
 
 use super::Core;
 use super::recovery::Step;
-use crate::Result;
 use crate::backend::qr::no_pivots;
-use crate::numeric::{Element, Kind};
+use crate::numeric::{Element, Kind, Operation};
 use crate::progress::Phase;
+use crate::{Result, ensure};
 
 impl<T: Element> Core<T> {
     /// Factorizes unless that is done, and again if the factors are in single precision. Solves with them will follow.
@@ -22,6 +22,15 @@ impl<T: Element> Core<T> {
             self.recover(Step::UseDouble, None)?;
         }
         Ok(self.options().monitor.reach(Phase::Solving, 0.0)?)
+    }
+
+    pub(super) fn null_space(&mut self, operation: Operation) -> Result<Vec<T>> {
+        ensure!(self.policy.allows_singular(), "the null space needs the option allow_singular");
+        self.factorize()?;
+        self.refuse_qr("the null space")
+            .or_else(|error| if self.policy.needs_full_rank { Ok(()) } else { Err(error) })?;
+        self.options().monitor.reach(Phase::Solving, 0.0)?;
+        self.backends.active().null_space(&self.values, operation)
     }
 
     /// Fails if the method is QR, which cannot serve `user`.

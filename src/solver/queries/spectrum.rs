@@ -1,19 +1,14 @@
 //! The inertia and the determinant, from pivots that are really the matrix's.
 
-use num_complex::Complex64;
-
-use crate::backend::{Pivoting, Pivots};
-use crate::matrix::Index;
-use crate::numeric::{Accuracy, Element, Kind, allowed_asymmetry};
-use crate::order::Scaling;
+use crate::backend::{NullPivots, PivotProduct, Pivoting};
+use crate::numeric::{Accuracy, Element, Kind, rounding_asymmetry};
 use crate::solver::Core;
-use crate::solver::analysis::{Recipe, Strategy, Subject, asymmetry, has_symmetry, not_symmetric};
-use crate::solver::factors::Factors;
+use crate::solver::analysis::{asymmetry, not_symmetric};
 use crate::solver::placement::Variant;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
-/// A matrix has eigenvalues that count as zero if its reciprocal condition number is at most this many ε.
-const SINGULAR: f64 = 4.0;
+/// No eigenvalue is at the level of rounding if the reciprocal condition number is over this many ε.
+const REGULAR: f64 = 16.0;
 
 /// How many eigenvalues of a real symmetric or Hermitian matrix have each sign.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,97 +30,136 @@ pub struct Determinant<T> {
     pub log_modulus: f64,
 }
 
+/// What has been found out about the pivots of the current values.
+#[derive(Default)]
+pub struct Spectrum {
+    /// The product of the pivots of the factors in use.
+    own: Option<PivotProduct>,
+    for_inertia: Option<PivotProduct>,
+    for_determinant: Option<PivotProduct>,
+}
+
 impl<T: Element> Core<T> {
     pub(in crate::solver) fn inertia(&mut self) -> Result<Inertia> {
-        self.factorize_in_full_precision()?;
-        self.refuse_qr("the inertia")?;
-        let (pattern, values, kind) = (self.values.pattern(), self.values.on_host()?, self.evidence.factors.kind);
-        let geometric_mean = |a: f64, b: f64| a.sqrt() * b.sqrt();
-        let find = || asymmetry(Kind::Hermitian, pattern, values, allowed_asymmetry::<T>(), geometric_mean);
-        if let Some(slot) = self.values.context.on_threads(find) {
-            return Err(not_symmetric(self.values.assembled(), slot));
-        }
-        let pivots = self.true_pivots(if kind == Kind::Cholesky { kind } else { Kind::Hermitian })?.0.values;
-        // A small pivot alone does not show a small eigenvalue, and rounding can leave a zero eigenvalue's pivot large.
-        let growth = self.probe()?.growth;
-        let singular = self.policy.is_near_singular(growth) && self.estimate_condition()? <= SINGULAR * T::EPSILON;
-        let smallest = pivots.iter().map(|pivot| pivot.modulus()).fold(f64::MAX, f64::min);
-        let noise = (pivots.len() as f64 * T::EPSILON).min(self.policy.pivot_noise()).max(smallest);
-        let count =
-            |sign: f64| pivots.iter().filter(|p| sign * p.real_part() > if singular { noise } else { 0.0 }).count();
-        let (positive, negative) = (count(1.0), count(-1.0));
-        Ok(Inertia { positive, negative, zero: pivots.len() - positive - negative })
+        let factorized = self.factorize_unless_singular("the inertia")?;
+        let product = self.spectrum.for_inertia.map_or_else(|| self.find_inertia(factorized), Ok)?;
+        let PivotProduct { negative, zero, .. } = *self.spectrum.for_inertia.insert(product);
+        let (negative, zero) = (negative as usize, zero as usize);
+        Ok(Inertia { positive: self.policy.size - negative - zero, negative, zero })
     }
 
     pub(in crate::solver) fn determinant(&mut self) -> Result<Determinant<T>> {
-        self.factorize_in_full_precision()?;
-        self.refuse_qr("the determinant")?;
-        let (pattern, values, kind) = (self.values.pattern(), self.values.on_host()?, self.evidence.factors.kind);
-        // Refinement makes up for an asymmetry that the factors ignore, but their pivots do not.
-        let symmetric = self.values.context.on_threads(|| has_symmetry(kind, pattern, values));
-        let (Pivots { values: pivots, rows, cols }, scaling) =
-            self.true_pivots(if symmetric { kind } else { Kind::Lu })?;
-        let scales: f64 = scaling.rows.iter().zip(&scaling.cols).map(|(row, col)| row.ln() + col.ln()).sum();
-        let log_modulus = pivots.iter().map(|pivot| pivot.modulus().ln()).sum::<f64>() - scales;
-        let permuted = if is_odd(&rows) == is_odd(&cols) { 1.0 } else { -1.0 };
-        let unit = |z: Complex64| if z == Complex64::ZERO { z } else { z / z.norm() };
-        let sign = pivots.iter().fold(permuted.into(), |sign, pivot| unit(sign * unit(pivot.to_complex())));
+        if !self.factorize_unless_singular("the determinant")? {
+            return Ok(Determinant { sign: T::default(), log_modulus: f64::NEG_INFINITY });
+        }
+        let product = self.spectrum.for_determinant.map_or_else(|| self.find_determinant(), Ok)?;
+        let (sign, log_modulus) = self.spectrum.for_determinant.insert(product).sign_and_logarithm();
         Ok(Determinant { sign: T::from_complex(sign), log_modulus })
     }
 
-    /// The pivots of the factors in use, if they are of this kind and are those of the matrix itself. Otherwise they
-    /// come from factors that are made for the purpose, by threshold pivoting.
-    fn true_pivots(&mut self, kind: Kind) -> Result<(Pivots<T>, Scaling)> {
-        let (factors, properties) = (&mut self.backends.factors(&self.values), self.evidence.factors);
-        let own = scaled_pivots(factors)?;
-        if properties.kind == kind && properties.pivoting != Pivoting::InTiles {
-            return Ok(own);
+    /// Makes factors with pivots for `user`, or says `false` if the values are refused as singular.
+    fn factorize_unless_singular(&mut self, user: &str) -> Result<bool> {
+        match self.factorize_in_full_precision() {
+            Err(Error::Singular { .. } | Error::StructurallySingular { .. }) => Ok(false),
+            factorized => factorized.and_then(|()| self.refuse_qr(user)).map(|()| true),
         }
-        // The factors are those of A + E, which has A's inertia while ‖A⁻¹ E‖ < 1. A probe estimates both norms.
-        let probe = self.probe.run(&self.policy, factors, false)?;
+    }
+
+    fn find_inertia(&mut self, factorized: bool) -> Result<PivotProduct> {
+        let is_hermitian = |kind: &Kind| matches!(kind, Kind::Cholesky | Kind::Hermitian);
+        let own = factorized && is_hermitian(&self.evidence.factors.kind);
+        // Factors ignore a small asymmetry, such as light damping. Only the caller can say that it means nothing.
+        if !own || (self.evidence.findings.inexact && !self.policy.kinds.iter().all(is_hermitian)) {
+            let (pattern, values) = (self.values.pattern(), self.values.on_host()?);
+            let find = || asymmetry(Kind::Hermitian, pattern, values, rounding_asymmetry::<T>(), f64::max);
+            if let Some(slot) = self.values.context.on_threads(find) {
+                return Err(not_symmetric(self.values.assembled(), slot));
+            }
+        }
+        if own
+            && self.attempt.null_pivots != NullPivots::Raise
+            && (self.pivots_are_beyond_doubt()? || self.signs_hold()?)
+        {
+            return if self.evidence.factors.kind == Kind::Cholesky {
+                Ok(PivotProduct::EMPTY)
+            } else {
+                self.own_pivots()
+            };
+        }
+        self.threshold_pivots(Kind::Hermitian, NullPivots::Drop)
+    }
+
+    fn find_determinant(&mut self) -> Result<PivotProduct> {
+        let (factors, findings) = (self.evidence.factors, self.evidence.findings);
+        // Refinement makes up for an asymmetry that the factors ignore, but their pivots do not.
+        let kind = if findings.inexact { Kind::Lu } else { factors.kind };
+        let stable = matches!(factors.pivoting, Pivoting::None | Pivoting::Threshold);
+        let own = kind == factors.kind && self.attempt.null_pivots != NullPivots::Raise;
+        if self.takes_factors_as_they_are()
+            || (own && (stable || self.pivots_are_beyond_doubt()? || self.are_close()?))
+        {
+            return self.own_pivots();
+        }
+        self.threshold_pivots(if kind == Kind::Cholesky { Kind::Hermitian } else { kind }, NullPivots::Keep)
+    }
+
+    /// Whether the caller has asked for the factors' own results, even if pivots were replaced.
+    pub(in crate::solver) fn takes_factors_as_they_are(&self) -> bool {
+        self.evidence.factors.pivoting == Pivoting::Signed || self.policy.limits_recovery()
+    }
+
+    /// Whether the pivots can be believed with no further solve. Rounding and growth spoil a pivot only if they leave
+    /// some pivot small or some other large.
+    fn pivots_are_beyond_doubt(&mut self) -> Result<bool> {
+        if self.takes_factors_as_they_are() || self.attempt.null_pivots == NullPivots::Drop {
+            return Ok(true);
+        }
+        // Cholesky's weakest pivot is relative to its diagonal entry, which no pivot exceeds.
+        let largest = if self.evidence.factors.kind == Kind::Cholesky { 1.0 } else { self.own_pivots()?.largest };
+        Ok(self
+            .evidence
+            .findings
+            .weakest
+            .is_none_or(|(weakest, _)| weakest > self.policy.small_pivot() * largest.max(1.0)))
+    }
+
+    /// Whether a probe shows that the matrix has the inertia of its factors M, and no eigenvalue at the level of rounding.
+    ///
+    /// If refinement converges for a random b, the spectral radius of I − M⁻¹ A is under 1. No matrix between M and A is
+    /// then singular, so no eigenvalue changes its sign on the way.
+    fn signs_hold(&mut self) -> Result<bool> {
+        let probe = self.probe()?;
+        let converged = !self.policy.leaves_a_direction(&probe);
+        let backward_stable = probe.refinement_steps == 0 && self.evidence.findings.replaced == 0;
+        let close = self.policy.is_solved(&probe) && !probe.took_fgmres && (converged || backward_stable);
+        Ok(close && (!self.policy.may_be_singular(probe.growth) || self.estimate_condition()? > REGULAR * T::EPSILON))
+    }
+
+    /// Whether the factors are those of A + E for an E at the level of rounding, or with ‖A⁻¹ E‖ at most √ε.
+    fn are_close(&mut self) -> Result<bool> {
+        let probe = self.probe.run_once(&self.policy, &mut self.backends.factors(&self.values))?;
         let close = probe.error <= Accuracy::of::<T>().target || probe.error * probe.growth.factor <= T::EPSILON.sqrt();
-        if properties.kind == kind && close && own.0.values.iter().all(|p| p.modulus() >= self.policy.tiny_pivot) {
-            return Ok(own);
-        }
-        if self.evidence.cpu_is_forbidden {
-            return Err(Error::NeedsCpu { unknown: probe.growth.unknown });
-        }
+        Ok(close && self.evidence.findings.replaced == 0)
+    }
 
+    fn own_pivots(&mut self) -> Result<PivotProduct> {
+        let product = self.spectrum.own.map_or_else(|| self.backends.active().pivot_product(), Ok)?;
+        Ok(*self.spectrum.own.insert(product))
+    }
+
+    /// The pivots of factors that are made for the purpose, by threshold pivoting. Solves keep the factors in use.
+    fn threshold_pivots(&mut self, kind: Kind, null_pivots: NullPivots) -> Result<PivotProduct> {
+        let weakest = self.evidence.findings.weakest.map_or(0, |(_, unknown)| unknown as usize);
+        ensure!(
+            !self.evidence.cpu_is_forbidden,
+            Error::NeedsCpu { unknown: self.evidence.near_singular.unwrap_or(weakest) }
+        );
+        let recipe = self.threshold_recipe(&[kind])?;
         let (options, values) = (&self.planner.options, &mut self.values);
-        let strategy = Strategy::new(kind, values, false, &options.monitor)?;
-        let subject =
-            Subject { context: &values.context, pattern: values.pattern(), pivots: &strategy.pivots, options };
-        let serving = self.planner.analysis.clone().filter(|analysis| analysis.serves(kind));
-        let recipe = Recipe { analysis: serving.map_or_else(|| subject.fronts(&[]), Ok)?, strategy };
-        let backend = &mut *self.backends.make(options, &recipe, Variant::DelayedPivots, values)?.backend;
-        if let Some(slot) = backend.factorize(values, None)?.not_symmetric {
-            return Err(not_symmetric(values.assembled(), slot as usize));
-        }
-        scaled_pivots(&Factors { backend, values, monitor: &options.monitor })
+        let mut backend = self.backends.make(options, &recipe, Variant::DelayedPivots(null_pivots), values)?.backend;
+        self.report.factorizations += 1;
+        let findings = backend.factorize(values, None)?;
+        self.describe();
+        self.bad_values(findings).map_or_else(|| backend.pivot_product(), Err)
     }
-}
-
-/// The pivots of the equilibrated matrix, and the scaling that equilibrates it.
-fn scaled_pivots<T: Element>(factors: &Factors<'_, T>) -> Result<(Pivots<T>, Scaling)> {
-    let (mut pivots, scaling) = (factors.backend.pivots()?, factors.scaling()?);
-    // Cholesky factorizes the matrix unscaled.
-    if factors.backend.properties().kind == Kind::Cholesky {
-        for (pivot, &unknown) in pivots.values.iter_mut().zip(&pivots.cols) {
-            *pivot = pivot.scaled(scaling.rows[unknown as usize]).scaled(scaling.cols[unknown as usize]);
-        }
-    }
-    Ok((pivots, scaling))
-}
-
-/// Whether a permutation takes an odd number of exchanges.
-fn is_odd(permutation: &[Index]) -> bool {
-    let (mut sorted, mut odd) = (permutation.to_vec(), false);
-    for k in 0..sorted.len() {
-        while sorted[k] as usize != k {
-            let home = sorted[k] as usize;
-            sorted.swap(k, home);
-            odd = !odd;
-        }
-    }
-    odd
 }

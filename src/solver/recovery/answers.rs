@@ -8,15 +8,16 @@ use super::decide::better_factors;
 use super::state::{Probe, Stage};
 use super::{Attempt, Evidence, Policy, Step};
 use crate::Error;
-use crate::backend::CallLog;
+use crate::backend::{CallLog, NullPivots};
 use crate::numeric::{Accuracy, Kind, Measures};
 
 pub(super) fn on_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, stage: Stage) -> Step {
     if !policy.accuracy.checked {
         return Step::Accept;
     }
-    // QR is backward stable, so refinement is all that its answers can get.
-    let improvable = evidence.factors.kind != Kind::Qr;
+    // QR is backward stable, so refinement is all that its answers can get. With null pivots, an iteration would only
+    // bring back the huge x.
+    let improvable = evidence.factors.kind != Kind::Qr && evidence.findings.nullity == 0;
     let improvement =
         || improve_answer(policy, tried, evidence, stage).or_else(|| blame_factors(policy, tried, evidence));
     let columns = (evidence.first_column..).zip(&evidence.measures);
@@ -80,6 +81,13 @@ fn judge(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measu
     let (accuracy, residual) = (&policy.accuracy, measures.relative_residual);
     let verdict = accuracy.check(measures, col);
     match (&verdict, evidence.near_singular) {
+        (Ok(()) | Err(Error::Inaccurate { .. }), Some(unknown)) if evidence.findings.nullity > 0 => {
+            let consistent = verdict.is_ok() && measures.imbalance.max(residual) <= policy.largest_imbalance();
+            let rank = policy.size - evidence.findings.nullity;
+            let error =
+                if policy.allows_singular() { Error::Inconsistent { col, rank } } else { Error::Singular { unknown } };
+            return (!consistent).then_some(Step::Refuse(error));
+        }
         (Err(Error::OutOfRange { .. }), Some(unknown)) => return Some(Step::Refuse(Error::Singular { unknown })),
         (Ok(()) | Err(Error::Inaccurate { .. }), _) if evidence.factors.kind != Kind::Qr => {}
         _ => return verdict.err().map(Step::Refuse),
@@ -89,20 +97,35 @@ fn judge(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measu
         let refusal = |probe: Probe| Step::Refuse(Error::NeedsCpu { unknown: probe.growth.unknown });
         return Some(evidence.probe.map_or(Step::Probe, refusal));
     }
-    if residual > accuracy.large_residual() && (verdict.is_ok() || tried.threshold_pivoting) {
-        let (growth, measure_it) = match evidence.factors.pivoting.is_left_looking() {
-            true => (evidence.growth, Step::EstimateGrowth),
-            false => (evidence.probe.map(|probe| probe.growth), Step::Probe),
-        };
-        let Some(growth) = growth else { return Some(measure_it) };
-        // A b outside the range leaves about ε times the growth. One that leaves far less is consistent to working
-        // precision, and x is the rounded solution of a regular system.
-        let consistent = verdict.is_ok() && residual <= growth.factor * accuracy.epsilon.powf(1.5);
-        if residual >= 1.0 && !consistent {
-            return Some(Step::Refuse(Error::Singular { unknown: growth.unknown }));
-        }
+    let large = residual > accuracy.large_residual() && (verdict.is_ok() || tried.threshold_pivoting);
+    let step = large.then(|| explain_large_residual(policy, tried, evidence, measures)).flatten();
+    step.or(verdict.err().map(Step::Refuse))
+}
+
+/// What to do about an answer whose residual is large beside b. A huge x makes any backward error small, so that says
+/// nothing here. `None` means that the matrix is only ill-conditioned.
+fn explain_large_residual(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measures) -> Option<Step> {
+    let (accuracy, residual) = (&policy.accuracy, measures.relative_residual);
+    match evidence.growth {
+        None if evidence.factors.pivoting.is_left_looking() => return Some(Step::EstimateGrowth),
+        Some(growth) if residual < 1.0 && !policy.may_be_singular(growth) => return None,
+        _ => {}
     }
-    verdict.err().map(Step::Refuse)
+    let Some(Probe { growth, badly_scaled, .. }) = evidence.probe else { return Some(Step::Probe) };
+    // A b outside the range leaves about ε times the growth. One that leaves far less, and little in the caller's
+    // units, is consistent to working precision, and x is the rounded solution of a regular system.
+    let consistent = residual <= growth.factor * accuracy.epsilon.powf(1.5)
+        && measures.unscaled_residual <= accuracy.large_residual();
+    if accuracy.accepts(measures.error) && (consistent || badly_scaled) {
+        return None;
+    }
+    let unexamined = policy.may_be_singular(growth) && tried.null_pivots == NullPivots::Keep;
+    match evidence.cpu_is_forbidden {
+        false if unexamined => Some(Step::DelayPivots(NullPivots::Raise)),
+        _ if residual >= 1.0 => Some(Step::Refuse(Error::Singular { unknown: growth.unknown })),
+        _ => (unexamined && residual > policy.largest_imbalance())
+            .then_some(Step::Refuse(Error::NeedsCpu { unknown: growth.unknown })),
+    }
 }
 
 /// Why the answers of enqueued calls cannot be vouched for, now that their factors have had this probe.

@@ -1,9 +1,11 @@
 //! The recovery policy, and its rules for new factors. `answers.rs` has its rules for answers.
 
 use super::answers::on_answer;
+use super::best_effort::within_limit;
+use super::state::Probe;
 use super::{Attempt, Evidence, Policy};
 use crate::Error;
-use crate::backend::Pivoting;
+use crate::backend::{Findings, NullPivots, Pivoting};
 use crate::numeric::Kind;
 
 /// Replayed pivots whose growth is this many times that at the last search may only have a stale scaling, rather than
@@ -15,13 +17,15 @@ const SUSPECT_GROWTH: f64 = 1e3;
 pub enum Step {
     /// The factors will do or, if there is an answer, it stands.
     Accept,
+    /// The answer goes to the caller with a mark that nothing vouches for it.
+    AcceptAsBestEffort,
     Refuse(Error),
 
     /// Factorize with the back end as it is. It is only ever the first step.
     Factorize,
     /// Solve with a seeded random right-hand side, as accurately as the factors allow.
     Probe,
-    /// Solve with a random right-hand side and no check, which is enough for factors that are never perturbed.
+    /// Solve with a random right-hand side and no check, which shows cheaply whether a probe is needed.
     EstimateGrowth,
     /// Find out whether the values are symmetric to the last bit.
     CheckSymmetry,
@@ -45,8 +49,8 @@ pub enum Step {
     SearchPivots {
         strict: bool,
     },
-    /// Factorize these values on the CPU, with threshold pivoting and delayed pivots.
-    DelayPivots,
+    /// Factorize these values on the CPU, with threshold pivoting and delayed pivots, and treat null pivots so.
+    DelayPivots(NullPivots),
     /// Find the rank of these values on the CPU, and factorize a set of independent columns.
     PivotColumns,
     /// Return to the QR factors without column pivoting.
@@ -55,56 +59,81 @@ pub enum Step {
 
 /// What to do next, given what has been tried on these values and what the last step showed.
 pub fn decide(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
-    match tried.answer {
+    let step = match tried.answer {
         None => on_factors(policy, tried, evidence),
         Some(stage) => on_answer(policy, tried, evidence, stage),
-    }
+    };
+    within_limit(step, policy, tried, evidence)
 }
 
 fn on_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
     let (factors, findings) = (evidence.factors, evidence.findings);
     let switch = || another_kind(policy, tried, evidence);
-    let or_qr = |allowed: bool, error| if allowed { Step::Switch(vec![Kind::Qr]) } else { Step::Refuse(error) };
+    let qr_if = |allowed: bool| allowed.then(|| Step::Switch(vec![Kind::Qr]));
+    let singular = |error| treat_as_singular(policy, tried, evidence).unwrap_or(Step::Refuse(error));
     match (&evidence.bad_values, findings.breakdown.map(|unknown| unknown as usize)) {
+        (Some(error @ Error::NotSymmetric { .. }), _) => {
+            switch().or(qr_if(policy.qr_if_unsymmetric)).unwrap_or(Step::Refuse(error.clone()))
+        }
         (Some(error @ Error::NotFinite { .. }), _) => Step::Refuse(error.clone()),
-        (Some(error), _) => switch().unwrap_or_else(|| or_qr(policy.qr_if_unsymmetric, error.clone())),
+        (Some(error), _) => singular(error.clone()),
         // In single precision a pivot that is not positive may be the work of rounding, so it is never an error.
         (None, Some(_)) if factors.single_precision => switch().unwrap_or(Step::UseDouble),
         (None, None) if findings.imprecise => Step::UseDouble,
         (None, None) => check_pivots(policy, tried, evidence),
         (None, Some(unknown)) => match factors.pivoting {
             Pivoting::None => {
-                switch().unwrap_or_else(|| or_qr(policy.qr_if_indefinite, Error::NotPositiveDefinite { col: unknown }))
+                let semidefinite = || treat_as_singular(policy, tried, evidence).filter(|_| policy.allows_singular());
+                let step = switch().or(qr_if(policy.qr_if_indefinite)).or_else(semidefinite);
+                step.unwrap_or(Step::Refuse(Error::NotPositiveDefinite { col: unknown }))
             }
             Pivoting::Orthogonal if evidence.cpu_is_forbidden => Step::Refuse(Error::RankNeedsCpu),
             Pivoting::Orthogonal => Step::PivotColumns,
             Pivoting::Columns if !policy.needs_full_rank => Step::Accept,
-            _ => search_again(tried, evidence).unwrap_or(Step::Refuse(Error::Singular { unknown })),
+            // If the entries grew, the zero pivot may show only that small terms were lost.
+            _ => better_factors(policy, tried, evidence).unwrap_or_else(|| singular(Error::Singular { unknown })),
         },
     }
 }
 
 /// Judges factors that are complete by their smallest pivot.
 fn check_pivots(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
-    let weak = evidence.has_weak_pivot(policy);
-    match evidence.factors.pivoting {
+    let (Findings { weakest, nullity, replaced, .. }, pivoting) = (evidence.findings, evidence.factors.pivoting);
+    let (weak, probe) = (evidence.has_weak_pivot(policy), evidence.probe.as_ref());
+    let grew = evidence.growth.is_some_and(|growth| policy.is_near_singular(growth));
+    // The rank is part of the result, and a singular matrix need not have a weak pivot. A test solve is as good as a probe.
+    let needs_rank = policy.allows_singular() && !evidence.factors.single_precision && policy.size > 0;
+    let suggests_null_vector =
+        |probe: &Probe| policy.may_be_singular(probe.growth) || (replaced > 0 && policy.leaves_a_direction(probe));
+    match (pivoting, probe) {
         // The estimate of the rank was on the edge, and only factors of all the columns give the least norm.
-        Pivoting::Columns => Step::KeepAllColumns,
-        Pivoting::Searched | Pivoting::Replayed if weak && evidence.growth.is_none() => Step::EstimateGrowth,
-        Pivoting::Replayed if evidence.near_singular.is_some() => {
+        (Pivoting::Columns, _) => Step::KeepAllColumns,
+        (Pivoting::Orthogonal, _) => Step::Accept,
+        _ if nullity > 0 => Step::Accept,
+        (_, None) if needs_rank => Step::Probe,
+        (_, Some(probe)) if needs_rank && tried.null_pivots == NullPivots::Keep && suggests_null_vector(probe) => {
+            treat_as_singular(policy, tried, evidence).unwrap_or(Step::Accept)
+        }
+        (Pivoting::InTiles, Some(probe)) => check_probe_of_tiles(policy, tried, evidence, probe),
+        (Pivoting::InTiles, None) if weak => Step::Probe,
+        // The last rung is always probed, so that the report can say if the matrix is near singular.
+        (Pivoting::Threshold, None) if weakest.is_some() => Step::Probe,
+        (Pivoting::Searched | Pivoting::Replayed, None) if weak && evidence.growth.is_none() => Step::EstimateGrowth,
+        (Pivoting::Replayed, None) if grew => {
             let expected = evidence.growth.is_some_and(|now| now.factor <= SUSPECT_GROWTH * tried.growth_at_search);
             search_again(tried, evidence).filter(|_| !expected).unwrap_or(Step::Accept)
         }
-        Pivoting::InTiles if weak => check_weak_pivot(policy, tried, evidence),
-        // The last rung is always probed, so that the report can say if the matrix is near singular.
-        Pivoting::Threshold if evidence.probe.is_none() && evidence.findings.weakest.is_some() => Step::Probe,
+        // Only a checked solve tells a huge inverse from factors whose entries have grown.
+        (Pivoting::Searched, None) if grew => Step::Probe,
+        (_, Some(probe)) if policy.shows_instability(probe) && pivoting != Pivoting::None => {
+            better_factors(policy, tried, evidence).unwrap_or(Step::Accept)
+        }
         _ => Step::Accept,
     }
 }
 
-/// Judges factors that pivot within tiles and have a weak pivot, by a probe.
-fn check_weak_pivot(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
-    let Some(probe) = &evidence.probe else { return Step::Probe };
+/// Judges factors that pivot within tiles by their probe.
+fn check_probe_of_tiles(policy: &Policy, tried: &Attempt, evidence: &Evidence, probe: &Probe) -> Step {
     // Otherwise every later solve would need FGMRES to make up for a matching that no longer suits the values.
     if probe.took_fgmres && tried.stale && !tried.tried_rematch {
         return Step::Rematch;
@@ -112,7 +141,7 @@ fn check_weak_pivot(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> St
     // Only factors that are not perturbed can tell a singular matrix from one that is nearly so.
     let suspect = policy.is_near_singular(probe.growth) || policy.leaves_a_direction(probe);
     let solved = policy.is_solved(probe);
-    if solved && !(suspect && evidence.is_perturbed(policy)) {
+    if solved && !(suspect && evidence.is_perturbed()) {
         return Step::Accept;
     }
     let last_resort =
@@ -120,21 +149,36 @@ fn check_weak_pivot(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> St
     better_factors(policy, tried, evidence).unwrap_or(last_resort)
 }
 
+/// The step that serves a singular matrix, if the options ask for one and it has not been taken.
+fn treat_as_singular(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Option<Step> {
+    let step = match evidence.cpu_is_forbidden {
+        true => Step::Refuse(Error::RankNeedsCpu),
+        false => Step::DelayPivots(policy.null_pivots),
+    };
+    (policy.null_pivots != NullPivots::Keep && tried.null_pivots == NullPivots::Keep).then_some(step)
+}
+
 /// The next step toward better factors, if there is one.
 pub(super) fn better_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Option<Step> {
     let factors = evidence.factors;
-    if !matches!(factors.pivoting, Pivoting::None | Pivoting::InTiles) {
-        return search_again(tried, evidence);
-    }
+    let null_pivots = if policy.allows_singular() { NullPivots::Drop } else { NullPivots::Keep };
+    let delay = (!evidence.cpu_is_forbidden).then_some(Step::DelayPivots(null_pivots));
     let lu_is_open = factors.kind != Kind::Lu && policy.kinds.contains(&Kind::Lu);
-    match evidence.exactly_symmetric {
+    match (factors.pivoting, evidence.exactly_symmetric) {
+        (Pivoting::Searched | Pivoting::Replayed, _) => search_again(tried, evidence).or(delay),
+        (Pivoting::Signed, _) => delay,
+        (Pivoting::Threshold, _) => {
+            let grew = !Findings::is_modest(evidence.findings.growth, policy.accuracy.epsilon);
+            (grew && policy.qr_if_unstable).then(|| Step::Switch(vec![Kind::Qr]))
+        }
+        (Pivoting::Orthogonal | Pivoting::Columns, _) => None,
         _ if factors.single_precision => Some(Step::UseDouble),
-        None if lu_is_open => Some(Step::CheckSymmetry),
+        (_, None) if lu_is_open => Some(Step::CheckSymmetry),
         // A symmetry that holds only to rounding may be just what an ill-conditioned matrix cannot spare.
-        Some(false) if lu_is_open => Some(Step::Switch(vec![Kind::Lu])),
-        _ if factors.kind == Kind::Cholesky => another_kind(policy, tried, evidence),
+        (_, Some(false)) if lu_is_open => Some(Step::Switch(vec![Kind::Lu])),
+        (Pivoting::None, _) => another_kind(policy, tried, evidence),
         _ if !tried.tried_rematch => Some(Step::Rematch),
-        _ => (!evidence.cpu_is_forbidden).then_some(Step::DelayPivots),
+        _ => delay,
     }
 }
 
@@ -147,7 +191,6 @@ fn another_kind(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Option
 
 /// The next search of the left-looking LU: an ordinary one after replayed pivots, and then a strict one.
 fn search_again(tried: &Attempt, evidence: &Evidence) -> Option<Step> {
-    let pivoting = evidence.factors.pivoting;
-    let step = Step::SearchPivots { strict: pivoting == Pivoting::Searched };
-    (pivoting.is_left_looking() && !tried.threshold_pivoting).then_some(step)
+    let step = Step::SearchPivots { strict: evidence.factors.pivoting == Pivoting::Searched };
+    (!tried.threshold_pivoting).then_some(step)
 }

@@ -8,7 +8,7 @@ use crate::backend::{Pass, Request};
 use crate::cpu::System;
 use crate::device::{Buffer, Device, SparseContext};
 use crate::matrix::filled;
-use crate::numeric::{Accuracy, Element, Measures, Number, Operation, convert};
+use crate::numeric::{Accuracy, Element, Measures, Number, Operation, convert, norm};
 use crate::solver::factors::{Factors, Steps};
 use crate::solver::fgmres::Cycle;
 use crate::vector::Algebra;
@@ -185,10 +185,4 @@ impl<T: Element> Iteration<'_, T> {
         cycle.run(&mut expand, &mut |left| left <= T::EPSILON.powf(0.75), correction)?;
         Ok(correction.on_host()?.iter().map(|correction| correction.scaled(length / unit)).collect())
     }
-}
-
-/// The 2-norm, without overflow in the squares.
-fn norm<T: Element>(v: &[T]) -> f64 {
-    let largest = v.iter().map(|v| v.modulus()).fold(f64::MIN_POSITIVE, f64::max);
-    largest * v.iter().map(|v| (v.modulus() / largest).powi(2)).sum::<f64>().sqrt()
 }

@@ -5,6 +5,7 @@
 //! `docs/internals/recovery.md` lists the transitions, and `tests.rs` has a test for each of them.
 
 mod answers;
+mod best_effort;
 mod decide;
 mod iterate;
 mod probe;

@@ -5,14 +5,15 @@ use std::time::Instant;
 use super::iterate::Criterion;
 use super::state::Probe;
 use super::{Step, decide};
-use crate::backend::{Findings, Pass, Request};
+use crate::backend::{Findings, Pass, Pivoting, Properties, Request};
 use crate::device::Device;
 use crate::numeric::{Accuracy, Element, Kind, Measures};
 use crate::solver::Core;
-use crate::solver::analysis::{Strategy, asymmetry, not_finite, not_symmetric};
+use crate::solver::analysis::{Recipe, Strategy, asymmetry, not_finite, not_symmetric};
 use crate::solver::core::State;
 use crate::solver::factors::Steps;
 use crate::solver::placement::{self, Variant};
+use crate::solver::queries::Spectrum;
 use crate::{Error, Result};
 
 impl<T: Element> Core<T> {
@@ -35,7 +36,7 @@ impl<T: Element> Core<T> {
         loop {
             self.attempt.record(&step, &self.evidence);
             let answered = self.attempt.answer.is_some();
-            if answered && matches!(step, Step::Accept | Step::Refuse(_)) {
+            if answered && matches!(step, Step::Accept | Step::AcceptAsBestEffort | Step::Refuse(_)) {
                 self.report_answer();
             }
             match (step, job.as_deref_mut()) {
@@ -47,6 +48,10 @@ impl<T: Element> Core<T> {
                     step = Step::Refine;
                     continue;
                 }
+                (Step::AcceptAsBestEffort, _) => {
+                    self.report.best_effort = true;
+                    return Ok(());
+                }
                 (Step::Refuse(error), _) => return Err(error),
                 (Step::Probe, _) => self.probe().map(drop)?,
                 (Step::EstimateGrowth, _) => self.estimate_growth(),
@@ -55,7 +60,7 @@ impl<T: Element> Core<T> {
                 (Step::Fgmres, Some(job)) => self.iterate(job, Accuracy::falls_short)?,
                 (Step::Sharpen, Some(job)) => self.iterate(job, Accuracy::needs_relaxed_measure)?,
                 (Step::RequireStrictMeasure, _) => self.evidence.measures.iter_mut().for_each(|m| m.error = m.strict),
-                (step, _) => self.change_factors(step)?,
+                (step, _) => self.change_factors(step).or_else(|error| self.record_verdict(error))?,
             }
             step = decide(&self.policy, &self.attempt, &self.evidence);
         }
@@ -64,7 +69,8 @@ impl<T: Element> Core<T> {
     fn refine(&mut self, job: &mut Request<'_, T>) -> Result<()> {
         let evidence = &mut self.evidence;
         let least = evidence.probe.map_or(0, |probe| probe.refinement_steps);
-        let steps = Steps { distrusts_relaxed: !evidence.is_stable(), ..Steps::at_least(least) };
+        let (distrusts_relaxed, keeps_best) = (!evidence.is_stable(), self.policy.best_effort.is_some());
+        let steps = Steps { distrusts_relaxed, keeps_best, ..Steps::at_least(least) };
         evidence.measures.resize(job.b.shape.cols, Measures::default());
         let request = &mut Request { measures: &mut evidence.measures, ..job.again(Pass::First) };
         evidence.refinement_steps =
@@ -85,7 +91,7 @@ impl<T: Element> Core<T> {
         if let Some(probe) = self.evidence.probe {
             return Ok(probe);
         }
-        let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values), true)?;
+        let probe = self.probe.run(&self.policy, &self.evidence, &mut self.backends.factors(&self.values))?;
         self.evidence.record_growth(&self.policy, probe.growth);
         self.report.near_singular = self.evidence.near_singular;
         Ok(*self.evidence.probe.insert(probe))
@@ -94,7 +100,10 @@ impl<T: Element> Core<T> {
     /// Estimates the growth of the factors in use, if their back end can do that cheaply.
     pub(in crate::solver) fn estimate_growth(&mut self) {
         self.evidence.growth = self.backends.active().growth(self.probe.random(self.policy.size));
-        self.evidence.growth.into_iter().for_each(|growth| self.evidence.record_growth(&self.policy, growth));
+        // The estimate is unchecked, so it counts only for pivots whose last such estimate a probe confirmed.
+        let confirmed = self.attempt.near_singular_at_search && self.evidence.factors.pivoting == Pivoting::Replayed;
+        let growth = self.evidence.growth.filter(|_| confirmed);
+        growth.into_iter().for_each(|growth| self.evidence.record_growth(&self.policy, growth));
     }
 
     fn check_symmetry(&mut self) -> Result<()> {
@@ -115,17 +124,24 @@ impl<T: Element> Core<T> {
                 return self.switch(self.policy.kinds, start);
             }
             Step::Rematch => match self.rematch(start)? {
-                Some(strategy) => self.install(strategy, start)?,
+                Some(strategy) => return self.install(strategy, start),
                 None => {
-                    self.state = before;
+                    (self.state, self.attempt.stale) = (before, false);
                     return Ok(());
                 }
             },
             Step::SearchPivots { .. } => {
-                self.install(Strategy::new(Kind::Lu, &self.values, true, &options.monitor)?.regular()?, start)?;
+                return self.install(Strategy::new(Kind::Lu, &self.values, true, &options.monitor)?.regular()?, start);
             }
-            Step::DelayPivots => self.backends.fall_back(options, Variant::DelayedPivots, &mut self.values)?,
-            Step::PivotColumns => self.backends.fall_back(options, Variant::PivotedColumns, &mut self.values)?,
+            Step::DelayPivots(null_pivots) => {
+                let recipe = self.threshold_recipe(&self.kinds_for_threshold_pivoting())?;
+                let variant = Variant::DelayedPivots(null_pivots);
+                self.backends.fall_back(&self.planner.options, &recipe, variant, &mut self.values)?;
+            }
+            Step::PivotColumns => {
+                let recipe = self.backends.recipe().clone();
+                self.backends.fall_back(options, &recipe, Variant::PivotedColumns, &mut self.values)?;
+            }
             Step::KeepAllColumns => {
                 self.backends.end_fallback(true);
                 self.record_factors(Findings::default());
@@ -139,17 +155,50 @@ impl<T: Element> Core<T> {
     /// Factorizes by the cheapest of these kinds that the values suit.
     fn switch(&mut self, kinds: &[Kind], start: Instant) -> Result<()> {
         let is_first = self.backends.usual().is_none();
-        match self.planner.choose(kinds, is_first, &self.values) {
-            Ok(strategy) => self.install(strategy, start)?,
-            // The values have the symmetry of none of these kinds, which is evidence like any other.
-            Err(error @ Error::NotSymmetric { .. }) => {
-                self.evidence.bad_values = Some(error);
-                (self.attempt.candidates, self.attempt.answer) = (Some(Vec::new()), None);
-                return Ok(());
-            }
-            Err(error) => return Err(error),
+        let strategy = self.planner.choose(kinds, is_first, &self.values)?;
+        self.install(strategy, start)
+    }
+
+    /// Takes as evidence an error that passes a verdict on the values before there are factors. Others end recovery.
+    fn record_verdict(&mut self, error: Error) -> Result<()> {
+        match error {
+            // The values have the symmetry of none of the kinds that were left.
+            Error::NotSymmetric { .. } => self.attempt.candidates = Some(Vec::new()),
+            Error::Singular { .. } | Error::StructurallySingular { .. } => {}
+            error => return Err(error),
         }
-        self.factorize_active()
+        let on_gpu = self.values.context.named_gpu().is_some();
+        self.evidence.cpu_is_forbidden |= self.options().stay_on_gpu && on_gpu;
+        (self.evidence.bad_values, self.attempt.answer) = (Some(error), None);
+        Ok(())
+    }
+
+    /// The kind of the factors in use or, if those do not suit the values, all the allowed kinds, as they pivot.
+    fn kinds_for_threshold_pivoting(&self) -> Vec<Kind> {
+        let pivoted = |&kind: &Kind| match kind {
+            Kind::Cholesky => Kind::Hermitian,
+            Kind::Qr => Kind::Lu,
+            kind => kind,
+        };
+        match self.evidence.factors.kind {
+            kind if self.evidence.bad_values.is_none() && kind != Kind::Qr => vec![pivoted(&kind)],
+            _ => self
+                .policy
+                .kinds
+                .iter()
+                .chain(self.policy.qr_if_unsymmetric.then_some(&Kind::Qr))
+                .map(pivoted)
+                .collect(),
+        }
+    }
+
+    /// A recipe for threshold pivoting by the cheapest of these kinds, with a scaling made for the current values.
+    pub(in crate::solver) fn threshold_recipe(&mut self, kinds: &[Kind]) -> Result<Recipe> {
+        let usual = self.backends.usual().map(|_| self.backends.recipe()).filter(|_| !self.attempt.stale);
+        match usual.filter(|usual| kinds == [usual.strategy.kind] && usual.strategy.scaling.is_some()) {
+            Some(usual) => Ok(usual.clone()),
+            None => self.planner.extra_recipe(kinds, &self.values),
+        }
     }
 
     /// A strategy from scaling and matching the current values anew, unless it is the one in use.
@@ -165,7 +214,7 @@ impl<T: Element> Core<T> {
         Ok(Some(strategy))
     }
 
-    /// Replaces the back ends by one for this strategy.
+    /// Replaces the back ends by one for this strategy, and factorizes.
     fn install(&mut self, strategy: Strategy, start: Instant) -> Result<()> {
         let recipe = self.planner.recipe(strategy, start, &self.values)?;
         let options = &self.planner.options;
@@ -173,13 +222,25 @@ impl<T: Element> Core<T> {
             self.report.pivot_searches += 1;
             // Estimating the growth of later factors must allocate nothing.
             self.probe.random(self.policy.size);
-            placement::search_pivots(options, &recipe, &self.values, self.attempt.threshold_pivoting)?
+            let Some(found) =
+                placement::search_pivots(options, &recipe, &self.values, self.attempt.threshold_pivoting)?
+            else {
+                let searched = Properties {
+                    kind: Kind::Lu,
+                    pivoting: Pivoting::Searched,
+                    single_precision: false,
+                    device: Device::Cpu,
+                };
+                self.record_findings(searched, Findings { breakdown: Some(0), ..Findings::default() });
+                return Ok(());
+            };
+            found
         } else {
             Variant::Planned
         };
         self.backends.replace(options, recipe, variant, &mut self.values)?;
         (self.attempt.stale, self.planner.uploaded) = (false, None);
-        Ok(())
+        self.factorize_active()
     }
 
     /// Factorizes with the back end in use.
@@ -196,10 +257,15 @@ impl<T: Element> Core<T> {
     /// Takes what the back end in use found as the new evidence.
     pub(in crate::solver) fn record_factors(&mut self, findings: Findings) {
         let properties = self.backends.active().properties();
+        self.record_findings(properties, findings);
+    }
+
+    fn record_findings(&mut self, properties: Properties, findings: Findings) {
+        self.spectrum = Spectrum::default();
         self.evidence.record_factors(&self.policy, properties, findings);
         self.evidence.bad_values = self.bad_values(findings);
         self.evidence.cpu_is_forbidden = self.options().stay_on_gpu && properties.device != Device::Cpu;
-        self.attempt.record_factors(&self.policy, &self.evidence);
+        self.attempt.record_factors(&self.evidence);
     }
 
     /// The error for values that a factorization found not to be finite or not to be symmetric.

@@ -2,10 +2,10 @@
 
 use super::Step;
 use crate::backend::qr::RankTest;
-use crate::backend::{Findings, Growth, Pivoting, Properties};
+use crate::backend::{Findings, Growth, NullPivots, Pivoting, Properties};
 use crate::matrix::Pattern;
-use crate::numeric::{Accuracy, Element, Kind, Measures, tiny_pivot};
-use crate::solver::{Engine, MatrixType, Method, Options};
+use crate::numeric::{Accuracy, Element, Kind, Measures};
+use crate::solver::{Engine, MatrixType, Method, Options, Recovery};
 use crate::{Error, Result};
 
 /// What the caller's options allow, and the thresholds for the element type.
@@ -18,12 +18,16 @@ pub struct Policy {
     pub qr_if_indefinite: bool,
     /// Whether QR takes over, in the same way, if the values are not symmetric.
     pub qr_if_unsymmetric: bool,
+    /// Whether QR takes over from threshold pivoting under which the entries still grew.
+    pub qr_if_unstable: bool,
+    /// What to do with the null pivots of a singular matrix. To keep them is to refuse it.
+    pub null_pivots: NullPivots,
+    /// How far recovery goes, if the caller takes the best answer instead of a refusal.
+    pub best_effort: Option<Recovery>,
     /// Whether a deficient rank is an error. A caller who leaves the method of a square system open wants it solved.
     pub needs_full_rank: bool,
     /// The number of equations.
     pub size: usize,
-    /// A scaled pivot under this is perturbed.
-    pub tiny_pivot: f64,
 }
 
 impl Policy {
@@ -40,10 +44,25 @@ impl Policy {
             kinds,
             qr_if_indefinite: qr_follows && options.matrix_type != MatrixType::PositiveDefinite,
             qr_if_unsymmetric: qr_follows && matches!(options.matrix_type, MatrixType::Unknown | MatrixType::Symmetric),
+            qr_if_unstable: automatic && options.engine == Engine::Native,
+            null_pivots: match options.best_effort {
+                _ if options.allow_singular => NullPivots::Drop,
+                Some(Recovery::Full) => NullPivots::Raise,
+                _ => NullPivots::Keep,
+            },
+            best_effort: options.best_effort,
             needs_full_rank: automatic && square,
             size: pattern.rows,
-            tiny_pivot: tiny_pivot::<T>(),
         })
+    }
+
+    pub fn allows_singular(&self) -> bool {
+        self.null_pivots == NullPivots::Drop
+    }
+
+    /// Whether the caller has ruled out probes and further factorizations.
+    pub fn limits_recovery(&self) -> bool {
+        self.best_effort.is_some_and(|limit| limit != Recovery::Full)
     }
 
     /// The relative size of a pivot that should be zero: the rounding errors of up to n eliminations.
@@ -51,15 +70,43 @@ impl Policy {
         (16.0 * self.size as f64 * self.accuracy.epsilon).min(self.accuracy.epsilon.sqrt())
     }
 
-    /// Factors of this kind with a pivot this small may be those of a singular matrix.
-    pub fn weak_pivot(&self, kind: Kind) -> f64 {
-        if kind == Kind::Cholesky { self.pivot_noise() } else { self.accuracy.epsilon.sqrt() }
+    /// Factors with a pivot this small may be those of a singular matrix.
+    pub fn weak_pivot(&self, pivoting: Pivoting) -> f64 {
+        match pivoting {
+            Pivoting::None => self.pivot_noise(),
+            // The caller has said which pivots are too small, and those are replaced.
+            Pivoting::Signed => f64::NEG_INFINITY,
+            _ => self.accuracy.epsilon.sqrt(),
+        }
+    }
+
+    /// No pivot above this is taken for rounding alone. It leaves a margin over a weak pivot, for the null vectors of
+    /// large or stiff bodies.
+    pub fn small_pivot(&self) -> f64 {
+        self.accuracy.epsilon.powf(0.4)
     }
 
     /// Whether x grew as it does through a pivot of noise, allowing for a b with little in that direction. The second
     /// bound keeps large systems in single precision from counting at a modest condition number.
     pub fn is_near_singular(&self, Growth { factor, .. }: Growth) -> bool {
         factor.is_nan() || factor >= (16.0 * self.pivot_noise()).recip().max(self.accuracy.epsilon.powf(-2.0 / 3.0))
+    }
+
+    /// Whether x grew enough for a matrix that is singular to working precision. That makes it grow by about 1/ε, and
+    /// the margin allows for a b with little in that direction.
+    pub fn may_be_singular(&self, growth: Growth) -> bool {
+        self.is_near_singular(growth) && (growth.factor.is_nan() || growth.factor * self.accuracy.epsilon >= 1e-3)
+    }
+
+    /// A singular system is inconsistent if more than this share of b is outside the range. Interior-point systems that
+    /// other solvers answer leave about 1e-6, and a closed cavity with an inflow leaves about one over its width in cells.
+    pub fn largest_imbalance(&self) -> f64 {
+        self.accuracy.epsilon.powf(0.25)
+    }
+
+    /// Whether a probe failed by more than ill-conditioning or a wide scaling could explain.
+    pub fn shows_instability(&self, probe: &Probe) -> bool {
+        probe.error.is_nan() || probe.error > self.accuracy.large_residual()
     }
 
     /// Whether a probe met the default tolerance, whatever the caller's own is.
@@ -97,6 +144,8 @@ pub struct Attempt {
     pub perturbed: bool,
     /// Whether they have reached the last rung: threshold pivoting or, for the left-looking LU, a strict search.
     pub threshold_pivoting: bool,
+    /// What threshold pivoting does with their null pivots.
+    pub null_pivots: NullPivots,
     pub column_pivoting: bool,
     /// How far the current answer has come, or `None` while the factors themselves are being judged.
     pub answer: Option<Stage>,
@@ -108,12 +157,14 @@ pub struct Attempt {
     pub double_precision: bool,
     /// The growth when the left-looking LU last searched for pivots, or 0 if no pivot was weak.
     pub growth_at_search: f64,
+    /// Whether a probe then confirmed that the matrix was near singular.
+    pub near_singular_at_search: bool,
 }
 
 impl Attempt {
     pub fn for_new_values(&self) -> Self {
-        let Self { stale, double_precision, growth_at_search, .. } = *self;
-        Self { stale, double_precision, growth_at_search, ..Self::default() }
+        let Self { stale, double_precision, growth_at_search, near_singular_at_search, .. } = *self;
+        Self { stale, double_precision, growth_at_search, near_singular_at_search, ..Self::default() }
     }
 
     /// Notes a step that is about to be taken.
@@ -128,19 +179,20 @@ impl Attempt {
             Step::UseDouble => (self.double_precision, self.candidates) = (true, None),
             Step::Rematch => self.tried_rematch = true,
             &Step::SearchPivots { strict } => (self.rematched, self.threshold_pivoting) = (true, strict),
-            Step::DelayPivots => self.threshold_pivoting = true,
+            &Step::DelayPivots(null_pivots) => (self.threshold_pivoting, self.null_pivots) = (true, null_pivots),
             Step::PivotColumns => self.column_pivoting = true,
             Step::Accept if self.answer.is_none() && evidence.factors.pivoting == Pivoting::Searched => {
                 self.growth_at_search = evidence.growth.map_or(0.0, |growth| growth.factor);
+                self.near_singular_at_search = evidence.near_singular.is_some();
             }
             _ => {}
         }
     }
 
     /// Notes new factors.
-    pub fn record_factors(&mut self, policy: &Policy, evidence: &Evidence) {
+    pub fn record_factors(&mut self, evidence: &Evidence) {
         self.answer = None;
-        self.perturbed |= evidence.is_perturbed(policy);
+        self.perturbed |= evidence.is_perturbed();
         self.column_pivoting |= evidence.factors.pivoting == Pivoting::Columns;
     }
 }
@@ -153,7 +205,10 @@ pub struct Probe {
     pub refinement_steps: u32,
     pub took_fgmres: bool,
     pub relative_residual: f64,
+    /// As much of the growth of x as the residual bears out.
     pub growth: Growth,
+    /// Whether x was huge only under the factors' scaling. The growth is then that under a better one.
+    pub badly_scaled: bool,
     /// The largest ratio between the scales of two rows, or of two columns.
     pub spread: f64,
 }
@@ -165,7 +220,8 @@ pub struct Evidence {
     /// Whether they are on a GPU that the options forbid leaving.
     pub cpu_is_forbidden: bool,
     pub findings: Findings,
-    /// The error for values that are not finite, or lack the symmetry, with its place in the caller's numbering.
+    /// The error for values that are not finite, lack the symmetry, or were shown to be singular by matching or by a
+    /// search for pivots. Its place is in the caller's numbering.
     pub bad_values: Option<Error>,
     /// Whether the values have the factors' symmetry to the last bit, once that has been checked.
     pub exactly_symmetric: Option<bool>,
@@ -193,7 +249,8 @@ impl Evidence {
         self.clear();
         (self.factors, self.findings) = (factors, findings);
         // Cholesky's pivots are never perturbed, so a weak one needs no probe to be believed.
-        if factors.kind == Kind::Cholesky && self.is_complete() && self.has_weak_pivot(policy) {
+        let believed = factors.kind == Kind::Cholesky && self.is_complete() && self.has_weak_pivot(policy);
+        if believed || findings.nullity > 0 {
             self.near_singular = findings.weakest.map(|(_, unknown)| unknown as usize);
         }
     }
@@ -204,18 +261,21 @@ impl Evidence {
     }
 
     /// Whether the factorization ran to its end without finding a fault.
-    fn is_complete(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         let Findings { not_finite, not_symmetric, breakdown, imprecise, .. } = self.findings;
-        not_finite.or(not_symmetric).or(breakdown).is_none() && !imprecise
+        not_finite.or(not_symmetric).or(breakdown).is_none() && !imprecise && self.bad_values.is_none()
     }
 
     pub fn has_weak_pivot(&self, policy: &Policy) -> bool {
-        self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.weak_pivot(self.factors.kind))
+        self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.weak_pivot(self.factors.pivoting))
     }
 
-    pub fn is_perturbed(&self, policy: &Policy) -> bool {
-        let tiny = self.findings.weakest.is_some_and(|(weakest, _)| weakest < policy.tiny_pivot);
-        tiny && self.factors.pivoting == Pivoting::InTiles && self.is_complete()
+    pub fn has_small_pivot(&self, policy: &Policy) -> bool {
+        self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.small_pivot())
+    }
+
+    pub fn is_perturbed(&self) -> bool {
+        self.findings.replaced > 0 && self.is_complete()
     }
 
     /// Whether the factors are backward stable under any scaling, as Cholesky's of a symmetric matrix are.

@@ -1,20 +1,21 @@
 //! One test for each transition of the recovery policy. The tables of `docs/internals/recovery.md` have a row for each.
 
 use Kind::{Cholesky, Hermitian, Lu, Qr};
-use Pivoting::{Columns, InTiles, Orthogonal, Replayed, Searched, Threshold};
+use NullPivots::{Drop, Keep, Raise};
+use Pivoting::{Columns, InTiles, Orthogonal, Replayed, Searched, Signed, Threshold};
 use Step::{
-    Accept, CheckSymmetry, DelayPivots, EstimateGrowth, Fgmres, KeepAllColumns, PivotColumns, Refine, Refuse, Rematch,
-    RequireStrictMeasure, SearchPivots, Sharpen, Switch, UseDouble,
+    Accept, AcceptAsBestEffort, CheckSymmetry, DelayPivots, EstimateGrowth, Fgmres, KeepAllColumns, PivotColumns,
+    Refine, Refuse, Rematch, RequireStrictMeasure, SearchPivots, Sharpen, Switch, UseDouble,
 };
 
 use super::state::Probe;
 use super::{Attempt, Evidence, Policy, Step, decide, doubt_enqueued};
 use crate::Error;
-use crate::backend::{CallLog, Findings, Growth, Pivoting, Properties};
+use crate::backend::{CallLog, Findings, Growth, NullPivots, Pivoting, Properties};
 use crate::device::Device;
 use crate::matrix::Pattern;
 use crate::numeric::{Kind, Measures};
-use crate::solver::{Engine, Method, Options};
+use crate::solver::{Engine, Method, Options, Recovery};
 
 const UNKNOWN: usize = 7;
 const MODEST: Growth = Growth { factor: 10.0, unknown: UNKNOWN };
@@ -26,6 +27,7 @@ const CLEAN: Probe = Probe {
     took_fgmres: false,
     relative_residual: 1e-15,
     growth: MODEST,
+    badly_scaled: false,
     spread: 4.0,
 };
 const FAILED: Probe = Probe { error: 1e-3, took_fgmres: true, ..CLEAN };
@@ -36,6 +38,8 @@ const ACCURATE: Measures = Measures {
     strict: 1e-16,
     normwise: 1e-16,
     relative_residual: 1e-15,
+    unscaled_residual: 1e-15,
+    imbalance: 0.0,
     scaled_right_side: 1.0,
     residual_norm: 0.0,
     not_finite: None,
@@ -44,7 +48,7 @@ const ACCURATE: Measures = Measures {
 const INACCURATE: Measures = Measures { error: 1e-6, strict: 1e-6, ..ACCURATE };
 const RELAXED: Measures = Measures { strict: 1.0, ..ACCURATE };
 const OVERFLOWED: Measures = Measures { error: f64::NAN, out_of_range: true, ..ACCURATE };
-const LARGE_RESIDUAL: Measures = Measures { relative_residual: 2.0, ..ACCURATE };
+const LARGE_RESIDUAL: Measures = Measures { relative_residual: 2.0, unscaled_residual: 2.0, ..ACCURATE };
 
 /// The arguments of `decide` for a real system of 100 unknowns, built up as the recovery loop would.
 struct Case {
@@ -88,16 +92,39 @@ impl Case {
 
     fn found(mut self, findings: Findings) -> Self {
         self.evidence.record_factors(&self.policy, self.evidence.factors, findings);
-        self.tried.record_factors(&self.policy, &self.evidence);
+        self.tried.record_factors(&self.evidence);
         self
     }
 
     fn pivot(self, weakest: f64) -> Self {
-        self.found(Findings { weakest: Some((weakest, 3)), ..Findings::default() })
+        let replaced = usize::from(weakest < 1e-13 && matches!(self.evidence.factors.pivoting, InTiles | Signed));
+        self.found(Findings { weakest: Some((weakest, 3)), replaced, ..Findings::default() })
     }
 
     fn breakdown(self) -> Self {
         self.found(Findings { breakdown: Some(3), ..Findings::default() })
+    }
+
+    /// Threshold pivoting that has treated one null pivot.
+    fn null_pivot(self, treatment: NullPivots) -> Self {
+        let case = self.after(DelayPivots(treatment)).with(Lu, Threshold);
+        case.found(Findings { weakest: Some((0.0, 3)), nullity: 1, ..Findings::default() })
+    }
+
+    fn grown(self) -> Self {
+        self.edit(|case| case.evidence.findings.growth = 1e20)
+    }
+
+    fn unmatchable(self) -> Self {
+        self.edit(|case| case.evidence.bad_values = Some(Error::StructurallySingular { unknown: 3 }))
+    }
+
+    fn allowing_singular(self) -> Self {
+        self.under(Options::new().allow_singular(true))
+    }
+
+    fn up_to(self, limit: Recovery) -> Self {
+        self.under(Options::new().best_effort(limit))
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Self)) -> Self {
@@ -131,8 +158,7 @@ impl Case {
         self.edit(|case| case.evidence.probe = Some(probe))
     }
 
-    fn grew(mut self, growth: Growth) -> Self {
-        self.evidence.record_growth(&self.policy, growth);
+    fn grew(self, growth: Growth) -> Self {
         self.edit(|case| case.evidence.growth = Some(growth))
     }
 
@@ -168,6 +194,7 @@ transitions! {
     values_not_finite: cholesky().edit(|case| {
         case.evidence.bad_values = Some(Error::NotFinite { operand: "matrix", row: 1, col: 2 });
     }) => Refuse(Error::NotFinite { .. }),
+    no_matching: lu().unmatchable() => Refuse(Error::StructurallySingular { unknown: 3 }),
     symmetry_lost: factors(Hermitian, InTiles).unsymmetric() => Switch(kinds) if kinds == &[Cholesky, Lu],
     symmetry_required: cholesky().under(Options::new().method(Method::Cholesky)).unsymmetric()
         => Refuse(Error::NotSymmetric { row: 1, col: 2 }),
@@ -191,22 +218,33 @@ transitions! {
     stale_matching: lu().pivot(1e-9).probed(Probe { took_fgmres: true, ..CLEAN }).edit(|case| case.tried.stale = true)
         => Rematch,
     probe_fails: lu().pivot(1e-9).probed(FAILED) => Rematch,
-    perturbed_and_near_singular: lu().after(Rematch).pivot(1e-20).probed(SINGULAR) => DelayPivots,
+    perturbed_and_near_singular: lu().after(Rematch).pivot(1e-20).probed(SINGULAR) => DelayPivots(Keep),
     probe_fails_on_gpu: lu().after(Rematch).pivot(1e-9).probed(FAILED).confined_to_gpu()
         => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
     near_singular_on_gpu: lu().after(Rematch).pivot(1e-20).probed(SINGULAR).confined_to_gpu() => Accept,
     delayed_pivots_unprobed: factors(Lu, Threshold) => Step::Probe,
     delayed_pivots_probed: factors(Lu, Threshold).probed(FAILED) => Accept,
+    delayed_pivots_grow: factors(Lu, Threshold).grown().probed(FAILED) => Switch(kinds) if kinds == &[Qr],
+    zero_pivot_after_growth: factors(Lu, Threshold).breakdown().grown() => Switch(kinds) if kinds == &[Qr],
     delayed_pivot_is_zero: factors(Lu, Threshold).breakdown() => Refuse(Error::Singular { unknown: 3 }),
+    expected_signs: factors(Hermitian, Signed).pivot(1e-20) => Accept,
 
     replay_breaks_down: factors(Lu, Replayed).breakdown() => SearchPivots { strict: false },
     search_breaks_down: factors(Lu, Searched).breakdown() => SearchPivots { strict: true },
-    strict_search_breaks_down: factors(Lu, Searched).after(SearchPivots { strict: true }).breakdown()
-        => Refuse(Error::Singular { unknown: 3 }),
+    strict_search_breaks_down: factors(Lu, Searched).after(SearchPivots { strict: true }).breakdown() => DelayPivots(Keep),
     left_looking_weak_pivot: factors(Lu, Replayed).pivot(1e-9) => EstimateGrowth,
+    search_grows: factors(Lu, Searched).pivot(1e-9).grew(HUGE) => Step::Probe,
+    search_is_unstable: factors(Lu, Searched).probed(FAILED) => SearchPivots { strict: true },
     replay_grows: factors(Lu, Replayed).pivot(1e-9).grew(HUGE) => SearchPivots { strict: false },
     replay_grows_as_before: factors(Lu, Searched).pivot(1e-9).grew(HUGE).after(Accept).with(Lu, Replayed).pivot(1e-9).grew(HUGE)
         => Accept,
+
+    rank_unprobed: cholesky().allowing_singular() => Step::Probe,
+    probe_finds_no_null_vector: cholesky().allowing_singular().probed(CLEAN) => Accept,
+    probe_finds_null_vector: cholesky().allowing_singular().probed(SINGULAR) => DelayPivots(Drop),
+    singular_is_allowed: lu().allowing_singular().unmatchable() => DelayPivots(Drop),
+    singular_on_gpu: lu().allowing_singular().probed(SINGULAR).confined_to_gpu() => Refuse(Error::RankNeedsCpu),
+    null_pivots_found: lu().allowing_singular().null_pivot(Drop) => Accept,
 
     rank_in_doubt: qr(Orthogonal).breakdown() => PivotColumns,
     rank_in_doubt_on_gpu: qr(Orthogonal).breakdown().confined_to_gpu() => Refuse(Error::RankNeedsCpu),
@@ -219,8 +257,10 @@ transitions! {
     symmetry_is_inexact: factors(Hermitian, InTiles).exactly_symmetric(false).stuck() => Switch(kinds) if kinds == &[Lu],
     cholesky_falls_short: cholesky().exactly_symmetric(true).stuck() => Switch(kinds) if kinds == &[Hermitian, Lu],
     not_yet_rematched: lu().stuck() => Rematch,
-    already_rematched: lu().after(Rematch).stuck() => DelayPivots,
+    already_rematched: lu().after(Rematch).stuck() => DelayPivots(Keep),
     left_looking_falls_short: factors(Lu, Replayed).stuck() => SearchPivots { strict: false },
+    strict_search_falls_short: factors(Lu, Searched).after(SearchPivots { strict: true }).stuck() => DelayPivots(Keep),
+    signed_factors_fall_short: factors(Hermitian, Signed).stuck() => DelayPivots(Keep),
 
     check_is_off: lu().under(Options::new().check(false)).answer(INACCURATE) => Accept,
     accurate_answer: lu().answer(ACCURATE) => Accept,
@@ -245,11 +285,29 @@ transitions! {
         => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
     large_residual_unprobed: lu().answer(LARGE_RESIDUAL) => Step::Probe,
     large_residual_left_looking: factors(Lu, Searched).answer(LARGE_RESIDUAL) => EstimateGrowth,
-    right_side_is_consistent: lu().probed(Probe { growth: Growth { factor: 1e25, ..HUGE }, ..CLEAN }).answer(LARGE_RESIDUAL)
-        => Accept,
-    right_side_is_inconsistent: lu().probed(SINGULAR).answer(LARGE_RESIDUAL) => Refuse(Error::Singular { unknown: UNKNOWN }),
-    nothing_left_to_try: lu().after(DelayPivots).with(Lu, Threshold).stuck() => Refuse(Error::Inaccurate { .. }),
+    only_ill_conditioned: lu().probed(CLEAN).answer(Measures { relative_residual: 1e-3, ..LARGE_RESIDUAL }) => Accept,
+    only_badly_scaled: lu().probed(Probe { badly_scaled: true, ..CLEAN }).answer(LARGE_RESIDUAL) => Accept,
+    right_side_is_consistent: lu().probed(Probe { growth: Growth { factor: 1e25, ..HUGE }, ..CLEAN })
+        .answer(Measures { unscaled_residual: 1e-15, ..LARGE_RESIDUAL }) => Accept,
+    answer_is_huge: lu().probed(SINGULAR).answer(LARGE_RESIDUAL) => DelayPivots(Raise),
+    answer_is_huge_on_gpu: lu().probed(SINGULAR).confined_to_gpu().answer(Measures { relative_residual: 0.1, ..LARGE_RESIDUAL })
+        => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
+    answer_stays_huge: lu().after(DelayPivots(Raise)).with(Lu, Threshold).probed(SINGULAR).answer(LARGE_RESIDUAL)
+        => Refuse(Error::Singular { unknown: UNKNOWN }),
+    right_side_is_balanced: lu().null_pivot(Raise).answer(ACCURATE) => Accept,
+    right_side_is_unbalanced: lu().null_pivot(Raise).answer(Measures { imbalance: 0.01, ..ACCURATE })
+        => Refuse(Error::Singular { unknown: 3 }),
+    right_side_is_inconsistent: lu().allowing_singular().null_pivot(Drop).answer(INACCURATE)
+        => Refuse(Error::Inconsistent { col: 33, rank: 99 }),
+    nothing_left_to_try: lu().after(DelayPivots(Keep)).with(Lu, Threshold).stuck() => Refuse(Error::Inaccurate { .. }),
     least_squares_falls_short: qr(Orthogonal).answer(INACCURATE) => Refuse(Error::Inaccurate { .. }),
+
+    factors_past_the_limit: lu().up_to(Recovery::Fgmres).pivot(1e-20) => Accept,
+    answer_within_the_limit: lu().up_to(Recovery::Fgmres).answer(INACCURATE) => Fgmres,
+    answer_past_the_limit: lu().up_to(Recovery::Refinement).answer(INACCURATE) => AcceptAsBestEffort,
+    refusal_becomes_a_mark: lu().up_to(Recovery::Full).null_pivot(Raise).answer(LARGE_RESIDUAL) => AcceptAsBestEffort,
+    zero_pivot_is_raised: factors(Lu, Threshold).up_to(Recovery::Full).breakdown() => DelayPivots(Raise),
+    no_answer_to_settle_for: lu().up_to(Recovery::Refinement).answer(OVERFLOWED) => Refuse(Error::OutOfRange { col: 33 }),
 }
 
 #[test]
@@ -270,7 +328,7 @@ fn the_docs_list_the_same_transitions() {
 
 #[test]
 fn new_values_keep_only_what_outlasts_them() {
-    let case = lu().after(UseDouble).after(Rematch).after(DelayPivots).pivot(1e-20).stuck();
+    let case = lu().after(UseDouble).after(Rematch).after(DelayPivots(Keep)).pivot(1e-20).stuck();
     assert!(case.tried.perturbed);
     let Attempt { double_precision, tried_rematch, threshold_pivoting, perturbed, answer, .. } =
         case.tried.for_new_values();

@@ -76,10 +76,12 @@ impl Target {
         Solver::with_options(self.context(), &self.context().upload(a)?, options.route(self.route).engine(self.engine))
     }
 
-    /// Asserts that the solver has factorized, and did so on this target's route.
+    /// Asserts that the solver has factorized, and did so on this target's route. Only threshold pivoting, the last
+    /// rung of every route, may have moved it to fronts.
     #[track_caller]
     pub fn assert_route<T: Element>(&self, solver: &Solver<T>) {
-        assert_eq!(solver.report().route, self.route, "the route that was taken");
+        let report = solver.report();
+        assert!(report.route == self.route || report.rungs.threshold_pivoting, "another route was taken: {report:?}");
     }
 
     /// The method that the report names for a matrix that fronts factorize by `method`.

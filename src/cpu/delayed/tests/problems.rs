@@ -88,7 +88,7 @@ impl<T: Element> Problem<T> {
         )
         .unwrap();
         let values: Vec<T> = self.entries.values().copied().collect();
-        let factors = Delayed::new(&plan, &values, self.kind, UNMONITORED).unwrap();
+        let factors = Delayed::new(&plan, &values, self.kind, &[], UNMONITORED).unwrap();
         (plan, factors)
     }
 

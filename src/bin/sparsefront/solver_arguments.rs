@@ -1,0 +1,86 @@
+//! The options of the commands that run a solver.
+
+use clap::Args;
+use sparsefront::{Device, Element, Engine, Method, Options, Recovery, Route, SparseContext, Triplets};
+
+use crate::terminal;
+
+#[derive(Args)]
+pub struct SolverArguments {
+    /// The factorization: auto, cholesky, ldl, lu or qr
+    #[arg(long, default_value_t)]
+    pub method: Method,
+    /// How to eliminate: auto, fronts, left-looking (LU on the CPU, for circuits) or simplicial (with --quasi-definite)
+    #[arg(long, default_value_t)]
+    route: Route,
+    /// Where to run: auto, cpu, cuda or cuda:N
+    #[arg(long, default_value_t)]
+    device: Device,
+    /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
+    #[arg(long, default_value_t)]
+    pub engine: Engine,
+    /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero
+    #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
+    rank_tolerance: Option<f64>,
+    /// Refuse a matrix that the GPU's pivoting cannot handle, instead of finishing on the CPU
+    #[arg(long)]
+    stay_on_gpu: bool,
+    /// Solve a singular system if it is consistent, and report the rank
+    #[arg(long)]
+    pub allow_singular: bool,
+    /// Where there are many solutions, give the one of least norm
+    #[arg(long)]
+    pub least_norm: bool,
+    /// Expect each pivot to have the sign of its diagonal entry, and search for none
+    #[arg(long)]
+    quasi_definite: bool,
+    /// The size of a pivot that replaces one of the wrong sign, or a tiny one
+    #[arg(
+        long,
+        value_name = "SIZE",
+        default_value = "1e-8",
+        requires = "quasi_definite",
+        allow_negative_numbers = true
+    )]
+    regularization: f64,
+    /// Give the best answer with a warning instead of a refusal, and end recovery at LIMIT: refinement, fgmres or full
+    #[arg(long, value_name = "LIMIT", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
+    best_effort: Option<Recovery>,
+}
+
+impl SolverArguments {
+    pub fn context(&self) -> sparsefront::Result<SparseContext> {
+        terminal::phase("opening the device", || SparseContext::builder().device(self.device).build())
+    }
+
+    /// The options for a solver of this matrix.
+    pub fn options<T: Element>(&self, a: &Triplets<T>) -> Options {
+        let options = Options::new().method(self.method).route(self.route).engine(self.engine);
+        let options =
+            options.stay_on_gpu(self.stay_on_gpu).allow_singular(self.allow_singular).least_norm(self.least_norm);
+        let options = self.rank_tolerance.into_iter().fold(options, Options::rank_tolerance);
+        let options = self.best_effort.into_iter().fold(options, Options::best_effort);
+        if self.quasi_definite { options.quasi_definite(&diagonal_signs(a), self.regularization) } else { options }
+    }
+}
+
+/// The signs of the diagonal. A zero is a constraint's, and so gets the sign that is rarer among the other entries.
+fn diagonal_signs<T: Element>(a: &Triplets<T>) -> Vec<i8> {
+    let mut diagonal = vec![0.0; a.rows];
+    a.iter().filter(|(row, col, _)| row == col).for_each(|(row, _, value)| diagonal[row] += value.to_complex().re);
+    let sign = |&entry: &f64| i8::from(entry > 0.0) - i8::from(entry < 0.0);
+    let mostly_negative = diagonal.iter().map(|entry| i64::from(sign(entry))).sum::<i64>() < 0;
+    diagonal
+        .iter()
+        .map(sign)
+        .map(|sign| {
+            if sign != 0 {
+                sign
+            } else if mostly_negative {
+                1
+            } else {
+                -1
+            }
+        })
+        .collect()
+}
