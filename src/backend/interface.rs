@@ -3,7 +3,7 @@
 use super::{Border, Findings, PivotProduct, Queue, Values};
 use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
 use crate::numeric::{Element, Kind, Measures, Operation};
-use crate::order::Scaling;
+use crate::order::{Pivots, Scaling};
 use crate::{Error, Result};
 
 /// The most right-hand sides in one pass, which bounds the work space.
@@ -55,6 +55,11 @@ pub trait Backend<T>: Send + Sync {
     /// An orthonormal basis of the null space that the factors have found, column after column.
     fn null_space(&mut self, _values: &Values<T>, _operation: Operation) -> Result<Vec<T>> {
         Ok(Vec::new())
+    }
+
+    /// The order in which it took its pivots, if it chose that itself and a plan could follow it.
+    fn pivot_order(&self) -> Option<PivotOrder> {
+        None
     }
 
     /// The way to queue work without waiting for it. Without one, enqueued calls run at once.
@@ -181,6 +186,13 @@ impl Pass {
     pub fn checked(steps: u32) -> Self {
         if steps == 0 { Self::First } else { Self::Refine }
     }
+}
+
+/// The unknowns in the order of their elimination, and where their pivots were.
+#[derive(Debug, Clone)]
+pub struct PivotOrder {
+    pub unknowns: Vec<usize>,
+    pub pivots: Pivots,
 }
 
 /// How large the solution of the equilibrated system is for a random b of size about 1.

@@ -18,7 +18,8 @@ pub use border::{Border, Coupling};
 pub use call_log::{CallLog, Fault, Queue, Rule};
 pub use findings::Findings;
 pub use interface::{
-    Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, Pass, Pivoting, Properties, Request, Summary, on_host,
+    Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, Pass, PivotOrder, Pivoting, Properties, Request, Summary,
+    on_host,
 };
 pub use pivots::PivotProduct;
 pub use setup::{Setup, Signs};

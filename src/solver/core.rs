@@ -8,7 +8,7 @@ use super::backends::Backends;
 use super::deferred::Enqueued;
 use super::placement::{self, Place};
 use super::queries::Spectrum;
-use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step};
+use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step, pivots_are_worth_keeping};
 use super::{Analysis, Engine, Options, Report, Route, Rungs};
 use crate::backend::{Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
@@ -167,9 +167,16 @@ impl<T: Element> Core<T> {
     }
 
     fn factorize_since(&mut self, start: Instant) -> Result<()> {
-        let analyses = self.planner.analyses;
+        let (analyses, usual) = (self.planner.analyses, self.backends.usual());
+        // A Schur complement's border must stay last.
+        let keeps = usual.is_some_and(|usual| pivots_are_worth_keeping(usual.pivoting, &self.evidence))
+            && self.border.is_none();
+        let first = match self.backends.in_use().filter(|_| keeps).and_then(|fallback| fallback.pivot_order()) {
+            Some(order) => Step::FollowPivots(order),
+            None if usual.is_some() => Step::Factorize,
+            None => Step::Switch(self.policy.kinds.to_vec()),
+        };
         self.start_attempt();
-        let first = if self.kind().is_some() { Step::Factorize } else { Step::Switch(self.policy.kinds.to_vec()) };
         let outcome = self.recover(first, None);
         let analysing = if self.planner.analyses > analyses { self.planner.time } else { Duration::ZERO };
         self.report.factorize_time = start.elapsed().saturating_sub(analysing);

@@ -94,7 +94,7 @@ pub struct Rungs {
     /// The current values were scaled and matched anew. Later factorizations keep the result.
     pub rematching: bool,
     /// The current values were factorized on the CPU with threshold pivoting. The next values start on the usual device
-    /// again. On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
+    /// again, in the order that was found. On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
     pub threshold_pivoting: bool,
     /// QR's rank was not full, so the CPU chose and factorized independent columns.
     pub column_pivoting: bool,

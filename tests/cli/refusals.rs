@@ -30,7 +30,7 @@ fn a_singular_pattern_gives_1_and_names_the_empty_column() {
         ("coordinate real general\n1 1 0", 1),
         ("coordinate real general\n3 3 4\n1 1 1\n2 1 1\n2 3 2\n3 3 1", 2),
     ] {
-        let (folder, message) = (Folder::with(&[("a.mtx", a)]), format!("left to determine unknown {unknown}\n"));
+        let (folder, message) = (Folder::with(&[("a.mtx", a)]), format!("left to determine unknown {unknown};"));
         for method in ["auto", "lu"] {
             folder.assert_refuses(&format!("solve a.mtx --method {method} --out x.mtx"), 1, &message);
         }

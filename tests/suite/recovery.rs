@@ -15,6 +15,8 @@ pub fn register(suite: &mut Suite) {
     }
     for class in Class::pivoted::<Complex64>() {
         suite.on_devices(&format!("c64::fgmres::{}", class.name()), &[], move |e| fgmres::<Complex64>(e, class));
+        let name = format!("c64::found_pivots_are_kept::{}", class.name());
+        suite.on_devices(&name, &[], move |target| found_pivots_are_kept(target, class));
     }
 }
 
@@ -123,6 +125,30 @@ fn rematching<T: Element>(target: &Target, class: Class) -> Outcome {
     solver.refactor(&new.values)?;
     assert_no_recovery(&solver);
     assert_eq!((solver.report().device, solver.report().factorizations), (target.device, 4));
+    Ok(())
+}
+
+/// Only the first of such values pay for threshold pivoting. Later ones follow the order that it found.
+fn found_pivots_are_kept(target: &Target, class: Class) -> Outcome {
+    let couplings: Vec<f64> = (0..32).map(|k| 3e-4 * 0.9_f64.powi(k)).collect();
+    let a = singular_tile::<Complex64>(class, &couplings);
+    let mut solver = target.solver_with(&a, natural(class))?;
+    solver.factorize()?;
+    let first = solver.report().clone();
+    assert!(first.rungs.threshold_pivoting && first.near_singular.is_none(), "{first:?}");
+    for round in 1..3 {
+        let next = mapped(&a, |_, _, value| value * (1 + round) as f64);
+        solver.refactor(&next.values)?;
+        let b = known_solution(&next, 1).1;
+        assert!(backward_error(&next, &solver.solve(&b)?, &b).relaxed <= tolerance::<f64>());
+        assert_no_recovery(&solver);
+        let Report { device, analyses, factorizations, .. } = *solver.report();
+        assert_eq!(
+            (device, analyses, factorizations),
+            (target.device, first.analyses + 1, first.factorizations + round)
+        );
+        assert_determinant(solver.determinant()?, Dense::new(&next).determinant(), 1e-4);
+    }
     Ok(())
 }
 

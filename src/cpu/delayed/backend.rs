@@ -4,8 +4,8 @@ use super::Delayed;
 use super::null_space::subtract_projection;
 use super::solve::Side;
 use crate::backend::{
-    Backend, Border, Findings, NullPivots, Pass, PivotProduct, Pivoting, Properties, Request, Setup, Summary, Values,
-    on_host,
+    Backend, Border, Findings, NullPivots, Pass, PivotOrder, PivotProduct, Pivoting, Properties, Request, Setup,
+    Summary, Values, on_host,
 };
 use crate::cpu::System;
 use crate::cpu::check::infinity_norm;
@@ -228,6 +228,10 @@ impl<T: Element> Backend<T> for ThresholdFronts<T> {
 
     fn reciprocal_condition(&mut self) -> Result<Option<f64>> {
         Ok(self.dropped().filter(|&dropped| dropped > 0).map(|_| 0.0))
+    }
+
+    fn pivot_order(&self) -> Option<PivotOrder> {
+        self.factors.as_ref().map(|factors| factors.pivot_order(&self.setup.plan))
     }
 
     fn null_space(&mut self, _: &Values<T>, operation: Operation) -> Result<Vec<T>> {

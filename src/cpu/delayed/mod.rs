@@ -21,9 +21,10 @@ mod tests;
 pub use backend::ThresholdFronts;
 
 use crate::Result;
+use crate::backend::PivotOrder;
 use crate::matrix::{Index, NONE, filled, held};
 use crate::numeric::{Element, Kind};
-use crate::order::{is_odd, map_in_parallel};
+use crate::order::{Pivots, is_odd, map_in_parallel};
 use crate::progress::Monitor;
 use crate::symbolic::Plan;
 use front::{Contribution, Factor, Frontal};
@@ -75,6 +76,25 @@ impl<T: Element> Delayed<T> {
     /// is a combination of those eliminated before it.
     pub fn pivots(&self) -> &[T] {
         &self.pivots
+    }
+
+    /// The order of the pivots, in the caller's numbering.
+    pub fn pivot_order(&self, plan: &Plan) -> PivotOrder {
+        let (mut unknowns, mut others) = (Vec::with_capacity(plan.size()), vec![NONE; plan.size()]);
+        for factor in &self.factors {
+            let unknown = |k: usize| plan.order[factor.cols[k] as usize];
+            unknowns.extend((0..factor.diagonal.len()).map(|k| unknown(k) as usize));
+            for &(k, _) in &factor.blocks {
+                (others[unknown(k) as usize], others[unknown(k + 1) as usize]) = (unknown(k + 1), unknown(k));
+            }
+            for k in (0..factor.diagonal.len()).filter(|_| self.kind == Kind::Lu) {
+                others[unknown(k) as usize] = plan.row_order[factor.rows[k] as usize];
+            }
+        }
+        PivotOrder {
+            unknowns,
+            pivots: if self.kind == Kind::Lu { Pivots::Matched(others) } else { Pivots::Paired(others) },
+        }
     }
 
     /// The entries of L, and for LU of U too, with the diagonal counted once.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Analysis, Strategy, Subject};
-use crate::backend::{Setup, Values};
+use crate::backend::{PivotOrder, Setup, Values};
 use crate::device::SparseContext;
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Number, Precision};
+use crate::order::Ordering;
 use crate::solver::{Options, placement};
 use crate::{Result, cuda};
 
@@ -120,6 +121,21 @@ impl Planner {
             self.border.iter().for_each(|&k| (scaling.rows[k as usize], scaling.cols[k as usize]) = (1.0, 1.0));
         }
         Ok(Recipe { strategy, analysis })
+    }
+
+    /// Replaces the analysis by one that takes its pivots in this order, and gives the strategy with those pivots.
+    pub fn follow<T: Element>(
+        &mut self,
+        order: PivotOrder,
+        strategy: Strategy,
+        values: &Values<T>,
+    ) -> Result<Strategy> {
+        let (start, pivots) = (Instant::now(), Arc::new(order.pivots));
+        let options = &self.options.clone().ordering(Ordering::Given(order.unknowns));
+        let subject = Subject { context: &values.context, pattern: values.pattern(), pivots: &pivots, options };
+        self.analysis = Some(subject.fronts(&[])?);
+        (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
+        Ok(Strategy { pivots, ..strategy })
     }
 
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.

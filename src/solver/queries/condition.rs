@@ -3,21 +3,14 @@
 use num_complex::Complex64;
 
 use crate::Result;
-use crate::backend::Pivoting;
-use crate::cpu::System;
 use crate::matrix::filled;
 use crate::numeric::{Element, Kind, Operation, random};
-use crate::order::Scaling;
 use crate::solver::Core;
 use crate::solver::factors::Factors;
 use crate::solver::recovery::Step;
 
 /// The estimate nearly always settles in two rounds.
 const MOST_ROUNDS: usize = 5;
-
-/// The steps of the power method that improve a scaling, and the solves in each. A sum of four is seldom near zero.
-const POWER_STEPS: usize = 2;
-const DRAWS: usize = 4;
 
 impl<T: Element> Core<T> {
     pub(in crate::solver) fn reciprocal_condition(&mut self) -> Result<f64> {
@@ -36,48 +29,13 @@ impl<T: Element> Core<T> {
             return Ok(own);
         }
         let least_steps = self.probe()?.refinement_steps;
-        let factors = &mut self.backends.factors(&self.values);
-        let scaling = factors.fresh_scaling()?;
-        let first = reciprocal_condition(factors, &scaling, least_steps)?;
-        // Without a small pivot, so large a condition number may come from the scaling alone.
-        let pivoted = !matches!(self.evidence.factors.pivoting, Pivoting::None | Pivoting::Signed);
-        if first < T::EPSILON.sqrt() && pivoted && !self.evidence.has_small_pivot(&self.policy) {
-            let better = scaling_from_inverse(factors, scaling, least_steps)?;
-            return Ok(reciprocal_condition(factors, &better, least_steps)?.max(first));
-        }
-        Ok(first)
+        reciprocal_condition(&mut self.backends.factors(&self.values), least_steps)
     }
-}
-
-/// A scaling near the one that gives the least condition number.
-///
-/// The best row scales are the Perron vector of |A⁻ᴴ| |Aᴴ| (Bauer, 1963). This takes steps of the power method from the
-/// given ones. Solves for right-hand sides with random signs stand in for the product with |A⁻ᴴ|.
-fn scaling_from_inverse<T: Element>(factors: &mut Factors<'_, T>, start: Scaling, least_steps: u32) -> Result<Scaling> {
-    let (values, n, mut rows) = (factors.values, start.rows.len(), start.rows.clone());
-    let adjoint = System::new(values.assembled(), values.on_host()?, Operation::Adjoint, None)?;
-    let sums = |rows: &[f64]| -> Vec<f64> {
-        (0..n).map(|col| adjoint.row(col).map(|(row, a)| a.modulus() * rows[row]).sum()).collect()
-    };
-    let (mut x, mut seeds) = (filled(T::default(), n)?, 0..);
-    for _ in 0..POWER_STEPS {
-        let (terms, mut next) = (sums(&rows), filled(0.0, n)?);
-        for _ in 0..DRAWS {
-            let b: Vec<T> =
-                terms.iter().zip(&mut seeds).map(|(sum, k)| T::from_complex((sum * random(k)).into())).collect();
-            factors.solve_accurately(Operation::Adjoint, least_steps, &b, &mut x)?;
-            next.iter_mut().zip(&x).for_each(|(next, x)| *next += x.modulus());
-        }
-        let growth = next.iter().zip(&start.rows).map(|(next, start)| next / start).fold(0.0, f64::max);
-        rows = next.into_iter().map(|next| next / growth).collect();
-    }
-    let cols: Vec<f64> = sums(&rows).into_iter().map(f64::recip).collect();
-    Ok(if rows.iter().chain(&cols).all(|scale| scale.is_normal()) { Scaling { rows, cols } } else { start })
 }
 
 /// An estimate of 1 / (‖B‖₁ ‖B⁻¹‖₁) for the equilibrated matrix B. It may be too large, but seldom by more than 3 times.
-fn reciprocal_condition<T: Element>(factors: &mut Factors<'_, T>, scaling: &Scaling, least_steps: u32) -> Result<f64> {
-    let (pattern, values) = (factors.values.pattern(), factors.values.on_host()?);
+fn reciprocal_condition<T: Element>(factors: &mut Factors<'_, T>, least_steps: u32) -> Result<f64> {
+    let (pattern, values, scaling) = (factors.values.pattern(), factors.values.on_host()?, factors.fresh_scaling()?);
     let n = pattern.rows;
     if n == 0 {
         return Ok(1.0);

@@ -139,7 +139,8 @@ pub fn doubt_enqueued(
     let perturbed = tried.perturbed && !tried.threshold_pivoting;
     let safe = relaxed_measure_is_safe(policy, tried, evidence, probe, log.least_steps.unwrap_or(0));
     let hurried = !evidence.is_stable() && log.least_steps.is_some_and(|steps| steps < probe.refinement_steps);
-    if evidence.near_singular.is_some() || (perturbed && policy.leaves_a_direction(probe)) {
+    let grew = evidence.growth.is_some_and(|growth| policy.is_near_singular(growth));
+    if evidence.near_singular.is_some() || grew || (perturbed && policy.leaves_a_direction(probe)) {
         Some("the matrix is singular, or close to it")
     } else if !policy.is_solved(probe) || probe.took_fgmres {
         Some("the factors are too far from the matrix")

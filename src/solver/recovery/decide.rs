@@ -5,7 +5,7 @@ use super::best_effort::within_limit;
 use super::state::Probe;
 use super::{Attempt, Evidence, Policy};
 use crate::Error;
-use crate::backend::{Findings, NullPivots, Pivoting};
+use crate::backend::{Findings, NullPivots, PivotOrder, Pivoting};
 use crate::numeric::Kind;
 
 /// Replayed pivots whose growth is this many times that at the last search may only have a stale scaling, rather than
@@ -23,6 +23,9 @@ pub enum Step {
 
     /// Factorize with the back end as it is. It is only ever the first step.
     Factorize,
+    /// Plan the usual back end anew in the order that threshold pivoting found for the last values. It is only ever the
+    /// first step.
+    FollowPivots(PivotOrder),
     /// Solve with a seeded random right-hand side, as accurately as the factors allow.
     Probe,
     /// Solve with a random right-hand side and no check, which shows cheaply whether a probe is needed.
@@ -64,6 +67,13 @@ pub fn decide(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
         Some(stage) => on_answer(policy, tried, evidence, stage),
     };
     within_limit(step, policy, tried, evidence)
+}
+
+/// Whether the usual back end should follow the pivots of the factors in use from now on, so that values like the
+/// current ones need no threshold pivoting. No order spares a matrix that is near singular from that.
+pub fn pivots_are_worth_keeping(usual: Pivoting, evidence: &Evidence) -> bool {
+    let needed_and_regular = evidence.factors.pivoting == Pivoting::Threshold && evidence.near_singular.is_none();
+    usual == Pivoting::InTiles && needed_and_regular && evidence.is_complete()
 }
 
 fn on_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {

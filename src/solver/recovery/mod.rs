@@ -15,6 +15,6 @@ mod state;
 mod tests;
 
 pub use answers::doubt_enqueued;
-pub use decide::{Step, decide};
+pub use decide::{Step, decide, pivots_are_worth_keeping};
 pub use probe::ProbeVectors;
 pub use state::{Attempt, Evidence, Policy};

@@ -3,12 +3,11 @@
 //! The caller's b may lie in the range of a singular matrix, or miss the unknowns that a perturbed pivot spoils. A
 //! random one does neither. If it is solved with a small backward error and x is huge, x is a checked null vector.
 
+use super::Policy;
 use super::state::Probe;
-use super::{Evidence, Policy};
 use crate::Result;
 use crate::backend::{Growth, Pass, Pivoting};
-use crate::cpu::System;
-use crate::numeric::{Element, Measures, Number, Operation, larger, random};
+use crate::numeric::{Element, Measures, Number, Operation, random};
 use crate::order::Scaling;
 use crate::solver::factors::Factors;
 
@@ -30,22 +29,17 @@ impl<T: Element> ProbeVectors<T> {
     }
 
     /// Solves as accurately as the factors allow. If x is huge, it makes sure that the scaling is not the cause.
-    pub fn run(&mut self, policy: &Policy, evidence: &Evidence, factors: &mut Factors<'_, T>) -> Result<Probe> {
+    pub fn run(&mut self, policy: &Policy, factors: &mut Factors<'_, T>) -> Result<Probe> {
         factors.read_scaling(&mut self.scaling)?;
         let probe = self.run_as_scaled(policy, factors, true)?;
-        let again = match evidence.factors.pivoting {
-            _ if !policy.is_near_singular(probe.growth) => return Ok(probe),
-            // The digits of these factors do not depend on any scaling.
-            Pivoting::None | Pivoting::Signed => return Ok(probe),
-            _ if !evidence.has_small_pivot(policy) => Probe { growth: self.relative_growth(probe, factors)?, ..probe },
-            // Under a scaling that the values have drifted from, a healthy matrix has small pivots too.
-            Pivoting::InTiles | Pivoting::Threshold => {
-                self.scaling = factors.fresh_scaling()?;
-                self.run_as_scaled(policy, factors, true)?
-            }
-            // The left-looking LU has searched again if its scaling was suspect.
-            _ => return Ok(probe),
-        };
+        // Unscaled factors get a fresh scaling anyway, and the left-looking LU has searched again if its own was suspect.
+        let may_have_drifted = matches!(factors.backend.properties().pivoting, Pivoting::InTiles | Pivoting::Threshold);
+        if !(may_have_drifted && policy.is_near_singular(probe.growth)) {
+            return Ok(probe);
+        }
+        // Under a scaling that the values have drifted from, a healthy matrix looks near singular too.
+        self.scaling = factors.fresh_scaling()?;
+        let again = self.run_as_scaled(policy, factors, true)?;
         Ok(Probe {
             spread: again.spread.max(probe.spread),
             badly_scaled: !policy.is_near_singular(again.growth),
@@ -72,7 +66,9 @@ impl<T: Element> ProbeVectors<T> {
             true => factors.solve_accurately(Operation::Plain, 0, &self.b, &mut self.x)?,
             false => (factors.solve_once(Operation::Plain, Pass::First, &self.b, &mut self.x)?, 0, false),
         };
-        let (Growth { factor, unknown }, Measures { error, relative_residual, .. }) = (self.largest(), measures);
+        let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale / common);
+        let (unknown, factor) = sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
+        let Measures { error, relative_residual, .. } = measures;
         let stable = matches!(factors.backend.properties().pivoting, Pivoting::None | Pivoting::Threshold);
         // Unstable factors make x huge too, but then A x = b − r is as huge. An overflow counts if the factors are stable.
         let checked = match factor / (1.0 + relative_residual) {
@@ -80,31 +76,8 @@ impl<T: Element> ProbeVectors<T> {
             bound if bound.is_finite() => bound,
             _ => 0.0,
         };
-        let growth = Growth { factor: checked / common, unknown };
+        let growth = Growth { factor: checked, unknown };
         Ok(Probe { error, refinement_steps, took_fgmres, relative_residual, growth, spread, badly_scaled: false })
-    }
-
-    /// The largest entry of the equilibrated x.
-    fn largest(&self) -> Growth {
-        let sizes = self.x.iter().zip(&self.scaling.cols).map(|(x, scale)| x.widen().modulus() / scale);
-        let (unknown, factor) = sizes.enumerate().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
-        Growth { factor, unknown }
-    }
-
-    /// How much x grows in a second solve, for a right-hand side of random signs and of the size of |A| |x|.
-    ///
-    /// That is a step of the power method for |A⁻¹| |A|, whose spectral radius is the condition number under the best
-    /// of all scalings (Bauer, 1963). Equilibration is not unique, and may be far from the best.
-    fn relative_growth(&mut self, probe: Probe, factors: &mut Factors<'_, T>) -> Result<Growth> {
-        let (values, before) = (factors.values, self.largest().factor / probe.growth.factor);
-        let system = System::new(values.assembled(), values.on_host()?, Operation::Plain, None)?;
-        for (row, b) in self.b.iter_mut().enumerate() {
-            let terms: f64 = system.row(row).map(|(col, a)| a.modulus() * self.x[col].modulus()).sum();
-            *b = T::from_complex((random((row + self.x.len()) as u64) * terms / probe.growth.factor).into());
-        }
-        factors.solve_accurately(Operation::Plain, 0, &self.b, &mut self.x)?;
-        let relative = larger(self.largest().factor / before, 1.0);
-        Ok(if relative < probe.growth.factor { Growth { factor: relative, ..probe.growth } } else { probe.growth })
     }
 }
 

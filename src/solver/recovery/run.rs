@@ -91,7 +91,7 @@ impl<T: Element> Core<T> {
         if let Some(probe) = self.evidence.probe {
             return Ok(probe);
         }
-        let probe = self.probe.run(&self.policy, &self.evidence, &mut self.backends.factors(&self.values))?;
+        let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values))?;
         self.evidence.record_growth(&self.policy, probe.growth);
         self.report.near_singular = self.evidence.near_singular;
         Ok(*self.evidence.probe.insert(probe))
@@ -130,6 +130,13 @@ impl<T: Element> Core<T> {
                     return Ok(());
                 }
             },
+            Step::FollowPivots(order) => {
+                let strategy = self.planner.follow(order, self.backends.recipe().strategy.clone(), &self.values)?;
+                self.install(strategy, start)?;
+                // The scaling and the pivots are still those of the last values.
+                self.attempt.stale = true;
+                return Ok(());
+            }
             Step::SearchPivots { .. } => {
                 return self.install(Strategy::new(Kind::Lu, &self.values, true, &options.monitor)?.regular()?, start);
             }

@@ -270,10 +270,6 @@ impl Evidence {
         self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.weak_pivot(self.factors.pivoting))
     }
 
-    pub fn has_small_pivot(&self, policy: &Policy) -> bool {
-        self.findings.weakest.is_some_and(|(weakest, _)| weakest <= policy.small_pivot())
-    }
-
     pub fn is_perturbed(&self) -> bool {
         self.findings.replaced > 0 && self.is_complete()
     }

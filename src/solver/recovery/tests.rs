@@ -9,7 +9,7 @@ use Step::{
 };
 
 use super::state::Probe;
-use super::{Attempt, Evidence, Policy, Step, decide, doubt_enqueued};
+use super::{Attempt, Evidence, Policy, Step, decide, doubt_enqueued, pivots_are_worth_keeping};
 use crate::Error;
 use crate::backend::{CallLog, Findings, Growth, NullPivots, Pivoting, Properties};
 use crate::device::Device;
@@ -336,6 +336,16 @@ fn new_values_keep_only_what_outlasts_them() {
         (double_precision, tried_rematch, threshold_pivoting, perturbed, answer),
         (true, false, false, false, None)
     );
+}
+
+#[test]
+fn only_the_pivots_of_a_regular_matrix_become_the_plan() {
+    let delayed = |probe| factors(Lu, Threshold).probed(probe).evidence;
+    assert!(pivots_are_worth_keeping(InTiles, &delayed(CLEAN)));
+    assert!(
+        !pivots_are_worth_keeping(InTiles, &delayed(SINGULAR)) && !pivots_are_worth_keeping(Signed, &delayed(CLEAN))
+    );
+    assert!(!pivots_are_worth_keeping(InTiles, &lu().evidence));
 }
 
 #[test]
