@@ -16,7 +16,8 @@ pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: best_effort, best_effort_for_singular);
     suite.on_devices("f64::bad_signs_are_refused", &[], bad_signs_are_refused);
     suite.on_devices("f64::interior_point_example", &[], |target| {
-        Ok(assert!(example::run(target.context(), target.size(2, 30))?.iter().any(|&height| height < 1e-6)))
+        assert!(example::run(target.context(), target.size(2, 30))?.iter().any(|&height| height < 1e-6));
+        Ok(())
     });
     let folder = suite.machine.matrices.join("kkt");
     suite.on_devices("public_kkt_systems", &[Need::Matrices], move |target| public_kkt_systems(target, &folder));
