@@ -40,11 +40,21 @@ pub struct Assembled<T> {
 
 impl<T: Element> Assembled<T> {
     pub fn new(view: MatrixView<'_, T>) -> Result<Self> {
-        let (pattern, gather) = merge_entries(view.shape, view.coordinates()?, view.symmetry)?;
-        let (given, mut values) = (view.values.len(), filled(T::default(), pattern.entries())?);
+        let (mut coordinates, mut nonzeros) = (view.coordinates()?, Vec::new());
+        if view.drops_zeros {
+            for list in [&mut coordinates.0, &mut coordinates.1] {
+                let mut values = view.values.iter();
+                list.retain(|_| values.next() != Some(&T::default()));
+            }
+            nonzeros = try_with_capacity(coordinates.0.len())?;
+            nonzeros.extend(view.values.iter().filter(|&&value| value != T::default()));
+        }
+        let kept = if view.drops_zeros { &nonzeros } else { view.values };
+        let (pattern, gather) = merge_entries(view.shape, coordinates, view.symmetry)?;
+        let (given, mut values) = (kept.len(), filled(T::default(), pattern.entries())?);
         let matrix =
             Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
-        matrix.gather_values(view.values, &mut values);
+        matrix.gather_values(kept, &mut values);
         Ok(Self { values, ..matrix })
     }
 

@@ -140,8 +140,8 @@ impl Coordinate<'_> {
 
 /// A borrowed sparse matrix, ready for [`SparseContext::upload`](crate::SparseContext::upload).
 ///
-/// Indices count from 0 and may come in any order. Duplicates add up, and stored zeros stay in the pattern.
-/// References to [`Triplets`](crate::Triplets) and to the matrices of sprs and nalgebra-sparse convert into it.
+/// Indices count from 0 and may come in any order. Duplicates add up, and stored zeros stay in the pattern unless
+/// they are [dropped](Self::without_zeros). References to [`Triplets`](crate::Triplets) and to the matrices of sprs and nalgebra-sparse convert into it.
 ///
 /// ```
 /// use sparsefront::{MatrixView, SparseContext, Symmetry};
@@ -159,6 +159,7 @@ pub struct MatrixView<'a, T> {
     pub(super) cols: Coordinate<'a>,
     pub(super) values: &'a [T],
     pub(super) symmetry: Option<Symmetry>,
+    pub(super) drops_zeros: bool,
 }
 
 impl<'a, T: Element> MatrixView<'a, T> {
@@ -172,7 +173,7 @@ impl<'a, T: Element> MatrixView<'a, T> {
     ) -> Self {
         let compressed = Coordinate::Compressed { offsets: O::borrowed(offsets), base: 0 };
         let listed = Coordinate::Listed(I::borrowed(col_indices));
-        Self { shape: (rows, cols), rows: compressed, cols: listed, values, symmetry: None }
+        Self { shape: (rows, cols), rows: compressed, cols: listed, values, symmetry: None, drops_zeros: false }
     }
 
     /// Compressed sparse columns: the entries of column `j` are those from `offsets[j]` up to `offsets[j + 1]`.
@@ -196,13 +197,42 @@ impl<'a, T: Element> MatrixView<'a, T> {
         values: &'a [T],
     ) -> Self {
         let listed = |indices| Coordinate::Listed(I::borrowed(indices));
-        Self { shape: (rows, cols), rows: listed(row_indices), cols: listed(col_indices), values, symmetry: None }
+        Self {
+            shape: (rows, cols),
+            rows: listed(row_indices),
+            cols: listed(col_indices),
+            values,
+            symmetry: None,
+            drops_zeros: false,
+        }
     }
 
     /// Says that only one triangle is stored, lower or upper, and how it gives the other.
     #[must_use]
     pub fn triangle(self, symmetry: Symmetry) -> Self {
         Self { symmetry: Some(symmetry), ..self }
+    }
+
+    /// Leaves out the entries whose value is zero, so that they cause no fill.
+    ///
+    /// The matrix is then the one that the other entries alone would give. So `refactor`, `set_values` and batches take
+    /// values for only those, in the same order, and refuse an array of the original length. Keep the zeros if later
+    /// values may need their places.
+    ///
+    /// ```
+    /// use sparsefront::{MatrixView, Solver, SparseContext};
+    ///
+    /// let (context, dense) = (SparseContext::new()?, [2.0, 0.0, 1.0, 4.0]);
+    /// let a = context.upload(MatrixView::csr(2, 2, &[0, 2, 4], &[0, 1, 0, 1], &dense).without_zeros())?;
+    /// assert_eq!(a.entries(), 3);
+    /// let mut solver = Solver::new(&context, &a)?;
+    /// assert!(solver.refactor(&dense).is_err());
+    /// solver.refactor(&[1.0, 1.0, 2.0])?;
+    /// # Ok::<(), sparsefront::Error>(())
+    /// ```
+    #[must_use]
+    pub fn without_zeros(self) -> Self {
+        Self { drops_zeros: true, ..self }
     }
 
     /// The row and the column of each entry, all in range.

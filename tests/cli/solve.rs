@@ -87,3 +87,12 @@ fn writes_and_reads_gzip() {
     folder.succeeds("solve a.mtx --rhs y.mtx.gz --out x.mtx");
     assert_close(&folder.array("x.mtx", "real", (2, 1)), &[(1.0, 0.0), (2.0, 0.0)]);
 }
+
+#[test]
+fn drops_stored_zeros_unless_told_to_keep_them() {
+    let folder = Folder::with(&[("a.mtx", "coordinate real symmetric\n3 3 5\n1 1 2\n2 2 3\n3 3 4\n2 1 0\n3 1 0")]);
+    for (flag, factor_entries) in [("", 3), (" --keep-zeros", 5)] {
+        let json = folder.json(&format!("solve a.mtx{flag}"));
+        assert_eq!((json["entries"].as_u64(), json["factor_entries"].as_u64()), (Some(7), Some(factor_entries)));
+    }
+}

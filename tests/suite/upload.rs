@@ -8,7 +8,7 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices:
-        from_sprs, from_nalgebra, from_slices, from_triangles, duplicates_and_stored_zeros, multiply,
+        from_sprs, from_nalgebra, from_slices, from_triangles, duplicates_and_stored_zeros, dropped_zeros, multiply,
     );
     suite.on_devices("f64::bad_arrays", &[], bad_arrays);
 }
@@ -168,4 +168,18 @@ fn bad_arrays(target: &Target) -> Outcome {
     assert_bad_input(as_triangle(&wide), "must be square, not 2 by 3");
     assert_refused!(target.solver_with(&wide, cholesky()), Error::NotSquare { rows: 2, cols: 3 });
     Ok(())
+}
+
+fn dropped_zeros<T: Element>(target: &Target) -> Outcome {
+    let (a, mut padded) = (sample::<T>(), Triplets::new(16, 16));
+    for (row, col, value) in a.iter() {
+        padded.push(row, (col + 7) % 16, T::default());
+        padded.push(row, col, value);
+    }
+    check_is(target, MatrixView::from(&padded).without_zeros(), &a)?;
+    let mut solver = target.solver(MatrixView::from(&padded).without_zeros())?;
+    assert_bad_input(solver.refactor(&padded.values), "values");
+    let tripled = mapped(&a, |_, _, value| 3.0 * value);
+    solver.refactor(&tripled.values)?;
+    check_solves(&mut solver, &tripled, 1)
 }

@@ -6,11 +6,12 @@ use std::path::{self, Path, PathBuf};
 use clap::Args;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{
-    Columns, Complex64, Device, Element, Engine, Error, Operation, Options, Solver, SparseContext, SparseMatrix,
-    Triplets,
+    Columns, Complex64, Device, Element, Engine, Error, MatrixView, Operation, Options, Solver, SparseContext,
+    SparseMatrix, Triplets,
 };
 
 use crate::diagnosis::Diagnosis;
+use crate::entries::Entries;
 use crate::failure::{Blame, Failure};
 use crate::outcome::Outcome;
 use crate::right_side::{self, Dense, KNOWN_SOLUTION};
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Solve with the conjugate transpose of A
     #[arg(long)]
     adjoint: bool,
+    /// Keep stored zeros in the pattern, as a program that refactorizes would
+    #[arg(long)]
+    keep_zeros: bool,
     #[command(flatten)]
     solver: SolverArguments,
     /// Print one JSON object instead of the summary
@@ -98,6 +102,25 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     terminal::print_beside(arguments.out.as_deref(), results)
 }
 
+/// An uploaded matrix, which may lack the file's stored zeros.
+struct Uploaded<T> {
+    matrix: SparseMatrix<T>,
+    /// The entries with the stored zeros.
+    entries: usize,
+}
+
+impl<T: Element> Uploaded<T> {
+    /// Restates an error that blames the pattern, if the file's own pattern may be sound.
+    fn restate(&self, error: Error) -> Error {
+        match error {
+            Error::StructurallySingular { unknown } if self.entries > self.matrix.entries() => {
+                Error::Singular { unknown }
+            }
+            error => error,
+        }
+    }
+}
+
 struct Job<'a> {
     arguments: &'a Arguments,
     context: SparseContext,
@@ -116,7 +139,7 @@ impl Job<'_> {
         let b = match (b, transposable) {
             (Some((b, path)), _) => right_side::densified(b).blame(path)?,
             (None, Some(triplets)) => right_side::manufactured_transposed(&self.context, triplets, operation)?,
-            (None, None) => right_side::manufactured(&a)?,
+            (None, None) => right_side::manufactured(&a.matrix)?,
         };
         let (x, solver) = self.solve(&a, options, b).blame(&self.arguments.matrix)?;
         self.finish(&a, solver, x)
@@ -143,19 +166,27 @@ impl Job<'_> {
         Ok(outcome)
     }
 
-    fn upload<T: Element>(&self, a: &Triplets<T>) -> Result<SparseMatrix<T>, Failure> {
-        phase("assembling", || self.context.upload(a)).blame(&self.arguments.matrix)
+    fn upload<T: Element>(&self, a: &Triplets<T>) -> Result<Uploaded<T>, Failure> {
+        let upload = || {
+            if self.arguments.keep_zeros || !a.values.contains(&T::default()) {
+                return self.context.upload(a).map(|matrix| Uploaded { entries: matrix.entries(), matrix });
+            }
+            let entries = Entries::new(a)?.list.len();
+            Ok(Uploaded { entries, matrix: self.context.upload(MatrixView::from(a).without_zeros())? })
+        };
+        phase("assembling", upload).blame(&self.arguments.matrix)
     }
 
     fn solve<T: Element>(
         &self,
-        a: &SparseMatrix<T>,
+        uploaded: &Uploaded<T>,
         options: Options,
         b: Dense<T>,
     ) -> Result<(Dense<T>, Solver<T>), Error> {
+        let a = &uploaded.matrix;
         let mut solver = Solver::with_options(&self.context, a, terminal::showing_progress(options))?;
         phase("analysing", || solver.analyse())?;
-        phase("factorizing", || solver.factorize())?;
+        phase("factorizing", || solver.factorize()).map_err(|error| uploaded.restate(error))?;
         let (operation, _) = self.arguments.operator();
         let values = phase("solving", || solver.solve_as(operation, Columns::new(&b.values, b.rows, b.cols)))?;
         let rows = if operation == Operation::Plain { a.cols() } else { a.rows() };
@@ -165,7 +196,7 @@ impl Job<'_> {
     /// Saves the report and x before the diagnosis, which may factorize again and so be slow or run out of memory.
     fn finish<T: Element, X: Element>(
         &self,
-        a: &SparseMatrix<T>,
+        Uploaded { matrix: a, entries }: &Uploaded<T>,
         mut solver: Solver<T>,
         x: Dense<X>,
     ) -> Result<Outcome, Failure> {
@@ -181,7 +212,7 @@ impl Job<'_> {
             least_norm: self.arguments.solver.least_norm,
             rows: a.rows(),
             cols: a.cols(),
-            entries: a.entries(),
+            entries: *entries,
             right_hand_sides: x.cols,
             // Recovery may have replaced the first analysis.
             ordering: solver.analyse()?.ordering().clone(),

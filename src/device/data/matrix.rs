@@ -85,7 +85,8 @@ impl<T: Element> SparseMatrix<T> {
         self.host().pattern.cols
     }
 
-    /// The number of stored entries, after summing duplicates and mirroring a triangle. Stored zeros count.
+    /// The number of stored entries, after summing duplicates and mirroring a triangle. Stored zeros count, unless
+    /// they were [dropped](MatrixView::without_zeros).
     pub fn entries(&self) -> usize {
         self.host().pattern.entries()
     }
