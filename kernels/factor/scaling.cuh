@@ -3,12 +3,16 @@
 #pragma once
 #include "factor/kind.cuh"
 
+// LU scales a row with one nonzero by this much more, which makes that entry the pivot of its column.
+constexpr double SINGLETON_WEIGHT = 16;
+
 // The matrix in CSR, its base scaling, and the places for the results.
 struct Scaling {
     const Index *offsets, *indices;
     const T* values;
     const double *base_rows, *base_cols;
     unsigned* largest;  // each row's largest entry under the base scaling, as magnitude_bits
+    unsigned* several;  // for LU, whether each row has more than one nonzero
     double *rows, *cols;
     T* scaled;
     Index size, slots;
@@ -24,20 +28,26 @@ DEVICE Index row_of(const Scaling& s, Index slot) {
     return low;
 }
 
-// Finds each row's largest finite entry. `largest` must start as zero. A thread owns a slot. Launch: 256 threads.
+// Finds each row's largest finite entry, and whether it has others. `largest` and `several` must start as zero. A
+// thread owns a slot. Launch: 256 threads.
 KERNEL(256) measure_rows(Scaling s) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
     if (slot >= s.slots) return;
     const Index row = row_of(s, slot);
     const double size = size_of(widen(s.values[slot])) * s.base_rows[row] * s.base_cols[s.indices[slot]];
     const unsigned bits = magnitude_bits(size);
-    // A stale read costs only a needless atomic.
-    if (bits < INFINITE_BITS && bits > s.largest[row]) atomicMax(s.largest + row, bits);
+    if (bits >> 20 == 0 || bits >= INFINITE_BITS) return;
+    // A stale read costs only a needless atomic. Every entry of a row but the first to arrive sees an earlier one.
+    unsigned earlier = s.largest[row];
+    if (bits > earlier) earlier = atomicMax(s.largest + row, bits);
+    if (KIND == LU && earlier != 0) s.several[row] = 1;
 }
 
 DEVICE double row_scale(const Scaling& s, Index row) {
     const int biased = s.largest[row] >> 20, exponent = biased == 0 ? 0 : min(biased - 1023, 1022);
-    return s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
+    const double scale = s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
+    const bool singleton = KIND == LU && biased != 0 && !s.several[row];
+    return singleton && magnitude_bits(scale * SINGLETON_WEIGHT) < INFINITE_BITS ? scale * SINGLETON_WEIGHT : scale;
 }
 
 DEVICE double col_scale(const Scaling& s, Index col) { return KIND == LU ? s.base_cols[col] : row_scale(s, col); }

@@ -7,12 +7,19 @@ use crate::matrix::{Pattern, filled};
 use crate::numeric::{Element, Kind, Number, convert, size};
 use crate::order::Scaling;
 
+/// LU scales a row with one nonzero, such as a Dirichlet condition, by this much more than the others. The entry is then
+/// the pivot of its column, so no rounding from other rows reaches its unknown, and a zero in b gives an exact zero. The
+/// factor is an estimate of how much the rest of the column may grow. It mirrors `kernels/factor/scaling.cuh`.
+const SINGLETON_WEIGHT: f64 = 16.0;
+
 /// Scaled values. The base scaling comes from the values that were analysed, and each factorization corrects its rows
 /// by powers of two, so that pivots can be judged against 1 however the values have drifted.
 pub struct Scaled<T> {
     base: Arc<Scaling>,
     pub scaling: Scaling,
     pub values: Vec<T>,
+    /// The extra scale of a row with one nonzero.
+    singleton_weight: f64,
 }
 
 /// The exponent of a row's largest size, or 0 if the row is empty.
@@ -37,7 +44,12 @@ pub fn copy_scaling(from: &Scaling, to: &mut Scaling) {
 impl<T: Element> Scaled<T> {
     pub fn new(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
         let scaling = Scaling::clone(base);
-        Ok(Self { base: base.clone(), scaling, values: filled(T::default(), slots)? })
+        Ok(Self { base: base.clone(), scaling, values: filled(T::default(), slots)?, singleton_weight: 1.0 })
+    }
+
+    /// Scaled values for factors that take the largest entry of a tile as their pivot.
+    pub fn for_tiles(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
+        Ok(Self { singleton_weight: SINGLETON_WEIGHT, ..Self::new(base, slots)? })
     }
 
     /// Corrects the scaling for these values, and scales them.
@@ -46,9 +58,14 @@ impl<T: Element> Scaled<T> {
         for (row, scale) in rows.iter_mut().enumerate() {
             let entries = pattern.row(row).iter().zip(&values[pattern.slots(row)]);
             let sizes = entries.map(|(&col, &value)| size(value) * base.rows[row] * base.cols[col as usize]);
-            let exponent = exponent(sizes.filter(|size| size.is_finite()).fold(0.0, f64::max));
+            let sizes = sizes.filter(|size| size.is_normal());
+            let (largest, count) = sizes.fold((0.0, 0), |(largest, count), size| (size.max(largest), count + 1));
+            let exponent = exponent(largest);
             // A symmetric matrix takes half the correction on each side.
             *scale = base.rows[row] * 0.5_f64.powi(if kind == Kind::Lu { exponent } else { exponent >> 1 });
+            if kind == Kind::Lu && count == 1 && (*scale * self.singleton_weight).is_finite() {
+                *scale *= self.singleton_weight;
+            }
         }
         if kind != Kind::Lu {
             cols.copy_from_slice(rows);

@@ -69,7 +69,7 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
     let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots + size);
     let scaled =
-        if setup.scaling.is_none() { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(size) + bytes::<T>(slots) };
+        if setup.scaling.is_none() { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(2 * size) + bytes::<T>(slots) };
     let mut estimate = MemoryEstimate { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
     if numbers > WORTH_SCHEDULING {
         return estimate;

@@ -64,7 +64,7 @@ impl<T: Element> FullPrecision<T> {
             left: zeroed(plan.layout.arena)?,
             right: zeroed(right)?,
             pivots: zeroed(pivots)?,
-            scaled: scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?,
+            scaled: scaling.as_ref().map(|base| Scaled::for_tiles(base, slots)).transpose()?,
             vectors: Vectors::new(plan, 0)?,
             columns: 0,
             monitor: monitor.clone(),

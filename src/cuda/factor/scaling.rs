@@ -18,6 +18,7 @@ struct ScalingArgument<T> {
     base_rows: Pointer<f64>,
     base_cols: Pointer<f64>,
     largest: Pointer<u32>,
+    several: Pointer<u32>,
     rows: Pointer<f64>,
     cols: Pointer<f64>,
     scaled: Pointer<T>,
@@ -31,6 +32,7 @@ kernels! { struct Kernels { measure_rows, scale_values } }
 pub struct Scaled<T> {
     kernels: Kernels,
     base: [DeviceBuffer<f64>; 2],
+    /// Each row's largest size, and then whether each has several nonzeros.
     largest: DeviceBuffer<u32>,
     pub scales: [DeviceBuffer<f64>; 2],
     pub values: DeviceBuffer<T>,
@@ -42,7 +44,7 @@ impl<T: Element> Scaled<T> {
         Ok(Self {
             kernels: Kernels::load(&program)?,
             base: DeviceBuffer::from_slices(gpu, [&base.rows, &base.cols])?,
-            largest: DeviceBuffer::new(gpu, size)?,
+            largest: DeviceBuffer::new(gpu, 2 * size)?,
             scales: [DeviceBuffer::new(gpu, size)?, DeviceBuffer::new(gpu, size)?],
             values: DeviceBuffer::new(gpu, slots)?,
         })
@@ -51,7 +53,7 @@ impl<T: Element> Scaled<T> {
     /// Queues scaling `values`, which have the pattern of `matrix`. That must be the pattern that this was made for.
     pub fn update<M>(&mut self, matrix: &DeviceMatrix<M>, values: &DeviceBuffer<T>) -> Result<()> {
         self.largest.fill_bytes(0)?;
-        let (stream, size, slots) = (&values.gpu().stream, self.largest.len(), values.len());
+        let (stream, size, slots) = (&values.gpu().stream, self.base[0].len(), values.len());
         let argument = ScalingArgument {
             offsets: matrix.offsets.pointer(),
             indices: matrix.indices.pointer(),
@@ -59,6 +61,7 @@ impl<T: Element> Scaled<T> {
             base_rows: self.base[0].pointer(),
             base_cols: self.base[1].pointer(),
             largest: self.largest.pointer(),
+            several: self.largest.pointer().at(size),
             rows: self.scales[0].pointer(),
             cols: self.scales[1].pointer(),
             scaled: self.values.pointer(),
