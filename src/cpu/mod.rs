@@ -14,5 +14,5 @@ mod simplicial;
 pub use check::System;
 pub use delayed::ThresholdFronts;
 pub use fronts::Fronts;
-pub use left_looking::{Fill, LeftLooking, choose_sequence, search};
+pub use left_looking::{Fill, LeftLooking, Threshold, choose_sequence, search};
 pub use simplicial::Simplicial;

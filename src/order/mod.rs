@@ -18,7 +18,7 @@ mod reduced;
 #[cfg(test)]
 mod tests;
 
-pub use balance::{Defect, Pivots, Scaling, balance};
+pub use balance::{Defect, Pivots, Scaling, balance, diagonal_weights, weigh_diagonal};
 pub use blocks::Blocks;
 pub use finder::Finder;
 pub use graph::Graph;

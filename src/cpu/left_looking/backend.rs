@@ -22,6 +22,9 @@ use crate::symbolic::Sequence;
 /// values seldom cause a new search, and the check of each solve catches the growth that it lets through.
 const LARGEST_MULTIPLIER: f64 = 1e5;
 
+/// Where a search has spared larger multipliers, they may grow to this many times its largest. It is the same margin.
+const MULTIPLIER_DRIFT: f64 = 1e3;
+
 /// Factors under one sequence of pivots.
 pub struct LeftLooking<T> {
     row_order: Vec<Index>,
@@ -37,6 +40,8 @@ pub struct LeftLooking<T> {
     /// The version of the values that chose the pivots.
     searched_version: u64,
     pivoting: Pivoting,
+    /// The largest multiplier with which replayed pivots still suit the values.
+    multiplier_limit: f64,
     work: Vec<T>,
     residual: Vec<T>,
     monitor: Monitor,
@@ -57,6 +62,7 @@ impl<T: Element> LeftLooking<T> {
             factors: filled(T::default(), layout.steps.len())?,
             searched_version: values.version(),
             pivoting: Pivoting::Searched,
+            multiplier_limit: LARGEST_MULTIPLIER,
             work: filled(T::default(), 2 * levels.len())?,
             residual: Vec::new(),
             monitor: monitor.clone(),
@@ -74,8 +80,10 @@ impl<T: Element> LeftLooking<T> {
         }
         let extremes = self.replay.run(&self.layout, &mut self.factors, &mut self.work, &self.monitor);
         // A search sums in another order, so where all its candidates were rounding noise their ratios differ here.
-        let limit = if self.pivoting == Pivoting::Searched { f64::MAX } else { LARGEST_MULTIPLIER };
-        if extremes.multiplier <= limit && extremes.reciprocal_pivot.is_finite() {
+        if self.pivoting == Pivoting::Searched {
+            self.multiplier_limit = LARGEST_MULTIPLIER.max(MULTIPLIER_DRIFT * extremes.multiplier).min(f64::MAX);
+        }
+        if extremes.multiplier <= self.multiplier_limit && extremes.reciprocal_pivot.is_finite() {
             return Findings { weakest: Some((extremes.reciprocal_pivot.recip(), 0)), ..Findings::default() };
         }
         let zero = self.layout.pivots.iter().position(|&at| !size(self.factors[at as usize]).is_finite());

@@ -11,8 +11,10 @@ mod replay;
 mod search;
 #[cfg(test)]
 mod tests;
+mod threshold;
 
 pub use backend::LeftLooking;
 pub use choose::choose_sequence;
 pub use memory_estimate::Fill;
 pub use search::search;
+pub use threshold::Threshold;

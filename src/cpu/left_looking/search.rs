@@ -2,6 +2,7 @@
 //!
 //! Column j of the factors is x = L \ B(:, j), whose entries are the rows that B(:, j) reaches in the graph of L.
 
+use super::threshold::{PivotTest, Threshold};
 use crate::backend::Findings;
 use crate::matrix::{Index, NONE, Pattern, check_size, filled};
 use crate::numeric::{Element, Number, larger, size};
@@ -11,7 +12,8 @@ use crate::symbolic::Sequence;
 use crate::{Error, Result};
 
 /// Factorizes the diagonal blocks of the scaled matrix in double precision, and returns the pivots. In each column, the
-/// row that `blocks` expects is kept as the pivot if its entry is at least `threshold` times the largest candidate.
+/// row that `blocks` expects is kept as the pivot if it passes the threshold. A column that only a long row can serve
+/// is delayed to the end of its block, since that row would fill all the rows that follow it.
 ///
 /// A column without a pivot shows the matrix to be singular only if the entries have not grown much. After much growth,
 /// the result is `None`.
@@ -20,20 +22,25 @@ pub fn search<T: Element>(
     values: &[T],
     scaling: &Scaling,
     blocks: &Blocks,
-    threshold: f64,
+    threshold: Threshold,
     monitor: &Monitor,
 ) -> Result<Option<Sequence>> {
     monitor.start(Phase::Factorizing, pattern.rows as f64)?;
     let (n, columns) = (pattern.rows, pattern.transposed()?);
     let (mut row_order, mut place) = (blocks.row_order.clone(), positions(&blocks.row_order));
+    let (mut order, test) = (blocks.order.clone(), PivotTest::new(pattern, values, threshold)?);
     let (mut lower, mut reach) = (Lower::<T::Wide>::new(n)?, Reach::new(n)?);
     let mut upper = Pattern { rows: n, cols: n, offsets: filled(0, n + 1)?, indices: Vec::new() };
     let mut x = filled(T::Wide::default(), n)?;
     // The largest sum of sizes in a column of the matrix, and the largest entry of U.
     let (mut norm, mut largest) = (f64::MIN_POSITIVE, 0.0);
-    for (start, j) in blocks.starts.windows(2).flat_map(|block| (block[0]..block[1]).map(|j| (block[0], j))) {
-        monitor.advance(1)?;
-        let unknown = blocks.order[j as usize] as usize;
+    // The column, its block, and the number of that block's columns that have been delayed.
+    let (mut j, mut block, mut delayed) = (0, 0, 0);
+    while (j as usize) < n {
+        if j == blocks.starts[block + 1] {
+            (block, delayed) = (block + 1, 0);
+        }
+        let (start, end, unknown) = (blocks.starts[block], blocks.starts[block + 1], order[j as usize] as usize);
         reach.eliminated.clear();
         reach.candidates.clear();
         let mut sum = 0.0;
@@ -52,18 +59,21 @@ pub fn search<T: Element>(
             lower.column(k).iter().for_each(|&(row, l)| x[row as usize] -= l * u);
         }
 
-        let size_of = |row: Index| size(x[row as usize]);
-        let least = threshold * reach.candidates.iter().map(|&row| size_of(row)).fold(0.0, f64::max);
-        let serves = |&row: &Index| size_of(row) >= least && size_of(row) > 0.0;
-        // The pivot's row is added to every other candidate's, so a long row, such as that of a circuit's supply rail,
-        // is the last resort.
-        let merit = |row: Index| size_of(row) / pattern.row(row as usize).len() as f64;
-        let best = || reach.candidates.iter().copied().filter(serves).max_by(|&a, &b| merit(a).total_cmp(&merit(b)));
         let expected = row_order[j as usize];
-        let Some(pivot) = Some(expected).filter(serves).or_else(best) else {
+        let Some(pivot) = test.choose(unknown, expected, &reach.candidates, |row| size(x[row as usize])) else {
             let modest = Findings::is_modest(largest / norm, f64::EPSILON);
             return if modest { Err(Error::Singular { unknown }) } else { Ok(None) };
         };
+        // Delayed columns may end up dense, and the square of this many is no more than the size of the block.
+        if test.is_long(pivot) && !test.is_long(expected) && delayed < (end - start).isqrt().min(end - j - 1) {
+            reach.candidates.iter().for_each(|&row| x[row as usize] = T::Wide::default());
+            reach.forget(&row_order);
+            [&mut order, &mut row_order].into_iter().for_each(|list| list[j as usize..end as usize].rotate_left(1));
+            (j..end).for_each(|k| place[row_order[k as usize] as usize] = k);
+            delayed += 1;
+            monitor.poll()?;
+            continue;
+        }
         // The displaced row is now expected where the pivot's was.
         row_order.swap(j as usize, place[pivot as usize] as usize);
         place.swap(expected as usize, pivot as usize);
@@ -77,10 +87,12 @@ pub fn search<T: Element>(
         reserve(&mut upper.indices, reach.eliminated.len())?;
         upper.indices.extend(&reach.eliminated);
         upper.offsets[j as usize + 1] = upper.indices.len() as Index;
+        j += 1;
+        monitor.advance(1)?;
     }
     monitor.finish(Phase::Factorizing)?;
     upper.indices.shrink_to_fit();
-    let (order, block_starts) = (blocks.order.clone(), blocks.starts.clone());
+    let block_starts = blocks.starts.clone();
     Ok(Some(Sequence { row_order, order, block_starts, lower: lower.into_pattern(&place)?, upper }))
 }
 
@@ -168,6 +180,12 @@ struct Reach {
 impl Reach {
     fn new(n: usize) -> Result<Self> {
         Ok(Self { eliminated: Vec::new(), candidates: Vec::new(), seen: filled(NONE, n)?, path: Vec::new() })
+    }
+
+    /// Unmarks the rows that were reached, so that another column can take the place of this one.
+    fn forget(&mut self, row_order: &[Index]) {
+        let rows = self.eliminated.iter().map(|&k| &row_order[k as usize]).chain(&self.candidates);
+        rows.for_each(|&row| self.seen[row as usize] = NONE);
     }
 
     /// Adds every row that is reachable from one entry of column j.

@@ -13,10 +13,12 @@ mod logarithms;
 mod pairs;
 mod scaling;
 mod search;
+mod skew;
 #[cfg(test)]
 mod tests;
 
 pub use scaling::Scaling;
+pub use skew::{diagonal_weights, weigh_diagonal};
 
 use rayon::prelude::*;
 

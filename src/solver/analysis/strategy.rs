@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use crate::backend::Values;
 use crate::matrix::{Assembled, Pattern};
 use crate::numeric::{Element, Kind, Number, allowed_asymmetry, rounding_asymmetry};
-use crate::order::{Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, rows_in_parallel};
+use crate::order::{
+    Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, rows_in_parallel, weigh_diagonal,
+};
 use crate::progress::Monitor;
 use crate::{Error, Result};
 
@@ -71,7 +73,10 @@ impl Strategy {
             return Ok(Self::unscaled(kind));
         }
         check_memory(pattern)?;
-        let magnitudes: Vec<f64> = in_parallel(slots).map(|value| value.modulus()).collect();
+        let mut magnitudes: Vec<f64> = in_parallel(slots).map(|value| value.modulus()).collect();
+        if kind == Kind::Lu && !matching {
+            weigh_diagonal(pattern, slots, &mut magnitudes)?;
+        }
         let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, matching, monitor)?;
         let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
         Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })

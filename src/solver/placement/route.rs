@@ -64,7 +64,7 @@ pub fn search_pivots<T: Element>(
 ) -> Result<Option<Variant>> {
     let (scaling, monitor) = (recipe.strategy.scaling.clone().expect("LU is scaled"), &options.monitor);
     let blocks = recipe.analysis.blocks(&values.context, &recipe.strategy.pivots, monitor)?;
-    let threshold = if strict { STRICT_THRESHOLD } else { THRESHOLD };
+    let threshold = if strict { cpu::Threshold::Strict(STRICT_THRESHOLD) } else { cpu::Threshold::Sparing(THRESHOLD) };
     let sequence = cpu::search(values.pattern(), values.on_host()?, &scaling, &blocks, threshold, monitor)?;
     Ok(sequence.map(|sequence| Variant::LeftLooking(Box::new(sequence), scaling)))
 }

@@ -1,0 +1,62 @@
+//! Small diagonal entries that are good pivots all the same.
+//!
+//! Central differences for strong convection give large entries of opposite signs on the two sides of the diagonal.
+//! Eliminating a neighbour then adds to a diagonal entry instead of cancelling it, so LU needs no pivoting, and its
+//! growth is about the ratio of those entries to the diagonal (Golub and Van Loan, 1979). Matching would move the pivots
+//! off the diagonal, which takes long among so many ties, adds fill, and gives pivots that do cancel.
+
+use crate::Result;
+use crate::matrix::{Pattern, filled};
+use crate::numeric::Element;
+
+/// Two mirror entries *outweigh* their diagonal entries if their geometric mean is this many times that of those. It is
+/// half of what equilibration accepts without matching.
+const OUTWEIGHS: f64 = 2.0;
+
+/// The diagonal is trusted only if at least this many such pairs have opposite signs, and this many times as many as do
+/// not. Both are estimates, meant to rule out matrices whose signs are random.
+const LEAST_SKEW_PAIRS: usize = 64;
+const SKEW_MAJORITY: usize = 9;
+
+/// For each diagonal entry, the factor by which it counts as larger than it is when pivots are chosen. The factors do
+/// not depend on the scaling. They are `None` unless the large entries of the matrix are nearly all skew.
+pub fn diagonal_weights<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option<Vec<f64>>> {
+    let at = |row, col| pattern.find(row, col).map_or_else(T::default, |slot| values[slot]).to_complex();
+    // Refinement gains about ε times the square of the ratio in a step, so past this it would be slow.
+    let largest_ratio = 0.1 / T::EPSILON.sqrt();
+    let (mut weights, mut skew, mut others) = (Vec::new(), 0, 0);
+    for row in 0..pattern.rows {
+        let diagonal = at(row, row);
+        let least = OUTWEIGHS * diagonal.l1_norm();
+        for (&col, value) in pattern.row(row).iter().zip(&values[pattern.slots(row)]) {
+            let (col, value) = (col as usize, value.to_complex());
+            if value.l1_norm() <= least {
+                continue;
+            }
+            let product = value.fdiv(diagonal) * at(col, row).fdiv(at(col, col));
+            let ratio = product.norm().sqrt();
+            if ratio <= OUTWEIGHS {
+                continue;
+            }
+            if !(product.re < -product.im.abs() && ratio <= largest_ratio) {
+                others += 1;
+                continue;
+            }
+            if weights.is_empty() {
+                weights = filled(1.0_f64, pattern.rows)?;
+            }
+            // The margin keeps the diagonal from tying with the pair.
+            [row, col].into_iter().for_each(|k| weights[k] = weights[k].max(OUTWEIGHS * ratio));
+            skew += 1;
+        }
+    }
+    Ok((skew >= LEAST_SKEW_PAIRS.max(SKEW_MAJORITY * others)).then_some(weights))
+}
+
+/// Multiplies the diagonal's magnitudes by its [weights](diagonal_weights), if it has any.
+pub fn weigh_diagonal<T: Element>(pattern: &Pattern, values: &[T], magnitudes: &mut [f64]) -> Result<()> {
+    for (k, weight) in diagonal_weights(pattern, values)?.into_iter().flatten().enumerate() {
+        pattern.find(k, k).into_iter().for_each(|slot| magnitudes[slot] *= weight);
+    }
+    Ok(())
+}
