@@ -2,6 +2,7 @@
 // otherwise wide.
 #include "check/residual.cuh"
 #include "solve/columns.cuh"
+#include "solve/couplings.cuh"
 
 #if WIDTH == 1
 #include "solve/narrow_large.cuh"

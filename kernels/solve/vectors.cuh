@@ -2,6 +2,7 @@
 //
 // The right-hand sides of a group are interleaved, so that a row of a vector is WIDTH adjacent elements. A group's
 // rows are x (b on the way up the tree, the solution on the way down), then y = L \ b, then the fronts' update rows.
+// A solve in tiers keeps b after those.
 #pragma once
 #include "common/front.cuh"
 

@@ -12,7 +12,8 @@ use crate::numeric::Element;
 use crate::order::{Ordering, Pivots};
 use crate::progress::Phase;
 use crate::solver::{Core, Method, Options, Route, placement};
-use crate::{Error, Result, ensure, symbolic};
+use crate::symbolic::BlockAnalysis;
+use crate::{Error, Result, ensure};
 
 impl<T: Element> BatchSolver<T> {
     pub(super) fn create(context: &SparseContext, a: &SparseMatrix<T>, mut options: Options) -> Result<Self> {
@@ -148,7 +149,9 @@ impl<T: Element> BatchSolver<T> {
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
             && options.signs.is_none()
-            && symbolic::analyse(&host.pattern, &Ordering::MinimumDegree, &Pivots::Diagonal, &options.monitor)?.0.flops
+            && BlockAnalysis::new(&host.pattern, &Pivots::Diagonal, &Ordering::Auto, &options.monitor)?
+                .elimination
+                .flops()
                 <= pivots::MOST_TERMS as f64;
         let program =
             shares.then(|| pivots::program_for(&host.pattern, &slots, &options.monitor)).transpose()?.flatten();

@@ -20,7 +20,11 @@ pub fn fronts<T: Element>(setup: &Setup, slots: usize, mixed: bool, columns: usi
 }
 
 fn factors<T>(Setup { plan, kind, scaling, .. }: &Setup, slots: usize, columns: usize) -> u64 {
-    let common = bytes::<T>(plan.layout.arena) + bytes::<T>((plan.size() + 2 * plan.widest_level()) * columns);
+    let (vectors, columns) =
+        plan.tiers.as_ref().map_or((1, columns), |tiers| (2, columns.max(tiers.complement_columns())));
+    let common =
+        bytes::<T>(plan.layout.arena) + bytes::<T>((vectors * plan.size() + 2 * plan.widest_level()) * columns);
+    let slots = slots + plan.torn().pow(2);
     let scaled = if scaling.is_some() { bytes::<T>(slots) + bytes::<f64>(2 * plan.size()) } else { 0 };
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }
 }

@@ -7,6 +7,7 @@ use super::check::residual::System;
 use super::factor::border::DeviceBorder;
 use super::factor::graph::Factors;
 use super::programs::WIDE;
+use super::solve::complement::Complement;
 use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
 use super::tables::Tables;
 use crate::Result;
@@ -63,6 +64,8 @@ pub struct FullPrecision<T> {
     /// The recorded solves for few right-hand sides, for many side by side, and for wide groups. Each is made on first
     /// use.
     solves: [Option<TriangularSolve<T>>; 3],
+    /// The solves for the Schur complement of the torn unknowns, if there are any.
+    complement: Option<Complement<T>>,
     pub factors: Factors,
     border: Option<DeviceBorder<T>>,
     pub tables: Tables<T>,
@@ -75,7 +78,26 @@ impl<T: Element> FullPrecision<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
         let tables = Tables::new(gpu, setup, values)?;
         let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.monitor)?;
-        Ok(Self { solves: [None, None, None], factors, border: None, tables, plan: setup.plan.clone(), tuning })
+        let complement = (setup.plan.torn() > 0).then(|| Complement::new(&setup.plan, &tables, &tuning)).transpose()?;
+        Ok(Self {
+            solves: [None, None, None],
+            complement,
+            factors,
+            border: None,
+            tables,
+            plan: setup.plan.clone(),
+            tuning,
+        })
+    }
+
+    /// Queues factorizing the scaled values. With torn unknowns the graph runs twice, since their front is made from
+    /// the factors of the others. Those are thin, so a graph for that front alone would save little.
+    pub fn run(&self) -> Result<()> {
+        if let Some(complement) = &self.complement {
+            self.factors.run(&self.tables)?;
+            complement.run(&self.tables)?;
+        }
+        self.factors.run(&self.tables)
     }
 
     /// Queues scaling the values, which have the pattern of `matrix`.
@@ -92,7 +114,7 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             let device = get_or_insert(&mut self.border, || DeviceBorder::new(&self.plan, &self.tables, border))?;
             device.factorize(&self.tables, border, || self.factors.run(&self.tables))?;
         } else {
-            self.factors.run(&self.tables)?;
+            self.run()?;
         }
         self.factors.inspect(&self.tables, [rounding_asymmetry::<T>(), allowed_asymmetry::<T>()])
     }
@@ -123,6 +145,11 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
 
     fn bytes(&self) -> u64 {
         let solves: u64 = self.solves.iter().flatten().map(TriangularSolve::bytes).sum();
-        self.factors.bytes() + self.tables.bytes() + solves + self.border.as_ref().map_or(0, DeviceBorder::bytes)
+        let complement = self.complement.as_ref().map_or(0, Complement::bytes);
+        self.factors.bytes()
+            + self.tables.bytes()
+            + solves
+            + complement
+            + self.border.as_ref().map_or(0, DeviceBorder::bytes)
     }
 }

@@ -68,9 +68,11 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
     let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
     let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
     let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots + size);
+    let couplings = plan.tiers.as_ref().map_or(0, |tiers| tiers.bytes() + bytes::<T>(plan.torn().pow(2)));
     let scaled =
         if setup.scaling.is_none() { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(2 * size) + bytes::<T>(slots) };
-    let mut estimate = MemoryEstimate { device: made + maps + numbers + scaled, host: made + bytes::<Index>(2 * size) };
+    let mut estimate =
+        MemoryEstimate { device: made + maps + numbers + scaled + couplings, host: made + bytes::<Index>(2 * size) };
     if numbers > WORTH_SCHEDULING {
         return estimate;
     }
@@ -87,7 +89,8 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
         let (slot, width) = solve_for(plan, tuning, count);
         solves[slot] = Some((width, count.next_multiple_of(width)));
     }
-    for (width, count) in solves.into_iter().flatten() {
+    let complement = plan.tiers.as_ref().map(|tiers| (1, tiers.complement_columns())).filter(|_| plan.torn() > 0);
+    for (width, count) in solves.into_iter().chain([complement]).flatten() {
         let len = layout.rows() * count;
         let fits_in_arena = plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena;
         let vectors = if fits_in_arena { 0 } else { len * size_of::<T>() };

@@ -29,7 +29,8 @@ const FILES: &[(&str, &str)] = files! {
         "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh", "update.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
-    "solve/": "columns.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh", "wide.cuh";
+    "solve/": "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh",
+        "wide.cuh";
     "vector/": "elementwise.cuh", "sums.cuh";
 };
 

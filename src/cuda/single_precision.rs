@@ -64,11 +64,16 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         let (kernels, b) = (&self.kernels, self.test_vector.pointer());
         let (entries, columns) = (Grid::thread_each(slots), Grid::new(size.div_ceil(64), 256));
         let (rounding, allowed, rows) = (rounding_asymmetry::<T>(), allowed_asymmetry::<T>(), size as Index);
+        let untorn = tables.untorn() as Index;
         self.inner.factors.clear_findings()?;
         // SAFETY: these are the kernels' parameters, and the arrays have the sizes that those state.
         unsafe {
             kernels.round_values.launch(stream, entries, &[&plan.values, &rounded, &(slots as Index), &findings])?;
-            kernels.inspect_values.launch(stream, columns, &[&plan, &rows, &mirror, &rounding, &allowed, &findings])?;
+            kernels.inspect_values.launch(
+                stream,
+                columns,
+                &[&plan, &untorn, &mirror, &rounding, &allowed, &findings],
+            )?;
             self.inner.scale(matrix)?;
             kernels.fill_test_vector.launch(
                 stream,
@@ -76,7 +81,7 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
                 &[&plan, &position, &row_scale, &b, &rows],
             )?;
         }
-        self.inner.factors.run(&self.inner.tables)?;
+        self.inner.run()?;
         // Symmetry has been judged before rounding.
         self.inner.factors.inspect(&self.inner.tables, [f64::INFINITY; 2])
     }

@@ -5,6 +5,7 @@ use std::{ops::Range, sync::Arc};
 use bytemuck::{Pod, Zeroable};
 
 use super::factor::scaling::Scaled;
+use super::solve::tiers::DeviceTiers;
 use crate::Result;
 use crate::backend::Setup;
 use crate::device::{DeviceBuffer, Gpu, Pointer, bytes_of};
@@ -88,19 +89,26 @@ impl From<Kind> for Mirror {
 }
 
 /// The rows of a solve's vectors: x, then y = L \ b, then two areas for update rows, which the levels use in turn.
+/// A solve in tiers keeps b after those.
 #[derive(Clone, Copy)]
 pub struct VectorLayout {
     pub size: usize,
     widest_level: usize,
+    keeps_b: bool,
 }
 
 impl VectorLayout {
     pub fn new(plan: &Plan) -> Self {
-        Self { size: plan.size(), widest_level: plan.widest_level() }
+        Self { size: plan.size(), widest_level: plan.widest_level(), keeps_b: plan.tiers.is_some() }
     }
 
     pub fn rows(self) -> usize {
-        2 * (self.size + self.widest_level)
+        self.b_at().map_or(2 * (self.size + self.widest_level), |b_at| b_at + self.size)
+    }
+
+    /// The row where b is kept, if it is.
+    pub fn b_at(self) -> Option<usize> {
+        self.keeps_b.then_some(2 * (self.size + self.widest_level))
     }
 
     /// The row of the vectors where the update rows of a front in this level start.
@@ -123,6 +131,7 @@ pub struct Tables<T> {
     pub values: DeviceBuffer<T>,
     /// The scaled values and their scales, if the setup has a scaling.
     pub scaled: Option<Scaled<T>>,
+    pub tiers: Option<DeviceTiers>,
     arena: DeviceBuffer<T>,
     right: usize,
     pub pivots: DeviceBuffer<T>,
@@ -142,6 +151,7 @@ impl<T: Element> Tables<T> {
         let vectors = VectorLayout::new(plan);
         let send_positions = |order: &[Index]| DeviceBuffer::from_slice(gpu, &positions(order));
         let send_signs = || DeviceBuffer::from_slice(gpu, bytemuck::cast_slice(&setup.negative_pivots()));
+        let slots = values.len() + plan.torn().pow(2);
         let (fronts, sources) = fronts_and_sources(plan, vectors)?;
         Ok(Self {
             fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
@@ -150,7 +160,8 @@ impl<T: Element> Tables<T> {
             entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
             entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
             positions: [send_positions(&plan.row_order)?, send_positions(&plan.order)?],
-            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, values.len())).transpose()?,
+            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
+            tiers: DeviceTiers::new(gpu, &plan.tree)?,
             values,
             arena,
             right,
@@ -164,6 +175,11 @@ impl<T: Element> Tables<T> {
 
     pub fn gpu(&self) -> &Arc<Gpu> {
         self.arena.gpu()
+    }
+
+    /// The number of columns before those of the torn unknowns.
+    pub fn untorn(&self) -> usize {
+        self.tiers.as_ref().map_or(self.vectors.size, |tiers| tiers.on_host().torn.columns.start)
     }
 
     pub fn argument(&self) -> PlanArgument<T> {
@@ -185,6 +201,7 @@ impl<T: Element> Tables<T> {
     pub fn bytes(&self) -> u64 {
         let Self { fronts, rows, sources, entry_offsets, entries, .. } = self;
         let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
+        let maps = maps + self.tiers.as_ref().map_or(0, DeviceTiers::bytes);
         let numbers = self.arena.bytes() + self.pivots.bytes() + bytes_of(&self.negative);
         maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
     }

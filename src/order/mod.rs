@@ -5,6 +5,7 @@
 
 mod balance;
 mod blocks;
+mod digraph;
 mod dissection;
 mod finder;
 mod graph;
@@ -15,11 +16,14 @@ mod pairs;
 mod parallel;
 mod permutation;
 mod reduced;
+mod tearing;
 #[cfg(test)]
 mod tests;
+mod tiers;
 
 pub use balance::{Defect, Pivots, Scaling, balance, diagonal_weights, weigh_diagonal};
 pub use blocks::Blocks;
+pub use digraph::{Components, Digraph};
 pub use finder::Finder;
 pub use graph::Graph;
 pub use memory_check::check_memory;
@@ -28,3 +32,5 @@ pub use pairs::Pairs;
 pub use parallel::*;
 pub use permutation::{checked_order, is_odd, positions};
 pub use reduced::Reduced;
+pub use tearing::Tearing;
+pub use tiers::MOST_TIERS;

@@ -21,6 +21,13 @@ pub enum Ordering {
     Given(Vec<usize>),
 }
 
+impl Ordering {
+    /// Whether it leaves the order to the solver, and asks only for little fill.
+    pub(crate) fn reduces_fill(&self) -> bool {
+        matches!(self, Self::Auto | Self::MinimumDegree | Self::NestedDissection)
+    }
+}
+
 impl fmt::Display for Ordering {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {

@@ -4,7 +4,7 @@ use super::amalgamation::amalgamate;
 use super::{elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE};
-use crate::order::{Graph, Ordering, Pairs, checked_order};
+use crate::order::{Graph, MOST_TIERS, Ordering, Pairs, checked_order};
 use crate::progress::{Monitor, Phase};
 
 /// Up to this many unknowns any sensible order factorizes in moments. An estimate.
@@ -21,11 +21,11 @@ const DEEP_PATH: f64 = 1000.0;
 const PIVOT_TIME: f64 = 0.4;
 
 /// The microseconds that a GPU spends on the launches of one level. An estimate.
-const LEVEL_TIME: f64 = 30.0;
+pub const LEVEL_TIME: f64 = 30.0;
 
 /// The flops worth one microsecond of critical path. One plan serves a GPU (about 2e7) and a CPU (about 1e5), so this
 /// is near their geometric mean.
-const FLOPS_PER_MICROSECOND: f64 = 1e6;
+pub const FLOPS_PER_MICROSECOND: f64 = 1e6;
 
 /// An order with its elimination tree and its fronts, which is enough to predict its cost.
 pub struct Candidate {
@@ -40,20 +40,25 @@ impl Candidate {
         Self { elimination, fronts }
     }
 
-    /// The microseconds along the slowest path from a leaf to a root, which no parallelism shortens.
-    fn critical_path(&self) -> f64 {
-        let mut start = vec![0.0_f64; self.fronts.nodes.len()];
-        let mut longest = 0.0_f64;
-        for (front, node) in self.fronts.nodes.iter().enumerate() {
+    /// The microseconds along the slowest path from a leaf to a root, which no parallelism shortens. If `tier_of` gives
+    /// the unknowns tiers, their paths add up.
+    fn critical_path(&self, tier_of: &[Index]) -> f64 {
+        let (mut start, mut tiers) = (vec![0.0_f64; self.fronts.nodes.len()], vec![0; self.fronts.nodes.len()]);
+        for (&tier, &column) in tier_of.iter().zip(&self.elimination.position) {
+            tiers[self.fronts.of_column[column as usize] as usize] = tier;
+        }
+        let mut longest = [0.0_f64; MOST_TIERS + 1];
+        for (front, (node, tier)) in self.fronts.nodes.iter().zip(tiers).enumerate() {
             let end = start[front] + LEVEL_TIME + PIVOT_TIME * f64::from(node.pivots);
-            let next = if node.parent == NONE { &mut longest } else { &mut start[node.parent as usize] };
+            let next = if node.parent == NONE { &mut longest[tier as usize] } else { &mut start[node.parent as usize] };
             *next = next.max(end);
         }
-        longest
+        longest.iter().sum()
     }
 
-    fn cost(&self) -> f64 {
-        self.fronts.flops() / FLOPS_PER_MICROSECOND + self.critical_path()
+    /// The predicted microseconds of a factorization, in these tiers if there are any.
+    pub fn cost(&self, tier_of: &[Index]) -> f64 {
+        self.fronts.flops() / FLOPS_PER_MICROSECOND + self.critical_path(tier_of)
     }
 }
 
@@ -62,12 +67,17 @@ impl Candidate {
 /// It tells the monitor that ordering has ended and that planning has begun.
 pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     let chosen = find(graph, ordering, pairs, monitor)?;
-    monitor.finish(Phase::Ordering)?;
-    monitor.reach(Phase::Planning, 0.0)?;
-    Ok(chosen)
+    start_planning(monitor).map(|()| chosen)
 }
 
-fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+/// Tells the monitor that ordering has ended and that planning has begun.
+pub fn start_planning(monitor: &Monitor) -> Result<()> {
+    monitor.finish(Phase::Ordering)?;
+    Ok(monitor.reach(Phase::Planning, 0.0)?)
+}
+
+/// As [`choose`], while ordering goes on.
+pub fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     monitor.poll()?;
     let order = match ordering {
         Ordering::Auto => return automatic(graph, pairs, monitor),
@@ -92,10 +102,11 @@ fn automatic(graph: &Graph, pairs: Pairs, monitor: &Monitor) -> Result<(Candidat
     let by_degree = Candidate::new(graph, reduced.minimum_degree()?, pairs);
     let entries = (graph.vertices() + 2 * graph.edges()) as f64;
     let good_enough = graph.vertices() <= SMALL_GRAPH
-        || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries && by_degree.critical_path() <= DEEP_PATH);
+        || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries
+            && by_degree.critical_path(&[]) <= DEEP_PATH);
     if !good_enough {
         let dissected = Candidate::new(graph, reduced.dissection(monitor)?, pairs);
-        if dissected.cost() < by_degree.cost() {
+        if dissected.cost(&[]) < by_degree.cost(&[]) {
             return Ok((dissected, Ordering::NestedDissection));
         }
     }

@@ -9,26 +9,38 @@ use crate::matrix::Index;
 use crate::order::{copies, filled_in_parallel, for_each_in_parallel, split, tabulate};
 
 /// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them. It fills in
-/// the tree's `order`, `fronts`, `levels` and `rows`.
+/// the tree's `order`, `fronts`, `levels` and `rows`. If `tier_of` gives the unknowns tiers, it numbers one tier after
+/// another.
 ///
 /// Every column still comes before its parent in the elimination tree, so the fill is unchanged. A front's update rows
 /// lie on one path of that tree, so they still ascend. The one exception is [`align_pairs`], which reorders columns
 /// within a front. That adds no fill, since a front is dense, but the rows must be sorted again.
-pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes) -> Result<Tree> {
-    let mut visited: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
-    let depths = breadth_first(&mut visited, |visited, at| visited.extend_from_slice(tree.children_of(visited[at])));
+pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes, tier_of: &[Index]) -> Result<Tree> {
     let columns = supernodes.columns();
+    let tier = |&root: &Index| tier_of.get(elimination.order[columns.of(root as usize)[0] as usize] as usize);
+    let mut roots: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
+    roots.sort_by_key(tier);
+    // The old number of each front.
+    let (mut olds, mut levels) = (Vec::<Index>::with_capacity(tree.nodes.len()), Vec::new());
+    for roots in roots.chunk_by(|a, b| tier(a) == tier(b)) {
+        let mut visited = roots.to_vec();
+        let depths =
+            breadth_first(&mut visited, |visited, at| visited.extend_from_slice(tree.children_of(visited[at])));
+        for depth in depths.into_iter().rev() {
+            levels.push(Level { fronts: olds.len()..olds.len() + depth.len() });
+            olds.extend(&visited[depth]);
+        }
+    }
     let mut order = Vec::with_capacity(elimination.order.len());
     let mut renumbered = copies(0, elimination.order.len());
-    let mut fronts = Vec::with_capacity(visited.len());
-    let mut levels = Vec::with_capacity(depths.len());
+    let mut fronts = Vec::with_capacity(olds.len());
 
     let has_pairs = elimination.ends_pair.contains(&true);
     let mut pivots = Vec::new();
-    let (mut rows_at, mut next_child) = (0, 0);
-    for depth in depths.iter().rev().cloned() {
-        levels.push(Level { fronts: fronts.len()..fronts.len() + depth.len() });
-        for &old in &visited[depth] {
+    let (mut rows_at, mut level_below) = (0, 0);
+    for level in &levels {
+        let mut next_child = std::mem::replace(&mut level_below, level.fronts.start as Index);
+        for &old in &olds[level.fronts.clone()] {
             let node = &tree.nodes[old as usize];
             let children = next_child..next_child + node.children.len() as Index;
             next_child = children.end;
@@ -51,7 +63,6 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
     let order = tabulate(order.len(), |k| elimination.order[order[k] as usize]);
     let mut rows = filled_in_parallel(0, rows_at)?;
     let mut parts = split(&mut rows, fronts.iter().map(|front| front.updates as usize));
-    let olds: Vec<Index> = depths.into_iter().rev().flat_map(|depth| &visited[depth]).copied().collect();
     for_each_in_parallel(&mut parts, FRONTS_PER_TASK, |front, part| {
         part.iter_mut().zip(tree.rows_of(olds[front])).for_each(|(new, &row)| *new = renumbered[row as usize]);
         if has_pairs {

@@ -5,6 +5,8 @@
 //! pairs the tree with the places of its fronts in memory.
 
 mod amalgamation;
+mod asymmetry;
+mod blocks;
 mod bordered;
 mod bottom_up;
 mod choice;
@@ -23,19 +25,24 @@ mod summing_fronts;
 mod supernodes;
 #[cfg(test)]
 mod tests;
+mod tiers;
 mod tree;
+mod unsymmetric;
 
 use std::sync::Arc;
 
+pub use blocks::BlockAnalysis;
 pub use bordered::analyse_bordered;
 pub use elimination::Elimination;
 pub use layout::{Layout, PlacedFront, TILE};
 pub use plan::Plan;
 pub use sequence::Sequence;
+pub use tiers::{Couplings, Tiers, Visit};
 pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
+pub use unsymmetric::analyse_lu;
 
 use crate::matrix::{Index, Pattern};
-use crate::order::{Blocks, Graph, Ordering, Pairs, Pivots, check_memory};
+use crate::order::{Digraph, Graph, Ordering, Pairs, Pivots, check_memory};
 use crate::progress::{Monitor, Phase};
 use crate::{Error, Result, ensure};
 use choice::Candidate;
@@ -60,11 +67,6 @@ pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
     Ok(Elimination::new(&Graph::new(pattern)?, order, Pairs::default()).order)
 }
 
-/// The elimination of these blocks, on the graph of the entries inside them.
-pub fn eliminate_blocks(blocks: &Blocks, graph: &Graph) -> Elimination {
-    Elimination::new(graph, &blocks.order, Pairs::default())
-}
-
 /// The graph to order, with any matched pivots moved to the diagonal, and the 2 × 2 pivots that must stay together.
 fn graph_and_pairs<'a>(pattern: &Pattern, pivots: &'a Pivots) -> Result<(Graph, Pairs<'a>)> {
     match pivots {
@@ -85,20 +87,35 @@ fn plan(
     pattern: &Pattern,
     pivots: &Pivots,
     graph: &Graph,
-    Candidate { elimination, fronts: supernodes }: &Candidate,
+    candidate: &Candidate,
     border: usize,
     monitor: &Monitor,
 ) -> Result<Plan> {
+    lay_out(Tree { border, ..tree(Digraph { pattern, pivots }, graph, candidate, &[], monitor)? }, monitor)
+}
+
+/// The tree alone. `tier_of` is empty, or gives the tier of each unknown.
+fn tree(
+    Digraph { pattern, pivots }: Digraph<'_>,
+    graph: &Graph,
+    Candidate { elimination, fronts: supernodes }: &Candidate,
+    tier_of: &[Index],
+    monitor: &Monitor,
+) -> Result<Tree> {
     let mut unnumbered = FrontTree::new(graph, elimination, supernodes)?;
     summing_fronts::limit_children(&mut unnumbered)?;
     monitor.reach(Phase::Planning, 0.3)?;
-    let mut tree = levels::number(unnumbered, elimination, supernodes)?;
+    let mut tree = levels::number(unnumbered, elimination, supernodes, tier_of)?;
     tree.parent_rows = rows::parent_rows(&tree.fronts, &tree.rows)?;
     monitor.reach(Phase::Planning, 0.6)?;
     tree.row_order = tree.order.iter().map(|&col| pivots.row_of(col)).collect();
     (tree.entry_offsets, tree.entries) = entries::map_entries(pattern, pivots, graph, &tree)?;
-    let (factor_entries, flops) = (elimination.factor_entries(), supernodes.flops());
-    let plan = Plan::new(Arc::new(Tree { factor_entries, flops, border, ..tree }))?;
+    Ok(Tree { factor_entries: elimination.factor_entries(), flops: supernodes.flops(), ..tree })
+}
+
+/// Completes the plan.
+fn lay_out(tree: Tree, monitor: &Monitor) -> Result<Plan> {
+    let plan = Plan::new(Arc::new(tree))?;
     monitor.finish(Phase::Planning)?;
     Ok(plan)
 }

@@ -18,6 +18,7 @@
 
 use std::ops::Range;
 
+use super::Tiers;
 use crate::matrix::{Index, held};
 
 /// The most children that a front has. More children than this are summed through intermediate fronts that have no
@@ -98,7 +99,7 @@ pub struct Tree {
     pub row_order: Vec<Index>,
     /// All fronts, level by level.
     pub fronts: Vec<Front>,
-    /// The levels, from the deepest leaves to the roots. None is empty.
+    /// The levels, from the deepest leaves to the roots, of one tier after another if there are tiers. None is empty.
     pub levels: Vec<Level>,
     /// The update rows of each front, ascending.
     pub rows: Vec<Index>,
@@ -108,13 +109,16 @@ pub struct Tree {
     pub entry_offsets: Vec<Index>,
     /// The entries of each pivot column by ascending row. The diagonal comes first, stored or not.
     pub entries: Vec<Entry>,
-    /// The structural entries of L, diagonal included, without the zeros that merging fronts adds.
+    /// The structural entries of L, diagonal included, without the zeros that merging fronts adds. With tiers,
+    /// half of the couplings count as L's.
     pub factor_entries: u64,
     /// The real floating-point operations of a Cholesky factorization on these fronts.
     pub flops: f64,
     /// The number of unknowns in the *border*: a last front that is left uneliminated when the factorization serves a
     /// Schur complement. Otherwise it is 0.
     pub border: usize,
+    /// The rest of the matrix, if the fronts hold only its diagonal blocks. Such a tree serves only LU.
+    pub tiers: Option<Tiers>,
 }
 
 impl Tree {
@@ -126,7 +130,13 @@ impl Tree {
     /// The bytes of host memory that the tree holds.
     pub fn bytes(&self) -> u64 {
         let lists = [&self.order, &self.row_order, &self.rows, &self.parent_rows, &self.entry_offsets];
-        lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries)
+        let tiers = self.tiers.as_ref().map_or(0, Tiers::bytes);
+        lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries) + tiers
+    }
+
+    /// The number of torn unknowns. Their Schur complement takes the square of this many slots after the matrix's.
+    pub fn torn(&self) -> usize {
+        self.tiers.as_ref().map_or(0, |tiers| tiers.torn.columns.len())
     }
 
     /// The entries of the matrix in one pivot column.

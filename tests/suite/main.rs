@@ -30,6 +30,7 @@ mod columns;
 mod cusolver;
 mod emulator;
 mod enqueued;
+mod fill;
 mod fronts;
 mod fuzzed_arrays;
 mod fuzzed_files;
@@ -108,6 +109,7 @@ fn main() -> ExitCode {
         report::register,
         shapes::register,
         fronts::register,
+        fill::register,
         least_squares::register,
         qr_fronts::register,
         rank::register,

@@ -117,7 +117,15 @@ mod tests {
             return vec![left];
         }
         let rule = PivotRule { kind, floor: PivotFloor::scaled::<f64>(), negative: &[] };
-        pivoted::factorize(plan, rule, values, [&mut left, &mut right], &mut vec![0.0; plan.size()], UNMONITORED);
+        pivoted::factorize(
+            plan,
+            0..plan.levels.len(),
+            rule,
+            values,
+            [&mut left, &mut right],
+            &mut vec![0.0; plan.size()],
+            UNMONITORED,
+        );
         vec![left, right]
     }
 

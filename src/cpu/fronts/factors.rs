@@ -6,15 +6,16 @@ use super::cholesky;
 use super::pivot_tile::PivotRule;
 use super::pivoted::{self, right_len};
 use super::solve::{Mapping, Sides, Vectors};
+use super::tiers::TieredFactors;
 use crate::Result;
 use crate::backend::{Border, Findings, PivotProduct, Setup};
 use crate::cpu::scale::Scaled;
 use crate::device::Shape;
 use crate::matrix::{Pattern, bytes, zeroed};
-use crate::numeric::{Element, Kind, Orientation, PivotFloor};
+use crate::numeric::{Element, Kind, Operation, Orientation, PivotFloor};
 use crate::order::Scaling;
 use crate::progress::Monitor;
-use crate::symbolic::Plan;
+use crate::symbolic::{Plan, Tiers};
 
 /// Factors, of whatever precision, for a system in `T`.
 pub trait FrontFactors<T>: Send + Sync {
@@ -56,6 +57,7 @@ impl<T: Element> FullPrecision<T> {
     pub fn new(setup: &Setup, slots: usize) -> Result<Self> {
         let Setup { plan, kind, scaling, monitor, .. } = setup;
         let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
+        let (slots, columns) = (slots + plan.torn().pow(2), plan.tiers.as_ref().map_or(0, Tiers::complement_columns));
         Ok(Self {
             plan: plan.clone(),
             kind: *kind,
@@ -65,8 +67,8 @@ impl<T: Element> FullPrecision<T> {
             right: zeroed(right)?,
             pivots: zeroed(pivots)?,
             scaled: scaling.as_ref().map(|base| Scaled::for_tiles(base, slots)).transpose()?,
-            vectors: Vectors::new(plan, 0)?,
-            columns: 0,
+            vectors: Vectors::new(plan, columns)?,
+            columns,
             monitor: monitor.clone(),
         })
     }
@@ -85,9 +87,17 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         let (left, right, pivots) = (&mut self.left[..], &mut self.right[..], &mut self.pivots[..]);
         let rule = PivotRule { kind, floor: self.floor, negative: &self.negative };
         border.iter().for_each(|border| border.couple(values, scaling));
+        let untorn = 0..plan.tiers.as_ref().map_or(plan.levels.len(), |tiers| tiers.torn.levels.start);
         match kind {
             Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
-            _ => pivoted::factorize(plan, rule, values, [left, right], pivots, monitor),
+            _ => pivoted::factorize(plan, untorn, rule, values, [left, right], pivots, monitor),
+        }
+        if let Some(tiers) = plan.tiers.as_ref().filter(|_| plan.torn() > 0) {
+            let (given, complement) = values.split_at_mut(tiers.complement_at);
+            let sides = Sides::new(kind, left, right, kind.orient(Operation::Plain));
+            let factors = TieredFactors { plan, tiers, sides, values: given, adjoint: false, monitor };
+            factors.complement(&mut self.vectors, complement)?;
+            pivoted::factorize(plan, tiers.torn.levels.clone(), rule, values, [left, right], pivots, monitor);
         }
         if let Some(border) = border {
             border.uncouple(values);
@@ -113,7 +123,14 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         }
         let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
         self.vectors.load(inward, b, b_shape, &self.monitor)?;
-        self.vectors.solve(plan, Sides::new(self.kind, &self.left, &self.right, orientation), &self.monitor)?;
+        let (sides, monitor) = (Sides::new(self.kind, &self.left, &self.right, orientation), &self.monitor);
+        match plan.tiers.as_ref().zip(self.scaled.as_ref()) {
+            Some((tiers, Scaled { values, .. })) => {
+                TieredFactors { plan, tiers, sides, values, adjoint: orientation.exchange, monitor }
+                    .solve(&mut self.vectors)?;
+            }
+            None => self.vectors.solve(plan, 0..plan.levels.len(), sides, monitor)?,
+        }
         self.vectors.store(outward, x, x_shape, add, &self.monitor)
     }
 

@@ -11,6 +11,7 @@ mod pivot_tile;
 pub(super) mod pivoted;
 mod single_precision;
 mod solve;
+mod tiers;
 mod triangular_solve;
 
 pub use backend::Fronts;

@@ -4,6 +4,8 @@
 //! adjoints of the blocks' upper triangles, lie in a second arena at the same offsets as L's. The diagonal tiles hold
 //! the inverses that [`invert_tile`] leaves in them.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
@@ -29,9 +31,11 @@ pub fn right_len(plan: &Plan, kind: Kind) -> usize {
     if kind == Kind::Lu { plan.layout.arena } else { plan.layout.panels_end() }
 }
 
-/// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination.
+/// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination, for the fronts of
+/// these levels.
 pub fn factorize<T: Element>(
     plan: &Plan,
+    levels: Range<usize>,
     rule: PivotRule<'_>,
     values: &[T],
     [left, right]: [&mut [T]; 2],
@@ -39,7 +43,7 @@ pub fn factorize<T: Element>(
     monitor: &Monitor,
 ) {
     let lu = rule.kind == Kind::Lu;
-    for (number, level) in plan.levels.iter().enumerate() {
+    for (number, level) in levels.clone().zip(&plan.levels[levels]) {
         let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
         let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
         let (fronts, first_pivot) = (level.fronts.clone(), plan.fronts[level.fronts.start].first as usize);

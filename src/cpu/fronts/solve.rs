@@ -1,5 +1,7 @@
 //! The two triangular solves, up the tree and down again.
 
+use std::ops::Range;
+
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
@@ -78,8 +80,10 @@ impl<'a> Mapping<'a> {
 
 /// Right-hand sides in the order of elimination, row by row, so that the part of each front is contiguous.
 pub struct Vectors<T> {
-    width: usize,
-    x: Vec<T>,
+    pub width: usize,
+    pub x: Vec<T>,
+    /// The right-hand sides during a solve in tiers. Without tiers it is empty.
+    pub b: Vec<T>,
     /// The update rows of this level and of the one below.
     work: [Vec<T>; 2],
 }
@@ -88,12 +92,12 @@ impl<T: Element> Vectors<T> {
     /// Allocates vectors for up to `width` right-hand sides.
     pub fn new(plan: &Plan, width: usize) -> Result<Self> {
         let rows = |count| zeroed(count * width);
-        let work = plan.widest_level();
-        Ok(Self { width, x: rows(plan.size())?, work: [rows(work)?, rows(work)?] })
+        let (work, kept) = (plan.widest_level(), if plan.tiers.is_some() { plan.size() } else { 0 });
+        Ok(Self { width, x: rows(plan.size())?, b: rows(kept)?, work: [rows(work)?, rows(work)?] })
     }
 
     pub fn len(&self) -> usize {
-        self.x.len() + 2 * self.work[0].len()
+        self.x.len() + self.b.len() + 2 * self.work[0].len()
     }
 
     /// Copies b into the order of elimination, with the mapping's scaling and conjugation.
@@ -118,13 +122,13 @@ impl<T: Element> Vectors<T> {
         Ok(monitor.check()?)
     }
 
-    /// x = Rᴴ \ (L \ x).
-    pub fn solve(&mut self, plan: &Plan, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
-        let width = self.width;
+    /// x = Rᴴ \ (L \ x), for the fronts of these levels, which must end with roots.
+    pub fn solve(&mut self, plan: &Plan, levels: Range<usize>, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
+        let (width, levels) = (self.width, &plan.levels[levels]);
         let starts = |front: PlacedFront<'_>| [front.first as usize * width, front.rows_at * width];
 
         let mut below_origin = 0;
-        for level in &plan.levels {
+        for level in levels {
             monitor.poll()?;
             let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
             let [work, below] = &mut self.work;
@@ -147,7 +151,7 @@ impl<T: Element> Vectors<T> {
             self.work.swap(0, 1);
         }
 
-        for level in plan.levels.iter().rev() {
+        for level in levels.iter().rev() {
             monitor.poll()?;
             let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
             let known_from = plan.fronts[level.fronts.end - 1].columns().end;

@@ -5,9 +5,9 @@ use super::threshold::Threshold;
 use crate::Result;
 use crate::matrix::Pattern;
 use crate::numeric::{Element, size};
-use crate::order::{Blocks, Ordering, balance, weigh_diagonal};
+use crate::order::{Ordering, balance, weigh_diagonal};
 use crate::progress::Monitor;
-use crate::symbolic::Sequence;
+use crate::symbolic::{BlockAnalysis, Sequence};
 
 /// Scales, matches, orders and factorizes these finite values, slot by slot, and returns the pivots. Each passes
 /// the [sparing](Threshold::Sparing) `threshold` in its column of the scaled matrix. They are `None` if growth defeats them.
@@ -21,6 +21,6 @@ pub fn choose_sequence<T: Element>(
     weigh_diagonal(pattern, values, &mut magnitudes)?;
     let balanced = balance(pattern, &magnitudes, false, false, monitor)?;
     balanced.defect.map_or(Ok(()), |defect| Err(defect.error()))?;
-    let (blocks, _) = Blocks::new(pattern, &balanced.pivots, &Ordering::Auto, monitor)?;
+    let blocks = BlockAnalysis::new(pattern, &balanced.pivots, &Ordering::Auto, monitor)?.blocks;
     search(pattern, values, &balanced.scaling, &blocks, Threshold::Sparing(threshold), monitor)
 }

@@ -133,9 +133,16 @@ impl Factors {
         let (size, mut unscaled) = (tables.vectors.size, tables.argument());
         unscaled.values = tables.values.pointer();
         let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
-        let (inspect, size, findings) = (&self.launcher.kernels.inspect, size as Index, self.findings());
-        // SAFETY: these are the kernel's parameters, and it reads only the tables and writes only the findings.
-        unsafe { inspect.launch(stream, grid, &[&unscaled, &size, &rounding, &allowed, &findings]) }
+        let (kernels, findings, slots) = (&self.launcher.kernels, self.findings(), tables.values.len());
+        let (size, untorn) = (size as Index, tables.untorn() as Index);
+        // SAFETY: these are the kernels' parameters, and they read only the tables and write only the findings.
+        unsafe {
+            if tables.tiers.is_some() {
+                let arguments: [&dyn Any; 3] = [&unscaled.values, &(slots as Index), &findings];
+                kernels.inspect_slots.launch(stream, Grid::thread_each(slots), &arguments)?;
+            }
+            kernels.inspect.launch(stream, grid, &[&unscaled, &size, &untorn, &rounding, &allowed, &findings])
+        }
     }
 
     /// Waits, and gives the findings.
@@ -177,7 +184,7 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
 kernels! {
     struct Kernels {
         assemble_panels, assemble_blocks, add_entries, factor_diagonal, divide_tiles, update_panels, update_blocks,
-        inspect, multiply_pivots,
+        inspect, inspect_slots, multiply_pivots,
     }
 }
 

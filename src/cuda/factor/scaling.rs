@@ -39,14 +39,17 @@ pub struct Scaled<T> {
 }
 
 impl<T: Element> Scaled<T> {
+    /// Scaled values of this many slots, which start as zeros.
     pub fn new(gpu: &Arc<Gpu>, kind: Kind, base: &Scaling, slots: usize) -> Result<Self> {
+        let mut values = DeviceBuffer::new(gpu, slots)?;
+        values.fill_bytes(0)?;
         let (program, size) = (gpu.program(&factor_program(T::PRECISION, kind))?, base.rows.len());
         Ok(Self {
             kernels: Kernels::load(&program)?,
             base: DeviceBuffer::from_slices(gpu, [&base.rows, &base.cols])?,
             largest: DeviceBuffer::new(gpu, 2 * size)?,
             scales: [DeviceBuffer::new(gpu, size)?, DeviceBuffer::new(gpu, size)?],
-            values: DeviceBuffer::new(gpu, slots)?,
+            values,
         })
     }
 

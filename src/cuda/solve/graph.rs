@@ -6,16 +6,17 @@
 use std::any::Any;
 
 use super::narrow::Narrow;
+use super::tiers::Tour;
 use super::wide::Wide;
 use crate::Result;
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::programs::{kernels, solve_program, striding};
 use crate::cuda::tables::Tables;
-use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, bytes_of, get_or_insert};
+use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Orientation};
-use crate::symbolic::{Plan, TILE};
+use crate::symbolic::{Plan, TILE, Visit};
 
 /// Mirrors `Vectors` in `kernels/solve/vectors.cuh`.
 #[derive(Clone, Copy)]
@@ -78,6 +79,7 @@ impl MappingArgument {
 }
 
 /// What the kernels of a solve are launched with. The element type is erased, so that recording is compiled only once.
+#[derive(Clone, Copy)]
 pub struct Arguments<'a> {
     /// A `PlanArgument` and a [`SidesArgument`] of the kernels' element type.
     pub plan: &'a dyn Any,
@@ -85,6 +87,8 @@ pub struct Arguments<'a> {
     pub vectors: &'a VectorsArgument,
     pub element_bytes: usize,
     pub groups: usize,
+    /// It is given if the fronts are in tiers.
+    pub tour: Option<Tour<'a>>,
 }
 
 /// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
@@ -105,7 +109,7 @@ enum Steps {
     Wide(Wide),
 }
 
-kernels! { struct Kernels { load_columns, store_columns, measure_residual } }
+kernels! { struct Kernels { load_columns, store_columns, subtract_couplings, measure_residual } }
 
 /// Triangular solves for right-hand sides in groups of one width.
 ///
@@ -117,7 +121,7 @@ pub struct TriangularSolve<T> {
     steps: Steps,
     kernels: Kernels,
     width: usize,
-    rows: Pointer<()>,
+    rows: Pointer<T>,
     /// The vectors' memory, unless they fit in the part of the arena where the contribution blocks were.
     memory: Option<DeviceBuffer<T>>,
 }
@@ -137,7 +141,7 @@ impl<T: Element> TriangularSolve<T> {
             },
             kernels: Kernels::load(&program)?,
             width,
-            rows: memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer).cast(),
+            rows: memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer),
             memory,
         })
     }
@@ -152,6 +156,35 @@ impl<T: Element> TriangularSolve<T> {
         (&self.kernels.measure_residual, count.div_ceil(self.width))
     }
 
+    /// The vectors, as they hold this many groups.
+    pub fn vectors(&self, tables: &Tables<T>, groups: usize, idle: Pointer<Index>) -> VectorsArgument {
+        // Single columns follow each other. The groups of a wide solve lie side by side in each row.
+        let [stride, pitch] =
+            if self.width == 1 { [tables.vectors.rows(), 1] } else { [1, groups] }.map(|step| step as Index);
+        VectorsArgument { rows: self.rows.cast(), size: tables.vectors.size as Index, stride, idle, pitch, unused: 0 }
+    }
+
+    /// Records a solve with the matrix or, if `adjoint`, with its adjoint. If the fronts are in tiers, it makes these
+    /// visits.
+    pub fn record(
+        &self,
+        tables: &Tables<T>,
+        vectors: &VectorsArgument,
+        groups: usize,
+        adjoint: bool,
+        visits: &[Visit<'_>],
+    ) -> Result<Graph> {
+        let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, adjoint));
+        let couplings = tables.tiers.as_ref().map(|tiers| tiers.argument(tables, adjoint));
+        let subtract_couplings = &self.kernels.subtract_couplings;
+        let tour = couplings.as_ref().map(|couplings| Tour { visits, subtract_couplings, couplings });
+        let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups, tour };
+        match &self.steps {
+            Steps::Narrow(steps) => steps.record(arguments),
+            Steps::Wide(steps) => steps.record(arguments),
+        }
+    }
+
     /// Queues x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖. It does nothing if
     /// the flag `idle` is set by the time it runs.
     ///
@@ -161,26 +194,26 @@ impl<T: Element> TriangularSolve<T> {
     pub unsafe fn run(&mut self, tables: &Tables<T>, request: Solve<T>) -> Result<()> {
         let Solve { b, x, count, orientation, add, measures, idle } = request;
         let (gpu, size, groups) = (tables.gpu(), tables.vectors.size, count.div_ceil(self.width));
-        // Single columns follow each other. The groups of a wide solve lie side by side in each row.
-        let [stride, pitch] =
-            if self.width == 1 { [tables.vectors.rows(), 1] } else { [1, groups] }.map(|step| step as Index);
-        let vectors = &VectorsArgument { rows: self.rows, size: size as Index, stride, idle, pitch, unused: 0 };
+        let vectors = &self.vectors(tables, groups, idle);
         let variant = usize::from(orientation.exchange) + 2 * usize::from(idle != Pointer::NULL);
-        let graph = get_or_insert(&mut self.graphs[groups - 1][variant], || {
-            let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, orientation.exchange));
-            let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups };
-            match &self.steps {
-                Steps::Narrow(steps) => steps.record(arguments),
-                Steps::Wide(steps) => steps.record(arguments),
+        let graph = match &self.graphs[groups - 1][variant] {
+            Some(graph) => graph,
+            None => {
+                let visits: Vec<_> =
+                    tables.tiers.iter().flat_map(|tiers| tiers.on_host().visits(orientation.exchange)).collect();
+                let graph = self.record(tables, vectors, groups, orientation.exchange, &visits)?;
+                self.graphs[groups - 1][variant].insert(graph)
             }
-        })?;
+        };
+        let b_at = tables.vectors.b_at().unwrap_or(0) * vectors.pitch as usize * self.width;
+        let loaded = &VectorsArgument { rows: self.rows.at(b_at).cast(), ..*vectors };
         let (grid, count) = (Grid { groups, ..striding(gpu, size) }, count as Index);
         let Kernels { load_columns, store_columns, .. } = &self.kernels;
         let [inward, outward] = MappingArgument::pair(tables, orientation);
         // SAFETY: the caller keeps the columns and measures valid, these are the kernels' parameters, and the graph
         // uses only `tables` and `self`, whose vectors hold this many groups.
         unsafe {
-            load_columns.launch(&gpu.stream, grid, &[vectors, &inward, &b, &count, &measures])?;
+            load_columns.launch(&gpu.stream, grid, &[loaded, &inward, &b, &count, &measures])?;
             graph.launch()?;
             store_columns.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
         }

@@ -1,7 +1,9 @@
 //! The triangular solves on a GPU.
 
+pub mod complement;
 pub mod graph;
 pub mod narrow;
 pub mod narrow_schedule;
+pub mod tiers;
 pub mod wide;
 pub mod wide_schedule;

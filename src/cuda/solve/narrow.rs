@@ -39,12 +39,13 @@ impl Narrow {
     }
 
     /// Records the launches. The arguments must belong to the plan that this was made for.
-    pub fn record(&self, Arguments { plan, sides, vectors, element_bytes, groups }: Arguments<'_>) -> Result<Graph> {
+    pub fn record(&self, arguments: Arguments<'_>) -> Result<Graph> {
+        let Arguments { plan, sides, vectors, element_bytes, groups, .. } = arguments;
         let grid =
             |blocks, threads, shared: usize| Grid { blocks, groups, threads, shared_bytes: shared * element_bytes };
         let (kernels, first_tile, first_product) = (&self.kernels, self.tiles.pointer(), self.products.pointer());
         // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
-        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |step, _, branch| unsafe {
+        arguments.record(self.tiles.gpu(), &self.stages, self.overlap, |step, branch| unsafe {
             match step {
                 Step::Small { forward, tiles, threads, shared_rows } => {
                     let kernel = if *forward { &kernels.forward_small } else { &kernels.backward_small };

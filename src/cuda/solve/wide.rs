@@ -44,10 +44,11 @@ impl Wide {
     }
 
     /// Records the launches. The arguments must belong to the plan that this was made for.
-    pub fn record(&self, Arguments { plan, sides, vectors, element_bytes, groups }: Arguments<'_>) -> Result<Graph> {
+    pub fn record(&self, arguments: Arguments<'_>) -> Result<Graph> {
+        let Arguments { plan, sides, vectors, element_bytes, groups, .. } = arguments;
         // The groups that a row of the grid owns: `SLAB` in the kernels.
         let slab = if element_bytes == 16 { 2 } else { 4 };
-        Graph::record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, warps, from }, _, branch| {
+        arguments.record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, warps, from }, branch| {
             let shared_bytes = if *warps == 1 { 0 } else { 256 * WIDE * slab * element_bytes };
             let blocks = (tiles.len() * warps).div_ceil(8);
             let grid = Grid { blocks, groups: groups.div_ceil(slab), threads: 256, shared_bytes };

@@ -17,7 +17,7 @@ use crate::numeric::Kind;
 use crate::order::{Blocks, Ordering, Pivots};
 use crate::progress::Monitor;
 use crate::symbolic::qr::{self, Form, QrPlan};
-use crate::symbolic::{self, Plan};
+use crate::symbolic::{self, BlockAnalysis, Plan};
 use crate::{Error, Result, SparseContext};
 
 /// The ordering and the plan for one pattern.
@@ -26,7 +26,8 @@ use crate::{Error, Result, SparseContext};
 /// device and with any element type. A solver makes its own if its values do not suit the pivots that this one expects.
 ///
 /// An analysis that was made for [`Route::LeftLooking`](crate::Route::LeftLooking) describes the diagonal blocks of
-/// the block triangular form, before pivoting. It plans fronts once a solver needs them.
+/// the block triangular form, before pivoting. It plans fronts once a solver needs them. An analysis for LU on fronts
+/// describes those blocks too, if they save much fill.
 ///
 /// An analysis that was made for [`Method::Qr`](crate::Method::Qr) serves no other method. It orders the columns or, for
 /// a wide matrix, the rows. It counts the entries of R and the operations of QR.
@@ -45,14 +46,28 @@ struct Shared {
 
 enum Structure {
     Fronts(Arc<Plan>),
-    /// For the left-looking route. If fronts are needed after all, they are planned with the `requested` ordering.
+    /// Fronts of the diagonal blocks, which serve only LU with pivots where they are expected.
+    Tiers(Arc<Plan>, LaterPlans),
+    /// For the left-looking route.
     Blocks {
         blocks: Arc<Blocks>,
         fill: Fill,
-        requested: Ordering,
-        fronts: OnceLock<Arc<Plan>>,
+        later: LaterPlans,
     },
     Qr(Arc<QrPlan>),
+}
+
+/// The plans of fronts that are made only if a solver needs them after all.
+struct LaterPlans {
+    requested: Ordering,
+    whole: OnceLock<Arc<Plan>>,
+    for_lu: OnceLock<Arc<Plan>>,
+}
+
+impl LaterPlans {
+    fn new(requested: &Ordering) -> Self {
+        Self { requested: requested.clone(), whole: OnceLock::new(), for_lu: OnceLock::new() }
+    }
 }
 
 /// What is to be analysed, and how.
@@ -75,13 +90,26 @@ impl Subject<'_> {
         Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Fronts(Arc::new(plan))))
     }
 
+    /// An analysis for LU on fronts, which may have tiers.
+    fn fronts_for_lu(self) -> Result<Analysis> {
+        let Options { ordering, monitor, .. } = self.options;
+        let (plan, used) =
+            self.context.on_threads(|| symbolic::analyse_lu(self.pattern, ordering, self.pivots, monitor))?;
+        let (entries, flops, plan) = (plan.factor_entries, plan.flops, Arc::new(plan));
+        let structure = match plan.tiers {
+            Some(_) => Structure::Tiers(plan, LaterPlans::new(ordering)),
+            None => Structure::Fronts(plan),
+        };
+        Ok(self.finish(used, entries, flops, structure))
+    }
+
     /// An analysis for the left-looking route.
     fn blocks(self) -> Result<Analysis> {
         let Options { ordering, monitor, .. } = self.options;
-        let (blocks, graph) = self.context.on_threads(|| Blocks::new(self.pattern, self.pivots, ordering, monitor))?;
-        let elimination = symbolic::eliminate_blocks(&blocks, &graph);
+        let BlockAnalysis { blocks, graph, elimination } =
+            self.context.on_threads(|| BlockAnalysis::new(self.pattern, self.pivots, ordering, monitor))?;
         let (blocks, fill) = (Arc::new(blocks), Fill::new(self.pattern, &graph, &elimination));
-        let structure = Structure::Blocks { blocks, fill, requested: ordering.clone(), fronts: OnceLock::new() };
+        let structure = Structure::Blocks { blocks, fill, later: LaterPlans::new(ordering) };
         let used = if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() };
         Ok(self.finish(used, elimination.factor_entries(), elimination.flops(), structure))
     }
@@ -117,7 +145,8 @@ impl Analysis {
         self.orders()[0].iter().map(|&row| row as usize).collect()
     }
 
-    /// The structural entries of L, diagonal included. U has as many.
+    /// The structural entries of L, diagonal included. U has as many. Where fronts hold only the diagonal blocks of a
+    /// block triangular form, half of the other entries of the matrix count as L's.
     pub fn factor_entries(&self) -> u64 {
         self.0.factor_entries
     }
@@ -131,7 +160,7 @@ impl Analysis {
     /// The orders of the equations and of the unknowns.
     fn orders(&self) -> [&[Index]; 2] {
         match &self.0.structure {
-            Structure::Fronts(plan) => [&plan.row_order, &plan.order],
+            Structure::Fronts(plan) | Structure::Tiers(plan, _) => [&plan.row_order, &plan.order],
             Structure::Blocks { blocks, .. } => [&blocks.row_order, &blocks.order],
             Structure::Qr(plan) => [&plan.order; 2],
         }
@@ -156,19 +185,39 @@ impl Analysis {
         if let Structure::Qr(plan) = &self.0.structure { Some(plan) } else { None }
     }
 
-    /// The plan of the fronts, which is made on first use if the analysis is for the left-looking route.
+    /// Whether it was made for fronts in tiers.
+    pub(super) fn has_tiers(&self) -> bool {
+        matches!(self.0.structure, Structure::Tiers(..))
+    }
+
+    /// The plan of fronts for the whole matrix, which is made on first use if the analysis is of its diagonal blocks.
     pub(super) fn fronts(&self, context: &SparseContext, monitor: &Monitor) -> Result<Arc<Plan>> {
         let Shared { structure, pattern, pivots, .. } = &*self.0;
-        let (requested, fronts) = match structure {
+        let LaterPlans { requested, whole, .. } = match structure {
             Structure::Fronts(plan) => return Ok(plan.clone()),
-            Structure::Blocks { requested, fronts, .. } => (requested, fronts),
+            Structure::Tiers(_, later) | Structure::Blocks { later, .. } => later,
             Structure::Qr(_) => unreachable!("an analysis for QR serves no other method"),
         };
-        if let Some(plan) = fronts.get() {
+        if let Some(plan) = whole.get() {
             return Ok(plan.clone());
         }
         let (plan, _) = context.on_threads(|| symbolic::analyse(pattern, requested, pivots, monitor))?;
-        Ok(fronts.get_or_init(|| Arc::new(plan)).clone())
+        Ok(whole.get_or_init(|| Arc::new(plan)).clone())
+    }
+
+    /// The plan of fronts for LU with pivots where they are expected, which may have tiers.
+    pub(super) fn fronts_for_lu(&self, context: &SparseContext, monitor: &Monitor) -> Result<Arc<Plan>> {
+        let Shared { structure, pattern, pivots, .. } = &*self.0;
+        let LaterPlans { requested, whole, for_lu } = match structure {
+            Structure::Tiers(plan, _) => return Ok(plan.clone()),
+            Structure::Blocks { later, .. } => later,
+            _ => return self.fronts(context, monitor),
+        };
+        if let Some(plan) = for_lu.get() {
+            return Ok(plan.clone());
+        }
+        let plan = Arc::new(context.on_threads(|| symbolic::analyse_lu(pattern, requested, pivots, monitor))?.0);
+        Ok(for_lu.get_or_init(|| if plan.tiers.is_some() { plan } else { whole.get_or_init(|| plan).clone() }).clone())
     }
 
     /// The ordered blocks for these pivots. Other pivots than the analysis expected need an order of their own, which
@@ -182,7 +231,8 @@ impl Analysis {
         match &self.0.structure {
             Structure::Blocks { blocks, .. } if self.0.pivots == *pivots => Ok(blocks.clone()),
             _ => {
-                Ok(Arc::new(context.on_threads(|| Blocks::new(&self.0.pattern, pivots, &self.0.ordering, monitor))?.0))
+                let analyse = || BlockAnalysis::new(&self.0.pattern, pivots, &self.0.ordering, monitor);
+                Ok(Arc::new(context.on_threads(analyse)?.blocks))
             }
         }
     }
@@ -193,8 +243,8 @@ impl Analysis {
         if let Structure::Blocks { fill, .. } = structure {
             return Ok(*fill);
         }
-        let (blocks, graph) = context.on_threads(|| Blocks::new(pattern, pivots, ordering, monitor))?;
-        Ok(Fill::new(pattern, &graph, &symbolic::eliminate_blocks(&blocks, &graph)))
+        let analysis = context.on_threads(|| BlockAnalysis::new(pattern, pivots, ordering, monitor))?;
+        Ok(Fill::new(pattern, &analysis.graph, &analysis.elimination))
     }
 
     /// Fails unless this is the pattern that was analysed.

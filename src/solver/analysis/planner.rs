@@ -10,6 +10,7 @@ use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Number, Precision};
 use crate::order::Ordering;
 use crate::solver::{Options, placement};
+use crate::symbolic::Plan;
 use crate::{Result, cuda};
 
 /// Everything that a back end is made from.
@@ -20,12 +21,24 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// The setup for a back end on fronts.
+    /// The setup for a back end that follows a plan of fronts.
     pub fn setup(&self, context: &SparseContext, options: &Options) -> Result<Setup> {
+        match self.strategy.kind {
+            Kind::Lu => Ok(self.setup_with(self.analysis.fronts_for_lu(context, &options.monitor)?, options)),
+            _ => self.whole_setup(context, options),
+        }
+    }
+
+    /// The setup for a back end that may move pivots, and so needs fronts of the whole matrix.
+    pub fn whole_setup(&self, context: &SparseContext, options: &Options) -> Result<Setup> {
+        Ok(self.setup_with(self.analysis.fronts(context, &options.monitor)?, options))
+    }
+
+    fn setup_with(&self, plan: Arc<Plan>, options: &Options) -> Setup {
         let (Strategy { kind, scaling, .. }, monitor) = (self.strategy.clone(), options.monitor.clone());
         // Threshold pivoting, which is always scaled, has no use for the expected signs.
         let signs = options.signs.clone().filter(|_| scaling.is_none());
-        Ok(Setup { plan: self.analysis.fronts(context, &monitor)?, kind, scaling, signs, monitor })
+        Setup { plan, kind, scaling, signs, monitor }
     }
 
     /// Whether the two recipes would give the same back end.
@@ -166,7 +179,11 @@ fn analyse(subject: Subject<'_>, kind: Kind, precision: Precision, border: &[Ind
             return Ok(analysis);
         }
     }
-    let analyse = || if kind == Kind::Qr { subject.qr() } else { subject.fronts(border) };
+    let analyse = || match kind {
+        Kind::Qr => subject.qr(),
+        Kind::Lu if border.is_empty() => subject.fronts_for_lu(),
+        _ => subject.fronts(border),
+    };
     match subject.context.named_gpu() {
         Some(gpu) => cuda::warm_up(gpu, precision, kind, subject.pattern.entries(), analyse),
         None => analyse(),

@@ -20,6 +20,9 @@ const GPU_CHOLESKY: [f64; 2] = [56e-6, 0.55e-6];
 const GPU_PIVOTED: [f64; 2] = [56e-6, 1.2e-6];
 const GPU_QR: [f64; 2] = [120e-6, 2.8e-6];
 
+/// The GPU's seconds for each visit of a solve to a tier, with that tier's share of the factorization. An estimate.
+const GPU_VISIT: f64 = 15e-6;
+
 /// Under this many seconds of the left-looking route, no fronts on a GPU are clearly faster.
 pub const LEAST_FOR_GPU: f64 = 250e-6;
 
@@ -44,7 +47,9 @@ pub fn left_looking_seconds<T: Element>(analysis: &Analysis) -> f64 {
 pub fn seconds_on_gpu(Setup { plan, kind, .. }: &Setup) -> f64 {
     let levels = plan.levels.iter().map(|level| &plan.fronts[level.fronts.clone()]);
     let most_pivots = levels.map(|fronts| fronts.iter().map(|front| front.pivots as usize).max());
+    let visits = plan.tiers.as_ref().map_or(0, |tiers| tiers.visits(false).count());
     gpu_seconds(if *kind == Kind::Cholesky { GPU_CHOLESKY } else { GPU_PIVOTED }, most_pivots)
+        + GPU_VISIT * visits as f64
 }
 
 /// Whether a GPU is predicted to be faster than the CPU on these fronts.

@@ -79,8 +79,9 @@ fn fronts<T: Element>(
     values: &mut Values<T>,
 ) -> Result<Placed<T>> {
     let context = &values.context.clone();
-    let setup = &recipe.setup(context, options)?;
-    let single = options.allows_single_precision::<T>() && !matches!(variant, Variant::DelayedPivots(_));
+    let delays = matches!(variant, Variant::DelayedPivots(_));
+    let setup = &if delays { recipe.whole_setup(context, options) } else { recipe.setup(context, options) }?;
+    let single = options.allows_single_precision::<T>() && !delays;
     let on_gpu = |gpu: &Arc<Gpu>| {
         // cuSOLVER refuses a matrix without rows.
         if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {

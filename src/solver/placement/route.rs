@@ -32,7 +32,8 @@ pub fn left_looking_is_open(options: &Options, context: &SparseContext, kind: Ki
 
 /// Whether it was asked for, or suits the fill that an analysis predicts.
 pub fn left_looking_suits(options: &Options, analysis: &Analysis) -> bool {
-    options.route == Route::LeftLooking || analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64
+    let thin = analysis.flops() <= SPARSE_FLOPS_PER_ENTRY * analysis.factor_entries() as f64;
+    options.route == Route::LeftLooking || (thin && !analysis.has_tiers())
 }
 
 /// Whether factors on the CPU take the simplicial route.

@@ -1,0 +1,121 @@
+//! Tearing: setting aside a few unknowns, without which a nearly triangular matrix is block triangular.
+//!
+//! The torn unknowns go last, so fill reaches only their rows and columns (Duff, Erisman and Reid, 2017, chapter 9).
+//! They must break all the long cycles of the matrix's graph. A random walk follows cycles, so where few vertices do
+//! that, it passes those far more often than any others (Speckenmeyer, 1989).
+
+use std::cmp::Reverse;
+
+use super::{Components, Digraph};
+use crate::Result;
+use crate::matrix::{Index, filled};
+use crate::numeric::random;
+use crate::progress::Monitor;
+
+/// A block of up to this many unknowns is left whole, since it is at most one tile of a front.
+const SMALL_BLOCK: usize = 64;
+
+/// The steps of a walk for each vertex of its block. An estimate: enough to tell the busiest vertices from the rest.
+const STEPS_PER_VERTEX: usize = 4;
+
+/// A block is left whole if under one step in this many follows an edge without a mirror image, since a symmetric
+/// ordering then suits it. An estimate.
+const ONE_WAY_SHARE: usize = 64;
+
+/// A round tears only vertices that have at least one in this many of the busiest one's visits. An estimate.
+const BUSY_SHARE: Index = 16;
+
+/// The most vertices that the first round tears. Each later round may double the number.
+const FIRST_ROUND: usize = 4;
+
+/// The search gives up after this many rounds, each of which takes a few passes over the matrix.
+const MOST_ROUNDS: usize = 24;
+
+/// Some torn unknowns, and the diagonal blocks of the others.
+pub struct Tearing {
+    pub torn: Vec<Index>,
+    pub is_torn: Vec<bool>,
+    /// Each torn unknown is a block of its own.
+    pub blocks: Components,
+}
+
+impl Tearing {
+    /// The plain block triangular form, in which nothing is torn.
+    pub fn none(digraph: Digraph<'_>) -> Result<Self> {
+        Self::new(digraph, Vec::new())
+    }
+
+    fn new(digraph: Digraph<'_>, mut torn: Vec<Index>) -> Result<Self> {
+        let mut is_torn = filled(false, digraph.vertices())?;
+        torn.iter().for_each(|&vertex| is_torn[vertex as usize] = true);
+        torn.sort_unstable();
+        Ok(Self { blocks: digraph.components(&is_torn)?, torn, is_torn })
+    }
+
+    /// Whether every block is so small that its fill hardly matters.
+    pub fn has_only_small_blocks(&self) -> bool {
+        self.blocks.sizes.iter().all(|&size| size as usize <= SMALL_BLOCK)
+    }
+
+    /// Tears unknowns until each block is small or nearly symmetric. The result is `None` if that is so already, or if
+    /// it would take more than `most` of them.
+    pub fn refined(&self, digraph: Digraph<'_>, most: usize, monitor: &Monitor) -> Result<Option<Self>> {
+        let mut latest: Option<Self> = None;
+        for _ in 0..MOST_ROUNDS {
+            let current = latest.as_ref().unwrap_or(self);
+            let busiest = current.busiest(digraph, monitor)?;
+            let Some(&(top, _)) = busiest.first() else { return Ok(latest) };
+            let allowed = current.torn.len().max(FIRST_ROUND).min(most - current.torn.len());
+            if allowed == 0 || (latest.is_none() && !self.comes_apart(digraph, &busiest, most)?) {
+                break;
+            }
+            let busy = busiest.partition_point(|&(visits, _)| visits > top / BUSY_SHARE);
+            latest = Some(current.with(digraph, &busiest[..busy.min(allowed)])?);
+        }
+        Ok(None)
+    }
+
+    fn with(&self, digraph: Digraph<'_>, more: &[(Index, Index)]) -> Result<Self> {
+        Self::new(digraph, self.torn.iter().copied().chain(more.iter().map(|&(_, vertex)| vertex)).collect())
+    }
+
+    /// Whether tearing the `most` busiest vertices at once would halve the blocks of the others. This turns away a mesh
+    /// or a random graph after one round.
+    fn comes_apart(&self, digraph: Digraph<'_>, busiest: &[(Index, Index)], most: usize) -> Result<bool> {
+        let (first, others) = busiest.split_at(most.min(busiest.len()));
+        let total = |tearing: &Self| others.iter().map(|&(_, vertex)| tearing.blocks.size_at(vertex)).sum::<usize>();
+        Ok(2 * total(&self.with(digraph, first)?) <= total(self))
+    }
+
+    /// Walks in each block that is neither small nor nearly symmetric. It gives the number of times that the walk came
+    /// to a vertex by an edge without a mirror image, and that vertex, from the busiest down.
+    fn busiest(&self, digraph: Digraph<'_>, monitor: &Monitor) -> Result<Vec<(Index, Index)>> {
+        let Components { of_vertex, sizes } = &self.blocks;
+        let (inside, mut visits) = (digraph.within(of_vertex)?, filled(0, of_vertex.len())?);
+        // For each block that has been walked, whether it is to be torn.
+        let mut is_loose = filled(None, sizes.len())?;
+        for (start, &block) in of_vertex.iter().enumerate() {
+            let size = sizes[block as usize] as usize;
+            if size <= SMALL_BLOCK || is_loose[block as usize].is_some() {
+                continue;
+            }
+            let (steps, mut from, mut one_way) = (STEPS_PER_VERTEX * size, start, 0);
+            for step in 0..steps {
+                let (edges, draw) = (inside.row(from), random((start + step) as u64).to_bits() >> 8);
+                let to = edges[(draw % edges.len() as u64) as usize] as usize;
+                if inside.find(to, from).is_none() {
+                    (visits[to], one_way) = (visits[to] + 1, one_way + 1);
+                }
+                from = to;
+            }
+            is_loose[block as usize] = Some(one_way * ONE_WAY_SHARE >= steps);
+            monitor.poll()?;
+        }
+        let counts = |&(visits, vertex): &(Index, Index)| {
+            visits > 0 && is_loose[of_vertex[vertex as usize] as usize] == Some(true)
+        };
+        let mut busiest: Vec<_> = visits.into_iter().zip(0..).filter(counts).collect();
+        busiest.sort_unstable_by_key(|&(visits, vertex)| (Reverse(visits), vertex));
+        Ok(busiest)
+    }
+}

@@ -1,0 +1,161 @@
+//! The plan for LU: of the whole matrix, or in [tiers](super::tiers) where that saves much fill.
+
+use super::asymmetry::Asymmetry;
+use super::choice::{self, Candidate, LEVEL_TIME};
+use super::{Elimination, Plan, Tiers, Tree, graph_and_pairs};
+use crate::Result;
+use crate::matrix::{Index, Pattern};
+use crate::order::{Digraph, Graph, MOST_TIERS, Ordering, Pairs, Pivots, Tearing, check_memory};
+use crate::progress::{Monitor, Phase};
+
+/// Tiers run one after another, so they are taken only if the factors of the whole matrix are this many times as
+/// large. An estimate.
+const LEAST_SAVING: u64 = 3;
+
+/// Such a saving is worth this many microseconds on a GPU. An estimate.
+const SAVING_TIME: f64 = 2000.0;
+
+/// Tiers of small blocks are taken without a comparison up to this cost, which is that of two levels in each.
+const HARMLESS_COST: f64 = 2.0 * MOST_TIERS as f64 * LEVEL_TIME;
+
+/// Factors with fewer entries than this are too small for a saving to matter. An estimate.
+const SMALL_FACTORS: u64 = 2000;
+
+/// The most torn unknowns, whose dense front then takes 128 MB in double precision.
+const MOST_TORN: usize = 4096;
+
+/// As [`analyse`](super::analyse), for LU alone. The plan may have tiers.
+pub fn analyse_lu(
+    pattern: &Pattern,
+    ordering: &Ordering,
+    pivots: &Pivots,
+    monitor: &Monitor,
+) -> Result<(Plan, Ordering)> {
+    monitor.reach(Phase::Ordering, 0.0)?;
+    check_memory(pattern)?;
+    let (graph, pairs) = graph_and_pairs(pattern, pivots)?;
+    let asymmetry = Asymmetry::new(&graph, pattern.entries().saturating_sub(pattern.rows));
+    let weighs_tiers = ordering.reduces_fill() && asymmetry.is_unsymmetric() && !matches!(pivots, Pivots::Paired(_));
+    let search = Search { digraph: Digraph { pattern, pivots }, asymmetry, ordering, monitor };
+    if weighs_tiers
+        && asymmetry.is_large()
+        && let Some(tiered) = search.obvious()?
+    {
+        return tiered.plan(search);
+    }
+    let (whole, used) = choice::find(&graph, ordering, pairs, monitor)?;
+    if weighs_tiers && let Some(tiered) = search.better_than(&whole)? {
+        return tiered.plan(search);
+    }
+    choice::start_planning(monitor)?;
+    Ok((super::plan(pattern, pivots, &graph, &whole, 0, monitor)?, used))
+}
+
+/// The search for tiers that are worth taking.
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    digraph: Digraph<'a>,
+    asymmetry: Asymmetry,
+    ordering: &'a Ordering,
+    monitor: &'a Monitor,
+}
+
+impl Search<'_> {
+    /// Tiers of small blocks that cost little.
+    fn obvious(self) -> Result<Option<Tiered>> {
+        let mut tearing = Tearing::none(self.digraph)?;
+        if !tearing.has_only_small_blocks() && self.asymmetry.tears_first() {
+            tearing = self.tear(&tearing, self.digraph.pattern.entries() as u64)?.unwrap_or(tearing);
+        }
+        let split = tearing.has_only_small_blocks().then(|| self.split(&tearing)).transpose()?;
+        let tiered = split.map(|split| self.order(split)).transpose()?;
+        Ok(tiered.filter(|tiered| tiered.cost() <= HARMLESS_COST))
+    }
+
+    /// Tiers, with torn unknowns or else without, that save much fill over the whole matrix and cost little more.
+    fn better_than(self, whole: &Candidate) -> Result<Option<Tiered>> {
+        let (pattern, lower) = (self.digraph.pattern, whole.elimination.factor_entries());
+        let entries = 2 * lower - pattern.rows as u64;
+        if entries < SMALL_FACTORS.max(LEAST_SAVING * pattern.entries() as u64) {
+            return Ok(None);
+        }
+        let untorn = Tearing::none(self.digraph)?;
+        let torn = if self.asymmetry.tears_beside(lower) { self.tear(&untorn, lower)? } else { None };
+        for tearing in torn.iter().chain([&untorn]).filter(|tearing| tearing.blocks.sizes.len() > 1) {
+            let split = self.split(tearing)?;
+            // The whole matrix's order shows cheaply whether an order of their own is worth finding for the tiers.
+            let rough = Elimination::new(&split.graph, &whole.elimination.order, Pairs::default()).factor_entries();
+            if LEAST_SAVING * rough > 2 * lower {
+                continue;
+            }
+            let tiered = self.order(split)?;
+            let saves = LEAST_SAVING * tiered.entries() <= entries;
+            if saves && tiered.cost() <= whole.cost(&[]) + SAVING_TIME {
+                return Ok(Some(tiered));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A tearing whose dense front has at most a quarter of these entries.
+    fn tear(self, untorn: &Tearing, entries: u64) -> Result<Option<Tearing>> {
+        untorn.refined(self.digraph, MOST_TORN.min(entries.isqrt() as usize / 2), self.monitor)
+    }
+
+    fn split(self, tearing: &Tearing) -> Result<Split> {
+        let tier_of = tearing.tiers(self.digraph)?;
+        let leaving = |(from, tier): (Index, &Index)| {
+            self.digraph.successors(from).iter().filter(|&&to| tier_of[to as usize] != *tier).count()
+        };
+        let (couplings, torn) = ((0..).zip(&tier_of).map(leaving).sum(), tearing.torn.len());
+        Ok(Split { graph: tearing.graph_of_tiers(self.digraph, &tier_of)?, tier_of, torn, couplings })
+    }
+
+    fn order(self, split: Split) -> Result<Tiered> {
+        let (candidate, used) = choice::find(&split.graph, self.ordering, Pairs::default(), &self.monitor.nested())?;
+        Ok(Tiered { split, candidate, used })
+    }
+}
+
+/// The unknowns divided among tiers.
+struct Split {
+    tier_of: Vec<Index>,
+    /// The graph of the entries inside the tiers.
+    graph: Graph,
+    torn: usize,
+    /// The number of entries between tiers.
+    couplings: usize,
+}
+
+/// Tiers with their order and their fronts.
+struct Tiered {
+    split: Split,
+    candidate: Candidate,
+    used: Ordering,
+}
+
+impl Tiered {
+    /// The entries of the factors and the couplings.
+    fn entries(&self) -> u64 {
+        2 * self.candidate.elimination.factor_entries() + self.split.couplings as u64 - self.split.tier_of.len() as u64
+    }
+
+    /// The operations of the solves that compute the Schur complement of the torn unknowns, counted as for Cholesky.
+    fn complement_flops(&self) -> f64 {
+        self.split.torn as f64 * self.entries() as f64
+    }
+
+    fn cost(&self) -> f64 {
+        self.candidate.cost(&self.split.tier_of) + self.complement_flops() / choice::FLOPS_PER_MICROSECOND
+    }
+
+    fn plan(self, Search { digraph, monitor, .. }: Search<'_>) -> Result<(Plan, Ordering)> {
+        choice::start_planning(monitor)?;
+        let Split { tier_of, graph, torn, couplings } = &self.split;
+        let mut tree = super::tree(digraph, graph, &self.candidate, tier_of, monitor)?;
+        let tiers = Some(Tiers::new(digraph, tier_of, *torn, &mut tree)?);
+        let (factor_entries, flops) =
+            (tree.factor_entries + couplings.div_ceil(2) as u64, tree.flops + self.complement_flops());
+        Ok((super::lay_out(Tree { tiers, factor_entries, flops, ..tree }, monitor)?, self.used))
+    }
+}
