@@ -3,9 +3,6 @@
 #pragma once
 #include "factor/kind.cuh"
 
-// LU scales a row with one nonzero by this much more, which makes that entry the pivot of its column.
-constexpr double SINGLETON_WEIGHT = 16;
-
 // The matrix in CSR, its base scaling, and the places for the results.
 struct Scaling {
     const Index *offsets, *indices;
@@ -15,6 +12,7 @@ struct Scaling {
     unsigned* several;  // for LU, whether each row has more than one nonzero
     double *rows, *cols;
     T* scaled;
+    double singleton_weight;  // the extra scale of a row with one nonzero
     Index size, slots;
 };
 
@@ -47,7 +45,7 @@ DEVICE double row_scale(const Scaling& s, Index row) {
     const int biased = s.largest[row] >> 20, exponent = biased == 0 ? 0 : min(biased - 1023, 1022);
     const double scale = s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
     const bool singleton = KIND == LU && biased != 0 && !s.several[row];
-    return singleton && magnitude_bits(scale * SINGLETON_WEIGHT) < INFINITE_BITS ? scale * SINGLETON_WEIGHT : scale;
+    return singleton && magnitude_bits(scale * s.singleton_weight) < INFINITE_BITS ? scale * s.singleton_weight : scale;
 }
 
 DEVICE double col_scale(const Scaling& s, Index col) { return KIND == LU ? s.base_cols[col] : row_scale(s, col); }

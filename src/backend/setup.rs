@@ -10,6 +10,11 @@ use crate::order::{Scaling, is_odd};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Plan;
 
+/// LU scales a row with one nonzero, such as a Dirichlet condition, by this much more than the others. The entry is then
+/// the pivot of its column, so no rounding from other rows reaches its unknown, and a zero in b gives an exact zero. The
+/// factor is an estimate of how much the rest of the column may grow.
+const SINGLETON_WEIGHT: f64 = 16.0;
+
 /// What the caller expects of the pivots of a quasi-definite matrix.
 #[derive(Debug)]
 pub struct Signs {
@@ -61,6 +66,11 @@ impl Setup {
             (_, Some(signs)) => PivotFloor::regularizing(signs.regularization),
             (_, None) => PivotFloor::scaled::<T>(),
         }
+    }
+
+    /// The extra scale of a row with one nonzero. The rows of a border look like such rows, but must stay unscaled.
+    pub fn singleton_weight(&self) -> f64 {
+        if self.kind == Kind::Lu && self.plan.border == 0 { SINGLETON_WEIGHT } else { 1.0 }
     }
 
     /// Whether each pivot is expected to be negative, in the order of elimination. It is empty without signs.

@@ -7,11 +7,6 @@ use crate::matrix::{Pattern, filled};
 use crate::numeric::{Element, Kind, Number, convert, size};
 use crate::order::Scaling;
 
-/// LU scales a row with one nonzero, such as a Dirichlet condition, by this much more than the others. The entry is then
-/// the pivot of its column, so no rounding from other rows reaches its unknown, and a zero in b gives an exact zero. The
-/// factor is an estimate of how much the rest of the column may grow. It mirrors `kernels/factor/scaling.cuh`.
-const SINGLETON_WEIGHT: f64 = 16.0;
-
 /// Scaled values. The base scaling comes from the values that were analysed, and each factorization corrects its rows
 /// by powers of two, so that pivots can be judged against 1 however the values have drifted.
 pub struct Scaled<T> {
@@ -47,9 +42,9 @@ impl<T: Element> Scaled<T> {
         Ok(Self { base: base.clone(), scaling, values: filled(T::default(), slots)?, singleton_weight: 1.0 })
     }
 
-    /// Scaled values for factors that take the largest entry of a tile as their pivot.
-    pub fn for_tiles(base: &Arc<Scaling>, slots: usize) -> Result<Self> {
-        Ok(Self { singleton_weight: SINGLETON_WEIGHT, ..Self::new(base, slots)? })
+    /// The same, with an extra scale for each row that has one nonzero.
+    pub fn with_singleton_weight(self, singleton_weight: f64) -> Self {
+        Self { singleton_weight, ..self }
     }
 
     /// Corrects the scaling for these values, and scales them.
@@ -63,7 +58,7 @@ impl<T: Element> Scaled<T> {
             let exponent = exponent(largest);
             // A symmetric matrix takes half the correction on each side.
             *scale = base.rows[row] * 0.5_f64.powi(if kind == Kind::Lu { exponent } else { exponent >> 1 });
-            if kind == Kind::Lu && count == 1 && (*scale * self.singleton_weight).is_finite() {
+            if count == 1 && (*scale * self.singleton_weight).is_finite() {
                 *scale *= self.singleton_weight;
             }
         }

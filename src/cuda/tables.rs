@@ -160,7 +160,7 @@ impl<T: Element> Tables<T> {
             entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
             entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
             positions: [send_positions(&plan.row_order)?, send_positions(&plan.order)?],
-            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, kind, base, slots)).transpose()?,
+            scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, setup, base, slots)).transpose()?,
             tiers: DeviceTiers::new(gpu, &plan.tree)?,
             values,
             arena,

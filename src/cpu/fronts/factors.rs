@@ -58,6 +58,7 @@ impl<T: Element> FullPrecision<T> {
         let Setup { plan, kind, scaling, monitor, .. } = setup;
         let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
         let (slots, columns) = (slots + plan.torn().pow(2), plan.tiers.as_ref().map_or(0, Tiers::complement_columns));
+        let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
         Ok(Self {
             plan: plan.clone(),
             kind: *kind,
@@ -66,7 +67,7 @@ impl<T: Element> FullPrecision<T> {
             left: zeroed(plan.layout.arena)?,
             right: zeroed(right)?,
             pivots: zeroed(pivots)?,
-            scaled: scaling.as_ref().map(|base| Scaled::for_tiles(base, slots)).transpose()?,
+            scaled: scaled.map(|scaled| scaled.with_singleton_weight(setup.singleton_weight())),
             vectors: Vectors::new(plan, columns)?,
             columns,
             monitor: monitor.clone(),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::backend::Setup;
 use crate::cuda::programs::{factor_program, kernels};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Pointer};
 use crate::matrix::Index;
-use crate::numeric::{Element, Kind};
+use crate::numeric::Element;
 use crate::order::Scaling;
 
 /// Mirrors `Scaling` in `kernels/factor/scaling.cuh`.
@@ -22,6 +23,7 @@ struct ScalingArgument<T> {
     rows: Pointer<f64>,
     cols: Pointer<f64>,
     scaled: Pointer<T>,
+    singleton_weight: f64,
     size: Index,
     slots: Index,
 }
@@ -36,20 +38,22 @@ pub struct Scaled<T> {
     largest: DeviceBuffer<u32>,
     pub scales: [DeviceBuffer<f64>; 2],
     pub values: DeviceBuffer<T>,
+    singleton_weight: f64,
 }
 
 impl<T: Element> Scaled<T> {
     /// Scaled values of this many slots, which start as zeros.
-    pub fn new(gpu: &Arc<Gpu>, kind: Kind, base: &Scaling, slots: usize) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, setup: &Setup, base: &Scaling, slots: usize) -> Result<Self> {
         let mut values = DeviceBuffer::new(gpu, slots)?;
         values.fill_bytes(0)?;
-        let (program, size) = (gpu.program(&factor_program(T::PRECISION, kind))?, base.rows.len());
+        let (program, size) = (gpu.program(&factor_program(T::PRECISION, setup.kind))?, base.rows.len());
         Ok(Self {
             kernels: Kernels::load(&program)?,
             base: DeviceBuffer::from_slices(gpu, [&base.rows, &base.cols])?,
             largest: DeviceBuffer::new(gpu, 2 * size)?,
             scales: [DeviceBuffer::new(gpu, size)?, DeviceBuffer::new(gpu, size)?],
             values,
+            singleton_weight: setup.singleton_weight(),
         })
     }
 
@@ -68,6 +72,7 @@ impl<T: Element> Scaled<T> {
             rows: self.scales[0].pointer(),
             cols: self.scales[1].pointer(),
             scaled: self.values.pointer(),
+            singleton_weight: self.singleton_weight,
             size: size as Index,
             slots: slots as Index,
         };
