@@ -34,7 +34,7 @@ impl Blocks {
             Ordering::Given(given) => checked_order(given, digraph.vertices())?,
         };
         let key = |col: usize| (components.of_vertex[col], tearing.is_torn[col], tearing.blocks.of_vertex[col]);
-        order.sort_by_key(|&col| key(col as usize));
+        order.sort_by_cached_key(|&col| key(col as usize));
 
         let mut starts = filled(0, components.sizes.len() + 1)?;
         starts[1..].copy_from_slice(&components.sizes);

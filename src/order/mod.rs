@@ -15,6 +15,7 @@ mod ordering;
 mod pairs;
 mod parallel;
 mod permutation;
+mod pruning;
 mod reduced;
 mod tearing;
 #[cfg(test)]

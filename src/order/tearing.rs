@@ -31,6 +31,12 @@ const FIRST_ROUND: usize = 4;
 /// The search gives up after this many rounds, each of which takes a few passes over the matrix.
 const MOST_ROUNDS: usize = 24;
 
+/// The rounds may tear this many times the vertices that may stay torn, since most are restored. An estimate.
+const EXCESS: usize = 4;
+
+/// The most vertices that are ever torn. Their dense Schur complement would take 128 MB in double precision.
+const MOST_TORN: usize = 4096;
+
 /// Some torn unknowns, and the diagonal blocks of the others.
 pub struct Tearing {
     pub torn: Vec<Index>,
@@ -52,20 +58,34 @@ impl Tearing {
         Ok(Self { blocks: digraph.components(&is_torn)?, torn, is_torn })
     }
 
+    /// The unknowns that are not torn, in an order in which each block comes after all those that it depends on.
+    pub(super) fn untorn_from_last_block(&self) -> Vec<Index> {
+        let mut untorn: Vec<Index> = (0..).zip(&self.is_torn).filter(|(_, torn)| !**torn).map(|(k, _)| k).collect();
+        untorn.sort_unstable_by_key(|&vertex| Reverse(self.blocks.of_vertex[vertex as usize]));
+        untorn
+    }
+
     /// Whether every block is so small that its fill hardly matters.
     pub fn has_only_small_blocks(&self) -> bool {
         self.blocks.sizes.iter().all(|&size| size as usize <= SMALL_BLOCK)
     }
 
     /// Tears unknowns until each block is small or nearly symmetric. The result is `None` if that is so already, or if
-    /// it would take more than `most` of them.
-    pub fn refined(&self, digraph: Digraph<'_>, most: usize, monitor: &Monitor) -> Result<Option<Self>> {
-        let mut latest: Option<Self> = None;
+    /// their dense Schur complement would have more than a quarter of these `entries`.
+    pub fn refined(&self, digraph: Digraph<'_>, entries: u64, monitor: &Monitor) -> Result<Option<Self>> {
+        let most = MOST_TORN.min(entries.isqrt() as usize / 2);
+        let Some(generous) = self.tear_in_rounds(digraph, most, monitor)? else { return Ok(None) };
+        let needed = generous.needed(digraph, monitor)?;
+        (1..=most).contains(&needed.len()).then(|| Self::new(digraph, needed)).transpose()
+    }
+
+    fn tear_in_rounds(&self, digraph: Digraph<'_>, most: usize, monitor: &Monitor) -> Result<Option<Self>> {
+        let (mut latest, limit) = (None, MOST_TORN.min(EXCESS * most));
         for _ in 0..MOST_ROUNDS {
             let current = latest.as_ref().unwrap_or(self);
             let busiest = current.busiest(digraph, monitor)?;
             let Some(&(top, _)) = busiest.first() else { return Ok(latest) };
-            let allowed = current.torn.len().max(FIRST_ROUND).min(most - current.torn.len());
+            let allowed = current.torn.len().max(FIRST_ROUND).min(limit - current.torn.len());
             if allowed == 0 || (latest.is_none() && !self.comes_apart(digraph, &busiest, most)?) {
                 break;
             }

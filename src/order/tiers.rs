@@ -12,11 +12,9 @@ impl Tearing {
     /// The tier of each unknown. The numbers may have gaps, and the torn unknowns have the last to themselves.
     pub fn tiers(&self, digraph: Digraph<'_>) -> Result<Vec<Index>> {
         let (size, block_of) = (digraph.vertices(), &self.blocks.of_vertex);
-        let mut vertices: Vec<Index> = (0..size as Index).filter(|&vertex| !self.is_torn[vertex as usize]).collect();
-        vertices.sort_unstable_by_key(|&vertex| block_of[vertex as usize]);
         // The length of the longest chain of blocks that each block depends on.
         let mut depths: Vec<Index> = filled(0, self.blocks.sizes.len())?;
-        for &vertex in vertices.iter().rev() {
+        for vertex in self.untorn_from_last_block() {
             let block = block_of[vertex as usize] as usize;
             for &to in digraph.successors(vertex).iter().filter(|&&to| !self.is_torn[to as usize]) {
                 let other = block_of[to as usize] as usize;

@@ -41,8 +41,11 @@ impl BlockAnalysis {
             Self::order(digraph, &untorn.blocks, (&tearing, graph), ordering, &monitor.nested())
         };
         if ordering.reduces_fill() && asymmetry.tears_first() {
-            let tearing = untorn.refined(digraph, HARMLESS_FILL * digraph.pattern.entries() / size, monitor)?;
-            if let Some(tearing) = tearing.filter(Tearing::has_only_small_blocks) {
+            let entries = digraph.pattern.entries();
+            let harmless = |tearing: &Tearing| {
+                tearing.has_only_small_blocks() && tearing.torn.len() <= HARMLESS_FILL * entries / size
+            };
+            if let Some(tearing) = untorn.refined(digraph, entries as u64, monitor)?.filter(harmless) {
                 return order_torn(tearing);
             }
         }
@@ -51,7 +54,7 @@ impl BlockAnalysis {
         if !(ordering.reduces_fill() && asymmetry.tears_beside(entries)) {
             return Ok(symmetric);
         }
-        let torn = untorn.refined(digraph, entries.isqrt() as usize / 2, monitor)?.map(order_torn).transpose()?;
+        let torn = untorn.refined(digraph, entries, monitor)?.map(order_torn).transpose()?;
         Ok(torn.filter(|torn| 2 * torn.elimination.factor_entries() <= entries).unwrap_or(symmetric))
     }
 

@@ -15,14 +15,15 @@ const LEAST_SAVING: u64 = 3;
 /// Such a saving is worth this many microseconds on a GPU. An estimate.
 const SAVING_TIME: f64 = 2000.0;
 
+/// A saving of this factor is taken whatever the tiers cost, since the whole matrix would soon fit no memory. It lies
+/// above that of an upwind scheme on a 2D mesh, whose many tiers are slower than its fronts.
+const DECISIVE_SAVING: u64 = 20;
+
 /// Tiers of small blocks are taken without a comparison up to this cost, which is that of two levels in each.
 const HARMLESS_COST: f64 = 2.0 * MOST_TIERS as f64 * LEVEL_TIME;
 
 /// Factors with fewer entries than this are too small for a saving to matter. An estimate.
 const SMALL_FACTORS: u64 = 2000;
-
-/// The most torn unknowns, whose dense front then takes 128 MB in double precision.
-const MOST_TORN: usize = 4096;
 
 /// As [`analyse`](super::analyse), for LU alone. The plan may have tiers.
 pub fn analyse_lu(
@@ -61,14 +62,16 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Tiers of small blocks that cost little.
+    /// Tiers of small blocks that cost little, and have enough couplings to fill the whole matrix.
     fn obvious(self) -> Result<Option<Tiered>> {
         let mut tearing = Tearing::none(self.digraph)?;
         if !tearing.has_only_small_blocks() && self.asymmetry.tears_first() {
-            tearing = self.tear(&tearing, self.digraph.pattern.entries() as u64)?.unwrap_or(tearing);
+            tearing =
+                tearing.refined(self.digraph, self.digraph.pattern.entries() as u64, self.monitor)?.unwrap_or(tearing);
         }
         let split = tearing.has_only_small_blocks().then(|| self.split(&tearing)).transpose()?;
-        let tiered = split.map(|split| self.order(split)).transpose()?;
+        let coupled = split.filter(|split| 2 * split.couplings >= self.digraph.vertices());
+        let tiered = coupled.map(|split| self.order(split)).transpose()?;
         Ok(tiered.filter(|tiered| tiered.cost() <= HARMLESS_COST))
     }
 
@@ -80,7 +83,8 @@ impl Search<'_> {
             return Ok(None);
         }
         let untorn = Tearing::none(self.digraph)?;
-        let torn = if self.asymmetry.tears_beside(lower) { self.tear(&untorn, lower)? } else { None };
+        let torn =
+            if self.asymmetry.tears_beside(lower) { untorn.refined(self.digraph, lower, self.monitor)? } else { None };
         for tearing in torn.iter().chain([&untorn]).filter(|tearing| tearing.blocks.sizes.len() > 1) {
             let split = self.split(tearing)?;
             // The whole matrix's order shows cheaply whether an order of their own is worth finding for the tiers.
@@ -89,17 +93,12 @@ impl Search<'_> {
                 continue;
             }
             let tiered = self.order(split)?;
-            let saves = LEAST_SAVING * tiered.entries() <= entries;
-            if saves && tiered.cost() <= whole.cost(&[]) + SAVING_TIME {
+            let (saving, quick) = (entries / tiered.entries(), tiered.cost() <= whole.cost(&[]) + SAVING_TIME);
+            if saving >= if quick { LEAST_SAVING } else { DECISIVE_SAVING } {
                 return Ok(Some(tiered));
             }
         }
         Ok(None)
-    }
-
-    /// A tearing whose dense front has at most a quarter of these entries.
-    fn tear(self, untorn: &Tearing, entries: u64) -> Result<Option<Tearing>> {
-        untorn.refined(self.digraph, MOST_TORN.min(entries.isqrt() as usize / 2), self.monitor)
     }
 
     fn split(self, tearing: &Tearing) -> Result<Split> {

@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     suite.on_devices("f64::tiers_of_meshes", &[], tiers_of_meshes);
     suite.on_devices("f64::tiers_with_other_calls", &[], tiers_with_other_calls);
     suite.on_devices("f64::tiers_with_bad_values", &[], tiers_with_bad_values);
+    suite.add("tearing_takes_few_unknowns", &[], tearing_takes_few_unknowns);
     suite.on_devices("f64::batch_fill", &[], batch_fill);
 }
 
@@ -79,9 +80,11 @@ fn tiers_of_meshes(target: &Target) -> Outcome {
             }
         }
     }
-    let mut chain = triangular::<f64>(target.size(600, 3000), 1, 4, 0, 0);
+    let mut chain = triangular::<f64>(target.size(600, 2000), 1, 4, 0, 0);
     (1..chain.rows).step_by(3).for_each(|row| chain.push(row, row.saturating_sub(3), 0.3));
-    for (name, a, fill) in [("meshes", meshes, 4), ("loops", triangular(900, 1, 6, 40, 0), 3), ("chain", chain, 40)] {
+    for (name, a, fill) in
+        [("meshes", meshes, 4), ("loops", triangular(900, 1, 6, 60, 0), 3), ("chain", chain, target.size(40, 3))]
+    {
         case(name, || {
             let tuning = sparsefront::testing::Tuning { narrow_entries: 0, ..Default::default() };
             let mut solver = target.solver_with(&a, sparsefront::testing::tuned(Options::new(), tuning))?;
@@ -90,6 +93,17 @@ fn tiers_of_meshes(target: &Target) -> Outcome {
             assert_fill(&solver, &a, fill);
             Ok(())
         })?;
+    }
+    Ok(())
+}
+
+/// The first is large enough to be torn without a comparison. In the second, the loops join blocks.
+fn tearing_takes_few_unknowns() -> Outcome {
+    for a in [triangular::<f64>(20_000, 1, 6, 20, 0), triangular(3000, 5, 2, 30, 0)] {
+        let mut solver = Target::new(sparsefront::Device::Cpu, false).solver(&a)?;
+        check_solves(&mut solver, &a, 1)?;
+        let fill = (solver.report().factor_entries as usize).saturating_sub(a.values.len());
+        assert!(fill <= a.values.len() / 5, "{fill} entries of fill for {}", a.values.len());
     }
     Ok(())
 }

@@ -55,14 +55,17 @@ impl<'a> PivotTest<'a> {
         candidates: &[Index],
         size_of: impl Fn(Index) -> f64,
     ) -> Option<Index> {
+        let largest = candidates.iter().map(|&row| size_of(row)).fold(0.0, f64::max);
+        if size_of(expected) >= self.ratio * largest && size_of(expected) > 0.0 {
+            return Some(expected);
+        }
         let per_entry = |row: Index| size_of(row) / self.length(row) as f64;
         let spared = |row: Index| if self.is_long(row) { per_entry(row) } else { size_of(row) };
-        let rivals = candidates.iter().map(|&row| [spared(row), size_of(row)]);
-        let [short_rival, long_rival] = rivals.fold([0.0, 0.0], |[a, b], [c, d]| [c.max(a), d.max(b)]);
+        let largest_spared = candidates.iter().map(|&row| spared(row)).fold(0.0, f64::max);
         let passes = |&row: &Index| {
             let weights = self.diagonal_weights.as_ref().filter(|_| row as usize == unknown);
             let size = size_of(row) * weights.map_or(1.0, |weights| weights[unknown]);
-            size > 0.0 && size >= self.ratio * if self.is_long(row) { long_rival } else { short_rival }
+            size > 0.0 && size >= self.ratio * if self.is_long(row) { largest } else { largest_spared }
         };
         // The pivot's row is added to every other candidate's, so a long row is the last resort.
         let by_merit = |&a: &Index, &b: &Index| {

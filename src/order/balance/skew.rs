@@ -5,9 +5,12 @@
 //! growth is about the ratio of those entries to the diagonal (Golub and Van Loan, 1979). Matching would move the pivots
 //! off the diagonal, which takes long among so many ties, adds fill, and gives pivots that do cancel.
 
+use rayon::prelude::*;
+
 use crate::Result;
 use crate::matrix::{Pattern, filled};
 use crate::numeric::Element;
+use crate::order::rows_in_parallel;
 
 /// Two mirror entries *outweigh* their diagonal entries if their geometric mean is this many times that of those. It is
 /// half of what equilibration accepts without matching.
@@ -55,8 +58,19 @@ pub fn diagonal_weights<T: Element>(pattern: &Pattern, values: &[T]) -> Result<O
 
 /// Multiplies the diagonal's magnitudes by its [weights](diagonal_weights), if it has any.
 pub fn weigh_diagonal<T: Element>(pattern: &Pattern, values: &[T], magnitudes: &mut [f64]) -> Result<()> {
+    if !has_outweighed_diagonal(pattern, magnitudes) {
+        return Ok(());
+    }
     for (k, weight) in diagonal_weights(pattern, values)?.into_iter().flatten().enumerate() {
         pattern.find(k, k).into_iter().for_each(|slot| magnitudes[slot] *= weight);
     }
     Ok(())
+}
+
+/// Whether some row has an entry that outweighs a nonzero diagonal entry. This clears most matrices, on all threads.
+fn has_outweighed_diagonal(pattern: &Pattern, magnitudes: &[f64]) -> bool {
+    rows_in_parallel(pattern).any(|row| {
+        let least = pattern.find(row, row).map_or(0.0, |slot| OUTWEIGHS * magnitudes[slot]);
+        least > 0.0 && magnitudes[pattern.slots(row)].iter().any(|&magnitude| magnitude > least)
+    })
 }
