@@ -56,7 +56,7 @@ impl Membrane {
     }
 }
 
-/// The exact eigenvalues of the mesh up to [`LIMIT`]. Each is a sum of eigenvalues of the two lines of elements.
+/// The exact eigenvalues of the mesh up to `LIMIT`. Each is a sum of eigenvalues of the two lines of elements.
 fn known(cells: usize) -> Vec<f64> {
     let line = |length: f64| {
         let cosines = (1..cells).map(move |k| (PI * k as f64 / cells as f64).cos());
@@ -72,7 +72,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
-/// Finds the eigenvalues up to [`LIMIT`] on a mesh of `cells` × `cells` elements, and checks them against the exact
+/// Finds the eigenvalues up to `LIMIT` on a mesh of `cells` × `cells` elements, and checks them against the exact
 /// ones.
 pub fn run(context: &SparseContext, cells: usize) -> Result<Vec<f64>> {
     let (membrane, size, known) = (Membrane::new(cells), (cells - 1).pow(2), known(cells));

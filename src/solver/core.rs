@@ -137,12 +137,17 @@ impl<T: Element> Core<T> {
         if self.backends.has_fallback() {
             self.reconsider_route();
         }
-        // QR took over only for the last values, and costs later ones their determinant and their enqueued calls.
-        if self.kind() == Some(Kind::Qr) && self.policy.kinds != [Kind::Qr] && self.options().engine == Engine::Native {
+        // QR would cost later values their determinant and their enqueued calls.
+        if self.qr_stands_in() {
             self.backends.clear();
         }
         self.receive(given)?;
         self.factorize_since(start)
+    }
+
+    /// Whether recovery has moved to QR for the current values alone.
+    pub(super) fn qr_stands_in(&self) -> bool {
+        self.kind() == Some(Kind::Qr) && self.policy.kinds != [Kind::Qr] && self.options().engine == Engine::Native
     }
 
     /// Takes new values. If they fail to arrive, no solve may answer for the old ones.

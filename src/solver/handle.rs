@@ -114,7 +114,7 @@ impl<T: Element> Solver<T> {
     /// As [`refactor`](Self::refactor), but with the method and the pivot order as they are, and with no recovery.
     /// The values' faults are reported by [`wait`](Self::wait).
     ///
-    /// A solver that has no factors yet makes them at once, as `refactor` does.
+    /// A solver that has no factors yet, or has [`Options::allow_singular`], makes them at once, as `refactor` does.
     pub fn enqueue_refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Pending<'_, T>> {
         Ok(Pending { call: (calls().enqueue_refactor)(&mut self.0, values.into())?, solver: self })
     }

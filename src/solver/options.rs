@@ -51,7 +51,7 @@ impl Options {
         Self { method, ..self }
     }
 
-    /// Chooses between fronts and left-looking LU. The default is [`Route::Auto`].
+    /// Chooses fronts, the left-looking LU or the simplicial LDL. The default is [`Route::Auto`].
     pub fn route(self, route: Route) -> Self {
         Self { route, ..self }
     }

@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 
 use super::analysis::Recipe;
 use super::placement::{Placed, Variant};
-use super::{Core, Options, Route};
+use super::{Core, Options};
 use crate::backend::{
     Backend, Border, Findings, Pass, PivotProduct, Pivoting, Properties, Request, Summary, Values, on_host,
 };
@@ -107,7 +107,7 @@ const B: [f64; 3] = [3.3, 4.8, 0.4];
 fn solver() -> Core<f64> {
     let context = SparseContext::builder().device(Device::Cpu).build().unwrap();
     let a = context.upload(MatrixView::csr(3, 3, &[0, 3, 6, 9], &[0, 1, 2, 0, 1, 2, 0, 1, 2], &A)).unwrap();
-    Core::with_placement(&context, &a, Options::new().route(Route::Fronts), place).unwrap()
+    Core::with_placement(&context, &a, Options::new(), place).unwrap()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Systems that are singular on purpose: their verdicts, solutions, ranks, null spaces and inertias.
 
 use nalgebra::DMatrix;
-use sparsefront::{BatchSolver, Device, MatrixType};
+use sparsefront::{BatchSolver, Device, MatrixType, Recovery};
 
 use crate::support::*;
 
@@ -9,6 +9,8 @@ pub fn register(suite: &mut Suite) {
     each_type!(suite.on_routes: closed_cavity, singular_is_allowed, inertia_of_free_truss, queries_of_exactly_singular);
     each_type!(suite.on_devices: batch_of_cavities, rank_follows_the_values);
     suite.on_routes("f64::rare_states", &[], rare_states);
+    suite.on_routes("f64::many_small_floating_graphs", &[], many_small_floating_graphs);
+    suite.on_devices("f64::rank_is_never_left_unknown", &[], rank_is_never_left_unknown);
     suite.on_routes("f64::large_floating_mesh", &[], large_floating_mesh);
     suite.on_routes("c64::damped_matrix_has_no_inertia", &[], damped_matrix_has_no_inertia);
 }
@@ -261,5 +263,40 @@ fn damped_matrix_has_no_inertia(target: &Target) -> Outcome {
         warm.refactor(&damped(loss).values)?;
         assert_refused!(warm.inertia(), Error::NotSymmetric { .. });
     }
+    Ok(())
+}
+
+/// Among many matrices, some have a null vector that is nearly orthogonal to the solver's random right-hand side.
+fn many_small_floating_graphs(target: &Target) -> Outcome {
+    let count = if target.device == Device::Cpu { 4000 } else { 20 };
+    for seed in 0..count {
+        let (size, mut random) = (6 + seed as usize % 5, Random(seed));
+        let mut a = Triplets::<f64>::new(size, size);
+        for (i, j) in (1..size).flat_map(|i| [(i, i - 1), (i, i / 3)]) {
+            let weight = 10_f64.powf(random.between(-3.0, 3.0));
+            for (row, col, sign) in [(i, i, 1.0), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)] {
+                a.push(row, col, sign * weight);
+            }
+        }
+        let unbalanced = vec![1.0; size];
+        let outcome = target.solver(&a)?.solve(&unbalanced);
+        assert!(matches!(outcome, Err(Error::Singular { .. })), "seed {seed}: {outcome:?}");
+        let mut solver = target.solver_with(&a, allowed())?;
+        assert_eq!(solver.null_space()?.len(), size, "seed {seed}");
+    }
+    Ok(())
+}
+
+fn rank_is_never_left_unknown(target: &Target) -> Outcome {
+    let a = laplacian::<f64>(&patterns::grid(4, 2), 1);
+    let limited = target.solver_with(&a, allowed().best_effort(Recovery::Refinement));
+    assert!(matches!(limited, Err(Error::Invalid(cause)) if cause.contains("best_effort")));
+
+    let (mut solver, mut regular) = (target.solver_with(&a, allowed())?, a.values.clone());
+    regular[0] += 1.0;
+    solver.refactor(&regular)?;
+    solver.enqueue_refactor(&target.context().buffer(&a.values)?)?;
+    solver.wait()?;
+    assert_eq!(solver.null_space()?.len(), a.rows);
     Ok(())
 }

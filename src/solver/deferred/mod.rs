@@ -40,9 +40,12 @@ impl Enqueued {
 
 impl<T: Element> Core<T> {
     pub(super) fn enqueue_refactor(&mut self, given: Columns<'_, T>) -> Result<u64> {
-        self.refuse_qr("an enqueued call")?;
+        if !self.qr_stands_in() {
+            self.refuse_qr("an enqueued call")?;
+        }
         let given = given.into_values(self.values.assembled().given)?;
-        if self.backends.usual().is_none() {
+        // Choosing a back end needs the values, and finding a rank needs a probe, so those calls wait.
+        if self.backends.usual().is_none() || self.qr_stands_in() || self.policy.allows_singular() {
             return self.refactor(given).map(|()| self.enqueued.issue());
         }
         // The calls in flight must be judged by the back end that they went to.

@@ -129,7 +129,7 @@ impl<T: Element> Core<T> {
     /// then singular, so no eigenvalue changes its sign on the way.
     fn signs_hold(&mut self) -> Result<bool> {
         let probe = self.probe()?;
-        let converged = !self.policy.leaves_a_direction(&probe);
+        let converged = !self.policy.residual_suggests_null_vector(&probe);
         let backward_stable = probe.refinement_steps == 0 && self.evidence.findings.replaced == 0;
         let close = self.policy.is_solved(&probe) && !probe.took_fgmres && (converged || backward_stable);
         Ok(close && (!self.policy.may_be_singular(probe.growth) || self.estimate_condition()? > REGULAR * T::EPSILON))

@@ -8,20 +8,24 @@ use super::decide::better_factors;
 use super::state::{Probe, Stage};
 use super::{Attempt, Evidence, Policy, Step};
 use crate::Error;
-use crate::backend::{CallLog, NullPivots};
+use crate::backend::{CallLog, Growth, NullPivots};
 use crate::numeric::{Accuracy, Kind, Measures};
 
 pub(super) fn on_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, stage: Stage) -> Step {
     if !policy.accuracy.checked {
         return Step::Accept;
     }
+    let columns = || (evidence.first_column..).zip(&evidence.measures);
+    // A right-hand side that is not finite stops the refinement of the others, so their errors say nothing about the factors.
+    if let Some((row, col)) = columns().find_map(|(col, measures)| Some((measures.not_finite?, col))) {
+        return Step::Refuse(Error::NotFinite { operand: "right-hand side", row, col });
+    }
     // QR is backward stable, so refinement is all that its answers can get. With null pivots, an iteration would only
     // bring back the huge x.
     let improvable = evidence.factors.kind != Kind::Qr && evidence.findings.nullity == 0;
     let improvement =
         || improve_answer(policy, tried, evidence, stage).or_else(|| blame_factors(policy, tried, evidence));
-    let columns = (evidence.first_column..).zip(&evidence.measures);
-    let verdict = || columns.into_iter().find_map(|(col, measures)| judge(policy, tried, evidence, measures, col));
+    let verdict = || columns().find_map(|(col, measures)| judge(policy, tried, evidence, measures, col));
     improvable.then(improvement).flatten().or_else(verdict).unwrap_or(Step::Accept)
 }
 
@@ -33,7 +37,7 @@ fn improve_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, stage: 
     // Factors in double precision serve better than iterations on those in single.
     let distrust = if single { Step::RequireStrictMeasure } else { Step::Sharpen };
     match (stage, &evidence.probe) {
-        // Beside a null vector the rest of x is rounding, and the report says so already.
+        // If a null vector dominates x, its small entries are noise, and the report says so already.
         (Stage::Sharpened, _) => evidence.near_singular.is_none().then_some(Step::RequireStrictMeasure),
         (Stage::Refined, _) if short => (!single).then_some(Step::Fgmres),
         _ if short || !relaxed || stage == Stage::Strict => None,
@@ -51,7 +55,7 @@ fn relaxed_measure_is_safe(policy: &Policy, tried: &Attempt, evidence: &Evidence
     let (epsilon, factors) = (policy.accuracy.epsilon, evidence.factors);
     let rough = !policy.is_solved(probe) || probe.took_fgmres || (tried.perturbed && !tried.threshold_pivoting);
     // Pivoting mixes rows, and so leaks ε of the largest equilibrated unknown into the others, or ε² after a step.
-    // Equilibration is not unique, and may be as far from the true units on one side as from the caller's on the other.
+    // Equilibration is not unique. It may be off by the spread in either direction, so the bound has the spread's square.
     let leak = if steps == 0 { epsilon } else { epsilon.powi(2) } * probe.spread.powi(2);
     let harmless = !factors.single_precision && Accuracy::standard(epsilon).accepts(leak);
     !rough && (factors.kind == Kind::Cholesky || harmless)
@@ -63,7 +67,7 @@ fn blame_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Optio
     // Single-precision factors pass no verdict: whatever looks wrong is left to factors in double.
     let suspect =
         |m: &Measures| accuracy.falls_short(m) || m.out_of_range || m.relative_residual > accuracy.large_residual();
-    if evidence.factors.single_precision && evidence.measures.iter().any(|m| m.not_finite.is_none() && suspect(m)) {
+    if evidence.factors.single_precision && evidence.measures.iter().any(suspect) {
         return Some(Step::UseDouble);
     }
     let mut short = evidence.measures.iter().filter(|measures| accuracy.falls_short(measures)).peekable();
@@ -106,9 +110,15 @@ fn judge(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measu
 /// nothing here. `None` means that the matrix is only ill-conditioned.
 fn explain_large_residual(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measures) -> Option<Step> {
     let (accuracy, residual) = (&policy.accuracy, measures.relative_residual);
+    // A random right-hand side can miss a null vector. The answer's residual over its backward error is a lower bound on
+    // its own growth, which is evidence too.
+    let own_growth = residual.min(measures.unscaled_residual) / measures.error.max(accuracy.epsilon);
+    let may_be_singular = |growth: Growth| {
+        policy.may_be_singular(growth) || policy.may_be_singular(Growth { factor: own_growth, ..growth })
+    };
     match evidence.growth {
         None if evidence.factors.pivoting.is_left_looking() => return Some(Step::EstimateGrowth),
-        Some(growth) if residual < 1.0 && !policy.may_be_singular(growth) => return None,
+        Some(growth) if residual < 1.0 && !may_be_singular(growth) => return None,
         _ => {}
     }
     let Some(Probe { growth, badly_scaled, .. }) = evidence.probe else { return Some(Step::Probe) };
@@ -119,9 +129,10 @@ fn explain_large_residual(policy: &Policy, tried: &Attempt, evidence: &Evidence,
     if accuracy.accepts(measures.error) && (consistent || badly_scaled) {
         return None;
     }
-    let unexamined = policy.may_be_singular(growth) && tried.null_pivots == NullPivots::Keep;
+    let treatment = if policy.allows_singular() { NullPivots::Drop } else { NullPivots::Raise };
+    let unexamined = may_be_singular(growth) && tried.null_pivots == NullPivots::Keep;
     match evidence.cpu_is_forbidden {
-        false if unexamined => Some(Step::DelayPivots(NullPivots::Raise)),
+        false if unexamined => Some(Step::DelayPivots(treatment)),
         _ if residual >= 1.0 => Some(Step::Refuse(Error::Singular { unknown: growth.unknown })),
         _ => (unexamined && residual > policy.largest_imbalance())
             .then_some(Step::Refuse(Error::NeedsCpu { unknown: growth.unknown })),
@@ -140,7 +151,7 @@ pub fn doubt_enqueued(
     let safe = relaxed_measure_is_safe(policy, tried, evidence, probe, log.least_steps.unwrap_or(0));
     let hurried = !evidence.is_stable() && log.least_steps.is_some_and(|steps| steps < probe.refinement_steps);
     let grew = evidence.growth.is_some_and(|growth| policy.is_near_singular(growth));
-    if evidence.near_singular.is_some() || grew || (perturbed && policy.leaves_a_direction(probe)) {
+    if evidence.near_singular.is_some() || grew || (perturbed && policy.residual_suggests_null_vector(probe)) {
         Some("the matrix is singular, or close to it")
     } else if !policy.is_solved(probe) || probe.took_fgmres {
         Some("the factors are too far from the matrix")

@@ -70,7 +70,7 @@ pub fn decide(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
 }
 
 /// Whether the usual back end should follow the pivots of the factors in use from now on, so that values like the
-/// current ones need no threshold pivoting. No order spares a matrix that is near singular from that.
+/// current ones need no threshold pivoting. A near-singular matrix needs it in any order.
 pub fn pivots_are_worth_keeping(usual: Pivoting, evidence: &Evidence) -> bool {
     let needed_and_regular = evidence.factors.pivoting == Pivoting::Threshold && evidence.near_singular.is_none();
     usual == Pivoting::InTiles && needed_and_regular && evidence.is_complete()
@@ -113,8 +113,11 @@ fn check_pivots(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
     let grew = evidence.growth.is_some_and(|growth| policy.is_near_singular(growth));
     // The rank is part of the result, and a singular matrix need not have a weak pivot. A test solve is as good as a probe.
     let needs_rank = policy.allows_singular() && !evidence.factors.single_precision && policy.size > 0;
-    let suggests_null_vector =
-        |probe: &Probe| policy.may_be_singular(probe.growth) || (replaced > 0 && policy.leaves_a_direction(probe));
+    // The probe may have little in the direction of the null vector, so after a small pivot a modest residual counts.
+    let small = replaced > 0 || weakest.is_some_and(|(pivot, _)| pivot <= policy.small_pivot());
+    let suggests_null_vector = |probe: &Probe| {
+        policy.may_be_singular(probe.growth) || (small && probe.relative_residual > policy.accuracy.large_residual())
+    };
     match (pivoting, probe) {
         // The estimate of the rank was on the edge, and only factors of all the columns give the least norm.
         (Pivoting::Columns, _) => Step::KeepAllColumns,
@@ -149,7 +152,7 @@ fn check_probe_of_tiles(policy: &Policy, tried: &Attempt, evidence: &Evidence, p
         return Step::Rematch;
     }
     // Only factors that are not perturbed can tell a singular matrix from one that is nearly so.
-    let suspect = policy.is_near_singular(probe.growth) || policy.leaves_a_direction(probe);
+    let suspect = policy.is_near_singular(probe.growth) || policy.residual_suggests_null_vector(probe);
     let solved = policy.is_solved(probe);
     if solved && !(suspect && evidence.is_perturbed()) {
         return Step::Accept;
@@ -184,7 +187,7 @@ pub(super) fn better_factors(policy: &Policy, tried: &Attempt, evidence: &Eviden
         (Pivoting::Orthogonal | Pivoting::Columns, _) => None,
         _ if factors.single_precision => Some(Step::UseDouble),
         (_, None) if lu_is_open => Some(Step::CheckSymmetry),
-        // A symmetry that holds only to rounding may be just what an ill-conditioned matrix cannot spare.
+        // In an ill-conditioned matrix, even an asymmetry at the level of rounding can spoil the answer.
         (_, Some(false)) if lu_is_open => Some(Step::Switch(vec![Kind::Lu])),
         (Pivoting::None, _) => another_kind(policy, tried, evidence),
         _ if !tried.tried_rematch => Some(Step::Rematch),

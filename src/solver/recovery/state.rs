@@ -6,7 +6,7 @@ use crate::backend::{Findings, Growth, NullPivots, Pivoting, Properties};
 use crate::matrix::Pattern;
 use crate::numeric::{Accuracy, Element, Kind, Measures};
 use crate::solver::{Engine, MatrixType, Method, Options, Recovery};
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// What the caller's options allow, and the thresholds for the element type.
 #[derive(Debug, Clone, Copy)]
@@ -20,7 +20,7 @@ pub struct Policy {
     pub qr_if_unsymmetric: bool,
     /// Whether QR takes over from threshold pivoting under which the entries still grew.
     pub qr_if_unstable: bool,
-    /// What to do with the null pivots of a singular matrix. To keep them is to refuse it.
+    /// What to do with the null pivots of a singular matrix. `Keep` means that such a matrix is refused.
     pub null_pivots: NullPivots,
     /// How far recovery goes, if the caller takes the best answer instead of a refusal.
     pub best_effort: Option<Recovery>,
@@ -39,6 +39,10 @@ impl Policy {
         if kinds == [Kind::Qr] {
             RankTest::new(pattern, options.rank_tolerance, T::EPSILON)?;
         }
+        ensure!(
+            !options.allow_singular || options.best_effort.is_none_or(|limit| limit == Recovery::Full),
+            "allow_singular may need all of recovery to find the rank, so best_effort cannot set a lower limit"
+        );
         Ok(Self {
             accuracy,
             kinds,
@@ -116,7 +120,7 @@ impl Policy {
 
     /// Whether a probe left as much of b as lies along one direction, which is what a singular matrix leaves. A
     /// perturbed pivot keeps x from growing, so this is then the only sign.
-    pub fn leaves_a_direction(&self, probe: &Probe) -> bool {
+    pub fn residual_suggests_null_vector(&self, probe: &Probe) -> bool {
         probe.relative_residual * (self.size as f64).sqrt() >= 1.0 / 256.0
     }
 }

@@ -242,6 +242,8 @@ transitions! {
     rank_unprobed: cholesky().allowing_singular() => Step::Probe,
     probe_finds_no_null_vector: cholesky().allowing_singular().probed(CLEAN) => Accept,
     probe_finds_null_vector: cholesky().allowing_singular().probed(SINGULAR) => DelayPivots(Drop),
+    probe_nearly_misses_null_vector: lu().allowing_singular().pivot(1e-16)
+        .probed(Probe { relative_residual: 1e-6, ..CLEAN }) => DelayPivots(Drop),
     singular_is_allowed: lu().allowing_singular().unmatchable() => DelayPivots(Drop),
     singular_on_gpu: lu().allowing_singular().probed(SINGULAR).confined_to_gpu() => Refuse(Error::RankNeedsCpu),
     null_pivots_found: lu().allowing_singular().null_pivot(Drop) => Accept,
@@ -281,15 +283,20 @@ transitions! {
         => Refuse(Error::Singular { unknown: UNKNOWN }),
     right_side_not_finite: lu().answer(Measures { not_finite: Some(5), ..OVERFLOWED })
         => Refuse(Error::NotFinite { row: 5, col: 33, .. }),
+    other_right_side_not_finite: lu().single().answer(INACCURATE)
+        .edit(|case| case.evidence.measures.push(Measures { not_finite: Some(5), ..OVERFLOWED }))
+        => Refuse(Error::NotFinite { row: 5, .. }),
     answer_needs_cpu: lu().after(Rematch).probed(CLEAN).confined_to_gpu().stuck()
         => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
     large_residual_unprobed: lu().answer(LARGE_RESIDUAL) => Step::Probe,
     large_residual_left_looking: factors(Lu, Searched).answer(LARGE_RESIDUAL) => EstimateGrowth,
-    only_ill_conditioned: lu().probed(CLEAN).answer(Measures { relative_residual: 1e-3, ..LARGE_RESIDUAL }) => Accept,
+    only_ill_conditioned: lu().probed(CLEAN).answer(Measures { relative_residual: 1e-5, ..LARGE_RESIDUAL }) => Accept,
     only_badly_scaled: lu().probed(Probe { badly_scaled: true, ..CLEAN }).answer(LARGE_RESIDUAL) => Accept,
     right_side_is_consistent: lu().probed(Probe { growth: Growth { factor: 1e25, ..HUGE }, ..CLEAN })
         .answer(Measures { unscaled_residual: 1e-15, ..LARGE_RESIDUAL }) => Accept,
     answer_is_huge: lu().probed(SINGULAR).answer(LARGE_RESIDUAL) => DelayPivots(Raise),
+    probe_misses_what_answer_shows: lu().probed(CLEAN).answer(Measures { relative_residual: 0.05, ..LARGE_RESIDUAL })
+        => DelayPivots(Raise),
     answer_is_huge_on_gpu: lu().probed(SINGULAR).confined_to_gpu().answer(Measures { relative_residual: 0.1, ..LARGE_RESIDUAL })
         => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
     answer_stays_huge: lu().after(DelayPivots(Raise)).with(Lu, Threshold).probed(SINGULAR).answer(LARGE_RESIDUAL)
