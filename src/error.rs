@@ -52,8 +52,8 @@ pub enum Error {
     #[error("the {operand} holds NaN or infinity at row {row}, column {col}")]
     NotFinite { operand: &'static str, row: usize, col: usize },
 
-    /// A few long rows, or for a wide system long columns, would make the factors of QR huge. `first` has up to ten of
-    /// them, the longest first.
+    /// Long rows, or for a wide system long columns, would make the factors of QR huge, and are too many to be
+    /// stretched or belong to a matrix of deficient rank. `first` has up to ten of them, the longest first.
     #[error(
         "QR would fill up with the matrix's dense {lines} ({count} in all, of up to {longest} entries): {lines} {}",
         first.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
@@ -116,7 +116,7 @@ pub enum Error {
     )]
     RankNeedsCpu,
 
-    /// Factorizing a rank-deficient matrix and factorizing its transpose gave different ranks.
+    /// The solution of least norm was asked for, but the independent rows that were chosen do not stand for the others.
     #[error(
         "the rank is about {rank}, but the singular values have no clear gap at its tolerance: set another tolerance"
     )]

@@ -127,6 +127,32 @@ KERNEL(256) check_columns(Matrix m, System system) {
     if (system.least_norm) publish_norm(norm, system.norm_parts);
 }
 
+// Clears each f in the step that is within `rounding` of its terms. `ROUNDING` in src/backend/qr says why. Threads own
+// the rows as sum_lines assigns them.
+KERNEL(256) drop_row_rounding(Matrix m, System system, double rounding) {
+    const T *r = own(system.solution), *x = r + m.rows.count;
+    const auto add = [&](Sums<false>& sums, Index entry, Index j) {
+        sums.add(Wide{}, modulus(widen(m.values[entry])) * modulus(widen(x[j])));
+    };
+    sum_lines<false>(m.rows, add, [&](Index i, const Sums<false>& sums) {
+        const double terms = sums.size + modulus(widen(r[i])) + modulus(widen(own(system.given)[i]));
+        if (modulus(widen(own(system.step)[i])) <= rounding * terms) own(system.step)[i] = T{};
+    });
+}
+
+// The same for each g. Threads own the columns as sum_lines assigns them.
+KERNEL(256) drop_column_rounding(Matrix m, System system, double rounding) {
+    const T* r = own(system.solution);
+    const auto add = [&](Sums<true>& sums, Index entry, Index i) {
+        sums.add(Wide{}, modulus(widen(m.values[entry])) * modulus(widen(r[i])));
+    };
+    sum_lines<true>(m.cols, add, [&](Index j, const Sums<true>& sums) {
+        const Index at = m.rows.count + j;
+        const double terms = sums.size + modulus(widen(own(system.given)[at]));
+        if (modulus(widen(own(system.step)[at])) <= rounding * terms) own(system.step)[at] = T{};
+    });
+}
+
 // v = factor × from.
 KERNEL(256) scale_vector(T* v, const T* from, Index count, double factor) {
     for (Index at = first_place(); at < count; at += gridDim.x * 256) v[at] = narrow(widen(from[at]) * factor);

@@ -35,5 +35,10 @@ pub fn qr<T: Element>(plan: &QrPlan, slots: usize, columns: usize) -> u64 {
     let scaled = bytes::<T>(plan.matrix.entries()) + bytes::<f64>(2 * lines);
     let factors = bytes::<T>(plan.arena) + bytes::<f64>(plan.columns.len());
     let column = bytes::<T>(3 * lines + plan.tallest_front()) + bytes::<f64>(plan.rows());
+    // Stretching keeps three copies of the values, and one more of b and x.
+    let (slots, column) = match plan.stretching {
+        Some(_) => (slots + 3 * plan.matrix.entries(), column + bytes::<T>(lines)),
+        None => (slots, column),
+    };
     bytes::<T>(slots) + scaled + factors + column * columns.min(MOST_COLUMNS) as u64
 }

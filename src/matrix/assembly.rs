@@ -58,6 +58,12 @@ impl<T: Element> Assembled<T> {
         Ok(Self { values, ..matrix })
     }
 
+    /// A matrix of zeros, whose entries are the slots of a pattern.
+    pub fn zeros(pattern: &Arc<Pattern>) -> Result<Self> {
+        let (given, values) = (pattern.entries(), filled(T::default(), pattern.entries())?);
+        Ok(Self { pattern: pattern.clone(), values, given, gather: None, transposed: OnceLock::new() })
+    }
+
     /// The same pattern with other values, slot by slot.
     pub fn with_values(&self, values: Vec<T>) -> Self {
         let (pattern, gather) = (self.pattern.clone(), self.gather.clone());

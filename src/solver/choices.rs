@@ -21,7 +21,8 @@ pub enum Method {
     Lu,
     /// A = Q R, for a matrix of any shape and rank. It gives the least-squares solution of a system with more
     /// equations than unknowns, and the solution of least norm of one with fewer. If the rank is not full it gives a
-    /// *basic* least-squares solution, in which only as many unknowns as the rank are not zero.
+    /// *basic* least-squares solution, in which only as many unknowns as the rank are not zero, unless
+    /// [`Options::least_norm`](crate::Options::least_norm) is set.
     Qr,
 }
 

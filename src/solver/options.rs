@@ -102,7 +102,8 @@ impl Options {
         Self { allow_singular, ..self }
     }
 
-    /// Of the many solutions of a [singular](Self::allow_singular) system, returns the one with the least 2-norm.
+    /// Of the many solutions of a [singular](Self::allow_singular) system, or the many least-squares solutions
+    /// when QR finds a deficient rank, returns the one with the least 2-norm.
     pub fn least_norm(self, least_norm: bool) -> Self {
         Self { least_norm, ..self }
     }

@@ -96,7 +96,7 @@ pub struct Rungs {
     /// The current values were factorized on the CPU with threshold pivoting. The next values start on the usual device
     /// again, in the order that was found. On the left-looking route, which always pivots, it means a stricter threshold, whose pivots are kept.
     pub threshold_pivoting: bool,
-    /// QR's rank was not full, so the CPU chose and factorized independent columns.
+    /// QR's rank was in doubt, so the CPU factorized independent columns, or all of them with row pivoting.
     pub column_pivoting: bool,
 }
 

@@ -55,6 +55,25 @@ fn refuses_a_size_that_the_entries_do_not_back() {
 }
 
 #[test]
+fn takes_as_many_empty_rows_as_b_holds() {
+    let rows = 1_100_000;
+    let a = format!("coordinate real general\n{rows} 1 1\n1 1 2");
+    let b = format!("array real general\n{rows} 1\n6{}", "\n0".repeat(rows - 1));
+    let folder = Folder::with(&[("a.mtx", &a), ("b.mtx", &b)]);
+    folder.succeeds("solve a.mtx --rhs b.mtx --out x.mtx --device cpu");
+    assert_close(&folder.array("x.mtx", "real", (1, 1)), &[(3.0, 0.0)]);
+    folder.assert_refuses("solve a.mtx --rhs a.mtx", 2, "the number of empty rows or columns");
+}
+
+#[test]
+fn gives_the_least_norm_on_request() {
+    let a = "coordinate real general\n3 2 4\n1 1 1\n1 2 2\n2 1 1\n2 2 2";
+    let folder = Folder::with(&[("a.mtx", a), ("b.mtx", "array real general\n3 1\n4\n6\n1")]);
+    assert!(folder.succeeds("solve a.mtx --rhs b.mtx --least-norm --out x.mtx").stderr.contains("of least norm"));
+    assert_close(&folder.array("x.mtx", "real", (2, 1)), &[(1.0, 0.0), (2.0, 0.0)]);
+}
+
+#[test]
 fn refuses_an_engine_that_cannot_run() {
     let folder = Folder::with(&[("a.mtx", SMALL)]);
     folder.assert_refuses("solve a.mtx --engine cusolver --device cpu", 2, "needs a GPU");

@@ -37,6 +37,7 @@ pub fn register(suite: &mut Suite) {
             crate::teardown::register,
             crate::least_squares::register,
             crate::rank::register,
+            crate::hard_fits::register,
             crate::public_fits::register,
             crate::growth::register,
             crate::null_spaces::register,

@@ -186,14 +186,16 @@ fn dense_rows(target: &Target) -> Outcome {
         (0..size / 2).for_each(|col| a.push(4, col, 1.0));
         a
     };
-    let a = with_full_rows(20_000);
+    // An empty column makes the rank deficient, so the rows cannot stay stretched.
+    let mut a = with_full_rows(9000);
+    a.cols += 1;
     let error = target.solver(&a)?.factorize().unwrap_err();
     assert!(
-        matches!(&error, Error::Dense { lines: "rows", count: 2, first, longest: 20_000, .. } if first == &[9, 4]),
+        matches!(&error, Error::Dense { lines: "rows", count: 2, first, longest: 9000, .. } if first == &[9, 4]),
         "{error}"
     );
     assert_bad_input::<()>(Err(error.counted_from_one()), "rows 10, 5");
-    assert_bad_input(target.solver(&adjoint(&a))?.analyse(), "columns 9, 4");
+    assert_bad_input(target.solver(&adjoint(&a))?.factorize(), "columns 9, 4");
 
     // Dense rows are accepted in a small matrix, and a dense column causes no fill at any size.
     let a = with_full_rows(70);

@@ -35,6 +35,7 @@ mod fronts;
 mod fuzzed_arrays;
 mod fuzzed_files;
 mod growth;
+mod hard_fits;
 mod hard_systems;
 mod interop;
 mod kernels;
@@ -113,6 +114,7 @@ fn main() -> ExitCode {
         least_squares::register,
         qr_fronts::register,
         rank::register,
+        hard_fits::register,
         public_fits::register,
         cusolver::register,
         batch::register,

@@ -10,6 +10,13 @@ use crate::numeric::{Measures, larger, ratio};
 /// The number of maxima in a [`Fit`].
 pub const FITS: usize = 10;
 
+/// A step of refinement ignores a residual within this many ε of its terms. Those are |M| |x| + |r| + |b| for f, and
+/// for g, whose sums are long, |c| plus the 2-norm of the products.
+///
+/// Rounding x and r leaves that much, so it cannot be corrected. Trying would move x by that noise times the condition
+/// number or its square, and the rounding errors of so large a step would swamp the rows whose terms are small.
+pub const ROUNDING: f64 = 2.0;
+
 /// Maxima over the rows and columns of the scaled system, for one right-hand side. NaN anywhere makes them NaN.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fit {

@@ -80,7 +80,8 @@ pub struct FullRank<T> {
 
 impl<T: Element> FullRank<T> {
     pub fn new(factors: Box<dyn QrFactors<T>>, device: Device, plan: &QrPlan, test: RankTest) -> Self {
-        let summary = Summary { factor_entries: plan.factor_entries, rank: Some(plan.cols()), ..Summary::default() };
+        let summary =
+            Summary { factor_entries: plan.factor_entries, rank: Some(plan.given_order().len()), ..Summary::default() };
         Self { factors, device, summary, square: plan.rows() == plan.cols(), test, smallest: (0.0, 1.0), repeats: 0 }
     }
 

@@ -12,10 +12,12 @@
 mod fit;
 mod full_rank;
 mod scale;
+mod stretched;
 
-pub use fit::{FITS, Fit};
+pub use fit::{FITS, Fit, ROUNDING};
 pub use full_rank::{FullRank, NOISE, QrFactors, RankTest, no_pivots};
 pub use scale::{Equilibration, Inspection, power_below};
+pub use stretched::factors_for;
 
 use super::{Pass, Request};
 use crate::numeric::Operation;

@@ -12,14 +12,18 @@ use crate::{SolverArguments, output, shape};
 /// Reads a matrix that is to be factorized. It is refused if it has many more than two rows for each entry of its file,
 /// so that a size line alone cannot cause a large allocation.
 pub fn read_system(path: &Path, solver: &SolverArguments) -> Result<Matrix> {
+    let matrix = phase("reading", || market::read(path))?;
+    check_shape(&matrix, solver, [0, 0]).map(|()| matrix)
+}
+
+/// The check of [`read_system`], where a right-hand side holds values for this many of the rows and of the columns.
+pub fn check_shape(matrix: &Matrix, solver: &SolverArguments, backed: [usize; 2]) -> Result<()> {
     // A singular matrix may have as many empty rows as QR allows.
     let method = if solver.allow_singular { Method::Qr } else { solver.method };
-    let matrix = phase("reading", || market::read(path))?;
-    match &matrix {
-        Matrix::Real(a) => shape::check(a, method),
-        Matrix::Complex(a) => shape::check(a, method),
-    }?;
-    Ok(matrix)
+    match matrix {
+        Matrix::Real(a) => shape::check_backed(a, method, backed),
+        Matrix::Complex(a) => shape::check_backed(a, method, backed),
+    }
 }
 
 /// Fails if `out` cannot be made, or would replace one of the inputs.

@@ -47,6 +47,14 @@ pub fn manufactured_transposed<T: Element>(
     Ok(b)
 }
 
+/// The number of values that the file of these right-hand sides held.
+pub fn values_held(b: &Matrix) -> usize {
+    match b {
+        Matrix::Real(b) => b.values.len(),
+        Matrix::Complex(b) => b.values.len(),
+    }
+}
+
 /// The right-hand sides as dense columns, if they are finite and within the limits on their size.
 pub fn densified<T: Element>(b: Matrix) -> Result<Dense<T>> {
     let b = b.into_triplets::<T>()?;

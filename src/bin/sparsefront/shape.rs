@@ -13,9 +13,15 @@ pub fn takes_qr(method: Method, rows: usize, cols: usize) -> bool {
 
 /// Fails unless `a` has a shape and enough entries for `method` to have a chance.
 pub fn check<T: Element>(a: &Triplets<T>, method: Method) -> Result<()> {
+    check_backed(a, method, [0, 0])
+}
+
+/// As [`check`], where the values of a right-hand side stand behind this many of the rows and of the columns.
+pub fn check_backed<T: Element>(a: &Triplets<T>, method: Method, backed: [usize; 2]) -> Result<()> {
     if takes_qr(method, a.rows, a.cols) {
         let reached = a.values.len() * if a.symmetry.is_some() { 2 } else { 1 };
-        let (what, size) = ("the number of empty rows or columns", a.rows.max(a.cols).saturating_sub(reached) as u64);
+        let empty = a.rows.saturating_sub(reached + backed[0]).max(a.cols.saturating_sub(reached + backed[1]));
+        let (what, size) = ("the number of empty rows or columns", empty as u64);
         return if size <= MOST_EMPTY { Ok(()) } else { Err(Error::TooLarge { what, size, limit: MOST_EMPTY }) };
     }
     if a.rows != a.cols {

@@ -72,10 +72,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         return Err(Error::Invalid("--out and --null-space name the same file".into()).into());
     }
     let job = Job { arguments, context: arguments.solver.context()? };
-    let a = files::read_system(matrix, &arguments.solver).blame(matrix)?;
-    let equations = if arguments.operator().0 == Operation::Plain { a.rows() } else { a.cols() };
+    let a = phase("reading", || market::read(matrix)).blame(matrix)?;
+    let plain = arguments.operator().0 == Operation::Plain;
+    let equations = if plain { a.rows() } else { a.cols() };
+    // An equation may be empty if b holds a value for it. Whatever no b could mend is refused before b is read.
+    let check =
+        |held| files::check_shape(&a, &arguments.solver, if plain { [held, 0] } else { [0, held] }).blame(matrix);
+    check(if rhs.is_some() { equations } else { 0 })?;
     let read = |path| phase("reading", || market::read_columns(path, equations)).map(|b| (b, path)).blame(path);
     let b = rhs.map(read).transpose()?;
+    b.iter().try_for_each(|(b, _)| check(right_side::values_held(b)))?;
     // QR solves a complex b in complex arithmetic. Solving its real and imaginary parts separately would report two
     // residual norms.
     let by_qr =

@@ -76,10 +76,12 @@ impl<T: Element> Qr<T> {
             if pass != Pass::Refine {
                 own.given.fill(T::default());
                 own.solution.fill(T::default());
-                for at in input.clone() {
+                for at in input.clone().filter(|&at| kept(at)) {
                     own.given[at] = convert(mirrored(b[index(at)]).widen().scaled(scaled.scales[at]));
                 }
                 own.step.copy_from_slice(&own.given);
+            } else {
+                check::drop_rounding(plan, scaled, own);
             }
             factors.solve(&mut own.step, problem.parts(pass), &mut own.work);
 

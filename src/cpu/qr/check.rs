@@ -2,7 +2,7 @@
 
 use super::backend::Vectors;
 use super::scale::{Scaled, hypot};
-use crate::backend::qr::{Fit, Problem};
+use crate::backend::qr::{Fit, Problem, ROUNDING};
 use crate::numeric::{Element, Number, convert, larger, nearly_empty, ratio, underflow};
 use crate::symbolic::qr::QrPlan;
 
@@ -50,6 +50,27 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
         raise(&mut fit.g, ratio(g.modulus(), m.norms[at]));
         if problem.least_norm {
             fit.residual_norm = hypot(fit.residual_norm, g.modulus() / m.scales[at]);
+        }
+    }
+}
+
+/// Clears each residual in the vectors' step that is within the [`ROUNDING`] of its own terms.
+pub fn drop_rounding<T: Element>(plan: &QrPlan, m: &Scaled<T>, vectors: &mut Vectors<T>) {
+    let (rows, Vectors { given, solution, step: residual, .. }) = (plan.rows(), vectors);
+    let (r, x) = solution.split_at(rows);
+    for (at, residual) in residual.iter_mut().enumerate() {
+        let terms = if at < rows {
+            let row = plan.matrix.row(at).iter().zip(&m.values[plan.matrix.slots(at)]);
+            row.fold(r[at].modulus(), |sum, (&col, value)| sum + value.modulus() * x[col as usize].modulus())
+        } else {
+            let column =
+                plan.by_column.row(at - rows).iter().zip(&plan.by_column_entries[plan.by_column.slots(at - rows)]);
+            column.fold(0.0, |norm, (&row, &entry)| {
+                hypot(norm, m.values[entry as usize].modulus() * r[row as usize].modulus())
+            })
+        };
+        if residual.modulus() <= ROUNDING * T::EPSILON * (terms + given[at].modulus()) {
+            *residual = T::default();
         }
     }
 }

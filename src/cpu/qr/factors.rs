@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::front;
 use crate::Result;
-use crate::matrix::{filled, zeroed};
+use crate::matrix::{Index, filled, held, zeroed};
 use crate::numeric::Element;
 use crate::order::join_if;
 use crate::progress::{Monitor, Phase};
@@ -22,6 +22,8 @@ pub struct Factors<T> {
     pub(super) arena: Vec<T>,
     /// The τ of each reflector, with a place for each column of each front.
     pub(super) taus: Vec<f64>,
+    /// The row that is exchanged with the pivot's before each reflector. It is empty without row pivoting.
+    pub(super) swaps: Vec<Index>,
     pub(super) monitor: Monitor,
 }
 
@@ -32,7 +34,14 @@ impl<T: Element> Factors<T> {
             monitor: monitor.clone(),
             arena: zeroed(plan.arena)?,
             taus: filled(0.0, plan.columns.len())?,
+            swaps: Vec::new(),
         })
+    }
+
+    /// Makes later factorizations pivot on rows, as [`front::factorize`] describes.
+    pub fn pivot_rows(&mut self) -> Result<()> {
+        self.swaps = filled(0, self.taus.len())?;
+        Ok(())
     }
 
     /// Factorizes these values of the plan's matrix.
@@ -42,23 +51,8 @@ impl<T: Element> Factors<T> {
             let fronts = &self.plan.fronts[level.clone()];
             let (done, arena) = self.arena.split_at_mut(fronts[0].offset as usize);
             let taus = &mut self.taus[fronts[0].cols_at as usize..];
-            Inputs { plan: &self.plan, done, monitor: &self.monitor }.factorize_all(fronts, arena, taus);
-        }
-        Ok(self.monitor.finish(Phase::Factorizing)?)
-    }
-
-    /// Factorizes one front after another on this thread, and shows each column to `inspect` as [`front::factorize`]
-    /// does.
-    pub(super) fn factorize_inspecting(
-        &mut self,
-        values: &[T],
-        mut inspect: impl FnMut(&QrFront, usize, &mut [T]),
-    ) -> Result<()> {
-        self.scatter(values)?;
-        for front in &self.plan.fronts {
-            let (done, arena) = self.arena.split_at_mut(front.offset as usize);
-            let inputs = Inputs { plan: &self.plan, done, monitor: &self.monitor };
-            inputs.factorize_one(front, arena, &mut self.taus[front.col_list()], |j, column| inspect(front, j, column));
+            let swaps = self.swaps.get_mut(fronts[0].cols_at as usize..).unwrap_or_default();
+            Inputs { plan: &self.plan, done, monitor: &self.monitor }.factorize_all(fronts, arena, taus, swaps);
         }
         Ok(self.monitor.finish(Phase::Factorizing)?)
     }
@@ -81,7 +75,7 @@ impl<T: Element> Factors<T> {
     }
 
     pub fn bytes(&self) -> u64 {
-        (size_of_val(&self.arena[..]) + size_of_val(&self.taus[..])) as u64
+        (size_of_val(&self.arena[..]) + size_of_val(&self.taus[..])) as u64 + held(&self.swaps)
     }
 }
 
@@ -94,22 +88,24 @@ struct Inputs<'a, T> {
 }
 
 impl<T: Element> Inputs<'_, T> {
-    /// Factorizes some fronts of one level in parallel. `arena` and `taus` begin at the first of them.
-    fn factorize_all(&self, fronts: &[QrFront], arena: &mut [T], taus: &mut [f64]) {
+    /// Factorizes some fronts of one level in parallel. The three arrays begin at the first of them.
+    fn factorize_all(&self, fronts: &[QrFront], arena: &mut [T], taus: &mut [f64], swaps: &mut [Index]) {
         if let [front] = fronts {
-            return self.factorize_one(front, arena, taus, |_, _| {});
+            return self.factorize_one(front, arena, taus, swaps);
         }
         let (left, right) = fronts.split_at(fronts.len() / 2);
         let (left_arena, right_arena) = arena.split_at_mut((right[0].offset - left[0].offset) as usize);
-        let (left_taus, right_taus) = taus.split_at_mut((right[0].cols_at - left[0].cols_at) as usize);
+        let left_cols = (right[0].cols_at - left[0].cols_at) as usize;
+        let (left_taus, right_taus) = taus.split_at_mut(left_cols);
+        let (left_swaps, right_swaps) = swaps.split_at_mut(left_cols.min(swaps.len()));
         join_if(
             right[right.len() - 1].elements().end - left[0].elements().start > GRAIN,
-            || self.factorize_all(left, left_arena, left_taus),
-            || self.factorize_all(right, right_arena, right_taus),
+            || self.factorize_all(left, left_arena, left_taus, left_swaps),
+            || self.factorize_all(right, right_arena, right_taus, right_swaps),
         );
     }
 
-    fn factorize_one(&self, front: &QrFront, arena: &mut [T], taus: &mut [f64], inspect: impl FnMut(usize, &mut [T])) {
+    fn factorize_one(&self, front: &QrFront, arena: &mut [T], taus: &mut [f64], swaps: &mut [Index]) {
         let Self { plan, done, monitor } = *self;
         if monitor.check().is_err() {
             return;
@@ -123,6 +119,6 @@ impl<T: Element> Inputs<'_, T> {
                 (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
             }
         }
-        front::factorize(own, rows, &plan.stairs[front.col_list()], taus, monitor, inspect);
+        front::factorize(own, rows, &plan.stairs[front.col_list()], taus, swaps, monitor);
     }
 }

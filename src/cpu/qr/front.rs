@@ -36,7 +36,7 @@ pub fn dot<T: Element>(a: &[T], b: &[T]) -> T::Wide {
 }
 
 /// The reflector that maps x to β e₁. Returns β, the factor that scales `x[1..]` into `v[1..]`, and τ.
-fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
+pub fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     let (below, size) = (dot(&x[1..], &x[1..]).real_part(), x[0].modulus());
     if below < NEGLIGIBLE {
         return (x[0], T::Wide::default(), 0.0);
@@ -44,11 +44,6 @@ fn reflector<T: Element>(x: &[T]) -> (T, T::Wide, f64) {
     let norm = (size * size + below).sqrt();
     let phase = T::Wide::from_complex(if size > NEGLIGIBLE { x[0].to_complex() / size } else { 1.0.into() });
     (convert(phase.scaled(-norm)), phase.conjugate().scaled((size + norm).recip()), 1.0 + size / norm)
-}
-
-/// The diagonal entry of R that the column x would give.
-pub fn diagonal<T: Element>(x: &[T]) -> T {
-    reflector(x).0
 }
 
 /// x −= τ v vᴴ x, where v is 1 and then `rest`.
@@ -59,15 +54,18 @@ pub fn reflect<T: Element>(rest: &[T], tau: f64, x: &mut [T]) {
     x[1..].iter_mut().zip(rest).for_each(|(x, &v)| *x -= v * weight);
 }
 
-/// Factorizes a front of `rows` rows. `inspect` gets each column, down to its stair, once the reflectors of all earlier
-/// columns have been applied to it.
+/// Factorizes a front of `rows` rows.
+///
+/// Unless `swaps` is empty, each reflector follows an exchange of rows that brings the column's largest entry to the
+/// diagonal, and `swaps` gets the other row. That keeps the rounding errors of heavy rows out of light ones (Powell and
+/// Reid, 1969). Both rows are above the stair, so the staircase stays.
 pub fn factorize<T: Element>(
     front: &mut [T],
     rows: usize,
     stairs: &[Index],
     taus: &mut [f64],
+    swaps: &mut [Index],
     monitor: &Monitor,
-    mut inspect: impl FnMut(usize, &mut [T]),
 ) {
     let (cols, reflectors) = (stairs.len(), rows.min(stairs.len()));
     for first in (0..reflectors).step_by(PANEL) {
@@ -79,9 +77,15 @@ pub fn factorize<T: Element>(
         }
         let blocked = cols - first > UNBLOCKED && bottom - first > UNBLOCKED && end < cols;
         for j in first..end {
+            if let Some(swap) = swaps.get_mut(j) {
+                let size = |i: usize| front[i + j * rows].modulus();
+                let best = (j + 1..stairs[j] as usize).fold(j, |best, i| if size(i) > size(best) { i } else { best });
+                // A blocked update needs the exchange in the panel's earlier reflectors too, until it is done.
+                exchange(&mut front[rows * if blocked { first } else { j }..], rows, j, best);
+                *swap = best as Index;
+            }
             let (done, later) = front[..rows * if blocked { end } else { cols }].split_at_mut((j + 1) * rows);
             let column = &mut done[j * rows..][..(stairs[j] as usize).max(j + 1)];
-            inspect(j, column);
             let scale;
             (column[j], scale, taus[j]) = reflector(&column[j..]);
             column[j + 1..].iter_mut().for_each(|x| *x = convert(x.widen() * scale));
@@ -93,9 +97,18 @@ pub fn factorize<T: Element>(
             let (done, later) = front.split_at_mut(end * rows);
             let panel = MatRef::from_column_major_slice(done, rows, end).get(first..bottom, first..end);
             update(panel, &taus[first..end], later, (first, rows));
+            for (j, &other) in swaps.iter().enumerate().take(end).skip(first).rev() {
+                exchange(&mut done[first * rows..j * rows], rows, j, other as usize);
+            }
         }
     }
-    (reflectors..cols).for_each(|j| inspect(j, &mut front[j * rows..][..rows]));
+}
+
+/// Exchanges the rows i and k of some columns.
+fn exchange<T>(columns: &mut [T], rows: usize, i: usize, k: usize) {
+    if i != k {
+        columns.chunks_exact_mut(rows).for_each(|column| column.swap(i, k));
+    }
 }
 
 /// C = (I − V T Vᴴ)ᴴ C, for the rows of the `later` columns from `first` on.

@@ -6,6 +6,8 @@ mod check;
 mod deficient;
 mod factors;
 mod front;
+mod independent;
+mod least_norm;
 mod rows;
 mod scale;
 mod solve;

@@ -68,11 +68,7 @@ pub fn choose_rows<T: Element>(qr: &Qr<T>, values: &[T]) -> Result<Vec<bool>> {
     let (plan, basis) = (&*qr.factors.plan, qr.basis.as_deref().expect("the columns are chosen first"));
     let (mut chosen, mut passed) = (filled(false, plan.given_rows())?, Vec::<Rows<T>>::new());
     for front in &plan.fronts {
-        let starts_here = |&row: &Index| {
-            let first = plan.targets[plan.matrix.slots(row as usize).start] as usize;
-            (row as usize) < plan.given_rows() && front.elements().contains(&first)
-        };
-        let own: Vec<Index> = plan.row_ids[front.row_list()].iter().copied().filter(starts_here).collect();
+        let own: Vec<Index> = plan.own_rows(front).collect();
         let from_children = passed[front.child_list()].iter().flat_map(|rows| &rows.labels);
         let mut rows = Rows::zeros(own.iter().chain(from_children).copied().collect(), front.cols as usize)?;
         for (i, &row) in own.iter().enumerate() {

@@ -81,6 +81,12 @@ impl<T: Element> Scaled<T> {
         Inspection { not_finite: given.iter().position(|value| !value.modulus().is_finite()), largest }
     }
 
+    /// The largest norm of a row over the smallest that is not zero.
+    pub fn spread_of_rows(&self, plan: &QrPlan) -> f64 {
+        let norms = || self.norms[..plan.rows()].iter().copied().filter(|&norm| norm > 0.0);
+        norms().fold(0.0, f64::max) / norms().fold(f64::INFINITY, f64::min)
+    }
+
     pub fn bytes(&self) -> u64 {
         (size_of_val(&self.values[..]) + 2 * size_of_val(&self.scales[..])) as u64
     }

@@ -15,7 +15,7 @@ impl<T: Element> Factors<T> {
     pub fn solve(&self, v: &mut [T], parts: [bool; 2], work: &mut [T]) {
         let (rows, cols) = v.split_at_mut(self.plan.rows());
         if parts[0] {
-            self.fronts().for_each(|front| self.reflect(front, 0..front.reflectors(), rows, work));
+            self.fronts().for_each(|front| self.reflect(front, true, rows, work));
         }
         if parts[1] {
             self.forward(cols, work);
@@ -25,7 +25,7 @@ impl<T: Element> Factors<T> {
             *h = std::mem::replace(&mut rows[row as usize], *h) - *h;
         }
         self.backward(cols, work);
-        self.fronts().rev().for_each(|front| self.reflect(front, (0..front.reflectors()).rev(), rows, work));
+        self.fronts().rev().for_each(|front| self.reflect(front, false, rows, work));
     }
 
     /// All the fronts, except that large ones are skipped once the monitor has stopped the work.
@@ -37,13 +37,22 @@ impl<T: Element> Factors<T> {
         &self.arena[front.offset as usize + j * front.rows as usize..][..front.rows as usize]
     }
 
-    /// Applies a front's reflectors in the order given.
-    fn reflect(&self, front: &QrFront, order: impl Iterator<Item = usize>, v: &mut [T], work: &mut [T]) {
-        let ids = &self.plan.row_ids[front.row_list()];
+    /// Applies a front's part of Qᴴ if `adjoint`, and otherwise of Q.
+    fn reflect(&self, front: &QrFront, adjoint: bool, v: &mut [T], work: &mut [T]) {
+        let (ids, swaps) = (&self.plan.row_ids[front.row_list()], self.swaps.get(front.col_list()));
         let (stairs, taus) = (&self.plan.stairs[front.col_list()], &self.taus[front.col_list()]);
         work.iter_mut().zip(ids).for_each(|(work, &id)| *work = v[id as usize]);
-        for j in order.filter(|&j| taus[j] != 0.0) {
-            reflect(&self.column(front, j)[j + 1..stairs[j] as usize], taus[j], &mut work[j..]);
+        for step in 0..front.reflectors() {
+            let j = if adjoint { step } else { front.reflectors() - 1 - step };
+            if let (Some(swaps), true) = (swaps, adjoint) {
+                work.swap(j, swaps[j] as usize);
+            }
+            if taus[j] != 0.0 {
+                reflect(&self.column(front, j)[j + 1..stairs[j] as usize], taus[j], &mut work[j..]);
+            }
+            if let (Some(swaps), false) = (swaps, adjoint) {
+                work.swap(j, swaps[j] as usize);
+            }
         }
         work.iter().zip(ids).for_each(|(&work, &id)| v[id as usize] = work);
     }

@@ -26,7 +26,7 @@ pub fn memory_estimate<T: Element>(plan: &QrPlan, a: &Assembled<T>, tuning: &Tun
     let reals = plan.rows() + long + (plan.rows() + slots / 4) / 256 + 1;
     let column = bytes::<T>(4 * lines + plan.columns.len()) + bytes::<f64>(reals);
     let vectors = bytes::<Index>(plan.cols()) + column * columns.min(MOST_COLUMNS) as u64;
-    let values = bytes::<T>(a.values.len() + plan.cols());
+    let values = bytes::<T>(slots + plan.cols());
     let device =
         matrix + size_of_val(&tasks[..]) as u64 + maps + factors + vectors + values + gather(a) + SMALL_BUFFERS;
     MemoryEstimate { device, host: bytes::<T>(plan.cols()) + held(&tasks) }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::matrix::Matrix;
 use crate::Result;
-use crate::backend::qr::{FITS, Fit, Problem};
+use crate::backend::qr::{FITS, Fit, Problem, ROUNDING};
 use crate::backend::{MOST_COLUMNS, Pass};
 use crate::cuda::check::residual::{ColumnsArgument, magnitude_of};
 use crate::cuda::programs::{kernels, qr_program, striding};
@@ -37,7 +37,10 @@ struct RawFit {
 }
 
 kernels! {
-    struct Kernels { load_system, store_system, check_rows, check_columns, scale_vector, start_norm, finish_norm }
+    struct Kernels {
+        load_system, store_system, check_rows, check_columns, drop_row_rounding, drop_column_rounding, scale_vector,
+        start_norm, finish_norm
+    }
 }
 
 pub struct Vectors<T> {
@@ -116,6 +119,11 @@ impl<T: Element> Vectors<T> {
         // SAFETY: the caller's promise, and these are the kernels' parameters.
         unsafe {
             kernels.load_system.launch(&gpu.stream, places, &[m, system, &b, &i32::from(pass == Pass::Refine)])?;
+            if pass == Pass::Refine {
+                let rounding = ROUNDING * T::EPSILON;
+                kernels.drop_row_rounding.launch(&gpu.stream, rows, &[m, system, &rounding])?;
+                kernels.drop_column_rounding.launch(&gpu.stream, cols, &[m, system, &rounding])?;
+            }
             solve(system)?;
             kernels.store_system.launch(&gpu.stream, places, &[m, system, &x])?;
             if pass != Pass::Unchecked {

@@ -70,7 +70,7 @@ impl<T: Element> SparseMatrix<T> {
         Ok(matrix)
     }
 
-    fn on_host(context: &SparseContext, host: Assembled<T>) -> Self {
+    pub(crate) fn on_host(context: &SparseContext, host: Assembled<T>) -> Self {
         let uploaded = Uploaded { host: Arc::new(host), device: None.into(), context: context.clone() };
         Self { uploaded: uploaded.into(), current: Arc::default() }
     }

@@ -118,7 +118,8 @@ impl Subject<'_> {
     fn qr(self) -> Result<Analysis> {
         let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
         let form = Form { adjoint: pattern.rows < pattern.cols, spares: false };
-        let (plan, ordering) = self.context.on_threads(|| qr::analyse(pattern, form, ordering, monitor))?;
+        let (plan, ordering) =
+            self.context.on_threads(|| qr::analyse_with_stretching(pattern, form, ordering, monitor))?;
         Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Qr(Arc::new(plan))))
     }
 
@@ -162,7 +163,7 @@ impl Analysis {
         match &self.0.structure {
             Structure::Fronts(plan) | Structure::Tiers(plan, _) => [&plan.row_order, &plan.order],
             Structure::Blocks { blocks, .. } => [&blocks.row_order, &blocks.order],
-            Structure::Qr(plan) => [&plan.order; 2],
+            Structure::Qr(plan) => [plan.given_order(); 2],
         }
     }
 

@@ -16,7 +16,7 @@ pub(super) use route::{left_looking_is_open, left_looking_suits, search_pivots, 
 
 use super::analysis::Recipe;
 use super::{Engine, Options, Route};
-use crate::backend::qr::{FullRank, QrFactors, RankTest};
+use crate::backend::qr::{FullRank, QrFactors, RankTest, factors_for};
 use crate::backend::{Backend, NullPivots, Values};
 use crate::device::{Device, Gpu};
 use crate::numeric::Element;
@@ -127,16 +127,21 @@ fn qr<T: Element>(
         return Err(Error::RankNeedsCpu);
     }
     if plan.short || matches!(variant, Variant::PivotedColumns) {
-        return Ok(Placed::new(cpu::qr::Deficient::new(plan, test, monitor, qr_on_cpu)));
+        return Ok(Placed::new(cpu::qr::Deficient::new(plan, test, options.least_norm, monitor, qr_on_cpu)));
     }
     let on_gpu = |gpu: &Arc<Gpu>| -> Result<Box<dyn QrFactors<T>>> {
         // cuSOLVER refuses a matrix without columns.
         if options.engine == Engine::Cusolver && plan.cols() > 0 {
-            return Ok(Box::new(cuda::CusolverQr::new(gpu, plan, values, monitor)?));
+            return factors_for(plan, values, &mut |values| {
+                Ok(Box::new(cuda::CusolverQr::new(gpu, plan, values, monitor)?))
+            });
         }
         let (need, uploaded) = estimates::qr_on_gpu(values, plan, options, 1);
-        let demand = Demand { whole: need.device, held: uploaded + values.device_bytes() };
-        Ok(Box::new(demand.on_gpu(gpu, || cuda::qr::Qr::new(gpu, plan, values, options.tuning, monitor))?))
+        Demand { whole: need.device, held: uploaded + values.device_bytes() }.on_gpu(gpu, || {
+            factors_for(plan, values, &mut |values| {
+                Ok(Box::new(cuda::qr::Qr::new(gpu, plan, values, options.tuning, monitor)?))
+            })
+        })
     };
     let moved_to_cpu = match variant {
         Variant::Planned => match try_gpu(context, options, || cost::gpu_pays_for_qr::<T>(plan), on_gpu)? {
@@ -145,7 +150,7 @@ fn qr<T: Element>(
         },
         _ => None,
     };
-    let factors = Box::new(qr_on_cpu(plan, values, monitor)?);
+    let factors = factors_for(plan, values, &mut |values| Ok(Box::new(qr_on_cpu(plan, values, monitor)?)))?;
     Ok(Placed { moved_to_cpu, ..Placed::new(FullRank::new(factors, Device::Cpu, plan, test)) })
 }
 

@@ -7,8 +7,12 @@ mod normal;
 mod plan;
 mod row_tree;
 mod staircase;
+mod stretching;
 
 pub use plan::{QrFront, QrPlan};
+pub use stretching::{Origin, Stretching};
+
+use std::sync::Arc;
 
 use super::Plan;
 use crate::Result;
@@ -29,8 +33,19 @@ pub struct Form {
 /// Plans the QR factorization of a matrix in some form, and says which ordering of M's columns it used.
 pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Monitor) -> Result<(QrPlan, Ordering)> {
     let flipped = pattern.transposed()?;
+    normal::refuse_dense_rows(if form.adjoint { &flipped.pattern } else { pattern }, form.adjoint)?;
+    plan_fronts(pattern, &flipped, form, ordering, monitor)
+}
+
+/// As [`analyse`], given the transposed pattern too, and whatever the rows' lengths.
+fn plan_fronts(
+    pattern: &Pattern,
+    flipped: &Transposed,
+    form: Form,
+    ordering: &Ordering,
+    monitor: &Monitor,
+) -> Result<(QrPlan, Ordering)> {
     let (by_row, by_column) = if form.adjoint { (&flipped.pattern, pattern) } else { (pattern, &flipped.pattern) };
-    normal::refuse_dense_rows(by_row, form.adjoint)?;
     let (columns, used) =
         super::analyse(&normal::upper_pattern(by_row, by_column)?, ordering, &Pivots::Diagonal, monitor)?;
 
@@ -44,6 +59,42 @@ pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Mon
     let tree = row_tree::RowTree::new(&columns, &plan)?;
     staircase::lay_out(&mut plan, &columns, &tree)?;
     Ok((plan, used))
+}
+
+/// As [`analyse`], but the plan is of the [stretched](Stretching) matrix if that takes fewer operations.
+pub fn analyse_with_stretching(
+    pattern: &Pattern,
+    form: Form,
+    ordering: &Ordering,
+    monitor: &Monitor,
+) -> Result<(QrPlan, Ordering)> {
+    let flipped = if form.adjoint { Some(pattern.transposed()?) } else { None };
+    let m = flipped.as_ref().map_or(pattern, |flipped| &flipped.pattern);
+    let mut dense = normal::rows_to_stretch(m)?;
+    let Some(longest) = dense.first().map(|&row| m.row(row).len() as f64) else {
+        drop(flipped);
+        return analyse(pattern, form, ordering, monitor);
+    };
+    dense.sort_unstable();
+    let sparse = m.with_rows(|row| if dense.binary_search(&row).is_ok() { &[] } else { m.row(row) }.iter())?;
+    if normal::refuse_dense_rows(&sparse, form.adjoint).is_err() {
+        return analyse(pattern, form, ordering, monitor);
+    }
+    let normal = normal::upper_pattern(&sparse, &sparse.transposed()?.pattern)?;
+    let (columns, used) = super::analyse(&normal, ordering, &Pivots::Diagonal, monitor)?;
+    let slot = |entry: usize| flipped.as_ref().map_or(entry as Index, |flipped| flipped.slots[entry]);
+    let (stretching, order) = Stretching::new(m, &slot, form.adjoint, &dense, &columns)?;
+    let stretched = &stretching.pattern;
+    let (plan, _) = plan_fronts(stretched, &stretched.transposed()?, form, &Ordering::Given(order), monitor)?;
+
+    // The longest row alone would give R a full triangle of its length.
+    if plan.factor_entries as f64 > longest * longest / 2.0 && normal::refuse_dense_rows(m, form.adjoint).is_ok() {
+        let plain = analyse(pattern, form, ordering, monitor)?;
+        if plain.0.flops <= plan.flops {
+            return Ok(plain);
+        }
+    }
+    Ok((QrPlan { stretching: Some(Arc::new(stretching)), ..plan }, used))
 }
 
 /// As [`analyse`], with the automatic ordering and only the `kept` columns of M. The other columns stay, but are empty.

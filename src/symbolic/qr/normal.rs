@@ -18,22 +18,49 @@ const MOST_FORCED_PER_ENTRY: u64 = 64;
 /// The most rows that an error names.
 const MOST_NAMED: usize = 10;
 
-/// Fails if a few long rows would make R huge. With `adjoint`, the error calls them columns, as they are to the caller.
-pub fn refuse_dense_rows(pattern: &Pattern, adjoint: bool) -> Result<()> {
+/// Long rows are stretched if they alone give Mᴴ M more entries than this, as one row of 257 entries does, and also
+/// more than [`STRETCHED_PER_ENTRY`] for each entry of M. Under that, a full R costs next to nothing.
+const STRETCHED: u64 = 1 << 16;
+
+/// The second condition for stretching: see [`STRETCHED`].
+const STRETCHED_PER_ENTRY: u64 = 16;
+
+/// Each stretched row adds a few links to every front, so stretching pays only if the rows are this many times longer
+/// than they are many. An estimate.
+const LENGTH_PER_ROW: usize = 8;
+
+/// The long rows, the longest first, and about how many entries they give Mᴴ M.
+fn long_rows(pattern: &Pattern) -> Result<(Vec<usize>, u64)> {
     let len = |row: usize| pattern.row(row).len();
     let mean = pattern.entries().div_ceil(pattern.rows.max(1));
     let mut long: Vec<usize> = (0..pattern.rows).filter(|&row| len(row) > LONG * mean).collect();
+    long.sort_by_key(|&row| Reverse(len(row)));
     let mut reached = filled(false, pattern.cols)?;
     long.iter().flat_map(|&row| pattern.row(row)).for_each(|&col| reached[col as usize] = true);
 
     let square = |len: usize| (len as u64).pow(2);
     let apart: u64 = long.iter().map(|&row| square(len(row))).sum();
-    let forced = apart.min(square(reached.iter().filter(|&&reached| reached).count()));
+    Ok((long, apart.min(square(reached.iter().filter(|&&reached| reached).count()))))
+}
+
+/// The rows that are worth stretching, the longest first.
+pub fn rows_to_stretch(pattern: &Pattern) -> Result<Vec<usize>> {
+    let ((mut long, forced), len) = (long_rows(pattern)?, |row: usize| pattern.row(row).len());
+    let count = (1..).zip(&long).take_while(|&(count, &row)| len(row) >= LENGTH_PER_ROW * count).count();
+    // Nothing is gained if a row of about the same length has to stay.
+    let gains = long.get(count).is_none_or(|&next| 2 * len(next) <= len(long[0]));
+    let matters = forced > STRETCHED.max(STRETCHED_PER_ENTRY * pattern.entries() as u64);
+    long.truncate(if gains && matters { count } else { 0 });
+    Ok(long)
+}
+
+/// Fails if long rows would make R huge. With `adjoint`, the error calls them columns, as they are to the caller.
+pub fn refuse_dense_rows(pattern: &Pattern, adjoint: bool) -> Result<()> {
+    let (mut long, forced) = long_rows(pattern)?;
     if forced <= MOST_FORCED.max(MOST_FORCED_PER_ENTRY * pattern.entries() as u64) {
         return Ok(());
     }
-    long.sort_by_key(|&row| Reverse(len(row)));
-    let (count, longest) = (long.len(), len(long[0]));
+    let (count, longest) = (long.len(), pattern.row(long[0]).len());
     long.truncate(MOST_NAMED);
     Err(Error::Dense { lines: if adjoint { "columns" } else { "rows" }, count, first: long, longest })
 }

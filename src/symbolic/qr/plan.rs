@@ -19,10 +19,11 @@
 //! Nothing is summed, so each row of a front stands for one row of M, and Q works in place on a vector.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Form;
+use super::{Form, Stretching};
 use crate::matrix::{Index, Pattern, held};
 
 /// One dense, column-major front. Mirrors `Front` in `kernels/qr/front.cuh`.
@@ -77,6 +78,8 @@ impl QrFront {
 #[derive(Debug, Default)]
 pub struct QrPlan {
     pub form: Form,
+    /// If this is set, the rest of the plan takes the stretched matrix for the caller's.
+    pub stretching: Option<Arc<Stretching>>,
     /// The caller's number of each column of M.
     pub order: Vec<Index>,
     /// The pattern of M.
@@ -135,8 +138,22 @@ impl QrPlan {
     pub fn bytes(&self) -> u64 {
         let lists = [&self.order, &self.slots, &self.by_column_entries, &self.pivot_rows];
         let lists: u64 = lists.into_iter().chain(self.front_lists()).map(held).sum();
-        let patterns = self.matrix.bytes() + self.by_column.bytes();
+        let patterns =
+            self.matrix.bytes() + self.by_column.bytes() + self.stretching.as_deref().map_or(0, Stretching::bytes);
         lists + patterns + held(&self.targets) + held(&self.fronts) + held(&self.levels)
+    }
+
+    /// The order of the columns of M, without any that stretching added.
+    pub fn given_order(&self) -> &[Index] {
+        self.stretching.as_ref().map_or(&self.order, |stretching| &stretching.order)
+    }
+
+    /// The rows of M that enter the factorization at a front, without the spare ones.
+    pub fn own_rows(&self, front: &QrFront) -> impl Iterator<Item = Index> {
+        self.row_ids[front.row_list()].iter().copied().filter(|&row| {
+            let first = self.targets[self.matrix.slots(row as usize).start] as usize;
+            (row as usize) < self.given_rows() && front.elements().contains(&first)
+        })
     }
 
     /// The most rows of a front.
