@@ -127,8 +127,8 @@ KERNEL(256) check_columns(Matrix m, System system) {
     if (system.least_norm) publish_norm(norm, system.norm_parts);
 }
 
-// Clears each f in the step that is within `rounding` of its terms. `ROUNDING` in src/backend/qr says why. Threads own
-// the rows as sum_lines assigns them.
+// Clears each f in the step that is within `rounding` of its terms. `ignored_shares` in src/backend/qr says why.
+// Threads own the rows as sum_lines assigns them.
 KERNEL(256) drop_row_rounding(Matrix m, System system, double rounding) {
     const T *r = own(system.solution), *x = r + m.rows.count;
     const auto add = [&](Sums<false>& sums, Index entry, Index j) {

@@ -135,7 +135,7 @@ pub struct Summary {
     pub simplicial: bool,
     /// The numerical rank, if the factors show it.
     pub rank: Option<usize>,
-    /// For QR, the first unknown that a deficient rank leaves at zero.
+    /// For QR, the first unknown that a deficient rank leaves at zero, or one that heavy rows leave in doubt.
     pub left_at_zero: Option<usize>,
 }
 

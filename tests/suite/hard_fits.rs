@@ -5,7 +5,7 @@ use sparsefront::Device;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
-    each_type!(suite.on_devices: stiff_weights, stretched_rows, least_norm_fits);
+    each_type!(suite.on_devices: stiff_weights, dependent_heavy_rows, stretched_rows, least_norm_fits);
     suite.on_devices("f64::stiff_and_deficient", &[], stiff_and_deficient);
     suite.on_devices("f64::stiff_dense_block", &[], stiff_dense_block);
     suite.on_devices("f64::polynomial_fits", &[], polynomials);
@@ -50,6 +50,26 @@ fn stiff_weights<T: Element>(target: &Target) -> Outcome {
     Ok(())
 }
 
+/// Under a huge penalty on its slopes, a smoothed surface is level. The slopes around each cell depend on each other.
+fn dependent_heavy_rows<T: Element>(target: &Target) -> Outcome {
+    let (graph, mut random) = (patterns::grid(target.size(5, 14), 2), Random(1));
+    let y: Vec<T> = (0..graph.size).map(|_| random.element::<T>() + real::<T>(2.0)).collect();
+    let mean = widened(&y).iter().sum::<Complex64>() / graph.size as f64;
+    for weight in [1e7, 1e9, 1e20].map(|weight: f64| weight.powf(by_precision::<T>(1.0, 2.1))) {
+        let mut a = Triplets::<T>::new(0, graph.size);
+        (0..graph.size).for_each(|col| push_row(&mut a, [(col, real(1.0))]));
+        for &(i, j) in &graph.edges {
+            let slope = random.element::<T>() * real::<T>(weight);
+            push_row(&mut a, [(i, slope), (j, -slope)]);
+        }
+        let mut solver = target.solver(&a)?;
+        let x = solver.solve(&[y.clone(), vec![T::default(); graph.edges.len()]].concat())?;
+        assert!(solver.report().near_singular.is_some(), "{weight:e}");
+        assert_within(&widened(&x), &vec![mean; graph.size], by_precision::<T>(1e-3, 1e-9));
+    }
+    Ok(())
+}
+
 /// The smoother's last unknown comes twice, which costs the rank one and no more.
 fn stiff_and_deficient(target: &Target) -> Outcome {
     let (size, weight) = (30, 1e20);
@@ -64,12 +84,19 @@ fn stiff_and_deficient(target: &Target) -> Outcome {
     Ok(())
 }
 
-/// One front of several panels, whose few heavy rows come last.
+/// One front of several panels, whose few heavy rows come last. A moderate weight hides the rank only
+/// if two columns are nearly equal as well.
 fn stiff_dense_block(target: &Target) -> Outcome {
-    let a = mapped(&blocks::<f64>(1, [130, 90, 0], 1), |row, _, value| value * if row < 110 { 1.0 } else { 1e30 });
-    let (x, mut solver) = (Random(2).vector::<f64>(a.cols), target.solver(&a)?);
-    assert_within(&widened(&solver.solve(&product(&a, &x))?), &widened(&x), 1e-10);
-    assert_eq!(solver.report().rank, Some(a.cols));
+    let dense = blocks::<f64>(1, [130, 90, 0], 1);
+    for (weight, apart) in [(1e30, 1.0), (1e6, 1e-9)] {
+        let a = mapped(&dense, |row, col, value| {
+            let value = if col == 1 { value * apart + dense.values[row * dense.cols] } else { value };
+            value * if row < 110 { 1.0 } else { weight }
+        });
+        let (x, mut solver) = (Random(2).vector::<f64>(a.cols), target.solver(&a)?);
+        assert_within(&widened(&solver.solve(&product(&a, &x))?), &widened(&x), 1e-12 / apart);
+        assert_eq!((solver.report().rank, solver.report().rungs.column_pivoting), (Some(a.cols), true));
+    }
     Ok(())
 }
 

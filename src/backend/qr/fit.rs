@@ -10,12 +10,24 @@ use crate::numeric::{Measures, larger, ratio};
 /// The number of maxima in a [`Fit`].
 pub const FITS: usize = 10;
 
-/// A step of refinement ignores a residual within this many ε of its terms. Those are |M| |x| + |r| + |b| for f, and
-/// for g, whose sums are long, |c| plus the 2-norm of the products.
+/// Rounding x and r leaves residuals of up to about this many ε of their terms.
+const ROUNDING: f64 = 2.0;
+
+/// A product with Q leaves a few ε in the g of a least-squares problem. This many are well clear of that.
+const GRADIENT_ROUNDING: f64 = 32.0;
+
+/// The shares of their terms up to which a step of refinement ignores entries of f and of g, given the measures of the
+/// pass before. The terms are |M| |x| + |r| + |b| for f. For g, whose sums are long, they are |c| plus the 2-norm of
+/// the products.
 ///
-/// Rounding x and r leaves that much, so it cannot be corrected. Trying would move x by that noise times the condition
-/// number or its square, and the rounding errors of so large a step would swamp the rows whose terms are small.
-pub const ROUNDING: f64 = 2.0;
+/// Such entries are only rounding errors. Correcting them would move x by that noise times the condition number or its
+/// square, and the rounding of so large a step would swamp the rows whose terms are small.
+pub fn ignored_shares(problem: Problem, before: &[Measures], epsilon: f64) -> [f64; 2] {
+    // What is ignored stays far under the error that is left, so it never keeps a strict tolerance out of reach.
+    let error = before.iter().map(|measures| measures.error).fold(0.0, f64::max);
+    let most = if problem.least_norm { ROUNDING } else { GRADIENT_ROUNDING };
+    [ROUNDING * epsilon, (error / 16.0).clamp(ROUNDING * epsilon, most * epsilon)]
+}
 
 /// Maxima over the rows and columns of the scaled system, for one right-hand side. NaN anywhere makes them NaN.
 #[derive(Debug, Clone, Copy, Default)]

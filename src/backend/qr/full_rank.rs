@@ -55,6 +55,11 @@ pub trait QrFactors<T>: Send + Sync {
     /// As [`Backend::solve`].
     fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()>;
 
+    /// An unknown whose pivot is no larger than the rounding errors of heavier rows, if the factors know of one.
+    fn doubtful_pivot(&self) -> Option<usize> {
+        None
+    }
+
     /// The memory held, without the values and the plan.
     fn bytes(&self) -> u64;
 

@@ -14,7 +14,7 @@ mod full_rank;
 mod scale;
 mod stretched;
 
-pub use fit::{FITS, Fit, ROUNDING};
+pub use fit::{FITS, Fit, ignored_shares};
 pub use full_rank::{FullRank, NOISE, QrFactors, RankTest, no_pivots};
 pub use scale::{Equilibration, Inspection, power_below};
 pub use stretched::factors_for;

@@ -122,6 +122,12 @@ impl<T: Element> QrFactors<T> for Stretched<T> {
         Ok(())
     }
 
+    /// The last unknown stands in for one that stretching added.
+    fn doubtful_pivot(&self) -> Option<usize> {
+        let last = self.stretching.pattern.cols - self.stretching.links - 1;
+        self.factors.doubtful_pivot().map(|unknown| unknown.min(last))
+    }
+
     fn bytes(&self) -> u64 {
         let on_host = held(&self.entries) + self.values.host_bytes() + self.vectors.iter().map(held).sum::<u64>();
         let on_gpu = self.values.device_bytes();

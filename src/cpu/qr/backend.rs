@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::check;
 use super::factors::Factors;
 use super::scale::{Scaled, norm};
+use super::{check, stiff};
 use crate::Result;
-use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
+use crate::backend::qr::{
+    Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, ignored_shares, smallest_singular_value,
+};
 use crate::backend::{Pass, Request, Values, on_host};
 use crate::cpu::check::infinity_norm;
 use crate::matrix::{filled, held};
@@ -33,13 +35,17 @@ pub struct Qr<T> {
     pub basis: Option<Vec<bool>>,
     scaled: Scaled<T>,
     pub(super) factors: Factors<T>,
+    /// Whether the factors are those of [`stiff`].
+    is_stiff: bool,
+    /// A column of the plan whose pivot those found doubtful.
+    doubtful: Option<usize>,
     columns: Vec<Vectors<T>>,
 }
 
 impl<T: Element> Qr<T> {
     pub fn new(plan: &Arc<QrPlan>, monitor: &Monitor) -> Result<Self> {
         let (scaled, factors) = (Scaled::new(plan)?, Factors::new(plan, monitor)?);
-        let mut qr = Self { basis: None, scaled, factors, columns: Vec::new() };
+        let mut qr = Self { basis: None, scaled, factors, is_stiff: false, doubtful: None, columns: Vec::new() };
         qr.reserve(1).map(|()| qr)
     }
 
@@ -69,6 +75,11 @@ impl<T: Element> Qr<T> {
         let mirrored = |value: T| if problem.conjugate { value.conjugate() } else { value };
         let kept = |at: usize| at < rows || self.basis.as_ref().is_none_or(|basis| basis[at - rows]);
         let deliver = |at: usize, solution: T| convert::<_, T>(solution.widen().scaled(scaled.scales[at]));
+        let mut ignored = ignored_shares(problem, measures, T::EPSILON);
+        if self.is_stiff && !problem.least_norm {
+            // What was cleared from heavy rows shows in g. Correcting that would let it outweigh the light rows.
+            ignored[1] = stiff::cleared_share::<T>();
+        }
 
         self.columns.par_iter_mut().zip(measures).enumerate().for_each(|(col, (own, measures))| {
             let b = &b[b_shape.column(col)];
@@ -81,7 +92,7 @@ impl<T: Element> Qr<T> {
                 }
                 own.step.copy_from_slice(&own.given);
             } else {
-                check::drop_rounding(plan, scaled, own);
+                check::drop_rounding(plan, scaled, ignored, own);
             }
             factors.solve(&mut own.step, problem.parts(pass), &mut own.work);
 
@@ -117,7 +128,14 @@ impl<T: Element> QrFactors<T> for Qr<T> {
         let inspection =
             self.scaled.update(&self.factors.plan, values.on_host()?, self.basis.as_deref(), equilibration);
         if inspection.not_finite.is_none() {
-            values.context.on_threads(|| self.factors.factorize(&self.scaled.values))?;
+            // Under this spread, what rounding leaves of a heavy row is too light to matter.
+            let Self { factors, scaled, .. } = self;
+            self.is_stiff = !factors.swaps.is_empty() && scaled.spread_of_rows(&factors.plan) * T::EPSILON.sqrt() > 1.0;
+            if self.is_stiff {
+                self.doubtful = factors.factorize_stiff(&scaled.values)?;
+            } else {
+                values.context.on_threads(|| factors.factorize(&scaled.values))?;
+            }
         }
         Ok(inspection)
     }
@@ -130,6 +148,13 @@ impl<T: Element> QrFactors<T> for Qr<T> {
 
     fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
         values.context.on_threads(|| self.pass(request))
+    }
+
+    fn doubtful_pivot(&self) -> Option<usize> {
+        let plan = &self.factors.plan;
+        let col = self.doubtful.filter(|_| self.is_stiff)?;
+        // If M is the adjoint, its columns are equations, and the pivot's row is the unknown.
+        Some(if plan.form.adjoint { plan.pivot_rows[col] } else { plan.order[col] } as usize)
     }
 
     fn bytes(&self) -> u64 {

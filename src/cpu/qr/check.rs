@@ -2,7 +2,7 @@
 
 use super::backend::Vectors;
 use super::scale::{Scaled, hypot};
-use crate::backend::qr::{Fit, Problem, ROUNDING};
+use crate::backend::qr::{Fit, Problem};
 use crate::numeric::{Element, Number, convert, larger, nearly_empty, ratio, underflow};
 use crate::symbolic::qr::QrPlan;
 
@@ -54,8 +54,9 @@ pub fn measure<T: Element>(plan: &QrPlan, m: &Scaled<T>, problem: Problem, vecto
     }
 }
 
-/// Clears each residual in the vectors' step that is within the [`ROUNDING`] of its own terms.
-pub fn drop_rounding<T: Element>(plan: &QrPlan, m: &Scaled<T>, vectors: &mut Vectors<T>) {
+/// Clears each residual in the vectors' step that is within a share of its own terms, as
+/// [`ignored_shares`](crate::backend::qr::ignored_shares) explains. The `shares` are for f and for g.
+pub fn drop_rounding<T: Element>(plan: &QrPlan, m: &Scaled<T>, shares: [f64; 2], vectors: &mut Vectors<T>) {
     let (rows, Vectors { given, solution, step: residual, .. }) = (plan.rows(), vectors);
     let (r, x) = solution.split_at(rows);
     for (at, residual) in residual.iter_mut().enumerate() {
@@ -69,7 +70,7 @@ pub fn drop_rounding<T: Element>(plan: &QrPlan, m: &Scaled<T>, vectors: &mut Vec
                 hypot(norm, m.values[entry as usize].modulus() * r[row as usize].modulus())
             })
         };
-        if residual.modulus() <= ROUNDING * T::EPSILON * (terms + given[at].modulus()) {
+        if residual.modulus() <= shares[usize::from(at >= rows)] * (terms + given[at].modulus()) {
             *residual = T::default();
         }
     }

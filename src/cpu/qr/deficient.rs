@@ -268,12 +268,13 @@ impl<T: Element> Backend<T> for Deficient<T> {
             Some(_) => Some(self.plan.given_order().len()),
             None => self.found.as_ref().map(|found| found.rank),
         };
+        let doubtful = self.all_columns.as_ref().and_then(|all| all.factors.doubtful_pivot());
         let all_bytes = self.all_columns.as_ref().map_or(0, |all| all.factors.bytes());
         Summary {
             factor_entries: latest.map_or(&self.plan, |qr| &qr.factors.plan).factor_entries,
             bytes: self.systems.iter().flatten().map(Qr::bytes).sum::<u64>() + all_bytes,
             rank: latest.map(|_| columns.clone().filter(|&(&kept, _)| kept).count()).or(rank),
-            left_at_zero: columns.filter(|&(&kept, _)| !kept).map(|(_, &col)| col as usize).min(),
+            left_at_zero: columns.filter(|&(&kept, _)| !kept).map(|(_, &col)| col as usize).min().or(doubtful),
             ..Summary::default()
         }
     }

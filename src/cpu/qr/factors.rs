@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::front;
+use super::{front, stiff};
 use crate::Result;
 use crate::matrix::{Index, filled, held, zeroed};
 use crate::numeric::Element;
@@ -55,6 +55,25 @@ impl<T: Element> Factors<T> {
             Inputs { plan: &self.plan, done, monitor: &self.monitor }.factorize_all(fronts, arena, taus, swaps);
         }
         Ok(self.monitor.finish(Phase::Factorizing)?)
+    }
+
+    /// As [`Self::factorize`], for factors that pivot on rows, by the slower method of [`stiff`]. It returns a column
+    /// whose pivot is doubtful, if there is one.
+    pub fn factorize_stiff(&mut self, values: &[T]) -> Result<Option<usize>> {
+        let (plan, mut levels) = (self.plan.clone(), zeroed::<f64>(self.arena.len())?);
+        self.scatter(values)?;
+        plan.targets.iter().zip(values).for_each(|(&target, value)| levels[target as usize] = value.modulus().powi(2));
+        let mut doubtful = None;
+        for front in &plan.fronts {
+            let (own, own_levels) = (assemble(&plan, front, &mut self.arena), assemble(&plan, front, &mut levels));
+            let reflectors = (&mut self.taus[front.col_list()], &mut self.swaps[front.col_list()]);
+            let stairs = &plan.stairs[front.col_list()];
+            let found = stiff::factorize((own, own_levels), front.rows as usize, stairs, reflectors, &self.monitor);
+            let pivot = found.filter(|&j| j < front.pivots as usize);
+            doubtful = doubtful.or(pivot.map(|j| plan.columns[front.col_list()][j] as usize));
+            self.monitor.check()?;
+        }
+        Ok(self.monitor.finish(Phase::Factorizing).map(|()| doubtful)?)
     }
 
     /// Raises every entry of R's diagonal whose modulus is under `least` to `least`, so that R can be solved with.
@@ -111,14 +130,26 @@ impl<T: Element> Inputs<'_, T> {
             return;
         }
         let (rows, own) = (front.rows as usize, &mut arena[..front.elements().len()]);
-        for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
-            let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
-            let columns = done[child.elements()].chunks_exact(child.rows as usize);
-            for (j, (from, &to)) in columns.zip(&plan.parent_columns[child.col_list()]).enumerate().skip(passed.start) {
-                let to = &mut own[to as usize * rows..];
-                (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
-            }
-        }
+        take_from_children(plan, front, done, own);
         front::factorize(own, rows, &plan.stairs[front.col_list()], taus, swaps, monitor);
+    }
+}
+
+/// Completes a front in a whole arena, and lends it.
+fn assemble<'a, E: Copy>(plan: &QrPlan, front: &QrFront, arena: &'a mut [E]) -> &'a mut [E] {
+    let (done, own) = arena[..front.elements().end].split_at_mut(front.offset as usize);
+    take_from_children(plan, front, done, own);
+    own
+}
+
+/// Copies the rows that a front's children pass up, from the start of the arena into the front.
+fn take_from_children<E: Copy>(plan: &QrPlan, front: &QrFront, done: &[E], own: &mut [E]) {
+    for child in plan.fronts[front.child_list()].iter().filter(|child| !child.passed().is_empty()) {
+        let (passed, to_rows) = (child.passed(), &plan.parent_rows[child.row_list()]);
+        let columns = done[child.elements()].chunks_exact(child.rows as usize);
+        for (j, (from, &to)) in columns.zip(&plan.parent_columns[child.col_list()]).enumerate().skip(passed.start) {
+            let to = &mut own[to as usize * front.rows as usize..];
+            (passed.start..passed.end.min(j + 1)).for_each(|i| to[to_rows[i] as usize] = from[i]);
+        }
     }
 }

@@ -78,8 +78,7 @@ pub fn factorize<T: Element>(
         let blocked = cols - first > UNBLOCKED && bottom - first > UNBLOCKED && end < cols;
         for j in first..end {
             if let Some(swap) = swaps.get_mut(j) {
-                let size = |i: usize| front[i + j * rows].modulus();
-                let best = (j + 1..stairs[j] as usize).fold(j, |best, i| if size(i) > size(best) { i } else { best });
+                let best = j + largest(&front[j * rows..][j..(stairs[j] as usize).max(j + 1)]);
                 // A blocked update needs the exchange in the panel's earlier reflectors too, until it is done.
                 exchange(&mut front[rows * if blocked { first } else { j }..], rows, j, best);
                 *swap = best as Index;
@@ -104,8 +103,13 @@ pub fn factorize<T: Element>(
     }
 }
 
+/// The position of the first entry of largest modulus.
+pub fn largest<T: Element>(x: &[T]) -> usize {
+    (1..x.len()).fold(0, |best, i| if x[i].modulus() > x[best].modulus() { i } else { best })
+}
+
 /// Exchanges the rows i and k of some columns.
-fn exchange<T>(columns: &mut [T], rows: usize, i: usize, k: usize) {
+pub fn exchange<T>(columns: &mut [T], rows: usize, i: usize, k: usize) {
     if i != k {
         columns.chunks_exact_mut(rows).for_each(|column| column.swap(i, k));
     }

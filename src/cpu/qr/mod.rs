@@ -11,6 +11,7 @@ mod least_norm;
 mod rows;
 mod scale;
 mod solve;
+mod stiff;
 
 pub use backend::Qr;
 pub use deficient::Deficient;

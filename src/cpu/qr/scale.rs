@@ -83,7 +83,7 @@ impl<T: Element> Scaled<T> {
 
     /// The largest norm of a row over the smallest that is not zero.
     pub fn spread_of_rows(&self, plan: &QrPlan) -> f64 {
-        let norms = || self.norms[..plan.rows()].iter().copied().filter(|&norm| norm > 0.0);
+        let norms = || self.norms[..plan.given_rows()].iter().copied().filter(|&norm| norm > 0.0);
         norms().fold(0.0, f64::max) / norms().fold(f64::INFINITY, f64::min)
     }
 

@@ -7,7 +7,9 @@ use super::matrix::Matrix;
 use super::schedule::SolveKind;
 use super::vectors::Vectors;
 use crate::Result;
-use crate::backend::qr::{Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, smallest_singular_value};
+use crate::backend::qr::{
+    Equilibration, Fit, Inspection, Inversion, Problem, QrFactors, ignored_shares, smallest_singular_value,
+};
 use crate::backend::{MOST_COLUMNS, Request, Values};
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
@@ -128,12 +130,13 @@ impl<T: Element> QrFactors<T> for Qr<T> {
         let (pass, Request { b, mut x, measures, .. }) =
             ((Problem::new(&request, self.adjoint), request.pass), request);
         let fits = &mut [Fit::default(); MOST_COLUMNS][..measures.len()];
+        let ignored = ignored_shares(pass.0, measures, T::EPSILON);
         let Self { factors, vectors, matrix, .. } = self;
         self.staged.with_both(b, &mut x, |b, x| {
             let (columns, count) = ([b, x.shared()].map(ColumnsArgument::of), fits.len());
             // SAFETY: the views were checked against their buffers, and the vectors have the factors' work space.
             unsafe {
-                vectors.pass(matrix, pass, columns, fits, |system| match factors {
+                vectors.pass(matrix, pass, ignored, columns, fits, |system| match factors {
                     Factors::Fronts(fronts) => {
                         fronts.solve(SolveKind::Augmented(pass.0.parts(pass.1)), count, system.step)
                     }

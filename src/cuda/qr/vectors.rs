@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::matrix::Matrix;
 use crate::Result;
-use crate::backend::qr::{FITS, Fit, Problem, ROUNDING};
+use crate::backend::qr::{FITS, Fit, Problem};
 use crate::backend::{MOST_COLUMNS, Pass};
 use crate::cuda::check::residual::{ColumnsArgument, magnitude_of};
 use crate::cuda::programs::{kernels, qr_program, striding};
@@ -99,7 +99,8 @@ impl<T: Element> Vectors<T> {
     }
 
     /// Solves or refines once, for as many columns as there are `fits`, and waits for their measures. `solve` must
-    /// queue replacing each step, which holds a right-hand side, by its solution.
+    /// queue replacing each step, which holds a right-hand side, by its solution. Refinement leaves out the
+    /// [`ignored`](crate::backend::qr::ignored_shares) shares of the residuals.
     ///
     /// # Safety
     /// The columns must be valid, and have the sizes of the problem.
@@ -107,6 +108,7 @@ impl<T: Element> Vectors<T> {
         &mut self,
         matrix: &Matrix<T>,
         (problem, pass): (Problem, Pass),
+        ignored: [f64; 2],
         [b, x]: [ColumnsArgument<T>; 2],
         fits: &mut [Fit],
         solve: impl FnOnce(&SystemArgument<T>) -> Result<()>,
@@ -120,9 +122,8 @@ impl<T: Element> Vectors<T> {
         unsafe {
             kernels.load_system.launch(&gpu.stream, places, &[m, system, &b, &i32::from(pass == Pass::Refine)])?;
             if pass == Pass::Refine {
-                let rounding = ROUNDING * T::EPSILON;
-                kernels.drop_row_rounding.launch(&gpu.stream, rows, &[m, system, &rounding])?;
-                kernels.drop_column_rounding.launch(&gpu.stream, cols, &[m, system, &rounding])?;
+                kernels.drop_row_rounding.launch(&gpu.stream, rows, &[m, system, &ignored[0]])?;
+                kernels.drop_column_rounding.launch(&gpu.stream, cols, &[m, system, &ignored[1]])?;
             }
             solve(system)?;
             kernels.store_system.launch(&gpu.stream, places, &[m, system, &x])?;
