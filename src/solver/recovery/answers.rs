@@ -126,7 +126,9 @@ fn explain_large_residual(policy: &Policy, tried: &Attempt, evidence: &Evidence,
     // units, is consistent to working precision, and x is the rounded solution of a regular system.
     let consistent = residual <= growth.factor * accuracy.epsilon.powf(1.5)
         && measures.unscaled_residual <= accuracy.large_residual();
-    if accuracy.accepts(measures.error) && (consistent || badly_scaled) {
+    // Perturbed factors can keep a probe small under any scaling.
+    let only_scaled = badly_scaled && !(evidence.is_perturbed() && may_be_singular(growth));
+    if accuracy.accepts(measures.error) && (consistent || only_scaled) {
         return None;
     }
     let treatment = if policy.allows_singular() { NullPivots::Drop } else { NullPivots::Raise };

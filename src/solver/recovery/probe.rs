@@ -40,11 +40,9 @@ impl<T: Element> ProbeVectors<T> {
         // Under a scaling that the values have drifted from, a healthy matrix looks near singular too.
         self.scaling = factors.fresh_scaling()?;
         let again = self.run_as_scaled(policy, factors, true)?;
-        Ok(Probe {
-            spread: again.spread.max(probe.spread),
-            badly_scaled: !policy.is_near_singular(again.growth),
-            ..again
-        })
+        // A growth that lies on the threshold can fall to either side of it, so the new one must be clearly smaller.
+        let badly_scaled = !policy.is_near_singular(again.growth) && again.growth.factor * 100.0 < probe.growth.factor;
+        Ok(Probe { spread: again.spread.max(probe.spread), badly_scaled, ..again })
     }
 
     /// Solves once, with no refinement, which shows how close the factors themselves are to the matrix.
