@@ -51,6 +51,11 @@ impl Accuracy {
         self.epsilon.sqrt()
     }
 
+    /// Whether an answer leaves a residual that is large beside b, and is far enough from rounding for a step to help.
+    pub fn residual_can_shrink(&self, measures: &Measures) -> bool {
+        measures.unscaled_residual > 1e3 * self.target && measures.error > 8.0 * ROUNDINGS * self.epsilon
+    }
+
     /// Whether an answer could pass only by the relaxed measure.
     pub fn needs_relaxed_measure(&self, measures: &Measures) -> bool {
         measures.strict > self.attainable(self.tolerance)

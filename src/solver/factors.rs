@@ -80,7 +80,8 @@ impl<T: Element> Factors<'_, T> {
             }
             // Single-precision factors are not to be blamed for a residual that more steps would still reduce.
             let large = || measures.iter().any(|measures| measures.relative_residual > accuracy.large_residual());
-            let rough = properties.single_precision && (relaxed || large());
+            let improvable = properties.kind != Kind::Qr && measures.iter().any(|m| accuracy.residual_can_shrink(m));
+            let rough = improvable || (properties.single_precision && (relaxed || large()));
             let error = worst(measures.iter().map(|measures| measures.error));
             best = if error < best.0 { (error, refinement.steps) } else { best };
             if !refinement.goes_on(error, rough) {

@@ -144,7 +144,8 @@ impl Options {
     }
 
     /// The backward error above which a solve refines: by default 1e-13, or 1e-5 in single precision. A solve always
-    /// refines above the tolerance. With 0 it refines for as long as that helps.
+    /// refines above the tolerance. With 0 it refines for as long as that helps. It also goes on while the residual is
+    /// over 1,000 times this, relative to b, and the backward error is well above rounding.
     pub fn refine_above(self, backward_error: f64) -> Self {
         Self { refine_above: Some(backward_error), ..self }
     }

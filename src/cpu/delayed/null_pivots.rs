@@ -19,8 +19,7 @@ const DRAWS: usize = 8;
 /// The mean square of [`random`].
 const MEAN_SQUARE: f64 = 7.0 / 12.0;
 
-/// The multiple of ε |u|ᵀ |B| |v| up to which a pivot is null. On free elastic bodies and closed cavities, null pivots
-/// stay under a quarter of this.
+/// The multiple of ε |u|ᵀ |B| |v| up to which a pivot is null.
 const NOISE: f64 = 2.0;
 
 /// A raised pivot gets this share of the bound on its noise, which few pivots of honest rounding fall under.

@@ -31,7 +31,7 @@ impl<T: Element> ProbeVectors<T> {
     /// Solves as accurately as the factors allow. If x is huge, it makes sure that the scaling is not the cause.
     pub fn run(&mut self, policy: &Policy, factors: &mut Factors<'_, T>) -> Result<Probe> {
         factors.read_scaling(&mut self.scaling)?;
-        let probe = self.run_as_scaled(policy, factors, true)?;
+        let probe = self.run_as_scaled(policy, factors, 0, true)?;
         // Unscaled factors get a fresh scaling anyway, and the left-looking LU has searched again if its own was suspect.
         let may_have_drifted = matches!(factors.backend.properties().pivoting, Pivoting::InTiles | Pivoting::Threshold);
         if !(may_have_drifted && policy.is_near_singular(probe.growth)) {
@@ -39,7 +39,11 @@ impl<T: Element> ProbeVectors<T> {
         }
         // Under a scaling that the values have drifted from, a healthy matrix looks near singular too.
         self.scaling = factors.fresh_scaling()?;
-        let again = self.run_as_scaled(policy, factors, true)?;
+        let mut again = self.run_as_scaled(policy, factors, 0, true)?;
+        // A right-hand side can have too little in the direction of a null vector, so another must agree.
+        if !policy.is_near_singular(again.growth) {
+            again = self.run_as_scaled(policy, factors, 1, true)?;
+        }
         // A growth that lies on the threshold can fall to either side of it, so the new one must be clearly smaller.
         let badly_scaled = !policy.is_near_singular(again.growth) && again.growth.factor * 100.0 < probe.growth.factor;
         Ok(Probe { spread: again.spread.max(probe.spread), badly_scaled, ..again })
@@ -48,15 +52,24 @@ impl<T: Element> ProbeVectors<T> {
     /// Solves once, with no refinement, which shows how close the factors themselves are to the matrix.
     pub fn run_once(&mut self, policy: &Policy, factors: &mut Factors<'_, T>) -> Result<Probe> {
         factors.read_scaling(&mut self.scaling)?;
-        self.run_as_scaled(policy, factors, false)
+        self.run_as_scaled(policy, factors, 0, false)
     }
 
-    fn run_as_scaled(&mut self, policy: &Policy, factors: &mut Factors<'_, T>, refine: bool) -> Result<Probe> {
+    /// Each `draw` has its own right-hand side.
+    fn run_as_scaled(
+        &mut self,
+        policy: &Policy,
+        factors: &mut Factors<'_, T>,
+        draw: u64,
+        refine: bool,
+    ) -> Result<Probe> {
         let [rows, cols] = [exponents(&self.scaling.rows), exponents(&self.scaling.cols)];
         let spread = (rows[1] - rows[0]).max(cols[1] - cols[0]).exp2();
         // A common factor moves from b to x, so that both are as far as can be from the ends of the range.
         let common = ((rows[0] + rows[1] - cols[0] - cols[1]) / 4.0).round().exp2();
-        let b = (0..).zip(&self.scaling.rows).map(|(k, scale)| T::from_complex((random(k) * common / scale).into()));
+        let b = (draw << 32..)
+            .zip(&self.scaling.rows)
+            .map(|(k, scale)| T::from_complex((random(k) * common / scale).into()));
         self.b.clear();
         self.b.extend(b);
         self.x.resize(self.b.len(), T::default());
