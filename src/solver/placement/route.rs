@@ -12,7 +12,7 @@ use crate::{Result, cpu};
 /// estimate, meant to lie above circuits and below all but small meshes.
 const SPARSE_FLOPS_PER_ENTRY: f64 = 40.0;
 
-/// The same for the simplicial LDL. It is where the two routes are level on one core, on KKT systems and 2D meshes.
+/// The same for the simplicial LDL. It is about where the two routes are level on one core, for 2D meshes.
 const SIMPLICIAL_FLOPS_PER_ENTRY: f64 = 100.0;
 
 /// The threshold of a search for pivots, which leaves nearly all of the matched diagonal and so the fill that was
