@@ -1,10 +1,10 @@
-//! Measures the figures of docs/guide/gpu-interop.md. It needs a GPU.
+//! Measures the figures of docs/guide/gpu-interop.md, and the cost of the inertia. It needs a GPU.
 //!
 //!     cargo run --release --example gpu_timings
 
 use std::{sync::Barrier, thread, time::Instant};
 
-use sparsefront::{Device, DeviceScalar, Krylov, Operation, Options, Result, Solver, SparseContext, model};
+use sparsefront::{Device, DeviceScalar, Krylov, Method, Operation, Options, Result, Solver, SparseContext, model};
 
 fn main() -> Result<()> {
     let context = SparseContext::builder().device(Device::Cuda(0)).build()?;
@@ -25,7 +25,25 @@ fn main() -> Result<()> {
                 .map(|s| s * 1e3);
         println!("8 threads, poisson3d-{side}: {shared:.2} ms on one stream, {own:.2} ms on a stream each");
     }
+    for (side, method) in [(100, Method::Cholesky), (100, Method::Ldl), (1000, Method::Cholesky), (1000, Method::Ldl)] {
+        let [alone, queried] = refactor_seconds(&context, side, method)?.map(|s| s * 1e3);
+        println!("{method:?}, poisson2d-{side}: refactor {alone:.3} ms, with inertia and determinant {queried:.3} ms");
+    }
     compare_old_factors(&context, 64)
+}
+
+/// Times a refactorization alone, and one that is followed by the inertia and the determinant.
+fn refactor_seconds(context: &SparseContext, side: usize, method: Method) -> Result<[f64; 2]> {
+    let a = model::poisson2d(side)?;
+    let mut solver = Solver::with_options(context, &context.upload(&a)?, Options::new().method(method))?;
+    let values = context.buffer(&a.values)?;
+    let alone = median_seconds(|| solver.refactor(&values))?;
+    let queried = median_seconds(|| {
+        solver.refactor(&values)?;
+        solver.inertia()?;
+        solver.determinant().map(drop)
+    })?;
+    Ok([alone, queried])
 }
 
 /// Returns the median time of 11 runs, after one run that warms up.

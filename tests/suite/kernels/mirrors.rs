@@ -82,7 +82,8 @@ impl Mirrors {
             } else if path.extension().is_some_and(|extension| extension == "rs") {
                 let text = fs::read_to_string(root.join(&path)).unwrap();
                 self.all.extend(parse(&path, &text).unwrap_or_else(|fault| panic!("{fault}")));
-                self.sources += &text;
+                // Only definitions are looked up in it, and searching all of the text takes seconds.
+                self.sources.extend(text.lines().filter(|line| line.contains("const ") || line.contains("type ")));
             }
         }
     }
