@@ -54,7 +54,7 @@ pub struct Mirror {
 
 pub struct Mirrors {
     pub all: Vec<Mirror>,
-    /// The text of all the sources, in which type aliases and constants are looked up.
+    /// The lines of the sources that define type aliases and constants.
     sources: String,
 }
 
@@ -82,7 +82,6 @@ impl Mirrors {
             } else if path.extension().is_some_and(|extension| extension == "rs") {
                 let text = fs::read_to_string(root.join(&path)).unwrap();
                 self.all.extend(parse(&path, &text).unwrap_or_else(|fault| panic!("{fault}")));
-                // Only definitions are looked up in it, and searching all of the text takes seconds.
                 self.sources.extend(text.lines().filter(|line| line.contains("const ") || line.contains("type ")));
             }
         }
