@@ -49,6 +49,11 @@ DEVICE T usable(PivotFloor floor, T pivot) {
     return size_of(pivot) >= Real(floor.tiny) ? pivot : from_real(real(pivot) < 0 ? -replacement : replacement);
 }
 
+// A front's spare rows for delayed pivots, as src/symbolic/slack.rs describes.
+struct FrontSlack {
+    Index own_pivots, first_row, rows, failures;
+};
+
 struct Plan {
     const Front* fronts;
     const Index* rows;   // each front's update rows
@@ -62,6 +67,7 @@ struct Plan {
     // arena, and for the other kinds this is 0.
     long long right;
     const unsigned char* negative;  // for a quasi-definite matrix, whether each pivot should be negative, or else null
+    FrontSlack* slack;              // for each front, or null
     PivotFloor floor;
 };
 

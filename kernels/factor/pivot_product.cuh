@@ -25,14 +25,16 @@ DEVICE PivotProduct times(PivotProduct a, PivotProduct b) {
                        fmax(a.largest, b.largest), a.negative + b.negative, a.zero + b.zero});
 }
 
-// Multiplies the pivots as the factors use them, and divides by the scales of the rows and columns unless those are
-// null. Threads stride over the pivots, and each block writes the product of its own. Launch: 256 threads.
-KERNEL(256) multiply_pivots(Plan plan, Index size, const double* rows, const double* cols, PivotProduct* of_block) {
+// Multiplies the pivots as the factors use them, and divides by the scales of `scaled` rows and columns. Threads stride
+// over the pivots, and each block writes the product of its own. Launch: 256 threads.
+KERNEL(256) multiply_pivots(Plan plan, Index size, const double* rows, const double* cols, Index scaled,
+                            PivotProduct* of_block) {
     __shared__ PivotProduct of_thread[256];
     PivotProduct own{1, 0, 0, 0, 0, 0};
     for (Index j = blockIdx.x * 256 + threadIdx.x; j < size; j += gridDim.x * 256) {
         const Complex<double> z = as_complex(widen(usable(plan.floor, plan.pivots[j])));
-        const long long scales = rows ? int(magnitude_bits(rows[j]) >> 20) + int(magnitude_bits(cols[j]) >> 20) - 2046 : 0;
+        const long long scales =
+            j < scaled ? int(magnitude_bits(rows[j]) >> 20) + int(magnitude_bits(cols[j]) >> 20) - 2046 : 0;
         const double largest = fmax(fabs(z.re), fabs(z.im));
         own = times(own, normalized({z.re, z.im, -scales, largest, unsigned(z.re < 0), unsigned(largest == 0)}));
     }

@@ -3,29 +3,62 @@
 #include "factor/pivoted_tile.cuh"
 #include "factor/tile_product.cuh"
 
+// A diagonal tile of a front's panels. `rows` counts the front's rows from the tile's corner down.
+struct DiagonalTile {
+    int corner, rows, size, pivots;
+    PanelTarget at;
+
+    DEVICE DiagonalTile(const Plan& plan, const Front& front, Tile tile)
+        : corner(tile.col * TILE), rows(int(front.pivots + front.updates) - corner), size(min(TILE, rows)),
+          pivots(min(TILE, int(front.pivots) - corner)) {
+        T* left = plan.arena + front.panel + corner + corner * Offset(front.panel_stride);
+        at = {left, left + plan.right, front.panel_stride, front.first + corner};
+    }
+
+    DEVICE void load(T (&a)[4][4]) const {
+#pragma unroll
+        for (int q = 0; q < 4; q++)
+#pragma unroll
+            for (int p = 0; p < 4; p++) {
+                const int i = threadIdx.x % 16 + 16 * p, j = threadIdx.x / 16 + 16 * q;
+                const bool stored = min(i, j) < pivots && max(i, j) < size;
+                a[p][q] = !stored ? T{} : i >= j ? at.left[i + j * at.stride] : mirror(at.right[j + i * at.stride]);
+            }
+    }
+};
+
 // Factorizes and inverts a diagonal tile, and records its pivots. A block owns a tile, on both sides. Launch: 256
 // threads.
 KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
     const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
+    const DiagonalTile own(plan, plan.fronts[tile.front], tile);
     await_earlier_kernels();
-    const int corner = tile.col * TILE;
-    const int size = min(TILE, int(front.pivots + front.updates) - corner);
-    const int pivots = min(TILE, int(front.pivots) - corner);
-    const Offset stride = front.panel_stride;
-    T* left = plan.arena + front.panel + corner + corner * stride;
-    T* right = left + plan.right;
-
     T a[4][4];
+    own.load(a);
+    eliminate_pivoted<16>(plan, a, own.size, own.pivots, own.at);
+}
+
+// As factor_diagonal, for a plan with slack. It delays the pivots that fail their test, and counts them.
+KERNEL(256) factor_diagonal_delaying(Plan plan, const Tile* tiles) {
+    __shared__ unsigned under[TILE];
+    const Tile tile = tiles[blockIdx.x];
+    const DiagonalTile own(plan, plan.fronts[tile.front], tile);
+    await_earlier_kernels();
+    const FrontSlack slack = plan.slack[tile.front];
+    measure_under_tile(own.at.left, own.at.stride, own.rows, own.pivots, under);
+    T a[4][4];
+    own.load(a);
+    // The spare unknowns get their diagonal entries of 1.
 #pragma unroll
-    for (int q = 0; q < 4; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++) {
-            const int i = threadIdx.x % 16 + 16 * p, j = threadIdx.x / 16 + 16 * q;
-            const bool stored = min(i, j) < pivots && max(i, j) < size;
-            a[p][q] = !stored ? T{} : i >= j ? left[i + j * stride] : mirror(right[j + i * stride]);
-        }
-    eliminate_pivoted<16>(plan, a, size, pivots, {left, right, stride, front.first + corner});
+    for (int p = 0; p < 4; p++) {
+        const int i = threadIdx.x % 16 + 16 * p;
+        if (threadIdx.x % 16 == threadIdx.x / 16 && i < own.pivots && own.corner + i >= int(slack.own_pivots))
+            a[p][p] = a[p][p] + from_real(1);
+    }
+    const int first_row = int(slack.first_row) - own.corner, earlier = tile.col == 0 ? 0 : slack.failures;
+    Delays delays{own.at.left, own.at.right, own.at.stride, under, first_row, int(slack.rows), earlier, plan.floor.tiny};
+    eliminate_pivoted<16>(plan, a, own.size, own.pivots, own.at, delays);
+    if (threadIdx.x == 0) plan.slack[tile.front].failures = delays.failures;
 }
 
 // X = X G, for a tile X and the inverse G in the diagonal tile of its column. Multiplying by the inverse is safe here:

@@ -1,8 +1,7 @@
 // Elimination with complete pivoting inside the pivot block of a matrix that a block holds whole, in registers.
 // src/cpu/fronts/pivot_tile.rs explains the method. SIDE × SIDE threads own the matrix as in factor/cholesky_tile.cuh.
 #pragma once
-#include "common/front.cuh"
-#include "factor/kind.cuh"
+#include "factor/delay.cuh"
 
 // An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size. Being under
 // 1/√2, it keeps both pivots of a pair well away from zero.
@@ -93,8 +92,10 @@ DEVICE void subtract_outer(T (&a)[SPAN][SPAN], Left left, Right right) {
 
 // Eliminates the first `pivots` (at most 64) of `size` rows and columns, and leaves the Schur complement in the others.
 // Thread i writes row i of each new column of the panels. With expected signs, the pivots are taken in their order.
-template <int SIDE, int SPAN>
-DEVICE void eliminate_pivoted(const Plan& plan, T (&a)[SPAN][SPAN], int size, int pivots, const PanelTarget& to) {
+// `delays` is a Delays or a NoDelays.
+template <int SIDE, int SPAN, class Test = NoDelays>
+DEVICE void eliminate_pivoted(const Plan& plan, T (&a)[SPAN][SPAN], int size, int pivots, const PanelTarget& to,
+                              Test&& delays = {}) {
     __shared__ T first[SIDE * SPAN], second[SIDE * SPAN];
     const int me = threadIdx.x;
     unsigned rows = 0, cols = 0;
@@ -114,11 +115,13 @@ DEVICE void eliminate_pivoted(const Plan& plan, T (&a)[SPAN][SPAN], int size, in
         // Either way there is a barrier here, after which the last step's columns are no longer read.
         if (in_order) __syncthreads();
         const unsigned place = in_order ? step << 7 | step : find_pivot<SIDE>(a, rows, cols);
-        const int i = place >> 7, j = place & 127;
+        int i = place >> 7, j = place & 127;
         publish_column<SIDE>(a, j, first);
 #if KIND == LU
         publish_row<SIDE>(a, i, second);
         __syncthreads();
+        delays.test(first, second, i, j);
+        delays.retire(i, j);
         retire<SIDE>(a, i, j, rows, cols);
         const T pivot = first[i], scale = inverse(usable(plan.floor, pivot));
         const auto left = [&](int e) { return e == i ? scale : first[e] * scale; };
@@ -135,10 +138,12 @@ DEVICE void eliminate_pivoted(const Plan& plan, T (&a)[SPAN][SPAN], int size, in
 #else
         if (i != j) publish_column<SIDE>(a, i, second);
         __syncthreads();
+        delays.test(first, second, i, j);
         const auto diagonal = [](T entry) { return KIND == HERMITIAN ? from_real(real(entry)) : entry; };
         const bool pair = i != j && size_of(first[i]) >= Real(plan.floor.tiny);
         retire<SIDE>(a, j, j, rows, cols);
-        if (pair) retire<SIDE>(a, i, i, rows, cols);
+        delays.retire(j, j);
+        if (pair) retire<SIDE>(a, i, i, rows, cols), delays.retire(i, i);
         if (me == j || (pair && me == i)) left_from = me;
 
         // Eliminates the combination of columns j and i with these weights.

@@ -8,7 +8,8 @@
 struct Mapping {
     const Index* position;
     const double* scale;  // null if there is no scaling
-    int conjugate, unused;
+    int conjugate;
+    Index size;  // the caller's rows; `position` goes on to the rows of any spare unknowns
 };
 
 DEVICE T mapped(const Mapping& mapping, Index i, T value) {
@@ -16,16 +17,17 @@ DEVICE T mapped(const Mapping& mapping, Index i, T value) {
     return mapping.conjugate ? conj(value) : value;
 }
 
-// Reorders b into the vectors, filling the last group with zeros, and clears the measures.
+// Reorders b into the vectors, filling the last group and the spare rows with zeros, and clears the measures.
 KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index count, unsigned* measures) {
     if (is_idle(vectors.idle)) return;
     const Index first = blockIdx.y * WIDTH;
     if (blockIdx.x == 0 && threadIdx.x < WIDTH * MEASURES) measures[first * MEASURES + threadIdx.x] = 0;
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
+        const Index given = i < mapping.size ? count : 0;
         Row row;
 #pragma unroll
         for (int r = 0; r < WIDTH; r++)
-            row.at[r] = first + r < count ? mapped(mapping, i, b.data[i + (first + r) * b.stride]) : T{};
+            row.at[r] = first + r < given ? mapped(mapping, i, b.data[i + (first + r) * b.stride]) : T{};
         group_rows(vectors)[Offset(mapping.position[i]) * vectors.pitch] = row;
     }
 }
@@ -35,7 +37,7 @@ KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index cou
     if (is_idle(vectors.idle)) return;
     const Index first = blockIdx.y * WIDTH;
     unsigned norm[WIDTH][1] = {};
-    for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256) {
+    for (Index i = blockIdx.x * 256 + threadIdx.x; i < mapping.size; i += gridDim.x * 256) {
         const Row row = group_rows(vectors)[Offset(mapping.position[i]) * vectors.pitch];
 #pragma unroll
         for (int r = 0; r < WIDTH; r++) {

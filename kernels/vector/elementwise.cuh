@@ -48,6 +48,16 @@ KERNEL(256) weigh(T* x, const double* weights, int inverse, Offset count) {
     EACH(k, count) x[k] = narrow(widen(x[k]) * (inverse ? 1 / weights[k] : weights[k]));
 }
 
+// to = factor × from / weights, rounded to the element type.
+KERNEL(256) narrow_unweighted(const Wide* from, const double* weights, double factor, T* to, Offset count) {
+    EACH(k, count) to[k] = narrow(from[k] * (factor / weights[k]));
+}
+
+// to = weights × from / divisor, in double precision. Null weights stand for ones.
+KERNEL(256) widen_weighted(const T* from, const double* weights, double divisor, Wide* to, Offset count) {
+    EACH(k, count) to[k] = widen(from[k]) * ((weights ? weights[k] : 1) / divisor);
+}
+
 // *result = top / bottom. If `guarded`, a result that is not finite becomes zero. Launch: one thread.
 KERNEL(256) divide(Term top, Term bottom, int guarded, T* result) {
     const T value = narrow(quotient(widen(value_of(top)), widen(value_of(bottom))));

@@ -3,8 +3,8 @@
 //! `kernels/check/call_log.cuh` keeps the same log on a GPU.
 
 use super::Findings;
-use crate::device::{Columns, ColumnsMut};
-use crate::numeric::{Accuracy, Measures, larger};
+use crate::device::{Columns, ColumnsMut, DeviceBuffer};
+use crate::numeric::{Accuracy, Measures, Operation, larger};
 use crate::{Error, Result};
 
 /// What a back end offers if it can work without the host waiting. Calls are numbered from 1.
@@ -14,6 +14,9 @@ pub trait Queue<T> {
 
     /// Queues a solve, its refinement and its check. It waits only if x is on the host.
     fn queue_solve(&mut self, rule: Rule, b: Columns<'_, T>, x: &mut ColumnsMut<'_, T>) -> Result<()>;
+
+    /// Queues x = op(A) \ b with no check, and then y = −op(A) x, for the single columns `[b, x, y]`.
+    fn queue_solve_and_product(&mut self, operation: Operation, vectors: [&mut DeviceBuffer<T>; 3]) -> Result<()>;
 
     /// Waits, and gives the log of the calls since the last time. They had this tolerance.
     fn take_log(&mut self, tolerance: f64) -> Result<CallLog>;

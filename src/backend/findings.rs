@@ -22,6 +22,8 @@ pub struct Findings {
     pub weakest: Option<(f64, Index)>,
     /// The number of pivots that were replaced, because they were tiny or lacked their expected sign.
     pub replaced: usize,
+    /// The number of times that a GPU delayed a pivot to a parent front.
+    pub delayed: usize,
     /// Under threshold pivoting, the largest pivot over the norm of the scaled matrix.
     pub growth: f64,
     /// The number of [null pivots](super::NullPivots), if the back end looked for them.

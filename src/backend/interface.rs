@@ -1,6 +1,6 @@
 //! The trait that every set of factors implements, and the types of its arguments and results.
 
-use super::{Border, Findings, PivotProduct, Queue, Values};
+use super::{Border, Findings, PivotProduct, Queue, Substitution, Values};
 use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
 use crate::numeric::{Element, Kind, Measures, Operation};
 use crate::order::{Pivots, Scaling};
@@ -62,6 +62,27 @@ pub trait Backend<T>: Send + Sync {
         None
     }
 
+    /// Whether [`Self::add_slack`] might give better factors than the last ones.
+    fn can_add_slack(&self) -> bool {
+        false
+    }
+
+    /// Gives its fronts room for delayed pivots, or more room. That costs the factors,
+    /// unless it says `false` and so has changed nothing.
+    fn add_slack(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Takes that room away again, which may cost the factors.
+    fn drop_slack(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The way to check [bounded](Pivoting::Bounded) factors for null pivots.
+    fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
+        None
+    }
+
     /// The way to queue work without waiting for it. Without one, enqueued calls run at once.
     fn queue(&mut self) -> Option<&mut dyn Queue<T>> {
         None
@@ -91,6 +112,8 @@ pub enum Pivoting {
     None,
     /// Within each diagonal tile of a front. A tiny pivot is perturbed, so the factors may be those of another matrix.
     InTiles,
+    /// In the same way, but a pivot that was small beside its column was delayed to the parent front, so L is bounded.
+    Bounded,
     /// Not at all: each pivot has an expected sign, and is replaced if it has the other or is tiny.
     Signed,
     /// By a threshold, among all the rows that may serve. Both triangular factors are bounded.

@@ -12,6 +12,7 @@ mod interface;
 mod pivots;
 pub mod qr;
 mod setup;
+mod substitution;
 mod values;
 
 pub use border::{Border, Coupling};
@@ -23,4 +24,5 @@ pub use interface::{
 };
 pub use pivots::PivotProduct;
 pub use setup::{Setup, Signs};
+pub use substitution::{MOST_SUBSTITUTED, Substitution};
 pub use values::Values;

@@ -64,6 +64,7 @@ impl Setup {
         match (self.kind, &self.signs) {
             (Kind::Cholesky, _) => PivotFloor::NONE,
             (_, Some(signs)) => PivotFloor::regularizing(signs.regularization),
+            (_, None) if self.plan.slack.is_some() => PivotFloor::tested::<T>(),
             (_, None) => PivotFloor::scaled::<T>(),
         }
     }

@@ -44,6 +44,13 @@ impl<'a, T: Element> System<'a, T> {
         })
     }
 
+    /// One row of A x, in double precision, and of |A| |x|.
+    #[inline]
+    pub fn row_times(self, row: usize, x: &[T]) -> (T::Wide, f64) {
+        let terms = self.row(row).map(|(col, value)| value.widen() * x[col].widen());
+        terms.fold(Default::default(), |(sum, sizes), term| (sum + term, sizes + term.modulus()))
+    }
+
     /// Sets `residual` to b − A x, summed in double precision, and measures it.
     pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
         let (solution, chunks) = (infinity_norm(x), residual.par_chunks_mut(GRAIN).enumerate());

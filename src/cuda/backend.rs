@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Tuning;
+use bytemuck::Zeroable;
+
 use super::check::call_log::Recorder;
 use super::check::residual::{Checker, ColumnsArgument};
 use super::cusolver::cholesky::CusolverCholesky;
@@ -10,10 +11,10 @@ use super::factors::{FrontFactors, FullPrecision};
 use super::programs::{factor_program, tools_program};
 use super::single_precision::SinglePrecision;
 use super::solve::graph::Solve;
-use crate::Result;
+use super::{Tuning, slack};
 use crate::backend::{
-    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, PivotProduct, Properties, Queue, Request, Rule, Setup,
-    Summary, Values,
+    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, PivotProduct, Pivoting, Properties, Queue, Request, Rule,
+    Setup, Substitution, Summary, Values,
 };
 use crate::device::{
     Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, StagedColumns, bytes_of, get_or_insert,
@@ -21,6 +22,8 @@ use crate::device::{
 use crate::matrix::Index;
 use crate::numeric::{Element, Operation, TEST_SOLVE_STEPS};
 use crate::order::Scaling;
+use crate::symbolic::{FrontSlack, Plan};
+use crate::{Error, Result};
 
 /// Factors on a GPU, with the check of their answers.
 ///
@@ -28,7 +31,7 @@ use crate::order::Scaling;
 /// first, and each keeps the context alive, so that goes last.
 pub struct Fronts<T> {
     factors: Box<dyn FrontFactors<T>>,
-    /// It is made on first use and never replaced, since recorded solves point into it.
+    /// It is made on first use and replaced only with the factors, since their recorded solves point into it.
     recorder: Option<Recorder>,
     checker: Checker<T>,
     /// b and x when the caller's are on the host, and the x of the test solve.
@@ -39,6 +42,13 @@ pub struct Fronts<T> {
     running: bool,
     /// Whether the orders of the rows and columns change the sign of the determinant.
     odd: bool,
+    /// The plan of the factors: the setup's, with slack once that has been added.
+    plan: Arc<Plan>,
+    /// What factors with slack are made with. It is `None` if there can be no such factors.
+    delaying: Option<Tuning>,
+    used_slack: Vec<FrontSlack>,
+    /// Whether the last factorization is known to have delayed every pivot that failed its test.
+    bounded: bool,
     setup: Setup,
     gpu: Arc<Gpu>,
 }
@@ -60,7 +70,13 @@ impl<T: Element> Fronts<T> {
             let values = values.move_to_gpu(gpu, &factor_program(T::PRECISION, setup.kind))?;
             Box::new(FullPrecision::new(gpu, setup, values, tuning)?)
         };
-        Self::around(factors, checker, gpu, setup)
+        let mut fronts = Self::around(factors, checker, gpu, setup)?;
+        let in_tiles = fronts.properties().pivoting == Pivoting::InTiles && !single_precision;
+        fronts.delaying = Some(tuning).filter(|_| tuning.delays && in_tiles && setup.plan.can_use_slack());
+        if tuning.slack > 0 && fronts.delaying.is_some() {
+            fronts.set_slack(&vec![tuning.slack; setup.plan.fronts.len()])?;
+        }
+        Ok(fronts)
     }
 
     /// A back end on cuSOLVER's Cholesky.
@@ -73,11 +89,26 @@ impl<T: Element> Fronts<T> {
     fn around(factors: Box<dyn FrontFactors<T>>, checker: Checker<T>, gpu: &Arc<Gpu>, setup: &Setup) -> Result<Self> {
         let staged = StagedColumns::sized_for(gpu, setup.plan.size() * MOST_COLUMNS)?;
         let (odd, setup, gpu) = (setup.exchanges_are_odd(), setup.clone(), gpu.clone());
-        Ok(Self { factors, recorder: None, checker, staged, residual: None, running: false, odd, setup, gpu })
+        Ok(Self {
+            factors,
+            recorder: None,
+            checker,
+            staged,
+            residual: None,
+            running: false,
+            odd,
+            plan: setup.plan.clone(),
+            delaying: None,
+            used_slack: Vec::new(),
+            bounded: false,
+            setup,
+            gpu,
+        })
     }
 
     /// Queues a factorization and, for factors in single precision, their test solve.
     fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
+        self.bounded = false;
         self.factors.factorize(&self.checker.matrix, border)?;
         let packed = Shape::packed(self.setup.plan.size(), 1);
         let Some(b) = self.factors.test_vector().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
@@ -89,6 +120,33 @@ impl<T: Element> Fronts<T> {
             self.recorder()?.test_solve::<T>(step)?;
         }
         Ok(())
+    }
+
+    /// Gives each front this many spare rows, and says whether that changed the factors.
+    fn set_slack(&mut self, rows: &[Index]) -> Result<bool> {
+        let plan = Plan::new(Arc::new(self.setup.plan.with_slack(rows)?))?;
+        Ok(plan.size() != self.plan.size() && self.set_plan(Arc::new(plan))?)
+    }
+
+    /// Replaces the factors by ones for this plan, and says whether it could. The old ones stay until the new ones have
+    /// their memory, so that a lack of it loses nothing.
+    fn set_plan(&mut self, plan: Arc<Plan>) -> Result<bool> {
+        let (Some(tuning), Some(tables)) = (self.delaying, self.factors.tables()) else { return Ok(false) };
+        let setup = Setup { plan, ..self.setup.clone() };
+        self.factors = match FullPrecision::new(&self.gpu, &setup, tables.values.share(), tuning) {
+            Err(Error::OutOfMemory { .. }) => return Ok(false),
+            made => Box::new(made?),
+        };
+        (self.recorder, self.plan, self.bounded) = (None, setup.plan, false);
+        Ok(true)
+    }
+
+    /// Waits, and copies out what the last factorization did with the slack. It says whether there is any.
+    fn read_slack(&mut self) -> Result<bool> {
+        self.used_slack.clear();
+        let Some(slack) = self.factors.tables().and_then(|tables| tables.slack.as_ref()) else { return Ok(false) };
+        self.used_slack.resize(slack.len(), FrontSlack::zeroed());
+        slack.read_at(0, &mut self.used_slack).map(|()| true)
     }
 
     fn recorder(&mut self) -> Result<&mut Recorder> {
@@ -133,7 +191,8 @@ impl<T: Element> Fronts<T> {
 
 impl<T: Element> Backend<T> for Fronts<T> {
     fn properties(&self) -> Properties {
-        self.setup.properties(Device::Cuda(self.gpu.info.ordinal), self.factors.test_vector().is_some())
+        let planned = self.setup.properties(Device::Cuda(self.gpu.info.ordinal), self.factors.test_vector().is_some());
+        Properties { pivoting: if self.bounded { Pivoting::Bounded } else { planned.pivoting }, ..planned }
     }
 
     /// The memory includes the uploaded matrix, whose pattern the check reads.
@@ -146,8 +205,10 @@ impl<T: Element> Backend<T> for Fronts<T> {
     fn factorize(&mut self, _: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
         let setup = self.setup.clone();
         let findings =
-            setup.monitored(|| self.start_factorizing(border).and_then(|()| self.factors.graph().read_findings()));
-        Ok(findings?.renumbered(&setup.plan.order))
+            setup.monitored(|| self.start_factorizing(border).and_then(|()| self.factors.graph().read_findings()))?;
+        self.bounded = self.read_slack()? && slack::sufficed(&self.used_slack);
+        let delayed = self.used_slack.iter().map(|front| front.failures.min(front.rows) as usize).sum();
+        Ok(Findings { delayed, ..findings.renumbered(self.plan.named_order()) })
     }
 
     /// An unchecked pass is only queued, and an x on the host is written by `finish`.
@@ -178,6 +239,27 @@ impl<T: Element> Backend<T> for Fronts<T> {
         cols.read_at(0, &mut to.cols)
     }
 
+    fn can_add_slack(&self) -> bool {
+        self.delaying.is_some() && !self.bounded
+    }
+
+    fn add_slack(&mut self) -> Result<bool> {
+        let rows = match self.read_slack()? {
+            true => slack::enlarged(&self.setup.plan, &self.used_slack),
+            false => slack::first_guess(&self.setup.plan),
+        };
+        self.set_slack(&rows)
+    }
+
+    fn drop_slack(&mut self) -> Result<()> {
+        let was_added = self.plan.slack.is_some() && self.delaying.is_some_and(|tuning| tuning.slack == 0);
+        if was_added { self.set_plan(self.setup.plan.clone()).map(drop) } else { Ok(()) }
+    }
+
+    fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
+        self.factors.substitution().filter(|_| self.bounded)
+    }
+
     fn queue(&mut self) -> Option<&mut dyn Queue<T>> {
         Some(self)
     }
@@ -203,7 +285,20 @@ impl<T: Element> Queue<T> for Fronts<T> {
         self.finish(x)
     }
 
+    fn queue_solve_and_product(&mut self, operation: Operation, vectors: [&mut DeviceBuffer<T>; 3]) -> Result<()> {
+        vectors[2].fill_bytes(0)?;
+        let [b, x, y] = vectors.map(|vector| ColumnsArgument::new(vector, Shape::packed(self.setup.plan.size(), 1)));
+        let (orientation, measures) = (self.setup.kind.orient(operation), self.checker.measures());
+        let request = Solve { b, x, count: 1, orientation, add: false, measures, idle: Pointer::NULL };
+        // SAFETY: the vectors are as long as the system, and wait before they are freed. The check takes y as its
+        // right-hand side, and reads each entry of that before it writes the residual there.
+        unsafe {
+            let (system, kernel) = self.factors.solve(request, operation)?;
+            self.checker.queue(system, kernel, [y, x, y], 1)
+        }
+    }
+
     fn take_log(&mut self, tolerance: f64) -> Result<CallLog> {
-        Ok(self.recorder()?.take()?.decode(tolerance, &self.setup.plan.order))
+        Ok(self.recorder()?.take()?.decode(tolerance, self.plan.named_order()))
     }
 }

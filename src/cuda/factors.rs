@@ -9,10 +9,12 @@ use super::factor::graph::Factors;
 use super::programs::WIDE;
 use super::solve::complement::Complement;
 use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
+use super::solve::halves::Halves;
 use super::tables::Tables;
 use crate::Result;
-use crate::backend::{Border, PivotProduct, Setup};
+use crate::backend::{Border, MOST_SUBSTITUTED, PivotProduct, Setup, Substitution};
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, get_or_insert};
+use crate::matrix::Index;
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::symbolic::Plan;
 
@@ -38,6 +40,11 @@ pub trait FrontFactors<T>: Send + Sync {
     /// The recorded factorization, which holds the findings.
     fn graph(&mut self) -> &mut Factors;
 
+    /// The fronts, if they are our own and in the precision of the system.
+    fn tables(&self) -> Option<&Tables<T>> {
+        None
+    }
+
     /// The right-hand side of the test solve, if the factors are in single precision.
     fn test_vector(&self) -> Option<&DeviceBuffer<T>> {
         None
@@ -55,6 +62,10 @@ pub trait FrontFactors<T>: Send + Sync {
     /// The product of the pivots, for the matrix in the plan's order and the caller's units. It waits.
     fn pivot_product(&mut self) -> Result<PivotProduct>;
 
+    fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
+        None
+    }
+
     /// The memory held, without the values that were lent.
     fn bytes(&self) -> u64;
 }
@@ -66,6 +77,8 @@ pub struct FullPrecision<T> {
     solves: [Option<TriangularSolve<T>>; 3],
     /// The solves for the Schur complement of the torn unknowns, if there are any.
     complement: Option<Complement<T>>,
+    /// The solves that look for null pivots. They are made on first use.
+    halves: Option<Halves<T>>,
     pub factors: Factors,
     border: Option<DeviceBorder<T>>,
     pub tables: Tables<T>,
@@ -82,6 +95,7 @@ impl<T: Element> FullPrecision<T> {
         Ok(Self {
             solves: [None, None, None],
             complement,
+            halves: None,
             factors,
             border: None,
             tables,
@@ -98,6 +112,11 @@ impl<T: Element> FullPrecision<T> {
             complement.run(&self.tables)?;
         }
         self.factors.run(&self.tables)
+    }
+
+    fn halves(&mut self) -> Result<(&mut Halves<T>, &Tables<T>)> {
+        let make = || Halves::new(&self.plan, &self.tables, &self.tuning, MOST_SUBSTITUTED);
+        Ok((get_or_insert(&mut self.halves, make)?, &self.tables))
     }
 
     /// Queues scaling the values, which have the pattern of `matrix`.
@@ -123,6 +142,10 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         &mut self.factors
     }
 
+    fn tables(&self) -> Option<&Tables<T>> {
+        Some(&self.tables)
+    }
+
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
         let (tables, Solve { count, idle, .. }) = (&self.tables, request);
         let (slot, width) = solve_for(&self.plan, &self.tuning, count);
@@ -143,6 +166,10 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         self.factors.pivot_product(&self.tables)
     }
 
+    fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
+        Some(self)
+    }
+
     fn bytes(&self) -> u64 {
         let solves: u64 = self.solves.iter().flatten().map(TriangularSolve::bytes).sum();
         let complement = self.complement.as_ref().map_or(0, Complement::bytes);
@@ -150,6 +177,21 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             + self.tables.bytes()
             + solves
             + complement
+            + self.halves.as_ref().map_or(0, Halves::bytes)
             + self.border.as_ref().map_or(0, DeviceBorder::bytes)
+    }
+}
+
+impl<T: Element> Substitution<T> for FullPrecision<T> {
+    fn pivots(&self) -> Result<Vec<T>> {
+        self.tables.pivots.to_vec()
+    }
+
+    fn forward(&mut self, b: &[T], pivots: &[Index]) -> Result<Vec<T>> {
+        self.halves().and_then(|(halves, tables)| halves.forward(tables, b, pivots))
+    }
+
+    fn backward(&mut self, pivots: &[Index]) -> Result<Vec<T>> {
+        self.halves().and_then(|(halves, tables)| halves.backward(tables, pivots))
     }
 }

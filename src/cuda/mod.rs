@@ -12,6 +12,7 @@ pub mod memory_estimate;
 pub mod programs;
 pub mod qr;
 mod single_precision;
+mod slack;
 mod solve;
 mod tables;
 mod tuning;

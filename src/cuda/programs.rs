@@ -25,8 +25,9 @@ const FILES: &[(&str, &str)] = files! {
         "tensor_cores.cuh";
     "cusolver/": "cholesky.cuh", "qr.cuh";
     "factor/": "assemble_large.cuh", "assemble_small.cuh", "border.cuh", "cholesky_panel.cuh", "cholesky_small.cuh",
-        "cholesky_tile.cuh", "inspect.cuh", "kind.cuh", "pivot_product.cuh", "pivoted_panel.cuh", "pivoted_small.cuh",
-        "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh", "update.cuh";
+        "cholesky_tile.cuh", "delay.cuh", "inspect.cuh", "kind.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
+        "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh",
+        "update.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
     "solve/": "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh",

@@ -12,7 +12,7 @@ use crate::device::{DeviceBuffer, Gpu, Pointer, bytes_of};
 use crate::matrix::{Index, check_size, filled};
 use crate::numeric::{Element, Kind, PivotFloor};
 use crate::order::positions;
-use crate::symbolic::{Entry, Plan};
+use crate::symbolic::{Entry, FrontSlack, Plan};
 
 /// Mirrors `Front` in `kernels/common/front.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -72,6 +72,7 @@ pub struct PlanArgument<T> {
     /// The distance from L's arena to R's. It is 0 except for LU.
     pub right: i64,
     negative: Pointer<u8>,
+    slack: Pointer<FrontSlack>,
     floor: PivotFloor,
 }
 
@@ -93,13 +94,20 @@ impl From<Kind> for Mirror {
 #[derive(Clone, Copy)]
 pub struct VectorLayout {
     pub size: usize,
+    /// The caller's unknowns, which are fewer than `size` if there are spare ones.
+    pub unknowns: usize,
     widest_level: usize,
     keeps_b: bool,
 }
 
 impl VectorLayout {
     pub fn new(plan: &Plan) -> Self {
-        Self { size: plan.size(), widest_level: plan.widest_level(), keeps_b: plan.tiers.is_some() }
+        Self {
+            size: plan.size(),
+            unknowns: plan.unknowns(),
+            widest_level: plan.widest_level(),
+            keeps_b: plan.tiers.is_some(),
+        }
     }
 
     pub fn rows(self) -> usize {
@@ -137,6 +145,7 @@ pub struct Tables<T> {
     pub pivots: DeviceBuffer<T>,
     /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
     negative: Option<DeviceBuffer<u8>>,
+    pub slack: Option<DeviceBuffer<FrontSlack>>,
     floor: PivotFloor,
     pub kind: Kind,
     pub vectors: VectorLayout,
@@ -168,6 +177,7 @@ impl<T: Element> Tables<T> {
             kind,
             pivots: DeviceBuffer::new(gpu, plan.size())?,
             negative: setup.signs.as_ref().map(|_| send_signs()).transpose()?,
+            slack: plan.slack.as_ref().map(|slack| DeviceBuffer::from_slice(gpu, &slack.fronts)).transpose()?,
             floor: setup.floor::<T>(),
             vectors,
         })
@@ -194,6 +204,7 @@ impl<T: Element> Tables<T> {
             pivots: self.pivots.pointer(),
             right: self.right as i64,
             negative: self.negative.as_ref().map_or(Pointer::NULL, DeviceBuffer::pointer),
+            slack: self.slack.as_ref().map_or(Pointer::NULL, DeviceBuffer::pointer),
             floor: self.floor,
         }
     }
@@ -201,7 +212,7 @@ impl<T: Element> Tables<T> {
     pub fn bytes(&self) -> u64 {
         let Self { fronts, rows, sources, entry_offsets, entries, .. } = self;
         let maps = fronts.bytes() + rows.bytes() + sources.bytes() + entry_offsets.bytes() + entries.bytes();
-        let maps = maps + self.tiers.as_ref().map_or(0, DeviceTiers::bytes);
+        let maps = maps + self.tiers.as_ref().map_or(0, DeviceTiers::bytes) + bytes_of(&self.slack);
         let numbers = self.arena.bytes() + self.pivots.bytes() + bytes_of(&self.negative);
         maps + 2 * self.positions[0].bytes() + self.scaled.as_ref().map_or(0, Scaled::bytes) + numbers
     }

@@ -29,6 +29,10 @@ pub struct Tuning {
     /// With a progress callback, a factorization runs in parts of about this many flops. An estimate: a few
     /// milliseconds of the fastest GPUs, and a third of a second of the slowest.
     pub part_flops: f64,
+    /// Whether recovery may give the fronts slack for delayed pivots. Without it, the CPU takes over sooner.
+    pub delays: bool,
+    /// The spare rows that each front has before recovery asks for any.
+    pub slack: u32,
     /// The most memory for a batch, whatever is free.
     pub batch_bytes: usize,
 }
@@ -47,6 +51,8 @@ impl Default for Tuning {
             narrow_entries: 1 << 21,
             overlap: true,
             part_flops: 7e10,
+            delays: true,
+            slack: 0,
             batch_bytes: usize::MAX,
         }
     }

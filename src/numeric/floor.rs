@@ -28,6 +28,12 @@ impl PivotFloor {
         Self { tiny: tiny_pivot::<T>(), replacement: perturbed_pivot::<T>() }
     }
 
+    /// The same for pivots that are tested against their columns. Those do no harm however small they are, so one is
+    /// replaced only if it may be the rounding of a zero. A singular matrix then gets the verdict of threshold pivoting.
+    pub fn tested<T: Element>() -> Self {
+        Self { tiny: 16.0 * T::EPSILON, ..Self::scaled::<T>() }
+    }
+
     /// The floor for a quasi-definite matrix, in the caller's units.
     pub fn regularizing(regularization: f64) -> Self {
         Self { tiny: KEPT_SHARE * regularization, replacement: regularization }

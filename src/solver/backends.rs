@@ -105,6 +105,10 @@ impl<T: Element> Backends<T> {
         Ok(&mut self.usual.insert(Installed { placed, recipe }).placed)
     }
 
+    pub fn drop_slack(&mut self) -> Result<()> {
+        self.usual.iter_mut().try_for_each(|usual| usual.placed.backend.drop_slack())
+    }
+
     pub fn clear(&mut self) {
         (self.fallback, self.spare, self.usual) = (None, None, None);
     }

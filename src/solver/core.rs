@@ -8,7 +8,9 @@ use super::backends::Backends;
 use super::deferred::Enqueued;
 use super::placement::{self, Place};
 use super::queries::Spectrum;
-use super::recovery::{Attempt, Evidence, Policy, ProbeVectors, Step, pivots_are_worth_keeping};
+use super::recovery::{
+    Attempt, Evidence, Policy, ProbeVectors, Step, pivots_are_worth_keeping, slack_is_worth_keeping,
+};
 use super::{Analysis, Engine, Options, Report, Route, Rungs};
 use crate::backend::{Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
@@ -141,7 +143,12 @@ impl<T: Element> Core<T> {
         if self.qr_stands_in() {
             self.backends.clear();
         }
+        // Work that was cancelled is taken up where it stopped.
+        let drops_slack = !slack_is_worth_keeping(&self.evidence) && !matches!(self.state, State::Unfactorized);
         self.receive(given)?;
+        if drops_slack {
+            self.backends.drop_slack()?;
+        }
         self.factorize_since(start)
     }
 
@@ -225,6 +232,7 @@ impl<T: Element> Core<T> {
             scaling: !matches!(properties.pivoting, Pivoting::None | Pivoting::Signed),
             perturbation: attempt.perturbed,
             double_precision: attempt.double_precision && !properties.single_precision,
+            delayed_pivots: properties.pivoting == Pivoting::Bounded,
             rematching: attempt.rematched,
             threshold_pivoting: attempt.threshold_pivoting,
             column_pivoting: attempt.column_pivoting,

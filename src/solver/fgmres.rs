@@ -1,6 +1,6 @@
 //! One cycle of flexible GMRES (Saad, 1993), with modified Gram–Schmidt, on either device.
 //!
-//! Recovery runs it on the host, and [`Krylov`](crate::Krylov) wherever the factors are.
+//! Recovery and [`Krylov`](crate::Krylov) both run it where the factors are.
 
 use num_complex::Complex64;
 

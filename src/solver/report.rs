@@ -26,7 +26,7 @@ pub struct Report {
     /// entries above its blocks. For QR they are those of R.
     pub factor_entries: u64,
     /// The memory that the solver holds on its device: factors, work space, index maps and the matrix. It is also the
-    /// peak, since nothing is allocated for the length of a call.
+    /// peak, since only recovery allocates for the length of a call.
     pub memory_bytes: u64,
     /// The number of analyses that this solver ran: 1, or 0 if it was given one, unless new values needed new pivots.
     pub analyses: u64,
@@ -91,6 +91,8 @@ pub struct Rungs {
     pub double_precision: bool,
     /// The last solve's refinement stalled, and FGMRES took over.
     pub fgmres: bool,
+    /// The fronts on a GPU had room for delayed pivots, and it sufficed. Later factorizations keep that room while they use it.
+    pub delayed_pivots: bool,
     /// The current values were scaled and matched anew. Later factorizations keep the result.
     pub rematching: bool,
     /// The current values were factorized on the CPU with threshold pivoting. The next values start on the usual device
@@ -110,6 +112,7 @@ impl Rungs {
             (self.refinement, "refinement"),
             (self.double_precision, "double_precision"),
             (self.fgmres, "fgmres"),
+            (self.delayed_pivots, "delayed_pivots"),
             (self.rematching, "rematching"),
             (self.threshold_pivoting, "threshold_pivoting"),
             (self.column_pivoting, "column_pivoting"),

@@ -21,6 +21,7 @@ mod postorder;
 pub mod qr;
 mod rows;
 mod sequence;
+mod slack;
 mod summing_fronts;
 mod supernodes;
 #[cfg(test)]
@@ -37,6 +38,7 @@ pub use elimination::Elimination;
 pub use layout::{Layout, PlacedFront, TILE};
 pub use plan::Plan;
 pub use sequence::Sequence;
+pub use slack::{FrontSlack, Slack};
 pub use tiers::{Couplings, Tiers, Visit};
 pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 pub use unsymmetric::analyse_lu;

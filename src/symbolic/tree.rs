@@ -18,7 +18,7 @@
 
 use std::ops::Range;
 
-use super::Tiers;
+use super::{Slack, Tiers};
 use crate::matrix::{Index, held};
 
 /// The most children that a front has. More children than this are summed through intermediate fronts that have no
@@ -119,6 +119,8 @@ pub struct Tree {
     pub border: usize,
     /// The rest of the matrix, if the fronts hold only its diagonal blocks. Such a tree serves only LU.
     pub tiers: Option<Tiers>,
+    /// The spare rows, if the fronts have any for delayed pivots. Only a GPU factorizes such a tree.
+    pub slack: Option<Slack>,
 }
 
 impl Tree {

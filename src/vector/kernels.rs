@@ -24,11 +24,23 @@ pub enum Name {
     FinishSum,
     RowWeights,
     Gather,
+    NarrowUnweighted,
+    WidenWeighted,
 }
 
 /// The kernels' names in the program, in the order of [`Name`].
-const NAMES: &[&CStr] =
-    &[c"combine", c"weigh", c"divide", c"place_scalars", c"sum_blocks", c"finish_sum", c"row_weights", c"gather"];
+const NAMES: &[&CStr] = &[
+    c"combine",
+    c"weigh",
+    c"divide",
+    c"place_scalars",
+    c"sum_blocks",
+    c"finish_sum",
+    c"row_weights",
+    c"gather",
+    c"narrow_unweighted",
+    c"widen_weighted",
+];
 
 /// Mirrors `Term` in `kernels/vector/elementwise.cuh`.
 #[repr(C)]

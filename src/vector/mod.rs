@@ -2,11 +2,13 @@
 
 mod algebra;
 mod kernels;
+mod precision;
 mod product;
 mod sums;
 mod values;
 
 pub use algebra::{Algebra, Term};
+pub use precision::{narrow_unweighted, widen_weighted};
 
 use self::product::Operator;
 use crate::device::{Buffer, Columns, ColumnsMut, DeviceScalar, Scalar, SparseContext, SparseMatrix};

@@ -28,6 +28,7 @@ mod capture;
 mod circuits;
 mod columns;
 mod cusolver;
+mod delays;
 mod emulator;
 mod enqueued;
 mod fill;
@@ -88,6 +89,7 @@ fn main() -> ExitCode {
         accuracy::register,
         methods::register,
         recovery::register,
+        delays::register,
         singular::register,
         growth::register,
         null_spaces::register,

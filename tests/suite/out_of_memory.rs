@@ -21,11 +21,11 @@ pub fn register(suite: &mut Suite) {
 }
 
 /// A limit on the GPU's memory, which lasts until it is dropped.
-struct Limit;
+pub struct Limit;
 
 impl Limit {
     /// Allows this many bytes beyond those in use.
-    fn leaving(bytes: u64) -> Self {
+    pub fn leaving(bytes: u64) -> Self {
         let manager = MemoryManager::of_gpu(0);
         manager.set_limit(Some(manager.used() + bytes));
         manager.reset_peak();

@@ -1,5 +1,6 @@
 //! Each step of recovery, on a matrix that is built to need it.
 
+use sparsefront::testing::{Tuning, tuned};
 use sparsefront::{Device, Report};
 
 use crate::support::*;
@@ -55,6 +56,11 @@ pub fn natural(class: Class) -> Options {
     class.options().ordering(Ordering::Natural)
 }
 
+/// Keeps a GPU from delaying pivots, so that it reaches the later steps as it does for fronts that can have no slack.
+pub fn without_delays(options: Options) -> Options {
+    tuned(options, Tuning { delays: false, ..Tuning::default() })
+}
+
 /// Solves with A, its transpose and its adjoint, with b and x on the host and in buffers. Each solve has a new solver,
 /// whose report must be as `expected`.
 fn check_recovery<T: Element>(
@@ -96,7 +102,7 @@ fn perturbation<T: Element>(target: &Target, class: Class) -> Outcome {
 /// The perturbations, of 2⁻²⁶, are larger than c², so refinement diverges.
 fn fgmres<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = singular_tile::<T>(class, &[6e-5, 4e-5, 2e-5]);
-    check_recovery(target, &a, &|| Ok(target.solver_with(&a, natural(class))?), &|report| {
+    check_recovery(target, &a, &|| Ok(target.solver_with(&a, without_delays(natural(class)))?), &|report| {
         took(report, &["scaling", "perturbation", "refinement", "fgmres"])
             && (report.device, report.factorizations) == (target.device, 1)
     })
@@ -132,7 +138,7 @@ fn rematching<T: Element>(target: &Target, class: Class) -> Outcome {
 fn found_pivots_are_kept(target: &Target, class: Class) -> Outcome {
     let couplings: Vec<f64> = (0..32).map(|k| 3e-4 * 0.9_f64.powi(k)).collect();
     let a = singular_tile::<Complex64>(class, &couplings);
-    let mut solver = target.solver_with(&a, natural(class))?;
+    let mut solver = target.solver_with(&a, without_delays(natural(class)))?;
     solver.factorize()?;
     let first = solver.report().clone();
     assert!(first.rungs.threshold_pivoting && first.near_singular.is_none(), "{first:?}");
@@ -154,12 +160,12 @@ fn found_pivots_are_kept(target: &Target, class: Class) -> Outcome {
 
 fn threshold_pivoting<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = needs_threshold_pivoting::<T>(class);
-    check_recovery(target, &a, &|| Ok(target.solver_with(&a, natural(class))?), &|report| {
+    check_recovery(target, &a, &|| Ok(target.solver_with(&a, without_delays(natural(class)))?), &|report| {
         report.rungs.threshold_pivoting && (report.device, report.method) == (Device::Cpu, class.method())
     })?;
 
     // Easier values go back to the device.
-    let mut solver = target.solver_with(&a, natural(class))?;
+    let mut solver = target.solver_with(&a, without_delays(natural(class)))?;
     solver.factorize()?;
     let easy = mapped(&a, |row, col, value| if row == col { 4.0 * value } else { value });
     solver.refactor(&target.context().buffer(&easy.values)?)?;
@@ -171,7 +177,7 @@ fn threshold_pivoting<T: Element>(target: &Target, class: Class) -> Outcome {
 /// `stay_on_gpu` forbids threshold pivoting to a solver on a GPU, and changes nothing for one on the CPU.
 fn stay_on_gpu<T: Element>(target: &Target, class: Class) -> Outcome {
     let a = needs_threshold_pivoting::<T>(class);
-    let mut solver = target.solver_with(&a, natural(class).stay_on_gpu(true))?;
+    let mut solver = target.solver_with(&a, without_delays(natural(class)).stay_on_gpu(true))?;
     let b = Random(1).vector::<T>(a.rows);
     match solver.solve(&b) {
         Ok(x) => {

@@ -1,6 +1,6 @@
 //! The launches of a factorization, recorded once as a CUDA graph and replayed for each set of values.
 
-use std::{any::Any, sync::Arc};
+use std::{any::Any, ffi::CStr, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -69,7 +69,8 @@ impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
     pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
         let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
-        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), kind, size_of::<T>())?;
+        let diagonal = if plan.slack.is_some() { c"factor_diagonal_delaying" } else { c"factor_diagonal" };
+        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), diagonal, kind, size_of::<T>())?;
         // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
         let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
         Self::record(gpu, (plan, &argument), launcher, &by_library, (tuning, monitor))
@@ -154,9 +155,10 @@ impl Factors {
     pub fn pivot_product<T: Element>(&mut self, tables: &Tables<T>) -> Result<PivotProduct> {
         let scales = |axis: usize| tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer());
         let (plan, size, to) = (tables.argument(), tables.vectors.size as Index, self.products.device.pointer());
+        let scaled = tables.scaled.as_ref().map_or(0, |_| tables.vectors.unknowns as Index);
         let (kernel, grid) = (&self.launcher.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
         // SAFETY: these are the kernel's parameters, and it reads only the tables and writes a product for each block.
-        unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &scales(0), &scales(1), &to]) }?;
+        unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &scales(0), &scales(1), &scaled, &to]) }?;
         Ok(self.products.read()?.iter().copied().fold(PivotProduct::EMPTY, PivotProduct::times))
     }
 
@@ -183,8 +185,8 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
 
 kernels! {
     struct Kernels {
-        assemble_panels, assemble_blocks, add_entries, factor_diagonal, divide_tiles, update_panels, update_blocks,
-        inspect, inspect_slots, multiply_pivots,
+        assemble_panels, assemble_blocks, add_entries, divide_tiles, update_panels, update_blocks, inspect,
+        inspect_slots, multiply_pivots,
     }
 }
 
@@ -194,18 +196,19 @@ struct Launcher {
     element_bytes: usize,
     /// One for each of [`SMALL_CLASSES`].
     small: Vec<Kernel>,
+    diagonal: Kernel,
     kernels: Kernels,
 }
 
 impl Launcher {
-    fn new(gpu: &Gpu, source: &Source, kind: Kind, element_bytes: usize) -> Result<Self> {
+    fn new(gpu: &Gpu, source: &Source, diagonal: &CStr, kind: Kind, element_bytes: usize) -> Result<Self> {
         let program = gpu.program(source)?;
         let small = SMALL_CLASSES.iter().map(|(.., name)| program.kernel(name)).collect::<Result<_>>()?;
         let kernels = Kernels::load(&program)?;
         for kernel in [&kernels.divide_tiles, &kernels.update_panels, &kernels.update_blocks] {
             kernel.allow_large_shared_memory()?;
         }
-        Ok(Self { kind, element_bytes, small, kernels })
+        Ok(Self { kind, element_bytes, small, diagonal: program.kernel(diagonal)?, kernels })
     }
 
     /// # Safety
@@ -227,7 +230,7 @@ impl Launcher {
             Task::AssemblePanels => (&self.kernels.assemble_panels, 256, 0),
             Task::AssembleBlocks => (&self.kernels.assemble_blocks, 256, 0),
             Task::AddEntries => (&self.kernels.add_entries, 256, 0),
-            Task::FactorDiagonal => (&self.kernels.factor_diagonal, 256, 0),
+            Task::FactorDiagonal => (&self.diagonal, 256, 0),
             Task::DivideTiles if self.kind == Kind::Cholesky => (&self.kernels.divide_tiles, 256, divide_shared),
             Task::DivideTiles => (&self.kernels.divide_tiles, 128, product_shared),
             Task::UpdatePanels { .. } => (&self.kernels.update_panels, 128, product_shared),

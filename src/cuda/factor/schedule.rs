@@ -69,7 +69,9 @@ impl FactorSchedule {
     pub fn new(plan: &Plan, kind: Kind, tuning: &Tuning, element_bytes: usize) -> Self {
         // cuBLAS has no product with signs, nor one that keeps to a triangle for two different operands.
         let library_rank = if kind == Kind::Cholesky { tuning.library_rank } else { usize::MAX };
-        let tuning = &Tuning { library_rank, ..*tuning };
+        // Only the kernel for diagonal tiles delays pivots.
+        let small_front = if plan.slack.is_some() { 0 } else { tuning.small_front };
+        let tuning = &Tuning { library_rank, small_front, ..*tuning };
         let shared = |front: PlacedFront<'_>| panel_len(front) * kind.sides();
         let mut tiles = Vec::new();
         let mut stage = |fronts: Range<usize>| {

@@ -1,6 +1,6 @@
 //! The Schur complement of the [torn unknowns](crate::symbolic::Tiers), by narrow solves side by side.
 
-use super::graph::TriangularSolve;
+use super::graph::{Sweeps, TriangularSolve};
 use super::tiers::{DeviceTiers, ROWS_PER_BLOCK};
 use crate::Result;
 use crate::cuda::Tuning;
@@ -32,7 +32,8 @@ impl<T: Element> Complement<T> {
         let (groups, visits) = (tiers.complement_columns(), tiers.sweep(false, plan.size()).collect::<Vec<_>>());
         let solve = TriangularSolve::new(plan, tables, tuning, 1, groups)?;
         let kernels = Kernels::load(&tables.gpu().program(&solve_program(T::PRECISION, 1))?)?;
-        let sweep = solve.record(tables, &solve.vectors(tables, groups, Pointer::NULL), groups, false, &visits)?;
+        let vectors = &solve.vectors(tables, groups, Pointer::NULL);
+        let sweep = solve.record(tables, vectors, groups, (false, Sweeps::Both), &visits)?;
         Ok(Self { sweep, solve, kernels })
     }
 

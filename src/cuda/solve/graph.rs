@@ -63,7 +63,7 @@ pub struct MappingArgument {
     position: Pointer<Index>,
     pub scale: Pointer<f64>,
     conjugate: i32,
-    unused: i32,
+    size: Index,
 }
 
 impl MappingArgument {
@@ -73,8 +73,13 @@ impl MappingArgument {
             position: tables.positions[axis].pointer(),
             scale: tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer()),
             conjugate: orientation.conjugate.into(),
-            unused: 0,
+            size: tables.vectors.unknowns as Index,
         })
+    }
+
+    /// The mapping of `size` rows to the first of these positions, with no scaling.
+    pub fn unscaled(positions: &DeviceBuffer<Index>, size: usize) -> Self {
+        Self { position: positions.pointer(), scale: Pointer::NULL, conjugate: 0, size: size as Index }
     }
 }
 
@@ -89,6 +94,15 @@ pub struct Arguments<'a> {
     pub groups: usize,
     /// It is given if the fronts are in tiers.
     pub tour: Option<Tour<'a>>,
+    pub sweeps: Sweeps,
+}
+
+/// Which of the two triangular solves to make. Fronts in tiers always make both.
+#[derive(Clone, Copy)]
+pub enum Sweeps {
+    Both,
+    Forward,
+    Backward,
 }
 
 /// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
@@ -171,14 +185,14 @@ impl<T: Element> TriangularSolve<T> {
         tables: &Tables<T>,
         vectors: &VectorsArgument,
         groups: usize,
-        adjoint: bool,
+        (adjoint, sweeps): (bool, Sweeps),
         visits: &[Visit<'_>],
     ) -> Result<Graph> {
         let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, adjoint));
         let couplings = tables.tiers.as_ref().map(|tiers| tiers.argument(tables, adjoint));
         let subtract_couplings = &self.kernels.subtract_couplings;
         let tour = couplings.as_ref().map(|couplings| Tour { visits, subtract_couplings, couplings });
-        let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups, tour };
+        let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups, tour, sweeps };
         match &self.steps {
             Steps::Narrow(steps) => steps.record(arguments),
             Steps::Wide(steps) => steps.record(arguments),
@@ -201,7 +215,7 @@ impl<T: Element> TriangularSolve<T> {
             None => {
                 let visits: Vec<_> =
                     tables.tiers.iter().flat_map(|tiers| tiers.on_host().visits(orientation.exchange)).collect();
-                let graph = self.record(tables, vectors, groups, orientation.exchange, &visits)?;
+                let graph = self.record(tables, vectors, groups, (orientation.exchange, Sweeps::Both), &visits)?;
                 self.graphs[groups - 1][variant].insert(graph)
             }
         };
@@ -217,6 +231,11 @@ impl<T: Element> TriangularSolve<T> {
             graph.launch()?;
             store_columns.launch(&gpu.stream, grid, &[vectors, &outward, &x, &count, &i32::from(add), &measures])
         }
+    }
+
+    /// The kernels that move columns into the vectors, and out of them.
+    pub(super) fn movers(&self) -> [&Kernel; 2] {
+        [&self.kernels.load_columns, &self.kernels.store_columns]
     }
 
     pub fn bytes(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 pub mod complement;
 pub mod graph;
+pub mod halves;
 pub mod narrow;
 pub mod narrow_schedule;
 pub mod tiers;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::graph::Arguments;
+use super::graph::{Arguments, Sweeps};
 use crate::Result;
 use crate::cuda::tables::Tables;
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, bytes_of};
@@ -83,6 +83,11 @@ impl Arguments<'_> {
         issue: impl Fn(&Step, &Branch<'_>) -> Result<()>,
     ) -> Result<Graph> {
         let Some(Tour { visits, subtract_couplings, couplings }) = self.tour else {
+            let stages = match self.sweeps {
+                Sweeps::Both => stages,
+                Sweeps::Forward => &stages[..stages.len() / 2],
+                Sweeps::Backward => &stages[stages.len() / 2..],
+            };
             return Graph::record(gpu, stages, overlap, |step, _, branch| issue(step, branch));
         };
         let mut launches = Vec::new();

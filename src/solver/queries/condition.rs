@@ -7,7 +7,7 @@ use crate::matrix::filled;
 use crate::numeric::{Element, Kind, Operation, random};
 use crate::solver::Core;
 use crate::solver::factors::Factors;
-use crate::solver::recovery::Step;
+use crate::solver::recovery::{Effort, Step};
 
 /// The estimate nearly always settles in two rounds.
 const MOST_ROUNDS: usize = 5;
@@ -53,7 +53,7 @@ fn reciprocal_condition<T: Element>(factors: &mut Factors<'_, T>, least_steps: u
             if operation == Operation::Plain { (&scaling.rows, &scaling.cols) } else { (&scaling.cols, &scaling.rows) };
         let b: Vec<T> = v.iter().zip(inward).map(|(v, scale)| T::from_complex(v / scale)).collect();
         let mut x = filled(T::default(), n)?;
-        let (measures, ..) = factors.solve_accurately(operation, least_steps, &b, &mut x)?;
+        let (measures, ..) = factors.solve_accurately(operation, (least_steps, Effort::Iterated), &b, &mut x)?;
         // An x that failed solves for b − r, which may be far longer than b.
         let unstable = measures.error > T::EPSILON.sqrt() && measures.relative_residual.is_finite();
         let length = if unstable { 1.0 + measures.relative_residual } else { 1.0 };

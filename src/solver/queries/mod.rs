@@ -2,6 +2,7 @@
 
 mod condition;
 mod estimate;
+mod null_pivots;
 mod spectrum;
 
 pub use estimate::Estimate;

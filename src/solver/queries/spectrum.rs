@@ -1,11 +1,13 @@
 //! The inertia and the determinant, from pivots that are really the matrix's.
 
-use crate::backend::{NullPivots, PivotProduct, Pivoting};
+use super::null_pivots::count_signs;
+use crate::backend::{Findings, NullPivots, PivotProduct, Pivoting};
 use crate::numeric::{Accuracy, Element, Kind, rounding_asymmetry};
 use crate::solver::Core;
 use crate::solver::analysis::{asymmetry, not_symmetric};
 use crate::solver::placement::Variant;
-use crate::{Error, Result, ensure};
+use crate::solver::recovery::{Probe, Step, may_add_slack};
+use crate::{Error, Memory, Result, ensure};
 
 /// No eigenvalue is at the level of rounding if the reciprocal condition number is over this many ε.
 const REGULAR: f64 = 16.0;
@@ -39,6 +41,18 @@ pub struct Spectrum {
     for_determinant: Option<PivotProduct>,
 }
 
+fn is_hermitian(kind: &Kind) -> bool {
+    matches!(kind, Kind::Cholesky | Kind::Hermitian)
+}
+
+/// Whether a factorization succeeded, where a singular matrix is no error.
+fn unless_singular(outcome: Result<()>) -> Result<bool> {
+    match outcome {
+        Err(Error::Singular { .. } | Error::StructurallySingular { .. }) => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
 impl<T: Element> Core<T> {
     pub(in crate::solver) fn inertia(&mut self) -> Result<Inertia> {
         let factorized = self.factorize_unless_singular("the inertia")?;
@@ -59,14 +73,11 @@ impl<T: Element> Core<T> {
 
     /// Makes factors with pivots for `user`, or says `false` if the values are refused as singular.
     fn factorize_unless_singular(&mut self, user: &str) -> Result<bool> {
-        match self.factorize_in_full_precision() {
-            Err(Error::Singular { .. } | Error::StructurallySingular { .. }) => Ok(false),
-            factorized => factorized.and_then(|()| self.refuse_qr(user)).map(|()| true),
-        }
+        let factorized = unless_singular(self.factorize_in_full_precision())?;
+        if factorized { self.refuse_qr(user).map(|()| true) } else { Ok(false) }
     }
 
     fn find_inertia(&mut self, factorized: bool) -> Result<PivotProduct> {
-        let is_hermitian = |kind: &Kind| matches!(kind, Kind::Cholesky | Kind::Hermitian);
         let own = factorized && is_hermitian(&self.evidence.factors.kind);
         // Factors ignore a small asymmetry, such as light damping. Only the caller can say that it means nothing.
         if !own || (self.evidence.findings.inexact && !self.policy.kinds.iter().all(is_hermitian)) {
@@ -76,17 +87,43 @@ impl<T: Element> Core<T> {
                 return Err(not_symmetric(self.values.assembled(), slot));
             }
         }
-        if own
-            && self.attempt.null_pivots != NullPivots::Raise
-            && (self.pivots_are_beyond_doubt()? || self.signs_hold()?)
-        {
-            return if self.evidence.factors.kind == Kind::Cholesky {
-                Ok(PivotProduct::EMPTY)
-            } else {
-                self.own_pivots()
-            };
+        let mut signs = if own { self.own_signs()? } else { None };
+        if own && signs.is_none() && may_add_slack(&self.attempt, &self.evidence) {
+            self.attempt.answer = None;
+            let recovered = self.recover(Step::AddSlack, None);
+            signs = if unless_singular(recovered)? { self.own_signs()? } else { None };
         }
-        self.threshold_pivots(Kind::Hermitian, NullPivots::Drop)
+        signs.map_or_else(|| self.threshold_pivots(Kind::Hermitian, NullPivots::Drop), Ok)
+    }
+
+    /// The signs of the pivots of the factors in use, if those can be trusted to be the matrix's.
+    fn own_signs(&mut self) -> Result<Option<PivotProduct>> {
+        let kind = self.evidence.factors.kind;
+        if !is_hermitian(&kind) || self.attempt.null_pivots == NullPivots::Raise {
+            return Ok(None);
+        }
+        if !self.pivots_are_beyond_doubt()? {
+            let probe = self.probe()?;
+            let (close, may_be_singular) = (self.signs_hold(&probe), self.policy.may_be_singular(probe.growth));
+            if (!close || may_be_singular) && self.is_stable_with_delays()? {
+                let product = self.own_pivots()?;
+                return match count_signs(&mut self.backends.factors(&self.values), product) {
+                    Err(Error::OutOfMemory { memory: Memory::Device, .. }) => Ok(None),
+                    counted => counted,
+                };
+            }
+            let regular = close && (!may_be_singular || self.estimate_condition()? > REGULAR * T::EPSILON);
+            if !regular {
+                return Ok(None);
+            }
+        }
+        if kind == Kind::Cholesky { Ok(Some(PivotProduct::EMPTY)) } else { self.own_pivots().map(Some) }
+    }
+
+    /// Whether the factors delayed their pivots on a GPU, replaced none, and grew little.
+    fn is_stable_with_delays(&mut self) -> Result<bool> {
+        let bounded = self.evidence.factors.pivoting == Pivoting::Bounded && self.evidence.findings.replaced == 0;
+        Ok(bounded && Findings::is_modest(self.own_pivots()?.largest, T::EPSILON))
     }
 
     fn find_determinant(&mut self) -> Result<PivotProduct> {
@@ -96,7 +133,8 @@ impl<T: Element> Core<T> {
         let stable = matches!(factors.pivoting, Pivoting::None | Pivoting::Threshold);
         let own = kind == factors.kind && self.attempt.null_pivots != NullPivots::Raise;
         if self.takes_factors_as_they_are()
-            || (own && (stable || self.pivots_are_beyond_doubt()? || self.are_close()?))
+            || (own
+                && (stable || self.pivots_are_beyond_doubt()? || self.is_stable_with_delays()? || self.are_close()?))
         {
             return self.own_pivots();
         }
@@ -123,16 +161,14 @@ impl<T: Element> Core<T> {
             .is_none_or(|(weakest, _)| weakest > self.policy.small_pivot() * largest.max(1.0)))
     }
 
-    /// Whether a probe shows that the matrix has the inertia of its factors M, and no eigenvalue at the level of rounding.
+    /// Whether a probe shows that the matrix has the inertia of its factors M, but for eigenvalues at the level of rounding.
     ///
     /// If refinement converges for a random b, the spectral radius of I − M⁻¹ A is under 1. No matrix between M and A is
     /// then singular, so no eigenvalue changes its sign on the way.
-    fn signs_hold(&mut self) -> Result<bool> {
-        let probe = self.probe()?;
-        let converged = !self.policy.residual_suggests_null_vector(&probe);
+    fn signs_hold(&self, probe: &Probe) -> bool {
+        let converged = !self.policy.residual_suggests_null_vector(probe);
         let backward_stable = probe.refinement_steps == 0 && self.evidence.findings.replaced == 0;
-        let close = self.policy.is_solved(&probe) && !probe.took_fgmres && (converged || backward_stable);
-        Ok(close && (!self.policy.may_be_singular(probe.growth) || self.estimate_condition()? > REGULAR * T::EPSILON))
+        self.policy.is_solved(probe) && !probe.took_fgmres && (converged || backward_stable)
     }
 
     /// Whether the factors are those of A + E for an E at the level of rounding, or with ‖A⁻¹ E‖ at most √ε.

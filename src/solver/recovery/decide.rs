@@ -12,6 +12,10 @@ use crate::numeric::Kind;
 /// a singular matrix. It is an estimate, meant to lie above the changes between Newton steps.
 const SUSPECT_GROWTH: f64 = 1e3;
 
+/// The most times that slack is added for one matching of one set of values. Delayed pivots can fail again in the
+/// parent, which shows only once they get there.
+const MOST_SLACK_ROUNDS: u32 = 4;
+
 /// One thing for the solver to do. A step that changes the back end also factorizes with the new one.
 #[derive(Debug, Clone)]
 pub enum Step {
@@ -46,6 +50,8 @@ pub enum Step {
     Switch(Vec<Kind>),
     /// Replace single-precision factors by double-precision ones, for good.
     UseDouble,
+    /// Give the fronts on a GPU room for delayed pivots, or more room. If that fails, the factors stay.
+    AddSlack,
     /// Scale and match the current values anew. If that changes nothing, the factors stay.
     Rematch,
     /// Have the left-looking LU choose new pivots, by a stricter threshold if `strict`.
@@ -73,7 +79,14 @@ pub fn decide(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
 /// current ones need no threshold pivoting. A near-singular matrix needs it in any order.
 pub fn pivots_are_worth_keeping(usual: Pivoting, evidence: &Evidence) -> bool {
     let needed_and_regular = evidence.factors.pivoting == Pivoting::Threshold && evidence.near_singular.is_none();
-    usual == Pivoting::InTiles && needed_and_regular && evidence.is_complete()
+    matches!(usual, Pivoting::InTiles | Pivoting::Bounded) && needed_and_regular && evidence.is_complete()
+}
+
+/// Whether new values should find the slack that the last ones had. It slows every factorization, so it goes if those
+/// values could not be served even with it, or neither used it nor were in any doubt.
+pub fn slack_is_worth_keeping(evidence: &Evidence) -> bool {
+    let served = evidence.is_complete() && evidence.factors.pivoting != Pivoting::Threshold;
+    served && (evidence.findings.delayed > 0 || evidence.probe.is_some())
 }
 
 fn on_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
@@ -123,12 +136,13 @@ fn check_pivots(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
         (Pivoting::Columns, _) => Step::KeepAllColumns,
         (Pivoting::Orthogonal, _) => Step::Accept,
         _ if nullity > 0 => Step::Accept,
+        _ if tried.slack_rounds > 0 && may_add_slack(tried, evidence) => Step::AddSlack,
         (_, None) if needs_rank => Step::Probe,
         (_, Some(probe)) if needs_rank && tried.null_pivots == NullPivots::Keep && suggests_null_vector(probe) => {
             treat_as_singular(policy, tried, evidence).unwrap_or(Step::Accept)
         }
-        (Pivoting::InTiles, Some(probe)) => check_probe_of_tiles(policy, tried, evidence, probe),
-        (Pivoting::InTiles, None) if weak => Step::Probe,
+        (Pivoting::InTiles | Pivoting::Bounded, Some(probe)) => check_probe_of_tiles(policy, tried, evidence, probe),
+        (Pivoting::InTiles | Pivoting::Bounded, None) if weak => Step::Probe,
         // The last rung is always probed, so that the report can say if the matrix is near singular.
         (Pivoting::Threshold, None) if weakest.is_some() => Step::Probe,
         (Pivoting::Searched | Pivoting::Replayed, None) if weak && evidence.growth.is_none() => Step::EstimateGrowth,
@@ -153,7 +167,9 @@ fn check_probe_of_tiles(policy: &Policy, tried: &Attempt, evidence: &Evidence, p
     }
     // Only factors that are not perturbed can tell a singular matrix from one that is nearly so.
     let suspect = policy.is_near_singular(probe.growth) || policy.residual_suggests_null_vector(probe);
-    let solved = policy.is_solved(probe);
+    // Beside a huge x, the rows of the small unknowns keep their error under any pivoting.
+    let excused = evidence.factors.pivoting == Pivoting::Bounded && policy.is_near_singular(probe.growth);
+    let solved = policy.is_solved(probe) || excused;
     if solved && !(suspect && evidence.is_perturbed()) {
         return Step::Accept;
     }
@@ -177,6 +193,9 @@ pub(super) fn better_factors(policy: &Policy, tried: &Attempt, evidence: &Eviden
     let null_pivots = if policy.allows_singular() { NullPivots::Drop } else { NullPivots::Keep };
     let delay = (!evidence.cpu_is_forbidden).then_some(Step::DelayPivots(null_pivots));
     let lu_is_open = factors.kind != Kind::Lu && policy.kinds.contains(&Kind::Lu);
+    // A matching mends LU's pivots or a bad scaling for good, while that of a KKT matrix is stale a step later.
+    let rematch_first = factors.kind == Kind::Lu || evidence.probe.is_some_and(|probe| probe.badly_scaled);
+    let slack_is_next = may_add_slack(tried, evidence) && (tried.tried_rematch || !rematch_first);
     match (factors.pivoting, evidence.exactly_symmetric) {
         (Pivoting::Searched | Pivoting::Replayed, _) => search_again(tried, evidence).or(delay),
         (Pivoting::Signed, _) => delay,
@@ -186,6 +205,7 @@ pub(super) fn better_factors(policy: &Policy, tried: &Attempt, evidence: &Eviden
         }
         (Pivoting::Orthogonal | Pivoting::Columns, _) => None,
         _ if factors.single_precision => Some(Step::UseDouble),
+        _ if slack_is_next => Some(Step::AddSlack),
         (_, None) if lu_is_open => Some(Step::CheckSymmetry),
         // In an ill-conditioned matrix, even an asymmetry at the level of rounding can spoil the answer.
         (_, Some(false)) if lu_is_open => Some(Step::Switch(vec![Kind::Lu])),
@@ -193,6 +213,11 @@ pub(super) fn better_factors(policy: &Policy, tried: &Attempt, evidence: &Eviden
         _ if !tried.tried_rematch => Some(Step::Rematch),
         _ => delay,
     }
+}
+
+/// Whether [`Step::AddSlack`] is open.
+pub fn may_add_slack(tried: &Attempt, evidence: &Evidence) -> bool {
+    evidence.can_add_slack && tried.slack_rounds < MOST_SLACK_ROUNDS
 }
 
 /// A switch to the candidates other than the current kind, if there are any.

@@ -1,20 +1,16 @@
 //! Improving an answer by FGMRES, with the factors as its preconditioner, once refinement has stalled.
 //!
 //! Factors with k perturbed pivots are those of A plus a matrix of rank k, so about k steps undo the perturbations,
-//! however badly refinement fares. The solves run where the factors are, and the few Krylov vectors stay on the host.
+//! however badly refinement fares. Each cycle runs where the factors are, and the host judges its result.
 
+use super::correction::KrylovSpace;
+use super::probe::Effort;
 use crate::Result;
-use crate::backend::{Pass, Request};
+use crate::backend::Request;
 use crate::cpu::System;
-use crate::device::{Buffer, Device, SparseContext};
 use crate::matrix::filled;
-use crate::numeric::{Accuracy, Element, Measures, Number, Operation, convert, norm};
+use crate::numeric::{Accuracy, Element, Measures, Number, Operation, convert};
 use crate::solver::factors::{Factors, Steps};
-use crate::solver::fgmres::Cycle;
-use crate::vector::Algebra;
-
-/// The most steps of a cycle. Factors that need more are worth replacing.
-const MOST_STEPS: usize = 20;
 
 /// The most cycles. Each starts from the true residual, as a step of refinement does.
 const MOST_CYCLES: usize = 5;
@@ -26,19 +22,20 @@ const MOST_SHARPENINGS: usize = 30;
 pub type Criterion = fn(&Accuracy, &Measures) -> bool;
 
 impl<T: Element> Factors<'_, T> {
-    /// Solves for one column on the host to the default accuracy, as far as these factors allow. It returns the
+    /// Solves for one column on the host to the default accuracy, as far as this effort gets it. It returns the
     /// measures, the steps of refinement, and whether FGMRES ran.
     pub fn solve_accurately(
         &mut self,
         operation: Operation,
-        least_steps: u32,
+        (least_steps, effort): (u32, Effort),
         b: &[T],
         x: &mut [T],
     ) -> Result<(Measures, u32, bool)> {
         let (accuracy, mut measures) = (Accuracy::of::<T>(), [Measures::default()]);
         let job = &mut Request::new(operation, b.into(), x.into(), &mut measures);
         let steps = self.refine(&accuracy, Steps::at_least(least_steps), job)?;
-        let fgmres = accuracy.falls_short(&job.measures[0]) && !self.backend.properties().single_precision;
+        let iterates = effort == Effort::Iterated && !self.backend.properties().single_precision;
+        let fgmres = iterates && accuracy.falls_short(&job.measures[0]);
         if fgmres {
             self.iterate(&accuracy, job, Accuracy::falls_short)?;
         }
@@ -51,8 +48,8 @@ impl<T: Element> Factors<'_, T> {
         let weights = if operation == Operation::Plain { &scaling.rows } else { &scaling.cols };
         let system = System::new(values.assembled(), values.on_host()?, operation, Some(weights))?;
         let factors = Factors { backend: &mut *self.backend, ..*self };
-        let mut iteration =
-            Iteration { factors, operation, system, weights, target: accuracy.attainable(accuracy.target) };
+        let (space, target) = (KrylovSpace::new(&factors, weights)?, accuracy.attainable(accuracy.target));
+        let mut iteration = Iteration { factors, operation, system, weights, space, target };
         for (col, measures) in
             job.measures.iter_mut().enumerate().filter(|(_, measures)| needs_work(accuracy, measures))
         {
@@ -77,12 +74,13 @@ impl<T: Element> Factors<'_, T> {
     }
 }
 
-struct Iteration<'a, T> {
+struct Iteration<'a, T: Element> {
     factors: Factors<'a, T>,
     operation: Operation,
     system: System<'a, T>,
     /// The scales of the equilibrated rows, in which residuals are minimized.
     weights: &'a [f64],
+    space: KrylovSpace<T>,
     /// The backward error that is good enough.
     target: f64,
 }
@@ -152,37 +150,7 @@ impl<T: Element> Iteration<'_, T> {
         Ok(None)
     }
 
-    /// The correction that one cycle finds for this residual, in double precision.
-    ///
-    /// The solves are for vectors as long as the weighted residual or `unit`, whichever is more, which keeps them in
-    /// the range of the element type.
     fn correction(&mut self, residual: &[T], unit: f64) -> Result<Vec<T::Wide>> {
-        let Self { factors, operation, system, weights, .. } = self;
-        let mut first: Vec<T::Wide> =
-            residual.iter().zip(*weights).map(|(r, &weight)| r.widen().scaled(weight)).collect();
-        let length = norm(&first);
-        if !length.is_normal() {
-            return filled(T::Wide::default(), residual.len());
-        }
-        first.iter_mut().for_each(|v| *v = v.scaled(1.0 / length));
-        let (unit, mut solved) = (length.max(unit), filled(T::default(), residual.len())?);
-        let mut expand = |v: &Buffer<T::Wide>, z: &mut Buffer<T::Wide>, w: &mut Buffer<T::Wide>| {
-            let b =
-                v.on_host()?.iter().zip(*weights).map(|(v, weight)| T::from_complex(v.to_complex() * (unit / weight)));
-            factors.solve_once(*operation, Pass::Unchecked, &b.collect::<Vec<_>>(), &mut solved)?;
-            let z = z.replace_on_host()?;
-            z.iter_mut().zip(&solved).for_each(|(z, solved)| *z = solved.widen());
-            for (row, (w, weight)) in w.replace_on_host()?.iter_mut().zip(*weights).enumerate() {
-                let product = system.row(row).fold(T::Wide::default(), |sum, (col, a)| sum + a.widen() * z[col]);
-                *w = product.scaled(weight / unit);
-            }
-            Ok(())
-        };
-        let context = &SparseContext::builder().device(Device::Cpu).build()?;
-        let [columns, scalar, correction] = &mut [1, 1, residual.len()].map(|len| context.zeros(len));
-        let (algebra, vectors) = (Algebra { context, gpu: None }, &mut vec![context.buffer(&first)?]);
-        let cycle = Cycle { algebra, vectors, columns, scalar, most_steps: MOST_STEPS, read_every: 1 };
-        cycle.run(&mut expand, &mut |left| left <= T::EPSILON.powf(0.75), correction)?;
-        Ok(correction.on_host()?.iter().map(|correction| correction.scaled(length / unit)).collect())
+        self.space.correction(&mut self.factors, self.operation, self.system, residual, unit)
     }
 }

@@ -6,6 +6,7 @@
 
 mod answers;
 mod best_effort;
+mod correction;
 mod decide;
 mod iterate;
 mod probe;
@@ -15,6 +16,6 @@ mod state;
 mod tests;
 
 pub use answers::doubt_enqueued;
-pub use decide::{Step, decide, pivots_are_worth_keeping};
-pub use probe::ProbeVectors;
-pub use state::{Attempt, Evidence, Policy};
+pub use decide::{Step, decide, may_add_slack, pivots_are_worth_keeping, slack_is_worth_keeping};
+pub use probe::{Effort, ProbeVectors};
+pub use state::{Attempt, Evidence, Policy, Probe};

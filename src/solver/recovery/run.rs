@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use super::iterate::Criterion;
+use super::probe::Effort;
 use super::state::Probe;
-use super::{Step, decide};
+use super::{Step, decide, may_add_slack};
 use crate::backend::{Findings, Pass, Pivoting, Properties, Request};
 use crate::device::Device;
 use crate::numeric::{Accuracy, Element, Kind, Measures};
@@ -91,7 +92,11 @@ impl<T: Element> Core<T> {
         if let Some(probe) = self.evidence.probe {
             return Ok(probe);
         }
-        let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values))?;
+        // Delaying pivots costs less than the iterations that would make up for not doing so, in every solve.
+        let delays =
+            may_add_slack(&self.attempt, &self.evidence) || self.evidence.factors.pivoting == Pivoting::Bounded;
+        let effort = if delays { Effort::Refined } else { Effort::Iterated };
+        let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values), effort)?;
         self.evidence.record_growth(&self.policy, probe.growth);
         self.report.near_singular = self.evidence.near_singular;
         Ok(*self.evidence.probe.insert(probe))
@@ -122,6 +127,10 @@ impl<T: Element> Core<T> {
             Step::UseDouble => {
                 self.planner.options.mixed = false;
                 return self.switch(self.policy.kinds, start);
+            }
+            Step::AddSlack if !self.backends.active().add_slack()? => {
+                (self.state, self.evidence.can_add_slack) = (before, false);
+                return Ok(());
             }
             Step::Rematch => match self.rematch(start)? {
                 Some(strategy) => return self.install(strategy, start),
@@ -265,6 +274,7 @@ impl<T: Element> Core<T> {
     pub(in crate::solver) fn record_factors(&mut self, findings: Findings) {
         let properties = self.backends.active().properties();
         self.record_findings(properties, findings);
+        self.evidence.can_add_slack = self.backends.active().can_add_slack();
     }
 
     fn record_findings(&mut self, properties: Properties, findings: Findings) {

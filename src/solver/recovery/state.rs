@@ -144,6 +144,8 @@ pub struct Attempt {
     pub tried_rematch: bool,
     /// Whether that changed the scaling or the pivots.
     pub rematched: bool,
+    /// How often slack was added for them, since they were last matched.
+    pub slack_rounds: u32,
     /// Whether any of their factorizations perturbed a pivot.
     pub perturbed: bool,
     /// Whether they have reached the last rung: threshold pivoting or, for the left-looking LU, a strict search.
@@ -181,7 +183,8 @@ impl Attempt {
             Step::Switch(kinds) => self.candidates = Some(kinds.clone()),
             // Rounding may have ruled a kind out, so all of them are candidates again.
             Step::UseDouble => (self.double_precision, self.candidates) = (true, None),
-            Step::Rematch => self.tried_rematch = true,
+            Step::AddSlack => self.slack_rounds += 1,
+            Step::Rematch => (self.tried_rematch, self.slack_rounds) = (true, 0),
             &Step::SearchPivots { strict } => (self.rematched, self.threshold_pivoting) = (true, strict),
             &Step::DelayPivots(null_pivots) => (self.threshold_pivoting, self.null_pivots) = (true, null_pivots),
             Step::PivotColumns => self.column_pivoting = true,
@@ -223,6 +226,8 @@ pub struct Evidence {
     pub factors: Properties,
     /// Whether they are on a GPU that the options forbid leaving.
     pub cpu_is_forbidden: bool,
+    /// Whether their back end could delay more pivots than it did, if it had the slack.
+    pub can_add_slack: bool,
     pub findings: Findings,
     /// The error for values that are not finite, lack the symmetry, or were shown to be singular by matching or by a
     /// search for pivots. Its place is in the caller's numbering.

@@ -2,14 +2,16 @@
 
 use Kind::{Cholesky, Hermitian, Lu, Qr};
 use NullPivots::{Drop, Keep, Raise};
-use Pivoting::{Columns, InTiles, Orthogonal, Replayed, Searched, Signed, Threshold};
+use Pivoting::{Bounded, Columns, InTiles, Orthogonal, Replayed, Searched, Signed, Threshold};
 use Step::{
-    Accept, AcceptAsBestEffort, CheckSymmetry, DelayPivots, EstimateGrowth, Fgmres, KeepAllColumns, PivotColumns,
-    Refine, Refuse, Rematch, RequireStrictMeasure, SearchPivots, Sharpen, Switch, UseDouble,
+    Accept, AcceptAsBestEffort, AddSlack, CheckSymmetry, DelayPivots, EstimateGrowth, Fgmres, KeepAllColumns,
+    PivotColumns, Refine, Refuse, Rematch, RequireStrictMeasure, SearchPivots, Sharpen, Switch, UseDouble,
 };
 
 use super::state::Probe;
-use super::{Attempt, Evidence, Policy, Step, decide, doubt_enqueued, pivots_are_worth_keeping};
+use super::{
+    Attempt, Evidence, Policy, Step, decide, doubt_enqueued, pivots_are_worth_keeping, slack_is_worth_keeping,
+};
 use crate::Error;
 use crate::backend::{CallLog, Findings, Growth, NullPivots, Pivoting, Properties};
 use crate::device::Device;
@@ -71,6 +73,10 @@ fn lu() -> Case {
     factors(Lu, InTiles)
 }
 
+fn ldl() -> Case {
+    factors(Hermitian, InTiles)
+}
+
 fn qr(pivoting: Pivoting) -> Case {
     factors(Qr, pivoting).under(Options::new().method(Method::Qr))
 }
@@ -97,7 +103,8 @@ impl Case {
     }
 
     fn pivot(self, weakest: f64) -> Self {
-        let replaced = usize::from(weakest < 1e-13 && matches!(self.evidence.factors.pivoting, InTiles | Signed));
+        let replaced =
+            usize::from(weakest < 1e-13 && matches!(self.evidence.factors.pivoting, InTiles | Bounded | Signed));
         self.found(Findings { weakest: Some((weakest, 3)), replaced, ..Findings::default() })
     }
 
@@ -142,6 +149,10 @@ impl Case {
 
     fn confined_to_gpu(self) -> Self {
         self.edit(|case| case.evidence.cpu_is_forbidden = true)
+    }
+
+    fn short_of_slack(self) -> Self {
+        self.edit(|case| case.evidence.can_add_slack = true)
     }
 
     fn exactly_symmetric(self, exactly: bool) -> Self {
@@ -222,6 +233,10 @@ transitions! {
     probe_fails_on_gpu: lu().after(Rematch).pivot(1e-9).probed(FAILED).confined_to_gpu()
         => Refuse(Error::NeedsCpu { unknown: UNKNOWN }),
     near_singular_on_gpu: lu().after(Rematch).pivot(1e-20).probed(SINGULAR).confined_to_gpu() => Accept,
+    slack_runs_out: ldl().after(AddSlack).short_of_slack() => AddSlack,
+    slack_keeps_running_out: (0..4).fold(ldl(), |case, _| case.after(AddSlack)).short_of_slack().pivot(1e-9) => Step::Probe,
+    bounded_and_near_singular: factors(Hermitian, Bounded).pivot(1e-9).probed(Probe { error: 1e-3, ..SINGULAR }) => Accept,
+    bounded_probe_fails: factors(Lu, Bounded).pivot(1e-9).probed(Probe { error: 1e-3, ..CLEAN }) => Rematch,
     delayed_pivots_unprobed: factors(Lu, Threshold) => Step::Probe,
     delayed_pivots_probed: factors(Lu, Threshold).probed(FAILED) => Accept,
     delayed_pivots_grow: factors(Lu, Threshold).grown().probed(FAILED) => Switch(kinds) if kinds == &[Qr],
@@ -255,6 +270,11 @@ transitions! {
     rank_is_full_after_all: qr(Columns) => KeepAllColumns,
 
     single_falls_short: lu().single().answer(INACCURATE) => UseDouble,
+    slack_before_matching: ldl().short_of_slack().stuck() => AddSlack,
+    matching_before_slack: lu().short_of_slack().stuck() => Rematch,
+    scaling_before_slack: ldl().short_of_slack().exactly_symmetric(true).probed(Probe { badly_scaled: true, ..CLEAN }).stuck()
+        => Rematch,
+    slack_after_matching: lu().after(Rematch).short_of_slack().stuck() => AddSlack,
     symmetry_unchecked: cholesky().stuck() => CheckSymmetry,
     symmetry_is_inexact: factors(Hermitian, InTiles).exactly_symmetric(false).stuck() => Switch(kinds) if kinds == &[Lu],
     cholesky_falls_short: cholesky().exactly_symmetric(true).stuck() => Switch(kinds) if kinds == &[Hermitian, Lu],
@@ -353,6 +373,15 @@ fn only_the_pivots_of_a_regular_matrix_become_the_plan() {
         !pivots_are_worth_keeping(InTiles, &delayed(SINGULAR)) && !pivots_are_worth_keeping(Signed, &delayed(CLEAN))
     );
     assert!(!pivots_are_worth_keeping(InTiles, &lu().evidence));
+}
+
+#[test]
+fn slack_stays_only_while_it_serves() {
+    let used = || factors(Hermitian, Bounded).edit(|case| case.evidence.findings.delayed = 3);
+    let kept = [used(), factors(Hermitian, Bounded).probed(SINGULAR)];
+    let dropped = [factors(Hermitian, Bounded), used().unmatchable(), factors(Hermitian, Threshold).probed(CLEAN)];
+    assert!(kept.iter().all(|case| slack_is_worth_keeping(&case.evidence)));
+    assert!(!dropped.iter().any(|case| slack_is_worth_keeping(&case.evidence)));
 }
 
 #[test]

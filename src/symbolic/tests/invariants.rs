@@ -20,7 +20,7 @@ pub fn check(pattern: &Pattern, plan: &Plan) {
 }
 
 /// The unknown in one row of a front.
-fn unknown(plan: &Plan, front: &Front, row: Index) -> Index {
+pub fn unknown(plan: &Plan, front: &Front, row: Index) -> Index {
     row.checked_sub(front.pivots).map_or(front.first + row, |update| plan.rows[front.update_rows()][update as usize])
 }
 
@@ -42,7 +42,7 @@ fn check_levels(plan: &Plan) {
     assert_eq!((previous.end, first), (plan.fronts.len(), plan.size()));
 }
 
-fn check_rows(plan: &Plan) {
+pub fn check_rows(plan: &Plan) {
     let mut rows_at = 0;
     for front in &plan.fronts {
         assert_eq!(front.rows_at, rows_at);
@@ -58,12 +58,12 @@ fn check_rows(plan: &Plan) {
             used[plan.parent_rows[at] as usize] = true;
         }
         front.columns().flat_map(|column| plan.column(column)).for_each(|entry| used[entry.row as usize] = true);
-        assert!(used.iter().all(|&used| used));
+        assert!(plan.slack.is_some() || used.iter().all(|&used| used));
     }
     assert_eq!((plan.rows.len(), plan.parent_rows.len()), (rows_at, rows_at));
 }
 
-fn check_entries(pattern: &Pattern, plan: &Plan) {
+pub fn check_entries(pattern: &Pattern, plan: &Plan) {
     assert_eq!(plan.entry_offsets.len(), plan.size() + 1);
     assert_eq!(plan.entry_offsets[plan.size()] as usize, plan.entries.len());
     let mut placed = 0;

@@ -1,6 +1,7 @@
 mod invariants;
 mod patterns;
 mod pivots;
+mod slack;
 mod subtree;
 
 use std::collections::BTreeSet;

@@ -149,7 +149,8 @@ pub fn assert_solved<T: Element>(solver: &Solver<T>, a: &Triplets<T>, found: &[T
 #[track_caller]
 pub fn assert_no_recovery<T: Element>(solver: &Solver<T>) {
     let rungs = solver.report().rungs;
-    assert!(!(rungs.perturbation || rungs.fgmres || rungs.rematching || rungs.threshold_pivoting), "{rungs:?}");
+    let other_pivots = rungs.delayed_pivots || rungs.rematching || rungs.threshold_pivoting;
+    assert!(!(rungs.perturbation || rungs.fgmres || other_pivots), "{rungs:?}");
 }
 
 /// Solves for `cols` columns with a known solution, and checks that the solver holds the factors of `a`.
