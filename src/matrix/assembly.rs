@@ -4,11 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{
-    Index, MatrixView, Pattern, Symmetry, Transposed, accumulate, check_size, filled, held, try_with_capacity,
-};
+use super::merging::merge;
+use super::{Index, MatrixView, Pattern, Symmetry, Transposed, filled, held, try_with_capacity, zeroed};
+use crate::Result;
 use crate::numeric::Element;
-use crate::{Error, Result, ensure};
 
 /// The bit that marks a source as the mirror image, across the diagonal, of the caller's entry.
 pub const MIRRORED: Index = 1 << 31;
@@ -42,16 +41,17 @@ impl<T: Element> Assembled<T> {
     pub fn new(view: MatrixView<'_, T>) -> Result<Self> {
         let (mut coordinates, mut nonzeros) = (view.coordinates()?, Vec::new());
         if view.drops_zeros {
-            for list in [&mut coordinates.0, &mut coordinates.1] {
+            for list in [&mut coordinates.rows, &mut coordinates.cols] {
                 let mut values = view.values.iter();
                 list.retain(|_| values.next() != Some(&T::default()));
+                list.shrink_to_fit();
             }
-            nonzeros = try_with_capacity(coordinates.0.len())?;
+            nonzeros = try_with_capacity(coordinates.rows.len())?;
             nonzeros.extend(view.values.iter().filter(|&&value| value != T::default()));
         }
         let kept = if view.drops_zeros { &nonzeros } else { view.values };
-        let (pattern, gather) = merge_entries(view.shape, coordinates, view.symmetry)?;
-        let (given, mut values) = (kept.len(), filled(T::default(), pattern.entries())?);
+        let (pattern, gather) = merge(view.shape, coordinates, view.symmetry)?;
+        let (given, mut values) = (kept.len(), zeroed(pattern.entries())?);
         let matrix =
             Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
         matrix.gather_values(kept, &mut values);
@@ -78,9 +78,6 @@ impl<T: Element> Assembled<T> {
 
     /// Sums values that are in the caller's order into their slots.
     pub fn gather_values(&self, given: &[T], slots: &mut [T]) {
-        if self.gather.is_none() {
-            return slots.copy_from_slice(given);
-        }
         let parts = slots.par_chunks_mut(GATHER_GRAIN).enumerate();
         parts.for_each(|(chunk, slots)| self.gather_part(given, chunk * GATHER_GRAIN, slots));
     }
@@ -119,57 +116,4 @@ impl<T: Element> Assembled<T> {
             None => self.pattern.transposed().map(|made| self.transposed.get_or_init(|| made)),
         }
     }
-}
-
-/// Buckets the entries and their mirror images by row, sorts each row, and gives duplicates one slot. There is no
-/// gather if the caller's entries are already the slots, in order.
-fn merge_entries(
-    (rows, cols): (usize, usize),
-    (row_of, col_of): (Vec<Index>, Vec<Index>),
-    symmetry: Option<Symmetry>,
-) -> Result<(Pattern, Option<Gather>)> {
-    let entries = || {
-        (0..).zip(row_of.iter().zip(&col_of)).flat_map(|(source, (&row, &col))| {
-            let image = (symmetry.is_some() && row != col).then_some((col, row, source | MIRRORED));
-            std::iter::once((row, col, source)).chain(image)
-        })
-    };
-    // Each row's bucket is filled from its start, which turns that into its end.
-    let mut ends: Vec<Index> = filled(0, rows + 1)?;
-    entries().for_each(|(row, ..)| ends[row as usize + 1] += 1);
-    accumulate(&mut ends);
-    let total = ends[rows] as usize;
-    check_size("the number of entries in both triangles", total)?;
-    let mut bucketed: Vec<(Index, Index)> = filled((0, 0), total)?;
-    entries().for_each(|(row, col, source)| {
-        bucketed[ends[row as usize] as usize] = (col, source);
-        ends[row as usize] += 1;
-    });
-
-    let mut pattern = Pattern { rows, cols, offsets: filled(0, rows + 1)?, indices: try_with_capacity(total)? };
-    let mut offsets = try_with_capacity(total + 1)?;
-    offsets.push(0);
-    let mut start = 0;
-    for (row, &end) in ends[..rows].iter().enumerate() {
-        let bucket = &mut bucketed[start as usize..end as usize];
-        bucket.sort_unstable();
-        for place in bucket.chunk_by(|a, b| a.0 == b.0) {
-            let (col, first) = place[0];
-            let on_both_sides = (first ^ place[place.len() - 1].1) & MIRRORED != 0;
-            ensure!(!on_both_sides, Error::BothTriangles { row, col: col as usize });
-            start += place.len() as Index;
-            pattern.indices.push(col);
-            offsets.push(start);
-        }
-        pattern.offsets[row + 1] = pattern.indices.len() as Index;
-    }
-    pattern.indices.shrink_to_fit();
-    offsets.shrink_to_fit();
-    let sources_in_order = bucketed.iter().map(|&(_, source)| source).eq(0..row_of.len() as Index);
-    if pattern.entries() == row_of.len() && sources_in_order {
-        return Ok((pattern, None));
-    }
-    let mut sources = try_with_capacity(bucketed.len())?;
-    sources.extend(bucketed.iter().map(|&(_, source)| source));
-    Ok((pattern, Some(Gather { offsets, sources, symmetry: symmetry.unwrap_or(Symmetry::Symmetric) })))
 }

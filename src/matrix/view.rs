@@ -1,6 +1,10 @@
 //! A caller's arrays, borrowed, and their validation.
 
-use super::{Index, Symmetry, check_size, filled};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::merging::Coordinates;
+use super::parallel::{ITEMS_PER_TASK, for_each_in_parallel};
+use super::{Index, Symmetry, check_size, zeroed};
 use crate::numeric::Element;
 use crate::{Error, Result, ensure};
 
@@ -73,12 +77,16 @@ impl Indices<'_> {
     /// Checks that these are `entries` indices below `bound`, and converts them to [`Index`].
     fn validated(self, axis: Axis, bound: usize, entries: usize) -> Result<Vec<Index>> {
         Error::check_length(axis.index_count, entries, self.len())?;
-        let (name, mut narrow) = (axis.name, filled(0, entries)?);
-        for (entry, narrow) in narrow.iter_mut().enumerate() {
+        let (name, mut narrow, first_bad) = (axis.name, zeroed(entries)?, AtomicUsize::new(entries));
+        for_each_in_parallel(&mut narrow, 32 * ITEMS_PER_TASK, |entry, narrow| match self.get(entry) {
+            index if (0..bound as i128).contains(&index) => *narrow = index as Index,
+            _ => _ = first_bad.fetch_min(entry, Relaxed),
+        });
+        let entry = first_bad.into_inner();
+        if entry < entries {
             let index = self.get(entry);
-            let in_range = (0..bound as i128).contains(&index);
-            ensure!(in_range, "entry {entry} has {name} {index}, but there are {bound} {name}s, counted from 0");
-            *narrow = index as Index;
+            let cause = format!("entry {entry} has {name} {index}, but there are {bound} {name}s, counted from 0");
+            return Err(Error::Invalid(cause));
         }
         Ok(narrow)
     }
@@ -94,7 +102,7 @@ impl Indices<'_> {
             ensure!(from <= to, "the offsets of {name} {at} go down, from {from} to {to}");
         }
         ensure!(last == entries as i128, "the last {name} offset is {last}, but there are {entries} values");
-        let mut expanded = filled(0, entries)?;
+        let mut expanded = zeroed(entries)?;
         for at in 0..bound {
             expanded[offset(at) as usize..offset(at + 1) as usize].fill(at as Index);
         }
@@ -236,13 +244,16 @@ impl<'a, T: Element> MatrixView<'a, T> {
     }
 
     /// The row and the column of each entry, all in range.
-    pub(super) fn coordinates(&self) -> Result<(Vec<Index>, Vec<Index>)> {
+    pub(super) fn coordinates(&self) -> Result<Coordinates> {
         let ((rows, cols), entries) = (self.shape, self.values.len());
         check_size("the number of rows", rows)?;
         check_size("the number of columns", cols)?;
         check_size("the number of entries", entries)?;
         let suits_symmetry = self.symmetry.is_none() || rows == cols;
         ensure!(suits_symmetry, "a matrix given as one triangle must be square, not {rows} by {cols}");
-        Ok((self.rows.of_each_entry(ROWS, rows, entries)?, self.cols.of_each_entry(COLUMNS, cols, entries)?))
+        Ok(Coordinates {
+            rows: self.rows.of_each_entry(ROWS, rows, entries)?,
+            cols: self.cols.of_each_entry(COLUMNS, cols, entries)?,
+        })
     }
 }

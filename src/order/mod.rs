@@ -13,7 +13,6 @@ mod memory_check;
 mod minimum_degree;
 mod ordering;
 mod pairs;
-mod parallel;
 mod permutation;
 mod pruning;
 mod reduced;
@@ -30,8 +29,9 @@ pub use graph::Graph;
 pub use memory_check::check_memory;
 pub use ordering::Ordering;
 pub use pairs::Pairs;
-pub use parallel::*;
 pub use permutation::{checked_order, is_odd, positions};
 pub use reduced::Reduced;
 pub use tearing::Tearing;
 pub use tiers::MOST_TIERS;
+
+pub use crate::matrix::parallel::*;
