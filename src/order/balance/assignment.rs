@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::{equilibration::Exponents, logarithms::Logarithms, search::Search};
+use super::{auction, equilibration::Exponents, logarithms::Logarithms, search::Search};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::order::{ITEMS_PER_TASK, filled_in_parallel, for_each_chunk, map_in_parallel, rows_per_task, tabulate};
@@ -25,8 +25,12 @@ const LOCAL_SEARCH: usize = 2000;
 /// with random values that cut the rounds from 11 to 4, and the time by a third.
 const ROUND_SCANS: usize = 8;
 
+/// The entries that searches for shortest paths may scan, in a few milliseconds, before an auction takes over. They find
+/// the very cheapest matching, but can take quadratic time.
+const EXACT_SCANS: usize = 400_000;
+
 /// A matching with duals u and v such that c[i, j] − u[i] − v[j] ≥ 0, with equality where matched. If it is perfect,
-/// that proves it the cheapest.
+/// that proves it the cheapest. After an auction both statements hold only to within its tolerance.
 pub struct Assignment<'a> {
     pub pattern: &'a Pattern,
     costs: Vec<i32>,
@@ -36,10 +40,24 @@ pub struct Assignment<'a> {
     pub col_duals: Vec<i64>,
 }
 
+/// Which matching to find.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// Whether stored zeros may be matched.
+    pub use_zeros: bool,
+    /// Whether it must be the very cheapest, however long that takes.
+    pub exact: bool,
+}
+
 impl<'a> Assignment<'a> {
     /// A maximum matching of the scaled matrix. Scaling does not change which matching is best, but improves the greedy
     /// start.
-    pub fn solve(matrix: &Logarithms<'a>, exponents: &Exponents, use_zeros: bool, monitor: &Monitor) -> Result<Self> {
+    pub fn solve(
+        matrix: &Logarithms<'a>,
+        exponents: &Exponents,
+        Wanted { use_zeros, exact }: Wanted,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let (pattern, size) = (matrix.pattern, matrix.pattern.rows);
         let mut costs = filled_in_parallel(FORBIDDEN, pattern.entries())?;
         let task = 4 * ITEMS_PER_TASK;
@@ -61,7 +79,10 @@ impl<'a> Assignment<'a> {
         let mut assignment = Self { pattern, costs, row_of_col, col_of_row, row_duals, col_duals };
         assignment.start_duals();
         assignment.match_greedily();
-        assignment.augment(monitor)?;
+        let left = assignment.augment(if exact { usize::MAX } else { EXACT_SCANS }, monitor)?;
+        if !left.is_empty() {
+            auction::complete(&mut assignment, left, monitor)?;
+        }
         Ok(assignment)
     }
 
@@ -69,10 +90,23 @@ impl<'a> Assignment<'a> {
     #[inline]
     pub fn edges(&self, row: usize) -> impl Iterator<Item = (usize, i64)> {
         let dual = self.row_duals[row];
+        self.costs_of(row).map(move |(col, cost)| (col, cost - dual - self.col_duals[col]))
+    }
+
+    /// The columns that a row may be matched to, each with its cost.
+    #[inline]
+    pub fn costs_of(&self, row: usize) -> impl Iterator<Item = (usize, i64)> {
         let entries = self.pattern.row(row).iter().zip(&self.costs[self.pattern.slots(row)]);
-        entries
-            .filter(|&(_, &cost)| cost != FORBIDDEN)
-            .map(move |(&col, &cost)| (col as usize, i64::from(cost) - dual - self.col_duals[col as usize]))
+        entries.filter(|&(_, &cost)| cost != FORBIDDEN).map(|(&col, &cost)| (col as usize, cost.into()))
+    }
+
+    /// Sets the dual of each matched row so that the reduced cost of its matched entry is zero.
+    pub fn tighten(&mut self) {
+        let dual = |row: usize| {
+            let slot = self.pattern.find(row, self.col_of_row[row] as usize);
+            slot.map_or(0, |slot| i64::from(self.costs[slot]) - self.col_duals[self.col_of_row[row] as usize])
+        };
+        self.row_duals = map_in_parallel(self.pattern.rows, ITEMS_PER_TASK, dual);
     }
 
     pub fn link(&mut self, row: usize, col: usize) {
@@ -139,8 +173,9 @@ impl<'a> Assignment<'a> {
     }
 
     /// Matches the remaining rows: one at a time those that have a short augmenting path, and the others together, in
-    /// searches that share one scan of the matrix.
-    fn augment(&mut self, monitor: &Monitor) -> Result<()> {
+    /// searches that share one scan of the matrix. If that scans more than `limit` entries, it gives the rows that are
+    /// left.
+    fn augment(&mut self, limit: usize, monitor: &Monitor) -> Result<Vec<Index>> {
         let mut search = Search::new(self.pattern.rows)?;
         let mut free: Vec<Index> = (0..self.pattern.rows as Index).collect();
         loop {
@@ -149,12 +184,16 @@ impl<'a> Assignment<'a> {
             monitor.advance(before - free.len())?;
             let budget = LOCAL_SEARCH.max(self.pattern.entries().saturating_mul(ROUND_SCANS) / free.len().max(1));
             free.retain(|&row| {
-                let found = monitor.check().map_or(0, |()| search.augment(self, &[row], budget));
+                let goes_on = monitor.check().is_ok() && search.scanned < limit;
+                let found = if goes_on { search.augment(self, &[row], budget.min(limit)) } else { 0 };
                 monitor.advance(found).is_err() || found == 0
             });
             monitor.check()?;
+            if search.scanned.max(self.pattern.entries()) >= limit {
+                return Ok(free);
+            }
             if search.augment(self, &free, usize::MAX) == 0 {
-                return Ok(());
+                return Ok(Vec::new());
             }
         }
     }

@@ -4,6 +4,7 @@
 //! (i, k), with i matched to j, stays bounded if t[k] − t[j] is at most its reduced cost. Such constraints have a
 //! greatest solution below any target and a least one above it, both given by shortest paths. Their mean is as near
 //! the target as any solution in the maximum norm, and does not depend on the duals that the searches happened to leave.
+//! The slightly negative reduced costs that an auction leaves count as zeros.
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
@@ -38,7 +39,9 @@ pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric
     let mirror = |j: usize, k: usize| symmetric && row_of_col[row_of_col[j] as usize] as usize == k;
     let allowance = |slack: i64, j, k| if mirror(j, k) { slack - SLACK } else { slack };
     let feasible = rows_in_parallel(assignment.pattern).all(|j| {
-        assignment.edges(row_of_col[j] as usize).all(|(k, cost)| target[k] - target[j] <= cost + allowance(SLACK, j, k))
+        assignment
+            .edges(row_of_col[j] as usize)
+            .all(|(k, cost)| target[k] - target[j] <= cost.max(0) + allowance(SLACK, j, k))
     });
     let shifts = if feasible { target } else { nearest_shifts(assignment, &target, range, allowance)? };
 
@@ -87,7 +90,8 @@ impl Constraints {
     fn new(assignment: &Assignment, reversed: bool) -> Result<Self> {
         let size = assignment.row_of_col.len();
         let all = || {
-            let from = |(j, &row): (usize, &Index)| assignment.edges(row as usize).map(move |(k, cost)| (j, k, cost));
+            let from =
+                |(j, &row): (usize, &Index)| assignment.edges(row as usize).map(move |(k, cost)| (j, k, cost.max(0)));
             let edges = assignment.row_of_col.iter().enumerate().flat_map(from).filter(|(j, k, _)| j != k);
             edges.map(|(j, k, cost)| if reversed { (k, j, cost) } else { (j, k, cost) })
         };

@@ -6,6 +6,7 @@
 //! to 1 and bound all other entries (Duff and Koster, 2001).
 
 mod assignment;
+mod auction;
 mod duals;
 mod equilibration;
 mod least_squares;
@@ -26,7 +27,7 @@ use super::rows_in_parallel;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::progress::{Monitor, Phase};
 use crate::{Error, Result, ensure};
-use assignment::Assignment;
+use assignment::{Assignment, Wanted};
 use equilibration::Exponents;
 use logarithms::{Logarithms, OCTAVE};
 
@@ -84,7 +85,8 @@ pub struct Balanced {
 /// Pivots and a scaling for a square matrix with these magnitudes, slot by slot. One that is not finite counts as 1.
 ///
 /// If `symmetric`, the magnitudes must be symmetric, with absent entries counted as zeros. Rows and columns are then
-/// scaled alike, and the pivots are never `Matched`.
+/// scaled alike, and the pivots are never `Matched`. A forced matching is the very best, and any other is within a few
+/// percent of that in each entry.
 pub fn balance(
     pattern: &Pattern,
     magnitudes: &[f64],
@@ -109,7 +111,7 @@ pub fn balance(
             exponents.equilibrate(&matrix, symmetric);
         }
         let assignment;
-        (assignment, defect) = match_entries(&matrix, &exponents, monitor)?;
+        (assignment, defect) = match_entries(&matrix, &exponents, force_matching, monitor)?;
         // Without a perfect matching the duals mean nothing, and the equilibration stays.
         if defect.is_none() {
             exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric)?;
@@ -134,14 +136,15 @@ pub fn balance(
 fn match_entries<'a>(
     matrix: &Logarithms<'a>,
     exponents: &Exponents,
+    exact: bool,
     monitor: &Monitor,
 ) -> Result<(Assignment<'a>, Option<Defect>)> {
-    let mut assignment = Assignment::solve(matrix, exponents, false, monitor)?;
+    let mut assignment = Assignment::solve(matrix, exponents, Wanted { use_zeros: false, exact }, monitor)?;
     let Some(unknown) = assignment.unmatched_column() else {
         return Ok((assignment, None));
     };
     if matrix.has_zeros() {
-        assignment = Assignment::solve(matrix, exponents, true, monitor)?;
+        assignment = Assignment::solve(matrix, exponents, Wanted { use_zeros: true, exact }, monitor)?;
     }
     let left_out = assignment.unmatched_column();
     Ok((assignment, Some(Defect { unknown: left_out.unwrap_or(unknown), structural: left_out.is_some() })))

@@ -31,12 +31,14 @@ pub struct Search {
     served: Vec<bool>,
     /// The unmatched columns that the sources have found.
     ends: Vec<Index>,
+    /// The entries that all searches so far have scanned.
+    pub scanned: usize,
 }
 
 impl Search {
     pub fn new(size: usize) -> Result<Self> {
         let (labels, served) = (filled_in_parallel(UNREACHED, size)?, filled(false, size)?);
-        Ok(Self { labels, touched: Vec::new(), queue: BinaryHeap::new(), served, ends: Vec::new() })
+        Ok(Self { labels, touched: Vec::new(), queue: BinaryHeap::new(), served, ends: Vec::new(), scanned: 0 })
     }
 
     /// Grows a forest of shortest paths from the unmatched rows `sources`, scanning at most `budget` entries, and
@@ -89,6 +91,7 @@ impl Search {
 
     /// Extends a path by each entry of its last row.
     fn relax(&mut self, assignment: &Assignment, from: Label) {
+        self.scanned += assignment.pattern.row(from.row as usize).len();
         for (col, cost) in assignment.edges(from.row as usize) {
             let (label, distance) = (&mut self.labels[col], from.distance + cost);
             if distance < label.distance {

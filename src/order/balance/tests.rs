@@ -129,6 +129,51 @@ fn matchings_and_defects_agree_with_brute_force() {
     }
 }
 
+/// The matching that an auction finds from nothing, beside the exact one.
+#[test]
+fn an_auction_finds_a_maximum_matching_that_is_nearly_the_best() {
+    let mut random = Random(3);
+    for case in 0..400 {
+        let (size, decades) = (1 + random.below(if case < 8 { 2000 } else { 40 }), [0.0, 0.3, 20.0][case % 3]);
+        let mut a = Matrix::regular(&mut random, size, decades, case % 5 == 0);
+        // Half of the matrices lose entries, and many of those have no perfect matching.
+        a.values.iter_mut().for_each(|value| *value *= f64::from(case % 2 == 0 || random.below(6) > 0));
+        let (matrix, exponents) = (Logarithms::new(&a.pattern, &a.values).unwrap(), Exponents::zero(size).unwrap());
+        let wanted = Wanted { use_zeros: false, exact: true };
+        let solve = || Assignment::solve(&matrix, &exponents, wanted, UNMONITORED).unwrap();
+        let (exact, mut sold) = (solve(), solve());
+        (sold.row_of_col, sold.col_of_row, sold.col_duals) = (vec![NONE; size], vec![NONE; size], vec![0; size]);
+        auction::complete(&mut sold, (0..size as Index).collect(), UNMONITORED).unwrap();
+
+        let matched = |found: &Assignment| -> Vec<i64> {
+            let cost = |row| found.costs_of(row).find(|&(col, _)| col == found.col_of_row[row] as usize);
+            (0..size).filter_map(cost).map(|(_, cost)| cost).collect()
+        };
+        assert_eq!(matched(&sold).len(), matched(&exact).len(), "case {case}");
+        if exact.unmatched_column().is_none() {
+            let excess = matched(&sold).iter().sum::<i64>() - matched(&exact).iter().sum::<i64>();
+            assert!((0..=size as i64 * auction::TOLERANCE).contains(&excess), "case {case}");
+            assert!((0..size).flat_map(|row| sold.edges(row)).all(|(_, cost)| cost >= -auction::TOLERANCE));
+        }
+    }
+}
+
+/// These have too many entries for the exact searches, so the auction's duals make the scaling.
+#[test]
+fn large_matrices_get_large_pivots() {
+    let (mut random, size) = (Random(4), 140_000);
+    let arrow = (0..size).flat_map(|k| [(k, k), (0, k), (k, 0)]).map(|(i, j)| (i, j, random.magnitude(1.0)));
+    for (a, symmetric) in [(Matrix::new(size, arrow), false), (Matrix::regular(&mut random, 70_000, 10.0, true), true)]
+    {
+        let Balanced { pivots, scaling, defect, matched } = a.balanced(symmetric, false);
+        assert!(matched && defect.is_none());
+        for col in 0..a.pattern.rows {
+            let row = pivot_row(&pivots, col);
+            assert!((symmetric && row == col) || a.scaled(&scaling, row, col) >= 0.2, "column {col}");
+        }
+    }
+}
+
 #[test]
 fn wild_scaling_is_undone_and_a_constant_changes_no_pivot() {
     let mut random = Random(2);
