@@ -16,6 +16,7 @@ mod pairs;
 mod permutation;
 mod pruning;
 mod reduced;
+mod spokes;
 mod tearing;
 #[cfg(test)]
 mod tests;

@@ -49,6 +49,24 @@ fn dense_vertices_go_last() {
 }
 
 #[test]
+fn spokes_go_first_and_leave_their_fill() {
+    // Each vertex of a long chain is tied to two of 20 hubs, which are too small to count as dense.
+    let (hubs, size) = (20, 20_000);
+    let hub = |seed: usize| reduced::hash(seed as Index) as usize % hubs;
+    let ties = (hubs..size).flat_map(|v| [(v, hub(v)), (v, hub(v + size))]).filter(|&(v, _)| v % 2 == 0);
+    let graph = graph(size, ties.chain((hubs + 1..size).map(|v| (v, v - 1))));
+    let spokes::Remainder { graph: rest, kept, eliminated } = spokes::eliminate(&graph).unwrap().unwrap();
+    assert_permutation(&[&kept[..], &eliminated].concat(), size);
+    let label = |vertex: &Index| kept.binary_search(vertex).expect("no two spokes that go are adjacent") as Index;
+    for &spoke in &eliminated {
+        let clique: Vec<Index> = graph.neighbours(spoke).iter().map(label).collect();
+        assert!(clique.iter().all(|a| clique.iter().all(|b| a == b || rest.neighbours(*a).binary_search(b).is_ok())));
+    }
+    assert_permutation(&Reduced::new(&graph).minimum_degree().unwrap(), size);
+    assert!(spokes::eliminate(&self::graph(size, (1..size).map(|v| (v, v - 1)))).unwrap().is_none());
+}
+
+#[test]
 fn equal_counts_above_and_below_the_diagonal_do_not_pass_for_symmetry() {
     assert_eq!(graph(3, [(0, 1), (2, 1)]), graph(3, [(0, 1), (1, 0), (1, 2), (2, 1)]));
 }

@@ -4,22 +4,14 @@
 
 use crate::Result;
 use crate::matrix::{Index, NONE};
+use crate::order::spokes::Remainder;
 use crate::order::{Graph, copies, tabulate};
 
 /// Chains are taken out if they hold at least one in this many vertices. Fewer do not repay a new graph. An estimate.
 const WORTHWHILE: usize = 8;
 
-/// A graph without its chains, in which the two ends of each are joined instead.
-pub struct Shortened {
-    pub graph: Graph,
-    /// The number that each of its vertices had before.
-    pub kept: Vec<Index>,
-    /// The vertices of the chains, in their order of elimination.
-    pub eliminated: Vec<Index>,
-}
-
-/// Takes out the chains, if there are enough.
-pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
+/// Takes out the chains, if there are enough, and joins the two ends of each instead.
+pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Remainder>> {
     let vertices = 0..graph.vertices() as Index;
     // A light vertex between two heavy ones is a good separator.
     let is_link = |vertex: Index| match *graph.neighbours(vertex) {
@@ -68,5 +60,5 @@ pub fn shorten(graph: &Graph, weights: &[Index]) -> Result<Option<Shortened>> {
         };
         list.extend(graph.neighbours(kept[vertex as usize]).iter().map(reached).filter(|&label| label != NONE));
     })?;
-    Ok(Some(Shortened { graph, kept, eliminated }))
+    Ok(Some(Remainder { graph, kept, eliminated }))
 }
