@@ -112,6 +112,7 @@ fn tree(
     monitor.reach(Phase::Planning, 0.6)?;
     tree.row_order = tree.order.iter().map(|&col| pivots.row_of(col)).collect();
     (tree.entry_offsets, tree.entries) = entries::map_entries(pattern, pivots, graph, &tree)?;
+    tree.postorder.clone_from(&elimination.order);
     Ok(Tree { factor_entries: elimination.factor_entries(), flops: supernodes.flops(), ..tree })
 }
 

@@ -97,6 +97,8 @@ pub struct Tree {
     pub order: Vec<Index>,
     /// `row_order[k]` is the caller's row that is eliminated `k`-th. It equals `order` unless the pivots are matched.
     pub row_order: Vec<Index>,
+    /// The postorder that the fronts were formed from. It has the fill of `order`, and gives this very tree again.
+    pub postorder: Vec<Index>,
     /// All fronts, level by level.
     pub fronts: Vec<Front>,
     /// The levels, from the deepest leaves to the roots, of one tier after another if there are tiers. None is empty.
@@ -131,7 +133,7 @@ impl Tree {
 
     /// The bytes of host memory that the tree holds.
     pub fn bytes(&self) -> u64 {
-        let lists = [&self.order, &self.row_order, &self.rows, &self.parent_rows, &self.entry_offsets];
+        let lists = [&self.order, &self.row_order, &self.postorder, &self.rows, &self.parent_rows, &self.entry_offsets];
         let tiers = self.tiers.as_ref().map_or(0, Tiers::bytes);
         lists.map(held).iter().sum::<u64>() + held(&self.fronts) + held(&self.levels) + held(&self.entries) + tiers
     }

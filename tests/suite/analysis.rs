@@ -7,6 +7,10 @@ use sparsefront::{Analysis, Complex32, Device, SparseContext};
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
+    for class in Class::all::<f64>() {
+        let name = format!("f64::permutation_reproduces_the_analysis::{}", class.name());
+        suite.on_routes(&name, &[], move |target| permutation_reproduces_the_analysis::<f64>(target, class));
+    }
     each_type!(suite.on_devices: every_ordering);
     suite.on_devices("shared_analysis", &[], shared_analysis);
     suite.on_devices("f64::mismatched_analysis", &[], mismatched_analysis);
@@ -48,6 +52,28 @@ fn every_ordering<T: Element>(target: &Target) -> Outcome {
             assert!(ordering == Ordering::Auto || *analysis.ordering() == ordering);
             Ok(())
         })?;
+    }
+    Ok(())
+}
+
+/// Sibling fronts, merged ones and pairs of pivots all come out as they were, so the answers have the same bits.
+fn permutation_reproduces_the_analysis<T: Element>(target: &Target, class: Class) -> Outcome {
+    for graph in [patterns::grid(9, 3), patterns::arrow(200, 3).beside(patterns::grid(20, 2))] {
+        let a = class.hollow::<T>(&graph, 1);
+        let b = known_solution(&a, 1).1;
+        for ordering in [Ordering::MinimumDegree, Ordering::NestedDissection] {
+            let mut first = target.solver_with(&a, Options::new().ordering(ordering))?;
+            let analysis = first.analyse()?;
+            let mut second =
+                target.solver_with(&a, Options::new().ordering(Ordering::Given(analysis.permutation())))?;
+            let again = second.analyse()?;
+            assert_eq!(
+                (again.permutation(), again.row_permutation()),
+                (analysis.permutation(), analysis.row_permutation())
+            );
+            assert_eq!((again.factor_entries(), again.flops()), (analysis.factor_entries(), analysis.flops()));
+            assert!(bits(&second.solve(&b)?) == bits(&first.solve(&b)?));
+        }
     }
     Ok(())
 }

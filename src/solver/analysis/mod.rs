@@ -136,14 +136,16 @@ impl Analysis {
     }
 
     /// The unknowns in their order of elimination: the ordering's own, or one with the same fill that suits the plan.
+    ///
+    /// As [`Ordering::Given`] it reproduces this analysis, unless that uses the block triangular form on fronts.
     pub fn permutation(&self) -> Vec<usize> {
-        self.orders()[1].iter().map(|&unknown| unknown as usize).collect()
+        self.order().iter().map(|&unknown| unknown as usize).collect()
     }
 
     /// For each unknown of the [`permutation`](Self::permutation), the equation that is expected to hold its pivot.
     /// The two differ only where LU matches large entries to the diagonal.
     pub fn row_permutation(&self) -> Vec<usize> {
-        self.orders()[0].iter().map(|&row| row as usize).collect()
+        self.order().iter().map(|&unknown| self.0.pivots.row_of(unknown) as usize).collect()
     }
 
     /// The structural entries of L, diagonal included. U has as many. Where fronts hold only the diagonal blocks of a
@@ -158,18 +160,18 @@ impl Analysis {
         self.0.flops
     }
 
-    /// The orders of the equations and of the unknowns.
-    fn orders(&self) -> [&[Index]; 2] {
+    fn order(&self) -> &[Index] {
         match &self.0.structure {
-            Structure::Fronts(plan) | Structure::Tiers(plan, _) => [&plan.row_order, &plan.order],
-            Structure::Blocks { blocks, .. } => [&blocks.row_order, &blocks.order],
-            Structure::Qr(plan) => [plan.given_order(); 2],
+            Structure::Fronts(plan) if plan.border == 0 => &plan.postorder,
+            Structure::Fronts(plan) | Structure::Tiers(plan, _) => &plan.order,
+            Structure::Blocks { blocks, .. } => &blocks.order,
+            Structure::Qr(plan) => plan.given_order(),
         }
     }
 
     /// The number of unknowns that it orders.
     pub(super) fn size(&self) -> usize {
-        self.orders()[1].len()
+        self.order().len()
     }
 
     /// Where it expects the pivots.
