@@ -4,11 +4,15 @@
 // rows. The spare unknown's diagonal entry is 1, so eliminating that would take δ off again: the system is unchanged.
 // docs/internals/delayed-pivots.md has the rest.
 #pragma once
-#include "common/front.cuh"
+#include "common/findings.cuh"
 #include "factor/kind.cuh"
 
 // A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that delay.
 constexpr double THRESHOLD = 0.01;
+
+// The least c. It keeps the spare row's multiplier 1 / c within the threshold, and c² over the cube root of ε, up to which
+// src/solver/queries/null_pivots.rs may take a pivot for zero.
+constexpr double LEAST_RAISE = sizeof(Real) == 8 ? 1.0 / 64 : 1.0 / 8;
 
 // What eliminate_pivoted is given if the plan has no slack.
 struct NoDelays {
@@ -27,6 +31,8 @@ struct Delays {
     int first_row, rows;    // of the slack
     int failures;
     double tiny;
+    Findings* findings;
+    Index first_column;         // the place of the tile's first pivot in the order of elimination
     double weight[2] = {1, 1};  // what an entry in row lane + 32 k of a column is multiplied by
     double raised = 0;          // the c that the last test put under the tile
 
@@ -49,7 +55,7 @@ struct Delays {
         if (failures++ >= rows) return;
 
         const int exponent = int(magnitude_bits(size) >> 20) - 1023;
-        const Real c = Real(magnitude_of(unsigned(1023 + ((exponent + 1) >> 1)) << 20));
+        const Real c = Real(fmax(magnitude_of(unsigned(1023 + ((exponent + 1) >> 1)) << 20), LEAST_RAISE));
         const bool exchange = other > own;
         if (pair) i = j = exchange ? i : j;
         if (spare >= TILE) raised = c;
@@ -60,6 +66,8 @@ struct Delays {
             first[me] = me == spare ? from_real(c) : me == i ? entry + from_real(c * c) : entry;
             if (KIND == LU && me == spare) second[me] = from_real(c);
         }
+        // Neither the raised pivot nor the spare unknown's shows how small the column was.
+        if (me == 0) atomicMin(&findings->weakest, Offset(magnitude_bits(size)) << 32 | (first_column + j));
         if (me == 0 && spare >= TILE) {
             left[spare + j * stride] = from_real(c);
             if (KIND == LU) right[spare + i * stride] = from_real(c);

@@ -39,7 +39,7 @@ KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
 }
 
 // As factor_diagonal, for a plan with slack. It delays the pivots that fail their test, and counts them.
-KERNEL(256) factor_diagonal_delaying(Plan plan, const Tile* tiles) {
+KERNEL(256) factor_diagonal_delaying(Plan plan, const Tile* tiles, Findings* findings) {
     __shared__ unsigned under[TILE];
     const Tile tile = tiles[blockIdx.x];
     const DiagonalTile own(plan, plan.fronts[tile.front], tile);
@@ -56,7 +56,9 @@ KERNEL(256) factor_diagonal_delaying(Plan plan, const Tile* tiles) {
             a[p][p] = a[p][p] + from_real(1);
     }
     const int first_row = int(slack.first_row) - own.corner, earlier = tile.col == 0 ? 0 : slack.failures;
-    Delays delays{own.at.left, own.at.right, own.at.stride, under, first_row, int(slack.rows), earlier, plan.floor.tiny};
+    Delays delays{own.at.left, own.at.right,    own.at.stride, under,
+                  first_row,   int(slack.rows), earlier,       plan.floor.tiny,
+                  findings,    Index(plan.fronts[tile.front].first + own.corner)};
     eliminate_pivoted<16>(plan, a, own.size, own.pivots, own.at, delays);
     if (threadIdx.x == 0) plan.slack[tile.front].failures = delays.failures;
 }

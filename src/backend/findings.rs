@@ -18,7 +18,8 @@ pub struct Findings {
     /// name a column.
     pub breakdown: Option<Index>,
     /// The smallest pivot and its column. For Cholesky the pivot is relative to its diagonal entry, and otherwise it is
-    /// that of the scaled matrix before any perturbation. A pivot that is not finite counts as 0.
+    /// that of the scaled matrix before any perturbation. A pivot that is not finite counts as 0, and one that a GPU
+    /// delays counts as the largest entry of its column.
     pub weakest: Option<(f64, Index)>,
     /// The number of pivots that were replaced, because they were tiny or lacked their expected sign.
     pub replaced: usize,

@@ -10,6 +10,7 @@ use crate::support::{patterns::Graph, *};
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_gpu, pivoted: every_kernel_of_delays, delays_in_random_trees, enqueued_calls_with_slack);
     each_type!(suite.on_gpu: every_kernel_of_null_pivots, zeros_among_delayed_pivots);
+    suite.on_gpu("f64::redundant_constraints", &[], redundant_constraints);
     suite.alone(|suite| suite.on_gpu("out_of_memory::for_slack", &[], no_memory_for_slack));
 }
 
@@ -189,6 +190,60 @@ fn zeros_among_delayed_pivots<T: Element>(target: &Target) -> Outcome {
         case(seed, || check_zeros::<T>(target, 2, target.size(36, 60), seed).map(|counted| on_gpu.record(counted)))?;
     }
     on_gpu.assert_share(0.3, "were counted on the GPU");
+    Ok(())
+}
+
+/// The lower triangle of [D Bᵀ; B 0]. B has small integers, and `free` independent rows followed by `redundant` sums of
+/// those. D comes first among the values, and is the identity.
+fn with_redundant_rows(unknowns: usize, [free, redundant]: [usize; 2], random: &mut Random) -> Triplets<f64> {
+    let mut rows = vec![vec![0.0; unknowns]; free];
+    for (at, row) in rows.iter_mut().enumerate() {
+        // No later row has an entry as far left as this row's first.
+        let first = at * unknowns / free;
+        for col in [0, random.below(30), random.below(30), random.below(30)] {
+            row[(first + col).min(unknowns - 1)] = (1 + random.below(8)) as f64 * random.pick(&[-1.0, 1.0]);
+        }
+    }
+    for _ in 0..redundant {
+        let (first, second) = (&rows[random.below(free)], &rows[random.below(free)]);
+        rows.push(first.iter().zip(second).map(|(first, second)| first + 3.0 * second).collect());
+    }
+    let mut a = Triplets::new(unknowns + rows.len(), unknowns + rows.len());
+    (0..unknowns).for_each(|k| a.push(k, k, 1.0));
+    for (row, entries) in (unknowns..).zip(&rows) {
+        (0..).zip(entries).filter(|(_, value)| **value != 0.0).for_each(|(col, &value)| a.push(row, col, value));
+    }
+    a.symmetry = Some(Symmetry::Symmetric);
+    a
+}
+
+/// A null pivot may be delayed. Its zero then belongs to the spare unknown, and not to the pivot that was raised.
+fn redundant_constraints(target: &Target) -> Outcome {
+    let mut on_gpu = Tally::default();
+    for seed in 0..seeds(target.size(40, 200))? {
+        case(seed, || {
+            let mut random = Random(seed);
+            let (positive, negative, zero) = (150, random.pick(&[105, 135]), 1);
+            let mut a = with_redundant_rows(positive, [negative, zero], &mut random);
+            let powers: Vec<_> =
+                (0..positive).map(|_| random.between(0.5, 1.0) * random.pick(&[-1.0, -1.0, 1.0])).collect();
+            let mut solver = target.solver_with(&a, Options::new())?;
+            for decades in [12.0, 1.0, 12.0, 3.0] {
+                for (value, power) in a.values.iter_mut().zip(&powers) {
+                    *value = random.between(0.5, 2.0) * 10_f64.powf(power * decades);
+                }
+                match solver.refactor(&a.values) {
+                    Err(Error::Singular { .. }) => continue,
+                    outcome => outcome?,
+                }
+                let before = solver.report().clone();
+                assert_eq!(solver.inertia()?, Inertia { positive, negative, zero }, "{decades} decades: {before:?}");
+                on_gpu.record(before.rungs.delayed_pivots && solver.report().factorizations == before.factorizations);
+            }
+            Ok(())
+        })?;
+    }
+    on_gpu.assert_share(0.04, "were counted on the GPU");
     Ok(())
 }
 

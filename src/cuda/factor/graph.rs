@@ -1,6 +1,6 @@
 //! The launches of a factorization, recorded once as a CUDA graph and replayed for each set of values.
 
-use std::{any::Any, ffi::CStr, sync::Arc};
+use std::{any::Any, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -69,8 +69,8 @@ impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
     pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
         let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
-        let diagonal = if plan.slack.is_some() { c"factor_diagonal_delaying" } else { c"factor_diagonal" };
-        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), diagonal, kind, size_of::<T>())?;
+        let delays = plan.slack.is_some();
+        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), delays, kind, size_of::<T>())?;
         // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
         let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
         Self::record(gpu, (plan, &argument), launcher, &by_library, (tuning, monitor))
@@ -91,6 +91,7 @@ impl Factors {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
         }
+        let findings = Readback::new(gpu, 1)?;
         let flops = |level: usize| {
             let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
             let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
@@ -100,7 +101,8 @@ impl Factors {
             Parts::record(gpu, &schedule.stages, flops, (tuning, monitor), |step, number, branch| match step {
                 // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
                 Step::Kernel(task, range) => unsafe {
-                    launcher.launch(branch, *task, argument, tiles.pointer().at(range.start), range.len())
+                    let tiles = (tiles.pointer().at(range.start), range.len());
+                    launcher.launch(branch, *task, argument, tiles, findings.device.pointer())
                 },
                 Step::Library(update) => branch.capture(|stream| {
                     // SAFETY: the workspace lives as long as the graph, and only this branch uses its part of it.
@@ -111,7 +113,7 @@ impl Factors {
                 }),
             })?;
         let products = Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?;
-        Ok(Self { graph, launcher, tiles, workspaces, findings: Readback::new(gpu, 1)?, products })
+        Ok(Self { graph, launcher, tiles, workspaces, findings, products })
     }
 
     pub fn findings(&self) -> Pointer<RawFindings> {
@@ -197,18 +199,21 @@ struct Launcher {
     /// One for each of [`SMALL_CLASSES`].
     small: Vec<Kernel>,
     diagonal: Kernel,
+    /// Whether that kernel is the one that delays pivots.
+    delays: bool,
     kernels: Kernels,
 }
 
 impl Launcher {
-    fn new(gpu: &Gpu, source: &Source, diagonal: &CStr, kind: Kind, element_bytes: usize) -> Result<Self> {
+    fn new(gpu: &Gpu, source: &Source, delays: bool, kind: Kind, element_bytes: usize) -> Result<Self> {
         let program = gpu.program(source)?;
         let small = SMALL_CLASSES.iter().map(|(.., name)| program.kernel(name)).collect::<Result<_>>()?;
         let kernels = Kernels::load(&program)?;
         for kernel in [&kernels.divide_tiles, &kernels.update_panels, &kernels.update_blocks] {
             kernel.allow_large_shared_memory()?;
         }
-        Ok(Self { kind, element_bytes, small, diagonal: program.kernel(diagonal)?, kernels })
+        let diagonal = program.kernel(if delays { c"factor_diagonal_delaying" } else { c"factor_diagonal" })?;
+        Ok(Self { kind, element_bytes, small, diagonal, delays, kernels })
     }
 
     /// # Safety
@@ -219,8 +224,8 @@ impl Launcher {
         branch: &Branch<'_>,
         task: Task,
         plan: &dyn Any,
-        tiles: Pointer<Tile>,
-        blocks: usize,
+        (tiles, blocks): (Pointer<Tile>, usize),
+        findings: Pointer<RawFindings>,
     ) -> Result<()> {
         // The shared memory in elements, as `cholesky_panel.cuh` and `tile_product.cuh` in `kernels/factor/` state it.
         let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
@@ -245,6 +250,7 @@ impl Launcher {
                 Task::UpdatePanels { from, to } => {
                     kernel.launch(branch, grid, &[plan, &tiles, &(from as i32), &(to as i32)])
                 }
+                Task::FactorDiagonal if self.delays => kernel.launch(branch, grid, &[plan, &tiles, &findings]),
                 _ => kernel.launch(branch, grid, &[plan, &tiles]),
             }
         }

@@ -35,21 +35,22 @@ pub fn count_signs<T: Element>(
     let (values, scales) = (factors.values, &factors.scaling()?.rows);
     let Some(solve) = factors.backend.substitution() else { return Ok(None) };
     let pivots = solve.pivots()?;
-    // Changing a larger pivot would change the matrix too much, however sensitive that pivot is.
-    let small: Vec<Index> =
-        (0..).zip(&pivots).filter(|(_, d)| d.modulus() <= T::EPSILON.cbrt()).map(|(k, _)| k).collect();
+    // Large pivots are looked at too, since a spare unknown has a delayed pivot in other units.
+    let all: Vec<Index> = (0..pivots.len() as Index).collect();
     let a = System::new(values.assembled(), values.on_host()?, Operation::Plain, None)?;
-    let y = solve.forward(&random_columns(a, scales)?, &small)?;
-    let sensitivity = |at| y.iter().skip(at).step_by(small.len()).map(|y: &T| y.modulus().powi(2)).sum::<f64>();
-    let is_safe = |at| MARGIN * NOISE * T::EPSILON * sensitivity(at) < DRAWS as f64 * MEAN_SQUARE;
-    let suspects: Vec<Index> = (0..small.len()).filter(|&at| !is_safe(at)).map(|at| small[at]).collect();
+    let y = solve.forward(&random_columns(a, scales)?, &all)?;
+    let sensitivity = |k| y[k..].iter().step_by(pivots.len()).map(|y: &T| y.modulus().powi(2)).sum::<f64>();
+    let is_safe = |k| MARGIN * NOISE * T::EPSILON * sensitivity(k) < DRAWS as f64 * MEAN_SQUARE;
+    let suspects: Vec<Index> = all.into_iter().filter(|&k| !is_safe(k as usize)).collect();
     if suspects.len() > MOST_SUSPECTS {
         return Ok(None);
     }
     for group in suspects.chunks(MOST_SUBSTITUTED) {
         for (&k, v) in group.iter().zip(solve.backward(group)?.chunks(scales.len())) {
             let (negative, (form, bound)) = (pivots[k as usize].real_part() < 0.0, quadratic_form(a, v));
-            if form.abs() <= NOISE * T::EPSILON * bound && bound.is_finite() {
+            // Changing a larger pivot would change the matrix too much. A raised pivot, which is not A's, is larger.
+            let small = pivots[k as usize].modulus() <= T::EPSILON.cbrt();
+            if small && form.abs() <= NOISE * T::EPSILON * bound && bound.is_finite() {
                 (product.zero, product.negative) = (product.zero + 1, product.negative - u32::from(negative));
             } else if !(0.5..=2.0).contains(&if negative { -form } else { form }) {
                 return Ok(None);
