@@ -10,8 +10,8 @@
 // A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that delay.
 constexpr double THRESHOLD = 0.01;
 
-// The least c. It keeps the spare row's multiplier 1 / c within the threshold, and c² over the cube root of ε, up to which
-// src/solver/queries/null_pivots.rs may take a pivot for zero.
+// The least c. It keeps the spare row's multiplier 1 / c within the threshold, and c² over the pivots that
+// src/solver/queries/null_pivots.rs may take for zero.
 constexpr double LEAST_RAISE = sizeof(Real) == 8 ? 1.0 / 64 : 1.0 / 8;
 
 // What eliminate_pivoted is given if the plan has no slack.

@@ -27,6 +27,12 @@ const MARGIN: f64 = 1e3;
 /// The CPU finds more null pivots than this sooner than they can be checked one by one. It is an estimate.
 const MOST_SUSPECTS: usize = 256;
 
+/// Half of the least that the GPU raises a delayed pivot by, which is the square of `LEAST_RAISE` in
+/// `kernels/factor/delay.cuh`. A raised pivot is not A's, so it is not null even if vᴴ A v is zero.
+fn largest_null_pivot<T: Element>() -> f64 {
+    if T::EPSILON == f64::EPSILON { 1.0 / 8192.0 } else { 1.0 / 128.0 }
+}
+
 /// The counts of `product` with the null pivots as zeros, or `None` if the sign of some pivot stays in doubt.
 pub fn count_signs<T: Element>(
     factors: &mut Factors<'_, T>,
@@ -48,11 +54,13 @@ pub fn count_signs<T: Element>(
     for group in suspects.chunks(MOST_SUBSTITUTED) {
         for (&k, v) in group.iter().zip(solve.backward(group)?.chunks(scales.len())) {
             let (negative, (form, bound)) = (pivots[k as usize].real_part() < 0.0, quadratic_form(a, v));
-            // Changing a larger pivot would change the matrix too much. A raised pivot, which is not A's, is larger.
-            let small = pivots[k as usize].modulus() <= T::EPSILON.cbrt();
-            if small && form.abs() <= NOISE * T::EPSILON * bound && bound.is_finite() {
+            let small = pivots[k as usize].modulus() <= largest_null_pivot::<T>();
+            let vanishes = form.abs() <= NOISE * T::EPSILON * bound;
+            // The product leaves out the spare rows, whose share in a small pivot is small.
+            let factor: f64 = if small { 2.0 } else { 8.0 };
+            if small && vanishes && bound.is_finite() {
                 (product.zero, product.negative) = (product.zero + 1, product.negative - u32::from(negative));
-            } else if !(0.5..=2.0).contains(&if negative { -form } else { form }) {
+            } else if vanishes || !(factor.recip()..=factor).contains(&if negative { -form } else { form }) {
                 return Ok(None);
             }
         }
