@@ -191,7 +191,8 @@ mod tests {
     fn many_bands_give_what_a_sorted_map_does() {
         let (size, count) = (3001, 5 * TASK + 7);
         let draw = |k: usize| ((random(k as u64).abs() - 0.5) * 2.0 * (size - 40) as f64) as Index;
-        let place = |k: usize| if k % 9 == 0 { (size as Index - 1, draw(k)) } else { (draw(k), draw(k + count) / 64) };
+        let place =
+            |k: usize| if k.is_multiple_of(9) { (size as Index - 1, draw(k)) } else { (draw(k), draw(k + count) / 64) };
         for symmetry in [None, Some(Symmetry::Symmetric)] {
             let lower =
                 |(row, col): (Index, Index)| if symmetry.is_some() { (row.max(col), row.min(col)) } else { (row, col) };
