@@ -9,10 +9,10 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::assignment::Assignment;
+use super::edges::Edges;
 use super::logarithms::OCTAVE;
 use crate::Result;
-use crate::matrix::{Index, NONE, accumulate, filled};
-use crate::order::filled_in_parallel;
+use crate::matrix::{Index, NONE, filled};
 use crate::progress::Monitor;
 
 /// Each matched entry is within this of its row's cheapest: about 4%. On Navier–Stokes, KKT and random matrices, eight
@@ -79,24 +79,13 @@ fn bid(assignment: &mut Assignment, row: usize) -> Option<Index> {
 }
 
 /// The rows that each column may be matched to, with their costs.
-struct Columns {
-    offsets: Vec<Index>,
-    entries: Vec<(Index, i32)>,
-}
+struct Columns(Edges<i32>);
 
 impl Columns {
     fn new(assignment: &Assignment) -> Result<Self> {
         let size = assignment.pattern.rows;
-        let all = || (0..size).flat_map(|row| assignment.costs_of(row).map(move |(col, cost)| (row, col, cost)));
-        let mut offsets: Vec<Index> = filled(0, size + 1)?;
-        all().for_each(|(_, col, _)| offsets[col] += 1);
-        accumulate(&mut offsets);
-        let mut entries = filled_in_parallel((0, 0), offsets[size] as usize)?;
-        all().for_each(|(row, col, cost)| {
-            offsets[col] -= 1;
-            entries[offsets[col] as usize] = (row as Index, cost as i32);
-        });
-        Ok(Self { offsets, entries })
+        let of_row = |row| assignment.costs_of(row).map(move |(col, cost)| (col, row, cost as i32));
+        Edges::new(size, || (0..size).flat_map(of_row)).map(Self)
     }
 
     /// The number of tolerances by which each column's price may rise while those of the unmatched columns stay. It is
@@ -112,7 +101,7 @@ impl Columns {
                 if distances[col] < distance {
                     continue;
                 }
-                for &(row, cost) in &self.entries[self.offsets[col] as usize..self.offsets[col + 1] as usize] {
+                for &(row, cost) in self.0.leaving(col) {
                     let held = col_of_row[row as usize] as usize;
                     let Some(known) = distances.get_mut(held) else { continue };
                     let reduced = i64::from(cost) - row_duals[row as usize] - col_duals[col];

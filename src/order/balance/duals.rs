@@ -10,10 +10,10 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use rayon::prelude::*;
 
-use super::{assignment::Assignment, equilibration::Exponents, logarithms::OCTAVE};
+use super::{assignment::Assignment, edges::Edges, equilibration::Exponents, logarithms::OCTAVE};
 use crate::Result;
-use crate::matrix::{Index, accumulate, filled};
-use crate::order::{filled_in_parallel, join, rows_in_parallel, tabulate};
+use crate::matrix::Index;
+use crate::order::{join, rows_in_parallel, tabulate};
 
 /// Scaled entries may exceed the matched ones by this much: a factor of 2. Without such slack, the exact duals multiply
 /// every excess along a chain of entries, however slight each is.
@@ -80,10 +80,7 @@ fn nearest_shifts(
 }
 
 /// A graph on the columns, whose edge from j to k says t[k] − t[j] ≤ its length.
-struct Constraints {
-    offsets: Vec<Index>,
-    edges: Vec<(Index, i64)>,
-}
+struct Constraints(Edges<i64>);
 
 impl Constraints {
     /// The constraints on t or, if `reversed`, on −t.
@@ -95,15 +92,7 @@ impl Constraints {
             let edges = assignment.row_of_col.iter().enumerate().flat_map(from).filter(|(j, k, _)| j != k);
             edges.map(|(j, k, cost)| if reversed { (k, j, cost) } else { (j, k, cost) })
         };
-        let mut offsets: Vec<Index> = filled(0, size + 1)?;
-        all().for_each(|(tail, _, _)| offsets[tail] += 1);
-        accumulate(&mut offsets);
-        let mut edges = filled_in_parallel((0, 0), offsets[size] as usize)?;
-        all().for_each(|(tail, head, cost)| {
-            offsets[tail] -= 1;
-            edges[offsets[tail] as usize] = (head as Index, cost);
-        });
-        Ok(Self { offsets, edges })
+        Edges::new(size, all).map(Self)
     }
 
     /// The greatest solution that nowhere exceeds `bound`, with each edge lengthened by its allowance.
@@ -111,7 +100,7 @@ impl Constraints {
         let mut values = tabulate(bound.len(), |k| bound[k]);
         let mut queue = BinaryHeap::new();
         let relax = |tail: usize, value: i64, values: &mut [i64], queue: &mut BinaryHeap<_>| {
-            for &(head, length) in &self.edges[self.offsets[tail] as usize..self.offsets[tail + 1] as usize] {
+            for &(head, length) in self.0.leaving(tail) {
                 let reached = value + length + allowance(tail, head as usize);
                 if reached < values[head as usize] {
                     values[head as usize] = reached;

@@ -8,6 +8,7 @@
 mod assignment;
 mod auction;
 mod duals;
+mod edges;
 mod equilibration;
 mod least_squares;
 mod logarithms;
