@@ -2,17 +2,13 @@
 //
 // A failed pivot has δ = c² added to it, for a δ about as large as its column, and c is put in one of the front's spare
 // rows. The spare unknown's diagonal entry is 1, so eliminating that would take δ off again: the system is unchanged.
-// docs/internals/delayed-pivots.md has the rest.
+// The host defines LEAST_RAISE, the least c. docs/internals/delayed-pivots.md has the rest.
 #pragma once
 #include "common/findings.cuh"
 #include "factor/kind.cuh"
 
 // A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that delay.
 constexpr double THRESHOLD = 0.01;
-
-// The least c. It keeps the spare row's multiplier 1 / c within the threshold, and c² over the pivots that
-// src/solver/queries/null_pivots.rs may take for zero.
-constexpr double LEAST_RAISE = sizeof(Real) == 8 ? 1.0 / 64 : 1.0 / 8;
 
 // What eliminate_pivoted is given if the plan has no slack.
 struct NoDelays {

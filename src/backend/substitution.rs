@@ -12,8 +12,8 @@ pub trait Substitution<T> {
     /// The pivots, of which L and R each hold a square root.
     fn pivots(&self) -> Result<Vec<T>>;
 
-    /// The rows of L⁻¹ b that belong to these pivots.
-    fn forward(&mut self, b: &[T], pivots: &[Index]) -> Result<Vec<T>>;
+    /// L⁻¹ b, with a row for each pivot.
+    fn forward(&mut self, b: &[T]) -> Result<Vec<T>>;
 
     /// The columns of R⁻ᴴ that belong to these pivots.
     fn backward(&mut self, pivots: &[Index]) -> Result<Vec<T>>;

@@ -187,8 +187,8 @@ impl<T: Element> Substitution<T> for FullPrecision<T> {
         self.tables.pivots.to_vec()
     }
 
-    fn forward(&mut self, b: &[T], pivots: &[Index]) -> Result<Vec<T>> {
-        self.halves().and_then(|(halves, tables)| halves.forward(tables, b, pivots))
+    fn forward(&mut self, b: &[T]) -> Result<Vec<T>> {
+        self.halves().and_then(|(halves, tables)| halves.forward(tables, b))
     }
 
     fn backward(&mut self, pivots: &[Index]) -> Result<Vec<T>> {

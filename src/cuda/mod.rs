@@ -21,4 +21,5 @@ pub use backend::Fronts;
 pub use batch::Replay;
 pub use cusolver::qr_factors::CusolverQr;
 pub use programs::{algebra_program, warm_up};
+pub use slack::least_raise;
 pub use tuning::Tuning;

@@ -6,6 +6,7 @@
 
 use std::thread::{self, Scope};
 
+use super::least_raise;
 use crate::backend::batch::GROUP;
 use crate::device::{Gpu, Grid, Source};
 use crate::numeric::{Kind, Precision};
@@ -79,7 +80,9 @@ pub fn algebra_program(precision: Precision) -> Source {
 
 /// The program that factorizes fronts.
 pub fn factor_program(precision: Precision, kind: Kind) -> Source {
-    source("factor.cu", precision, format!("-DKIND={}", kind as u8))
+    let mut program = source("factor.cu", precision, format!("-DKIND={}", kind as u8));
+    program.options.push(format!("-DLEAST_RAISE={}", least_raise(precision)));
+    program
 }
 
 /// The program that solves and checks, for right-hand sides in groups of 1 or of [`WIDE`].

@@ -4,7 +4,17 @@
 //! it counts give the next. The numbers are estimates, with which late steps of interior-point runs took two rounds.
 
 use crate::matrix::Index;
+use crate::numeric::Precision;
 use crate::symbolic::{FrontSlack, Tree};
+
+/// The least c, where a delayed pivot is raised by c². It keeps the spare row's multiplier 1 / c within the threshold of
+/// pivoting, and a raised pivot well above those that may be counted as zero.
+pub fn least_raise(precision: Precision) -> f64 {
+    match precision {
+        Precision::Double | Precision::ComplexDouble => 1.0 / 64.0,
+        Precision::Single | Precision::ComplexSingle => 1.0 / 8.0,
+    }
+}
 
 /// The spare rows of each front before any pivot has been tested.
 pub fn first_guess(tree: &Tree) -> Vec<Index> {

@@ -1,7 +1,7 @@
 //! Pivots that a GPU delays to the parent front, within the slack of its plan.
 
 use sparsefront::testing::{Tuning, tuned};
-use sparsefront::{Recovery, Report};
+use sparsefront::{Recovery, Report, market};
 
 use crate::out_of_memory::Limit;
 use crate::recovery::{natural, needs_threshold_pivoting, singular_tile};
@@ -10,7 +10,9 @@ use crate::support::{patterns::Graph, *};
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_gpu, pivoted: every_kernel_of_delays, delays_in_random_trees, enqueued_calls_with_slack);
     each_type!(suite.on_gpu: every_kernel_of_null_pivots, zeros_among_delayed_pivots);
-    suite.on_gpu("f64::redundant_constraints", &[], redundant_constraints);
+    suite.on_gpu("f64::redundant_constraints", &[], |target| barrier_steps(target, 1, target.size(20, 200), 0.04));
+    suite.on_gpu("f64::independent_constraints", &[], |target| barrier_steps(target, 0, target.size(8, 200), 0.1));
+    suite.on_gpu("f64::raised_pivot_is_not_the_zero", &[], raised_pivot_is_not_the_zero);
     suite.alone(|suite| suite.on_gpu("out_of_memory::for_slack", &[], no_memory_for_slack));
 }
 
@@ -218,12 +220,23 @@ fn with_redundant_rows(unknowns: usize, [free, redundant]: [usize; 2], random: &
 }
 
 /// A null pivot may be delayed. Its zero then belongs to the spare unknown, and not to the pivot that was raised.
-fn redundant_constraints(target: &Target) -> Outcome {
+fn raised_pivot_is_not_the_zero(target: &Target) -> Outcome {
+    let a = market::read_from(&include_bytes!("../../data/redundant-constraint.mtx")[..])?.into_triplets::<f64>()?;
+    let mut solver = target.solver_with(&a, Options::new())?;
+    assert_eq!(solver.inertia()?, Inertia { positive: 150, negative: 135, zero: 1 });
+    assert_delayed(target, solver.report());
+    assert!(solver.report().near_singular.is_some());
+    Ok(())
+}
+
+/// Interior-point steps with `zero` redundant constraints. At least `share` of them have their inertia counted on the
+/// GPU among delayed pivots.
+fn barrier_steps(target: &Target, zero: usize, count: usize, share: f64) -> Outcome {
     let mut on_gpu = Tally::default();
-    for seed in 0..seeds(target.size(40, 200))? {
+    for seed in 0..seeds(count)? {
         case(seed, || {
             let mut random = Random(seed);
-            let (positive, negative, zero) = (150, random.pick(&[105, 135]), 1);
+            let (positive, negative) = (150, random.pick(&[105, 135]));
             let mut a = with_redundant_rows(positive, [negative, zero], &mut random);
             let powers: Vec<_> =
                 (0..positive).map(|_| random.between(0.5, 1.0) * random.pick(&[-1.0, -1.0, 1.0])).collect();
@@ -233,7 +246,7 @@ fn redundant_constraints(target: &Target) -> Outcome {
                     *value = random.between(0.5, 2.0) * 10_f64.powf(power * decades);
                 }
                 match solver.refactor(&a.values) {
-                    Err(Error::Singular { .. }) => continue,
+                    Err(Error::Singular { .. }) if zero > 0 => continue,
                     outcome => outcome?,
                 }
                 let before = solver.report().clone();
@@ -243,7 +256,7 @@ fn redundant_constraints(target: &Target) -> Outcome {
             Ok(())
         })?;
     }
-    on_gpu.assert_share(0.04, "were counted on the GPU");
+    on_gpu.assert_share(share, "were counted on the GPU");
     Ok(())
 }
 

@@ -27,11 +27,12 @@ impl<T: Element> Halves<T> {
         Ok(Self { graphs: [None, None], solve, unread: DeviceBuffer::new(tables.gpu(), columns)? })
     }
 
-    /// The rows of L⁻¹ b that belong to these pivots, column after column. b is in the caller's units and order.
-    pub fn forward(&mut self, tables: &Tables<T>, b: &[T], pivots: &[Index]) -> Result<Vec<T>> {
-        let (rows, [inward, _]) = (rows_of_y(tables, pivots.iter().copied())?, mappings(tables));
-        let outward = MappingArgument::unscaled(&rows, pivots.len());
-        self.run(tables, Sweeps::Forward, b, [inward, outward], [tables.vectors.unknowns, pivots.len()])
+    /// L⁻¹ b, with a row for each pivot, column after column. b is in the caller's units and order.
+    pub fn forward(&mut self, tables: &Tables<T>, b: &[T]) -> Result<Vec<T>> {
+        let pivots = tables.vectors.size;
+        let (rows, [inward, _]) = (rows_of_y(tables, 0..pivots as Index)?, mappings(tables));
+        let outward = MappingArgument::unscaled(&rows, pivots);
+        self.run(tables, Sweeps::Forward, b, [inward, outward], [tables.vectors.unknowns, pivots])
     }
 
     /// The columns of R⁻ᴴ that belong to these pivots, in the caller's units and order. The pivots must ascend.

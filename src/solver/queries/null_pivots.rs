@@ -7,6 +7,7 @@
 use crate::Result;
 use crate::backend::{MOST_SUBSTITUTED, PivotProduct};
 use crate::cpu::System;
+use crate::cuda::least_raise;
 use crate::matrix::{Index, filled};
 use crate::numeric::{Element, Number, Operation, random};
 use crate::solver::factors::Factors;
@@ -27,12 +28,6 @@ const MARGIN: f64 = 1e3;
 /// The CPU finds more null pivots than this sooner than they can be checked one by one. It is an estimate.
 const MOST_SUSPECTS: usize = 256;
 
-/// Half of the least that the GPU raises a delayed pivot by, which is the square of `LEAST_RAISE` in
-/// `kernels/factor/delay.cuh`. A raised pivot is not A's, so it is not null even if vᴴ A v is zero.
-fn largest_null_pivot<T: Element>() -> f64 {
-    if T::EPSILON == f64::EPSILON { 1.0 / 8192.0 } else { 1.0 / 128.0 }
-}
-
 /// The counts of `product` with the null pivots as zeros, or `None` if the sign of some pivot stays in doubt.
 pub fn count_signs<T: Element>(
     factors: &mut Factors<'_, T>,
@@ -41,20 +36,20 @@ pub fn count_signs<T: Element>(
     let (values, scales) = (factors.values, &factors.scaling()?.rows);
     let Some(solve) = factors.backend.substitution() else { return Ok(None) };
     let pivots = solve.pivots()?;
-    // Large pivots are looked at too, since a spare unknown has a delayed pivot in other units.
-    let all: Vec<Index> = (0..pivots.len() as Index).collect();
     let a = System::new(values.assembled(), values.on_host()?, Operation::Plain, None)?;
-    let y = solve.forward(&random_columns(a, scales)?, &all)?;
+    let y = solve.forward(&random_columns(a, scales)?)?;
     let sensitivity = |k| y[k..].iter().step_by(pivots.len()).map(|y: &T| y.modulus().powi(2)).sum::<f64>();
     let is_safe = |k| MARGIN * NOISE * T::EPSILON * sensitivity(k) < DRAWS as f64 * MEAN_SQUARE;
-    let suspects: Vec<Index> = all.into_iter().filter(|&k| !is_safe(k as usize)).collect();
+    // Large pivots are looked at too, since a spare unknown has a delayed pivot in other units.
+    let suspects: Vec<Index> = (0..pivots.len() as Index).filter(|&k| !is_safe(k as usize)).collect();
     if suspects.len() > MOST_SUSPECTS {
         return Ok(None);
     }
     for group in suspects.chunks(MOST_SUBSTITUTED) {
         for (&k, v) in group.iter().zip(solve.backward(group)?.chunks(scales.len())) {
             let (negative, (form, bound)) = (pivots[k as usize].real_part() < 0.0, quadratic_form(a, v));
-            let small = pivots[k as usize].modulus() <= largest_null_pivot::<T>();
+            // A pivot that was raised for a delay is not A's, so it is not null even if vᴴ A v is zero.
+            let small = pivots[k as usize].modulus() <= least_raise(T::PRECISION).powi(2) / 2.0;
             let vanishes = form.abs() <= NOISE * T::EPSILON * bound;
             // The product leaves out the spare rows, whose share in a small pivot is small.
             let factor: f64 = if small { 2.0 } else { 8.0 };
