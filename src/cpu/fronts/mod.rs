@@ -10,6 +10,7 @@ pub(super) mod inspect;
 mod pivot_tile;
 pub(super) mod pivoted;
 mod single_precision;
+mod small_solve;
 mod solve;
 mod tiers;
 mod triangular_solve;

@@ -6,6 +6,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
 use super::dense::subtract_product;
+use super::small_solve::SmallFront;
 use super::triangular_solve::Triangles;
 use crate::Result;
 use crate::cpu::level::for_each_front;
@@ -35,6 +36,12 @@ impl<'a, T: Element> Sides<'a, T> {
             _ if orientation.exchange => Self { left: right, right: left, inverted: true },
             _ => Self { left, right, inverted: true },
         }
+    }
+
+    /// The front's panels, if they are small and there is one right-hand side.
+    #[inline]
+    fn small(self, front: PlacedFront<'_>, width: usize) -> Option<SmallFront<'a, T>> {
+        SmallFront::new(front, [self.left, self.right], self.inverted).filter(|_| width == 1)
     }
 
     /// The top squares of a front's panels, and the rows of L and of R below them.
@@ -143,6 +150,9 @@ impl<T: Element> Vectors<T> {
                         to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
                     }
                 }
+                if let Some(small) = sides.small(front, width) {
+                    return small.forward(&mut x[..pivots], &mut work[..front.updates as usize]);
+                }
                 let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
                 top.forward(x.rb_mut());
                 subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
@@ -160,6 +170,9 @@ impl<T: Element> Vectors<T> {
             for_each_front(plan, fronts, parts, &starts, &|front, [x, work]| {
                 for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
                     to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
+                }
+                if let Some(small) = sides.small(front, width) {
+                    return small.backward(&mut x[..front.pivots as usize], &work[..front.updates as usize]);
                 }
                 let ((top, _, r2), mut x) = (sides.of(front), rows(x, front.pivots as usize, width));
                 subtract_product(x.rb_mut(), r2.adjoint(), rows(work, r2.nrows(), width).rb());
