@@ -57,7 +57,8 @@ impl<T: Element> Ours<T> {
 
 impl<T: Element> Contender for Ours<T> {
     fn reset(&mut self) -> Result {
-        self.solver = Solver::with_options(&self.context, &self.a, Options::new().engine(self.engine))?;
+        let options = Options::new().engine(self.engine).expected_factorizations(u64::MAX);
+        self.solver = Solver::with_options(&self.context, &self.a, options)?;
         Ok(())
     }
 

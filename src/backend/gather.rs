@@ -20,10 +20,15 @@ pub struct DeviceValues<T> {
 }
 
 impl<T: Element> DeviceValues<T> {
-    /// Slots of unspecified value. Any program in `T` that has the kernel `gather_values` will do.
-    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, program: &Source) -> Result<Self> {
+    /// Slots of unspecified value. Any program in `T` that has the kernel `gather_values` will do. `sent` is the matrix's
+    /// map, if that is on the GPU already.
+    pub fn new(gpu: &Arc<Gpu>, matrix: &Assembled<T>, sent: Option<DeviceGather>, program: &Source) -> Result<Self> {
         let with_kernel = |map| gpu.program(program)?.kernel(c"gather_values").map(|kernel| (kernel, map));
-        let gather = matrix.gather.as_ref().map(|map| DeviceGather::new(gpu, map).and_then(with_kernel)).transpose()?;
+        let gather = matrix
+            .gather
+            .as_ref()
+            .map(|map| sent.map_or_else(|| DeviceGather::new(gpu, map), Ok).and_then(with_kernel))
+            .transpose()?;
         Ok(Self { slots: DeviceBuffer::new(gpu, matrix.values.len())?, gather, staging: None, staged: None })
     }
 

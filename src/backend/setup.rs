@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{Pivoting, Properties};
 use crate::Result;
 use crate::device::Device;
+use crate::matrix::Index;
 use crate::numeric::{Element, Kind, PivotFloor};
-use crate::order::{Scaling, is_odd};
+use crate::order::{Scaling, is_odd, positions, tabulate};
 use crate::progress::{Monitor, Phase};
 use crate::symbolic::Plan;
 
@@ -83,6 +84,8 @@ impl Setup {
     /// Whether the plan's orders of the rows and of the columns take an odd number of exchanges together.
     pub fn exchanges_are_odd(&self) -> bool {
         let (rows, cols) = (&self.plan.row_order, &self.plan.order);
-        self.kind == Kind::Lu && rows != cols && is_odd(rows.clone()) != is_odd(cols.clone())
+        // The permutation that takes each column to its row has short cycles, unlike either order.
+        let matching = |position: Vec<Index>| tabulate(cols.len(), |col| rows[position[col] as usize]);
+        self.kind == Kind::Lu && rows != cols && is_odd(matching(positions(cols)))
     }
 }

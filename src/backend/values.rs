@@ -4,9 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::gather::DeviceValues;
 use crate::Result;
-use crate::device::{Columns, DeviceBuffer, Gpu, Place, Source, SparseContext, SparseMatrix};
-use crate::matrix::{Assembled, Pattern, bytes, filled};
+use crate::device::{Columns, DeviceBuffer, DeviceGather, Gpu, Place, Source, SparseContext, SparseMatrix};
+use crate::matrix::{Assembled, Gather, Pattern, bytes, filled};
 use crate::numeric::Element;
+
+/// A shorter map from entries to slots takes under a millisecond to send to a GPU.
+const WORTH_SENDING_AHEAD: usize = 500_000;
 
 /// The current values of a solver's matrix, slot by slot, wherever they are.
 ///
@@ -15,6 +18,8 @@ use crate::numeric::Element;
 pub struct Values<T> {
     /// The copy on a GPU, which is always current. Its address never changes, since recorded graphs hold it.
     device: Option<DeviceValues<T>>,
+    /// The map from the caller's entries to slots, if it was sent to the GPU before the values.
+    sent_map: OnceLock<DeviceGather>,
     /// The copy on the host, which is current if it is there at all.
     host: OnceLock<Vec<T>>,
     /// How many times the values were replaced. At 0 they are the uploaded ones.
@@ -31,6 +36,7 @@ impl<T: Element> Values<T> {
     pub fn new(context: &SparseContext, matrix: SparseMatrix<T>) -> Self {
         Self {
             device: None,
+            sent_map: OnceLock::new(),
             host: OnceLock::new(),
             version: 0,
             came_from_host: false,
@@ -94,8 +100,16 @@ impl<T: Element> Values<T> {
     /// Makes the host the home of the values, and frees the copy on the GPU.
     pub fn move_to_host(&mut self) -> Result<()> {
         self.on_host_mut()?;
-        self.device = None;
+        (self.device, self.sent_map) = (None, OnceLock::new());
         Ok(())
+    }
+
+    /// A job that does the slow part of [`move_to_gpu`](Self::move_to_gpu) ahead, on any thread. If it fails, that call
+    /// tries again.
+    pub fn map_sender<'a>(&'a self, gpu: &'a Arc<Gpu>) -> impl FnOnce() + Send + 'a {
+        let wanted = |map: &&Gather| map.sources.len() >= WORTH_SENDING_AHEAD && self.device_bytes() == 0;
+        let (map, sent) = (self.assembled().gather.as_ref().filter(wanted), &self.sent_map);
+        move || map.into_iter().flat_map(|map| DeviceGather::new(gpu, map)).for_each(|map| drop(sent.set(map)))
     }
 
     /// Makes the solver's GPU the home of the values, and lends them there for as long as it is. Any `program` in `T`
@@ -104,7 +118,7 @@ impl<T: Element> Values<T> {
         if let Some(device) = &self.device {
             return Ok(device.slots.share());
         }
-        let mut device = DeviceValues::new(gpu, self.assembled(), program)?;
+        let mut device = DeviceValues::new(gpu, self.matrix.host(), self.sent_map.take(), program)?;
         if self.version == 0 && self.matrix.bytes_on(gpu) > 0 {
             device.slots.copy_from(&self.matrix.on_gpu(gpu)?.values)?;
         } else {
@@ -119,7 +133,7 @@ impl<T: Element> Values<T> {
 
     /// The memory held on a GPU.
     pub fn device_bytes(&self) -> u64 {
-        self.device.as_ref().map_or(0, DeviceValues::bytes)
+        self.device.as_ref().map_or(0, DeviceValues::bytes) + self.sent_map.get().map_or(0, DeviceGather::bytes)
     }
 
     /// The memory held on the host, without the uploaded matrix.

@@ -10,7 +10,7 @@ use crate::cuda::memory_estimate;
 use crate::device::{Columns, ColumnsMut, Device, Gpu, Place, Shape};
 use crate::matrix::filled;
 use crate::numeric::Element;
-use crate::solver::placement::{Demand, Tried, free_on_host, try_gpu};
+use crate::solver::placement::{Demand, Loss, Tried, free_on_host, try_gpu};
 use crate::{Error, Result};
 
 /// The share of a device's free memory that the factors and the copies of the arguments may take. The rest is for
@@ -24,6 +24,9 @@ const HOST_BYTES: usize = 4 << 30;
 /// one CPU thread. It is an estimate.
 const GPU_TERMS: usize = 1 << 25;
 
+/// The time that a GPU saves for each of those terms, against several CPU threads. It is an estimate.
+const SECONDS_PER_TERM: f64 = 0.3e-9;
+
 /// How a batch's instances are divided up.
 pub enum Layout<T> {
     /// The factors of all instances fit on the device together.
@@ -36,17 +39,24 @@ pub enum Layout<T> {
 }
 
 impl<T: Element> Layout<T> {
-    /// A layout for `count` instances and its device. If the automatic device gave up its GPU, it also says why.
+    /// A layout for `count` instances and its device. If the automatic device gave up its GPU it also says why, and if it
+    /// waits for one, what that loses.
     pub fn new(
         problem: &Problem<T>,
         program: Option<&Arc<Program>>,
         count: usize,
-    ) -> Result<(Self, Device, Option<String>)> {
+    ) -> Result<(Self, Device, Option<String>, Loss)> {
         let Problem { context, matrix, options } = problem;
         let Some(program) = program else {
-            return Ok((Self::OneByOne { alone: Box::default(), values: Vec::new() }, context.device(), None));
+            return Ok((
+                Self::OneByOne { alone: Box::default(), values: Vec::new() },
+                context.device(),
+                None,
+                Loss::default(),
+            ));
         };
-        let pays = || count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len()) >= GPU_TERMS;
+        let terms = count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len());
+        let saving = || if terms >= GPU_TERMS { terms as f64 * SECONDS_PER_TERM } else { 0.0 };
         let make = |gpu: &Arc<Gpu>| {
             // At the least there are two lanes, each with the program and one group of instances.
             let lane = program.bytes()
@@ -59,9 +69,10 @@ impl<T: Element> Layout<T> {
                 Self::within(budget, problem, Some(gpu), program, count)
             })
         };
-        match try_gpu(context, options, pays, make)? {
-            Tried::Gpu(layout, device) => Ok((layout, device, None)),
-            Tried::Cpu(moved) => Ok((Self::on_cpu(problem, program, count)?, Device::Cpu, moved)),
+        match try_gpu(context, options, saving, make)? {
+            Tried::Gpu(layout, device) => Ok((layout, device, None, Loss::default())),
+            Tried::Cpu(moved) => Ok((Self::on_cpu(problem, program, count)?, Device::Cpu, moved, Loss::default())),
+            Tried::Later(loss) => Ok((Self::on_cpu(problem, program, count)?, Device::Cpu, None, loss)),
         }
     }
 

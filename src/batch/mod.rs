@@ -16,7 +16,7 @@ use crate::backend::batch::Program;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::filled;
 use crate::numeric::{Element, precompiled};
-use crate::solver::Options;
+use crate::solver::{Options, placement::Loss};
 use alone::Problem;
 use layout::Layout;
 
@@ -39,6 +39,8 @@ use layout::Layout;
 pub struct BatchSolver<T> {
     /// The layout, and the number of instances that it was made for.
     layout: Option<(Layout<T>, usize)>,
+    /// What that layout loses while it waits for CUDA to be worth starting.
+    loss: Loss,
     /// The program of the first pivots. It is `None` until values have come, and `Some(None)` if instances go one by
     /// one.
     program: Option<Option<Arc<Program>>>,

@@ -39,6 +39,8 @@ pub struct BatchReport {
     pub device: Device,
     /// As [`Report::moved_to_cpu`].
     pub moved_to_cpu: Option<String>,
+    /// Whether the automatic device began on the CPU, and has moved to the GPU since.
+    pub moved_to_gpu: bool,
     /// The number of value sets.
     pub instances: usize,
     /// The parts that they run in: 1 if all their factors fit on the device.

@@ -11,6 +11,7 @@ use crate::matrix::{check_size, filled, reserve};
 use crate::numeric::Element;
 use crate::order::{Ordering, Pivots};
 use crate::progress::Phase;
+use crate::solver::placement::Loss;
 use crate::solver::{Core, Method, Options, Route, placement};
 use crate::symbolic::BlockAnalysis;
 use crate::{Error, Result, ensure};
@@ -23,6 +24,7 @@ impl<T: Element> BatchSolver<T> {
         Core::new(context, a, options.clone())?;
         Ok(Self {
             layout: None,
+            loss: Loss::default(),
             program: None,
             factorized: Err(Error::Invalid("the batch has no values yet: call refactor first".into())),
             results: Vec::new(),
@@ -62,6 +64,7 @@ impl<T: Element> BatchSolver<T> {
             self.solve_all(b, x.part(0..cols))
                 .or_else(|error| self.leave_gpu(None, error).and_then(|()| self.solve_all(b, x)))
                 .inspect_err(|_| self.results.clear())?;
+            self.loss.count_solve(&self.problem.context, cols / count);
             self.report_layout();
         }
         self.report.solve_time = start.elapsed();
@@ -82,17 +85,21 @@ impl<T: Element> BatchSolver<T> {
         };
         let start = Instant::now();
         self.problem.options.monitor.start(Phase::Factorizing, count as f64)?;
-        self.layout.take_if(|(_, made_for)| *made_for < count);
+        placement::follow_data(&self.problem.context, values.is_on_gpu());
+        let moves = self.loss.ends_wait(&self.problem.context);
+        self.layout.take_if(|(_, made_for)| moves || *made_for < count);
         let (layout, _) = match &mut self.layout {
             Some(layout) => layout,
             empty => {
                 let layout;
-                (layout, self.report.device, self.report.moved_to_cpu) =
+                (layout, self.report.device, self.report.moved_to_cpu, self.loss) =
                     Layout::new(&self.problem, program.as_ref(), count)?;
                 empty.insert((layout, count))
             }
         };
         layout.refactor(values).or_else(|error| self.leave_gpu(Some(values), error))?;
+        self.loss.count_factorization(&self.problem.context);
+        self.report.moved_to_gpu = (self.report.moved_to_gpu || moves) && self.report.device != Device::Cpu;
         self.report_layout();
         self.report.factorize_time = start.elapsed();
         Ok(self.problem.options.monitor.finish(Phase::Factorizing)?)
@@ -149,7 +156,7 @@ impl<T: Element> BatchSolver<T> {
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
             && options.signs.is_none()
-            && BlockAnalysis::new(&host.pattern, &Pivots::Diagonal, &Ordering::Auto, &options.monitor)?
+            && BlockAnalysis::new(&host.pattern, &Pivots::Diagonal, &Ordering::Auto.into(), &options.monitor)?
                 .elimination
                 .flops()
                 <= pivots::MOST_TERMS as f64;

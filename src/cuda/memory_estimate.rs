@@ -51,6 +51,11 @@ pub fn fronts<T: Element>(
     MemoryEstimate { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
 }
 
+/// A generous bound on the device memory of [`fronts`] for one right-hand side, which takes no time to find.
+pub fn bound_for_fronts<T: Element>(Setup { plan, .. }: &Setup, a: &Assembled<T>) -> u64 {
+    4 * (plan.bytes() + a.bytes() + bytes::<T>(plan.layout.arena)) + (1 << 30)
+}
+
 /// The bytes of the uploaded pattern and values, and of the longest possible list of long rows.
 pub fn matrix<T: Element>(a: &Assembled<T>) -> u64 {
     let slots = a.values.len();

@@ -69,7 +69,10 @@ fn source(main: &'static str, precision: Precision, definition: String) -> Sourc
         Precision::ComplexSingle => ("float", 1),
         Precision::ComplexDouble => ("double", 1),
     };
-    let options = vec!["--std=c++17".into(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}"), definition];
+    // A split compilation optimizes the kernels of a program on all threads.
+    let general = ["--std=c++17", "--split-compile=0"].map(String::from);
+    let options =
+        general.into_iter().chain([format!("-DREAL={real}"), format!("-DCOMPLEX={complex}"), definition]).collect();
     Source { main: main.into(), text: format!("#include \"{main}\"\n"), files: FILES, options }
 }
 
@@ -121,9 +124,16 @@ pub fn all_programs() -> Vec<Source> {
     precisions.into_iter().flat_map(of_precision).collect()
 }
 
-/// Loads what a first factorization and solve need, on other threads, while `work` runs on this one.
-pub fn warm_up<R>(gpu: &Gpu, precision: Precision, kind: Kind, entries: usize, work: impl FnOnce() -> R) -> R {
+/// Loads what a first factorization and solve need, and runs `send`, on other threads, while `work` runs on this one.
+pub fn warm_up<R>(
+    gpu: &Gpu,
+    (precision, kind): (Precision, Kind),
+    entries: usize,
+    send: impl FnOnce() + Send,
+    work: impl FnOnce() -> R,
+) -> R {
     thread::scope(|scope| {
+        let _ = thread::Builder::new().spawn_scoped(scope, send);
         if kind == Kind::Qr {
             load_in_background(scope, gpu, qr_program(precision), false);
         } else {

@@ -9,10 +9,10 @@ use super::solve::tiers::DeviceTiers;
 use crate::Result;
 use crate::backend::Setup;
 use crate::device::{DeviceBuffer, Gpu, Pointer, bytes_of};
-use crate::matrix::{Index, check_size, filled};
+use crate::matrix::{Index, check_size, filled, zeroed};
 use crate::numeric::{Element, Kind, PivotFloor};
-use crate::order::positions;
-use crate::symbolic::{Entry, FrontSlack, Plan};
+use crate::order::{for_each_in_parallel, positions, split};
+use crate::symbolic::{self, Entry, FRONTS_PER_TASK, FrontSlack, Plan};
 
 /// Mirrors `Front` in `kernels/common/front.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -220,7 +220,11 @@ impl<T: Element> Tables<T> {
 
 /// The total length of the maps from parents' rows to their children's.
 pub fn sources_len(plan: &Plan) -> usize {
-    plan.fronts.iter().map(|front| front.size() * front.children.len()).sum()
+    plan.fronts.iter().map(sources_of).sum()
+}
+
+fn sources_of(front: &symbolic::Front) -> usize {
+    front.size() * front.children.len()
 }
 
 /// The fronts as kernels see them, and for each a map from its parent's rows back to its own, with which the parent
@@ -228,7 +232,6 @@ pub fn sources_len(plan: &Plan) -> usize {
 fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
     check_size("the number of rows in a solve's work space", vectors.rows())?;
     let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
-    let mut sources = filled(-1, sources_len(plan))?;
     let mut next = 0;
     for (number, level) in plan.levels.iter().enumerate() {
         for index in level.fronts.clone() {
@@ -250,11 +253,23 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
             };
             for child in front.child_indices() {
                 fronts[child].sources_at = next as u64;
-                let parent_rows = &plan.parent_rows[plan.fronts[child].update_rows()];
-                (0..).zip(parent_rows).for_each(|(own, &row)| sources[next + row as usize] = own);
                 next += front.size();
             }
         }
     }
+    let mut sources = zeroed(next)?;
+    let groups: Vec<_> = plan.fronts.chunks(FRONTS_PER_TASK).collect();
+    let mut parts = split(&mut sources, groups.iter().map(|group| group.iter().map(sources_of).sum()));
+    for_each_in_parallel(&mut parts, 1, |task, part| {
+        part.fill(-1);
+        for (front, child) in
+            groups[task].iter().flat_map(|front| front.child_indices().map(move |child| (front, child)))
+        {
+            let map = part.split_off_mut(..front.size()).expect("the maps fit their part");
+            (0..)
+                .zip(&plan.parent_rows[plan.fronts[child].update_rows()])
+                .for_each(|(own, &row)| map[row as usize] = own);
+        }
+    });
     Ok((fronts, sources))
 }

@@ -1,6 +1,6 @@
 //! The context: where matrices live and work runs.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{ffi::c_void, fmt, panic::resume_unwind, thread};
 
 use cudarc::driver::CudaStream;
@@ -89,7 +89,12 @@ impl ContextBuilder {
             },
         };
         let named = |gpu: &Option<Arc<Gpu>>| gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
-        let shared = Arc::new(Shared { device: gpu.get().map_or(Device::Auto, named), pool, first: gpu.clone() });
+        let shared = Arc::new(Shared {
+            device: gpu.get().map_or(Device::Auto, named),
+            pool,
+            first: gpu.clone(),
+            lost: 0.0.into(),
+        });
         Ok(SparseContext(Arc::new(StreamState { gpu, is_first: true, shared })))
     }
 }
@@ -122,6 +127,8 @@ struct Shared {
     pool: Option<rayon::ThreadPool>,
     /// The stream that the context was built with, from which the others are made.
     first: OnceLock<Option<Arc<Gpu>>>,
+    /// The predicted seconds that the automatic device has lost so far by not starting CUDA.
+    lost: Mutex<f64>,
 }
 
 impl Drop for StreamState {
@@ -131,7 +138,7 @@ impl Drop for StreamState {
 }
 
 impl SparseContext {
-    /// A context on the automatic device. CUDA starts only when a solver's analysis shows that it will save time.
+    /// A context on the automatic device. CUDA starts only once there has been enough work to repay that.
     pub fn new() -> Result<Self> {
         Self::builder().build()
     }
@@ -203,6 +210,22 @@ impl SparseContext {
     /// The GPU, if the context has opened one already.
     pub(crate) fn started_gpu(&self) -> Option<&Arc<Gpu>> {
         self.0.shared.first.get().and_then(|_| self.open_gpu())
+    }
+
+    /// Whether the context has opened a GPU, or knows that it has none.
+    pub(crate) fn has_tried_gpu(&self) -> bool {
+        self.0.shared.first.get().is_some()
+    }
+
+    /// The predicted seconds that all its solvers have lost by waiting on the CPU.
+    pub(crate) fn lost_seconds(&self) -> f64 {
+        *lock(&self.0.shared.lost)
+    }
+
+    pub(crate) fn add_lost_seconds(&self, seconds: f64) {
+        if seconds > 0.0 {
+            *lock(&self.0.shared.lost) += seconds;
+        }
     }
 
     /// The GPU, for work that cannot run on the CPU. The automatic device opens it now.

@@ -135,6 +135,7 @@ impl<T: Element> Krylov<T> {
         x: &mut Buffer<T>,
     ) -> Result<Convergence> {
         self.check(a, preconditioner, [b.len(), x.len()])?;
+        preconditioner.move_when_due(b.into());
         preconditioner.factorize()?;
         let (context, gpu) = (preconditioner.values.context.clone(), preconditioner.gpu().cloned());
         let (algebra, tolerance, read_every) =

@@ -34,6 +34,8 @@ pub struct Assembled<T> {
     pub given: usize,
     /// `None` if the caller's entries are the slots, in order.
     pub gather: Option<Gather>,
+    /// The symmetry by which one triangle was made from the other, if the caller gave only one.
+    pub mirrored: Option<Symmetry>,
     transposed: OnceLock<Transposed>,
 }
 
@@ -52,8 +54,8 @@ impl<T: Element> Assembled<T> {
         let kept = if view.drops_zeros { &nonzeros } else { view.values };
         let (pattern, gather) = merge(view.shape, coordinates, view.symmetry)?;
         let (given, mut values) = (kept.len(), zeroed(pattern.entries())?);
-        let matrix =
-            Self { pattern: Arc::new(pattern), values: Vec::new(), given, gather, transposed: OnceLock::new() };
+        let (pattern, mirrored) = (Arc::new(pattern), view.symmetry);
+        let matrix = Self { pattern, values: Vec::new(), given, gather, mirrored, transposed: OnceLock::new() };
         matrix.gather_values(kept, &mut values);
         Ok(Self { values, ..matrix })
     }
@@ -61,13 +63,13 @@ impl<T: Element> Assembled<T> {
     /// A matrix of zeros, whose entries are the slots of a pattern.
     pub fn zeros(pattern: &Arc<Pattern>) -> Result<Self> {
         let (given, values) = (pattern.entries(), filled(T::default(), pattern.entries())?);
-        Ok(Self { pattern: pattern.clone(), values, given, gather: None, transposed: OnceLock::new() })
+        Ok(Self { pattern: pattern.clone(), values, given, gather: None, mirrored: None, transposed: OnceLock::new() })
     }
 
     /// The same pattern with other values, slot by slot.
     pub fn with_values(&self, values: Vec<T>) -> Self {
         let (pattern, gather) = (self.pattern.clone(), self.gather.clone());
-        Self { pattern, values, given: self.given, gather, transposed: OnceLock::new() }
+        Self { pattern, values, given: self.given, gather, mirrored: None, transposed: OnceLock::new() }
     }
 
     /// The bytes of host memory held, not counting the transpose.

@@ -110,3 +110,14 @@ pub fn rows_per_task(pattern: &Pattern) -> usize {
 pub fn lists_per_task(length: usize) -> usize {
     (4 * ITEMS_PER_TASK).div_ceil(length)
 }
+
+/// Asks the processor to fetch an item into its cache, where it can be asked. The position need not be in the list.
+#[inline(always)]
+pub fn prefetch<T>(list: &[T], at: usize) {
+    let _address = list.as_ptr().wrapping_add(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, which never faults and changes no memory.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
+}

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::parallel::{for_each_in_parallel, map_in_parallel, rows_per_task, split};
 use crate::{Error, Result, ensure};
 
 /// A row, a column or the position of an entry.
@@ -90,6 +91,42 @@ impl Pattern {
             indices.extend(row(k));
             *end = indices.len() as Index;
         }
+        Ok(Self { offsets, indices, ..*self })
+    }
+
+    /// Whether every entry of a square pattern has its mirror image.
+    ///
+    /// It compares the sums of a 64-bit hash over the two triangles, which needs no search. Those of an unsymmetric pattern
+    /// agree once in 10¹⁹ times.
+    pub fn is_symmetric(&self) -> bool {
+        let per_task = 8 * rows_per_task(self);
+        let of_entry = |row: usize, col: usize| {
+            let mixed = |bits: u64| (bits ^ (bits >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let hash = mixed(mixed(mixed((row.max(col) as u64) << 32 | row.min(col) as u64)));
+            (hash as i64).wrapping_mul(row.cmp(&col) as i64)
+        };
+        let of_row =
+            |sum, row| self.row(row).iter().fold(sum, |sum: i64, &col| sum.wrapping_add(of_entry(row, col as usize)));
+        let of_task = |task: usize| (task * per_task..self.rows).take(per_task).fold(0, of_row);
+        map_in_parallel(self.rows.div_ceil(per_task), 1, of_task).into_iter().fold(0, i64::wrapping_add) == 0
+    }
+
+    /// The pattern whose row `k` is row `rows[k]` of this one.
+    pub fn with_permuted_rows(&self, rows: &[Index]) -> Result<Self> {
+        let (mut offsets, mut indices) = (filled(0, self.rows + 1)?, zeroed(self.entries())?);
+        offsets[1..].iter_mut().zip(rows).for_each(|(end, &row)| *end = self.row(row as usize).len() as Index);
+        accumulate(&mut offsets);
+        let per_task = rows_per_task(self);
+        let length = |first: usize| (offsets[self.rows.min(first + per_task)] - offsets[first]) as usize;
+        for_each_in_parallel(
+            &mut split(&mut indices, (0..self.rows).step_by(per_task).map(length)),
+            1,
+            |task, part| {
+                for row in rows[task * per_task..].iter().take(per_task).map(|&row| self.row(row as usize)) {
+                    part.split_off_mut(..row.len()).expect("the rows fit their part").copy_from_slice(row);
+                }
+            },
+        );
         Ok(Self { offsets, indices, ..*self })
     }
 

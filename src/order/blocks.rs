@@ -1,6 +1,6 @@
 //! Block triangular form, with an order for each diagonal block.
 
-use super::{Components, Digraph, Graph, Ordering, Reduced, Tearing, checked_order};
+use super::{Components, Digraph, Graph, Ordering, Reduced, Request, Tearing, checked_order};
 use crate::Result;
 use crate::matrix::{Index, accumulate, filled};
 use crate::progress::Monitor;
@@ -16,20 +16,20 @@ pub struct Blocks {
 
 impl Blocks {
     /// Orders the matrix by its strong `components`. Within each, the blocks of the tearing come in their triangular
-    /// order, and the torn unknowns last. Those blocks, whose entries are in `graph`, are ordered by `ordering`, where
+    /// order, and the torn unknowns last. Those blocks, whose entries are in `graph`, are ordered as requested, where
     /// `Auto` means minimum degree.
     pub fn new(
         digraph: Digraph<'_>,
         components: &Components,
         (tearing, graph): (&Tearing, &Graph),
-        ordering: &Ordering,
+        Request { ordering, workload, .. }: &Request,
         monitor: &Monitor,
     ) -> Result<Self> {
         monitor.poll()?;
         // No edge joins two blocks, so one ordering of the whole graph orders each of them.
         let mut order = match ordering {
-            Ordering::Auto | Ordering::MinimumDegree => Reduced::new(graph).minimum_degree()?,
-            Ordering::NestedDissection => Reduced::new(graph).dissection(monitor)?,
+            Ordering::Auto | Ordering::Derived | Ordering::MinimumDegree => Reduced::new(graph).minimum_degree()?,
+            Ordering::NestedDissection => Reduced::new(graph).dissection(*workload, monitor)?,
             Ordering::Natural => (0..digraph.vertices() as Index).collect(),
             Ordering::Given(given) => checked_order(given, digraph.vertices())?,
         };

@@ -4,9 +4,9 @@ use std::mem::replace;
 
 use rayon::prelude::*;
 
-use super::{Finder, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split};
+use super::{copies, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split};
 use crate::Result;
-use crate::matrix::{Index, Pattern, check_size};
+use crate::matrix::{Index, NONE, Pattern, check_size};
 
 /// An undirected graph without loops. Each edge is listed at both ends, and each list ascends.
 ///
@@ -71,6 +71,32 @@ impl Graph {
         })
     }
 
+    /// The subgraph on these vertices, which ascend.
+    pub(super) fn induced(&self, vertices: &[Index]) -> Result<Self> {
+        let mut labels = copies(NONE, self.vertices());
+        (0..).zip(vertices).for_each(|(label, &vertex)| labels[vertex as usize] = label);
+        let degree = 1 + self.mean_degree() * vertices.len() / self.vertices().max(1);
+        Self::from_lists(vertices.len(), degree, |label, list| {
+            let labels = self.neighbours(vertices[label as usize]).iter().map(|&other| labels[other as usize]);
+            list.extend(labels.filter(|&other| other != NONE));
+        })
+    }
+
+    /// Whether two vertices are adjacent and their other neighbours are the same.
+    pub fn are_twins(&self, a: Index, b: Index) -> bool {
+        let (low, high) = (a.min(b), a.max(b));
+        let (of_low, of_high) = (self.neighbours(low), self.neighbours(high));
+        // Twins share their first neighbour, unless that is one of them. This rules out most others at once.
+        if of_low.len() != of_high.len() || (of_low.first() != of_high.first() && of_high.first() != Some(&low)) {
+            return false;
+        }
+        let (Ok(early), Ok(late)) = (of_high.binary_search(&low), of_low.binary_search(&high)) else { return false };
+        early <= late
+            && of_low[..early] == of_high[..early]
+            && of_low[early..late] == of_high[early + 1..=late]
+            && of_low[late + 1..] == of_high[late + 1..]
+    }
+
     pub fn vertices(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -106,15 +132,7 @@ fn concatenate(parts: Vec<(&mut [Index], Vec<Index>)>) -> Result<Vec<Index>> {
 
 /// The row and column of each entry that is not stored though its mirror image is, in order.
 fn absent_mirrors(pattern: &Pattern) -> Vec<(Index, Index)> {
-    // The pattern is symmetric if every entry above the diagonal has its mirror image and there are equally many below.
-    // That test searches for only half of the entries.
-    let excess_below = |finder: &mut Finder, row: usize| {
-        let cols = pattern.row(row);
-        let below = cols.partition_point(|&col| (col as usize) < row);
-        let above = &cols[below + usize::from(cols.get(below) == Some(&(row as Index)))..];
-        above.iter().all(|&col| finder.find(col as usize, row).is_some()).then(|| below as i64 - above.len() as i64)
-    };
-    if rows_in_parallel(pattern).map_init(|| Finder::new(pattern), excess_below).sum::<Option<i64>>() == Some(0) {
+    if pattern.is_symmetric() {
         return Vec::new();
     }
     let mirrors = |row: usize| {

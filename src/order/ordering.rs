@@ -19,12 +19,15 @@ pub enum Ordering {
     Natural,
     /// The caller's own permutation: element `k` is the unknown that is eliminated `k`-th, counted from 0.
     Given(Vec<usize>),
+    /// The order of an earlier analysis, repaired where the pattern has changed. An analysis reports it if
+    /// [`Options::derived_from`](crate::Options::derived_from) took effect. As a choice it means the same as `Auto`.
+    Derived,
 }
 
 impl Ordering {
     /// Whether it leaves the order to the solver, and asks only for little fill.
     pub(crate) fn reduces_fill(&self) -> bool {
-        matches!(self, Self::Auto | Self::MinimumDegree | Self::NestedDissection)
+        matches!(self, Self::Auto | Self::Derived | Self::MinimumDegree | Self::NestedDissection)
     }
 }
 
@@ -36,6 +39,7 @@ impl fmt::Display for Ordering {
             Self::NestedDissection => "nested dissection",
             Self::Natural => "natural",
             Self::Given(_) => "given",
+            Self::Derived => "derived",
         })
     }
 }

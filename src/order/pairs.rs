@@ -1,9 +1,5 @@
 //! Keeping the two unknowns of each 2 × 2 pivot next to each other in an order.
 
-use std::iter::once;
-
-use super::{Graph, Reduced};
-use crate::Result;
 use crate::matrix::{Index, NONE};
 
 /// The partner of each vertex, or `NONE`. It is empty if there are no pairs.
@@ -31,20 +27,5 @@ impl Pairs<'_> {
             }
         }
         joined
-    }
-
-    /// The graph to order, in which each pair is one vertex with the neighbours of both (Duff and Pralet, 2005).
-    ///
-    /// On a 36³ Stokes grid that gives 5% less fill than joining the pairs in an order of the plain graph.
-    pub fn reduce(self, graph: &Graph) -> Result<Reduced> {
-        if self.0.is_empty() {
-            return Ok(Reduced::new(graph));
-        }
-        // Given the same neighbours, partners are indistinguishable, and are merged like any others.
-        let both = |vertex: Index| once(vertex).chain(self.partner(vertex));
-        let merged = Graph::from_loose_lists(graph.vertices(), 3 * graph.mean_degree(), |vertex, list| {
-            both(vertex).flat_map(|v| graph.neighbours(v)).for_each(|&u| list.extend(both(u)));
-        })?;
-        Ok(Reduced::new(&merged))
     }
 }

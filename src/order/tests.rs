@@ -28,10 +28,11 @@ fn indistinguishable_vertices_merge_and_stay_together() {
     // A chain of nodes with three unknowns each, numbered component by component.
     let nodes = 200;
     let pairs = (0..3 * nodes).flat_map(|i| (0..i).map(move |j| (i, j)));
-    let reduced = Reduced::new(&graph(3 * nodes, pairs.filter(|(i, j)| (i % nodes).abs_diff(j % nodes) <= 1)));
+    let whole = graph(3 * nodes, pairs.filter(|(i, j)| (i % nodes).abs_diff(j % nodes) <= 1));
+    let reduced = Reduced::new(&whole);
     assert_eq!((reduced.graph.vertices(), reduced.graph.edges()), (nodes, nodes - 1));
     assert_eq!(reduced.weights, vec![3; nodes]);
-    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNMONITORED).unwrap()] {
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(Workload::default(), UNMONITORED).unwrap()] {
         assert_permutation(&order, 3 * nodes);
         assert!(order.chunks(3).all(|node| node.iter().all(|&v| v % nodes as Index == node[0])));
     }
@@ -41,8 +42,9 @@ fn indistinguishable_vertices_merge_and_stay_together() {
 fn dense_vertices_go_last() {
     let size = 1000;
     let rails = (0..size).map(|v| (7, v)).chain((0..size / 2).map(|v| (v, 900)));
-    let reduced = Reduced::new(&graph(size, (1..size).map(|v| (v, v - 1)).chain(rails)));
-    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(UNMONITORED).unwrap()] {
+    let whole = graph(size, (1..size).map(|v| (v, v - 1)).chain(rails));
+    let reduced = Reduced::new(&whole);
+    for order in [reduced.minimum_degree().unwrap(), reduced.dissection(Workload::default(), UNMONITORED).unwrap()] {
         assert_permutation(&order, size);
         assert_eq!(order[size - 2..], [900, 7]);
     }

@@ -2,11 +2,11 @@
 
 use super::analysis::Recipe;
 use super::factors::Factors;
-use super::placement::{Place, Placed, Variant};
+use super::placement::{Loss, Place, Placed, Variant};
 use super::{Options, Report};
 use crate::Result;
 use crate::backend::{Backend, Pivoting, Properties, Summary, Values};
-use crate::device::Device;
+use crate::device::{Device, SparseContext};
 use crate::numeric::Element;
 use crate::progress::Monitor;
 
@@ -26,13 +26,24 @@ pub struct Backends<T> {
     prepared: Option<Installed<T>>,
     /// The analyses that back ends have made on their own account.
     analyses: u64,
+    /// Whether a back end on the CPU was given up because CUDA had become worth starting.
+    has_waited: bool,
     place: Place<T>,
     monitor: Monitor,
 }
 
 impl<T: Element> Backends<T> {
     pub fn new(place: Place<T>, monitor: &Monitor) -> Self {
-        Self { fallback: None, spare: None, usual: None, prepared: None, analyses: 0, place, monitor: monitor.clone() }
+        Self {
+            fallback: None,
+            spare: None,
+            usual: None,
+            prepared: None,
+            analyses: 0,
+            has_waited: false,
+            place,
+            monitor: monitor.clone(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -46,6 +57,22 @@ impl<T: Element> Backends<T> {
     /// The properties of the usual back end, if there is one.
     pub fn usual(&self) -> Option<Properties> {
         self.usual.as_ref().map(|usual| usual.placed.backend.properties())
+    }
+
+    /// What the back end in use loses while it waits for CUDA to be worth starting.
+    pub fn loss(&self) -> Loss {
+        self.usual.as_ref().filter(|_| !self.has_fallback()).map(|usual| usual.placed.loss).unwrap_or_default()
+    }
+
+    /// Gives up a back end that has waited long enough for a GPU, and says whether it did.
+    pub fn end_wait(&mut self, context: &SparseContext) -> bool {
+        let waiting = self.usual.as_mut().filter(|_| self.fallback.is_none());
+        let moves = waiting.is_some_and(|usual| usual.placed.loss.ends_wait(context));
+        if moves {
+            self.clear();
+            self.has_waited = true;
+        }
+        moves
     }
 
     /// What the usual back end was made from. There must be one.
@@ -149,6 +176,7 @@ impl<T: Element> Backends<T> {
     pub fn describe(&self, values: &Values<T>, report: &mut Report) -> Option<(Properties, Summary)> {
         if let Some(usual) = &self.usual {
             report.moved_to_cpu.clone_from(&usual.placed.moved_to_cpu);
+            report.moved_to_gpu = self.has_waited && usual.placed.backend.properties().device != Device::Cpu;
             report.rungs.matching = usual.recipe.strategy.matched;
         }
         let idle = self.usual.iter().filter(|_| self.has_fallback());

@@ -61,6 +61,7 @@ impl<T: Element> Core<T> {
         let pattern = &a.host().pattern;
         options.check_serves(context, pattern)?;
         let policy = Policy::new::<T>(&options, pattern)?;
+        placement::follow_data(context, a.context().started_gpu().is_some());
         Ok(Self {
             backends: Backends::new(place, &options.monitor),
             values: Values::new(context, a.snapshot()?),
@@ -139,6 +140,7 @@ impl<T: Element> Core<T> {
         if self.backends.has_fallback() {
             self.reconsider_route();
         }
+        self.move_when_due(given);
         // QR would cost later values their determinant and their enqueued calls.
         if self.qr_stands_in() {
             self.backends.clear();
@@ -193,6 +195,18 @@ impl<T: Element> Core<T> {
         let analysing = if self.planner.analyses > analyses { self.planner.time } else { Duration::ZERO };
         self.report.factorize_time = start.elapsed().saturating_sub(analysing);
         outcome
+    }
+
+    /// Gives up factors on the CPU once CUDA is worth starting, so that the next ones are made on the GPU. `given` is the
+    /// data of the call in hand.
+    pub fn move_when_due(&mut self, given: Columns<'_, T>) {
+        placement::follow_data(&self.values.context, !self.values.context.has_tried_gpu() && given.is_on_gpu());
+        // Calls in flight must be judged by the back end that they went to.
+        if !(self.enqueued.in_flight || matches!(self.state, State::Refused(_)))
+            && self.backends.end_wait(&self.values.context)
+        {
+            self.state = State::Unfactorized;
+        }
     }
 
     /// Takes the left-looking route from now on, if fronts were chosen only for a GPU that the last values had to leave.

@@ -2,10 +2,11 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
+use super::analysis::Origin;
 use super::{Analysis, Engine, MatrixType, Method, Recovery, Route};
 use crate::backend::Signs;
 use crate::cuda::Tuning;
-use crate::numeric::{Accuracy, Element};
+use crate::numeric::{Accuracy, Element, Kind, Number, Precision};
 use crate::order::Ordering;
 use crate::progress::{Monitor, Progress};
 use crate::{Error, Result};
@@ -31,6 +32,8 @@ pub struct Options {
     pub(crate) signs: Option<Arc<Signs>>,
     pub(crate) best_effort: Option<Recovery>,
     pub(super) ordering: Ordering,
+    pub(crate) factorizations: Option<u64>,
+    pub(super) origin: Option<Arc<Origin>>,
     pub(crate) analysis: Option<Analysis>,
     pub(super) tolerance: Option<f64>,
     pub(super) refine_above: Option<f64>,
@@ -132,6 +135,39 @@ impl Options {
         Self { ordering, ..self }
     }
 
+    /// Says how many times the solver will factorize, so that it spends on ordering only what those repay. The automatic
+    /// device also starts CUDA at once if that many will repay it. The default is to order as for very many.
+    ///
+    /// The number is only a hint, and the solver may factorize more often. It must be at least 1.
+    pub fn expected_factorizations(self, count: u64) -> Self {
+        Self { factorizations: Some(count), ..self }
+    }
+
+    /// Derives the order from the analysis of a pattern that has changed a little since. `numbers` has, for each unknown,
+    /// the number that it had there, or `None` if it is new. Entries may have come and gone anywhere.
+    ///
+    /// Only the parts that the change touches are ordered again, and the analysis then reports [`Ordering::Derived`]. A
+    /// whole new order is made instead if much has changed, or if the fill for each unknown would be a tenth over that of
+    /// the last whole order. So an analysis can be derived from a derived one at every step.
+    ///
+    /// ```
+    /// use sparsefront::{Options, Ordering, Solver, SparseContext, model};
+    ///
+    /// let (context, mut a) = (SparseContext::new()?, model::poisson2d(60)?);
+    /// let earlier = Solver::new(&context, &context.upload(&a)?)?.analyse()?;
+    /// // One more unknown, tied to unknowns 7 and 9.
+    /// (a.rows, a.cols) = (3601, 3601);
+    /// [(7, -0.1), (9, -0.1), (3600, 4.0)].into_iter().for_each(|(col, value)| a.push(3600, col, value));
+    /// let numbers: Vec<_> = (0..3600).map(Some).chain([None]).collect();
+    /// let options = Options::new().derived_from(&earlier, &numbers);
+    /// let analysis = Solver::with_options(&context, &context.upload(&a)?, options)?.analyse()?;
+    /// assert_eq!(*analysis.ordering(), Ordering::Derived);
+    /// # Ok::<(), sparsefront::Error>(())
+    /// ```
+    pub fn derived_from(self, earlier: &Analysis, numbers: &[Option<usize>]) -> Self {
+        Self { origin: Some(Arc::new(Origin { analysis: earlier.clone(), numbers: numbers.to_vec() })), ..self }
+    }
+
     /// Reuses an analysis of the same pattern, and with it its ordering.
     pub fn analysis(self, analysis: &Analysis) -> Self {
         Self { analysis: Some(analysis.clone()), ..self }
@@ -207,6 +243,15 @@ impl Options {
             && self.signs.is_none()
             && self.engine == Engine::Native
             && T::EPSILON == f64::EPSILON
+    }
+
+    /// The precision in which factors of this kind begin, for a system in `T`.
+    pub(super) fn precision<T: Element>(&self, kind: Kind) -> Precision {
+        if self.allows_single_precision::<T>() && kind != Kind::Qr {
+            <T::Single as Number>::PRECISION
+        } else {
+            T::PRECISION
+        }
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

@@ -20,6 +20,9 @@ pub struct Report {
     /// Why the automatic device gave up the GPU that it had chosen, such as a lack of memory with the bytes needed
     /// and free.
     pub moved_to_cpu: Option<String>,
+    /// Whether the automatic device began on the CPU and has moved to the GPU, once there had been enough work to repay
+    /// starting CUDA.
+    pub moved_to_gpu: bool,
     /// Whether the factors are in single precision for a matrix in double.
     pub mixed_precision: bool,
     /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's

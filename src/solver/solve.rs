@@ -30,7 +30,12 @@ impl<T: Element> Core<T> {
 
     pub fn solve_into(&mut self, operation: Operation, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         self.check_system(operation, b, &x)?;
+        // A Schur complement's solves belong to the factors that it was made from.
+        if self.border.is_none() {
+            self.move_when_due(b);
+        }
         self.factorize()?;
+        self.backends.loss().count_solve(&self.values.context, b.shape.cols);
         let start = Instant::now();
         let (b, x) = (b.on(self.gpu())?, &mut x.on(self.gpu())?);
         let solved = self.solve_in_parts(operation, b, x).or_else(|error| {
@@ -100,6 +105,7 @@ impl<T: Element> Core<T> {
     pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         self.options().monitor.rest();
+        self.backends.loss().count_solve(&self.values.context, b.shape.cols);
         let unchecked = Accuracy { checked: false, ..self.policy.accuracy };
         let mut factors = self.backends.factors(&self.values);
         for part in parts(b, &x) {

@@ -4,7 +4,7 @@ use super::asymmetry::Asymmetry;
 use super::elimination::Elimination;
 use crate::Result;
 use crate::matrix::{Index, Pattern};
-use crate::order::{Blocks, Components, Digraph, Graph, Ordering, Pairs, Pivots, Tearing, check_memory};
+use crate::order::{Blocks, Components, Digraph, Graph, Pairs, Pivots, Request, Tearing, check_memory};
 use crate::progress::{Monitor, Phase};
 
 /// A tearing is taken without a comparison if its rows, once full, hold at most this many times the entries of the
@@ -21,16 +21,16 @@ pub struct BlockAnalysis {
 }
 
 impl BlockAnalysis {
-    /// Finds the diagonal blocks of a square matrix and orders each by `ordering`, where `Auto` means minimum degree.
+    /// Finds the diagonal blocks of a square matrix and orders each as requested, where `Auto` means minimum degree.
     /// It tears blocks that are nearly triangular, if that halves the fill.
-    pub fn new(pattern: &Pattern, pivots: &Pivots, ordering: &Ordering, monitor: &Monitor) -> Result<Self> {
+    pub fn new(pattern: &Pattern, pivots: &Pivots, request: &Request, monitor: &Monitor) -> Result<Self> {
         monitor.reach(Phase::Ordering, 0.0)?;
         check_memory(pattern)?;
-        let analysis = Self::choose(Digraph { pattern, pivots }, ordering, monitor)?;
+        let analysis = Self::choose(Digraph { pattern, pivots }, request, monitor)?;
         Ok(monitor.finish(Phase::Ordering).map(|()| analysis)?)
     }
 
-    fn choose(digraph: Digraph<'_>, ordering: &Ordering, monitor: &Monitor) -> Result<Self> {
+    fn choose(digraph: Digraph<'_>, request: &Request, monitor: &Monitor) -> Result<Self> {
         let (size, untorn) = (digraph.vertices(), Tearing::none(digraph)?);
         let inside = digraph.within(&untorn.blocks.of_vertex)?;
         let graph = Graph::new(&inside)?;
@@ -38,9 +38,9 @@ impl BlockAnalysis {
         drop(inside);
         let order_torn = |tearing: Tearing| {
             let graph = Graph::new(&digraph.within(&tearing.blocks.of_vertex)?)?;
-            Self::order(digraph, &untorn.blocks, (&tearing, graph), ordering, &monitor.nested())
+            Self::order(digraph, &untorn.blocks, (&tearing, graph), request, &monitor.nested())
         };
-        if ordering.reduces_fill() && asymmetry.tears_first() {
+        if request.ordering.reduces_fill() && asymmetry.tears_first() {
             let entries = digraph.pattern.entries();
             let harmless = |tearing: &Tearing| {
                 tearing.has_only_small_blocks() && tearing.torn.len() <= HARMLESS_FILL * entries / size
@@ -49,9 +49,9 @@ impl BlockAnalysis {
                 return order_torn(tearing);
             }
         }
-        let symmetric = Self::order(digraph, &untorn.blocks, (&untorn, graph), ordering, monitor)?;
+        let symmetric = Self::order(digraph, &untorn.blocks, (&untorn, graph), request, monitor)?;
         let entries = symmetric.elimination.factor_entries();
-        if !(ordering.reduces_fill() && asymmetry.tears_beside(entries)) {
+        if !(request.ordering.reduces_fill() && asymmetry.tears_beside(entries)) {
             return Ok(symmetric);
         }
         let torn = untorn.refined(digraph, entries, monitor)?.map(order_torn).transpose()?;
@@ -62,10 +62,10 @@ impl BlockAnalysis {
         digraph: Digraph<'_>,
         components: &Components,
         (tearing, graph): (&Tearing, Graph),
-        ordering: &Ordering,
+        request: &Request,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let blocks = Blocks::new(digraph, components, (tearing, &graph), ordering, monitor)?;
+        let blocks = Blocks::new(digraph, components, (tearing, &graph), request, monitor)?;
         let mut elimination = Elimination::new(&graph, &blocks.order, Pairs::default());
         for ends in blocks.starts.windows(2) {
             let mut torn_later: Index = 0;

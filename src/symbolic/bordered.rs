@@ -8,7 +8,7 @@ use super::choice::{self, Candidate};
 use super::{Plan, elimination::Elimination, graph_and_pairs, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, filled};
-use crate::order::{Ordering, Pivots, check_memory};
+use crate::order::{Ordering, Pivots, Request, check_memory};
 use crate::progress::{Monitor, Phase};
 
 /// As [`analyse`](super::analyse), with `border` last and in its own order.
@@ -17,7 +17,7 @@ use crate::progress::{Monitor, Phase};
 /// of these unknowns must be on the diagonal.
 pub fn analyse_bordered(
     pattern: &Pattern,
-    ordering: &Ordering,
+    request: &Request,
     pivots: &Pivots,
     border: &[Index],
     monitor: &Monitor,
@@ -27,7 +27,7 @@ pub fn analyse_bordered(
     let mut inside = filled(true, pattern.rows)?;
     border.iter().for_each(|&unknown| inside[unknown as usize] = false);
     let (inner_graph, pairs) = graph_and_pairs(&restrict(pattern, &inside)?, pivots)?;
-    let (interior, used) = choice::choose(&inner_graph, ordering, pairs, monitor)?;
+    let (interior, used) = choice::choose(&inner_graph, request, pairs, monitor)?;
     drop(inner_graph);
     let mut order = interior.elimination.order;
     order.retain(|&unknown| inside[unknown as usize]);

@@ -1,10 +1,14 @@
 //! Finding the order that was asked for, or choosing one by its predicted cost.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::amalgamation::amalgamate;
 use super::{elimination::Elimination, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, NONE};
-use crate::order::{Graph, MOST_TIERS, Ordering, Pairs, checked_order};
+use crate::order::{
+    Dissection, Graph, MOST_TIERS, Ordering, Pairs, Reduced, Request, Workload, checked_order, join_if,
+};
 use crate::progress::{Monitor, Phase};
 
 /// Up to this many unknowns any sensible order factorizes in moments. An estimate.
@@ -26,6 +30,12 @@ pub const LEVEL_TIME: f64 = 30.0;
 /// The flops worth one microsecond of critical path. One plan serves a GPU (about 2e7) and a CPU (about 1e5), so this
 /// is near their geometric mean.
 pub const FLOPS_PER_MICROSECOND: f64 = 1e6;
+
+/// The microseconds that dissection takes for each entry of a graph that is not a mesh, on a few threads. An estimate.
+const DISSECTION_TIME: f64 = 0.1;
+
+/// A derived order may have this many times the fill for each unknown that the last new order had.
+const MOST_DERIVED_FILL: f64 = 1.1;
 
 /// An order with its elimination tree and its fronts, which is enough to predict its cost.
 pub struct Candidate {
@@ -56,6 +66,17 @@ impl Candidate {
         longest.iter().sum()
     }
 
+    /// Whether dissection could not win back its own time against this order.
+    fn is_good_enough(&self, graph: &Graph, workload: Workload) -> bool {
+        let (entries, flops) = ((graph.vertices() + 2 * graph.edges()) as f64, self.elimination.flops());
+        let path = self.critical_path(&[]);
+        // Dissection is hoped to save half of the flops, and nearly all of a deep path.
+        let saved = flops / 2.0 / workload.flops_per_microsecond() + path;
+        graph.vertices() <= SMALL_GRAPH
+            || (flops <= CHEAP_FLOPS_PER_ENTRY * entries && path <= DEEP_PATH)
+            || !workload.repays(saved, DISSECTION_TIME * entries)
+    }
+
     /// The predicted microseconds of a factorization, in these tiers if there are any.
     pub fn cost(&self, tier_of: &[Index]) -> f64 {
         self.fronts.flops() / FLOPS_PER_MICROSECOND + self.critical_path(tier_of)
@@ -65,8 +86,8 @@ impl Candidate {
 /// The fronts that an ordering gives, and the ordering that was used, which is never `Auto`.
 ///
 /// It tells the monitor that ordering has ended and that planning has begun.
-pub fn choose(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
-    let chosen = find(graph, ordering, pairs, monitor)?;
+pub fn choose(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+    let chosen = find(graph, request, pairs, monitor)?;
     start_planning(monitor).map(|()| chosen)
 }
 
@@ -77,38 +98,56 @@ pub fn start_planning(monitor: &Monitor) -> Result<()> {
 }
 
 /// As [`choose`], while ordering goes on.
-pub fn find(graph: &Graph, ordering: &Ordering, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+pub fn find(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
     monitor.poll()?;
-    let order = match ordering {
-        Ordering::Auto => return automatic(graph, pairs, monitor),
-        Ordering::MinimumDegree => pairs.reduce(graph)?.minimum_degree()?,
-        Ordering::NestedDissection => pairs.reduce(graph)?.dissection(monitor)?,
+    if let Some(derived) = derive(graph, request, pairs, monitor)? {
+        return Ok((derived, Ordering::Derived));
+    }
+    let reduced = || Reduced::with_pairs(graph, pairs);
+    let order = match &request.ordering {
+        Ordering::Auto | Ordering::Derived => return automatic(graph, request.workload, pairs, monitor),
+        Ordering::MinimumDegree => reduced()?.minimum_degree()?,
+        Ordering::NestedDissection => reduced()?.dissection(request.workload, monitor)?,
         Ordering::Natural => (0..graph.vertices() as Index).collect(),
         Ordering::Given(given) => checked_order(given, graph.vertices())?,
     };
-    Ok((Candidate::new(graph, order, pairs), ordering.clone()))
+    Ok((Candidate::new(graph, order, pairs), request.ordering.clone()))
+}
+
+/// The repaired order of an earlier analysis, if the request has one and its fill has not grown much.
+fn derive(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -> Result<Option<Candidate>> {
+    let Some(earlier) = request.earlier.as_ref().filter(|_| request.ordering.reduces_fill()) else { return Ok(None) };
+    let repaired = earlier.repair(graph, request.workload, monitor)?.map(|order| Candidate::new(graph, order, pairs));
+    let most = MOST_DERIVED_FILL * earlier.fill * graph.vertices() as f64;
+    Ok(repaired.filter(|repaired| repaired.elimination.factor_entries() as f64 <= most))
 }
 
 /// Dissects a large mesh at once. Any other graph gets minimum degree, and also dissection if minimum degree leaves
 /// much fill or a deep tree. The cheaper of the two wins.
-fn automatic(graph: &Graph, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
-    let reduced = pairs.reduce(graph)?;
+fn automatic(graph: &Graph, workload: Workload, pairs: Pairs, monitor: &Monitor) -> Result<(Candidate, Ordering)> {
+    let (reduced, settled) = (Reduced::with_pairs(graph, pairs)?, AtomicBool::new(false));
     monitor.poll()?;
-    if graph.vertices() > SMALL_GRAPH
-        && let Some(order) = reduced.mesh_dissection(monitor)?
-    {
-        return Ok((Candidate::new(graph, order, pairs), Ordering::NestedDissection));
-    }
-    let by_degree = Candidate::new(graph, reduced.minimum_degree()?, pairs);
-    let entries = (graph.vertices() + 2 * graph.edges()) as f64;
-    let good_enough = graph.vertices() <= SMALL_GRAPH
-        || (by_degree.elimination.flops() <= CHEAP_FLOPS_PER_ENTRY * entries
-            && by_degree.critical_path(&[]) <= DEEP_PATH);
-    if !good_enough {
-        let dissected = Candidate::new(graph, reduced.dissection(monitor)?, pairs);
-        if dissected.cost(&[]) < by_degree.cost(&[]) {
-            return Ok((dissected, Ordering::NestedDissection));
+    let dissect = |prepared: Option<Dissection>| -> Result<Option<Candidate>> {
+        if settled.load(Relaxed) {
+            return Ok(None);
         }
+        let order = prepared.map_or_else(|| reduced.prepare(), Ok)?.order(workload, &settled, monitor)?;
+        Ok((!settled.load(Relaxed)).then(|| Candidate::new(graph, reduced.expand(&order), pairs)))
+    };
+    let by_degree = || -> Result<Candidate> {
+        let candidate = Candidate::new(graph, reduced.minimum_degree()?, pairs);
+        settled.store(candidate.is_good_enough(graph, workload), Relaxed);
+        Ok(candidate)
+    };
+    let prepared = (graph.vertices() > SMALL_GRAPH && reduced.is_large()).then(|| reduced.prepare()).transpose()?;
+    if prepared.as_ref().is_some_and(Dissection::is_mesh) {
+        return Ok((dissect(prepared)?.expect("nothing has abandoned it"), Ordering::NestedDissection));
     }
-    Ok((by_degree, Ordering::MinimumDegree))
+    // Minimum degree leaves most threads idle, so dissection begins meanwhile, and is abandoned if it is not needed.
+    let (by_degree, dissected) = join_if(prepared.is_some(), by_degree, || dissect(prepared));
+    let (by_degree, dissected) = (by_degree?, dissected?.filter(|_| !settled.load(Relaxed)));
+    Ok(match dissected.filter(|dissected| dissected.cost(&[]) < by_degree.cost(&[])) {
+        Some(dissected) => (dissected, Ordering::NestedDissection),
+        None => (by_degree, Ordering::MinimumDegree),
+    })
 }

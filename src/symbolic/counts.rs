@@ -22,11 +22,19 @@ struct Subtree {
 /// sum over a column's descendants is then 1 if the row subtree holds the column and 0 if not, so one sum counts all
 /// rows at once.
 ///
-/// Subtrees are counted in parallel. To the columns above it, a counted subtree then acts as a single column.
-pub fn column_counts(graph: &Graph, order: &[Index], position: &[Index], parent: &[Index]) -> Vec<Index> {
+/// Subtrees are counted in parallel. To the columns above it, a counted subtree then acts as a single column. A column
+/// that `repeats` its twin before it lies on all the paths from that twin, and starts none.
+pub fn column_counts(
+    graph: &Graph,
+    order: &[Index],
+    position: &[Index],
+    parent: &[Index],
+    repeats: impl Fn(usize) -> bool + Sync,
+) -> Vec<Index> {
     let size = order.len();
     let rows_of = |column: usize| {
-        let rows = graph.neighbours(order[column]).iter().map(|&neighbour| position[neighbour as usize]);
+        let neighbours = if repeats(column) { &[] } else { graph.neighbours(order[column]) };
+        let rows = neighbours.iter().map(|&neighbour| position[neighbour as usize]);
         rows.filter(move |&row| row as usize > column)
     };
     let mut first_child: Vec<Index> = tabulate(size, |column| column as Index);

@@ -7,9 +7,10 @@ use crate::matrix::{Index, NONE};
 use crate::order::{Graph, copies, tabulate};
 
 /// The parent of each column of the reordered matrix (Liu, 1986), which is the first row below the diagonal in that
-/// column of L. Roots have `NONE`.
-pub fn elimination_tree(graph: &Graph, order: &[Index], position: &[Index]) -> Vec<Index> {
-    let columns = |row: usize| graph.neighbours(order[row]).iter().map(|&neighbour| position[neighbour as usize]);
+/// column of L. Roots have `NONE`. `repeats` says of each row whether it is the twin of the one before.
+pub fn elimination_tree(graph: &Graph, order: &[Index], position: &[Index], repeats: &[bool]) -> Vec<Index> {
+    let neighbours = |row: usize| if repeats[row] { &order[row - 1..row] } else { graph.neighbours(order[row]) };
+    let columns = |row: usize| neighbours(row).iter().map(|&neighbour| position[neighbour as usize]);
     let pass = BottomUp::new(order.len(), graph.mean_degree(), |row| columns(row).fold(row as Index, Index::min));
     // Each column's parent, and a shortcut towards the root of its tree so far.
     let mut links = copies((NONE, NONE), order.len());

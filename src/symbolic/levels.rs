@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::rows::{FRONTS_PER_TASK, FrontTree};
-use super::{Front, Level, Tree, elimination::Elimination, supernodes::Supernodes};
+use super::{Front, Level, Tree, elimination::Elimination};
 use crate::Result;
 use crate::matrix::Index;
-use crate::order::{copies, filled_in_parallel, for_each_in_parallel, split, tabulate};
+use crate::order::{copies, filled_in_parallel, for_each_in_parallel, positions, split, tabulate};
 
 /// Numbers the fronts from the deepest level to the roots, and the unknowns as their fronts eliminate them. It fills in
 /// the tree's `order`, `fronts`, `levels` and `rows`. If `tier_of` gives the unknowns tiers, it numbers one tier after
@@ -15,8 +15,8 @@ use crate::order::{copies, filled_in_parallel, for_each_in_parallel, split, tabu
 /// Every column still comes before its parent in the elimination tree, so the fill is unchanged. A front's update rows
 /// lie on one path of that tree, so they still ascend. The one exception is [`align_pairs`], which reorders columns
 /// within a front. That adds no fill, since a front is dense, but the rows must be sorted again.
-pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernodes, tier_of: &[Index]) -> Result<Tree> {
-    let columns = supernodes.columns();
+pub fn number(tree: FrontTree, elimination: &Elimination, tier_of: &[Index]) -> Result<Tree> {
+    let columns = &tree.columns;
     let tier = |&root: &Index| tier_of.get(elimination.order[columns.of(root as usize)[0] as usize] as usize);
     let mut roots: Vec<Index> = (0..tree.nodes.len() as Index).filter(|&f| tree.rows_of(f).is_empty()).collect();
     roots.sort_by_key(tier);
@@ -31,35 +31,30 @@ pub fn number(tree: FrontTree, elimination: &Elimination, supernodes: &Supernode
             olds.extend(&visited[depth]);
         }
     }
-    let mut order = Vec::with_capacity(elimination.order.len());
-    let mut renumbered = copies(0, elimination.order.len());
     let mut fronts = Vec::with_capacity(olds.len());
-
-    let has_pairs = elimination.ends_pair.contains(&true);
-    let mut pivots = Vec::new();
-    let (mut rows_at, mut level_below) = (0, 0);
+    let (mut first, mut rows_at, mut level_below) = (0, 0, 0);
     for level in &levels {
         let mut next_child = std::mem::replace(&mut level_below, level.fronts.start as Index);
         for &old in &olds[level.fronts.clone()] {
             let node = &tree.nodes[old as usize];
             let children = next_child..next_child + node.children.len() as Index;
             next_child = children.end;
-            let (first, updates) = (order.len() as Index, node.rows.len() as Index);
-            fronts.push(Front { first, pivots: node.pivots, updates, children, rows_at });
-            rows_at += node.rows.len();
-            if node.pivots > 0 {
-                pivots.extend_from_slice(columns.of(old as usize));
-                if has_pairs {
-                    align_pairs(&mut pivots, &elimination.ends_pair);
-                }
-                for column in pivots.drain(..) {
-                    renumbered[column as usize] = order.len() as Index;
-                    order.push(column);
-                }
-            }
+            fronts.push(Front { first, pivots: node.pivots, updates: node.rows.len() as Index, children, rows_at });
+            (first, rows_at) = (first + node.pivots, rows_at + node.rows.len());
         }
     }
 
+    let (has_pairs, mut order) = (elimination.ends_pair.contains(&true), copies(0, elimination.order.len()));
+    let mut parts = split(&mut order, fronts.iter().map(|front| front.pivots as usize));
+    for_each_in_parallel(&mut parts, 16 * FRONTS_PER_TASK, |front, pivots| {
+        if !pivots.is_empty() {
+            pivots.copy_from_slice(columns.of(olds[front] as usize));
+        }
+        if has_pairs {
+            align_pairs(pivots, &elimination.ends_pair);
+        }
+    });
+    let renumbered = positions(&order);
     let order = tabulate(order.len(), |k| elimination.order[order[k] as usize]);
     let mut rows = filled_in_parallel(0, rows_at)?;
     let mut parts = split(&mut rows, fronts.iter().map(|front| front.updates as usize));

@@ -11,6 +11,7 @@ mod bordered;
 mod bottom_up;
 mod choice;
 mod counts;
+mod derived;
 mod elimination;
 mod entries;
 mod etree;
@@ -34,9 +35,11 @@ use std::sync::Arc;
 
 pub use blocks::BlockAnalysis;
 pub use bordered::analyse_bordered;
+pub use derived::earlier;
 pub use elimination::Elimination;
 pub use layout::{Layout, PlacedFront, TILE};
 pub use plan::Plan;
+pub use rows::FRONTS_PER_TASK;
 pub use sequence::Sequence;
 pub use slack::{FrontSlack, Slack};
 pub use tiers::{Couplings, Tiers, Visit};
@@ -44,7 +47,7 @@ pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 pub use unsymmetric::analyse_lu;
 
 use crate::matrix::{Index, Pattern};
-use crate::order::{Digraph, Graph, Ordering, Pairs, Pivots, check_memory};
+use crate::order::{Digraph, Graph, Ordering, Pairs, Pivots, Request, check_memory, tabulate};
 use crate::progress::{Monitor, Phase};
 use crate::{Error, Result, ensure};
 use choice::Candidate;
@@ -55,12 +58,12 @@ use rows::FrontTree;
 /// With matched pivots, A is the matrix whose rows are permuted to put the pivots on the diagonal, and a given ordering
 /// orders its columns. With paired pivots, the two partners become pivots 2k and 2k + 1 of one front, and so share a
 /// tile. Under a given or the natural ordering, the earlier partner is put off until just before the later one.
-pub fn analyse(pattern: &Pattern, ordering: &Ordering, pivots: &Pivots, monitor: &Monitor) -> Result<(Plan, Ordering)> {
+pub fn analyse(pattern: &Pattern, request: &Request, pivots: &Pivots, monitor: &Monitor) -> Result<(Plan, Ordering)> {
     ensure!(pattern.rows == pattern.cols, Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     monitor.reach(Phase::Ordering, 0.0)?;
     check_memory(pattern)?;
     let (graph, pairs) = graph_and_pairs(pattern, pivots)?;
-    let (chosen, used) = choice::choose(&graph, ordering, pairs, monitor)?;
+    let (chosen, used) = choice::choose(&graph, request, pairs, monitor)?;
     Ok((plan(pattern, pivots, &graph, &chosen, 0, monitor)?, used))
 }
 
@@ -75,7 +78,7 @@ fn graph_and_pairs<'a>(pattern: &Pattern, pivots: &'a Pivots) -> Result<(Graph, 
         Pivots::Diagonal => Ok((Graph::new(pattern)?, Pairs::default())),
         Pivots::Matched(rows) => {
             Error::check_length("the number of matched rows", pattern.rows, rows.len())?;
-            Ok((Graph::new(&pattern.with_rows(|k| pattern.row(rows[k] as usize).iter())?)?, Pairs::default()))
+            Ok((Graph::new(&pattern.with_permuted_rows(rows)?)?, Pairs::default()))
         }
         Pivots::Paired(partners) => {
             Error::check_length("the number of partners", pattern.rows, partners.len())?;
@@ -107,10 +110,10 @@ fn tree(
     let mut unnumbered = FrontTree::new(graph, elimination, supernodes)?;
     summing_fronts::limit_children(&mut unnumbered)?;
     monitor.reach(Phase::Planning, 0.3)?;
-    let mut tree = levels::number(unnumbered, elimination, supernodes, tier_of)?;
+    let mut tree = levels::number(unnumbered, elimination, tier_of)?;
     tree.parent_rows = rows::parent_rows(&tree.fronts, &tree.rows)?;
     monitor.reach(Phase::Planning, 0.6)?;
-    tree.row_order = tree.order.iter().map(|&col| pivots.row_of(col)).collect();
+    tree.row_order = tabulate(tree.order.len(), |k| pivots.row_of(tree.order[k]));
     (tree.entry_offsets, tree.entries) = entries::map_entries(pattern, pivots, graph, &tree)?;
     tree.postorder.clone_from(&elimination.order);
     Ok(Tree { factor_entries: elimination.factor_entries(), flops: supernodes.flops(), ..tree })

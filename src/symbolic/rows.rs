@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bottom_up::{BottomUp, open};
-use super::{Front, elimination::Elimination, supernodes::Supernodes};
+use super::{Front, elimination::Elimination, supernodes::Buckets, supernodes::Supernodes};
 use crate::Result;
 use crate::matrix::{Index, reserve};
 use crate::order::{Graph, ITEMS_PER_TASK, filled_in_parallel, for_each_in_parallel, split};
@@ -25,6 +25,8 @@ pub struct FrontTree {
     pub nodes: Vec<Node>,
     pub rows: Vec<Index>,
     pub children: Vec<Index>,
+    /// The pivot columns of each supernode.
+    pub columns: Buckets,
 }
 
 impl FrontTree {
@@ -59,7 +61,7 @@ impl FrontTree {
                 for &child in children.of(front) {
                     all[part(child as usize)].iter().for_each(|&row| add(row));
                 }
-                for &column in columns.of(front) {
+                for &column in columns.of(front).iter().filter(|&&column| elimination.adds_rows(column as usize)) {
                     for &neighbour in graph.neighbours(elimination.order[column as usize]) {
                         add(elimination.position[neighbour as usize]);
                     }
@@ -70,7 +72,7 @@ impl FrontTree {
                 rows.drain(..).for_each(|row| seen[row as usize / 64] = 0);
             }
         });
-        Ok(Self { nodes, rows: all_rows, children: children.items })
+        Ok(Self { nodes, rows: all_rows, children: children.items, columns })
     }
 
     /// Adds a summing front and returns its number.

@@ -47,12 +47,12 @@ impl Supernodes {
         let (mut of_column, mut lasts, mut count) = (copies(0, parent.len()), copies(0, parent.len()), 0);
         for (column, supernode) in of_column.iter_mut().enumerate() {
             count += usize::from(column == 0 || !joins(column));
-            (*supernode, lasts[count - 1]) = (count as Index - 1, column);
+            (*supernode, lasts[count - 1]) = (count as Index - 1, column as Index);
         }
         let nodes = tabulate(count, |k| Supernode {
-            pivots: (lasts[k] + 1 - k.checked_sub(1).map_or(0, |before| lasts[before] + 1)) as Index,
-            updates: counts[lasts[k]] - 1,
-            parent: of_column.get(parent[lasts[k]] as usize).copied().unwrap_or(NONE),
+            pivots: lasts[k] + 1 - k.checked_sub(1).map_or(0, |before| lasts[before] + 1),
+            updates: counts[lasts[k] as usize] - 1,
+            parent: of_column.get(parent[lasts[k] as usize] as usize).copied().unwrap_or(NONE),
         });
         Self { nodes, of_column }
     }

@@ -5,7 +5,7 @@ use super::choice::{self, Candidate, LEVEL_TIME};
 use super::{Elimination, Plan, Tiers, Tree, graph_and_pairs};
 use crate::Result;
 use crate::matrix::{Index, Pattern};
-use crate::order::{Digraph, Graph, MOST_TIERS, Ordering, Pairs, Pivots, Tearing, check_memory};
+use crate::order::{Digraph, Graph, MOST_TIERS, Ordering, Pairs, Pivots, Request, Tearing, check_memory};
 use crate::progress::{Monitor, Phase};
 
 /// Tiers run one after another, so they are taken only if the factors of the whole matrix are this many times as
@@ -28,7 +28,7 @@ const SMALL_FACTORS: u64 = 2000;
 /// As [`analyse`](super::analyse), for LU alone. The plan may have tiers.
 pub fn analyse_lu(
     pattern: &Pattern,
-    ordering: &Ordering,
+    request: &Request,
     pivots: &Pivots,
     monitor: &Monitor,
 ) -> Result<(Plan, Ordering)> {
@@ -36,16 +36,20 @@ pub fn analyse_lu(
     check_memory(pattern)?;
     let (graph, pairs) = graph_and_pairs(pattern, pivots)?;
     let asymmetry = Asymmetry::new(&graph, pattern.entries().saturating_sub(pattern.rows));
-    let weighs_tiers = ordering.reduces_fill() && asymmetry.is_unsymmetric() && !matches!(pivots, Pivots::Paired(_));
-    let search = Search { digraph: Digraph { pattern, pivots }, asymmetry, ordering, monitor };
-    if weighs_tiers
-        && asymmetry.is_large()
-        && let Some(tiered) = search.obvious()?
+    // Matching makes the symmetric pattern of a saddle point look unsymmetric, but seldom makes it reducible.
+    let unsymmetric = asymmetry.is_unsymmetric() && !matches!(pivots, Pivots::Paired(_)) && !pattern.is_symmetric();
+    let weighs_tiers = request.ordering.reduces_fill() && unsymmetric;
+    let search = Search { digraph: Digraph { pattern, pivots }, asymmetry, request, monitor };
+    let untorn = weighs_tiers.then(|| Tearing::none(search.digraph)).transpose()?;
+    if let Some(untorn) = untorn.as_ref().filter(|_| asymmetry.is_large())
+        && let Some(tiered) = search.obvious(untorn)?
     {
         return tiered.plan(search);
     }
-    let (whole, used) = choice::find(&graph, ordering, pairs, monitor)?;
-    if weighs_tiers && let Some(tiered) = search.better_than(&whole)? {
+    let (whole, used) = choice::find(&graph, request, pairs, monitor)?;
+    if let Some(untorn) = &untorn
+        && let Some(tiered) = search.better_than(untorn, &whole)?
+    {
         return tiered.plan(search);
     }
     choice::start_planning(monitor)?;
@@ -57,35 +61,34 @@ pub fn analyse_lu(
 struct Search<'a> {
     digraph: Digraph<'a>,
     asymmetry: Asymmetry,
-    ordering: &'a Ordering,
+    request: &'a Request,
     monitor: &'a Monitor,
 }
 
 impl Search<'_> {
     /// Tiers of small blocks that cost little, and have enough couplings to fill the whole matrix.
-    fn obvious(self) -> Result<Option<Tiered>> {
-        let mut tearing = Tearing::none(self.digraph)?;
-        if !tearing.has_only_small_blocks() && self.asymmetry.tears_first() {
-            tearing =
-                tearing.refined(self.digraph, self.digraph.pattern.entries() as u64, self.monitor)?.unwrap_or(tearing);
-        }
-        let split = tearing.has_only_small_blocks().then(|| self.split(&tearing)).transpose()?;
+    fn obvious(self, untorn: &Tearing) -> Result<Option<Tiered>> {
+        let (entries, tears) = (self.digraph.pattern.entries() as u64, self.asymmetry.tears_first());
+        let torn =
+            (tears && !untorn.has_only_small_blocks()).then(|| untorn.refined(self.digraph, entries, self.monitor));
+        let torn = torn.transpose()?.flatten();
+        let tearing = torn.as_ref().unwrap_or(untorn);
+        let split = tearing.has_only_small_blocks().then(|| self.split(tearing)).transpose()?;
         let coupled = split.filter(|split| 2 * split.couplings >= self.digraph.vertices());
         let tiered = coupled.map(|split| self.order(split)).transpose()?;
         Ok(tiered.filter(|tiered| tiered.cost() <= HARMLESS_COST))
     }
 
     /// Tiers, with torn unknowns or else without, that save much fill over the whole matrix and cost little more.
-    fn better_than(self, whole: &Candidate) -> Result<Option<Tiered>> {
+    fn better_than(self, untorn: &Tearing, whole: &Candidate) -> Result<Option<Tiered>> {
         let (pattern, lower) = (self.digraph.pattern, whole.elimination.factor_entries());
         let entries = 2 * lower - pattern.rows as u64;
         if entries < SMALL_FACTORS.max(LEAST_SAVING * pattern.entries() as u64) {
             return Ok(None);
         }
-        let untorn = Tearing::none(self.digraph)?;
         let torn =
             if self.asymmetry.tears_beside(lower) { untorn.refined(self.digraph, lower, self.monitor)? } else { None };
-        for tearing in torn.iter().chain([&untorn]).filter(|tearing| tearing.blocks.sizes.len() > 1) {
+        for tearing in torn.iter().chain([untorn]).filter(|tearing| tearing.blocks.sizes.len() > 1) {
             let split = self.split(tearing)?;
             // The whole matrix's order shows cheaply whether an order of their own is worth finding for the tiers.
             let rough = Elimination::new(&split.graph, &whole.elimination.order, Pairs::default()).factor_entries();
@@ -111,7 +114,8 @@ impl Search<'_> {
     }
 
     fn order(self, split: Split) -> Result<Tiered> {
-        let (candidate, used) = choice::find(&split.graph, self.ordering, Pairs::default(), &self.monitor.nested())?;
+        let request = Request { earlier: None, ..self.request.clone() };
+        let (candidate, used) = choice::find(&split.graph, &request, Pairs::default(), &self.monitor.nested())?;
         Ok(Tiered { split, candidate, used })
     }
 }

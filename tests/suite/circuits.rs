@@ -178,6 +178,8 @@ fn automatic_route(target: &Target) -> Outcome {
 
 fn automatic_device(target: &Target) -> Outcome {
     let context = SparseContext::builder().device(Device::Auto).build()?;
+    // Asking for the handles starts CUDA, so no solver waits for that.
+    assert!(context.raw_handles().is_some());
     let place = |solver: &Solver<f64>| (solver.report().route, solver.report().device);
     let mut small = on_route(&context, Route::Auto, &unsymmetric(&patterns::chain(100)))?;
     small.factorize()?;

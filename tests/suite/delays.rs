@@ -236,7 +236,8 @@ fn barrier_steps(target: &Target, zero: usize, count: usize, share: f64) -> Outc
     for seed in 0..seeds(count)? {
         case(seed, || {
             let mut random = Random(seed);
-            let (positive, negative) = (150, random.pick(&[105, 135]));
+            // With fewer constraints than small entries of D, a regular matrix is nearly singular too.
+            let (positive, negative) = (150, random.pick(if zero > 0 { &[105, 135] } else { &[45, 75] }));
             let mut a = with_redundant_rows(positive, [negative, zero], &mut random);
             let powers: Vec<_> =
                 (0..positive).map(|_| random.between(0.5, 1.0) * random.pick(&[-1.0, -1.0, 1.0])).collect();

@@ -32,6 +32,7 @@ mod delays;
 mod emulator;
 mod enqueued;
 mod fill;
+mod first_answer;
 mod fronts;
 mod fuzzed_arrays;
 mod fuzzed_files;
@@ -41,6 +42,7 @@ mod hard_systems;
 mod interop;
 mod kernels;
 mod krylov;
+mod late_start;
 mod least_squares;
 mod memory;
 mod methods;
@@ -85,6 +87,8 @@ fn main() -> ExitCode {
         fuzzed_files::register,
         refactor::register,
         analysis::register,
+        first_answer::register,
+        late_start::register,
         refusals::register,
         accuracy::register,
         methods::register,

@@ -44,8 +44,13 @@ fn problems() -> [Triplets<f64>; 2] {
     [definite(&patterns::arrow(420, 1), 1), blocks(1, [160, 90, 0], 1)]
 }
 
+/// Options under which the automatic device starts CUDA at once.
+fn for_many() -> Options {
+    Options::new().expected_factorizations(u64::MAX)
+}
+
 fn solver(context: &SparseContext, a: &Triplets<f64>) -> Outcome<Solver<f64>> {
-    Ok(Solver::with_options(context, &context.upload(a)?, Options::new().ordering(Ordering::Natural))?)
+    Ok(Solver::with_options(context, &context.upload(a)?, for_many().ordering(Ordering::Natural))?)
 }
 
 fn check_answers(solver: &mut Solver<f64>, a: &Triplets<f64>, columns: usize) -> Outcome {
@@ -114,7 +119,7 @@ fn of_a_batch(target: &Target) -> Outcome {
     // finds no memory left.
     for (spare, device) in [(1000, Device::Cpu), (10 << 20, target.device)] {
         let (context, _limit) = (SparseContext::new()?, Limit::leaving(spare));
-        let mut batch = BatchSolver::new(&context, &context.upload(&a)?)?;
+        let mut batch = BatchSolver::with_options(&context, &context.upload(&a)?, for_many())?;
         batch.refactor(values)?;
         assert_eq!(batch.report().device, device);
         let _none = Limit::leaving(0);
@@ -124,7 +129,7 @@ fn of_a_batch(target: &Target) -> Outcome {
     {
         // The report names the CPU even if the solve there is cancelled.
         let (context, _limit) = (SparseContext::new()?, Limit::leaving(10 << 20));
-        let options = Options::new()
+        let options = for_many()
             .progress(|now| if (now.phase, now.share) == (Phase::Solving, 1.0) { Break(()) } else { Continue(()) });
         let mut batch = BatchSolver::with_options(&context, &context.upload(&a)?, options)?;
         batch.refactor(values)?;
@@ -154,7 +159,7 @@ fn of_a_resident_batch(target: &Target) -> Outcome {
             (1..=COUNT).flat_map(|times| part.iter().map(move |value| value * times as f64)).collect()
         };
         let (context, (x, b)) = (SparseContext::new()?, known_solution(&a, 1));
-        let mut batch = BatchSolver::new(&context, &context.upload(&a)?)?;
+        let mut batch = BatchSolver::with_options(&context, &context.upload(&a)?, for_many())?;
         batch.refactor(Columns::new(&multiples(&a.values), a.values.len(), COUNT))?;
         assert_eq!((batch.report().device, batch.report().chunks), (target.device, 1));
         let _none = Limit::leaving(0);

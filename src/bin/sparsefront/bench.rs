@@ -16,6 +16,9 @@ use crate::{SolverArguments, files, measure_batch};
 const HEADER: &str =
     "solver\tworkload\tanalyse_ms\tfactor_ms\trefactor_ms\tsolve_ms\tsolve32_ms\tfactor_entries\tbackward_error";
 
+/// The default for `--factorizations`, which repays any ordering and the start of CUDA.
+const MANY_FACTORIZATIONS: u64 = u64::MAX;
+
 #[derive(Args)]
 pub struct Arguments {
     /// Matrix Market files, plain or gzipped
@@ -55,10 +58,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
 fn measure_matrix(context: &SparseContext, matrix: Matrix, arguments: &Arguments) -> Result<Measurement, Error> {
     let solver = &arguments.solver;
     match (matrix, arguments.batch) {
-        (Matrix::Real(a), None) => measure(context, &a, solver.options(&a)),
-        (Matrix::Complex(a), None) => measure(context, &a, solver.options(&a)),
-        (Matrix::Real(a), Some(count)) => measure_batch::measure(context, &a, count as usize, solver.options(&a)),
-        (Matrix::Complex(a), Some(count)) => measure_batch::measure(context, &a, count as usize, solver.options(&a)),
+        (Matrix::Real(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS)),
+        (Matrix::Complex(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS)),
+        (Matrix::Real(a), Some(count)) => {
+            measure_batch::measure(context, &a, count as usize, solver.options(&a, MANY_FACTORIZATIONS))
+        }
+        (Matrix::Complex(a), Some(count)) => {
+            measure_batch::measure(context, &a, count as usize, solver.options(&a, MANY_FACTORIZATIONS))
+        }
     }
 }
 
@@ -77,7 +84,7 @@ fn measure_step(
         first: &Triplets<T>,
         solver: &SolverArguments,
     ) -> Result<Step, Error> {
-        let mut sequence = Sequence::new(context, first.clone(), solver.options(first))?;
+        let mut sequence = Sequence::new(context, first.clone(), solver.options(first, MANY_FACTORIZATIONS))?;
         Ok(Box::new(move |matrix| sequence.measure_next(matrix)))
     }
     let step = match (step, &matrix) {

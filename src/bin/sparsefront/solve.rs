@@ -135,7 +135,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn solve_whole<T: Element>(&self, triplets: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
-        let options = self.arguments.solver.options(&triplets);
+        let options = self.arguments.solver.options(&triplets, 1);
         let (operation, name) = self.arguments.operator();
         // The triplets are freed here, which leaves their memory to the factors.
         let transposable = (b.is_none() && operation != Operation::Plain).then_some(triplets);
@@ -154,7 +154,7 @@ impl Job<'_> {
     /// Solves for the real and imaginary parts of b with real factors, at a quarter of the work of complex ones.
     fn solve_in_parts(&self, triplets: Triplets<f64>, (b, path): Given) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
-        let options = self.arguments.solver.options(&triplets);
+        let options = self.arguments.solver.options(&triplets, 1);
         drop(triplets);
         let parts = right_side::densified::<Complex64>(b).blame(path)?.into_parts();
         let solved = self.solve(&a, options, parts).map_err(|mut error| {

@@ -19,6 +19,9 @@ pub struct SolverArguments {
     /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
     #[arg(long, default_value_t)]
     pub engine: Engine,
+    /// Spend on ordering and on starting CUDA only what N factorizations repay [default: 1 for solve, many for bench]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    factorizations: Option<u64>,
     /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero
     #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
     rank_tolerance: Option<f64>,
@@ -53,11 +56,12 @@ impl SolverArguments {
         terminal::phase("opening the device", || SparseContext::builder().device(self.device).build())
     }
 
-    /// The options for a solver of this matrix.
-    pub fn options<T: Element>(&self, a: &Triplets<T>) -> Options {
+    /// The options for a solver of this matrix. `factorizations` is the command's default for that flag.
+    pub fn options<T: Element>(&self, a: &Triplets<T>, factorizations: u64) -> Options {
         let options = Options::new().method(self.method).route(self.route).engine(self.engine);
         let options =
             options.stay_on_gpu(self.stay_on_gpu).allow_singular(self.allow_singular).least_norm(self.least_norm);
+        let options = options.expected_factorizations(self.factorizations.unwrap_or(factorizations));
         let options = self.rank_tolerance.into_iter().fold(options, Options::rank_tolerance);
         let options = self.best_effort.into_iter().fold(options, Options::best_effort);
         if self.quasi_definite { options.quasi_definite(&diagonal_signs(a), self.regularization) } else { options }

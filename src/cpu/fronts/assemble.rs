@@ -153,7 +153,8 @@ mod tests {
     #[test]
     fn a_subtree_factorized_alone_has_the_bits_of_the_whole_tree() {
         let a = Assembled::new((&model::elasticity(13).unwrap()).into()).unwrap();
-        let (whole, _) = analyse(&a.pattern, &Ordering::NestedDissection, &Pivots::Diagonal, UNMONITORED).unwrap();
+        let (whole, _) =
+            analyse(&a.pattern, &Ordering::NestedDissection.into(), &Pivots::Diagonal, UNMONITORED).unwrap();
         // Seeded, unsymmetric and diagonally dominant. Cholesky reads one entry of each mirror pair.
         let diagonal = |slot| matches!(a.pattern.locate(slot), (row, col) if row == col);
         let values: Vec<f64> =

@@ -21,6 +21,6 @@ pub fn choose_sequence<T: Element>(
     weigh_diagonal(pattern, values, &mut magnitudes)?;
     let balanced = balance(pattern, &magnitudes, false, false, monitor)?;
     balanced.defect.map_or(Ok(()), |defect| Err(defect.error()))?;
-    let blocks = BlockAnalysis::new(pattern, &balanced.pivots, &Ordering::Auto, monitor)?.blocks;
+    let blocks = BlockAnalysis::new(pattern, &balanced.pivots, &Ordering::Auto.into(), monitor)?.blocks;
     search(pattern, values, &balanced.scaling, &blocks, Threshold::Sparing(threshold), monitor)
 }

@@ -128,7 +128,7 @@ impl<T: Element> Deficient<T> {
     fn unstretched(&mut self, values: &Values<T>) -> Result<Arc<QrPlan>> {
         let analyse = || {
             self.work.analyses += 1;
-            let analyse = || qr::analyse(values.pattern(), self.plan.form, &Ordering::Auto, &self.monitor);
+            let analyse = || qr::analyse(values.pattern(), self.plan.form, &Ordering::Auto.into(), &self.monitor);
             values.context.on_threads(analyse).map(|(plan, _)| Arc::new(plan))
         };
         get_or_insert(&mut self.unstretched, analyse).cloned()
@@ -149,7 +149,7 @@ impl<T: Element> Deficient<T> {
         }
         let form = Form { spares: true, ..plan.form };
         if self.systems[usize::from(form.adjoint)].is_none() {
-            let order = Ordering::Given(plan.order.iter().map(|&col| col as usize).collect());
+            let order = Ordering::Given(plan.order.iter().map(|&col| col as usize).collect()).into();
             self.replan(form, values, &|pattern, monitor| Ok(qr::analyse(pattern, form, &order, monitor)?.0))?;
         }
         let tall = self.system(form.adjoint);
@@ -239,8 +239,9 @@ impl<T: Element> Deficient<T> {
         }
 
         // Partial pivoting bounds L but not its inverse, so the rows that it picks can be dependent.
-        let whole =
-            self.replan(form, values, &|pattern, monitor| Ok(qr::analyse(pattern, form, &Ordering::Auto, monitor)?.0))?;
+        let whole = self.replan(form, values, &|pattern, monitor| {
+            Ok(qr::analyse(pattern, form, &Ordering::Auto.into(), monitor)?.0)
+        })?;
         // Without a gap in the singular values this basis may have another size, which is as good a rank.
         values.context.on_threads(|| choose_basis(whole, scaled, threshold)).map(drop)
     }

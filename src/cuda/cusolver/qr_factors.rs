@@ -37,7 +37,8 @@ impl<T: Element> CusolverQr<T> {
     fn adjoint(&mut self, values: &Values<T>) -> Result<&mut Qr<T>> {
         let make = || {
             let (pattern, form) = (values.pattern(), Form { adjoint: true, spares: false });
-            let (plan, _) = values.context.on_threads(|| analyse(pattern, form, &Ordering::Auto, &self.monitor))?;
+            let (plan, _) =
+                values.context.on_threads(|| analyse(pattern, form, &Ordering::Auto.into(), &self.monitor))?;
             self.work.analyses += 1;
             Qr::of_buffer(self.values.share(), &plan, None, &self.monitor)
         };

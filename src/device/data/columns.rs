@@ -50,6 +50,11 @@ impl<'a, T: Element> Columns<'a, T> {
         matches!(self.data, Place::Host(_))
     }
 
+    /// Whether it views a buffer whose contents are on a GPU.
+    pub(crate) fn is_on_gpu(self) -> bool {
+        self.buffer.is_some_and(Buffer::is_on_gpu)
+    }
+
     /// The length of the whole array.
     pub(crate) fn len(self) -> usize {
         match self.data {

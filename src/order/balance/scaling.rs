@@ -9,6 +9,9 @@ use crate::order::{filled_in_parallel, tabulate};
 /// The largest exponent at which a power of two and its reciprocal are both normal.
 const MAX_EXPONENT: f64 = 1022.0;
 
+/// Factors that depart no further than this from the common one need no evening out, even in single precision.
+const MILD: i64 = 20 * OCTAVE;
+
 /// Powers of two, in the caller's numbering, such that `rows[i] * a[i, j] * cols[j]` is at most about 4 and is near 1
 /// somewhere in each row and column that is not zero. That fails only where it would take factors beyond `f64`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -23,7 +26,8 @@ impl Scaling {
         let octaves = |&exponent: &i64| exponent as f64 / OCTAVE as f64 - matrix.largest / 2.0;
         let mut lines =
             tabulate(2 * size, |k| octaves(if k < size { &exponents.rows[k] } else { &exponents.cols[k - size] }));
-        if !symmetric {
+        let is_mild = |exponents: &[i64]| exponents.iter().all(|exponent| exponent.abs() <= MILD);
+        if !(symmetric || (is_mild(&exponents.rows) && is_mild(&exponents.cols))) {
             split_evenly(matrix.pattern, &mut lines)?;
         }
         let powers = |lines: &[f64]| tabulate(size, |k| power_of_two(lines[k]));

@@ -27,8 +27,8 @@ pub fn diagonal_weights<T: Element>(pattern: &Pattern, values: &[T]) -> Result<O
     let at = |row, col| pattern.find(row, col).map_or_else(T::default, |slot| values[slot]).to_complex();
     // Refinement gains about ε times the square of the ratio in a step, so past this it would be slow.
     let largest_ratio = 0.1 / T::EPSILON.sqrt();
-    let (mut weights, mut skew, mut others) = (Vec::new(), 0, 0);
-    for row in 0..pattern.rows {
+    // The skew pairs of some rows with their ratios, and the number of other large pairs.
+    let add_row = |(mut skew, mut others): (Vec<_>, usize), row: usize| {
         let diagonal = at(row, row);
         let least = OUTWEIGHS * diagonal.l1_norm();
         for (&col, value) in pattern.row(row).iter().zip(&values[pattern.slots(row)]) {
@@ -37,23 +37,25 @@ pub fn diagonal_weights<T: Element>(pattern: &Pattern, values: &[T]) -> Result<O
                 continue;
             }
             let product = value.fdiv(diagonal) * at(col, row).fdiv(at(col, col));
-            let ratio = product.norm().sqrt();
-            if ratio <= OUTWEIGHS {
-                continue;
+            match product.norm().sqrt() {
+                ..=OUTWEIGHS => {}
+                ratio if product.re < -product.im.abs() && ratio <= largest_ratio => skew.push((row, col, ratio)),
+                _ => others += 1,
             }
-            if !(product.re < -product.im.abs() && ratio <= largest_ratio) {
-                others += 1;
-                continue;
-            }
-            if weights.is_empty() {
-                weights = filled(1.0_f64, pattern.rows)?;
-            }
-            // The margin keeps the diagonal from tying with the pair.
-            [row, col].into_iter().for_each(|k| weights[k] = weights[k].max(OUTWEIGHS * ratio));
-            skew += 1;
         }
+        (skew, others)
+    };
+    let parts: Vec<_> = rows_in_parallel(pattern).fold(Default::default, add_row).collect();
+    let (skew, others) = parts.iter().fold((0, 0), |(skew, others), part| (skew + part.0.len(), others + part.1));
+    if skew < LEAST_SKEW_PAIRS.max(SKEW_MAJORITY * others) {
+        return Ok(None);
     }
-    Ok((skew >= LEAST_SKEW_PAIRS.max(SKEW_MAJORITY * others)).then_some(weights))
+    let mut weights = filled(1.0_f64, pattern.rows)?;
+    for &(row, col, ratio) in parts.iter().flat_map(|(skew, _)| skew) {
+        // The margin keeps the diagonal from tying with the pair.
+        [row, col].into_iter().for_each(|k| weights[k] = weights[k].max(OUTWEIGHS * ratio));
+    }
+    Ok(Some(weights))
 }
 
 /// Multiplies the diagonal's magnitudes by its [weights](diagonal_weights), if it has any.

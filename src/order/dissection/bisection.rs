@@ -1,15 +1,12 @@
 //! The search for one separator.
 
-use super::coarsening::{Coarse, coarsen};
+use super::piece::{Guide, Piece};
 use super::separator::{SEPARATOR, Separator};
-use super::{PARALLEL_ENTRIES, join, level_sets, piece::Piece, refinement::Refiner, weighted::Weighted};
+use super::{PARALLEL_ENTRIES, coarsening::Coarse, effort::Effort, hierarchy::Hierarchy};
+use super::{join, level_sets, refinement::Refiner, weighted::Weighted};
 use crate::matrix::Index;
 use crate::order::map_in_parallel;
 use crate::progress::Monitor;
-
-/// A piece with more than one in this many of all vertices gets a thorough search, since the separators of such pieces
-/// decide most of the flops. Smaller pieces get a quick search.
-const THOROUGH_SHARE: usize = 24;
 
 /// The number of seed vertices from which a thorough search grows separators in the coarsest graph.
 const THOROUGH_SEEDS: usize = 8;
@@ -28,15 +25,13 @@ const CLEAR_LEAD: f64 = 0.9;
 /// √2.
 const EXPECTED_GROWTH: f64 = 1.6;
 
-/// Coarsening stops at this many vertices.
-const COARSEST: usize = 30;
-
 /// Separators are sought to this depth, which only a graph built for the purpose reaches. Then pieces are just halved.
 const MAX_DEPTH: usize = 64;
 
 /// The state of the search, which a piece inherits from the piece that it was cut from.
 #[derive(Clone, Copy)]
 pub struct Search {
+    effort: Effort,
     /// The size above which a search is thorough.
     thorough: usize,
     depth: usize,
@@ -47,78 +42,99 @@ pub struct Search {
     cost: f64,
 }
 
+/// A separator, and what the pieces that it leaves inherit.
+pub struct Bisection {
+    pub separator: Separator,
+    pub search: Search,
+    /// The coarser graphs that the search made, if they are worth handing on.
+    pub hierarchy: Option<Hierarchy>,
+}
+
 impl Search {
-    pub fn new(vertices: usize) -> Self {
-        Self { thorough: vertices / THOROUGH_SHARE, depth: 0, ratio: 1.0, cost: 0.0 }
+    pub fn new(vertices: usize, effort: Effort) -> Self {
+        Self { effort, thorough: vertices / effort.thorough_share, depth: 0, ratio: 1.0, cost: 0.0 }
     }
 
-    /// Returns a separator that is not empty, and the state for the pieces that it leaves, or `None` if the monitor has
-    /// stopped the work.
-    pub fn bisect(mut self, piece: &Piece, monitor: &Monitor) -> Option<(Separator, Self)> {
+    /// Finds a separator, or gives `None` if the monitor has stopped the work. The separator is empty only between two
+    /// parts that nothing joins.
+    pub fn bisect(mut self, piece: &Piece, monitor: &Monitor) -> Option<Bisection> {
         self.depth += 1;
-        let found = if self.depth <= MAX_DEPTH { self.find(piece, monitor) } else { None };
-        self.cost = found.as_ref().map_or(0.0, Separator::cost);
-        monitor.check().ok().map(|()| (found.unwrap_or_else(|| busier_half(&piece.graph)), self))
+        let (graph, mut hierarchy) = (&piece.graph, None);
+        let found = match &piece.guide {
+            _ if self.depth > MAX_DEPTH => None,
+            Guide::Levels(levels) => self.compare(graph, levels, &mut hierarchy, monitor),
+            Guide::Inherited(hierarchy) => self.multilevel(graph, hierarchy, monitor),
+        };
+        let separator = found.filter(|found| found.cost().is_finite()).unwrap_or_else(|| busier_half(graph));
+        self.cost = separator.cost();
+        let hierarchy = hierarchy.filter(|_| self.ratio >= 1.0 && piece.is_narrow());
+        monitor.check().ok().map(|()| Bisection { separator, search: self, hierarchy })
     }
 
-    fn find(&mut self, piece: &Piece, monitor: &Monitor) -> Option<Separator> {
-        let graph = &piece.graph;
-        let two_sided = |separator: Separator| separator.cost().is_finite().then_some(separator);
-        if graph.vertices() <= self.thorough {
+    fn is_thorough(&self, graph: &Weighted) -> bool {
+        graph.vertices() > self.thorough
+    }
+
+    /// The better of a level set and a separator by coarsening, or just the one that has been better so far. If it
+    /// coarsens the graph, it leaves the result in `made`.
+    fn compare(
+        &mut self,
+        graph: &Weighted,
+        levels: &[Index],
+        made: &mut Option<Hierarchy>,
+        monitor: &Monitor,
+    ) -> Option<Separator> {
+        let Effort { first_steps, passes, .. } = self.effort;
+        let mut coarsened =
+            || self.multilevel(graph, made.insert(Hierarchy::new(graph, first_steps, monitor)?), monitor);
+        let level = || level_sets::separator(graph, levels, passes);
+        if !self.is_thorough(graph) {
             let by_levels = self.ratio < 1.0 || graph.vertices() < SMALL_PIECE;
-            let level = by_levels.then(|| level_sets::separator(piece)).and_then(two_sided);
-            return level.or_else(|| two_sided(multilevel(graph, SEEDS, monitor)?));
+            return by_levels.then(level).filter(|level| level.cost().is_finite()).or_else(coarsened);
         }
-        let coarsened = || multilevel(graph, THOROUGH_SEEDS, monitor);
         let (coarsened, level) = if self.ratio < CLEAR_LEAD && graph.adjacent.len() >= PARALLEL_ENTRIES {
-            let level = level_sets::separator(piece);
+            let level = level();
             if level.cost() <= EXPECTED_GROWTH * self.cost {
                 return Some(level);
             }
             (coarsened(), level)
         } else {
-            join(graph.adjacent.len(), coarsened, || level_sets::separator(piece))
+            join(graph.adjacent.len(), coarsened, level)
         };
         let coarsened = coarsened?;
         if (level.cost() + coarsened.cost()).is_finite() {
             self.ratio = (self.ratio * level.cost() / coarsened.cost()).sqrt();
         }
-        two_sided(coarsened.better(level))
+        Some(coarsened.better(level))
     }
-}
 
-/// Coarsens the graph, grows regions from several seeds, and refines their separators on the way back. Each finer graph
-/// gets the better half of them.
-fn multilevel(graph: &Weighted, seeds: usize, monitor: &Monitor) -> Option<Separator> {
-    let limit = (graph.total / COARSEST as Index * 2).max(2);
-    let mut levels: Vec<Coarse> = Vec::new();
-    let coarsest = loop {
-        monitor.poll().ok()?;
-        let finer = levels.last().map_or(graph, |level| &level.graph);
-        let coarse = (finer.vertices() > COARSEST).then(|| coarsen(finer, limit));
-        // A step that merges little would not end in linear time.
-        match coarse.filter(|coarse| coarse.graph.vertices() < finer.vertices() - finer.vertices() / 10) {
-            Some(coarse) => levels.push(coarse),
-            None => break finer,
+    /// Grows regions from several seeds in the coarsest graph, and refines their separators on the way back. Each finer
+    /// graph gets the better half of them.
+    fn multilevel(&self, graph: &Weighted, Hierarchy(levels): &Hierarchy, monitor: &Monitor) -> Option<Separator> {
+        let (seeds, passes) = (if self.is_thorough(graph) { THOROUGH_SEEDS } else { SEEDS }, self.effort.passes);
+        let coarsest = levels.last().map_or(graph, |level| &level.graph);
+        let seed = |k: usize| (k * (coarsest.vertices() - 1) / (seeds - 1)) as Index;
+        let mut candidates = refined(coarsest, seeds, passes, |refiner, k| refiner.grow(seed(k)));
+        for (depth, Coarse { clusters, .. }) in levels.iter().enumerate().rev() {
+            monitor.poll().ok()?;
+            let finer = levels[..depth].last().map_or(graph, |level| &level.graph);
+            candidates.dedup_by_key(|candidate| candidate.weights);
+            candidates = refined(finer, (candidates.len() / 2).max(1), passes, |_, k| candidates[k].project(clusters));
         }
-    };
-
-    let seed = |k: usize| (k * (coarsest.vertices() - 1) / (seeds - 1)) as Index;
-    let mut candidates = refined(coarsest, seeds, |refiner, k| refiner.grow(seed(k)));
-    while let Some(Coarse { clusters, .. }) = levels.pop() {
-        monitor.poll().ok()?;
-        let finer = levels.last().map_or(graph, |level| &level.graph);
-        candidates.dedup_by_key(|candidate| candidate.weights);
-        candidates = refined(finer, (candidates.len() / 2).max(1), |_, k| candidates[k].project(&clusters));
+        Some(candidates.swap_remove(0))
     }
-    Some(candidates.swap_remove(0))
 }
 
 /// Refines `count` separators that `start` makes, and sorts them by cost.
-fn refined(graph: &Weighted, count: usize, start: impl Fn(&mut Refiner, usize) -> Separator + Sync) -> Vec<Separator> {
+fn refined(
+    graph: &Weighted,
+    count: usize,
+    passes: usize,
+    start: impl Fn(&mut Refiner, usize) -> Separator + Sync,
+) -> Vec<Separator> {
     let refine = |refiner: &mut Refiner, k: usize| {
         let mut separator = start(refiner, k);
-        refiner.refine(&mut separator);
+        refiner.refine(&mut separator, passes);
         separator
     };
     let mut separators: Vec<_> = if count > 1 && graph.adjacent.len() >= PARALLEL_ENTRIES {

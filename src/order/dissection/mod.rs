@@ -4,8 +4,12 @@
 //! on the number of threads. The constants were chosen by fill and time on grids, Delaunay meshes and public matrices.
 
 mod bisection;
+mod breadth_first;
 mod chains;
 mod coarsening;
+mod effort;
+mod hierarchy;
+mod lattice;
 mod leaf;
 mod level_sets;
 mod piece;
@@ -13,112 +17,96 @@ mod queue;
 mod refinement;
 mod regions;
 mod separator;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod weighted;
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use rayon::Scope;
-
-use super::{Graph, PARALLEL_ENTRIES, join, split};
+use super::{Graph, PARALLEL_ENTRIES, Workload, copies, join, tabulate};
 use crate::Result;
-use crate::matrix::Index;
+use crate::matrix::{Index, Pattern};
 use crate::progress::{Monitor, Phase};
 use bisection::Search;
+use breadth_first::BreadthFirst;
+use chains::Chains;
+use effort::Effort;
+use lattice::{Lattice, Site};
 use piece::Piece;
-use separator::Side;
-
-/// Pieces of fewer vertices are not worth a task of their own. An estimate.
-const TASK: usize = 256;
+use tasks::Tasks;
 
 /// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying. An estimate.
 pub const MESH_ENTRIES: usize = 50_000;
 
+/// A mesh is wide if the cube of the width of its levels is over this many times its entries. A square grid is so from
+/// about 100 vertices a side.
+const WIDE_CUBE: f64 = 40.0;
+
 /// A graph that is ready to be dissected: its chains of vertices of degree one and two are eliminated, and the rest is
-/// split into connected pieces.
+/// either a lattice or is split into connected pieces.
 pub struct Dissection<'a> {
     graph: Cow<'a, Graph>,
-    /// The original number of each vertex of `graph`, unless no chain was taken out.
-    originals: Option<Vec<Index>>,
-    /// The vertices of the chains.
-    eliminated: Vec<Index>,
+    weights: Cow<'a, [Index]>,
+    /// The chains that were taken out, round after round.
+    chains: Vec<Chains>,
+    /// The sites of a lattice after its first cut, with the sizes of the two parts. There are then no pieces.
+    lattice: Option<(Lattice, Vec<Site>, [usize; 2])>,
     pieces: Vec<Piece>,
 }
 
 impl<'a> Dissection<'a> {
     /// `weights` are the vertices' sizes, which are positive and sum to at most `MAX_SIZE`.
-    pub fn new(graph: &'a Graph, weights: &[Index]) -> Result<Self> {
+    pub fn new(graph: &'a Graph, weights: &'a [Index]) -> Result<Self> {
         let (mut graph, mut weights) = (Cow::Borrowed(graph), Cow::Borrowed(weights));
-        let (mut originals, mut eliminated) = (None::<Vec<Index>>, Vec::new());
-        while let Some(shortened) = chains::shorten(&graph, &weights)? {
-            let original = |&vertex: &Index| originals.as_ref().map_or(vertex, |originals| originals[vertex as usize]);
-            eliminated.extend(shortened.eliminated.iter().map(original));
-            originals = Some(shortened.kept.iter().map(original).collect());
-            weights = shortened.kept.iter().map(|&vertex| weights[vertex as usize]).collect();
-            graph = Cow::Owned(shortened.graph);
+        let mut chains = Vec::new();
+        while let Some((shorter, taken)) = chains::shorten(&graph, &weights)? {
+            weights = tabulate(taken.kept.len(), |k| weights[taken.kept[k] as usize]).into();
+            graph = Cow::Owned(shorter);
+            chains.push(taken);
         }
-        let pieces = piece::components(&graph, &weights);
-        Ok(Self { graph, originals, eliminated, pieces })
+        let lattice = (graph.adjacent.len() >= MESH_ENTRIES).then(|| Lattice::new(&graph, &weights)).flatten();
+        let lattice = lattice.and_then(|(lattice, mut sites)| lattice.cut(&mut sites).map(|cut| (lattice, sites, cut)));
+        let pieces = if lattice.is_some() { Vec::new() } else { piece::components(&graph, &weights) };
+        Ok(Self { graph, weights, chains, lattice, pieces })
     }
 
     /// Whether there are large pieces, and the breadth-first levels of each are as narrow as those of a mesh. Such
     /// pieces have small separators, and minimum degree does no better on them than dissection.
     pub fn is_mesh(&self) -> bool {
         let mut large = self.pieces.iter().filter(|piece| piece.graph.adjacent.len() >= MESH_ENTRIES).peekable();
-        large.peek().is_some() && large.all(Piece::is_narrow)
+        self.lattice.is_some() || (large.peek().is_some() && large.all(Piece::is_narrow))
     }
 
-    pub fn order(self, monitor: &Monitor) -> Result<Vec<Index>> {
-        let Self { graph, originals, eliminated: mut order, pieces } = self;
-        let (start, size) = (order.len(), graph.vertices() as f64);
+    /// The order. If another thread sets `abandoned`, it soon returns a list that means nothing.
+    pub fn order(self, workload: Workload, abandoned: &AtomicBool, monitor: &Monitor) -> Result<Vec<Index>> {
+        let Self { graph, weights, chains, mut lattice, pieces } = self;
+        let (mut order, size) = (copies(0, graph.vertices()), graph.vertices() as f64);
         // Each level of separators passes over all vertices once, and so do the leaves.
         monitor.start(Phase::Ordering, size * (2.0 + (size / leaf::MAX_VERTICES as f64).log2()))?;
-        order.resize(start + graph.vertices(), 0);
-        let rest = &mut order[start..];
-        rayon::in_place_scope(|scope| {
-            order_pieces(scope, (&graph, monitor), pieces, rest, Search::new(graph.vertices()))
+        let search = Search::new(graph.vertices(), Effort::new(&pieces, workload));
+        let tasks = Tasks { graph: &graph, weights: &weights, search, abandoned, monitor };
+        rayon::in_place_scope(|scope| match &mut lattice {
+            Some((lattice, sites, sizes)) => tasks.order_parts(scope, *lattice, sites, *sizes, &mut order),
+            None => tasks.order_pieces(scope, pieces, &mut order, search),
         });
         monitor.check()?;
-        if let Some(originals) = originals {
-            order[start..].iter_mut().for_each(|vertex| *vertex = originals[*vertex as usize]);
-        }
-        Ok(order)
+        // An abandoned order is no permutation.
+        let chains = if abandoned.load(Relaxed) { &[] } else { &chains[..] };
+        Ok(chains.iter().rev().fold(order, |order, chains| chains.restore(&order)))
     }
 }
 
-/// The whole graph that the pieces come from, and the monitor of its ordering.
-type Whole<'a> = (&'a Graph, &'a Monitor);
-
-/// Fills `order` with one piece of `whole` after another. No task waits for its pieces, so the stack stays shallow.
-fn order_pieces<'a>(scope: &Scope<'a>, whole: Whole<'a>, pieces: Vec<Piece>, order: &'a mut [Index], search: Search) {
-    let places = split(order, pieces.iter().map(|piece| piece.originals.len()));
-    let mut small = Vec::new();
-    for (piece, place) in pieces.into_iter().zip(places) {
-        if place.len() < TASK {
-            small.push((piece, place));
-        } else {
-            scope.spawn(move |scope| order_piece(scope, whole, piece, place, search));
-        }
+/// Whether a square pattern is mostly one mesh that is so wide that it has many flops for each entry of its factors.
+/// This takes one breadth-first search along the rows, which passes over dense ones.
+pub fn is_wide_mesh(pattern: &Pattern) -> bool {
+    if pattern.entries() < MESH_ENTRIES {
+        return false;
     }
-    small.into_iter().for_each(|(piece, place)| order_piece(scope, whole, piece, place, search));
-}
-
-fn order_piece<'a>(scope: &Scope<'a>, whole: Whole<'a>, piece: Piece, order: &'a mut [Index], search: Search) {
-    let (graph, monitor) = whole;
-    if monitor.advance(order.len()).is_err() {
-        return;
-    } else if order.len() <= leaf::MAX_VERTICES {
-        return leaf::order(graph, &piece.originals, order);
-    }
-    let Some((mut separator, search)) = search.bisect(&piece, monitor) else { return };
-    let (parts, last) = order.split_at_mut(order.len() - separator.members.len());
-    separator.members.sort_unstable();
-    last.iter_mut().zip(&separator.members).for_each(|(place, &vertex)| *place = piece.originals[vertex as usize]);
-
-    let part = |side: Side| piece.components(&separator.sides, side);
-    let (mut pieces, others) = join(piece.graph.adjacent.len(), || part(0), || part(1));
-    pieces.extend(others);
-    drop((piece, separator));
-    order_pieces(scope, whole, pieces, parts, search);
+    let dense = (0..pattern.rows).map(|row| pattern.row(row).len().pow(2) > 100 * pattern.rows).collect();
+    let mut search = BreadthFirst::new((&pattern.offsets, &pattern.indices), dense);
+    let (reached, levels) = search.around(pattern.rows as Index / 2);
+    let wide = piece::mean_width(&levels).powi(3) > WIDE_CUBE * pattern.entries() as f64;
+    reached.len() > pattern.rows / 2 && wide && piece::are_narrow(&levels)
 }

@@ -1,100 +1,136 @@
-//! The connected pieces that a separator leaves.
+//! The pieces that a separator leaves.
 
+use super::breadth_first::BreadthFirst;
+use super::hierarchy::Hierarchy;
 use super::{separator::Side, weighted::Weighted};
 use crate::matrix::{Index, NONE};
 use crate::order::{Graph, copies, tabulate};
-
-/// Labels a vertex that belongs to none of the pieces.
-const OUTSIDE: Index = NONE - 1;
 
 /// In a mesh of n vertices, the breadth-first level of the average vertex has fewer than this many times n^⅔ vertices.
 /// A cube with a 27-point stencil has 1.8, and in a random graph the factor grows with n.
 const MESH_WIDTH: f64 = 3.0;
 
-/// A connected subgraph. It is numbered breadth first, which keeps neighbours near each other in memory whatever the
-/// caller's numbering, and puts a remote vertex last.
+/// With more levels than this a graph is not random, and its levels may be twice as wide, as for elements of high order.
+const MANY_LEVELS: usize = 16;
+
+/// A mesh takes about this many flops for the cube of the width of its levels, within a factor of ten.
+const FLOPS_PER_CUBE: f64 = 8.0;
+
+/// A subgraph that is still to be ordered.
 pub struct Piece {
     pub graph: Weighted,
     /// The number of each vertex in the whole graph.
     pub originals: Vec<Index>,
-    /// Where each level of the breadth-first search starts, followed by the number of vertices.
-    pub levels: Vec<Index>,
+    pub guide: Guide,
+}
+
+/// What a piece brings along for the search for its separator.
+pub enum Guide {
+    /// The piece is connected and numbered breadth first, which keeps neighbours near each other in memory whatever the
+    /// caller's numbering, and puts a remote vertex last. The list has where each level starts, and then the size.
+    Levels(Vec<Index>),
+    /// The piece keeps the numbering and the coarser graphs of the piece that it was cut from.
+    Inherited(Hierarchy),
 }
 
 /// The components of a whole graph.
 pub fn components(graph: &Graph, weights: &[Index]) -> Vec<Piece> {
-    let labels = copies(NONE, graph.vertices());
-    search(labels, graph.adjacent.len(), |vertex| graph.neighbours(vertex), |vertex| (vertex, weights[vertex as usize]))
+    search((&graph.offsets, &graph.adjacent), weights, vec![false; weights.len()], |vertex| vertex)
+}
+
+/// The components of the subgraph on some ascending vertices. Its time does not depend on the size of the graph.
+pub fn components_of(graph: &Graph, weights: &[Index], vertices: &[Index]) -> Vec<Piece> {
+    let (mut offsets, mut adjacent) = (vec![0], Vec::new());
+    for &vertex in vertices {
+        adjacent.extend(
+            graph.neighbours(vertex).iter().flat_map(|other| vertices.binary_search(other)).map(|at| at as Index),
+        );
+        offsets.push(adjacent.len() as Index);
+    }
+    let weights = tabulate(vertices.len(), |k| weights[vertices[k] as usize]);
+    search((&offsets, &adjacent), &weights, vec![false; vertices.len()], |k| vertices[k as usize])
 }
 
 impl Piece {
     /// The components of one side.
     pub fn components(&self, sides: &[Side], side: Side) -> Vec<Piece> {
-        let labels = tabulate(sides.len(), |vertex| if sides[vertex] == side { NONE } else { OUTSIDE });
-        let degrees = self.graph.offsets.windows(2).map(|ends| ends[1] - ends[0]);
-        let entries: Index = degrees.zip(sides).map(|(degree, &other)| degree * Index::from(other == side)).sum();
-        let describe = |vertex: Index| (self.originals[vertex as usize], self.graph.weights[vertex as usize]);
-        search(labels, entries as usize, |vertex| self.graph.neighbours(vertex), describe)
+        let excluded = sides.iter().map(|&other| other != side).collect();
+        search(self.graph.lists(), &self.graph.weights, excluded, |vertex| self.originals[vertex as usize])
+    }
+
+    /// One side as a single piece, with its part of this piece's hierarchy.
+    pub fn side(&self, sides: &[Side], side: Side, hierarchy: &Hierarchy) -> Piece {
+        let (vertices, labels) = select(sides.len(), |vertex| sides[vertex] == side);
+        let weights = tabulate(vertices.len(), |k| self.graph.weights[vertices[k] as usize]);
+        let ((graph, originals), part) = super::join(
+            self.graph.adjacent.len(),
+            || {
+                let originals = tabulate(vertices.len(), |k| self.originals[vertices[k] as usize]);
+                (Weighted::subgraph(self.graph.lists(), &vertices, &labels, weights.clone()), originals)
+            },
+            || hierarchy.restricted(&vertices, &weights),
+        );
+        Piece { graph, originals, guide: Guide::Inherited(part) }
     }
 
     /// Whether the levels are no wider than those of a mesh in three dimensions.
     pub fn is_narrow(&self) -> bool {
-        let squares: f64 = self.levels.windows(2).map(|ends| f64::from(ends[1] - ends[0]).powi(2)).sum();
-        let size = self.originals.len() as f64;
-        let factor = squares / size / MESH_WIDTH;
-        factor * factor * factor <= size * size
+        // Only pieces of a narrow one inherit a hierarchy.
+        let Guide::Levels(levels) = &self.guide else { return true };
+        are_narrow(levels)
+    }
+
+    /// A rough guess at the flops of a factorization, from the width of the levels.
+    pub fn expected_flops(&self) -> f64 {
+        let Guide::Levels(levels) = &self.guide else { return 0.0 };
+        let weight = f64::from(self.graph.total) / self.originals.len() as f64;
+        FLOPS_PER_CUBE * (weight * mean_width(levels)).powi(3)
     }
 }
 
-/// The connected components of the vertices that are labelled `NONE`, whose lists have `entries` entries in all.
-/// `describe` gives a vertex's number in the whole graph, and its weight.
-fn search<'a>(
-    mut labels: Vec<Index>,
-    entries: usize,
-    neighbours: impl Fn(Index) -> &'a [Index],
-    describe: impl Fn(Index) -> (Index, Index) + Sync,
+/// The number of vertices in the level of the average vertex.
+pub fn mean_width(levels: &[Index]) -> f64 {
+    let squares: f64 = levels.windows(2).map(|ends| f64::from(ends[1] - ends[0]).powi(2)).sum();
+    squares / f64::from(levels[levels.len() - 1])
+}
+
+/// Whether these levels are no wider than those of a mesh in three dimensions.
+pub fn are_narrow(levels: &[Index]) -> bool {
+    let limit = if levels.len() > MANY_LEVELS { 2.0 * MESH_WIDTH } else { MESH_WIDTH };
+    let (size, factor) = (f64::from(levels[levels.len() - 1]), mean_width(levels) / limit);
+    factor * factor * factor <= size * size
+}
+
+/// The vertices below `size` that are wanted, and for each vertex its position among them or `NONE`.
+pub fn select(size: usize, is_wanted: impl Fn(usize) -> bool) -> (Vec<Index>, Vec<Index>) {
+    // To avoid a branch, every vertex is stored as the next one, and is overwritten if it is not wanted.
+    let (mut vertices, mut count) = (vec![0; size], 0);
+    let label = |vertex: usize| {
+        let wanted = is_wanted(vertex);
+        vertices[count] = vertex as Index;
+        count += usize::from(wanted);
+        if wanted { count as Index - 1 } else { NONE }
+    };
+    let labels = (0..size).map(label).collect();
+    vertices.truncate(count);
+    (vertices, labels)
+}
+
+/// The connected components of the vertices that are not excluded. `original` gives a vertex's number in the whole graph.
+fn search(
+    lists: (&[Index], &[Index]),
+    weights: &[Index],
+    excluded: Vec<bool>,
+    original: impl Fn(Index) -> Index + Sync,
 ) -> Vec<Piece> {
+    let (mut labels, mut search) = (copies(NONE, weights.len()), BreadthFirst::new(lists, excluded));
     let mut pieces = Vec::new();
-    let mut left = labels.iter().filter(|&&label| label == NONE).count();
-    let (mut queue, mut offsets, mut adjacent) = (copies(0, left), copies(0, left + 1), copies(0, entries));
-    let mut start = 0;
-    while let Some(skipped) = labels[start..].iter().position(|&label| label == NONE) {
-        start += skipped;
-        (queue[0], labels[start]) = (start as Index, 0);
-        let (mut levels, mut done, mut reached, mut length) = (vec![0], 0, 1, 0);
-        while done < reached {
-            let level = done..reached;
-            done = reached;
-            levels.push(done as Index);
-            for vertex in level {
-                for &other in neighbours(queue[vertex]) {
-                    let label = &mut labels[other as usize];
-                    if *label == NONE {
-                        (*label, queue[reached]) = (reached as Index, other);
-                        reached += 1;
-                    }
-                    if *label != OUTSIDE {
-                        adjacent[length] = *label;
-                        length += 1;
-                    }
-                }
-                offsets[vertex + 1] = length as Index;
-            }
-        }
-        left -= reached;
-        // The last piece, which is usually the only one, keeps the workspace.
-        let take = |list: &mut Vec<Index>, length: usize| {
-            if left > 0 {
-                return list[..length].to_vec();
-            }
-            list.truncate(length);
-            std::mem::take(list)
-        };
-        let (offsets, adjacent) = (take(&mut offsets, reached + 1), take(&mut adjacent, length));
-        let (originals, weights) =
-            (tabulate(reached, |k| describe(queue[k]).0), tabulate(reached, |k| describe(queue[k]).1));
-        let graph = Weighted { offsets, adjacent, strengths: Vec::new(), total: weights.iter().sum(), weights };
-        pieces.push(Piece { graph, originals, levels });
+    while let Some((vertices, levels)) = search.next_component() {
+        (0..).zip(vertices).for_each(|(label, &vertex)| labels[vertex as usize] = label);
+        let weights = tabulate(vertices.len(), |k| weights[vertices[k] as usize]);
+        let originals = tabulate(vertices.len(), |k| original(vertices[k]));
+        let graph = Weighted::subgraph(lists, vertices, &labels, weights);
+        pieces.push(Piece { graph, originals, guide: Guide::Levels(levels) });
     }
     pieces
 }

@@ -10,9 +10,6 @@ use super::separator::{SEPARATOR, Separator, Side, cost};
 use super::weighted::Weighted;
 use crate::matrix::Index;
 
-/// The most passes over one separator.
-const MAX_PASSES: usize = 10;
-
 /// Passes stop after one that leaves more than this share of the cost.
 const PROGRESS: f64 = 0.998;
 
@@ -60,11 +57,11 @@ impl<'a> Refiner<'a> {
         separator
     }
 
-    /// Makes passes towards each side in turn, until neither gains.
-    pub fn refine(&mut self, separator: &mut Separator) {
+    /// Makes passes towards each side in turn, until neither gains or it has made `passes`.
+    pub fn refine(&mut self, separator: &mut Separator, passes: usize) {
         let mut to = Side::from(separator.weights[1] < separator.weights[0]);
         let mut regions = Regions::new(self.graph, separator);
-        for pass in 0..MAX_PASSES {
+        for pass in 0..passes {
             let before = separator.cost();
             regions = regions.and_then(|regions| regions.pass(separator, to));
             if regions.is_none() {

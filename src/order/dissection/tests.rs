@@ -1,5 +1,5 @@
 use super::regions::Regions;
-use super::separator::{SEPARATOR, Separator};
+use super::separator::{SEPARATOR, Separator, Side};
 use super::*;
 use crate::model;
 use crate::order::reduced::hash;
@@ -16,7 +16,11 @@ fn mesh(name: &str) -> Graph {
 }
 
 fn dissect(graph: &Graph) -> Vec<Index> {
-    Dissection::new(graph, &vec![1; graph.vertices()]).unwrap().order(UNMONITORED).unwrap()
+    Dissection::new(graph, &vec![1; graph.vertices()]).map(order).unwrap()
+}
+
+fn order(dissection: Dissection) -> Vec<Index> {
+    dissection.order(Workload::default(), &false.into(), UNMONITORED).unwrap()
 }
 
 /// Graphs of `size` vertices that are nothing like meshes.
@@ -53,7 +57,7 @@ fn any_graph_with_any_weights_gets_a_permutation() {
             assert_permutation(&dissect(&graph), size);
             let weight = |v: usize| if v == size / 2 { 1 << 30 } else { 1 << random(v, 10) };
             let weights: Vec<Index> = (0..size).map(weight).collect();
-            assert_permutation(&Dissection::new(&graph, &weights).unwrap().order(UNMONITORED).unwrap(), size);
+            assert_permutation(&order(Dissection::new(&graph, &weights).unwrap()), size);
         }
     }
     assert!(dissect(&graph(0, [])).is_empty());
@@ -80,7 +84,10 @@ fn separators_separate_and_know_their_weights() {
         {
             // The first search is thorough, and the second quick.
             for whole in [graph.vertices(), usize::MAX] {
-                assert_separates(piece, Search::new(whole).bisect(piece, UNMONITORED).unwrap().0);
+                assert_separates(
+                    piece,
+                    Search::new(whole, Effort::CAREFUL).bisect(piece, UNMONITORED).unwrap().separator,
+                );
             }
         }
     }
@@ -113,7 +120,7 @@ fn regions_that_overshoot_the_balance_change_nothing() {
     let mut separator = before.clone();
     assert!(Regions::new(&piece.graph, &before).unwrap().pass(&mut separator, 0).is_none());
     assert!(separator.sides == before.sides && separator.weights == before.weights);
-    refinement::Refiner::new(&piece.graph).refine(&mut separator);
+    refinement::Refiner::new(&piece.graph).refine(&mut separator, 10);
     assert!(separator.cost() < before.cost() / 2.0);
     assert_separates(&piece, separator);
 }
@@ -122,7 +129,7 @@ fn regions_that_overshoot_the_balance_change_nothing() {
 fn a_separator_avoids_heavy_vertices() {
     // In a square grid only one row is light, and not the middle one.
     let weights: Vec<Index> = (0..1600).map(|v| if v / 40 == 17 { 1 } else { 3 }).collect();
-    let order = Dissection::new(&mesh("poisson2d-40"), &weights).unwrap().order(UNMONITORED).unwrap();
+    let order = order(Dissection::new(&mesh("poisson2d-40"), &weights).unwrap());
     assert!(order[1560..].iter().all(|&vertex| vertex / 40 == 17));
 }
 
@@ -143,4 +150,65 @@ fn only_large_meshes_pass_for_meshes() {
     assert!(["tetrahedra-20", "poisson2d-150", "elasticity-8"].map(mesh).iter().all(is_mesh));
     assert!(!is_mesh(&mesh("poisson2d-40")));
     assert!(!hostile(20_000)[..9].iter().any(is_mesh));
+}
+
+/// The seven-point lattice of those points of a cube that `keeps` accepts.
+fn lattice(side: usize, keeps: impl Fn([usize; 3]) -> bool) -> Graph {
+    let points: Vec<usize> = (0..side.pow(3)).filter(|v| keeps([v % side, v / side % side, v / side / side])).collect();
+    let steps = |(at, &point): (usize, &usize)| {
+        let inside = [1, side, side * side].into_iter().filter(move |step| point / step % side > 0);
+        inside.map(move |step| (at, point - step))
+    };
+    let edges = points.iter().enumerate().flat_map(steps);
+    graph(points.len(), edges.filter_map(|(at, point)| Some((at, points.binary_search(&point).ok()?))))
+}
+
+#[test]
+fn cuts_of_a_lattice_separate() {
+    for graph in [lattice(24, |_| true), lattice(28, |[x, y, _]| x < 14 || y < 14), mesh("poisson2d-150")] {
+        let (lattice, mut sites) = Lattice::new(&graph, &vec![1; graph.vertices()]).unwrap();
+        let [first, second] = lattice.cut(&mut sites).unwrap();
+        let mut sides = vec![SEPARATOR; sites.len()];
+        (0..first + second).for_each(|k| sides[sites[k].vertex as usize] = Side::from(k >= first));
+        let sides_at = |v: usize| graph.neighbours(v as Index).iter().map(|&u| sides[u as usize]);
+        assert!((0..sides.len()).all(|v| sides_at(v).all(|side| side + sides[v] != 1)));
+        assert!(first.min(second) > sides.len() / 4 && first + second > sides.len() * 19 / 20);
+    }
+}
+
+#[test]
+fn lattices_of_any_shape_get_a_permutation() {
+    let solid = lattice(28, |_| true);
+    assert!(Dissection::new(&solid, &vec![1; solid.vertices()]).unwrap().lattice.is_some());
+    let shapes: [fn([usize; 3]) -> bool; 5] = [
+        |_| true,
+        |[x, ..]| x != 9,
+        |[x, y, z]| random(x + 28 * (y + 28 * z), 30) > 0,
+        |[x, y, z]| [x, y, z].iter().map(|k| k.abs_diff(14).pow(2)).sum::<usize>() < 190,
+        |[x, y, z]| x % 7 < 4 || y % 7 < 4 || z < 2,
+    ];
+    for graph in shapes.map(|keeps| lattice(28, keeps)) {
+        assert_permutation(&dissect(&graph), graph.vertices());
+    }
+}
+
+#[test]
+fn inherited_hierarchies_give_separators() {
+    let graph = mesh("tetrahedra-20");
+    let mut piece = piece::components(&graph, &vec![1; graph.vertices()]).swap_remove(0);
+    let mut hierarchy = hierarchy::Hierarchy::new(&piece.graph, 2, UNMONITORED).unwrap();
+    for side in [0, 1, 1, 0] {
+        piece.guide = piece::Guide::Inherited(hierarchy);
+        let separator = Search::new(0, Effort::CAREFUL).bisect(&piece, UNMONITORED).unwrap().separator;
+        assert_separates(&piece, separator.clone());
+        let piece::Guide::Inherited(whole) = &piece.guide else { unreachable!() };
+        piece = piece.side(&separator.sides, side, whole);
+        assert_eq!(piece.graph.total, separator.weights[side as usize]);
+        let piece::Guide::Inherited(part) = std::mem::replace(&mut piece.guide, piece::Guide::Levels(Vec::new()))
+        else {
+            unreachable!()
+        };
+        assert!(part.0.iter().all(|coarse| coarse.graph.total == piece.graph.total));
+        hierarchy = part;
+    }
 }

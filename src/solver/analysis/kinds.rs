@@ -50,6 +50,8 @@ impl Options {
             context.required_gpu()?;
         }
         self.check_signs(rows)?;
+        ensure!(self.factorizations != Some(0), "the expected number of factorizations is 0, but must be at least 1");
+        self.origin.iter().try_for_each(|origin| origin.check(cols))?;
         self.analysis.iter().try_for_each(|analysis| analysis.check_pattern(pattern))
     }
 

@@ -1,20 +1,22 @@
 //! The part of a factorization that is reused for new values, and the choices that lead to it.
 
+mod curvature;
 mod kinds;
 mod planner;
+mod request;
 mod strategy;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 pub use planner::{Planner, Recipe};
+pub use request::Origin;
 pub use strategy::{Strategy, asymmetry, has_symmetry, not_finite, not_symmetric};
 
-use super::Options;
 use crate::cpu::Fill;
 use crate::matrix::{Index, Pattern};
 use crate::numeric::Kind;
-use crate::order::{Blocks, Ordering, Pivots};
+use crate::order::{Blocks, Ordering, Pivots, Request};
 use crate::progress::Monitor;
 use crate::symbolic::qr::{self, Form, QrPlan};
 use crate::symbolic::{self, BlockAnalysis, Plan};
@@ -42,6 +44,8 @@ struct Shared {
     ordering: Ordering,
     factor_entries: u64,
     flops: f64,
+    /// The entries of L for each unknown, in this analysis or, if it is derived, in the last one that was not.
+    fresh_fill: f64,
 }
 
 enum Structure {
@@ -59,13 +63,13 @@ enum Structure {
 
 /// The plans of fronts that are made only if a solver needs them after all.
 struct LaterPlans {
-    requested: Ordering,
+    requested: Request,
     whole: OnceLock<Arc<Plan>>,
     for_lu: OnceLock<Arc<Plan>>,
 }
 
 impl LaterPlans {
-    fn new(requested: &Ordering) -> Self {
+    fn new(requested: &Request) -> Self {
         Self { requested: requested.clone(), whole: OnceLock::new(), for_lu: OnceLock::new() }
     }
 }
@@ -76,28 +80,29 @@ pub struct Subject<'a> {
     pub context: &'a SparseContext,
     pub pattern: &'a Arc<Pattern>,
     pub pivots: &'a Arc<Pivots>,
-    pub options: &'a Options,
+    pub request: &'a Request,
+    pub monitor: &'a Monitor,
 }
 
 impl Subject<'_> {
     /// An analysis for Cholesky, LDL or LU on fronts, whose last front holds the `border` if there is one.
     fn fronts(self, border: &[Index]) -> Result<Analysis> {
-        let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
+        let Self { pattern, request, monitor, .. } = self;
         let (plan, ordering) = self.context.on_threads(|| match border {
-            [] => symbolic::analyse(pattern, ordering, self.pivots, monitor),
-            _ => symbolic::analyse_bordered(pattern, ordering, self.pivots, border, monitor),
+            [] => symbolic::analyse(pattern, request, self.pivots, monitor),
+            _ => symbolic::analyse_bordered(pattern, request, self.pivots, border, monitor),
         })?;
         Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Fronts(Arc::new(plan))))
     }
 
     /// An analysis for LU on fronts, which may have tiers.
     fn fronts_for_lu(self) -> Result<Analysis> {
-        let Options { ordering, monitor, .. } = self.options;
+        let Self { request, monitor, .. } = self;
         let (plan, used) =
-            self.context.on_threads(|| symbolic::analyse_lu(self.pattern, ordering, self.pivots, monitor))?;
+            self.context.on_threads(|| symbolic::analyse_lu(self.pattern, request, self.pivots, monitor))?;
         let (entries, flops, plan) = (plan.factor_entries, plan.flops, Arc::new(plan));
         let structure = match plan.tiers {
-            Some(_) => Structure::Tiers(plan, LaterPlans::new(ordering)),
+            Some(_) => Structure::Tiers(plan, LaterPlans::new(request)),
             None => Structure::Fronts(plan),
         };
         Ok(self.finish(used, entries, flops, structure))
@@ -105,27 +110,32 @@ impl Subject<'_> {
 
     /// An analysis for the left-looking route.
     fn blocks(self) -> Result<Analysis> {
-        let Options { ordering, monitor, .. } = self.options;
+        let Self { request, monitor, .. } = self;
         let BlockAnalysis { blocks, graph, elimination } =
-            self.context.on_threads(|| BlockAnalysis::new(self.pattern, self.pivots, ordering, monitor))?;
+            self.context.on_threads(|| BlockAnalysis::new(self.pattern, self.pivots, request, monitor))?;
         let (blocks, fill) = (Arc::new(blocks), Fill::new(self.pattern, &graph, &elimination));
-        let structure = Structure::Blocks { blocks, fill, later: LaterPlans::new(ordering) };
-        let used = if *ordering == Ordering::Auto { Ordering::MinimumDegree } else { ordering.clone() };
+        let structure = Structure::Blocks { blocks, fill, later: LaterPlans::new(request) };
+        let used = match &request.ordering {
+            Ordering::Auto | Ordering::Derived => Ordering::MinimumDegree,
+            named => named.clone(),
+        };
         Ok(self.finish(used, elimination.factor_entries(), elimination.flops(), structure))
     }
 
     /// An analysis for the QR of the matrix or of its adjoint, whichever is tall.
     fn qr(self) -> Result<Analysis> {
-        let (pattern, Options { ordering, monitor, .. }) = (self.pattern, self.options);
+        let Self { pattern, request, monitor, .. } = self;
         let form = Form { adjoint: pattern.rows < pattern.cols, spares: false };
         let (plan, ordering) =
-            self.context.on_threads(|| qr::analyse_with_stretching(pattern, form, ordering, monitor))?;
+            self.context.on_threads(|| qr::analyse_with_stretching(pattern, form, request, monitor))?;
         Ok(self.finish(ordering, plan.factor_entries, plan.flops, Structure::Qr(Arc::new(plan))))
     }
 
     fn finish(self, ordering: Ordering, factor_entries: u64, flops: f64, structure: Structure) -> Analysis {
         let (pivots, pattern) = (self.pivots.clone(), self.pattern.clone());
-        Analysis(Arc::new(Shared { structure, pivots, pattern, ordering, factor_entries, flops }))
+        let earlier = self.request.earlier.as_ref().filter(|_| ordering == Ordering::Derived);
+        let fresh_fill = earlier.map_or(factor_entries as f64 / pattern.cols.max(1) as f64, |earlier| earlier.fill);
+        Analysis(Arc::new(Shared { structure, pivots, pattern, ordering, factor_entries, flops, fresh_fill }))
     }
 }
 
@@ -234,7 +244,7 @@ impl Analysis {
         match &self.0.structure {
             Structure::Blocks { blocks, .. } if self.0.pivots == *pivots => Ok(blocks.clone()),
             _ => {
-                let analyse = || BlockAnalysis::new(&self.0.pattern, pivots, &self.0.ordering, monitor);
+                let analyse = || BlockAnalysis::new(&self.0.pattern, pivots, &self.0.ordering.clone().into(), monitor);
                 Ok(Arc::new(context.on_threads(analyse)?.blocks))
             }
         }
@@ -246,7 +256,7 @@ impl Analysis {
         if let Structure::Blocks { fill, .. } = structure {
             return Ok(*fill);
         }
-        let analysis = context.on_threads(|| BlockAnalysis::new(pattern, pivots, ordering, monitor))?;
+        let analysis = context.on_threads(|| BlockAnalysis::new(pattern, pivots, &ordering.clone().into(), monitor))?;
         Ok(Fill::new(pattern, &analysis.graph, &analysis.elimination))
     }
 

@@ -7,9 +7,9 @@ use super::{Analysis, Strategy, Subject};
 use crate::backend::{PivotOrder, Setup, Values};
 use crate::device::SparseContext;
 use crate::matrix::Index;
-use crate::numeric::{Element, Kind, Number, Precision};
-use crate::order::Ordering;
-use crate::solver::{Options, placement};
+use crate::numeric::{Element, Kind};
+use crate::order::{Ordering, Pivots, Request, is_wide_mesh};
+use crate::solver::{Options, Route, placement};
 use crate::symbolic::Plan;
 use crate::{Result, cuda};
 
@@ -105,8 +105,7 @@ impl Planner {
         if let Some(analysis) = self.analysis.clone().filter(|analysis| analysis.serves(strategy.kind)) {
             return Ok(Recipe { strategy, analysis });
         }
-        let (pattern, pivots) = (values.pattern(), &strategy.pivots);
-        let analysis = Subject { context: &values.context, pattern, pivots, options: &self.options }.fronts(&[])?;
+        let analysis = self.subject(values, &strategy.pivots, &self.options.request(&values.context)).fronts(&[])?;
         self.analyses += 1;
         Ok(Recipe { strategy, analysis })
     }
@@ -144,9 +143,7 @@ impl Planner {
         values: &Values<T>,
     ) -> Result<Strategy> {
         let (start, pivots) = (Instant::now(), Arc::new(order.pivots));
-        let options = &self.options.clone().ordering(Ordering::Given(order.unknowns));
-        let subject = Subject { context: &values.context, pattern: values.pattern(), pivots: &pivots, options };
-        self.analysis = Some(subject.fronts(&[])?);
+        self.analysis = Some(self.subject(values, &pivots, &Ordering::Given(order.unknowns).into()).fronts(&[])?);
         (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
         Ok(Strategy { pivots, ..strategy })
     }
@@ -160,32 +157,49 @@ impl Planner {
         start: Instant,
         values: &Values<T>,
     ) -> Result<Analysis> {
-        let subject = Subject { context: &values.context, pattern: values.pattern(), pivots, options: &self.options };
-        let precision = if self.options.allows_single_precision::<T>() && *kind != Kind::Qr {
-            <T::Single as Number>::PRECISION
-        } else {
-            T::PRECISION
-        };
-        let analysis = analyse(subject, *kind, precision, &self.border)?;
+        let (options, context) = (&self.options, &values.context);
+        let request = if *kind == Kind::Qr { options.fresh_request(context) } else { options.request(context) };
+        let precision = options.precision::<T>(*kind);
+        let analyse = || analyse(self.subject(values, pivots, &request), options, *kind, &self.border);
+        let analysis = match context.named_gpu().filter(|_| options.route != Route::LeftLooking) {
+            Some(gpu) => {
+                cuda::warm_up(gpu, (precision, *kind), values.pattern().entries(), values.map_sender(gpu), analyse)
+            }
+            None => analyse(),
+        }?;
         (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
         Ok(self.analysis.insert(analysis).clone())
     }
+
+    fn subject<'a, T: Element>(
+        &'a self,
+        values: &'a Values<T>,
+        pivots: &'a Arc<Pivots>,
+        request: &'a Request,
+    ) -> Subject<'a> {
+        Subject { context: &values.context, pattern: values.pattern(), pivots, request, monitor: &self.options.monitor }
+    }
 }
 
-fn analyse(subject: Subject<'_>, kind: Kind, precision: Precision, border: &[Index]) -> Result<Analysis> {
-    if placement::left_looking_is_open(subject.options, subject.context, kind) {
-        let analysis = subject.blocks()?;
-        if placement::left_looking_suits(subject.options, &analysis) {
-            return Ok(analysis);
-        }
-    }
+fn analyse(subject: Subject<'_>, options: &Options, kind: Kind, border: &[Index]) -> Result<Analysis> {
     let analyse = || match kind {
         Kind::Qr => subject.qr(),
         Kind::Lu if border.is_empty() => subject.fronts_for_lu(),
         _ => subject.fronts(border),
     };
-    match subject.context.named_gpu() {
-        Some(gpu) => cuda::warm_up(gpu, precision, kind, subject.pattern.entries(), analyse),
-        None => analyse(),
+    if placement::left_looking_is_open(options, subject.context, kind) {
+        // The left-looking route needs minimum degree, which is slow on a wide mesh and would only show it to be thick.
+        let mesh = options.route == Route::Auto && is_wide_mesh(subject.pattern);
+        let fronts = mesh.then(analyse).transpose()?;
+        if let Some(thick) = fronts.clone().filter(|fronts| placement::is_clearly_thick(fronts)) {
+            return Ok(thick);
+        }
+        let blocks = subject.blocks()?;
+        return if placement::left_looking_suits(options, &blocks) {
+            Ok(blocks)
+        } else {
+            fronts.map_or_else(analyse, Ok)
+        };
     }
+    analyse()
 }

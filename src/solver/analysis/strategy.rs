@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::curvature::is_indefinite;
 use crate::backend::Values;
-use crate::matrix::{Assembled, Pattern};
+use crate::matrix::{Assembled, Pattern, Symmetry};
 use crate::numeric::{Element, Kind, Number, allowed_asymmetry, rounding_asymmetry};
 use crate::order::{
-    Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, rows_in_parallel, weigh_diagonal,
+    Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, join, map_in_parallel, rows_in_parallel,
+    weigh_diagonal,
 };
 use crate::progress::Monitor;
 use crate::{Error, Result};
@@ -32,18 +34,21 @@ impl Strategy {
     pub fn choose<T: Element>(kinds: &[Kind], values: &Values<T>, slots: &[T], monitor: &Monitor) -> Result<Self> {
         let (matrix, pattern) = (values.assembled(), &**values.pattern());
         values.context.on_threads(|| {
-            if let Some(slot) = in_parallel(slots).position_first(|value| !value.modulus().is_finite()) {
+            if let Some(slot) = first_not_finite(slots) {
                 return Err(not_finite(matrix, slot));
             }
             let positive = |k| pattern.find(k, k).is_some_and(|slot| slots[slot].real_part() > 0.0);
-            let suits = |&kind: &Kind| {
-                (kind != Kind::Cholesky || rows_in_parallel(pattern).all(positive))
-                    && has_symmetry(kind, pattern, slots)
+            let may_be_definite = || {
+                let all_positive = || rows_in_parallel(pattern).all(positive);
+                join(pattern.entries(), all_positive, || is_indefinite(pattern, slots)) == (true, false)
             };
+            let symmetric = |kind| is_mirrored(kind, matrix) || has_symmetry(kind, pattern, slots);
+            let suits = |&kind: &Kind| (kind != Kind::Cholesky || may_be_definite()) && symmetric(kind);
             let (&last, cheaper) = kinds.split_last().expect("every method has a kind");
             let kind = cheaper.iter().copied().find(suits).unwrap_or(last);
             // A cheaper kind has passed the stricter test already.
-            let asymmetry = (kind == last).then(|| asymmetry(kind, pattern, slots, allowed_asymmetry::<T>(), f64::max));
+            let asymmetry = (kind == last && !is_mirrored(kind, matrix))
+                .then(|| asymmetry(kind, pattern, slots, allowed_asymmetry::<T>(), f64::max));
             match asymmetry.flatten() {
                 Some(slot) => Err(not_symmetric(matrix, slot)),
                 None => Self::scale(kind, pattern, slots, false, monitor),
@@ -92,8 +97,27 @@ impl Strategy {
     }
 }
 
+fn first_not_finite<T: Element>(slots: &[T]) -> Option<usize> {
+    const PART: usize = 16 * ITEMS_PER_TASK;
+    let in_part = |part: usize| {
+        let values = &slots[part * PART..slots.len().min((part + 1) * PART)];
+        values.iter().position(|value| !value.modulus().is_finite()).map(|at| part * PART + at)
+    };
+    map_in_parallel(slots.len().div_ceil(PART), 1, in_part).into_iter().flatten().next()
+}
+
 fn in_parallel<T: Element>(values: &[T]) -> impl IndexedParallelIterator<Item = &T> {
     values.par_iter().with_min_len(16 * ITEMS_PER_TASK)
+}
+
+/// Whether the matrix was given as a triangle that has the symmetry of `kind` whatever its values. A complex Hermitian
+/// one does not, since its diagonal need not be real.
+fn is_mirrored<T: Element>(kind: Kind, matrix: &Assembled<T>) -> bool {
+    match matrix.mirrored {
+        Some(Symmetry::Symmetric) => kind == Kind::Symmetric || !T::IS_COMPLEX,
+        Some(Symmetry::Hermitian) => !T::IS_COMPLEX,
+        _ => false,
+    }
 }
 
 /// Whether the values have the symmetry that `kind` needs, to within rounding.

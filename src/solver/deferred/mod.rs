@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub struct Enqueued {
     calls: u64,
     /// Whether some are yet to be collected. Those all went to the back end in use.
-    in_flight: bool,
+    pub in_flight: bool,
     /// Their log, if that back end has no queue and so ran them at once.
     log: CallLog,
     /// The first of them whose factors were already suspect.
@@ -44,6 +44,7 @@ impl<T: Element> Core<T> {
             self.refuse_qr("an enqueued call")?;
         }
         let given = given.into_values(self.values.assembled().given)?;
+        self.move_when_due(given);
         // Choosing a back end needs the values, and finding a rank needs a probe, so those calls wait.
         if self.backends.usual().is_none() || self.qr_stands_in() || self.policy.allows_singular() {
             return self.refactor(given).map(|()| self.enqueued.issue());
@@ -79,11 +80,13 @@ impl<T: Element> Core<T> {
 
     pub(super) fn enqueue_solve(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>, most_steps: u32) -> Result<u64> {
         self.check_system(Operation::Plain, b, &x)?;
+        self.move_when_due(b);
         if !matches!(self.state, State::Ready) {
             self.factorize()?;
         }
         self.refuse_qr("an enqueued call")?;
         if self.policy.accuracy.checked {
+            self.backends.loss().count_solve(&self.values.context, b.shape.cols);
             self.queue_checked_solve(b.on(self.gpu())?, x.on(self.gpu())?, most_steps)?;
         } else {
             self.apply_factors(b, x)?;

@@ -52,16 +52,16 @@ pub fn seconds_on_gpu(Setup { plan, kind, .. }: &Setup) -> f64 {
         + GPU_VISIT * visits as f64
 }
 
-/// Whether a GPU is predicted to be faster than the CPU on these fronts.
-pub fn gpu_pays<T: Element>(setup: &Setup) -> bool {
+/// The seconds by which a GPU is predicted to be faster than the CPU on these fronts.
+pub fn gpu_saving<T: Element>(setup: &Setup) -> f64 {
     let (plan, rates) = (&setup.plan, if setup.kind == Kind::Cholesky { CPU_CHOLESKY } else { CPU_PIVOTED });
     let entries = setup.kind.sides() as u64 * plan.factor_entries;
-    seconds_on_gpu(setup) < cpu_seconds::<T>(rates, plan.flops, entries, plan.size())
+    cpu_seconds::<T>(rates, plan.flops, entries, plan.size()) - seconds_on_gpu(setup)
 }
 
-/// Whether a GPU is predicted to be faster than the CPU for this QR.
-pub fn gpu_pays_for_qr<T: Element>(plan: &QrPlan) -> bool {
+/// The same for QR.
+pub fn gpu_saving_for_qr<T: Element>(plan: &QrPlan) -> f64 {
     let levels = plan.levels.iter().map(|level| &plan.fronts[level.clone()]);
     let gpu = gpu_seconds(GPU_QR, levels.map(|fronts| fronts.iter().map(|front| front.reflectors()).max()));
-    gpu < cpu_seconds::<T>(CPU_QR, plan.flops, plan.arena as u64, plan.rows() + plan.cols())
+    cpu_seconds::<T>(CPU_QR, plan.flops, plan.arena as u64, plan.rows() + plan.cols()) - gpu
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Loss;
 use crate::device::{Device, Gpu, SparseContext, runtime};
 use crate::solver::{Engine, Options};
 use crate::{Error, Memory, Result};
@@ -12,20 +13,28 @@ pub enum Tried<R> {
     Gpu(R, Device),
     /// The caller must make it on the CPU. If a GPU was tried, this says why that failed.
     Cpu(Option<String>),
+    /// The caller must make it on the CPU for now, because CUDA is not yet worth starting.
+    Later(Loss),
 }
 
 /// Makes something on the context's GPU, if it has one. The automatic device passes over a GPU that does not pay or
-/// that fails, except for cuSOLVER, which needs it.
+/// that fails, except for cuSOLVER, which needs it. `saving` predicts the seconds that a GPU saves in a refactorization and a
+/// solve.
 pub fn try_gpu<R>(
     context: &SparseContext,
     options: &Options,
-    pays: impl FnOnce() -> bool,
+    saving: impl FnOnce() -> f64,
     make: impl FnOnce(&Arc<Gpu>) -> Result<R>,
 ) -> Result<Tried<R>> {
     let automatic = is_automatic(context, options);
     let gpu = match options.engine {
         Engine::Cusolver => Some(context.required_gpu()?),
-        Engine::Native => (!automatic || pays()).then(|| context.gpu()).flatten(),
+        Engine::Native if automatic => match (Loss { seconds: saving() }) {
+            loss if !loss.is_waiting() => None,
+            loss if loss.repays_start(context, options) => context.gpu(),
+            loss => return Ok(Tried::Later(loss)),
+        },
+        Engine::Native => context.gpu(),
     };
     let Some(gpu) = gpu else { return Ok(Tried::Cpu(None)) };
     match make(gpu) {

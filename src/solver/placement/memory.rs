@@ -26,6 +26,21 @@ impl Demand {
         self.within(Memory::Device, Some(gpu.stream.free_bytes()?), make)
     }
 
+    /// As [`on_gpu`](Self::on_gpu), for a demand that takes long to work out and is under `bound`. If the GPU has that
+    /// much free, the demand is worked out only to explain a failure.
+    pub fn on_gpu_if_under<R>(
+        gpu: &Gpu,
+        bound: u64,
+        demand: impl FnOnce() -> Self,
+        make: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let free = gpu.stream.free_bytes()?;
+        if free < bound {
+            return demand().within(Memory::Device, Some(free), make);
+        }
+        make().or_else(|error| demand().within(Memory::Device, Some(free), || Err(error)))
+    }
+
     /// Runs `make` if the host has enough memory, including what products of matrices take on this many threads.
     ///
     /// A system may promise pages that it lacks and kill the process that touches them, so an allocation that succeeds

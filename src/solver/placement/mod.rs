@@ -5,14 +5,16 @@
 mod cost;
 mod device;
 pub mod estimates;
+mod late_start;
 mod memory;
 mod route;
 
 use std::sync::Arc;
 
 pub use device::{Tried, leave, try_gpu};
+pub use late_start::{Loss, follow_data};
 pub use memory::{Demand, free_on_host};
-pub(super) use route::{left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
+pub(super) use route::{is_clearly_thick, left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
 
 use super::analysis::Recipe;
 use super::{Engine, Options, Route};
@@ -45,11 +47,13 @@ pub struct Placed<T> {
     pub backend: Box<dyn Backend<T>>,
     /// Why the automatic device is not on the GPU that it chose.
     pub moved_to_cpu: Option<String>,
+    /// What it loses while it waits for CUDA to be worth starting.
+    pub loss: Loss,
 }
 
 impl<T> Placed<T> {
     pub fn new(backend: impl Backend<T> + 'static) -> Self {
-        Self { backend: Box::new(backend), moved_to_cpu: None }
+        Self { backend: Box::new(backend), moved_to_cpu: None, loss: Loss::default() }
     }
 }
 
@@ -87,18 +91,27 @@ fn fronts<T: Element>(
         if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {
             return cuda::Fronts::cusolver(gpu, setup, values);
         }
-        let whole = cuda::memory_estimate::fronts(setup, values.assembled(), &options.tuning, single, 1).device;
-        let held = values.matrix.bytes_on(gpu) + values.device_bytes();
-        Demand { whole, held }.on_gpu(gpu, || cuda::Fronts::new(gpu, setup, values, options.tuning, single))
+        let (matrix, held) = (values.matrix.clone(), values.matrix.bytes_on(gpu) + values.device_bytes());
+        let whole = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1).device;
+        let bound = cuda::memory_estimate::bound_for_fronts(setup, matrix.host());
+        let mut make = || cuda::Fronts::new(gpu, setup, values, options.tuning, single);
+        // Only a named GPU has had its programs loaded during the analysis.
+        let (precision, entries) = (options.precision::<T>(setup.kind), matrix.entries());
+        let make = || match context.named_gpu() {
+            Some(_) => make(),
+            None => cuda::warm_up(gpu, (precision, setup.kind), entries, || (), make),
+        };
+        Demand::on_gpu_if_under(gpu, bound, || Demand { whole: whole(), held }, make)
     };
-    let moved_to_cpu = match variant {
+    let (moved_to_cpu, loss) = match variant {
         Variant::Planned if options.route != Route::Simplicial => {
-            match try_gpu(context, options, || cost::gpu_pays::<T>(setup), on_gpu)? {
+            match try_gpu(context, options, || cost::gpu_saving::<T>(setup), on_gpu)? {
                 Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
-                Tried::Cpu(cause) => cause,
+                Tried::Cpu(cause) => (cause, Loss::default()),
+                Tried::Later(loss) => (None, loss),
             }
         }
-        _ => None,
+        _ => Default::default(),
     };
     let slots = values.matrix.entries();
     let on_cpu = || match variant {
@@ -111,7 +124,7 @@ fn fronts<T: Element>(
     // Delayed pivots need at least about as much memory as planned ones.
     let placed =
         estimates::fronts_on_host(values.assembled(), setup, single, 1).on_host(|| context.threads(), on_cpu)?;
-    Ok(Placed { moved_to_cpu, ..placed })
+    Ok(Placed { moved_to_cpu, loss, ..placed })
 }
 
 fn qr<T: Element>(
@@ -143,15 +156,16 @@ fn qr<T: Element>(
             })
         })
     };
-    let moved_to_cpu = match variant {
-        Variant::Planned => match try_gpu(context, options, || cost::gpu_pays_for_qr::<T>(plan), on_gpu)? {
+    let (moved_to_cpu, loss) = match variant {
+        Variant::Planned => match try_gpu(context, options, || cost::gpu_saving_for_qr::<T>(plan), on_gpu)? {
             Tried::Gpu(factors, device) => return Ok(Placed::new(FullRank::new(factors, device, plan, test))),
-            Tried::Cpu(cause) => cause,
+            Tried::Cpu(cause) => (cause, Loss::default()),
+            Tried::Later(loss) => (None, loss),
         },
-        _ => None,
+        _ => Default::default(),
     };
     let factors = factors_for(plan, values, &mut |values| Ok(Box::new(qr_on_cpu(plan, values, monitor)?)))?;
-    Ok(Placed { moved_to_cpu, ..Placed::new(FullRank::new(factors, Device::Cpu, plan, test)) })
+    Ok(Placed { moved_to_cpu, loss, ..Placed::new(FullRank::new(factors, Device::Cpu, plan, test)) })
 }
 
 fn qr_on_cpu<T: Element>(plan: &Arc<QrPlan>, values: &Values<T>, monitor: &Monitor) -> Result<cpu::qr::Qr<T>> {

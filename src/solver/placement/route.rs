@@ -1,6 +1,6 @@
 //! The choice between fronts and the routes for thin factors.
 
-use super::{Variant, cost};
+use super::{Loss, Variant, cost};
 use crate::backend::{Setup, Values};
 use crate::device::{Device, SparseContext};
 use crate::numeric::{Element, Kind};
@@ -36,24 +36,40 @@ pub fn left_looking_suits(options: &Options, analysis: &Analysis) -> bool {
     options.route == Route::LeftLooking || (thin && !analysis.has_tiers())
 }
 
+/// Whether fronts have so much fill that the left-looking route would not suit any order of the matrix.
+pub fn is_clearly_thick(fronts: &Analysis) -> bool {
+    fronts.flops() > 1.5 * SPARSE_FLOPS_PER_ENTRY * fronts.factor_entries() as f64 && !fronts.has_tiers()
+}
+
 /// Whether factors on the CPU take the simplicial route.
 pub fn simplicial_suits(options: &Options, Setup { plan, signs, .. }: &Setup) -> bool {
     let thin = plan.flops <= SIMPLICIAL_FLOPS_PER_ENTRY * plan.factor_entries as f64;
     signs.is_some() && (options.route == Route::Simplicial || (options.route == Route::Auto && thin))
 }
 
-/// Whether to take the left-looking route. Fronts are planned here only if a GPU could gain by them.
-pub fn takes_left_looking<T: Element>(options: &Options, context: &SparseContext, recipe: &Recipe) -> Result<bool> {
+/// Whether to take the left-looking route, and if so what it loses until CUDA is worth starting. Fronts are planned here
+/// only if a GPU could gain by them.
+pub fn takes_left_looking<T: Element>(
+    options: &Options,
+    context: &SparseContext,
+    recipe: &Recipe,
+) -> Result<Option<Loss>> {
     let Recipe { strategy, analysis } = recipe;
     if !(left_looking_is_open(options, context, strategy.kind) && left_looking_suits(options, analysis)) {
-        return Ok(false);
+        return Ok(None);
     }
     let automatic = options.route == Route::Auto && context.device() == Device::Auto;
     let (seconds, no_gpu) = (cost::left_looking_seconds::<T>(analysis), || context.gpu().is_none());
-    if !automatic || seconds < cost::LEAST_FOR_GPU || (seconds > cost::COSTLY_PLAN && no_gpu()) {
-        return Ok(true);
+    let (most, for_good) = (Loss { seconds: seconds - cost::LEAST_FOR_GPU }, Some(Loss::default()));
+    if !(automatic && most.is_waiting()) {
+        return Ok(for_good);
+    } else if !most.repays_start(context, options) {
+        return Ok(Some(most));
+    } else if seconds > cost::COSTLY_PLAN && no_gpu() {
+        return Ok(for_good);
     }
-    Ok(seconds <= cost::seconds_on_gpu(&recipe.setup(context, options)?) || no_gpu())
+    let stays = seconds <= cost::seconds_on_gpu(&recipe.setup(context, options)?) || no_gpu();
+    Ok(for_good.filter(|_| stays))
 }
 
 /// Searches for the left-looking LU's pivots for the current values. It finds none if growth defeats it.

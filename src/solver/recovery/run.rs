@@ -234,7 +234,8 @@ impl<T: Element> Core<T> {
     fn install(&mut self, strategy: Strategy, start: Instant) -> Result<()> {
         let recipe = self.planner.recipe(strategy, start, &self.values)?;
         let options = &self.planner.options;
-        let variant = if placement::takes_left_looking::<T>(options, &self.values.context, &recipe)? {
+        let left_looking = placement::takes_left_looking::<T>(options, &self.values.context, &recipe)?;
+        let variant = if left_looking.is_some() {
             self.report.pivot_searches += 1;
             // Estimating the growth of later factors must allocate nothing.
             self.probe.random(self.policy.size);
@@ -254,7 +255,8 @@ impl<T: Element> Core<T> {
         } else {
             Variant::Planned
         };
-        self.backends.replace(options, recipe, variant, &mut self.values)?;
+        let placed = self.backends.replace(options, recipe, variant, &mut self.values)?;
+        placed.loss = left_looking.unwrap_or(placed.loss);
         (self.attempt.stale, self.planner.uploaded) = (false, None);
         self.factorize_active()
     }
@@ -262,6 +264,7 @@ impl<T: Element> Core<T> {
     /// Factorizes with the back end in use.
     pub(in crate::solver) fn factorize_active(&mut self) -> Result<()> {
         self.report.factorizations += 1;
+        self.backends.loss().count_factorization(&self.values.context);
         self.evidence.clear();
         self.border.iter_mut().for_each(|border| border.updated = false);
         let findings = self.backends.active().factorize(&mut self.values, self.border.as_mut());

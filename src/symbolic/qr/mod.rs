@@ -17,7 +17,7 @@ use std::sync::Arc;
 use super::Plan;
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, Transposed, check_size, filled};
-use crate::order::{Ordering, Pivots, positions};
+use crate::order::{Ordering, Pivots, Request, positions};
 use crate::progress::Monitor;
 
 /// Which matrix M is factorized for the caller's A.
@@ -31,10 +31,10 @@ pub struct Form {
 }
 
 /// Plans the QR factorization of a matrix in some form, and says which ordering of M's columns it used.
-pub fn analyse(pattern: &Pattern, form: Form, ordering: &Ordering, monitor: &Monitor) -> Result<(QrPlan, Ordering)> {
+pub fn analyse(pattern: &Pattern, form: Form, request: &Request, monitor: &Monitor) -> Result<(QrPlan, Ordering)> {
     let flipped = pattern.transposed()?;
     normal::refuse_dense_rows(if form.adjoint { &flipped.pattern } else { pattern }, form.adjoint)?;
-    plan_fronts(pattern, &flipped, form, ordering, monitor)
+    plan_fronts(pattern, &flipped, form, request, monitor)
 }
 
 /// As [`analyse`], given the transposed pattern too, and whatever the rows' lengths.
@@ -42,12 +42,12 @@ fn plan_fronts(
     pattern: &Pattern,
     flipped: &Transposed,
     form: Form,
-    ordering: &Ordering,
+    request: &Request,
     monitor: &Monitor,
 ) -> Result<(QrPlan, Ordering)> {
     let (by_row, by_column) = if form.adjoint { (&flipped.pattern, pattern) } else { (pattern, &flipped.pattern) };
     let (columns, used) =
-        super::analyse(&normal::upper_pattern(by_row, by_column)?, ordering, &Pivots::Diagonal, monitor)?;
+        super::analyse(&normal::upper_pattern(by_row, by_column)?, request, &Pivots::Diagonal, monitor)?;
 
     let slot = |entry: usize| if form.adjoint { flipped.slots[entry] } else { entry as Index };
     let (matrix, slots) = reorder(by_row, slot, &columns, form.spares)?;
@@ -65,7 +65,7 @@ fn plan_fronts(
 pub fn analyse_with_stretching(
     pattern: &Pattern,
     form: Form,
-    ordering: &Ordering,
+    request: &Request,
     monitor: &Monitor,
 ) -> Result<(QrPlan, Ordering)> {
     let flipped = if form.adjoint { Some(pattern.transposed()?) } else { None };
@@ -73,23 +73,23 @@ pub fn analyse_with_stretching(
     let mut dense = normal::rows_to_stretch(m)?;
     let Some(longest) = dense.first().map(|&row| m.row(row).len() as f64) else {
         drop(flipped);
-        return analyse(pattern, form, ordering, monitor);
+        return analyse(pattern, form, request, monitor);
     };
     dense.sort_unstable();
     let sparse = m.with_rows(|row| if dense.binary_search(&row).is_ok() { &[] } else { m.row(row) }.iter())?;
     if normal::refuse_dense_rows(&sparse, form.adjoint).is_err() {
-        return analyse(pattern, form, ordering, monitor);
+        return analyse(pattern, form, request, monitor);
     }
     let normal = normal::upper_pattern(&sparse, &sparse.transposed()?.pattern)?;
-    let (columns, used) = super::analyse(&normal, ordering, &Pivots::Diagonal, monitor)?;
+    let (columns, used) = super::analyse(&normal, request, &Pivots::Diagonal, monitor)?;
     let slot = |entry: usize| flipped.as_ref().map_or(entry as Index, |flipped| flipped.slots[entry]);
     let (stretching, order) = Stretching::new(m, &slot, form.adjoint, &dense, &columns)?;
     let stretched = &stretching.pattern;
-    let (plan, _) = plan_fronts(stretched, &stretched.transposed()?, form, &Ordering::Given(order), monitor)?;
+    let (plan, _) = plan_fronts(stretched, &stretched.transposed()?, form, &Ordering::Given(order).into(), monitor)?;
 
     // The longest row alone would give R a full triangle of its length.
     if plan.factor_entries as f64 > longest * longest / 2.0 && normal::refuse_dense_rows(m, form.adjoint).is_ok() {
-        let plain = analyse(pattern, form, ordering, monitor)?;
+        let plain = analyse(pattern, form, request, monitor)?;
         if plain.0.flops <= plan.flops {
             return Ok(plain);
         }
@@ -103,7 +103,7 @@ pub fn analyse_part(pattern: &Pattern, form: Form, kept: &[bool], monitor: &Moni
     let part = pattern.with_rows(|row| pattern.row(row).iter().filter(move |&&col| keeps(row, col)))?;
     let kept_slots = |row| pattern.slots(row).filter(move |&slot| keeps(row, pattern.indices[slot]));
     let slots: Vec<usize> = (0..pattern.rows).flat_map(kept_slots).collect();
-    let (mut plan, _) = analyse(&part, form, &Ordering::Auto, monitor)?;
+    let (mut plan, _) = analyse(&part, form, &Request::default(), monitor)?;
     plan.slots.iter_mut().filter(|slot| **slot != NONE).for_each(|slot| *slot = slots[*slot as usize] as Index);
     Ok(plan)
 }

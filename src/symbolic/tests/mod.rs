@@ -15,7 +15,7 @@ use patterns::{Random, arrow, from_entries, grid, pieces, symmetric};
 const NAMED: [Ordering; 4] = [Ordering::Auto, Ordering::MinimumDegree, Ordering::NestedDissection, Ordering::Natural];
 
 fn checked(pattern: &Pattern, ordering: &Ordering) -> Plan {
-    let (plan, used) = analyse(pattern, ordering, &Pivots::Diagonal, UNMONITORED).unwrap();
+    let (plan, used) = analyse(pattern, &ordering.clone().into(), &Pivots::Diagonal, UNMONITORED).unwrap();
     assert!(used != Ordering::Auto && (used == *ordering || *ordering == Ordering::Auto));
     invariants::check(pattern, &plan);
     assert_eq!(plan.order, plan.row_order);
@@ -116,7 +116,8 @@ fn a_heavy_child_of_a_wide_family_stays_direct() {
 
 #[test]
 fn the_automatic_choice_dissects_meshes_and_deep_trees_only() {
-    let chosen = |pattern: Pattern| analyse(&pattern, &Ordering::Auto, &Pivots::Diagonal, UNMONITORED).unwrap().1;
+    let chosen =
+        |pattern: Pattern| analyse(&pattern, &Ordering::Auto.into(), &Pivots::Diagonal, UNMONITORED).unwrap().1;
     assert_eq!(chosen(grid(&[20, 20])), Ordering::MinimumDegree);
     assert_eq!(chosen(pieces(20_000, 50)), Ordering::MinimumDegree);
     assert_eq!(chosen(grid(&[24, 24, 24])), Ordering::NestedDissection);
@@ -134,8 +135,10 @@ fn dissection_fills_no_more_than_the_reference() {
     ] {
         let matrix = crate::model::generate(name).unwrap().into_triplets::<f64>().unwrap();
         let pattern = from_entries(matrix.rows, matrix.iter().map(|(row, col, _)| (row, col)));
-        let entries =
-            analyse(&pattern, &Ordering::NestedDissection, &Pivots::Diagonal, UNMONITORED).unwrap().0.factor_entries;
+        let entries = analyse(&pattern, &Ordering::NestedDissection.into(), &Pivots::Diagonal, UNMONITORED)
+            .unwrap()
+            .0
+            .factor_entries;
         assert!(entries <= reference + reference / 20, "{name}: {entries}");
     }
 }
@@ -149,7 +152,7 @@ fn the_plan_does_not_depend_on_the_thread_count() {
     for (pattern, ordering) in &cases {
         let with = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| analyse(pattern, ordering, &Pivots::Diagonal, UNMONITORED).unwrap())
+            pool.install(|| analyse(pattern, &ordering.clone().into(), &Pivots::Diagonal, UNMONITORED).unwrap())
         };
         assert!(with(1) == with(5), "{ordering}");
     }
@@ -158,9 +161,12 @@ fn the_plan_does_not_depend_on_the_thread_count() {
 #[test]
 fn bad_input_and_sizes_are_errors() {
     let wide = Pattern { rows: 1, cols: 2, offsets: vec![0, 1], indices: vec![1] };
-    assert!(matches!(analyse(&wide, &Ordering::Auto, &Pivots::Diagonal, UNMONITORED), Err(Error::NotSquare { .. })));
     assert!(matches!(
-        analyse(&arrow(3), &Ordering::Given(vec![0, 0, 1]), &Pivots::Diagonal, UNMONITORED),
+        analyse(&wide, &Ordering::Auto.into(), &Pivots::Diagonal, UNMONITORED),
+        Err(Error::NotSquare { .. })
+    ));
+    assert!(matches!(
+        analyse(&arrow(3), &Ordering::Given(vec![0, 0, 1]).into(), &Pivots::Diagonal, UNMONITORED),
         Err(Error::Invalid(_))
     ));
 

@@ -17,7 +17,8 @@ fn a_matched_plan_is_that_of_the_permuted_matrix() {
         let entries = (0..pattern.entries()).map(|slot| pattern.locate(slot));
         let permuted = from_entries(pattern.rows, entries.map(|(row, col)| (moved_to[row] as usize, col)));
         for ordering in orderings(&mut random, pattern.rows) {
-            let (plan, _) = analyse(&pattern, &ordering, &Pivots::Matched(row_of_col.clone()), UNMONITORED).unwrap();
+            let (plan, _) =
+                analyse(&pattern, &ordering.clone().into(), &Pivots::Matched(row_of_col.clone()), UNMONITORED).unwrap();
             invariants::check(&pattern, &plan);
             assert!(plan.order.iter().map(|&col| &row_of_col[col as usize]).eq(&plan.row_order));
             let expected = checked(&permuted, &ordering);
@@ -47,7 +48,8 @@ fn partners_share_a_front_and_a_tile() {
     for pattern in patterns {
         let partners = random_partners(&mut random, &pattern);
         for ordering in orderings(&mut random, pattern.rows) {
-            let (plan, _) = analyse(&pattern, &ordering, &Pivots::Paired(partners.clone()), UNMONITORED).unwrap();
+            let (plan, _) =
+                analyse(&pattern, &ordering.clone().into(), &Pivots::Paired(partners.clone()), UNMONITORED).unwrap();
             invariants::check(&pattern, &plan);
             assert_eq!(plan.order, plan.row_order);
             for pivots in plan.fronts.iter().map(|front| &plan.order[front.columns()]) {
@@ -62,6 +64,7 @@ fn partners_share_a_front_and_a_tile() {
 #[test]
 fn both_columns_of_a_pair_count_the_rows_of_either() {
     // On the path 0 - 1 - 2, the pivot (0, 1) fills the entry (2, 0).
-    let (plan, _) = analyse(&grid(&[3]), &Ordering::Natural, &Pivots::Paired(vec![1, 0, NONE]), UNMONITORED).unwrap();
+    let (plan, _) =
+        analyse(&grid(&[3]), &Ordering::Natural.into(), &Pivots::Paired(vec![1, 0, NONE]), UNMONITORED).unwrap();
     assert_eq!(plan.factor_entries, 6);
 }

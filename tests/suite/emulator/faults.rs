@@ -138,7 +138,7 @@ fn cublas(run: &Run) -> Option<()> {
 /// over.
 fn automatic(run: &Run) -> Option<()> {
     let (options, a) = (unchecked().method(Method::Lu).route(Route::Fronts), definite(&patterns::diagonal(100), 1));
-    let context = SparseContext::new().unwrap();
+    let (context, options) = (SparseContext::new().unwrap(), options.expected_factorizations(u64::MAX));
     solve_each(run, context, options, &[a.clone(), mapped(&a, |_, _, value| value * 2.0)], 1).map(drop)
 }
 

@@ -17,6 +17,7 @@ const LEFT_OUT: &str = "SPARSEFRONT_TEST_LEFT_OUT";
 pub const SCENARIOS: &[Scenario] = &[
     ("small", || solves_on(10, Device::Cpu)),
     ("large", || solves_on(LARGE, Device::Cuda(0))),
+    ("one_off", one_off),
     ("short_of_memory", short_of_memory),
     ("library_left_out", library_left_out),
     ("deprecated_routines_are_gone", deprecated_routines_are_gone),
@@ -25,6 +26,7 @@ pub const SCENARIOS: &[Scenario] = &[
 pub fn register(suite: &mut Suite) {
     add(suite, "small_problem_never_starts_cuda", || starts_cuda("small", false));
     add(suite, "large_problem_uses_the_gpu", || starts_cuda("large", true));
+    add(suite, "one_small_solve_never_starts_cuda", || starts_cuda("one_off", false));
     add(suite, "short_of_memory", || in_child("short_of_memory", &[("EMULATOR_MEMORY", "2000000".as_ref())]));
     for library in LIBRARIES {
         add(suite, &format!("without_{library}"), move || without(library));
@@ -46,7 +48,7 @@ const LARGE: usize = 1100;
 
 /// A small matrix whose factor is dense.
 fn filling(size: usize) -> (Triplets<f64>, Options) {
-    (definite(&patterns::arrow(size, 1), 1), Options::new().ordering(Ordering::Natural))
+    (definite(&patterns::arrow(size, 1), 1), Options::new().ordering(Ordering::Natural).expected_factorizations(1000))
 }
 
 fn solves_on(size: usize, expected: Device) -> Outcome {
@@ -70,6 +72,22 @@ fn solves_on(size: usize, expected: Device) -> Outcome {
     context.multiply(1.0, &uploaded, Operation::Plain, &found, 0.0, &mut image)?;
     assert_eq!(image.is_on_gpu(), expected != Device::Cpu);
     assert_close(image.as_slice()?, b.as_slice()?);
+    Ok(())
+}
+
+/// A GPU is faster for these, but not by enough to repay its start in a few calls.
+fn one_off() -> Outcome {
+    let mesh = definite::<f64>(&patterns::grid(70, 2), 1);
+    let circuit = mapped(&whole(&definite::<f64>(&patterns::chain(20_000), 1)), |row, col, value| {
+        value / if row < col { 2.0 } else { 1.0 }
+    });
+    for a in [mesh, circuit, blocks(1, [160, 90, 0], 1)] {
+        let context = SparseContext::new()?;
+        let mut solver = Solver::new(&context, &context.upload(&a)?)?;
+        solver.refactor(&a.values)?;
+        solver.solve(&vec![1.0; a.rows])?;
+        assert_eq!((solver.report().device, solver.report().moved_to_gpu), (Device::Cpu, false));
+    }
     Ok(())
 }
 

@@ -133,6 +133,11 @@ impl Suite {
         }
     }
 
+    /// Adds a test for fronts on the CPU.
+    pub fn on_cpu(&mut self, name: &str, needs: &[Need], test: impl Fn(&Target) -> Outcome + Send + 'static) {
+        self.on(self.cpu.clone(), name, needs, Box::new(test));
+    }
+
     /// Adds a test for the GPU, real or emulated.
     pub fn on_gpu(&mut self, name: &str, needs: &[Need], test: impl Fn(&Target) -> Outcome + Send + 'static) {
         self.on(self.gpu.clone(), name, needs, Box::new(test));

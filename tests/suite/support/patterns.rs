@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Each edge is listed once, with its larger end first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Graph {
     pub size: usize,
     pub edges: Vec<(usize, usize)>,

@@ -82,7 +82,7 @@ impl<T: Element> Problem<T> {
         let indices = self.entries.keys().map(|&(_, j)| j as Index).collect();
         let (plan, _) = analyse(
             &Pattern { rows: self.n, cols: self.n, offsets, indices },
-            ordering,
+            &ordering.clone().into(),
             &crate::order::Pivots::Diagonal,
             UNMONITORED,
         )
