@@ -2,9 +2,9 @@
 
 use std::fmt::{Error, Write};
 
-use crate::results::{HOW_RECORDED, PHASES, Results, SHARES};
+use crate::results::{Comparison, HOW_RECORDED, PHASES, Results, Row, SHARES};
 
-const LEFT: f64 = 110.0;
+const LEFT: f64 = 190.0;
 const TOP: f64 = 62.0;
 const PANEL: f64 = 156.0;
 const ROW: f64 = 19.0;
@@ -28,8 +28,9 @@ fn bar(svg: &mut String, [x, y]: [f64; 2], length: f64, colour: &str, label: &st
 }
 
 pub fn draw(results: &Results) -> Result<String, Error> {
-    let (all, bold) = (results.speed_ups(), r#" font-weight="bold""#);
-    let (width, bottom) = (LEFT + 7.0 * PANEL + 20.0, TOP + (all.len() + 1) as f64 * ROW);
+    let (comparisons, bold) = (results.comparisons(), r#" font-weight="bold""#);
+    let lines: Vec<_> = comparisons.iter().flat_map(Comparison::lines).collect();
+    let (width, bottom) = (LEFT + 7.0 * PANEL + 20.0, TOP + lines.len() as f64 * ROW);
     let svg = &mut format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {}\" font-family=\"sans-serif\" font-size=\"11\">\n\
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n",
@@ -43,11 +44,9 @@ pub fn draw(results: &Results) -> Result<String, Error> {
         writeln!(svg, r#"<path d="M{} {}V{}" stroke="black"/>"#, start(panel), TOP - 14.0, bottom - 12.0)?;
     }
 
-    let each = all.iter().map(|(row, gains)| (row.workload.as_str(), *gains, Some(row.shares())));
-    let mean = (!all.is_empty()).then(|| ("geometric mean", results.mean_speed_ups(), None));
-    for (k, (name, gains, shares)) in each.chain(mean).enumerate() {
-        let y = TOP + k as f64 * ROW;
-        text(svg, [8.0, y], if shares.is_some() { "" } else { bold }, name)?;
+    for (k, (name, gains, row)) in lines.into_iter().enumerate() {
+        let (y, shares) = (TOP + k as f64 * ROW, row.map(Row::shares));
+        text(svg, [8.0, y], if shares.is_some() { "" } else { bold }, &name)?;
         for (panel, gain) in gains.into_iter().enumerate() {
             let colour = if gain < 1.0 { LOSS } else { GAIN };
             bar(svg, [start(panel), y], (gain.log2() * DOUBLING).max(-PAR), colour, &format!("{gain:.2}"))?;

@@ -9,7 +9,9 @@ pub const PHASES: [&str; 5] = ["analyse", "first factorization", "refactor", "so
 pub const OURS: &str = "sparsefront";
 pub const CUDSS: &str = "cudss";
 
-const RECORDED: &str = include_str!("recorded.tsv");
+/// The sets of workloads, each with the times that were recorded for it.
+const RECORDED: [(&str, &str); 2] =
+    [("the suite", include_str!("recorded.tsv")), ("applications", include_str!("recorded-applications.tsv"))];
 pub const HOW_RECORDED: [&str; 2] = [
     "Recorded separately, on one H100 80GB HBM3 with 16 Xeon cores: cuDSS 1.0.0 with its defaults, threaded analysis and no check;",
     "MKL PARDISO 2025.3 on 16 threads, with parallel ordering and its default pivoting and refinement.",
@@ -29,7 +31,8 @@ pub struct Row {
     pub workload: String,
     /// The other columns, with NaN for what is not known. The times of [`PHASES`] come first.
     pub numbers: [f64; 11],
-    pub recorded: bool,
+    /// The set that a recorded row belongs to. A measured row has none.
+    pub recorded: Option<&'static str>,
 }
 
 impl Row {
@@ -41,10 +44,10 @@ impl Row {
             numbers[5] = entries as f64;
             numbers[7..].copy_from_slice(&[flops, factor_bytes as f64, solve_bytes as f64, memory_bytes as f64]);
         }
-        Self { solver: solver.into(), workload: workload.into(), numbers, recorded: false }
+        Self { solver: solver.into(), workload: workload.into(), numbers, recorded: None }
     }
 
-    fn parse(line: &str, recorded: bool) -> Result<Self> {
+    fn parse(line: &str, recorded: Option<&'static str>) -> Result<Self> {
         let (mut cells, mut numbers) = (line.split('\t'), [f64::NAN; 11]);
         let (solver, workload) = cells.next().zip(cells.next()).ok_or(format!("the row `{line}` has no workload"))?;
         for (number, cell) in numbers.iter_mut().zip(cells) {
@@ -79,9 +82,8 @@ impl Results {
     /// The rows of the file, if there is one, and the recorded ones.
     pub fn load(path: PathBuf) -> Result<Self> {
         let measured = if path.exists() { fs::read_to_string(&path)? } else { String::new() };
-        let texts = [(measured.as_str(), false), (RECORDED, true)];
-        let rows =
-            texts.iter().flat_map(|&(text, recorded)| text.lines().skip(1).map(move |line| Row::parse(line, recorded)));
+        let texts = [(measured.as_str(), None)].into_iter().chain(RECORDED.map(|(set, text)| (text, Some(set))));
+        let rows = texts.flat_map(|(text, recorded)| text.lines().skip(1).map(move |line| Row::parse(line, recorded)));
         Ok(Self { rows: rows.collect::<Result<_>>()?, path })
     }
 
@@ -91,7 +93,7 @@ impl Results {
             Some(old) => *old = row,
             None => self.rows.push(row),
         }
-        let lines = self.rows.iter().filter(|row| !row.recorded).map(|row| format!("{row}\n"));
+        let lines = self.rows.iter().filter(|row| row.recorded.is_none()).map(|row| format!("{row}\n"));
         Ok(fs::write(&self.path, format!("{HEADER}\n{}", lines.collect::<String>()))?)
     }
 
@@ -99,17 +101,31 @@ impl Results {
         self.rows.iter().find(|row| row.solver == solver && row.workload == workload)
     }
 
-    /// Our GPU rows for the workloads that cuDSS has too, each with cuDSS's times divided by ours.
-    pub fn speed_ups(&self) -> Vec<(&Row, [f64; 5])> {
-        let ours = self.rows.iter().filter(|row| row.solver == OURS);
-        let beside = ours.filter_map(|row| Some((row, self.find(CUDSS, &row.workload)?)));
-        beside.map(|(row, theirs)| (row, std::array::from_fn(|k| theirs.numbers[k] / row.numbers[k]))).collect()
+    /// The comparison with cuDSS for each set of workloads that we have GPU rows for.
+    pub fn comparisons(&self) -> Vec<Comparison<'_>> {
+        let compare = |(set, _)| {
+            let theirs = self.rows.iter().filter(|row| row.solver == CUDSS && row.recorded == Some(set));
+            let beside = theirs.filter_map(|theirs| Some((self.find(OURS, &theirs.workload)?, theirs)));
+            let divide = |(ours, theirs): (&Row, &Row)| std::array::from_fn(|k| theirs.numbers[k] / ours.numbers[k]);
+            Comparison { set, speed_ups: beside.map(|pair| (pair.0, divide(pair))).collect() }
+        };
+        RECORDED.map(compare).into_iter().filter(|comparison| !comparison.speed_ups.is_empty()).collect()
     }
+}
 
-    /// The geometric mean of [`Self::speed_ups`] for each phase.
-    pub fn mean_speed_ups(&self) -> [f64; 5] {
-        let all = self.speed_ups();
-        std::array::from_fn(|k| (all.iter().map(|(_, each)| each[k].ln()).sum::<f64>() / all.len() as f64).exp())
+/// Our GPU rows for one set of workloads, each with cuDSS's times divided by ours.
+pub struct Comparison<'a> {
+    set: &'static str,
+    pub speed_ups: Vec<(&'a Row, [f64; 5])>,
+}
+
+impl Comparison<'_> {
+    /// A line for each workload, and then one for the geometric means, which has no row.
+    pub fn lines(&self) -> impl Iterator<Item = (String, [f64; 5], Option<&Row>)> {
+        let all = &self.speed_ups;
+        let mean = |k: usize| (all.iter().map(|(_, each)| each[k].ln()).sum::<f64>() / all.len() as f64).exp();
+        let each = all.iter().map(|&(row, speed_ups)| (row.workload.clone(), speed_ups, Some(row)));
+        each.chain([(format!("{}, geometric mean", self.set), std::array::from_fn(mean), None)])
     }
 }
 

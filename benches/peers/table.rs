@@ -2,7 +2,7 @@
 
 use std::fmt::{Error, Write};
 
-use crate::results::{HOW_RECORDED, PHASES, Results, SHARES, rounded};
+use crate::results::{Comparison, HOW_RECORDED, PHASES, Results, SHARES, rounded};
 
 fn heading(page: &mut String, title: &str, labels: &[&str], numbers: &[&str]) -> Result<(), Error> {
     let (names, rules) = ([labels, numbers].concat(), " --- |".repeat(labels.len()) + &" ---: |".repeat(numbers.len()));
@@ -15,16 +15,15 @@ pub fn write(results: &Results) -> Result<String, Error> {
     );
     writeln!(page, "{}", HOW_RECORDED.join("\n"))?;
 
-    if let all @ [_, ..] = &results.speed_ups()[..] {
+    if let all @ [_, ..] = &results.comparisons()[..] {
         heading(page, "Speed-up over cuDSS's recorded time", &["workload"], &PHASES)?;
-        let each = all.iter().map(|(row, speed_ups)| (row.workload.as_str(), *speed_ups));
-        for (name, speed_ups) in each.chain([("geometric mean", results.mean_speed_ups())]) {
+        for (name, speed_ups, _) in all.iter().flat_map(Comparison::lines) {
             let cell = |gain: f64| if gain < 1.0 { format!("**{gain:.2}, a loss**") } else { format!("{gain:.2}") };
             writeln!(page, "| {name} | {} |", speed_ups.map(cell).join(" | "))?;
         }
         let columns = ["factor entries", "device memory, MB", "over the factor's size", SHARES[0], SHARES[1]];
         heading(page, "Memory, and the share of the card's limits", &["workload"], &columns)?;
-        for (row, _) in all {
+        for (row, _) in all.iter().flat_map(|comparison| &comparison.speed_ups) {
             let ([.., entries, _, _, factor, _, memory], [flops, bytes]) = (row.numbers, row.shares());
             let cells = [entries, memory / 1e6, memory / factor, flops, bytes].map(rounded);
             writeln!(page, "| {} | {} |", row.workload, cells.join(" | "))?;
@@ -33,14 +32,15 @@ pub fn write(results: &Results) -> Result<String, Error> {
 
     heading(page, "Milliseconds", &["workload", "solver"], &[&PHASES[..], &["backward error"]].concat())?;
     let mut done = Vec::new();
-    for workload in results.rows.iter().filter(|row| !row.recorded).map(|row| &row.workload) {
+    for workload in results.rows.iter().filter(|row| row.recorded.is_none()).map(|row| &row.workload) {
         if done.contains(&workload) {
             continue;
         }
         done.push(workload);
         for (k, row) in results.rows.iter().filter(|row| &row.workload == workload).enumerate() {
             let times: Vec<_> = row.numbers[..5].iter().copied().map(rounded).collect();
-            let (name, mark) = (if k == 0 { workload } else { "" }, if row.recorded { ", recorded" } else { "" });
+            let (name, mark) =
+                (if k == 0 { workload } else { "" }, if row.recorded.is_some() { ", recorded" } else { "" });
             writeln!(page, "| {name} | {}{mark} | {} | {:.0e} |", row.solver, times.join(" | "), row.numbers[6])?;
         }
     }

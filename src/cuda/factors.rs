@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Tuning;
 use super::check::residual::System;
 use super::factor::border::DeviceBorder;
-use super::factor::graph::Factors;
+use super::factor::{graph::Factors, schedule::FactorSchedule};
 use super::programs::WIDE;
 use super::solve::complement::Complement;
 use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
@@ -16,6 +16,7 @@ use crate::backend::{Border, MOST_SUBSTITUTED, PivotProduct, Setup, Substitution
 use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, get_or_insert};
 use crate::matrix::Index;
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
+use crate::order::meanwhile;
 use crate::symbolic::Plan;
 
 /// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
@@ -89,8 +90,10 @@ pub struct FullPrecision<T> {
 impl<T: Element> FullPrecision<T> {
     /// Factors of the values, slot by slot, that each factorization finds in `values`.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
-        let tables = Tables::new(gpu, setup, values)?;
-        let factors = Factors::new(&setup.plan, &tables, &tuning, &setup.monitor)?;
+        let schedule = || FactorSchedule::new(&setup.plan, setup.kind, &tuning, size_of::<T>());
+        let (tables, schedule) = meanwhile(setup.plan.rows.len(), || Tables::new(gpu, setup, values), schedule);
+        let tables = tables?;
+        let factors = Factors::new(&setup.plan, &schedule, &tables, &tuning, &setup.monitor)?;
         let complement = (setup.plan.torn() > 0).then(|| Complement::new(&setup.plan, &tables, &tuning)).transpose()?;
         Ok(Self {
             solves: [None, None, None],

@@ -11,7 +11,7 @@ use crate::backend::Setup;
 use crate::device::{DeviceBuffer, Gpu, Pointer, bytes_of};
 use crate::matrix::{Index, check_size, filled, zeroed};
 use crate::numeric::{Element, Kind, PivotFloor};
-use crate::order::{for_each_in_parallel, positions, split};
+use crate::order::{for_each_in_parallel, meanwhile, positions, split};
 use crate::symbolic::{self, Entry, FRONTS_PER_TASK, FrontSlack, Plan};
 
 /// Mirrors `Front` in `kernels/common/front.cuh`.
@@ -53,7 +53,8 @@ impl Tile {
 /// Appends the tasks of one launch to the list of all launches' tasks, and gives their range in it.
 pub fn append<Task>(all: &mut Vec<Task>, tasks: impl IntoIterator<Item = Task>) -> Range<usize> {
     let start = all.len();
-    all.extend(tasks);
+    // Nested iterators run several times as fast from the inside as through `extend`.
+    tasks.into_iter().for_each(|task| all.push(task));
     start..all.len()
 }
 
@@ -161,14 +162,20 @@ impl<T: Element> Tables<T> {
         let send_positions = |order: &[Index]| DeviceBuffer::from_slice(gpu, &positions(order));
         let send_signs = || DeviceBuffer::from_slice(gpu, bytemuck::cast_slice(&setup.negative_pivots()));
         let slots = values.len() + plan.torn().pow(2);
-        let (fronts, sources) = fronts_and_sources(plan, vectors)?;
+        let send_maps = || -> Result<_> {
+            let [rows, entry_offsets] = DeviceBuffer::from_slices(gpu, [&plan.rows, &plan.entry_offsets])?;
+            let positions = [send_positions(&plan.row_order)?, send_positions(&plan.order)?];
+            Ok((rows, entry_offsets, DeviceBuffer::from_slice(gpu, &plan.entries)?, positions))
+        };
+        let (sent, made) = meanwhile(plan.rows.len(), send_maps, || fronts_and_sources(plan, vectors));
+        let ((rows, entry_offsets, entries, positions), (fronts, sources)) = (sent?, made?);
         Ok(Self {
             fronts: DeviceBuffer::from_slice(gpu, &fronts)?,
-            rows: DeviceBuffer::from_slice(gpu, &plan.rows)?,
+            rows,
             sources: DeviceBuffer::from_slice(gpu, &sources)?,
-            entry_offsets: DeviceBuffer::from_slice(gpu, &plan.entry_offsets)?,
-            entries: DeviceBuffer::from_slice(gpu, &plan.entries)?,
-            positions: [send_positions(&plan.row_order)?, send_positions(&plan.order)?],
+            entry_offsets,
+            entries,
+            positions,
             scaled: setup.scaling.as_ref().map(|base| Scaled::new(gpu, setup, base, slots)).transpose()?,
             tiers: DeviceTiers::new(gpu, &plan.tree)?,
             values,

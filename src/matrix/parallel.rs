@@ -40,6 +40,19 @@ pub fn join<A: Send, B: Send>(entries: usize, a: impl FnOnce() -> A + Send, b: i
     join_if(entries >= PARALLEL_ENTRIES, a, b)
 }
 
+/// As [`join`], but `here` stays on the calling thread, as work that calls CUDA should.
+pub fn meanwhile<A, B: Send>(entries: usize, here: impl FnOnce() -> A, elsewhere: impl FnOnce() -> B + Send) -> (A, B) {
+    if entries < PARALLEL_ENTRIES {
+        return (here(), elsewhere());
+    }
+    let mut second = None;
+    let first = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| second = Some(elsewhere()));
+        here()
+    });
+    (first, second.expect("the scope waits for its job"))
+}
+
 /// Calls `work(first + k, chunk)` in parallel on the `k`-th chunk of `len` items. It allocates nothing.
 pub fn for_each_chunk<T: Send>(items: &mut [T], len: usize, first: usize, work: &(dyn Fn(usize, &mut [T]) + Sync)) {
     if items.len() > len {

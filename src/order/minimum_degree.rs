@@ -3,14 +3,14 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::{SymbolicSparseColMatRef, linalg::amd};
 
-use super::{Graph, spokes};
+use super::{Graph, rounds};
 use crate::matrix::{Index, check_size};
 use crate::{Error, Result};
 
 /// An order that eliminates a vertex of nearly least degree at each step.
 pub fn minimum_degree(graph: &Graph) -> Result<Vec<Index>> {
     // Each round takes an eighth of the vertices or more, which bounds the depth.
-    let Some(spokes::Remainder { graph, kept, eliminated: mut order }) = spokes::eliminate(graph)? else {
+    let Some(rounds::Remainder { graph, kept, eliminated: mut order }) = rounds::eliminate(graph)? else {
         return approximate(graph);
     };
     order.extend(minimum_degree(&graph)?.iter().map(|&vertex| kept[vertex as usize]));

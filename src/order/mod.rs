@@ -18,7 +18,8 @@ mod permutation;
 mod pruning;
 mod reduced;
 mod request;
-mod spokes;
+mod rounds;
+
 mod tearing;
 #[cfg(test)]
 mod tests;

@@ -57,7 +57,7 @@ fn spokes_go_first_and_leave_their_fill() {
     let hub = |seed: usize| reduced::hash(seed as Index) as usize % hubs;
     let ties = (hubs..size).flat_map(|v| [(v, hub(v)), (v, hub(v + size))]).filter(|&(v, _)| v % 2 == 0);
     let graph = graph(size, ties.chain((hubs + 1..size).map(|v| (v, v - 1))));
-    let spokes::Remainder { graph: rest, kept, eliminated } = spokes::eliminate(&graph).unwrap().unwrap();
+    let rounds::Remainder { graph: rest, kept, eliminated } = rounds::eliminate(&graph).unwrap().unwrap();
     assert_permutation(&[&kept[..], &eliminated].concat(), size);
     let label = |vertex: &Index| kept.binary_search(vertex).expect("no two spokes that go are adjacent") as Index;
     for &spoke in &eliminated {
@@ -65,7 +65,20 @@ fn spokes_go_first_and_leave_their_fill() {
         assert!(clique.iter().all(|a| clique.iter().all(|b| a == b || rest.neighbours(*a).binary_search(b).is_ok())));
     }
     assert_permutation(&Reduced::new(&graph).minimum_degree().unwrap(), size);
-    assert!(spokes::eliminate(&self::graph(size, (1..size).map(|v| (v, v - 1)))).unwrap().is_none());
+    assert!(rounds::eliminate(&self::graph(size, (1..size).map(|v| (v, v - 1)))).unwrap().is_none());
+}
+
+#[test]
+fn low_degrees_go_first_in_a_network_but_not_in_a_mesh() {
+    // Each vertex is tied to two earlier ones, so the late ones have the least degree.
+    let size = 40_000;
+    let earlier = |v: usize, k: usize| (v, reduced::hash((2 * v + k) as Index) as usize % v);
+    let network = graph(size, (1..size).flat_map(|v| [earlier(v, 0), earlier(v, 1)]));
+    let rounds::Remainder { eliminated, .. } = rounds::eliminate(&network).unwrap().unwrap();
+    assert!(eliminated.len() > size / 4 && eliminated.iter().all(|&vertex| network.neighbours(vertex).len() <= 2));
+    assert_permutation(&Reduced::new(&network).minimum_degree().unwrap(), size);
+    let mesh = graph(size, (200..size).flat_map(|v| [(v, v - 200), (v, v - 1)]));
+    assert!(rounds::eliminate(&mesh).unwrap().is_none());
 }
 
 #[test]

@@ -13,6 +13,12 @@ pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tre
     let (size, position) = (order.len(), &positions(order));
     let later = |v: Index| graph.neighbours(v).iter().filter(move |&&u| position[u as usize] > position[v as usize]);
     let task = lists_per_task(graph.mean_degree());
+    // The unknowns of one mesh node are consecutive and have the same row, so each can copy from the one before.
+    let is_whole = !matches!(pivots, Pivots::Matched(_)) && pattern.entries() == size + 2 * graph.edges();
+    let repeats = |k: usize| {
+        let pivot = order[k] as usize;
+        is_whole && k > 0 && order[k - 1] as usize + 1 == pivot && pattern.row(pivot) == pattern.row(pivot - 1)
+    };
 
     // At most 2³¹ vertices and 2³⁰ edges: the total fits an `Index`.
     let mut offsets: Vec<Index> = filled_in_parallel(0, size + 1)?;
@@ -30,12 +36,21 @@ pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tre
         };
         let mut front = fronts.partition_point(|front| front.columns().end <= columns.start);
         let parts = split(part, columns.clone().map(|column| (offsets[column + 1] - offsets[column]) as usize));
+        let mut before: &[Entry] = &[];
         for (column, part) in columns.zip(parts) {
             while fronts[front].columns().end <= column {
                 front += 1;
             }
             let (Front { first, pivots, .. }, updates) = (&fronts[front], &rows[fronts[front].update_rows()]);
-            // The unknowns of one mesh node are consecutive, so try the next update row before searching.
+            if !before.is_empty() && column > *first as usize && repeats(column) {
+                let length = pattern.row(order[column] as usize).len() as Index;
+                for (entry, &Entry { row, lower, upper }) in part.iter_mut().zip(&before[1..]) {
+                    *entry = Entry { row, lower: lower + 1, upper: upper + length };
+                }
+                before = part;
+                continue;
+            }
+            // The next update row is often the right one, so try it before searching.
             let mut at = 0;
             let mut row_within = |row: Index| {
                 if row < first + pivots {
@@ -56,6 +71,7 @@ pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tre
                 *entry = Entry { row: row_within(position[other as usize]), lower: slot(other, pivot), upper };
             }
             part[1..].sort_unstable_by_key(|entry| entry.row);
+            before = part;
         }
     });
     Ok((offsets, entries))

@@ -75,15 +75,20 @@ impl FrontTree {
         Ok(Self { nodes, rows: all_rows, children: children.items, columns })
     }
 
-    /// Adds a summing front and returns its number.
-    pub fn push(&mut self, rows: &[Index], children: &[Index]) -> Result<Index> {
+    /// Adds a summing front that has no rows yet, and returns its number.
+    pub fn push(&mut self, children: &[Index]) -> Index {
+        let children_at = self.children.len();
+        self.children.extend_from_slice(children);
+        self.nodes.push(Node { pivots: 0, rows: 0..0, children: children_at..self.children.len() });
+        self.nodes.len() as Index - 1
+    }
+
+    pub fn set_rows(&mut self, front: Index, rows: &[Index]) -> Result<()> {
         // Under a poor order the rows can far outgrow the matrix, so their allocation may fail.
         reserve(&mut self.rows, rows.len())?;
-        let (rows_at, children_at) = (self.rows.len(), self.children.len());
+        self.nodes[front as usize].rows = self.rows.len()..self.rows.len() + rows.len();
         self.rows.extend_from_slice(rows);
-        self.children.extend_from_slice(children);
-        self.nodes.push(Node { pivots: 0, rows: rows_at..self.rows.len(), children: children_at..self.children.len() });
-        Ok(self.nodes.len() as Index - 1)
+        Ok(())
     }
 
     pub fn rows_of(&self, front: Index) -> &[Index] {

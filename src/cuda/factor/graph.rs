@@ -67,24 +67,29 @@ pub struct Factors {
 
 impl Factors {
     /// Records the factorization of `tables`, which must outlive the result.
-    pub fn new<T: Element>(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, monitor: &Monitor) -> Result<Self> {
+    pub fn new<T: Element>(
+        plan: &Plan,
+        schedule: &FactorSchedule,
+        tables: &Tables<T>,
+        tuning: &Tuning,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
         let delays = plan.slack.is_some();
         let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), delays, kind, size_of::<T>())?;
         // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
         let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
-        Self::record(gpu, (plan, &argument), launcher, &by_library, (tuning, monitor))
+        Self::record(gpu, (plan, schedule, &argument), launcher, &by_library, (tuning, monitor))
     }
 
     /// The part of `new` that does not depend on the element type. `argument` is the plan as the kernels take it.
     fn record(
         gpu: &Arc<Gpu>,
-        (plan, argument): (&Plan, &dyn Any),
+        (plan, schedule, argument): (&Plan, &FactorSchedule, &dyn Any),
         launcher: Launcher,
         by_library: &dyn Fn(&mut Blas, &Update) -> Result<()>,
         (tuning, monitor): (&Tuning, &Monitor),
     ) -> Result<Self> {
-        let schedule = FactorSchedule::new(plan, launcher.kind, tuning, launcher.element_bytes);
         let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
         let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
         if workspaces.len() > 0 {

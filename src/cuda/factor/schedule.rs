@@ -9,6 +9,7 @@ use std::{cmp::Reverse, ffi::CStr, ops::Range};
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, append};
 use crate::numeric::Kind;
+use crate::order::{ITEMS_PER_TASK, copies, for_each_in_parallel, map_in_parallel, split};
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// For each class of small fronts: its largest front, the threads in its blocks, and its kernel. Where two classes have
@@ -25,6 +26,9 @@ pub const SMALL_CLASSES: [(usize, usize, &CStr); 7] = [
 
 /// The most shared memory for a small front's panel, leaving room for static arrays within 48 KiB.
 const SMALL_PANEL_BYTES: usize = 40 << 10;
+
+/// From this many entries of the factor, the levels are scheduled on all threads. An estimate.
+const PARALLEL_FROM: u64 = 1 << 20;
 
 /// The kernel of a launch, in which each block takes one [`Tile`]. For small fronts, `class` indexes [`SMALL_CLASSES`],
 /// and `panel` is the number of elements of shared memory.
@@ -73,8 +77,8 @@ impl FactorSchedule {
         let small_front = if plan.slack.is_some() { 0 } else { tuning.small_front };
         let tuning = &Tuning { library_rank, small_front, ..*tuning };
         let shared = |front: PlacedFront<'_>| panel_len(front) * kind.sides();
-        let mut tiles = Vec::new();
-        let mut stage = |fronts: Range<usize>| {
+        let stage = |fronts: Range<usize>| {
+            let mut tiles = Vec::new();
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
             let few = fronts.len() <= tuning.few_fronts;
             for (index, front) in fronts.clone().zip(plan.placed(fronts)).filter(|(_, front)| !plan.is_border(front)) {
@@ -96,9 +100,29 @@ impl FactorSchedule {
                 let range = append(&mut tiles, fronts.iter().map(|&(index, _)| Tile::new(index, 0, 0)));
                 branches.push(vec![Step::Kernel(Task::Small { class, panel }, range)]);
             }
-            branches
+            (branches, tiles)
         };
-        Self { stages: plan.levels.iter().map(|level| stage(level.fronts.clone())).collect(), tiles }
+        let least = if plan.factor_entries < PARALLEL_FROM { usize::MAX } else { 1 };
+        Self::join(map_in_parallel(plan.levels.len(), least, |level| stage(plan.levels[level].fronts.clone())))
+    }
+
+    /// Puts the tiles of all stages into one list. Each stage's ranges counted from its own first tile.
+    fn join(stages: Vec<(Vec<Vec<Step>>, Vec<Tile>)>) -> Self {
+        let (mut stages, lists): (Vec<_>, Vec<_>) = stages.into_iter().unzip();
+        let mut first = 0;
+        for (stage, own) in stages.iter_mut().zip(&lists) {
+            for step in stage.iter_mut().flatten() {
+                if let Step::Kernel(_, range) = step {
+                    *range = first + range.start..first + range.end;
+                }
+            }
+            first += own.len();
+        }
+        let mut tiles = copies(Tile::new(0, 0, 0), first);
+        let mut places = split(&mut tiles, lists.iter().map(Vec::len));
+        let least = 1 + 32 * ITEMS_PER_TASK * lists.len() / first.max(1);
+        for_each_in_parallel(&mut places, least, |stage, place| place.copy_from_slice(&lists[stage]));
+        Self { stages, tiles }
     }
 
     /// The number of branches that call cuBLAS, each of which needs a workspace.

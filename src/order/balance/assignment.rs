@@ -1,8 +1,9 @@
 //! The matching of greatest product, as the assignment of least cost with c = −log |a|.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::{auction, equilibration::Exponents, logarithms::Logarithms, search::Search};
+use super::{auction, columns::Columns, equilibration::Exponents, logarithms::Logarithms, search::Search};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern};
 use crate::order::{ITEMS_PER_TASK, filled_in_parallel, for_each_chunk, map_in_parallel, rows_per_task, tabulate};
@@ -34,6 +35,7 @@ const EXACT_SCANS: usize = 400_000;
 pub struct Assignment<'a> {
     pub pattern: &'a Pattern,
     costs: Vec<i32>,
+    columns: OnceLock<Columns>,
     pub row_of_col: Vec<Index>,
     pub col_of_row: Vec<Index>,
     pub row_duals: Vec<i64>,
@@ -76,7 +78,8 @@ impl<'a> Assignment<'a> {
         });
         let (row_of_col, col_of_row) = (filled_in_parallel(NONE, size)?, filled_in_parallel(NONE, size)?);
         let (row_duals, col_duals) = (filled_in_parallel(0, size)?, filled_in_parallel(0, size)?);
-        let mut assignment = Self { pattern, costs, row_of_col, col_of_row, row_duals, col_duals };
+        let mut assignment =
+            Self { pattern, costs, columns: OnceLock::new(), row_of_col, col_of_row, row_duals, col_duals };
         assignment.start_duals();
         assignment.match_greedily();
         let left = assignment.augment(if exact { usize::MAX } else { EXACT_SCANS }, monitor)?;
@@ -100,11 +103,16 @@ impl<'a> Assignment<'a> {
         entries.filter(|&(_, &cost)| cost != FORBIDDEN).map(|(&col, &cost)| (col as usize, cost.into()))
     }
 
-    /// Sets the dual of each matched row so that the reduced cost of its matched entry is zero.
+    /// The costs by columns, which are sorted on first use.
+    pub fn columns(&self) -> &Columns {
+        self.columns.get_or_init(|| Columns::new(self))
+    }
+
+    /// Sets each row's dual so that the reduced cost of its matched entry is zero, or else that of its cheapest.
     pub fn tighten(&mut self) {
-        let dual = |row: usize| {
-            let slot = self.pattern.find(row, self.col_of_row[row] as usize);
-            slot.map_or(0, |slot| i64::from(self.costs[slot]) - self.col_duals[self.col_of_row[row] as usize])
+        let dual = |row: usize| match self.pattern.find(row, self.col_of_row[row] as usize) {
+            Some(slot) => i64::from(self.costs[slot]) - self.col_duals[self.col_of_row[row] as usize],
+            None => self.costs_of(row).map(|(col, cost)| cost - self.col_duals[col]).min().unwrap_or(0),
         };
         self.row_duals = map_in_parallel(self.pattern.rows, ITEMS_PER_TASK, dual);
     }

@@ -6,14 +6,11 @@
 //! the target as any solution in the maximum norm, and does not depend on the duals that the searches happened to leave.
 //! The slightly negative reduced costs that an auction leaves count as zeros.
 
-use std::{cmp::Reverse, collections::BinaryHeap};
-
 use rayon::prelude::*;
 
-use super::{assignment::Assignment, edges::Edges, equilibration::Exponents, logarithms::OCTAVE};
-use crate::Result;
-use crate::matrix::Index;
-use crate::order::{join, rows_in_parallel, tabulate};
+use super::{assignment::Assignment, equilibration::Exponents, frontier::Frontier, logarithms::OCTAVE};
+use crate::matrix::Pattern;
+use crate::order::{join, map_in_parallel, rows_in_parallel, rows_per_task, tabulate};
 
 /// Scaled entries may exceed the matched ones by this much: a factor of 2. Without such slack, the exact duals multiply
 /// every excess along a chain of entries, however slight each is.
@@ -30,7 +27,7 @@ const MAX_MOVE: i64 = 900 * OCTAVE;
 /// the largest magnitude to the smallest.
 ///
 /// Where the duals would be extreme the slack is widened instead, so the result has to be equilibrated once more.
-pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric: bool) -> Result<Exponents> {
+pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric: bool) -> Exponents {
     let Assignment { row_of_col, row_duals, col_duals, .. } = assignment;
     let size = row_of_col.len();
     // At the target, a matched entry's row and column share its cost equally.
@@ -43,7 +40,7 @@ pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric
             .edges(row_of_col[j] as usize)
             .all(|(k, cost)| target[k] - target[j] <= cost.max(0) + allowance(SLACK, j, k))
     });
-    let shifts = if feasible { target } else { nearest_shifts(assignment, &target, range, allowance)? };
+    let shifts = if feasible { target } else { nearest_shifts(assignment, &target, range, allowance) };
 
     let row = |i: usize| plain.rows[i] + row_duals[i] - shifts[assignment.col_of_row[i] as usize];
     let col = |k: usize| plain.cols[k] + col_duals[k] + shifts[k];
@@ -53,68 +50,57 @@ pub fn nearest(assignment: &Assignment, plain: &Exponents, range: i64, symmetric
         exponents.rows.iter_mut().zip(&exponents.cols).for_each(|(row, col)| *row = (*row + col) >> 1);
         exponents.cols.copy_from_slice(&exponents.rows);
     }
-    Ok(exponents)
+    exponents
 }
 
 /// The shifts nearest a target that breaks some constraint. `allowance` lengthens an edge, given the slack.
+///
+/// The constraints form a graph on the columns, whose edge from j to k says t[k] − t[j] ≤ its length.
 fn nearest_shifts(
     assignment: &Assignment,
     target: &[i64],
     range: i64,
     allowance: impl Fn(i64, usize, usize) -> i64 + Sync,
-) -> Result<Vec<i64>> {
-    let (entries, negated) = (assignment.pattern.entries(), tabulate(target.len(), |k| -target[k]));
-    let (forward, backward) =
-        join(entries, || Constraints::new(assignment, false), || Constraints::new(assignment, true));
-    let (forward, backward) = (forward?, backward?);
-    let mut slack = SLACK;
+) -> Vec<i64> {
+    let Assignment { pattern, row_of_col, col_of_row, row_duals, col_duals, .. } = assignment;
+    let (columns, negated) = (assignment.columns(), tabulate(target.len(), |k| -target[k]));
+    let (allowance, mut slack) = (&allowance, SLACK);
     loop {
-        let below = || forward.greatest_below(target, |j, k| allowance(slack, j, k));
-        let (below, above) = join(entries, below, || backward.greatest_below(&negated, |k, j| allowance(slack, j, k)));
+        let length = move |j, k, cost: i64| cost.max(0) + allowance(slack, j, k);
+        let leaving = |j: usize| assignment.edges(row_of_col[j] as usize).map(move |(k, cost)| (k, length(j, k, cost)));
+        let entering = |k: usize| {
+            let edges =
+                columns.rows_of(k).map(move |(row, cost)| (col_of_row[row], cost - row_duals[row] - col_duals[k]));
+            edges.map(move |(j, cost)| (j as usize, length(j as usize, k, cost)))
+        };
+        let (below, above) = join(
+            pattern.entries(),
+            || greatest_below(pattern, target, leaving, entering),
+            || greatest_below(pattern, &negated, entering, leaving),
+        );
         let shifts = tabulate(target.len(), |k| (below[k] - above[k]) >> 1);
         if shifts.iter().zip(target).all(|(shift, t)| (shift - t).abs() <= (range + EXTRA_MOVE).min(MAX_MOVE)) {
-            return Ok(shifts);
+            return shifts;
         }
         slack *= 2;
     }
 }
 
-/// A graph on the columns, whose edge from j to k says t[k] − t[j] ≤ its length.
-struct Constraints(Edges<i64>);
-
-impl Constraints {
-    /// The constraints on t or, if `reversed`, on −t.
-    fn new(assignment: &Assignment, reversed: bool) -> Result<Self> {
-        let size = assignment.row_of_col.len();
-        let all = || {
-            let from =
-                |(j, &row): (usize, &Index)| assignment.edges(row as usize).map(move |(k, cost)| (j, k, cost.max(0)));
-            let edges = assignment.row_of_col.iter().enumerate().flat_map(from).filter(|(j, k, _)| j != k);
-            edges.map(|(j, k, cost)| if reversed { (k, j, cost) } else { (j, k, cost) })
-        };
-        Edges::new(size, all).map(Self)
+/// The greatest solution that nowhere exceeds `bound`. The edges at each vertex come with their lengths.
+fn greatest_below<L: Iterator<Item = (usize, i64)>, E: Iterator<Item = (usize, i64)>>(
+    pattern: &Pattern,
+    bound: &[i64],
+    leaving: impl Fn(usize) -> L,
+    entering: impl Fn(usize) -> E + Sync,
+) -> Vec<i64> {
+    // A pass on all threads lowers each value as far as one edge does. Only those that it lowers can lower any others.
+    let lowered = |head| entering(head).map(|(tail, length)| bound[tail] + length).fold(bound[head], i64::min);
+    let mut frontier = Frontier::new(bound.to_vec());
+    for (vertex, value) in map_in_parallel(bound.len(), rows_per_task(pattern), lowered).into_iter().enumerate() {
+        frontier.reach(vertex, value);
     }
-
-    /// The greatest solution that nowhere exceeds `bound`, with each edge lengthened by its allowance.
-    fn greatest_below(&self, bound: &[i64], allowance: impl Fn(usize, usize) -> i64) -> Vec<i64> {
-        let mut values = tabulate(bound.len(), |k| bound[k]);
-        let mut queue = BinaryHeap::new();
-        let relax = |tail: usize, value: i64, values: &mut [i64], queue: &mut BinaryHeap<_>| {
-            for &(head, length) in self.0.leaving(tail) {
-                let reached = value + length + allowance(tail, head as usize);
-                if reached < values[head as usize] {
-                    values[head as usize] = reached;
-                    queue.push(Reverse((reached, head)));
-                }
-            }
-        };
-        // Every column is a source, but only those that are lowered need to queue.
-        (0..bound.len()).for_each(|tail| relax(tail, bound[tail], &mut values, &mut queue));
-        while let Some(Reverse((value, tail))) = queue.pop() {
-            if value == values[tail as usize] {
-                relax(tail as usize, value, &mut values, &mut queue);
-            }
-        }
-        values
+    while let Some((tail, value)) = frontier.next() {
+        leaving(tail).for_each(|(head, length)| frontier.reach(head, value + length));
     }
+    frontier.distances
 }

@@ -7,9 +7,10 @@
 
 mod assignment;
 mod auction;
+mod columns;
 mod duals;
-mod edges;
 mod equilibration;
+mod frontier;
 mod least_squares;
 mod logarithms;
 mod pairs;
@@ -115,7 +116,7 @@ pub fn balance(
         (assignment, defect) = match_entries(&matrix, &exponents, force_matching, monitor)?;
         // Without a perfect matching the duals mean nothing, and the equilibration stays.
         if defect.is_none() {
-            exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric)?;
+            exponents = duals::nearest(&assignment, &exponents, matrix.range, symmetric);
             monitor.poll()?;
             exponents.equilibrate(&matrix, symmetric);
         }
