@@ -1,3 +1,4 @@
 // The program for operations on whole vectors and on scalars, which src/vector launches.
 #include "vector/elementwise.cuh"
+#include "vector/product.cuh"
 #include "vector/sums.cuh"

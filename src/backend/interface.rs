@@ -156,6 +156,8 @@ pub struct Summary {
     pub bytes: u64,
     /// Whether it eliminates row by row, with no fronts.
     pub simplicial: bool,
+    /// Whether our kernels stand in for cuBLAS.
+    pub without_cublas: bool,
     /// The numerical rank, if the factors show it.
     pub rank: Option<usize>,
     /// For QR, the first unknown that a deficient rank leaves at zero, or one that heavy rows leave in doubt.

@@ -56,7 +56,7 @@ impl<T: Element> Layout<T> {
             ));
         };
         let terms = count.saturating_mul(program.factorize.terms.len() + program.solve.terms.len());
-        let saving = || if terms >= GPU_TERMS { terms as f64 * SECONDS_PER_TERM } else { 0.0 };
+        let saving = |_| if terms >= GPU_TERMS { terms as f64 * SECONDS_PER_TERM } else { 0.0 };
         let make = |gpu: &Arc<Gpu>| {
             // At the least there are two lanes, each with the program and one group of instances.
             let lane = program.bytes()
@@ -64,7 +64,7 @@ impl<T: Element> Layout<T> {
                 + (GROUP * instance_bytes(problem, program)) as u64;
             let least = Demand { whole: memory_estimate::matrix(matrix.host()) + 2 * lane, held: matrix.bytes_on(gpu) };
             least.on_gpu(gpu, || {
-                let spare = (gpu.stream.free_bytes()? + least.held).saturating_sub(least.whole);
+                let spare = (gpu.free_bytes()? + least.held).saturating_sub(least.whole);
                 let budget = (spare as f64 * MEMORY_SHARE) as usize + 2 * GROUP * instance_bytes(problem, program);
                 Self::within(budget, problem, Some(gpu), program, count)
             })

@@ -42,6 +42,7 @@ pub struct Fronts<T> {
     running: bool,
     /// Whether the orders of the rows and columns change the sign of the determinant.
     odd: bool,
+    without_cublas: bool,
     /// The plan of the factors: the setup's, with slack once that has been added.
     plan: Arc<Plan>,
     /// What factors with slack are made with. It is `None` if there can be no such factors.
@@ -86,10 +87,16 @@ impl<T: Element> Fronts<T> {
         Self::around(Box::new(CusolverCholesky::new(gpu, setup, values.pattern(), slots)?), checker, gpu, setup)
     }
 
-    fn around(factors: Box<dyn FrontFactors<T>>, checker: Checker<T>, gpu: &Arc<Gpu>, setup: &Setup) -> Result<Self> {
+    fn around(
+        mut factors: Box<dyn FrontFactors<T>>,
+        checker: Checker<T>,
+        gpu: &Arc<Gpu>,
+        setup: &Setup,
+    ) -> Result<Self> {
         let staged = StagedColumns::sized_for(gpu, setup.plan.size() * MOST_COLUMNS)?;
         let (odd, setup, gpu) = (setup.exchanges_are_odd(), setup.clone(), gpu.clone());
         Ok(Self {
+            without_cublas: factors.graph().without_cublas,
             factors,
             recorder: None,
             checker,
@@ -198,7 +205,12 @@ impl<T: Element> Backend<T> for Fronts<T> {
     /// The memory includes the uploaded matrix, whose pattern the check reads.
     fn summary(&self) -> Summary {
         let bytes = self.factors.bytes() + self.checker.bytes() + self.staged.bytes() + bytes_of(&self.residual);
-        Summary { factor_entries: self.setup.factor_entries(), bytes, ..Summary::default() }
+        Summary {
+            factor_entries: self.setup.factor_entries(),
+            bytes,
+            without_cublas: self.without_cublas,
+            ..Summary::default()
+        }
     }
 
     /// The recorded graph reads the values at the address that they were lent at.

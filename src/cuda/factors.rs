@@ -90,7 +90,7 @@ pub struct FullPrecision<T> {
 impl<T: Element> FullPrecision<T> {
     /// Factors of the values, slot by slot, that each factorization finds in `values`.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
-        let schedule = || FactorSchedule::new(&setup.plan, setup.kind, &tuning, size_of::<T>());
+        let schedule = || FactorSchedule::for_this_machine::<T>(&setup.plan, setup.kind, &tuning);
         let (tables, schedule) = meanwhile(setup.plan.rows.len(), || Tables::new(gpu, setup, values), schedule);
         let tables = tables?;
         let factors = Factors::new(&setup.plan, &schedule, &tables, &tuning, &setup.monitor)?;

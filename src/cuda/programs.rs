@@ -33,7 +33,7 @@ const FILES: &[(&str, &str)] = files! {
         "update.cuh";
     "solve/": "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh",
         "wide.cuh";
-    "vector/": "elementwise.cuh", "sums.cuh";
+    "vector/": "elementwise.cuh", "product.cuh", "sums.cuh";
 };
 
 /// Declares a structure with a [`Kernel`](crate::device::Kernel) for each name, and `load`, which finds the kernels of
@@ -69,10 +69,7 @@ fn source(main: &'static str, precision: Precision, definition: String) -> Sourc
         Precision::ComplexSingle => ("float", 1),
         Precision::ComplexDouble => ("double", 1),
     };
-    // A split compilation optimizes the kernels of a program on all threads.
-    let general = ["--std=c++17", "--split-compile=0"].map(String::from);
-    let options =
-        general.into_iter().chain([format!("-DREAL={real}"), format!("-DCOMPLEX={complex}"), definition]).collect();
+    let options = vec!["--std=c++17".into(), format!("-DREAL={real}"), format!("-DCOMPLEX={complex}"), definition];
     Source { main: main.into(), text: format!("#include \"{main}\"\n"), files: FILES, options }
 }
 

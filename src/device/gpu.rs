@@ -4,12 +4,13 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::compile::{ProgramCache, Source};
-use super::driver::call::{cublas, cusparse};
+use super::compile::{ProgramCache, Source, Target};
 use super::driver::health::{check_enabled, note_failure};
 use super::driver::sync::{get_or_insert, get_or_make, lock};
 use super::driver::{Adopted, Allocation, Context, GpuInfo, Kernel, Owned, Pointer, Program, Stream};
 use super::driver::{device_handle, gpus};
+use super::host_memory::FreeMemory;
+use crate::device::loading::functions::{cublas, cusparse};
 use crate::numeric::Precision;
 use crate::{Error, Result};
 
@@ -41,37 +42,51 @@ pub struct Gpu {
 impl Gpu {
     /// A new stream in the device's primary context.
     pub fn open(ordinal: usize) -> Result<Arc<Self>> {
-        let info = usable(&gpus()?, ordinal)?;
+        let (info, target) = usable(&gpus()?, ordinal)?;
         let stream = device_handle(ordinal).and_then(|device| Stream::new(&Context::retain(device, ordinal)?));
-        Ok(Self::new(stream.inspect_err(|error| note_failure(ordinal, error))?, None, info))
+        Ok(Self::first(stream.inspect_err(|error| note_failure(ordinal, error))?, target, info))
     }
 
     pub(super) fn adopt(adopted: Adopted) -> Result<Arc<Self>> {
         let (stream, all) = (adopted.handles.stream.cast(), gpus()?);
         // SAFETY: the handles of an `Adopted` belong together, and their owner or the caller keeps them valid.
         let stream = unsafe { Stream::adopt(&Context::adopt(adopted)?, stream) };
-        let info = usable(&all, stream.context().ordinal)?;
-        Ok(Self::new(stream, None, info))
+        let (info, target) = usable(&all, stream.context().ordinal)?;
+        Ok(Self::first(stream, target, info))
     }
 
     /// Another stream of the same context.
     pub fn sibling(&self) -> Result<Arc<Self>> {
-        Ok(Self::new(Stream::new(self.stream.context())?, Some(self.programs.clone()), self.info.clone()))
+        Ok(Self::new(Stream::new(self.stream.context())?, self.programs.clone(), self.info.clone()))
     }
 
-    /// The first stream of a context is given no `programs`, and makes the cache.
-    fn new(stream: Stream, programs: Option<Arc<ProgramCache>>, info: GpuInfo) -> Arc<Self> {
+    /// The first stream of a context, which makes the cache of programs.
+    fn first(stream: Stream, target: Target, info: GpuInfo) -> Arc<Self> {
+        let programs = ProgramCache::new(stream.context(), target).into();
+        Self::new(stream, programs, info)
+    }
+
+    fn new(stream: Stream, programs: Arc<ProgramCache>, info: GpuInfo) -> Arc<Self> {
         Arc::new(Self {
             cublas: None.into(),
             cusparse: None.into(),
             scratch: None.into(),
             vector_kernels: Default::default(),
             held_programs: Mutex::default(),
-            programs: programs.unwrap_or_else(|| ProgramCache::new(stream.context(), info.capability).into()),
+            programs,
             retired: false.into(),
             stream,
             info,
         })
+    }
+
+    /// The bytes that can still be allocated. An integrated GPU takes them from the host's memory, of which the driver's
+    /// figure leaves out the cached files and ignores the process's limits.
+    pub fn free_bytes(&self) -> Result<u64> {
+        match self.info.integrated.then(FreeMemory::on_host).flatten() {
+            Some(free) => Ok(self.stream.allowed_of(free.memory)),
+            None => self.stream.free_bytes(),
+        }
     }
 
     /// One of this crate's programs, which is compiled and loaded if it is not yet.
@@ -125,11 +140,11 @@ impl Gpu {
     }
 }
 
-/// The description of `cuda:{ordinal}`, provided that it exists, is enabled and can run our kernels.
-fn usable(all: &[GpuInfo], ordinal: usize) -> Result<GpuInfo> {
+/// The description of `cuda:{ordinal}` and the code that it takes, provided that it exists, is enabled and can run our kernels.
+fn usable(all: &[GpuInfo], ordinal: usize) -> Result<(GpuInfo, Target)> {
     let Some(info) = all.get(ordinal) else {
         return Err(Error::Unavailable(format!("there is no cuda:{ordinal}; the number of GPUs is {}", all.len())));
     };
     check_enabled(ordinal)?;
-    info.shortcoming().map_or_else(|| Ok(info.clone()), |cause| Err(Error::Unavailable(cause)))
+    Ok((info.clone(), Target::of(info)?))
 }

@@ -7,10 +7,11 @@ use std::cell::RefCell;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::{ptr, thread, time::Duration};
 
-use super::driver::call::{Status, call, cuda, status};
 use super::driver::{Owned, Queue, Stream, create};
 use super::gpu::Gpu;
 use crate::Result;
+use crate::device::loading::Version;
+use crate::device::loading::functions::{call, cuda, status};
 
 /// Held for writing during one of our captures, and for reading by our own calls that wait for the whole device.
 pub(super) static CAPTURING: RwLock<()> = RwLock::new(());
@@ -42,12 +43,10 @@ struct Node {
 }
 
 /// A programmatic dependency: an edge whose second kernel may start once all blocks of the first allow it.
-const EARLY_START: cuda::CUgraphEdgeData = cuda::CUgraphEdgeData {
-    from_port: 1, // CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
-    to_port: 0,
-    type_: cuda::CUgraphDependencyType::CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC as u8,
-    reserved: [0; 5],
-};
+const EARLY_START: cuda::EdgeData = [1, 0, 1, 0, 0, 0, 0, 0];
+
+/// The first version of the driver that has such edges.
+const EARLY_START_FROM: Version = Version(12, 3);
 
 impl Branch<'_> {
     /// Appends the node that `add` creates. Its arguments are where to write the node, the graph, and the array of
@@ -87,7 +86,7 @@ impl Branch<'_> {
                     issued = issue(&stream);
                     status!(cuda::cuStreamEndCapture(stream.raw(), graph))?
                 };
-                invalidated = ended == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+                invalidated = ended == cuda::CAPTURE_INVALIDATED;
                 ended.check("cuStreamEndCapture")
             };
             // SAFETY: the captured graph can be destroyed at any time, since a parent keeps its own copy of a child.
@@ -107,7 +106,7 @@ impl Branch<'_> {
 }
 
 impl Queue for Branch<'_> {
-    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
+    unsafe fn add(&self, launch: &cuda::KernelNode) -> Result<()> {
         // SAFETY: the caller vouches for the launch, and the graph and the nodes are live.
         self.push(true, |node, graph, after, count| unsafe {
             call!(cuda::cuGraphAddKernelNode_v2(node, graph, after, count, launch))
@@ -120,7 +119,7 @@ impl Graph {
     ///
     /// `issue` adds one step to the branch that it is given, with that branch's number.
     ///
-    /// With `overlap`, and from compute capability 9.0, a kernel starts while those before it still run, which hides the
+    /// With `overlap`, where the GPU and the driver allow it, a kernel starts while those before it still run, which hides the
     /// latency of its launch and of its first loads. Every kernel must then call `await_earlier_kernels`.
     pub fn record<Step>(
         gpu: &Arc<Gpu>,
@@ -131,7 +130,8 @@ impl Graph {
         let (context, _current) = (gpu.stream.context(), gpu.stream.enter()?);
         // SAFETY: the executable keeps no reference to its template.
         let template = &unsafe { create!(context, cuda::cuGraphCreate(0), cuGraphDestroy) }?;
-        let (mut before, overlap) = (Vec::new(), overlap && gpu.info.capability >= (9, 0));
+        let can_overlap = gpu.programs.target.capability >= (9, 0) && gpu.info.driver >= EARLY_START_FROM;
+        let (mut before, overlap) = (Vec::new(), overlap && can_overlap);
         for stage in stages {
             let mut ends = Vec::new();
             for (number, steps) in stage.iter().enumerate() {

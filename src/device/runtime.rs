@@ -1,4 +1,4 @@
-//! Which devices this process can use, and what [`Device::Auto`] may choose.
+//! Which devices and libraries this process can use, and what [`Device::Auto`] may choose.
 //!
 //! ```
 //! for status in sparsefront::runtime::devices() {
@@ -9,12 +9,15 @@
 use std::{env, sync::Arc, sync::Mutex};
 
 use super::choice::Device;
+use super::compile::Target;
 pub(crate) use super::driver::health::note_failure;
 use super::driver::health::obstacle;
 pub use super::driver::health::{disable_gpu, enable_gpu};
 use super::driver::sync::lock;
-use super::driver::{GpuInfo, gpus};
+use super::driver::{GpuInfo, driver_gpus};
 use super::gpu::Gpu;
+pub use super::libraries::{LibraryInfo, libraries};
+pub use super::loading::look_in;
 use crate::{Error, Result};
 
 /// The environment variable that forces a device, unless the program has called [`force`].
@@ -39,10 +42,10 @@ pub fn devices() -> Vec<DeviceStatus> {
     let absent = |cause| vec![DeviceStatus { device: Device::Cuda(0), info: None, obstacle: Some(cause) }];
     let status = |info: GpuInfo| DeviceStatus {
         device: Device::Cuda(info.ordinal),
-        obstacle: info.shortcoming().or_else(|| obstacle(info.ordinal)),
+        obstacle: Target::of(&info).err().map(|error| error.to_string()).or_else(|| obstacle(info.ordinal)),
         info: Some(info),
     };
-    let mut all = match gpus() {
+    let mut all = match driver_gpus() {
         Ok(all) if all.is_empty() => absent("the driver found no GPU".into()),
         Ok(all) => all.into_iter().map(status).collect(),
         Err(error) => absent(error.to_string()),

@@ -242,6 +242,7 @@ impl<T: Element> Core<T> {
         let full_rank = (self.policy.allows_singular() && probed).then_some(self.policy.size);
         report.rank = summary.rank.or(full_rank).filter(|_| ready || attempt.column_pivoting);
         report.near_singular = report.near_singular.or(summary.left_at_zero);
+        report.without_cublas = summary.without_cublas;
         report.rungs = Rungs {
             scaling: !matches!(properties.pivoting, Pivoting::None | Pivoting::Signed),
             perturbation: attempt.perturbed,

@@ -23,6 +23,9 @@ pub struct Report {
     /// Whether the automatic device began on the CPU and has moved to the GPU, once there had been enough work to repay
     /// starting CUDA.
     pub moved_to_gpu: bool,
+    /// Whether our kernels make the largest updates because cuBLAS cannot be used, which is somewhat slower.
+    /// [`runtime::libraries`](crate::runtime::libraries) gives the cause.
+    pub without_cublas: bool,
     /// Whether the factors are in single precision for a matrix in double.
     pub mixed_precision: bool,
     /// The structural entries of L and, for LU, of U, with the diagonal once. The left-looking route adds the matrix's

@@ -5,6 +5,7 @@ use std::{any::Any, ffi::CStr};
 use crate::Result;
 use crate::cuda::algebra_program;
 use crate::device::{Gpu, Grid, Pointer};
+use crate::matrix::Index;
 use crate::numeric::Element;
 
 /// The threads of a block, which the kernels' sums assume.
@@ -26,6 +27,7 @@ pub enum Name {
     Gather,
     NarrowUnweighted,
     WidenWeighted,
+    Multiply,
 }
 
 /// The kernels' names in the program, in the order of [`Name`].
@@ -40,6 +42,7 @@ const NAMES: &[&CStr] = &[
     c"gather",
     c"narrow_unweighted",
     c"widen_weighted",
+    c"multiply",
 ];
 
 /// Mirrors `Term` in `kernels/vector/elementwise.cuh`.
@@ -47,6 +50,20 @@ const NAMES: &[&CStr] = &[
 pub struct TermArgument<T> {
     pub address: Pointer<T>,
     pub factor: [f64; 2],
+}
+
+/// Mirrors `Product` in `kernels/vector/product.cuh`.
+#[repr(C)]
+pub struct ProductArgument<T> {
+    pub offsets: Pointer<Index>,
+    pub indices: Pointer<Index>,
+    pub values: Pointer<T>,
+    pub x: Pointer<T>,
+    pub y: Pointer<T>,
+    pub x_stride: u64,
+    pub y_stride: u64,
+    pub rows: u64,
+    pub cols: u64,
 }
 
 /// The scratch memory for the partial sums of a dot product or a norm: one `Sums` of the kernels for each block.

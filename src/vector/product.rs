@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kernels::{Name, ONE_THREAD, launch, over};
+use super::kernels::{Name, ONE_THREAD, ProductArgument, launch, over};
 use super::values::gather_on_gpu;
 use super::{Algebra, Term};
 use crate::device::{Columns, ColumnsMut, Csr, DeviceBuffer, GatherArgument, Gpu, Place, Pointer, Shape, SparseMatrix};
@@ -18,7 +18,7 @@ const ROWS_PER_TASK: usize = 1 << 12;
 pub type Operator<'a, T> = (&'a SparseMatrix<T>, Operation);
 
 impl<T: Element> SparseMatrix<T> {
-    /// The product A x, by cuSPARSE if the context names a GPU.
+    /// The product A x, on the GPU if the context names one.
     /// [`SparseContext::multiply`](crate::SparseContext::multiply) has the general form.
     pub fn multiply(&self, x: &[T]) -> Result<Vec<T>> {
         let (mut y, terms) = (filled(T::default(), self.rows())?, [Term::real(1.0), Term::real(0.0)]);
@@ -121,14 +121,26 @@ impl Algebra<'_> {
         let matrix = a.on_gpu(gpu)?;
         let (values, entries) = (a.values_on_gpu(&matrix, gpu)?, a.entries());
         let run = |offsets: &DeviceBuffer<_>, indices: &DeviceBuffer<_>, values| {
-            let csr = Csr { offsets: offsets.pointer(), indices: indices.pointer(), values, entries };
+            let (offsets, indices) = (offsets.pointer(), indices.pointer());
+            let (x, y) = (x.pointer().at(x_shape.start), y.pointer().at(y_shape.start));
+            if y_shape.cols > 1 || !Csr::<T>::has_library() {
+                let [x_stride, y_stride, rows, cols] =
+                    [x_shape.stride, y_shape.stride, y_shape.rows, y_shape.cols].map(|n| n as u64);
+                let product = ProductArgument { offsets, indices, values, x, y, x_stride, y_stride, rows, cols };
+                // Each lane of a row gets about four of its entries.
+                let lanes = (entries / y_shape.rows / 4).next_power_of_two().min(32);
+                let grid = over(y_shape.rows * lanes * y_shape.cols);
+                // SAFETY: these are the kernel's parameters, and the arrays are valid as they are for cuSPARSE below.
+                return unsafe { launch::<T>(gpu, Name::Multiply, grid, &[alpha, beta, &product, &(lanes as i32)]) };
+            }
+            let csr = Csr { offsets, indices, values, entries };
             // SAFETY: these are the kernel's parameters, and `pair` has space for two elements.
             let place =
                 |pair: Pointer<T>| unsafe { launch::<T>(gpu, Name::PlaceScalars, ONE_THREAD, &[alpha, beta, &pair]) };
             let scalars = known.map_or(Place::Device(place), |pair| Place::Host(pair.into()));
             // SAFETY: the views were checked against the matrix, and x and y are borrowed apart. Buffers wait for this
             // stream before they are freed, and `Allocation::new` says why the matrix is not freed while in use.
-            unsafe { csr.multiply(gpu, scalars, (x.pointer(), x_shape), (y.pointer(), y_shape)) }
+            unsafe { csr.multiply(gpu, scalars, (x, x_shape.rows), (y, y_shape.rows)) }
         };
         if operation == Operation::Plain {
             return run(&matrix.offsets, &matrix.indices, values);

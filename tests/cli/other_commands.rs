@@ -34,6 +34,29 @@ fn devices_lists_the_cpu_and_speaks_of_cuda() {
 }
 
 #[test]
+fn devices_checks_each_method_and_describes_each_library() {
+    let folder = Folder::with(&[]);
+    let listed: serde_json::Value = serde_json::from_str(&folder.succeeds("devices --check --json").stdout).unwrap();
+    let column =
+        |list: &serde_json::Value, key| list.as_array().unwrap().iter().map(|it| it[key].clone()).collect::<Vec<_>>();
+    let (checks, libraries) = (&listed["devices"][0]["checks"], &listed["libraries"]);
+    assert_eq!(column(checks, "method"), ["cholesky", "ldl", "lu", "qr"]);
+    assert!(column(checks, "error").iter().all(|error| error.as_f64().unwrap() < 1e-11), "{checks}");
+    assert_eq!(column(libraries, "library"), ["driver", "nvrtc", "cublas", "cusparse", "cusolver"]);
+    assert_eq!(column(libraries, "required"), [true, true, false, false, false]);
+    for library in libraries.as_array().unwrap() {
+        assert!(library["obstacle"].is_string() || (library["path"].is_string() && library["version"].is_string()));
+    }
+    assert!(
+        folder
+            .succeeds("devices --check")
+            .stdout
+            .lines()
+            .any(|line| line.starts_with("cpu qr") && line.contains("passed"))
+    );
+}
+
+#[test]
 fn closed_pipes_change_no_status() {
     let folder = Folder::with(&[("a.mtx", SMALL)]);
     for (arguments, status) in [

@@ -23,12 +23,14 @@ cd "$objects"
 link() {
     g++ -shared -pthread -Wl,-z,nodelete,-z,defs,-Bsymbolic,-soname,"$1" -o "$@" -ldl
 }
-link libcuda.so calls.o context.o fibers.o memory.o modules.o objects.o streams.o
-link libnvrtc.so nvrtc.o translate.o libcuda.so
-link libcublas.so cublas.o libcuda.so
-link libcusparse.so cusparse.o libcuda.so
-link libcusolver.so cusolver.o libcuda.so
-link libcusolver-future.so future.o libcuda.so
+link libcuda.so.1 calls.o context.o fibers.o memory.o modules.o objects.o streams.o
+link libnvrtc.so.13 nvrtc.o translate.o libcuda.so.1
+link libcublas.so.13 cublas.o libcuda.so.1
+link libcusparse.so.12 cusparse.o libcuda.so.1
+link libcusolver.so.12 cusolver.o libcuda.so.1
+link libcusolver-future.so future.o libcuda.so.1
+# The name that cudarc's own loader tries first.
+ln -s libcuda.so.1 libcuda.so
 
 # Renamed into place, so that no process loads half a library.
-mv lib*.so "$out"
+mv lib*.so* "$out"

@@ -12,7 +12,8 @@ namespace {
 
 std::mutex lock;
 long calls = 0;
-long failing_call = getenv("EMULATOR_FAIL_AT") ? atol(getenv("EMULATOR_FAIL_AT")) : 0;
+long failing_call = setting("EMULATOR_FAIL_AT", 0);
+const auto injected = Status(setting("EMULATOR_FAILURE", CUDA_ERROR_UNKNOWN));
 
 bool lasting = false;  // Whether every call after `failing_call` fails too.
 const bool spare_switches = getenv("EMULATOR_SPARE_SWITCHES");
@@ -24,13 +25,15 @@ thread_local bool push_failed = false;
 
 }  // namespace
 
+long setting(const char* variable, long otherwise) { return getenv(variable) ? atol(getenv(variable)) : otherwise; }
+
 Status call(unsigned traits, const Work& body) {
     std::lock_guard guard(lock);
     spared = spare_switches && traits & switches;
     calls += !spared;
     if (failing() && !(traits & releases)) {
         push_failed = traits & without_context;
-        return traits & allocates ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_UNKNOWN;
+        return traits & allocates ? CUDA_ERROR_OUT_OF_MEMORY : injected;
     }
     if (traits & without_context && !(traits & releases)) push_failed = false;
     try {
@@ -39,7 +42,7 @@ Status call(unsigned traits, const Work& body) {
     } catch (Status status) {
         return status;
     }
-    return failing() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+    return failing() ? injected : CUDA_SUCCESS;
 }
 
 bool failing() { return !spared && (calls == failing_call || (lasting && calls > failing_call)); }

@@ -27,23 +27,26 @@ constexpr int deepest = 16;
 thread_local Handle stack[deepest];
 thread_local int depth = 0;
 
-int device_count() {
-    static const char* setting = getenv("EMULATOR_DEVICES");
-    return setting ? atoi(setting) : 1;
-}
+int device_count() { return setting("EMULATOR_DEVICES", 1); }
 
 int attribute(int which) {
+    const int capability = setting("EMULATOR_CAPABILITY", 75);
     switch (which) {
         case 1: return max_block_threads;     // MAX_THREADS_PER_BLOCK
         case 8: return default_shared_limit;  // MAX_SHARED_MEMORY_PER_BLOCK
         case 10: return warp_size;            // WARP_SIZE
         case 16: return 4;                    // MULTIPROCESSOR_COUNT
         case 39: return max_block_threads;    // MAX_THREADS_PER_MULTIPROCESSOR
-        case 75: return 7;                    // COMPUTE_CAPABILITY_MAJOR
-        case 76: return 5;                    // COMPUTE_CAPABILITY_MINOR
+        case 75: return capability / 10;      // COMPUTE_CAPABILITY_MAJOR
+        case 76: return capability % 10;      // COMPUTE_CAPABILITY_MINOR
         case 81: return opt_in_shared_limit;  // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
         case 97: return opt_in_shared_limit;  // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
         case 115: return 0;                   // MEMORY_POOLS_SUPPORTED
+        case 13: return 2'000'000;            // CLOCK_RATE
+        case 36: return 2'000'000;            // MEMORY_CLOCK_RATE
+        case 37: return 4096;                 // GLOBAL_MEMORY_BUS_WIDTH
+        case 18: return setting("EMULATOR_INTEGRATED", 0);
+        case 87: return setting("EMULATOR_DOUBLE_RATIO", 2);
     }
     throw CUDA_ERROR_INVALID_VALUE;
 }
@@ -95,7 +98,7 @@ Status cuInit(unsigned flags) {
 }
 
 Status cuDriverGetVersion(int* version) {
-    return call(before_init, [&] { deref(version) = 13000; });
+    return call(before_init, [&] { deref(version) = setting("EMULATOR_DRIVER", 13000); });
 }
 
 Status cuDeviceGetCount(int* count) {

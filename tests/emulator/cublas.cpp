@@ -130,6 +130,10 @@ Result rank_update(Handle handle, Fill fill, const Real* alpha, Operand<T> a, co
 
 extern "C" {
 
+Result cublasGetProperty(int property, int* value) {
+    return blas_call(before_init, [&] { deref(value) = property == 0 ? 13 : 0; });
+}
+
 Result cublasCreate_v2(Handle* handle) {
     return blas_call(allocates, [&] {
         forbid_during_capture();

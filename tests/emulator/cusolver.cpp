@@ -30,6 +30,10 @@ int solver_call(unsigned traits, const Work& body) {
 
 extern "C" {
 
+int cusolverGetProperty(int property, int* value) {
+    return solver_call(before_init, [&] { deref(value) = property == 0 ? 12 : 0; });
+}
+
 int cusolverSpCreate(Handle* handle) {
     return solver_call(allocates, [&] { create(handle, Solver{}); });
 }

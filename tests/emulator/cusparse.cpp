@@ -44,15 +44,6 @@ struct Vector {
     Type type;
 };
 
-struct Columns {
-    static constexpr char kind[] = "cusparse-columns";
-    int64_t rows, count, stride;
-    void* values;
-    Type type;
-};
-
-Columns as_columns(const Vector& x) { return {x.size, 1, x.size, x.values, x.type}; }
-
 Result sparse_call(unsigned traits, const Work& body) {
     switch (call(traits, body)) {
         case CUDA_SUCCESS: return success;
@@ -91,18 +82,13 @@ void validate(const Csr& a) {
     require_elements(a.indices, a.entries, sizeof(int));
 }
 
-void validate(const Columns& x) {
-    require(x.rows >= 0 && x.count > 0 && x.stride >= x.rows);
-    require_values(x.values, (x.count - 1) * x.stride + x.rows, x.type);
-}
-
-void validate_product(int operation, const Csr& a, const Columns& x, const Columns& y, Type type) {
+void validate_product(int operation, const Csr& a, const Vector& x, const Vector& y, Type type) {
     require(operation == 0 && a.type == type && x.type == type && y.type == type,
             CUDA_ERROR_NOT_SUPPORTED);
-    require(x.rows == a.columns && y.rows == a.rows && x.count == y.count);
+    require(x.size == a.columns && y.size == a.rows);
     validate(a);
-    validate(x);
-    validate(y);
+    require_values(x.values, x.size, type);
+    require_values(y.values, y.size, type);
 }
 
 // y = alpha A x + beta y. The pattern is checked here, when the product runs, since its upload may be queued before it.
@@ -125,10 +111,10 @@ void multiply(T alpha, const Csr& a, const T* x, T beta, T* y) {
 }
 
 // Scalars on the device are read when the product runs, and scalars on the host when it is queued.
-void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Columns x, const void* beta,
-                   Columns y, Type type, void* buffer) {
+void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Vector x, const void* beta,
+                   Vector y, Type type, void* buffer) {
     validate_product(operation, a, x, y, type);
-    require(y.rows == 0 || x.values != y.values);
+    require(y.size == 0 || x.values != y.values);
     require_device(buffer, buffer_size);
     with_type(type, [&](auto zero) {
         using T = decltype(zero);
@@ -142,12 +128,8 @@ void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Colum
         }
         enqueue(sparse.stream, [=] {
             memset(buffer, 0xff, buffer_size);
-            for (int64_t j = 0; j < y.count; ++j) {
-                multiply(sparse.device_scalars ? host_scalar<T>(alpha) : scale, a,
-                         static_cast<T*>(x.values) + j * x.stride,
-                         sparse.device_scalars ? host_scalar<T>(beta) : keep,
-                         static_cast<T*>(y.values) + j * y.stride);
-            }
+            multiply(sparse.device_scalars ? host_scalar<T>(alpha) : scale, a, static_cast<T*>(x.values),
+                     sparse.device_scalars ? host_scalar<T>(beta) : keep, static_cast<T*>(y.values));
         });
     });
 }
@@ -155,6 +137,10 @@ void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Colum
 }  // namespace
 
 extern "C" {
+
+Result cusparseGetProperty(int property, int* value) {
+    return sparse_call(before_init, [&] { deref(value) = property == 0 ? 12 : 0; });
+}
 
 Result cusparseCreate(Handle* handle) {
     return sparse_call(allocates, [&] {
@@ -213,28 +199,13 @@ Result cusparseDestroyDnVec(Handle vector) {
     return sparse_call(releases, [&] { destroy<Vector>(vector); });
 }
 
-Result cusparseCreateDnMat(Handle* matrix, int64_t rows, int64_t count, int64_t stride, void* values,
-                           Type type, int order) {
-    return sparse_call(0, [&] {
-        constexpr int by_columns = 1;
-        require(order == by_columns, CUDA_ERROR_NOT_SUPPORTED);
-        Columns x{rows, count, stride, values, type};
-        validate(x);
-        create(matrix, x);
-    });
-}
-
-Result cusparseDestroyDnMat(Handle matrix) {
-    return sparse_call(releases, [&] { destroy<Columns>(matrix); });
-}
-
 Result cusparseSpMV_bufferSize(Handle handle, int operation, const void* alpha, Handle a, Handle x,
                                const void* beta, Handle y, Type type, int, size_t* size) {
     return sparse_call(0, [&] {
         find<Sparse>(handle);
         require(alpha && beta);
-        validate_product(operation, find<Csr>(a), as_columns(find<Vector>(x)),
-                         as_columns(find<Vector>(y)), type);
+        validate_product(operation, find<Csr>(a), find<Vector>(x),
+                         find<Vector>(y), type);
         deref(size) = buffer_size;
     });
 }
@@ -243,26 +214,8 @@ Result cusparseSpMV(Handle handle, int operation, const void* alpha, Handle matr
                     const void* beta, Handle output, Type type, int, void* buffer) {
     return sparse_call(0, [&] {
         queue_product(find<Sparse>(handle), operation, alpha, find<Csr>(matrix),
-                      as_columns(find<Vector>(input)), beta, as_columns(find<Vector>(output)), type,
+                      find<Vector>(input), beta, find<Vector>(output), type,
                       buffer);
-    });
-}
-
-Result cusparseSpMM_bufferSize(Handle handle, int on_a, int on_x, const void* alpha, Handle a,
-                               Handle x, const void* beta, Handle y, Type type, int, size_t* size) {
-    return sparse_call(0, [&] {
-        find<Sparse>(handle);
-        require(alpha && beta);
-        validate_product(on_a | on_x, find<Csr>(a), find<Columns>(x), find<Columns>(y), type);
-        deref(size) = buffer_size;
-    });
-}
-
-Result cusparseSpMM(Handle handle, int on_a, int on_x, const void* alpha, Handle a, Handle x,
-                    const void* beta, Handle y, Type type, int, void* buffer) {
-    return sparse_call(0, [&] {
-        queue_product(find<Sparse>(handle), on_a | on_x, alpha, find<Csr>(a), find<Columns>(x), beta,
-                      find<Columns>(y), type, buffer);
     });
 }
 

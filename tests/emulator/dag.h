@@ -20,6 +20,11 @@ public:
         return {next++};
     }
 
+    void join(uint64_t before, uint64_t node) {
+        require(nodes.count(before) && nodes.count(node));
+        nodes[node].after.insert(before);
+    }
+
     Nodes all() const {
         Nodes found;
         for (auto& entry : nodes) found.insert(found.end(), entry.first);

@@ -38,7 +38,7 @@ namespace emulator {
     X(CUDA_ERROR_UNKNOWN, 999)
 
 // Thrown by a call's body, and returned by `call`.
-enum Status {
+enum Status : int {
 #define X(name, value) name = value,
     EMULATOR_STATUSES(X)
 #undef X
@@ -49,6 +49,9 @@ using Handle = uintptr_t;
 using Work = std::function<void()>;
 
 // calls.cpp
+
+// The number in an environment variable, or else `otherwise`.
+long setting(const char* variable, long otherwise);
 
 enum Trait : unsigned {
     before_init = 1,      // May precede cuInit. Implies `without_context`.

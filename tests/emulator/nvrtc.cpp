@@ -39,6 +39,7 @@ struct Program {
     static constexpr char kind[] = "nvrtc-program";
     std::vector<File> files;  // The source, then its headers.
     std::string log = {}, image = {};
+    bool is_ptx = false;
 };
 
 Result nvrtc_call(const Work& body, unsigned traits = 0) {
@@ -122,6 +123,15 @@ std::string wrap_image(const std::string& library) {
     return std::string(reinterpret_cast<char*>(&header), sizeof header) + library;
 }
 
+// No real NVRTC has the default version, 13.99.
+long version() { return setting("EMULATOR_NVRTC", 13990); }
+
+// Those of NVRTC 12.4, and of 13.0.
+std::vector<int> architectures() {
+    if (version() < 13000) return {50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90};
+    return {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+}
+
 bool compile(Program& program, const Strings& options) {
     Scratch scratch;
     scratch.write("abi.h", abi_text);
@@ -153,8 +163,18 @@ extern "C" {
 
 Result nvrtcVersion(int* major, int* minor) {
     return nvrtc_call([&] {
-        deref(major) = 13;
-        deref(minor) = 999;
+        deref(major) = version() / 1000;
+        deref(minor) = version() % 1000 / 10;
+    });
+}
+
+Result nvrtcGetNumSupportedArchs(int* count) {
+    return nvrtc_call([&] { deref(count) = architectures().size(); });
+}
+
+Result nvrtcGetSupportedArchs(int* all) {
+    return nvrtc_call([&] {
+        for (int architecture : architectures()) *all++ = architecture;
     });
 }
 
@@ -187,6 +207,11 @@ Result nvrtcCompileProgram(Handle handle, int option_count, const char* const* o
     Result result = nvrtc_call([&] {
         require(option_count == 0 || (option_count > 0 && options));
         program = &find<Program>(handle);
+        for (const std::string& option : Strings(options, options + option_count)) {
+            if (option.rfind("-arch=", 0) != 0) continue;
+            program->is_ptx = option.rfind("-arch=compute_", 0) == 0;
+            log(option.c_str(), nullptr, 0);
+        }
     });
     if (result != success) return result;
     // Outside the lock, so that other threads go on while g++ runs.
@@ -202,12 +227,19 @@ Result nvrtcGetProgramLog(Handle program, char* log) {
 }
 
 Result nvrtcGetCUBINSize(Handle program, size_t* size) {
-    return nvrtc_call([&] { deref(size) = find<Program>(program).image.size(); });
+    return nvrtc_call([&] { deref(size) = find<Program>(program).is_ptx ? 0 : find<Program>(program).image.size(); });
 }
 
 Result nvrtcGetCUBIN(Handle program, char* image) {
     return nvrtc_call([&] { find<Program>(program).image.copy(&deref(image), std::string::npos); });
 }
+
+// The image stands in for PTX too.
+Result nvrtcGetPTXSize(Handle program, size_t* size) {
+    return nvrtc_call([&] { deref(size) = find<Program>(program).image.size(); });
+}
+
+Result nvrtcGetPTX(Handle program, char* image) { return nvrtcGetCUBIN(program, image); }
 
 Result nvrtcDestroyProgram(Handle* program) {
     auto release = [&] {

@@ -280,6 +280,15 @@ Status cuGraphAddChildGraphNode(Handle* node, Handle graph, const Handle* after,
     return call(0, [&] { add_node(node, graph, after, count, [all = find<Graph>(child).schedule()] { run(*all); }); });
 }
 
+// A programmatic edge counts as a whole dependency. A real driver before 12.3 lacks the function.
+Status cuGraphAddDependencies_v2(Handle graph, const Handle* from, const Handle* to, const void*, size_t count) {
+    return call(0, [&] {
+        require(setting("EMULATOR_DRIVER", 13000) >= 12030 && setting("EMULATOR_CAPABILITY", 75) >= 90, CUDA_ERROR_NOT_SUPPORTED);
+        for (size_t k = 0; k < count; ++k) find<Graph>(graph).dag.join(from[k], to[k]);
+        log("programmatic edge", nullptr, 0);
+    });
+}
+
 Status cuGraphInstantiateWithFlags(Handle* exec, Handle graph, unsigned long long) {
     return call(allocates, [&] { create(exec, GraphExec{find<Graph>(graph).schedule()}); });
 }

@@ -2,17 +2,18 @@
 
 mod mirrors;
 
-use std::path::Path;
+use std::{ffi::CStr, path::Path};
 
 use mirrors::Mirrors;
-use sparsefront::testing::{Tuning, all_programs, compile};
+use sparsefront::testing::{self, Tuning, all_programs, compile, nvrtc_version};
 
 use crate::fronts::{all_library, all_tiled, check_tuned, crowded};
+use crate::harness::Stop;
 use crate::support::{patterns::Graph, *};
 
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_gpu, all: every_kernel);
-    for (major, minor) in [(7, 5), (8, 0), (9, 0)] {
+    for (major, minor) in [(7, 0), (7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (10, 0), (12, 0)] {
         suite.add(&format!("nvrtc::sm_{major}{minor}"), &[Need::Nvrtc], move || compiles((major, minor)));
     }
     suite.add("mirrors::every_structure_names_its_twin", &[], every_structure_names_its_twin);
@@ -23,17 +24,55 @@ pub fn register(suite: &mut Suite) {
 /// Compiles the programs, with the assertions of [`mirrors`] on their structures. It asks for a CUBIN because that,
 /// unlike PTX, fails on an instruction that the architecture lacks.
 fn compiles(capability: (u32, u32)) -> Outcome {
-    let mut programs = all_programs();
+    let (version, mut programs) = (nvrtc_version()?, all_programs());
+    if (capability < (7, 5) && version >= (13, 0)) || (capability > (9, 0) && version < (12, 8)) {
+        return Err(Stop::Ignored(format!("NVRTC {version:?} lacks this architecture")));
+    }
     // The architectures differ only in instructions for double precision, and in some that all precisions share.
     programs.retain(|source| capability == (9, 0) || source.options.iter().any(|option| option == "-DREAL=double"));
     assert!(!programs.is_empty());
     let files = Mirrors::read().checked(programs[0].files);
     for mut source in programs {
         source.files = files;
-        let cubin = compile(&source, capability)?;
+        let cubin = compile(&source, testing::Target { capability, is_ptx: false })?;
         assert!(cubin.starts_with(b"\x7fELF"), "{} {:?} is not a CUBIN", source.main, source.options);
+        check_shared_memory(&cubin, capability, source.main == "factor.cu");
     }
     Ok(())
+}
+
+/// The compiler checks only the static shared memory, so this adds the most that each kernel is launched with.
+fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
+    // A block's limit in KiB, for a kernel that asks for more than 48. From 9.0 a CUBIN counts 1 KiB that the system reserves.
+    let limit = match capability {
+        (7, 5) => 64,
+        (7, 0) => 96,
+        (8, 0) => 163,
+        (9 | 10, 0) => 227,
+        _ => 99,
+    };
+    let (reserved, sizes) = (if capability >= (9, 0) { 1 } else { 0 }, shared_sections(cubin));
+    assert!(!is_factor || sizes.iter().any(|(kernel, _)| kernel.starts_with("factor_small")), "{sizes:?}");
+    for (kernel, bytes) in sizes {
+        let (dynamic, limit) = match kernel.as_str() {
+            "divide_tiles" | "update_panels" | "update_blocks" => (64, limit),
+            small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, 48),
+            _ => (0, 48),
+        };
+        assert!(bytes + (dynamic << 10) <= (limit + reserved) << 10, "{kernel} has {bytes} bytes");
+    }
+}
+
+/// Each kernel's static shared memory, which is the size of a section of the ELF file.
+fn shared_sections(elf: &[u8]) -> Vec<(String, usize)> {
+    let number = |at: usize, len: usize| elf[at..at + len].iter().rfold(0, |sum, &byte| sum << 8 | usize::from(byte));
+    let header = |section: usize| number(0x28, 8) + section * number(0x3a, 2);
+    let names = &elf[number(header(number(0x3e, 2)) + 0x18, 8)..];
+    let shared = |at: usize| {
+        let name = CStr::from_bytes_until_nul(&names[number(at, 4)..]).ok()?.to_str().ok()?;
+        Some((name.strip_prefix(".nv.shared.")?.to_owned(), number(at + 0x20, 8)))
+    };
+    (0..number(0x3c, 2)).map(header).filter_map(shared).collect()
 }
 
 fn every_structure_names_its_twin() -> Outcome {
@@ -52,7 +91,10 @@ fn build_logs(files: &'static [(&'static str, &'static str)], main: Option<&str>
         let has = |option: &str| source.options.iter().any(|own| own == option);
         if has("-DREAL=double") && has("-DCOMPLEX=0") && main.is_none_or(|main| source.main == main) {
             source.files = files;
-            logs += &compile(&source, (9, 0)).map(drop).expect_err("the program compiled").to_string();
+            logs += &compile(&source, testing::Target { capability: (9, 0), is_ptx: false })
+                .map(drop)
+                .expect_err("the program compiled")
+                .to_string();
         }
     }
     logs

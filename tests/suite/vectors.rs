@@ -64,13 +64,15 @@ fn operations<T: Element>(context: &SparseContext, len: usize) -> Outcome {
     Ok(())
 }
 
-/// A rectangle with duplicates and a long row, and a triangle, each before and after new values.
+/// A rectangle with duplicates and a long row, a single row, and a triangle, each before and after new values.
 fn products<T: Element>(context: &SparseContext, rows: usize) -> Outcome {
     let (mut wide, mut random) = (Triplets::new(rows, 90), Random(3));
     (0..2 * rows).for_each(|k| wide.push(random.below(rows) * (k % 2), random.below(90), random.element()));
-    for mut entries in [wide, definite::<T>(&patterns::grid(5, 2), 1)] {
+    let mut one_row = Triplets::new(1, 301);
+    (0..301).for_each(|col| one_row.push(0, col, random.element()));
+    for mut entries in [wide, one_row, definite::<T>(&patterns::grid(5, 2), 1)] {
         let mut a = context.upload(&entries)?;
-        for (round, cols) in [1, 3, 1, 3].into_iter().enumerate() {
+        for (round, cols) in [1, 3, 1, 6].into_iter().enumerate() {
             if round > 1 {
                 entries.values = random.vector(entries.values.len());
                 let values = context.buffer(&entries.values)?;

@@ -21,7 +21,7 @@ const MANY_FACTORIZATIONS: u64 = u64::MAX;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Matrix Market files, plain or gzipped
+    /// The matrices, in any format that `solve` reads
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Time a batch of N copies of each matrix, with every entry changed by up to 3%
@@ -107,10 +107,10 @@ fn print_row(workload: &str, measurement: Measurement) -> Result<(), Failure> {
     print(format_args!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}"))
 }
 
-/// The file's name without `.gz` and `.mtx`. Other dots belong to the name.
+/// The file's name without `.gz`, `.mtx` and `.npz`. Other dots belong to the name.
 fn workload(file: &Path) -> String {
     let mut name = Path::new(file.file_name().unwrap_or_default());
-    for ending in ["gz", "mtx"] {
+    for ending in ["gz", "mtx", "npz"] {
         if name.extension().is_some_and(|found| found.eq_ignore_ascii_case(ending)) {
             name = Path::new(name.file_stem().unwrap_or_default());
         }

@@ -1,12 +1,12 @@
-//! Reading inputs, and the checks on files that are cheap enough to come before any long work.
+//! Reading inputs and writing arrays, and the checks on files that are cheap enough to come before any long work.
 
 use std::fs;
 use std::path::{self, Path};
 
 use sparsefront::market::{self, Matrix};
-use sparsefront::{Error, Method, Result};
+use sparsefront::{Element, Error, Method, Result};
 
-use crate::terminal::phase;
+use crate::terminal::{note, phase};
 use crate::{SolverArguments, output, shape};
 
 /// Reads a matrix that is to be factorized. It is refused if it has many more than two rows for each entry of its file,
@@ -14,6 +14,21 @@ use crate::{SolverArguments, output, shape};
 pub fn read_system(path: &Path, solver: &SolverArguments) -> Result<Matrix> {
     let matrix = phase("reading", || market::read(path))?;
     check_shape(&matrix, solver, [0, 0]).map(|()| matrix)
+}
+
+/// Reads right-hand sides, and passes on any warning about them.
+pub fn read_right_sides(path: &Path, equations: usize) -> Result<Matrix> {
+    let (b, warning) = phase("reading", || market::read_columns_with_warning(path, equations))?;
+    warning.iter().for_each(|warning| note(format_args!("warning: {}: {warning}", path.display())));
+    Ok(b)
+}
+
+/// Writes a vector or a matrix, for NumPy if the name says so and otherwise for Matrix Market.
+pub fn write_array<T: Element>(out: &Path, shape: &[usize], values: &[T]) -> Result<()> {
+    phase("writing", || match out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
+        true => market::write_npy(out, shape, values),
+        false => market::write_dense(out, shape[0], shape.get(1).copied().unwrap_or(1), values),
+    })
 }
 
 /// The check of [`read_system`], where a right-hand side holds values for this many of the rows and of the columns.

@@ -16,7 +16,7 @@ use crate::{files, output, picture, spy};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A Matrix Market file, plain or gzipped
+    /// A matrix, in any format that `solve` reads
     #[arg(value_name = "A.mtx")]
     matrix: PathBuf,
     /// Draw the matrix beside its reordered factors

@@ -20,6 +20,7 @@ mod outcome;
 mod output;
 mod picture;
 mod right_side;
+mod self_check;
 mod shape;
 mod solve;
 mod solver_arguments;
@@ -32,7 +33,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use solver_arguments::SolverArguments;
 
-/// Solves sparse linear systems from Matrix Market files, on an NVIDIA GPU or the CPU.
+/// Solves sparse linear systems from Matrix Market, Harwell-Boeing and SciPy files, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
 #[command(
     version,
@@ -47,8 +48,8 @@ enum Command {
     Generate(generate::Arguments),
     /// Time each phase of the solver, and print a tab-separated table
     Bench(bench::Arguments),
-    /// List the CPU and the GPUs
-    Devices,
+    /// List the CPU, the GPUs and NVIDIA's libraries, and say why any cannot be used
+    Devices(devices::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -58,7 +59,7 @@ fn main() -> ExitCode {
         Command::Info(arguments) => info::run(&arguments).map(succeeded),
         Command::Generate(arguments) => generate::run(&arguments).map(succeeded),
         Command::Bench(arguments) => bench::run(&arguments),
-        Command::Devices => devices::run().map(succeeded),
+        Command::Devices(arguments) => devices::run(&arguments),
     };
     outcome.unwrap_or_else(failure::Failure::report)
 }

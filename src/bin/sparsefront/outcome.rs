@@ -69,6 +69,7 @@ impl Outcome {
             "engine": report.engine.to_string(),
             "ordering": self.ordering.to_string(),
             "device": report.device.to_string(),
+            "without_cublas": report.without_cublas,
             "factor_entries": report.factor_entries,
             "memory_bytes": report.memory_bytes,
             "backward_error": report.normwise_backward_error,

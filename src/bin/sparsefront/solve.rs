@@ -20,13 +20,13 @@ use crate::{SolverArguments, files, shape};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The matrix: a Matrix Market file, plain or gzipped
+    /// The matrix: a Matrix Market, Harwell-Boeing, .npz or .npy file, plain or gzipped
     #[arg(value_name = "A.mtx")]
     matrix: PathBuf,
-    /// The right-hand sides: a Matrix Market file or plain columns of numbers [default: A x with x[i] = 1 + (i mod 7)/7]
+    /// The right-hand sides: a file as for the matrix, or plain columns of numbers [default: A x with x[i] = 1 + (i mod 7)/7]
     #[arg(long, value_name = "B.mtx")]
     rhs: Option<PathBuf>,
-    /// Write the solution as an array file, gzipped if the name ends in .gz
+    /// Write the solution as an array file: for NumPy if the name ends in .npy, and gzipped if it ends in .gz
     #[arg(long, value_name = "X.mtx")]
     out: Option<PathBuf>,
     /// Write an orthonormal basis of the null space as an array file
@@ -79,8 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let check =
         |held| files::check_shape(&a, &arguments.solver, if plain { [held, 0] } else { [0, held] }).blame(matrix);
     check(if rhs.is_some() { equations } else { 0 })?;
-    let read = |path| phase("reading", || market::read_columns(path, equations)).map(|b| (b, path)).blame(path);
-    let b = rhs.map(read).transpose()?;
+    let b = rhs.map(|path| files::read_right_sides(path, equations).map(|b| (b, path)).blame(path)).transpose()?;
     b.iter().try_for_each(|(b, _)| check(right_side::values_held(b)))?;
     // QR solves a complex b in complex arithmetic. Solving its real and imaginary parts separately would report two
     // residual norms.
@@ -96,6 +95,9 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }?;
     if let Some(cause) = &outcome.report.moved_to_cpu {
         note(format_args!("note: the solve moved to the CPU, since the GPU could not serve: {cause}"));
+    }
+    if outcome.report.without_cublas {
+        note("note: the largest updates ran without cuBLAS, which is slower: `sparsefront devices` says why");
     }
     if outcome.report.rungs.threshold_pivoting && job.context.device() != Device::Cpu {
         note("note: the matrix needed threshold pivoting, so the solve finished on the CPU");
@@ -208,11 +210,13 @@ impl Job<'_> {
     ) -> Result<Outcome, Failure> {
         let report = solver.report().clone();
         if let Some(out) = &self.arguments.out {
-            phase("writing", || market::write_dense(out, x.rows, x.cols, &x.values)).blame(out)?;
+            // NumPy's users expect a single solution to have one dimension.
+            let shape = [x.rows, x.cols];
+            files::write_array(out, if x.cols == 1 { &shape[..1] } else { &shape }, &x.values).blame(out)?;
         }
         if let Some(out) = &self.arguments.null_space {
             let basis = phase("finding the null space", || solver.null_space_as(self.arguments.operator().0))?;
-            phase("writing", || market::write_dense(out, x.rows, basis.len() / x.rows.max(1), &basis)).blame(out)?;
+            files::write_array(out, &[x.rows, basis.len() / x.rows.max(1)], &basis).blame(out)?;
         }
         Ok(Outcome {
             least_norm: self.arguments.solver.least_norm,

@@ -17,8 +17,9 @@ use crate::numeric::{Element, Kind};
 use crate::progress::Monitor;
 use crate::symbolic::{Plan, TILE};
 
-/// The workspace of each branch that calls cuBLAS: the size that its manual advises for most architectures.
-pub const WORKSPACE_BYTES: usize = 4 << 20;
+/// The workspace of each branch that calls cuBLAS: the size that its manual advises from Hopper on, and before.
+pub const WORKSPACE_BYTES: usize = 32 << 20;
+const OLDER_WORKSPACE_BYTES: usize = 4 << 20;
 
 /// The pivots that one block multiplies, and the most blocks. The host multiplies the blocks' products.
 const PIVOTS_PER_BLOCK: usize = 2048;
@@ -63,6 +64,7 @@ pub struct Factors {
     workspaces: DeviceBuffer<u8>,
     findings: Readback<RawFindings>,
     products: Readback<PivotProduct>,
+    pub without_cublas: bool,
 }
 
 impl Factors {
@@ -91,7 +93,8 @@ impl Factors {
         (tuning, monitor): (&Tuning, &Monitor),
     ) -> Result<Self> {
         let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
-        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * WORKSPACE_BYTES)?;
+        let workspace = if gpu.info.capability >= (9, 0) { WORKSPACE_BYTES } else { OLDER_WORKSPACE_BYTES };
+        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * workspace)?;
         if workspaces.len() > 0 {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
@@ -112,13 +115,13 @@ impl Factors {
                 Step::Library(update) => branch.capture(|stream| {
                     // SAFETY: the workspace lives as long as the graph, and only this branch uses its part of it.
                     gpu.with_blas(|blas| unsafe {
-                        blas.direct(stream, workspaces.pointer().at(number * WORKSPACE_BYTES), WORKSPACE_BYTES)?;
+                        blas.direct(stream, workspaces.pointer().at(number * workspace), workspace)?;
                         by_library(blas, update)
                     })
                 }),
             })?;
         let products = Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?;
-        Ok(Self { graph, launcher, tiles, workspaces, findings, products })
+        Ok(Self { graph, launcher, tiles, workspaces, findings, products, without_cublas: schedule.without_cublas })
     }
 
     pub fn findings(&self) -> Pointer<RawFindings> {

@@ -8,7 +8,8 @@ use std::{cmp::Reverse, ffi::CStr, ops::Range};
 
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, append};
-use crate::numeric::Kind;
+use crate::device::Blas;
+use crate::numeric::{Element, Kind};
 use crate::order::{ITEMS_PER_TASK, copies, for_each_in_parallel, map_in_parallel, split};
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
@@ -67,9 +68,21 @@ pub enum Step {
 pub struct FactorSchedule {
     pub stages: Vec<Vec<Vec<Step>>>,
     pub tiles: Vec<Tile>,
+    /// Whether our kernels make updates that cuBLAS would make, if it could be used.
+    pub without_cublas: bool,
 }
 
 impl FactorSchedule {
+    /// The usual schedule or, if that calls cuBLAS and cuBLAS cannot be used, one of our kernels alone.
+    pub fn for_this_machine<T: Element>(plan: &Plan, kind: Kind, tuning: &Tuning) -> Self {
+        let usual = Self::new(plan, kind, tuning, size_of::<T>());
+        if usual.library_branches() == 0 || Blas::serves(T::PRECISION) {
+            return usual;
+        }
+        let own = Self::new(plan, kind, &Tuning { library_rank: usize::MAX, ..*tuning }, size_of::<T>());
+        Self { without_cublas: true, ..own }
+    }
+
     pub fn new(plan: &Plan, kind: Kind, tuning: &Tuning, element_bytes: usize) -> Self {
         // cuBLAS has no product with signs, nor one that keeps to a triangle for two different operands.
         let library_rank = if kind == Kind::Cholesky { tuning.library_rank } else { usize::MAX };
@@ -122,7 +135,7 @@ impl FactorSchedule {
         let mut places = split(&mut tiles, lists.iter().map(Vec::len));
         let least = 1 + 32 * ITEMS_PER_TASK * lists.len() / first.max(1);
         for_each_in_parallel(&mut places, least, |stage, place| place.copy_from_slice(&lists[stage]));
-        Self { stages, tiles }
+        Self { stages, tiles, without_cublas: false }
     }
 
     /// The number of branches that call cuBLAS, each of which needs a workspace.

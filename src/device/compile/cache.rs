@@ -5,10 +5,11 @@ use std::ffi::CString;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use super::compiler::Target;
 use super::nvrtc::{Source, compile};
-use crate::device::driver::call::{Status, cuda};
 use crate::device::driver::sync::lock;
 use crate::device::driver::{Context, Kernel, Program};
+use crate::device::loading::functions::cuda;
 use crate::{Error, Result};
 
 /// The prefix of the names of this crate's own programs.
@@ -23,13 +24,13 @@ pub struct CudaKernel(pub(crate) Kernel);
 /// All its streams share them. The solvers' own programs are here too, under names that start with `sparsefront/`.
 pub struct ProgramCache {
     loaded: Mutex<BTreeMap<String, (Source, Arc<Program>)>>,
-    capability: (u32, u32),
+    pub(crate) target: Target,
     context: Arc<Context>,
 }
 
 impl ProgramCache {
-    pub(crate) fn new(context: &Arc<Context>, capability: (u32, u32)) -> Self {
-        Self { loaded: Mutex::default(), capability, context: context.clone() }
+    pub(crate) fn new(context: &Arc<Context>, target: Target) -> Self {
+        Self { loaded: Mutex::default(), target, context: context.clone() }
     }
 
     /// Compiles CUDA C++ with NVRTC's `options` for this GPU, and loads it. Kernels must be `extern "C"`.
@@ -49,9 +50,8 @@ impl ProgramCache {
         let found = lock(&self.loaded).get(program).map(|(_, loaded)| loaded.clone());
         let found = found.ok_or_else(|| Error::Invalid(format!("there is no program named '{program}'")))?;
         let missing = || Error::Invalid(format!("program '{program}' has no extern \"C\" kernel named '{kernel}'"));
-        let not_found = cuda::CUresult::CUDA_ERROR_NOT_FOUND.describe();
         match found.kernel(&CString::new(kernel).map_err(|_| missing())?) {
-            Err(Error::Device { status, .. }) if status == Some(not_found) => Err(missing()),
+            Err(Error::Device { status, .. }) if status == Some(cuda::NOT_FOUND) => Err(missing()),
             found => found.map(CudaKernel),
         }
     }
@@ -80,9 +80,9 @@ impl ProgramCache {
         if let Some(entry) = lock(&self.loaded).get(name) {
             return same(entry);
         }
-        let cubin = compile(source, self.capability)?;
-        // SAFETY: the CUBIN comes from NVRTC, or from a cached file whose fingerprint matched.
-        let program = Arc::new(unsafe { Program::load(&self.context, &cubin) }?);
+        let image = compile(source, self.target)?;
+        // SAFETY: the image comes from NVRTC, or from a cached file whose fingerprint matched.
+        let program = Arc::new(unsafe { Program::load(&self.context, &image) }?);
         same(lock(&self.loaded).entry(name.into()).or_insert((source.clone(), program)))
     }
 }

@@ -1,14 +1,20 @@
-//! Compiling CUDA C++ to CUBIN with NVRTC, through a cache in memory and one on disk.
+//! Compiling CUDA C++ with NVRTC, through a cache in memory and one on disk.
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
+use super::compiler::{Compiler, Target};
 use super::disk::{self, fingerprint};
-use crate::device::driver::call::{Status, call, log_failure, nvrtc, status};
+use crate::device::driver::health::log_failure;
 use crate::device::driver::sync::{get_or_insert, lock};
+use crate::device::loading::Version;
+use crate::device::loading::functions::{call, nvrtc, status};
 use crate::{Error, Result};
+
+/// The oldest NVRTC on which `--split-compile` has been run.
+const SPLITS_FROM: Version = Version(12, 4);
 
 /// A program's text and build options.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -28,20 +34,17 @@ impl Source {
     }
 }
 
-/// The CUBIN for a compute capability. Threads that ask for the same one wait for a single compilation.
-pub fn compile(source: &Source, capability: (u32, u32)) -> Result<Arc<[u8]>> {
+/// The compiled program. Threads that ask for the same one wait for a single compilation.
+pub fn compile(source: &Source, target: Target) -> Result<Arc<[u8]>> {
     type Entry = Arc<Mutex<Option<Arc<[u8]>>>>;
     static COMPILED: Mutex<BTreeMap<u64, Entry>> = Mutex::new(BTreeMap::new());
 
     if source.reads_files() {
-        return run_nvrtc(source, capability).map(Arc::from);
+        return run_nvrtc(source, target).map(Arc::from);
     }
-    let mut version = (0, 0);
-    // SAFETY: NVRTC writes two integers.
-    unsafe { call!(nvrtc::nvrtcVersion(&mut version.0, &mut version.1)) }?;
-    let key = fingerprint((source, capability, version));
+    let key = fingerprint((source, target, Compiler::get()?));
     let entry = lock(&COMPILED).entry(key).or_default().clone();
-    let compile = || run_nvrtc(source, capability).inspect(|cubin| disk::write(key, cubin));
+    let compile = || run_nvrtc(source, target).inspect(|image| disk::write(key, image));
     get_or_insert(&mut lock(&entry), || disk::read(key).map_or_else(compile, Ok).map(Arc::from)).cloned()
 }
 
@@ -81,13 +84,16 @@ impl Drop for Compilation {
     }
 }
 
-fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
-    use nvrtc::nvrtcResult::*;
-    let architecture = format!("-arch=sm_{major}{minor}");
+fn run_nvrtc(source: &Source, Target { capability: (major, minor), is_ptx }: Target) -> Result<Vec<u8>> {
+    let architecture = format!("-arch={}_{major}{minor}", if is_ptx { "compute" } else { "sm" });
+    // A split compilation optimizes the kernels of one of our programs on all threads.
+    let splits = !source.files.is_empty() && Compiler::get()?.version >= SPLITS_FROM;
     let root = CStrings::new([source.text.as_str(), "program.cu"])?;
     let names = CStrings::new(source.files.iter().map(|file| file.0))?;
     let texts = CStrings::new(source.files.iter().map(|file| file.1))?;
-    let options = CStrings::new(source.options.iter().chain([&architecture]).map(String::as_str))?;
+    let options = CStrings::new(
+        source.options.iter().chain([&architecture]).map(String::as_str).chain(splits.then_some("--split-compile=0")),
+    )?;
 
     let (mut program, files) = (ptr::null_mut(), source.files.len() as i32);
     let (text, name, names, texts) = (root.pointers[0], root.pointers[1], &names.pointers, &texts.pointers);
@@ -97,18 +103,20 @@ fn run_nvrtc(source: &Source, (major, minor): (u32, u32)) -> Result<Vec<u8>> {
     let (count, options) = (options.pointers.len() as i32, options.pointers.as_ptr());
     // SAFETY: the program is live, and the options are `count` C strings that outlive the call.
     let status = unsafe { status!(nvrtc::nvrtcCompileProgram(program, count, options)) }?;
-    if status == NVRTC_SUCCESS {
-        return output!(compilation, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    match (status.code, is_ptx) {
+        (0, true) => return output!(compilation, nvrtcGetPTXSize, nvrtcGetPTX),
+        (0, false) => return output!(compilation, nvrtcGetCUBINSize, nvrtcGetCUBIN),
+        _ => {}
     }
     let log = output!(compilation, nvrtcGetProgramLogSize, nvrtcGetProgramLog)?;
     let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n']).to_owned();
     let cause = match status {
-        NVRTC_ERROR_COMPILATION | NVRTC_ERROR_INVALID_OPTION => {
+        nvrtc::COMPILATION_FAILED | nvrtc::INVALID_OPTION => {
             let error = Error::Build { program: source.main.clone(), log };
             // If one of our own programs does not compile, the caller's input is not to blame.
             if source.files.is_empty() { return Err(error) } else { error.to_string() }
         }
-        _ => format!("{status:?} in {}\n{log}", source.main),
+        _ => format!("{} in {}\n{log}", status.name(), source.main),
     };
-    Err(Error::Device { call: "nvrtcCompileProgram", cause, status: Some(status.describe()) })
+    Err(Error::Device { call: "nvrtcCompileProgram", cause, status: Some(status) })
 }

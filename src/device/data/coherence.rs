@@ -11,7 +11,7 @@ use super::device_buffer::DeviceBytes;
 use super::host::HostMemory;
 use crate::device::choice::Device;
 use crate::device::context::SparseContext;
-use crate::device::driver::call::log_failure;
+use crate::device::driver::health::log_failure;
 use crate::device::driver::sync::{get_or_make, lock};
 use crate::device::gpu::Gpu;
 use crate::{Error, Result};

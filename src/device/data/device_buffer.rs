@@ -4,10 +4,10 @@ use std::{marker::PhantomData, sync::Arc};
 
 use bytemuck::{Pod, TransparentWrapper, cast_slice, cast_slice_mut};
 
-use crate::device::driver::call::call;
 use crate::device::driver::sync::get_or_insert;
 use crate::device::driver::{Allocation, Pointer};
 use crate::device::gpu::Gpu;
+use crate::device::loading::functions::call;
 use crate::matrix::filled;
 use crate::{Error, Result};
 

@@ -15,9 +15,10 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::CudaStream;
 
-use super::call::{Status, call, cuda, log_failure, status};
+use super::health::log_failure;
 use super::sync::lock;
 use crate::Result;
+use crate::device::loading::functions::{call, cuda, status};
 
 /// The driver's handles of a context and of one of its streams.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -78,12 +79,12 @@ impl CaptureWatch {
 
     /// Whether the stream is being captured. If it is not, the postponed releases run. The context must be current.
     pub fn poll(&self) -> Result<bool> {
-        use cuda::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NOT_CAPTURED;
+        const NOT_CAPTURED: i32 = 0;
         let mut capture = NOT_CAPTURED;
         // SAFETY: the stream is valid, and the driver writes one status. Asking does not disturb a capture.
         let status = unsafe { status!(cuda::cuStreamIsCapturing(self.adopted.handles.stream.cast(), &mut capture)) }?;
         // The legacy default stream cannot be captured, but using it invalidates the capture of any blocking stream.
-        if status == cuda::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != NOT_CAPTURED {
+        if status == cuda::CAPTURE_IMPLICIT || capture != NOT_CAPTURED {
             return Ok(true);
         }
         status.check("cuStreamIsCapturing")?;

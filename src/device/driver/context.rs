@@ -3,9 +3,10 @@
 use std::{marker::PhantomData, ptr, sync::Arc, sync::Mutex};
 
 use super::adoption::{Adopted, CaptureWatch, Release};
-use super::call::{call, cuda, log_failure};
 use super::counters::Counters;
+use super::health::log_failure;
 use super::sync::lock;
+use crate::device::loading::functions::{call, cuda};
 use crate::{Error, Result};
 
 /// `CU_STREAM_PER_THREAD`, the handle that means a different stream on every thread.
@@ -180,8 +181,8 @@ macro_rules! create {
         $crate::device::driver::Owned::new(
             $context,
             std::ptr::null_mut(),
-            |handle| $crate::device::driver::call::call!($library::$create(handle, $($argument),*)),
-            |handle| $crate::device::driver::call::call!($library::$destroy(handle)),
+            |handle| $crate::device::loading::functions::call!($library::$create(handle, $($argument),*)),
+            |handle| $crate::device::loading::functions::call!($library::$destroy(handle)),
         )
     };
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use super::call::{Status, cublas, cuda, cusolver, cusparse, nvrtc};
 use super::sync::lock;
+use crate::device::loading::functions::{cublas, cuda, cusolver, cusparse, nvrtc};
 use crate::{Error, Result};
 
 static DISABLED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
@@ -39,13 +39,18 @@ pub fn obstacle(ordinal: usize) -> Option<String> {
 /// Records the error if it is a fault of the GPU itself. A lack of memory is not, since the next problem may be smaller.
 pub fn note_failure(ordinal: usize, error: &Error) {
     let out_of_memory = [
-        cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY.describe(),
-        nvrtc::nvrtcResult::NVRTC_ERROR_OUT_OF_MEMORY.describe(),
-        cublas::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED.describe(),
-        cusparse::cusparseStatus_t::CUSPARSE_STATUS_ALLOC_FAILED.describe(),
-        cusolver::cusolverStatus_t::CUSOLVER_STATUS_ALLOC_FAILED.describe(),
+        cuda::OUT_OF_MEMORY,
+        nvrtc::OUT_OF_MEMORY,
+        cublas::OUT_OF_MEMORY,
+        cusparse::OUT_OF_MEMORY,
+        cusolver::OUT_OF_MEMORY,
     ];
     if matches!(error, Error::Device { status, .. } if status.is_none_or(|status| !out_of_memory.contains(&status))) {
         lock(&FAILED).entry(ordinal).or_insert_with(|| error.to_string());
     }
+}
+
+/// Logs a failure in a destructor, which has no caller to return it to. It says whether the result was a success.
+pub fn log_failure(result: Result<()>) -> bool {
+    result.inspect_err(|error| tracing::warn!("while releasing the GPU: {error}")).is_ok()
 }

@@ -4,10 +4,10 @@ use std::any::Any;
 use std::ffi::{CStr, c_void};
 use std::{ptr, sync::Arc};
 
-use super::call::{call, cuda};
 use super::context::{Context, Owned, create};
 use super::stream::Stream;
 use crate::Result;
+use crate::device::loading::functions::{call, cuda};
 
 /// The most dynamic shared memory that a kernel may use: what compute capability 7.5 allows.
 const MOST_SHARED_BYTES: i32 = 64 << 10;
@@ -20,10 +20,10 @@ pub struct Program(Owned<cuda::CUmodule>);
 
 impl Program {
     /// # Safety
-    /// The bytes must be a whole CUBIN, since the driver is not told their length.
-    pub unsafe fn load(context: &Arc<Context>, cubin: &[u8]) -> Result<Self> {
+    /// The bytes must be a whole CUBIN, or PTX that ends in a NUL, since the driver is not told their length.
+    pub unsafe fn load(context: &Arc<Context>, image: &[u8]) -> Result<Self> {
         // SAFETY: the caller vouches for the image, and each `Kernel` keeps its program loaded.
-        unsafe { create!(context, cuda::cuModuleLoadData(cubin.as_ptr().cast()), cuModuleUnload) }.map(Self)
+        unsafe { create!(context, cuda::cuModuleLoadData(image.as_ptr().cast()), cuModuleUnload) }.map(Self)
     }
 
     pub fn kernel(self: &Arc<Self>, name: &CStr) -> Result<Kernel> {
@@ -114,20 +114,8 @@ impl Kernel {
         if blocks.contains(&0) {
             return Ok(());
         }
-        let launch = cuda::CUDA_KERNEL_NODE_PARAMS {
-            func: self.function,
-            gridDimX: blocks[0],
-            gridDimY: blocks[1],
-            gridDimZ: blocks[2],
-            blockDimX: threads[0],
-            blockDimY: threads[1],
-            blockDimZ: threads[2],
-            sharedMemBytes: shared_bytes,
-            kernelParams: pointers.as_mut_ptr(),
-            extra: ptr::null_mut(),
-            kern: ptr::null_mut(),
-            ctx: ptr::null_mut(),
-        };
+        let (function, arguments, unused) = (self.function, pointers.as_mut_ptr(), [ptr::null_mut(); 3]);
+        let launch = cuda::KernelNode { function, blocks, threads, shared_bytes, arguments, unused };
         // SAFETY: the caller vouches for the arguments. The driver copies the arguments before it returns.
         unsafe { queue.add(&launch) }
     }
@@ -137,15 +125,14 @@ impl Kernel {
 pub trait Queue {
     /// # Safety
     /// As for [`Kernel::launch`].
-    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()>;
+    unsafe fn add(&self, launch: &cuda::KernelNode) -> Result<()>;
 }
 
 impl Queue for Stream {
-    unsafe fn add(&self, launch: &cuda::CUDA_KERNEL_NODE_PARAMS) -> Result<()> {
-        let (_current, stream, bytes) = (self.enter()?, self.raw(), launch.sharedMemBytes);
-        let cuda::CUDA_KERNEL_NODE_PARAMS { gridDimX: gx, gridDimY: gy, gridDimZ: gz, func, extra, .. } = *launch;
-        let cuda::CUDA_KERNEL_NODE_PARAMS { blockDimX: bx, blockDimY: by, blockDimZ: bz, kernelParams, .. } = *launch;
+    unsafe fn add(&self, launch: &cuda::KernelNode) -> Result<()> {
+        let (_current, stream, bytes, extra) = (self.enter()?, self.raw(), launch.shared_bytes, ptr::null_mut());
+        let cuda::KernelNode { function, blocks: [gx, gy, gz], threads: [bx, by, bz], arguments, .. } = *launch;
         // SAFETY: the caller vouches for the arguments and the memory that they point to.
-        unsafe { call!(cuda::cuLaunchKernel(func, gx, gy, gz, bx, by, bz, bytes, stream, kernelParams, extra)) }
+        unsafe { call!(cuda::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, bytes, stream, arguments, extra)) }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::ffi::CStr;
 
-use super::call::{call, cuda, require};
-use crate::{Error, Result};
+use crate::device::loading::functions::{call, cuda};
+use crate::device::loading::{Version, load, prefer_cuda};
+use crate::{Error, Library, Result};
 
-/// The oldest compute capability that NVRTC 13 compiles for.
-const OLDEST_CAPABILITY: (u32, u32) = (7, 5);
+/// The oldest compute capability that CUDA 13's libraries serve.
+pub const OLDEST_FOR_CUDA_13: Version = Version(7, 5);
 
 /// A GPU as the driver describes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,26 +23,56 @@ pub struct GpuInfo {
     pub capability: (u32, u32),
     /// The number of streaming multiprocessors.
     pub multiprocessors: u32,
+    /// Whether its memory is the host's, as on a Jetson.
+    pub integrated: bool,
+    /// The newest version of CUDA that the driver supports.
+    pub(crate) driver: Version,
+    pub(crate) rates: Rates,
 }
 
-impl GpuInfo {
-    /// Why our kernels cannot run on this GPU, if they cannot.
-    pub(crate) fn shortcoming(&self) -> Option<String> {
-        let (name, (major, minor)) = (&self.name, self.capability);
-        (self.capability < OLDEST_CAPABILITY)
-            .then(|| format!("{name} has compute capability {major}.{minor}; 7.5 is needed"))
-    }
+/// What a GPU can do in a second at its peak clocks, without tensor cores. A rate that the driver does not give is zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rates {
+    pub single_flops: u64,
+    pub double_flops: u64,
+    pub bytes: u64,
 }
 
-/// Lists the GPUs, without making a context on any. It fails with the reason if CUDA cannot be used.
+/// The values of `CUdevice_attribute` that are asked for. The clocks are in kilohertz.
+enum Attribute {
+    Clock = 13,
+    Multiprocessors = 16,
+    Integrated = 18,
+    MemoryClock = 36,
+    BusBits = 37,
+    CapabilityMajor = 75,
+    CapabilityMinor = 76,
+    SingleToDoubleRatio = 87,
+}
+
+/// Lists the GPUs, without making a context on any. It fails with the reason if the driver or NVRTC cannot be used.
 pub fn gpus() -> Result<Vec<GpuInfo>> {
-    require("cuda")?;
-    let mut count = 0;
+    driver_gpus().and_then(|all| load(Library::Nvrtc).map(|_| all))
+}
+
+/// The GPUs, whether or not there is a compiler for them. They and the driver decide which libraries are preferred.
+pub fn driver_gpus() -> Result<Vec<GpuInfo>> {
+    let (driver, mut count) = (driver_version()?, 0);
     // SAFETY: the driver writes one integer.
     unsafe { call!(cuda::cuInit(0)).and_then(|()| call!(cuda::cuDeviceGetCount(&mut count))) }
         .map_err(|error| Error::Unavailable(format!("the driver found no usable GPU ({error})")))?;
-    ["nvrtc", "cublas", "cusparse"].into_iter().try_for_each(require)?;
-    (0..count as usize).map(describe).collect()
+    let all = (0..count as usize).map(|ordinal| describe(ordinal, driver)).collect::<Result<Vec<_>>>()?;
+    let needs_12 = |gpu: &GpuInfo| gpu.capability.0 == 7 && gpu.capability.1 < OLDEST_FOR_CUDA_13.1;
+    prefer_cuda(if all.iter().any(needs_12) { 12 } else { driver.0 });
+    Ok(all)
+}
+
+/// The newest version of CUDA that the driver supports.
+pub fn driver_version() -> Result<Version> {
+    let mut number = 0;
+    // SAFETY: the driver writes one integer.
+    unsafe { call!(cuda::cuDriverGetVersion(&mut number)) }?;
+    Ok(Version(number as u32 / 1000, number as u32 % 1000 / 10))
 }
 
 pub fn device_handle(ordinal: usize) -> Result<cuda::CUdevice> {
@@ -51,11 +82,10 @@ pub fn device_handle(ordinal: usize) -> Result<cuda::CUdevice> {
     Ok(device)
 }
 
-fn describe(ordinal: usize) -> Result<GpuInfo> {
-    use cuda::CUdevice_attribute::*;
+fn describe(ordinal: usize, driver: Version) -> Result<GpuInfo> {
     let device = device_handle(ordinal)?;
-    let attribute = |which| {
-        let mut value = 0;
+    let attribute = |which: Attribute| {
+        let (which, mut value) = (which as i32, 0);
         // SAFETY: the driver writes one integer.
         unsafe { call!(cuda::cuDeviceGetAttribute(&mut value, which, device)) }.map(|()| value as u32)
     };
@@ -65,14 +95,25 @@ fn describe(ordinal: usize) -> Result<GpuInfo> {
         call!(cuda::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
         call!(cuda::cuDeviceTotalMem_v2(&mut memory, device))?;
     }
+    let capability = (attribute(Attribute::CapabilityMajor)?, attribute(Attribute::CapabilityMinor)?);
+    let multiprocessors = attribute(Attribute::Multiprocessors)?;
+    // NVIDIA has deprecated the attributes of the rates, so a later driver may refuse them.
+    let rate = |which| match attribute(which) {
+        Err(Error::Device { status: Some(cuda::INVALID_VALUE), .. }) => Ok(0),
+        given => given.map(u64::from),
+    };
+    let cores = u64::from(multiprocessors) * if capability <= (8, 0) { 64 } else { 128 };
+    let single_flops = 2 * cores * 1000 * rate(Attribute::Clock)?;
+    let double_flops = single_flops.checked_div(rate(Attribute::SingleToDoubleRatio)?).unwrap_or(0);
+    let bytes = 2 * 1000 * rate(Attribute::MemoryClock)? * rate(Attribute::BusBits)? / 8;
     Ok(GpuInfo {
         ordinal,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         memory_bytes: memory as u64,
-        capability: (
-            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-        ),
-        multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        capability,
+        multiprocessors,
+        integrated: attribute(Attribute::Integrated)? != 0,
+        driver,
+        rates: Rates { single_flops, double_flops, bytes },
     })
 }

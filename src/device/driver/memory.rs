@@ -2,11 +2,12 @@
 
 use std::{ffi::c_void, marker::PhantomData, ptr, sync::Arc};
 
-use super::call::{Status, call, cuda, status};
 use super::context::{Context, Owned};
 use super::manager::{Charge, MemoryManager};
 use super::stream::Stream;
 use super::sync::lock;
+use crate::device::loading::Status;
+use crate::device::loading::functions::{call, cuda, status};
 use crate::{Error, Memory, Result};
 
 /// An address on the device, laid out as kernels take it. It owns nothing.
@@ -96,8 +97,8 @@ pub unsafe fn allocate_pinned(context: &Arc<Context>, bytes: usize) -> Result<Ow
     }
 }
 
-fn check_allocation(status: cuda::CUresult, call: &'static str, memory: Memory, bytes: usize) -> Result<()> {
-    if status == cuda::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+fn check_allocation(status: Status, call: &'static str, memory: Memory, bytes: usize) -> Result<()> {
+    if status == cuda::OUT_OF_MEMORY {
         return Err(Error::OutOfMemory { memory, needed: bytes as u64, free: None });
     }
     status.check(call)
@@ -109,7 +110,12 @@ impl Stream {
         let (_current, mut free) = (self.enter()?, 0);
         // SAFETY: the driver writes two integers.
         unsafe { call!(cuda::cuMemGetInfo_v2(&mut free, &mut 0)) }?;
-        Ok(MemoryManager::of_gpu(self.context().ordinal).available().min(free as u64))
+        Ok(self.allowed_of(free as u64))
+    }
+
+    /// As many of these free bytes as the [`MemoryManager`]'s limit allows.
+    pub fn allowed_of(&self, free: u64) -> u64 {
+        MemoryManager::of_gpu(self.context().ordinal).available().min(free)
     }
 
     /// Queues a copy from the host.

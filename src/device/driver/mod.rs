@@ -1,10 +1,9 @@
 //! The CUDA driver's objects, each owned by a Rust value.
 //!
-//! A file imports only from those before it in this order: `sync`, `call`, `list`, `health`, `counters`, `manager`,
+//! A file imports only from those before it in this order: `sync`, `list`, `health`, `counters`, `manager`,
 //! `adoption`, `context`, `stream`, `memory`, `kernel`.
 
 mod adoption;
-pub mod call;
 mod context;
 mod counters;
 pub mod health;
@@ -20,7 +19,7 @@ pub(super) use context::create;
 pub use context::{Context, Owned};
 pub use counters::Counters;
 pub use kernel::{Grid, Kernel, Program, Queue};
-pub use list::{GpuInfo, device_handle, gpus};
+pub use list::{GpuInfo, OLDEST_FOR_CUDA_13, Rates, device_handle, driver_gpus, driver_version, gpus};
 pub use manager::MemoryManager;
 pub use memory::{Allocation, Pointer, allocate_pinned};
 pub use stream::{Event, Stream};

@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::call::{call, cuda};
 use super::context::{Context, Current, Owned, create};
 use super::health::note_failure;
 use super::sync::{get_or_insert, lock};
 use crate::Result;
+use crate::device::loading::functions::{call, cuda};
 
 /// A queue of device work. Unless it was adopted, it does not synchronize with the legacy default stream.
 pub struct Stream {

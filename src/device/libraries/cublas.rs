@@ -1,11 +1,14 @@
 //! The cuBLAS routines that update large fronts.
 
-use crate::Result;
-use crate::device::driver::call::{call, cublas};
+use std::env;
+
 use crate::device::driver::sync::{get_or_insert, lock};
 use crate::device::driver::{Owned, Pointer, Stream, create};
 use crate::device::gpu::Gpu;
+use crate::device::loading::functions::{call, cublas};
+use crate::device::loading::load;
 use crate::numeric::{Element, Precision};
+use crate::{Library, Result};
 
 use cublas::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER as LOWER;
 use cublas::cublasOperation_t::{CUBLAS_OP_C as ADJOINT, CUBLAS_OP_N as PLAIN};
@@ -27,6 +30,17 @@ impl<T: Element> Subtraction<T> {
     }
 }
 
+/// Why cuBLAS is not to be used in this precision, if the environment lets it emulate or round its products. The math
+/// mode is no defence, since these variables exist to override it.
+pub fn precision_override(precision: Precision) -> Option<String> {
+    let variables: &[&str] = match precision {
+        Precision::Single | Precision::ComplexSingle => &["CUBLAS_EMULATE_SINGLE_PRECISION", "NVIDIA_TF32_OVERRIDE"],
+        Precision::Double | Precision::ComplexDouble => &["CUBLAS_EMULATE_DOUBLE_PRECISION"],
+    };
+    let set = variables.iter().find(|name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0"))?;
+    Some(format!("{set} would change the precision of its products: unset it"))
+}
+
 /// A stream's cuBLAS handle, on loan to one thread.
 pub struct Blas<'a>(&'a Owned<cublas::cublasHandle_t>);
 
@@ -40,6 +54,12 @@ impl Gpu {
 }
 
 impl Blas<'_> {
+    /// Whether cuBLAS can be used for this precision. It loads the library.
+    pub fn serves(precision: Precision) -> bool {
+        let obstacle = precision_override(precision).or_else(|| Some(load(Library::Cublas).err()?.to_string()));
+        obstacle.inspect(|cause| tracing::warn!("the largest updates run without cuBLAS: {cause}")).is_none()
+    }
+
     /// Sends the next calls to `stream`. With a workspace of its own, a recorded call allocates nothing and gives
     /// the same bits on every run.
     ///

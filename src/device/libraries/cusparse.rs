@@ -1,18 +1,25 @@
-//! Products of a sparse matrix and dense columns, by cuSPARSE.
+//! Products of a sparse matrix and a vector, by cuSPARSE.
+//!
+//! Its products with several columns are not used. In CUDA 13.0 none of them gives the same bits on every run, and
+//! `CUSPARSE_SPMM_CSR_ALG3`, which is documented to, also fails on unaligned operands and on one row.
 
-use crate::Result;
-use crate::device::data::{Place, Shape};
-use crate::device::driver::call::{call, cusparse};
+use std::sync::OnceLock;
+
+use crate::device::data::Place;
 use crate::device::driver::sync::{get_or_insert, lock};
 use crate::device::driver::{Owned, Pointer, Stream, create};
 use crate::device::gpu::Gpu;
+use crate::device::loading::functions::{call, cusparse};
+use crate::device::loading::load;
 use crate::matrix::Index;
 use crate::numeric::{Element, Precision};
+use crate::{Library, Result};
 
 use cusparse::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO as BASE;
 use cusparse::cusparseIndexType_t::CUSPARSE_INDEX_32I as INDEX;
 use cusparse::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
 use cusparse::cusparsePointerMode_t::{CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST};
+use cusparse::cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2 as SAME_BITS;
 
 /// The bytes at the start of the scratch memory that are set aside for α and β. The workspace after them stays aligned.
 const SCALAR_BYTES: usize = 256;
@@ -49,25 +56,31 @@ pub struct Csr<T> {
 }
 
 impl<T: Element> Csr<T> {
-    /// Queues y = α A x + β y, by the algorithms that give the same bits on every run. `scalars` has either α and β, or
+    /// Whether cuSPARSE can be used. It loads the library.
+    pub fn has_library() -> bool {
+        static PRESENT: OnceLock<bool> = OnceLock::new();
+        *PRESENT.get_or_init(|| load(Library::Cusparse).is_ok())
+    }
+
+    /// Queues y = α A x + β y, by the algorithm that gives the same bits on every run. `scalars` has either α and β, or
     /// a function that queues writing them, one after the other, to the device address that it is given.
     ///
     /// # Safety
-    /// The arrays must be a valid matrix with the rows of y and of x as its dimensions, and y must overlap nothing.
+    /// The arrays must be a valid matrix with the lengths of y and of x as its dimensions, and y must overlap nothing.
     /// All must stay valid until the product has run.
     pub unsafe fn multiply(
         &self,
         gpu: &Gpu,
         scalars: Place<[T; 2], impl FnOnce(Pointer<T>) -> Result<()>>,
-        x: (Pointer<T>, Shape),
-        y: (Pointer<T>, Shape),
+        x: (Pointer<T>, usize),
+        y: (Pointer<T>, usize),
     ) -> Result<()> {
         let (stream, context, kind) = (&gpu.stream, gpu.stream.context(), data_type::<T>());
         let (known, mode) = match scalars {
             Place::Host(pair) => (Pair(pair), CUSPARSE_POINTER_MODE_HOST),
             Place::Device(_) => (Pair([T::default(); 2]), CUSPARSE_POINTER_MODE_DEVICE),
         };
-        let [rows, cols, entries] = [y.1.rows, x.1.rows, self.entries].map(|size| size as i64);
+        let [rows, cols, entries] = [y.1, x.1, self.entries].map(|size| size as i64);
         let (offsets, indices, values) = (self.offsets.raw(), self.indices.raw(), self.values.raw());
         // SAFETY: a descriptor only records addresses, and queued work does not refer to it.
         let a = unsafe {
@@ -77,55 +90,36 @@ impl<T: Element> Csr<T> {
                 cusparseDestroySpMat
             )
         }?;
-        // SpMV and SpMM take the same arguments, but for the number of operations and the types of x and y.
-        macro_rules! product {
-            ($size:ident, $run:ident, [$($operation:expr),+], $describe:ident, $algorithm:expr) => {{
-                let (x, y, mut handle) = ($describe(x)?, $describe(y)?, lock(&gpu.cusparse));
-                let handle = get_or_insert(&mut handle, || new_handle(stream))?.raw();
-                let (_current, mut bytes) = (stream.enter()?, 0);
-                let (a, x, y, mut pair) = (a.raw(), x.raw(), y.raw(), known.0.as_ptr());
-                macro_rules! with {
-                    ($routine:ident, $last:expr) => {{
-                        let (alpha, beta) = (pair.cast(), pair.wrapping_add(1).cast());
-                        call!(cusparse::$routine(handle, $($operation),+, alpha, a, x, beta, y, kind, $algorithm, $last))
-                    }};
-                }
-                // SAFETY: the descriptors are live, and cuSPARSE writes one integer.
-                unsafe {
-                    call!(cusparse::cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST))?;
-                    with!($size, &mut bytes)?;
-                }
-                gpu.with_scratch(SCALAR_BYTES + bytes, |scratch| {
-                    if let Place::Device(write_scalars) = scalars {
-                        write_scalars(scratch.cast())?;
-                        pair = scratch.raw();
-                    }
-                    // SAFETY: the caller keeps the arrays valid. The workspace has the size that cuSPARSE asked for,
-                    // and the scalars are where the pointer mode says.
-                    unsafe {
-                        call!(cusparse::cusparseSetPointerMode(handle, mode))?;
-                        with!($run, scratch.at(SCALAR_BYTES).raw())
-                    }
-                })
+        // SAFETY: as for the matrix's descriptor.
+        let vector = |(start, len): (Pointer<T>, usize)| unsafe {
+            create!(context, cusparse::cusparseCreateDnVec(len as i64, start.raw(), kind), cusparseDestroyDnVec)
+        };
+        let (x, y, mut handle) = (vector(x)?, vector(y)?, lock(&gpu.cusparse));
+        let handle = get_or_insert(&mut handle, || new_handle(stream))?.raw();
+        let (_current, mut bytes) = (stream.enter()?, 0);
+        let (a, x, y, mut pair) = (a.raw(), x.raw(), y.raw(), known.0.as_ptr());
+        macro_rules! with {
+            ($routine:ident, $last:expr) => {{
+                let (alpha, beta) = (pair.cast(), pair.wrapping_add(1).cast());
+                call!(cusparse::$routine(handle, PLAIN, alpha, a, x, beta, y, kind, SAME_BITS, $last))
             }};
         }
-        let vector = |(array, shape): (Pointer<T>, Shape)| {
-            let (len, values) = (shape.rows as i64, array.at(shape.start).raw());
-            // SAFETY: a descriptor only records addresses, and queued work does not refer to it.
-            unsafe { create!(context, cusparse::cusparseCreateDnVec(len, values, kind), cusparseDestroyDnVec) }
-        };
-        let columns = |(array, shape): (Pointer<T>, Shape)| {
-            let [m, n, ld] = [shape.rows, shape.cols, shape.stride].map(|size| size as i64);
-            let (at, order) = (array.at(shape.start).raw(), cusparse::cusparseOrder_t::CUSPARSE_ORDER_COL);
-            // SAFETY: a descriptor only records addresses, and queued work does not refer to it.
-            unsafe { create!(context, cusparse::cusparseCreateDnMat(m, n, ld, at, kind, order), cusparseDestroyDnMat) }
-        };
-        if y.1.cols == 1 {
-            let algorithm = cusparse::cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2;
-            product!(cusparseSpMV_bufferSize, cusparseSpMV, [PLAIN], vector, algorithm)
-        } else {
-            let algorithm = cusparse::cusparseSpMMAlg_t::CUSPARSE_SPMM_CSR_ALG3;
-            product!(cusparseSpMM_bufferSize, cusparseSpMM, [PLAIN, PLAIN], columns, algorithm)
+        // SAFETY: the descriptors are live, and cuSPARSE writes one integer.
+        unsafe {
+            call!(cusparse::cusparseSetPointerMode(handle, CUSPARSE_POINTER_MODE_HOST))?;
+            with!(cusparseSpMV_bufferSize, &mut bytes)?;
         }
+        gpu.with_scratch(SCALAR_BYTES + bytes, |scratch| {
+            if let Place::Device(write_scalars) = scalars {
+                write_scalars(scratch.cast())?;
+                pair = scratch.raw();
+            }
+            // SAFETY: the caller keeps the arrays valid. The workspace has the size that cuSPARSE asked for, and the
+            // scalars are where the pointer mode says.
+            unsafe {
+                call!(cusparse::cusparseSetPointerMode(handle, mode))?;
+                with!(cusparseSpMV, scratch.at(SCALAR_BYTES).raw())
+            }
+        })
     }
 }

@@ -4,18 +4,21 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::Matrix;
-use super::header::{Header, is_banner};
-use super::number::{parse_complex, parse_real};
+use super::header::{Field, Header, is_banner};
+use super::number::{is_integer, parse_complex, parse_real};
 use super::read::read_matrix;
 use super::scanner::{Scanner, quote};
-use super::source::scan;
+use super::source::{read_any, whole_file};
+use super::{Contents, Matrix};
 use crate::matrix::check_size;
-use crate::{Complex64, Error, Result, Triplets, ensure};
+use crate::{Complex64, Error, MAX_SIZE, Result, Triplets, ensure};
 
-/// Reads right-hand sides of `rows` equations, from a Matrix Market file or from plain columns of numbers.
+const LIST_NEEDS_HEADER: &str = "a list of `row column value` lines needs a Matrix Market banner or Octave's header";
+
+/// Reads right-hand sides of `rows` equations, from any file that [`read`](super::read) takes or from plain columns of numbers.
 ///
-/// Plain text has one row on each line, with blanks, tabs or commas between the values. Comments start with `#` or
+/// Plain text has one row on each line, with blanks, tabs or commas between the values, which may be in
+/// double quotes. Comments start with `#` or
 /// `%`. A complex value is one word, such as `1.5-2i` or `(1.5-2j)`, so two real columns are two right-hand sides.
 /// The rest is as for [`read`](super::read).
 ///
@@ -36,32 +39,68 @@ pub fn read_columns(path: impl AsRef<Path>, rows: usize) -> Result<Matrix> {
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
 pub fn read_columns_from(mut source: impl Read, rows: usize) -> Result<Matrix> {
-    read_stream(&mut source, rows)
+    read_stream(&mut source, rows).map(|contents| contents.matrix)
 }
 
-fn read_stream(source: &mut dyn Read, rows: usize) -> Result<Matrix> {
-    scan(source, |scanner| {
+/// As [`read_columns`], with a warning if the file may have been meant otherwise: three plain columns that could also be a
+/// list of `row column value` lines are read as three right-hand sides.
+pub fn read_columns_with_warning(path: impl AsRef<Path>, rows: usize) -> Result<(Matrix, Option<String>)> {
+    read_stream(&mut File::open(path)?, rows).map(|contents| (contents.matrix, contents.warning))
+}
+
+fn read_stream(source: &mut dyn Read, rows: usize) -> Result<Contents> {
+    let contents = read_any(source, &|scanner| {
         if !is_banner(scanner.peek_word()) {
             return read_plain(scanner, rows);
         }
         let header = Header::read(scanner)?;
-        ensure!(header.rows == rows, wrong_rows(scanner, header.rows, header.cols, rows));
+        ensure!(header.rows == rows, scanner.error(wrong_rows(header.rows, header.cols, rows)));
         read_matrix(scanner, &header)
-    })
+    })?;
+    let Contents { matrix, warning, .. } = &contents;
+    ensure!(matrix.rows() == rows, whole_file(wrong_rows(matrix.rows(), matrix.cols(), rows)));
+    warning.iter().for_each(|warning| tracing::warn!("{warning}"));
+    Ok(contents)
 }
 
-fn wrong_rows(scanner: &Scanner, found: usize, cols: usize, rows: usize) -> Error {
-    scanner.error(format!("the right-hand side is {found} by {cols}, but the system has {rows} equations"))
+fn wrong_rows(found: usize, cols: usize, rows: usize) -> String {
+    format!("the right-hand side is {found} by {cols}, but the system has {rows} equations")
 }
 
-fn read_plain(scanner: &mut Scanner, rows: usize) -> Result<Matrix> {
+fn read_plain(scanner: &mut Scanner, rows: usize) -> Result<Contents> {
     let mut table = Table { values: Triplets::new(0, 0), complex: false, commas: Commas::Unseen, scratch: Vec::new() };
     let outcome = table.read(scanner, rows);
     // Decimal commas make rows look uneven too, so they are named first.
     if let Commas::Doubtful(error) = table.commas {
         return Err(error);
     }
-    outcome.map(|()| if table.complex { Matrix::Complex(table.values) } else { Matrix::Real(table.values.cast()) })
+    let is_list = may_list_entries(&table.values, rows);
+    outcome.map_err(|error| match error {
+        Error::Format { line, cause } if is_list => {
+            Error::Format { line, cause: format!("{cause} ({LIST_NEEDS_HEADER})") }
+        }
+        other => other,
+    })?;
+    let (matrix, field) = match table.complex {
+        true => (Matrix::Complex(table.values), Field::Complex),
+        false => (Matrix::Real(table.values.cast()), Field::Real),
+    };
+    let warning =
+        is_list.then(|| format!("the three columns were read as three right-hand sides: {LIST_NEEDS_HEADER}"));
+    Ok(Contents { matrix, field, warning })
+}
+
+/// Whether there are three columns, of which the first two could be distinct places in a right-hand side of `rows` rows.
+fn may_list_entries(table: &Triplets<Complex64>, rows: usize) -> bool {
+    let index = |z: Complex64, most: usize| {
+        (z.im == 0.0 && is_integer(z.re) && (0.0..=most as f64).contains(&z.re)).then_some(z.re as usize)
+    };
+    let place = |line: &[Complex64]| index(line[0], rows).zip(index(line[1], MAX_SIZE));
+    let places = (table.cols == 3).then(|| table.values.chunks_exact(3).map(place).collect::<Option<Vec<_>>>());
+    places.flatten().is_some_and(|mut places| {
+        places.sort_unstable();
+        places.windows(2).all(|pair| pair[0] != pair[1])
+    })
 }
 
 /// The rows that have been read.
@@ -83,7 +122,13 @@ enum Commas {
 impl Table {
     fn read(&mut self, scanner: &mut Scanner, rows: usize) -> Result<()> {
         while scanner.seek_data()? {
-            if self.values.rows == rows {
+            // A spreadsheet saves an empty row as its commas.
+            if scanner
+                .try_line(|text| text.split_off(..text.iter().position(|byte| !b", \t".contains(byte))?).map(drop))
+                .is_some()
+            {
+                continue;
+            } else if self.values.rows == rows {
                 return Err(scanner.error(format!("there are more rows than the system's {rows} equations")));
             }
             let found = self.read_row(scanner)?;
@@ -96,17 +141,25 @@ impl Table {
             check_size("the number of values in the right-hand side", rows.saturating_mul(cols))?;
             scanner.allow_for(cols);
         }
-        ensure!(self.values.rows == rows, wrong_rows(scanner, self.values.rows, self.values.cols, rows));
+        ensure!(self.values.rows == rows, scanner.error(wrong_rows(self.values.rows, self.values.cols, rows)));
         Ok(())
     }
 
     /// Reads one line, and returns the number of values in it.
     fn read_row(&mut self, scanner: &mut Scanner) -> Result<usize> {
-        let (line, mut col) = (scanner.line(), 0);
+        let (line, mut col, mut gap, mut after_comma) = (scanner.line(), 0, false, false);
         let error = |cause| Error::Format { line, cause };
         while !scanner.at_line_end() {
             let word = scanner.word();
-            let list = word.strip_suffix(b",").unwrap_or(word);
+            let commas = word.iter().rev().take_while(|&&byte| byte == b',').count();
+            let list = &word[..word.len() - commas];
+            ensure!(!gap || list.is_empty(), error(format!("{} follows a comma with no value beside it", quote(word))));
+            // Empty cells may only end a row.
+            gap |= commas > 1 || (list.is_empty() && (col == 0 || after_comma));
+            after_comma = commas > 0;
+            if list.is_empty() {
+                continue;
+            }
             match self.commas {
                 _ if !list.contains(&b',') => {}
                 _ if !may_be_one_number(list) => self.commas = Commas::Separators,
@@ -117,7 +170,13 @@ impl Table {
                 }
                 _ => {}
             }
-            for text in list.split(|&byte| byte == b',') {
+            let mut quoted = false;
+            let separates = |&byte: &u8| {
+                quoted ^= byte == b'"';
+                byte == b',' && !quoted
+            };
+            for cell in list.split(separates) {
+                let text = cell.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(cell);
                 let value = self.parse(text).map_err(|fault| error(format!("{} {fault}", quote(word))))?;
                 if self.values.values.len() == self.values.values.capacity() {
                     self.values.reserve(self.values.values.len().max(1))?;
@@ -135,7 +194,11 @@ impl Table {
             _ if text.contains(&b';') => Err("has a semicolon: write decimal points, and blanks between values".into()),
             _ => parse_real(text, &mut self.scratch).map(Complex64::from).or_else(|fault| {
                 self.complex = true;
-                let hint = if self.values.rows == 0 { " (a heading must start with `#`)" } else { "" };
+                let hint = if self.values.rows == 0 && !text.starts_with(b"#") {
+                    " (a heading must start with `#`)"
+                } else {
+                    ""
+                };
                 parse_complex(text, &mut self.scratch).ok_or_else(|| format!("{fault}{hint}"))
             }),
         }

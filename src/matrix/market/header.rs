@@ -30,11 +30,12 @@ pub enum Layout {
 
 const BANNER: &str = "%%MatrixMarket";
 const LAYOUTS: &[(&str, Layout)] = &[("coordinate", Layout::Coordinate), ("array", Layout::Array)];
-/// `double` is not in the standard, but some programs write it.
+/// `double` and `unsigned-integer` are not in the standard, but some programs write them.
 const FIELDS: &[(&str, Field)] = &[
     ("real", Field::Real),
     ("double", Field::Real),
     ("integer", Field::Integer),
+    ("unsigned-integer", Field::Integer),
     ("complex", Field::Complex),
     ("pattern", Field::Pattern),
 ];

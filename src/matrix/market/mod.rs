@@ -1,6 +1,7 @@
 //! Matrix Market files (Boisvert, Pozo and Remington, 1996), read and written.
 //!
-//! Both layouts (coordinate and array), all four fields, all four symmetries and gzip are supported.
+//! Both layouts (coordinate and array), all four fields, all four symmetries and gzip are supported. The readers also take
+//! Harwell-Boeing and Rutherford-Boeing files, SciPy's `.npz`, NumPy's `.npy` and Octave's sparse text, and
 //! [`read_columns`] also takes right-hand sides as plain columns of numbers.
 //!
 //! ```
@@ -17,18 +18,26 @@
 //! ```
 
 mod columns;
+mod diagonal;
+mod foreign;
+mod fortran;
+mod harwell_boeing;
 mod header;
 mod number;
+mod numpy;
+mod octave;
 mod output;
 mod read;
 mod scanner;
+mod scipy;
 mod source;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use columns::{read_columns, read_columns_from};
+pub use columns::{read_columns, read_columns_from, read_columns_with_warning};
 pub use header::Field;
+pub use numpy::write_npy;
 pub use read::{read, read_from, read_with_field};
 pub use write::{Format, write, write_dense};
 
@@ -36,6 +45,20 @@ use crate::{Complex64, Element, Error, Result, Triplets};
 
 /// A row, a column and a value.
 type Entry = (usize, usize, Complex64);
+
+/// What a file holds.
+struct Contents {
+    matrix: Matrix,
+    field: Field,
+    /// Another way in which the file may have been meant.
+    warning: Option<String>,
+}
+
+impl Contents {
+    fn new(matrix: Matrix, field: Field) -> Self {
+        Self { matrix, field, warning: None }
+    }
+}
 
 /// A matrix whose element type is known only at run time.
 #[derive(Debug, Clone, PartialEq)]

@@ -15,7 +15,7 @@ pub fn parse_size(word: &[u8]) -> Result<usize, String> {
 /// One of the indices 1 to `size`, counted from 0 instead.
 pub fn parse_index(word: &[u8], size: usize) -> Result<usize, String> {
     match parse_natural(word)? {
-        0 => Err("is out of range: Matrix Market counts from 1, not from 0".into()),
+        0 => Err("is out of range: the format counts from 1, not from 0".into()),
         index if index > size => Err(format!("is out of range: the size line gives only {size}")),
         index => Ok(index - 1),
     }
@@ -39,13 +39,20 @@ fn parse_natural(word: &[u8]) -> Result<usize, String> {
     Ok(number)
 }
 
-/// The nearest double. `scratch` holds a Fortran `1.5D+03` while it is respelled.
+/// The nearest double. `scratch` holds a Fortran `1.5D+03` or `0.1-100` while it is respelled.
 #[inline]
 pub fn parse_real(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
     let parse = |text: &[u8]| fast_float2::parse::<f64, _>(text).ok();
     let value = parse(word).or_else(|| {
         scratch.clear();
         scratch.extend(word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }));
+        // Fortran drops the letter to make room for a third digit.
+        if let [mantissa @ .., b'+' | b'-', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] = word
+            && mantissa.contains(&b'.')
+            && !scratch.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e'))
+        {
+            scratch.insert(mantissa.len(), b'e');
+        }
         parse(scratch)
     });
     match value {
@@ -53,6 +60,7 @@ pub fn parse_real(word: &[u8], scratch: &mut Vec<u8>) -> Result<f64, String> {
             Err("overflows double precision".into())
         }
         Some(value) => Ok(value),
+        None if is_error_cell(word) => Err("is a spreadsheet's error, and not a number".into()),
         None if word.contains(&b',') => Err("has a comma: write a decimal point, and blanks between numbers".into()),
         None if !word.is_ascii() => Err("has a character that is not ASCII, such as a typeset minus or blank".into()),
         None => Err("is not a number".into()),
@@ -68,6 +76,23 @@ pub fn parse_complex(word: &[u8], scratch: &mut Vec<u8>) -> Option<Complex64> {
     // NumPy has written `1+-2j`.
     let im = im.strip_prefix(b"+").unwrap_or(im);
     Some(Complex64::new(parse_real(re, scratch).ok()?, parse_real(im, scratch).ok()?))
+}
+
+/// A complex number as Octave and Fortran write it: `(1.5,-2)`.
+pub fn parse_pair(word: &[u8], scratch: &mut Vec<u8>) -> Result<Complex64, String> {
+    let inner = word.strip_prefix(b"(").and_then(|rest| rest.strip_suffix(b")")).unwrap_or_default();
+    let comma = inner.iter().position(|&byte| byte == b',').ok_or("is not a pair such as `(1.5,-2)`")?;
+    Ok(Complex64::new(parse_real(&inner[..comma], scratch)?, parse_real(&inner[comma + 1..], scratch)?))
+}
+
+/// Whether a text starts with what a spreadsheet shows for a failed formula. The list has the English forms, and the usual
+/// ones in German, French, Spanish, Italian, Portuguese and Dutch.
+pub fn is_error_cell(text: &[u8]) -> bool {
+    const ERRORS: &str = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA \
+        #NV #WERT! #BEZUG! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡DIV/0! #¡VALOR! #¡REF! #¿NOMBRE? #¡NUM! #VALORE! #RIF! \
+        #NOME? #VALOR! #NÚM! #N/B #DEEL/0! #WAARDE! #VERW! #NAAM? #GETAL!";
+    let cell = text.split(|&byte| byte.is_ascii_whitespace() || b",;\"".contains(&byte)).next().unwrap_or_default();
+    cell.len() > 2 && ERRORS.split(' ').any(|known| cell.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 /// A whole number, however it is spelled: `12`, `12.0` or `1.2e1`.

@@ -5,11 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use super::header::{Field, Header, Layout};
-use super::number::{is_integer, parse_index, parse_integer, parse_real, take_index, take_real};
+use super::number::{is_integer, parse_index, parse_integer, parse_pair, parse_real, take_index, take_real};
 use super::scanner::Scanner;
-use super::source::scan;
-use super::{Entry, Matrix};
-use crate::matrix::check::diagonal_fault;
+use super::source::read_any;
+use super::{Contents, Entry, Matrix, diagonal::Diagonal};
 use crate::{Complex64, Element, Result, Triplets, ensure};
 
 /// The most entries that are allocated just because the size line declares them. After that, the capacity doubles as
@@ -19,14 +18,17 @@ const FIRST_RESERVATION: usize = 1 << 16;
 /// A row and a column.
 type Place = (usize, usize);
 
-/// Reads a Matrix Market file, plain or gzipped, whatever its name.
+/// Reads a matrix from a file, plain or gzipped, whose format is known by its content and not by its name.
+///
+/// The formats are Matrix Market, assembled Harwell-Boeing and Rutherford-Boeing, SciPy's `.npz`, NumPy's `.npy`, and
+/// Octave's sparse text. A NumPy array of one dimension is a column.
 ///
 /// Entries keep the file's order, duplicates and zeros. A file with a symmetry stays one triangle, lower or upper,
 /// with [`Triplets::symmetry`] set. An array gives an entry for each stored value. Every value, integers too,
 /// becomes the nearest double; `nan` and `inf` are read as such.
 ///
-/// A byte-order mark, any line ends, blank lines, `%` and `#` comments, any letter case and Fortran's `D` exponents
-/// are accepted.
+/// A byte-order mark, any line ends, blank lines, `%` and `#` comments, any letter case and Fortran's exponents, as in
+/// `1.5D+03` and `0.1-100`, are accepted. An imaginary part on a Hermitian diagonal is dropped if it is only rounding.
 ///
 /// # Limits
 ///
@@ -52,48 +54,42 @@ pub fn read_from(mut source: impl Read) -> Result<Matrix> {
 }
 
 fn read_stream(source: &mut dyn Read) -> Result<(Matrix, Field)> {
-    scan(source, |scanner| {
-        let header = Header::read(scanner)?;
-        Ok((read_matrix(scanner, &header)?, header.field))
-    })
+    let contents = read_any(source, &|scanner| Header::read(scanner).and_then(|header| read_matrix(scanner, &header)))?;
+    Ok((contents.matrix, contents.field))
 }
 
 /// Reads all that follows the header.
-pub(super) fn read_matrix(scanner: &mut Scanner, header: &Header) -> Result<Matrix> {
-    match header.field {
-        Field::Complex => read_entries(scanner, header).map(Matrix::Complex),
-        _ => read_entries(scanner, header).map(Matrix::Real),
-    }
+pub(super) fn read_matrix(scanner: &mut Scanner, header: &Header) -> Result<Contents> {
+    let matrix = match header.field {
+        Field::Complex => Matrix::Complex(read_entries(scanner, header)?),
+        _ => Matrix::Real(read_entries(scanner, header)?),
+    };
+    Ok(Contents::new(matrix, header.field))
 }
 
 fn read_entries<T: Element>(scanner: &mut Scanner, header: &Header) -> Result<Triplets<T>> {
     let &Header { layout, symmetry, rows, cols, entries, .. } = header;
     let mut matrix = Triplets { symmetry, ..Triplets::new(rows, cols) };
     let mut array_places = (layout == Layout::Array).then(|| header.array_places());
-    let mut scratch = Vec::new();
+    let (mut scratch, mut diagonal) = (Vec::new(), Diagonal::default());
     for found in 0..entries {
         ensure!(scanner.seek_data()?, scanner.error(format!("the file ends after {found} of its {entries} entries")));
         let place = array_places.as_mut().and_then(Iterator::next);
-        let (row, col, value) = match scanner.try_line(|text| plain_entry(text, header, place)) {
+        let entry = match scanner.try_line(|text| plain_entry(text, header, place)) {
             Some(entry) => entry,
             None => any_entry(scanner, header, place, &mut scratch)?,
         };
-        if row == col
-            && let Some(fault) = diagonal_fault(symmetry, value)
-        {
-            return Err(scanner.error(fault));
-        }
         if found == matrix.values.capacity() {
             matrix.reserve(found.max(FIRST_RESERVATION).min(entries - found))?;
         }
-        matrix.push(row, col, T::from_complex(value));
+        diagonal.push(&mut matrix, entry, scanner.line())?;
         scanner.allow_for(1);
     }
     if scanner.seek_data()? {
         let hint = if symmetry.is_some() { " (a file that lists both triangles must say `general`)" } else { "" };
         return Err(scanner.error(format!("there are more entries than the {entries} that the header calls for{hint}")));
     }
-    Ok(matrix)
+    diagonal.finish(&mut matrix).map(|()| matrix)
 }
 
 /// The fast path, for an entry in the plain form that programs write. An array's entries have no indices in the file,
@@ -117,11 +113,13 @@ fn any_entry(scanner: &mut Scanner, header: &Header, place: Option<Place>, scrat
         Some(place) => place,
         None => (index("row index", header.rows)?, index("column index", header.cols)?),
     };
+    let is_pair = header.field == Field::Complex && scanner.peek_word().starts_with(b"(");
     let mut real = |what| scanner.parse(what, |word| parse_real(word, scratch));
     // Each value comes with what to tell the author of a line that holds too much.
     let (value, expected) = match header.field {
         Field::Real => (real("value")?.into(), "one real value"),
         Field::Integer => (scanner.parse("value", |word| parse_integer(word, scratch))?.into(), "one integer"),
+        Field::Complex if is_pair => (scanner.parse("value", |word| parse_pair(word, scratch))?, "one complex value"),
         Field::Complex => {
             (Complex64::new(real("real part")?, real("imaginary part")?), "one complex value in two parts")
         }

@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, io::Read};
 
+use super::number::is_error_cell;
 use crate::{Error, Result};
 
 /// The longest line, in bytes. The format itself allows 1,024 characters.
@@ -69,7 +70,7 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn seek_data(&mut self) -> Result<bool> {
         while self.seek_word()? {
-            if !starts_comment(self.buffer[self.cursor]) {
+            if !starts_comment(&self.buffer[self.cursor..]) {
                 return Ok(true);
             }
             while !ends_line(self.buffer[self.cursor]) {
@@ -77,6 +78,18 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(false)
+    }
+
+    /// The number and the whole text of the next line that is not blank, for formats in fixed columns.
+    pub fn next_line(&mut self) -> Result<Option<(u64, &[u8])>> {
+        if !self.seek_word()? {
+            return Ok(None);
+        }
+        let start = self.buffer[..self.cursor].iter().rposition(|&byte| ends_line(byte)).map_or(0, |end| end + 1);
+        while !ends_line(self.buffer[self.cursor]) {
+            self.cursor += 1;
+        }
+        Ok(Some((self.line, &self.buffer[start..self.cursor])))
     }
 
     /// The next word of the line that a seek found; empty once there are no more.
@@ -104,7 +117,8 @@ impl<'a> Scanner<'a> {
 
     /// Whether nothing but a comment is left on the line.
     pub fn at_line_end(&mut self) -> bool {
-        self.peek_word().first().is_none_or(|&byte| starts_comment(byte))
+        let word = self.peek_word();
+        word.is_empty() || starts_comment(word)
     }
 
     /// Parses the next word, which messages call `what`.
@@ -169,8 +183,8 @@ fn ends_line(byte: u8) -> bool {
 }
 
 #[inline]
-fn starts_comment(byte: u8) -> bool {
-    matches!(byte, b'%' | b'#')
+fn starts_comment(text: &[u8]) -> bool {
+    text[0] == b'%' || (text[0] == b'#' && !is_error_cell(text))
 }
 
 /// A word made safe and short enough for a message.

@@ -191,7 +191,7 @@ fn analyse(subject: Subject<'_>, options: &Options, kind: Kind, border: &[Index]
         // The left-looking route needs minimum degree, which is slow on a wide mesh and would only show it to be thick.
         let mesh = options.route == Route::Auto && is_wide_mesh(subject.pattern);
         let fronts = mesh.then(analyse).transpose()?;
-        if let Some(thick) = fronts.clone().filter(|fronts| placement::is_clearly_thick(fronts)) {
+        if let Some(thick) = fronts.clone().filter(placement::is_clearly_thick) {
             return Ok(thick);
         }
         let blocks = subject.blocks()?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Loss;
-use crate::device::{Device, Gpu, SparseContext, runtime};
+use crate::device::{Device, Gpu, Rates, SparseContext, runtime};
 use crate::solver::{Engine, Options};
 use crate::{Error, Memory, Result};
 
@@ -19,19 +19,21 @@ pub enum Tried<R> {
 
 /// Makes something on the context's GPU, if it has one. The automatic device passes over a GPU that does not pay or
 /// that fails, except for cuSOLVER, which needs it. `saving` predicts the seconds that a GPU saves in a refactorization and a
-/// solve.
+/// solve, from the GPU's rates once CUDA has started.
 pub fn try_gpu<R>(
     context: &SparseContext,
     options: &Options,
-    saving: impl FnOnce() -> f64,
+    saving: impl Fn(Option<Rates>) -> f64,
     make: impl FnOnce(&Arc<Gpu>) -> Result<R>,
 ) -> Result<Tried<R>> {
     let automatic = is_automatic(context, options);
     let gpu = match options.engine {
         Engine::Cusolver => Some(context.required_gpu()?),
-        Engine::Native if automatic => match (Loss { seconds: saving() }) {
+        Engine::Native if automatic => match (Loss { seconds: saving(None) }) {
             loss if !loss.is_waiting() => None,
-            loss if loss.repays_start(context, options) => context.gpu(),
+            loss if loss.repays_start(context, options) => {
+                context.gpu().filter(|gpu| saving(Some(gpu.info.rates)) > 0.0)
+            }
             loss => return Ok(Tried::Later(loss)),
         },
         Engine::Native => context.gpu(),

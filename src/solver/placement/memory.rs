@@ -1,8 +1,7 @@
 //! Checking that memory will do before any of it is allocated, and naming the whole need when it does not.
 
-use sysinfo::System;
-
-use crate::device::Gpu;
+use crate::cuda::memory_estimate::MemoryEstimate;
+use crate::device::{FreeMemory, Gpu};
 use crate::matrix::try_with_capacity;
 use crate::{Error, Memory, Result};
 
@@ -21,9 +20,14 @@ pub struct Demand {
 }
 
 impl Demand {
+    /// The demand on a GPU's memory. That of an integrated GPU must also hold what the host needs meanwhile.
+    pub fn of_gpu(gpu: &Gpu, need: MemoryEstimate, held: u64) -> Self {
+        Self { whole: need.device + if gpu.info.integrated { need.host } else { 0 }, held }
+    }
+
     /// Runs `make` if the GPU has enough free memory.
     pub fn on_gpu<R>(self, gpu: &Gpu, make: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.within(Memory::Device, Some(gpu.stream.free_bytes()?), make)
+        self.within(Memory::Device, Some(gpu.free_bytes()?), make)
     }
 
     /// As [`on_gpu`](Self::on_gpu), for a demand that takes long to work out and is under `bound`. If the GPU has that
@@ -34,8 +38,8 @@ impl Demand {
         demand: impl FnOnce() -> Self,
         make: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let free = gpu.stream.free_bytes()?;
-        if free < bound {
+        let free = gpu.free_bytes()?;
+        if free < bound || gpu.info.integrated {
             return demand().within(Memory::Device, Some(free), make);
         }
         make().or_else(|error| demand().within(Memory::Device, Some(free), || Err(error)))
@@ -86,13 +90,7 @@ impl Demand {
     }
 }
 
-/// What the system can give, swap included, within the limit of a container.
+/// What the system can give this process, swap included.
 pub fn free_on_host() -> Option<u64> {
-    let mut system = System::new();
-    system.refresh_memory();
-    (system.total_memory() > 0).then(|| {
-        // A container's own figure counts its cached files as used.
-        let allowed = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-        system.available_memory().min(allowed) + system.free_swap()
-    })
+    FreeMemory::on_host().map(|free| free.with_swap)
 }

@@ -92,7 +92,7 @@ fn fronts<T: Element>(
             return cuda::Fronts::cusolver(gpu, setup, values);
         }
         let (matrix, held) = (values.matrix.clone(), values.matrix.bytes_on(gpu) + values.device_bytes());
-        let whole = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1).device;
+        let need = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1);
         let bound = cuda::memory_estimate::bound_for_fronts(setup, matrix.host());
         let mut make = || cuda::Fronts::new(gpu, setup, values, options.tuning, single);
         // Only a named GPU has had its programs loaded during the analysis.
@@ -101,11 +101,11 @@ fn fronts<T: Element>(
             Some(_) => make(),
             None => cuda::warm_up(gpu, (precision, setup.kind), entries, || (), make),
         };
-        Demand::on_gpu_if_under(gpu, bound, || Demand { whole: whole(), held }, make)
+        Demand::on_gpu_if_under(gpu, bound, || Demand::of_gpu(gpu, need(), held), make)
     };
     let (moved_to_cpu, loss) = match variant {
         Variant::Planned if options.route != Route::Simplicial => {
-            match try_gpu(context, options, || cost::gpu_saving::<T>(setup), on_gpu)? {
+            match try_gpu(context, options, |card| cost::gpu_saving::<T>(setup, single, card), on_gpu)? {
                 Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
                 Tried::Cpu(cause) => (cause, Loss::default()),
                 Tried::Later(loss) => (None, loss),
@@ -150,14 +150,14 @@ fn qr<T: Element>(
             });
         }
         let (need, uploaded) = estimates::qr_on_gpu(values, plan, options, 1);
-        Demand { whole: need.device, held: uploaded + values.device_bytes() }.on_gpu(gpu, || {
+        Demand::of_gpu(gpu, need, uploaded + values.device_bytes()).on_gpu(gpu, || {
             factors_for(plan, values, &mut |values| {
                 Ok(Box::new(cuda::qr::Qr::new(gpu, plan, values, options.tuning, monitor)?))
             })
         })
     };
     let (moved_to_cpu, loss) = match variant {
-        Variant::Planned => match try_gpu(context, options, || cost::gpu_saving_for_qr::<T>(plan), on_gpu)? {
+        Variant::Planned => match try_gpu(context, options, |card| cost::gpu_saving_for_qr::<T>(plan, card), on_gpu)? {
             Tried::Gpu(factors, device) => return Ok(Placed::new(FullRank::new(factors, device, plan, test))),
             Tried::Cpu(cause) => (cause, Loss::default()),
             Tried::Later(loss) => (None, loss),

@@ -68,7 +68,9 @@ pub fn takes_left_looking<T: Element>(
     } else if seconds > cost::COSTLY_PLAN && no_gpu() {
         return Ok(for_good);
     }
-    let stays = seconds <= cost::seconds_on_gpu(&recipe.setup(context, options)?) || no_gpu();
+    let setup = recipe.setup(context, options)?;
+    let no_faster = |card| seconds <= cost::seconds_on_gpu::<T>(&setup, false, card);
+    let stays = no_faster(None) || context.gpu().is_none_or(|gpu| no_faster(Some(gpu.info.rates)));
     Ok(for_good.filter(|_| stays))
 }
 

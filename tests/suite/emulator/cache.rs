@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command, thread};
 
+use super::libraries::install;
 use super::{Scenario, add, gpu, in_child};
 use crate::support::*;
 
@@ -18,6 +19,7 @@ pub fn register(suite: &mut Suite) {
     add(suite, "damaged_cache", damaged_cache);
     add(suite, "unwritable_cache", unwritable_cache);
     add(suite, "shared_cache", shared_cache);
+    add(suite, "patch_release_has_its_own_cache", patch_release);
 }
 
 fn run_program() -> Outcome {
@@ -75,6 +77,20 @@ fn damaged_cache() -> Outcome {
     fs::create_dir(&path)?;
     run(folder.path(), "1", &[])?;
     assert_eq!(files(folder.path())?, [path]);
+    Ok(())
+}
+
+/// Another build of NVRTC gives the same major and minor version.
+fn patch_release() -> Outcome {
+    let (cache, other) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let (copy, in_other) = (other.path().join("libnvrtc.so.13"), [("SPARSEFRONT_CUDA_PATH", other.path().as_os_str())]);
+    fill(cache.path(), "1")?;
+    install("libnvrtc.so.13", &copy)?;
+    run(cache.path(), "1", &in_other)?;
+    assert_eq!(files(cache.path())?.len(), 1);
+    fs::write(&copy, [fs::read(&copy)?, vec![0; 8]].concat())?;
+    run(cache.path(), "1", &in_other)?;
+    assert_eq!(files(cache.path())?.len(), 2);
     Ok(())
 }
 

@@ -6,7 +6,9 @@ mod cache;
 mod devices;
 mod faults;
 mod injection;
+mod libraries;
 mod lifetime;
+mod machines;
 mod placement;
 
 use std::process::ExitCode;
@@ -20,15 +22,25 @@ pub fn register(suite: &mut Suite) {
     cache::register(suite);
     devices::register(suite);
     faults::register(suite);
+    libraries::register(suite);
     lifetime::register(suite);
+    machines::register(suite);
     placement::register(suite);
 }
 
 /// Runs a scenario and returns its exit status, if this process is a child that was told to.
 pub fn run_if_child() -> Option<ExitCode> {
     let wanted = child::assignment()?;
-    let scenarios =
-        [cache::SCENARIOS, devices::SCENARIOS, faults::SCENARIOS, lifetime::SCENARIOS, placement::SCENARIOS].concat();
+    let scenarios = [
+        cache::SCENARIOS,
+        devices::SCENARIOS,
+        faults::SCENARIOS,
+        libraries::SCENARIOS,
+        lifetime::SCENARIOS,
+        machines::SCENARIOS,
+        placement::SCENARIOS,
+    ]
+    .concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted)?;
     Some(child::exit_status(scenario()))
 }

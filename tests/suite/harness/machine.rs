@@ -2,10 +2,10 @@
 
 use std::{env, path::PathBuf};
 
-use super::probes;
+use sparsefront::testing::nvrtc_version;
 
 const EMULATOR_NAME: &str = "sparsefront emulator";
-const EMULATOR_NVRTC: (i32, i32) = (13, 999);
+const EMULATOR_NVRTC: (u32, u32) = (13, 99);
 
 /// Something without which a test is ignored.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,10 +37,10 @@ impl Machine {
             missing.push((Need::Emulator, "the emulator is not loaded (see scripts/emulate)".into()));
         }
         missing.extend(gpu.err().map(|cause| (Need::Cuda, cause)));
-        match probes::nvrtc_version() {
-            None => missing.push((Need::Nvrtc, "libnvrtc is not on the library search path".into())),
-            Some(EMULATOR_NVRTC) => missing.push((Need::Nvrtc, "libnvrtc is the emulator's stand-in".into())),
-            Some(_) => {}
+        match nvrtc_version() {
+            Err(error) => missing.push((Need::Nvrtc, error.to_string())),
+            Ok(EMULATOR_NVRTC) => missing.push((Need::Nvrtc, "libnvrtc is the emulator's stand-in".into())),
+            Ok(_) => {}
         }
         let matrices = env::var_os("SPARSEFRONT_MATRICES").map(PathBuf::from);
         if !matrices.as_ref().is_some_and(|folder| folder.join("MANIFEST.tsv").is_file()) {

@@ -1,31 +1,9 @@
-//! Direct calls to the CUDA libraries and to the emulator, which bypass the crate under test.
+//! Direct calls to the CUDA driver and to the emulator, which bypass the crate under test.
 
 use std::ffi::{c_int, c_long};
 use std::ptr;
 
-use cudarc::{cublas::sys as cublas, cusparse::sys as cusparse, driver::sys as cuda, nvrtc::sys as nvrtc};
-
-pub fn library_is_present(library: &str) -> bool {
-    // SAFETY: the libraries' initializers ask nothing of the caller.
-    unsafe {
-        match library {
-            "libcuda" => cuda::is_culib_present(),
-            "libnvrtc" => nvrtc::is_culib_present(),
-            "libcublas" => cublas::is_culib_present(),
-            "libcusparse" => cusparse::is_culib_present(),
-            _ => panic!("unknown library {library}"),
-        }
-    }
-}
-
-pub fn nvrtc_version() -> Option<(i32, i32)> {
-    library_is_present("libnvrtc").then(|| {
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: NVRTC writes two integers.
-        unsafe { nvrtc::nvrtcVersion(&mut major, &mut minor) }.result().unwrap();
-        (major, minor)
-    })
-}
+use cudarc::driver::sys as cuda;
 
 /// The free memory of the first GPU.
 pub fn free_device_bytes() -> usize {

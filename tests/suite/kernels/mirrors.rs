@@ -77,7 +77,10 @@ impl Mirrors {
         let root = Path::new(env!("CARGO_MANIFEST_DIR"));
         for entry in fs::read_dir(root.join(folder)).unwrap() {
             let path = folder.join(entry.unwrap().file_name());
-            if root.join(&path).is_dir() {
+            if path == Path::new("src/device/loading") {
+                // Its structures are the driver's, and no kernel reads them.
+                continue;
+            } else if root.join(&path).is_dir() {
                 self.read_folder(&path);
             } else if path.extension().is_some_and(|extension| extension == "rs") {
                 let text = fs::read_to_string(root.join(&path)).unwrap();

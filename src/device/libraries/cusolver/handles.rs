@@ -4,17 +4,27 @@ use std::ffi::c_void;
 use std::{ptr, sync::Arc};
 
 use crate::device::data::{DeviceBuffer, bytes_of};
-use crate::device::driver::call::{Status, call, cusolver, cusparse, require};
 use crate::device::driver::{Owned, create};
 use crate::device::gpu::Gpu;
 use crate::device::graph::CAPTURING;
+use crate::device::loading::functions::{call, cusolver, cusparse};
+use crate::device::loading::{Status, load};
 use crate::matrix::Index;
 use crate::numeric::{Element, Precision};
-use crate::{Error, Result};
+use crate::{Error, Library, Result};
 
 /// Any handle or device address among a routine's parameters.
 pub type Ptr = *mut c_void;
-pub type Outcome = cusolver::cusolverStatus_t;
+
+/// The status that a routine returns.
+#[repr(transparent)]
+pub struct Outcome(i32);
+
+impl Outcome {
+    fn check(self, routine: &'static str) -> Result<()> {
+        Status::new(Library::Cusolver, self.0).check(routine)
+    }
+}
 
 type CreateInfo = unsafe extern "C" fn(*mut Ptr) -> Outcome;
 type DestroyInfo = unsafe extern "C" fn(Ptr) -> Outcome;
@@ -45,7 +55,6 @@ impl<T: Element> DeviceCsr<'_, T> {
 /// # Safety
 /// `F` must be the type of a pointer to it.
 pub unsafe fn routine<T: Element, F: Copy>(name: &str) -> Result<F> {
-    require("cusolver")?;
     let letter = match T::PRECISION {
         Precision::Single => "S",
         Precision::Double => "D",
@@ -53,9 +62,9 @@ pub unsafe fn routine<T: Element, F: Copy>(name: &str) -> Result<F> {
         Precision::ComplexDouble => "Z",
     };
     let name = name.replace('?', letter);
-    // SAFETY: the caller vouches for the type, and cudarc never unloads the library.
-    let found = unsafe { cusolver::culib().get::<F>(name.as_bytes()) };
-    found.map(|found| *found).map_err(|_| {
+    // SAFETY: the caller vouches for the type, and the library is never unloaded.
+    let found = load(Library::Cusolver)?.find(&name).map(|address| unsafe { std::mem::transmute_copy(&address) });
+    found.ok_or_else(|| {
         Error::Unavailable(format!("libcusolver lacks {name}, which NVIDIA has deprecated; use the default engine"))
     })
 }

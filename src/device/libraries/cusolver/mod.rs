@@ -1,7 +1,7 @@
 //! cuSOLVER's sparse Cholesky and QR factorizations that can be reused for many solves, from
 //! `cusolverSp_LOWLEVEL_PREVIEW.h`.
 //!
-//! cudarc does not bind these routines and NVIDIA has deprecated them, so they are looked up by name when a
+//! NVIDIA has deprecated these routines, and each has a name for every element type, so they are looked up by name when a
 //! factorization is made. `cholesky` and `qr` both import from `handles`.
 
 mod cholesky;

@@ -26,6 +26,8 @@ fn columns_as_people_save_them_match_the_array_file() {
         "1,300\n-2.5,4e0\n",
         "1, 300\n-2.5, 4\n",
         "1.0,300.00,\n-2.5,4,\n",
+        "1.0,300.00,,,\r\n,,,,\r\n-2.5 , 4 , ,\r\n,,,,\r\n",
+        "\"1\",\"300\"\n\"-2.5\"\t\"4\",\n",
     ] {
         assert_eq!(real(text.as_bytes(), 2), [1.0, -2.5, 300.0, 4.0], "{text}");
         assert_eq!(real(&gzip(text.as_bytes()), 2), [1.0, -2.5, 300.0, 4.0]);
@@ -61,6 +63,13 @@ fn faults_give_their_line_and_cause() {
         ("load\n1\n2", 1, "`load` is not a number (a heading must start with `#`)"),
         ("1 + 2i\n3", 1, "`+` is not a number"),
         ("1\n1+2", 2, "`1+2` is not a number"),
+        ("1,, 2\n3,4,5", 1, "no value beside it"),
+        (", 2\n, 4", 1, "no value beside it"),
+        ("1\t#N/A\n2\t#N/A", 1, "`#N/A` is a spreadsheet's error"),
+        ("1\n#DIV/0!\n2", 2, "`#DIV/0!` is a spreadsheet's error"),
+        ("1.5,#VALUE!\n2.5,1", 1, "is a spreadsheet's error"),
+        ("\"1,5\"\n\"2,5\"", 1, "has a comma"),
+        ("2 1 0.5", 1, "`row column value` lines needs a Matrix Market banner"),
         ("1\n1e999", 2, "overflows"),
     ] {
         assert_refused(text.as_bytes(), 2, line, cause);

@@ -1,5 +1,6 @@
 mod columns;
 mod files;
+mod formats;
 mod random;
 mod reading;
 mod writing;
