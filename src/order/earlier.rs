@@ -31,7 +31,7 @@ pub struct Earlier {
 impl Earlier {
     /// An order for the new graph, or `None` if too much has changed.
     pub fn repair(&self, graph: &Graph, workload: Workload, monitor: &Monitor) -> Result<Option<Vec<Index>>> {
-        let (size, tree) = (graph.vertices(), FrontTree::new(&self.parents));
+        let (size, tree) = (graph.vertices(), Ancestry::new(&self.parents));
         let mut front_of = self.front_of.clone();
         let added = adopt_added(graph, &mut front_of);
         tree.separate(graph, &mut front_of);
@@ -59,7 +59,11 @@ impl Earlier {
         let inner = Reduced::new(&graph.induced(&loose)?).dissection(workload, &monitor.nested())?;
         let mut order = tabulate(size, |k| inner.get(k).map_or(NONE, |&vertex| loose[vertex as usize]));
         let mut taken = loose.len();
-        let start = |(&own, &renewed): (&usize, &bool)| (taken, taken += if renewed { 0 } else { own }).0;
+        let start = |(&own, &renewed): (&usize, &bool)| {
+            let start = taken;
+            taken += if renewed { 0 } else { own };
+            start
+        };
         let mut next: Vec<usize> = own.iter().zip(&renewed).map(start).collect();
         for &vertex in self.order.iter().chain(&added) {
             let front = front_of[vertex as usize] as usize;
@@ -94,13 +98,13 @@ fn adopt_added(graph: &Graph, front_of: &mut [Index]) -> Vec<Index> {
 }
 
 /// A tree in postorder.
-struct FrontTree<'a> {
+struct Ancestry<'a> {
     parents: &'a [Index],
     /// The first front of each subtree.
     firsts: Vec<Index>,
 }
 
-impl<'a> FrontTree<'a> {
+impl<'a> Ancestry<'a> {
     fn new(parents: &'a [Index]) -> Self {
         let mut firsts = copies(NONE, parents.len());
         for (front, &parent) in parents.iter().enumerate() {

@@ -4,10 +4,12 @@
 //! 2025). The rounds keep the graph outright, which pays only while the cliques are small. They take two kinds of vertex,
 //! which minimum degree would take first anyway:
 //!
-//! - those of the lowest degrees in an irregular graph, such as most nodes of a circuit or a network;
-//! - *spokes*, which have few neighbours, of which at most two are not hubs. A *hub* has a high degree, but not so high
+//! - those of the lowest degrees that lie in a chain or beside a busier vertex, as most nodes of a circuit do;
+//! - *spokes*, which have few neighbours, and fewer still that are not hubs. A *hub* has a high degree, but not so high
 //!   that it can be set aside as dense. Minimum degree reads a hub's whole list for each neighbour that it eliminates,
 //!   which takes quadratic time.
+
+use rayon::prelude::*;
 
 use super::{Graph, copies, lists_per_task, map_in_parallel};
 use super::{dissection::MESH_ENTRIES, reduced::hash};
@@ -19,6 +21,9 @@ const HUB: usize = 200;
 
 /// The greatest degree of a spoke. An estimate.
 const SPOKE: usize = HUB / 6;
+
+/// The most neighbours of a spoke that are not hubs. With half as many, a strip of three nodes' width stays quadratic.
+const SPOKE_BESIDES_HUBS: usize = 8;
 
 /// The degrees are low up to that which covers this share of the vertices, and no further than this. On circuits and
 /// networks that leaves a fifth to a half of the serial time, and changes the fill by under 3%.
@@ -46,9 +51,15 @@ pub fn eliminate(graph: &Graph) -> Result<Option<Remainder>> {
         return Ok(None);
     }
     let is_spoke = |vertex: Index| {
-        degree(vertex) <= SPOKE && graph.neighbours(vertex).iter().filter(|&&other| degree(other) < HUB).count() <= 2
+        degree(vertex) <= SPOKE
+            && graph.neighbours(vertex).iter().filter(|&&other| degree(other) < HUB).count() <= SPOKE_BESIDES_HUBS
     };
-    let is_candidate = |vertex: Index| Some(degree(vertex)) <= low || (has_hubs && is_spoke(vertex));
+    // Inside a band all degrees are alike, and minimum degree makes less fill by working in from the ends.
+    let is_outer = |vertex: Index| {
+        let is_far_busier = |&other: &Index| degree(other) >= 2 * degree(vertex);
+        Some(degree(vertex)) <= low && (degree(vertex) <= 2 || graph.neighbours(vertex).iter().any(is_far_busier))
+    };
+    let is_candidate = |vertex: Index| is_outer(vertex) || (has_hubs && is_spoke(vertex));
     let least = lists_per_task(graph.mean_degree());
     let candidates = map_in_parallel(graph.vertices(), least, |vertex| is_candidate(vertex as Index));
     // Of two adjacent candidates the one of lower degree goes. Ties are broken at random, so that a chain loses a third.
@@ -58,9 +69,13 @@ pub fn eliminate(graph: &Graph) -> Result<Option<Remainder>> {
         candidates[vertex as usize] && !graph.neighbours(vertex).iter().any(gives_way)
     };
     let going = map_in_parallel(graph.vertices(), least, |vertex| goes(vertex as Index));
-    let (eliminated, kept): (Vec<Index>, Vec<Index>) = vertices.partition(|&vertex| going[vertex as usize]);
+    let (mut eliminated, kept): (Vec<Index>, Vec<Index>) = vertices.partition(|&vertex| going[vertex as usize]);
     if eliminated.len() <= graph.vertices() / WORTHWHILE {
         return Ok(None);
+    }
+    if has_hubs {
+        // Spokes of the same hubs are then siblings in a row, and their fronts are summed together.
+        eliminated.par_sort_by_key(|&vertex| graph.neighbours(vertex));
     }
 
     let mut labels = copies(NONE, graph.vertices());

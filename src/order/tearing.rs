@@ -99,12 +99,14 @@ impl Tearing {
         Self::new(digraph, self.torn.iter().copied().chain(more.iter().map(|&(_, vertex)| vertex)).collect())
     }
 
-    /// Whether tearing the `most` busiest vertices at once would halve the blocks of the others. This turns away a mesh
-    /// or a random graph after one round.
+    /// Whether tearing the `most` busiest vertices at once would leave the others of their blocks in blocks of a third of the
+    /// size, on average. This turns away a mesh, a random graph or a long band after one round.
     fn comes_apart(&self, digraph: Digraph<'_>, busiest: &[(Index, Index)], most: usize) -> Result<bool> {
-        let (first, others) = busiest.split_at(most.min(busiest.len()));
-        let total = |tearing: &Self| others.iter().map(|&(_, vertex)| tearing.blocks.size_at(vertex)).sum::<usize>();
-        Ok(2 * total(&self.with(digraph, first)?) <= total(self))
+        let (block_of, mut is_walked) = (&self.blocks.of_vertex, filled(false, self.blocks.sizes.len())?);
+        busiest.iter().for_each(|&(_, vertex)| is_walked[block_of[vertex as usize] as usize] = true);
+        let walked = || (0..).zip(block_of).filter(|&(_, &block)| is_walked[block as usize]);
+        let total = |tearing: &Self| walked().map(|(vertex, _)| tearing.blocks.size_at(vertex)).sum::<usize>();
+        Ok(3 * total(&self.with(digraph, &busiest[..most.min(busiest.len())])?) <= total(self))
     }
 
     /// Walks in each block that is neither small nor nearly symmetric. It gives the number of times that the walk came

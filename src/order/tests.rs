@@ -69,7 +69,7 @@ fn spokes_go_first_and_leave_their_fill() {
 }
 
 #[test]
-fn low_degrees_go_first_in_a_network_but_not_in_a_mesh() {
+fn low_degrees_go_first_in_a_network_but_not_in_a_mesh_or_a_band() {
     // Each vertex is tied to two earlier ones, so the late ones have the least degree.
     let size = 40_000;
     let earlier = |v: usize, k: usize| (v, reduced::hash((2 * v + k) as Index) as usize % v);
@@ -78,7 +78,8 @@ fn low_degrees_go_first_in_a_network_but_not_in_a_mesh() {
     assert!(eliminated.len() > size / 4 && eliminated.iter().all(|&vertex| network.neighbours(vertex).len() <= 2));
     assert_permutation(&Reduced::new(&network).minimum_degree().unwrap(), size);
     let mesh = graph(size, (200..size).flat_map(|v| [(v, v - 200), (v, v - 1)]));
-    assert!(rounds::eliminate(&mesh).unwrap().is_none());
+    let band = graph(size, (3..size).flat_map(|v| [(v, v - 1), (v, v - 2 - earlier(v, 0).1 % 2)]));
+    assert!([mesh, band].iter().all(|graph| rounds::eliminate(graph).unwrap().is_none()));
 }
 
 #[test]

@@ -147,7 +147,7 @@ impl Options {
     /// the number that it had there, or `None` if it is new. Entries may have come and gone anywhere.
     ///
     /// Only the parts that the change touches are ordered again, and the analysis then reports [`Ordering::Derived`]. A
-    /// whole new order is made instead if much has changed, or if the fill for each unknown would be a tenth over that of
+    /// whole new order is made instead if much has changed, or if the fill for each unknown would differ by a tenth from that of
     /// the last whole order. So an analysis can be derived from a derived one at every step.
     ///
     /// ```

@@ -34,7 +34,8 @@ pub const FLOPS_PER_MICROSECOND: f64 = 1e6;
 /// The microseconds that dissection takes for each entry of a graph that is not a mesh, on a few threads. An estimate.
 const DISSECTION_TIME: f64 = 0.1;
 
-/// A derived order may have this many times the fill for each unknown that the last new order had.
+/// A derived order's fill for each unknown must be within this factor of the last new order's. If it has fallen further,
+/// then entries have gone that the separators were made for.
 const MOST_DERIVED_FILL: f64 = 1.1;
 
 /// An order with its elimination tree and its fronts, which is enough to predict its cost.
@@ -114,12 +115,13 @@ pub fn find(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -
     Ok((Candidate::new(graph, order, pairs), request.ordering.clone()))
 }
 
-/// The repaired order of an earlier analysis, if the request has one and its fill has not grown much.
+/// The repaired order of an earlier analysis, if the request has one and its fill has not changed much.
 fn derive(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -> Result<Option<Candidate>> {
     let Some(earlier) = request.earlier.as_ref().filter(|_| request.ordering.reduces_fill()) else { return Ok(None) };
     let repaired = earlier.repair(graph, request.workload, monitor)?.map(|order| Candidate::new(graph, order, pairs));
-    let most = MOST_DERIVED_FILL * earlier.fill * graph.vertices() as f64;
-    Ok(repaired.filter(|repaired| repaired.elimination.factor_entries() as f64 <= most))
+    let expected = earlier.fill * graph.vertices() as f64;
+    let allowed = expected / MOST_DERIVED_FILL..=expected * MOST_DERIVED_FILL;
+    Ok(repaired.filter(|repaired| allowed.contains(&(repaired.elimination.factor_entries() as f64))))
 }
 
 /// Dissects a large mesh at once. Any other graph gets minimum degree, and also dissection if minimum degree leaves

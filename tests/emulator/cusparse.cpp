@@ -139,7 +139,7 @@ void queue_product(Sparse sparse, int operation, const void* alpha, Csr a, Vecto
 extern "C" {
 
 Result cusparseGetProperty(int property, int* value) {
-    return sparse_call(before_init, [&] { deref(value) = property == 0 ? 12 : 0; });
+    return sparse_call(before_init, [&] { deref(value) = property == 0 ? 12 : property == 1 ? 6 : 0; });
 }
 
 Result cusparseCreate(Handle* handle) {

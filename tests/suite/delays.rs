@@ -11,7 +11,7 @@ pub fn register(suite: &mut Suite) {
     each_class!(suite.on_gpu, pivoted: every_kernel_of_delays, delays_in_random_trees, enqueued_calls_with_slack);
     each_type!(suite.on_gpu: every_kernel_of_null_pivots, zeros_among_delayed_pivots);
     suite.on_gpu("f64::redundant_constraints", &[], |target| barrier_steps(target, 1, target.size(20, 200), 0.04));
-    suite.on_gpu("f64::independent_constraints", &[], |target| barrier_steps(target, 0, target.size(8, 200), 0.1));
+    suite.on_gpu("f64::independent_constraints", &[], |target| barrier_steps(target, 0, target.size(8, 50), 0.0));
     suite.on_gpu("f64::raised_pivot_is_not_the_zero", &[], raised_pivot_is_not_the_zero);
     suite.alone(|suite| suite.on_gpu("out_of_memory::for_slack", &[], no_memory_for_slack));
 }
@@ -236,7 +236,7 @@ fn barrier_steps(target: &Target, zero: usize, count: usize, share: f64) -> Outc
     for seed in 0..seeds(count)? {
         case(seed, || {
             let mut random = Random(seed);
-            // With fewer constraints than small entries of D, a regular matrix is nearly singular too.
+            // With more constraints than small entries of D, a regular matrix would be nearly singular too.
             let (positive, negative) = (150, random.pick(if zero > 0 { &[105, 135] } else { &[45, 75] }));
             let mut a = with_redundant_rows(positive, [negative, zero], &mut random);
             let powers: Vec<_> =

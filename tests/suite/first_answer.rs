@@ -8,6 +8,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_devices("f64::derived_after_remeshing", &[], derived_after_remeshing);
     suite.on_cpu("f64::derived_after_any_change", &[], derived_after_any_change);
     suite.on_cpu("f64::derived_fill_does_not_drift", &[], fill_does_not_drift);
+    suite.on_cpu("f64::poor_origins_are_not_kept", &[], poor_origins_are_not_kept);
+    suite.on_cpu("f64::long_edges_in_a_lattice", &[], long_edges_in_a_lattice);
     suite.on_cpu("f64::bad_hints_are_refused", &[], bad_hints_are_refused);
     suite.on_cpu("f64::few_factorizations", &[], few_factorizations);
     suite.on_cpu("f64::waves_are_factorized_once", &[], waves_are_factorized_once);
@@ -95,6 +97,35 @@ fn fill_does_not_drift(target: &Target) -> Outcome {
         assert!(analysis.factor_entries() < first * 13 / 10);
     }
     assert!((30..60).contains(&repairs), "{repairs}");
+    Ok(())
+}
+
+/// The graph with this many edges between random vertices.
+fn with_contacts(graph: &Graph, count: usize) -> Graph {
+    let (mut tied, mut random) = (graph.clone(), Random(2));
+    tied.edges.extend((0..count).map(|k| (graph.size - 1 - 7 * k, random.below(graph.size / 2))));
+    tied
+}
+
+/// One is the natural order, and the other was made for contacts that have since parted.
+fn poor_origins_are_not_kept(target: &Target) -> Outcome {
+    let mesh = patterns::grid(80, 2);
+    let (fresh, numbers) = (analysed(target, &mesh, Options::new())?, (0..mesh.size).map(Some).collect::<Vec<_>>());
+    let natural = analysed(target, &mesh, Options::new().ordering(Ordering::Natural))?;
+    for earlier in [natural, analysed(target, &with_contacts(&mesh, 300), Options::new())?] {
+        let derived = analysed(target, &mesh, Options::new().derived_from(&earlier, &numbers))?;
+        assert_eq!(derived.factor_entries(), fresh.factor_entries());
+    }
+    Ok(())
+}
+
+/// Long edges shorten the distances from the landmarks. The first vertex is one of those by which a lattice is known.
+fn long_edges_in_a_lattice(target: &Target) -> Outcome {
+    let (mesh, side) = (patterns::grid(200, 2), 200);
+    let mut tied = with_contacts(&mesh, 20);
+    tied.edges.extend((1..4).map(|k| (k * 53 * side + 37 * k, 0)));
+    let [plain, tied] = [mesh, tied].map(|graph| analysed(target, &graph, Options::new()));
+    assert!(tied?.factor_entries() < plain?.factor_entries() * 13 / 10);
     Ok(())
 }
 

@@ -183,7 +183,7 @@ fn of_real_memory(target: &Target) -> Outcome {
     ballast.device_address()?;
     let mut refused = Vec::new();
     for a in [model::poisson3d(44)?, incidence(&patterns::grid(26, 3), 1)] {
-        let mut solver = Solver::new(&automatic, &automatic.upload(&a)?)?;
+        let mut solver = Solver::with_options(&automatic, &automatic.upload(&a)?, for_many())?;
         let whole = solver.estimate(1)?.gpu_bytes;
         check_answers(&mut solver, &a, 1)?;
         assert_moved(&solver, whole);

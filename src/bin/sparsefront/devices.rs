@@ -14,7 +14,7 @@ use crate::terminal::{self, phase};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Solve a small system with each method on each usable device. The status is 3 if one fails
+    /// Solve a small system with each method on the CPU and each GPU. The status is 3 if one fails
     #[arg(long)]
     check: bool,
     /// Print one JSON object instead of the list
@@ -24,7 +24,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode, Failure> {
     let (devices, libraries) = (runtime::devices(), runtime::libraries());
-    let checked = devices.iter().filter(|status| arguments.check && status.obstacle.is_none());
+    let checked =
+        devices.iter().filter(|status| arguments.check && (status.obstacle.is_none() || status.info.is_some()));
     let checks: Vec<Check> = phase("checking", || checked.flat_map(|status| check(status.device)).collect());
     terminal::print(if arguments.json {
         let devices: Vec<_> = devices.iter().map(|status| device_object(status, &checks)).collect();

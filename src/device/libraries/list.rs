@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::cublas::precision_override;
-use crate::device::compile::Compiler;
+use crate::device::compile::{Compiler, Target};
 use crate::device::driver::{driver_gpus, driver_version};
 use crate::device::loading::{functions::call, load};
 use crate::numeric::Precision;
@@ -29,13 +29,16 @@ pub struct LibraryInfo {
 /// [`Engine::Cusolver`](crate::Engine::Cusolver).
 pub fn libraries() -> Vec<LibraryInfo> {
     // The GPUs decide which versions are looked for first.
-    let _ = driver_gpus();
+    let gpus = driver_gpus().unwrap_or_default();
     let describe = |library| {
         let (path, version) = (load(library).ok().map(|loaded| loaded.path.clone()), version(library));
         let overridden = || [Precision::Double, Precision::Single].into_iter().find_map(precision_override);
-        let obstacle = version.as_ref().err().map(|error| match error {
+        // NVRTC is of no use if it serves none of the GPUs.
+        let refusals = || gpus.iter().map(|gpu| Target::of(gpu).err()).collect::<Option<Vec<_>>>()?.pop();
+        let fault = version.clone().err().or_else(|| refusals().filter(|_| library == Library::Nvrtc));
+        let obstacle = fault.map(|error| match error {
             // The error's own words would say that all of CUDA is missing.
-            Error::Unavailable(cause) => cause.clone(),
+            Error::Unavailable(cause) => cause,
             other => other.to_string(),
         });
         let obstacle = obstacle.or_else(|| overridden().filter(|_| library == Library::Cublas));

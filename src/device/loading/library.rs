@@ -40,7 +40,7 @@ pub fn look_in(folder: impl Into<PathBuf>) {
     NAMED.lock().unwrap_or_else(PoisonError::into_inner).push(folder.into());
 }
 
-/// Puts the libraries of any later major version of CUDA last.
+/// Makes the search pass over the libraries of any later major version of CUDA.
 pub fn prefer_cuda(newest: u32) {
     NEWEST.get_or_init(|| newest);
 }
@@ -55,8 +55,8 @@ fn search(library: Library) -> Result<Loaded, String> {
     let (suitable, too_new): (Vec<u32>, _) = MAJORS.iter().partition(|&major| NEWEST.get().is_none_or(|n| major <= n));
     let mut search = Search { library, fault: None };
     let unversioned = || libloading::library_filename(places::stem(library));
-    // One that is too new is still loaded, so that the error can name its version.
-    let found = search.find(&suitable).or_else(|| search.find(&too_new));
+    // An NVRTC that is too new is still loaded, so that the error can name its version.
+    let found = search.find(&suitable).or_else(|| search.find(if library == Library::Nvrtc { &too_new } else { &[] }));
     let Some(found) = found.or_else(|| search.try_open(Path::new(&unversioned()))) else {
         return Err(search.explain(suitable.first().copied().unwrap_or(12)));
     };
@@ -80,7 +80,7 @@ fn search(library: Library) -> Result<Loaded, String> {
 /// The search for one library.
 struct Search {
     library: Library,
-    /// What the system said about the first file that is there but did not load.
+    /// What was wrong with the first file that is there but does not serve.
     fault: Option<String>,
 }
 
@@ -89,7 +89,7 @@ impl Search {
     fn find(&mut self, majors: &[u32]) -> Option<libloading::Library> {
         let names: Vec<_> = majors.iter().map(|&major| places::file_name(self.library, major, cfg!(windows))).collect();
         let named = [NAMED.lock().unwrap_or_else(PoisonError::into_inner).clone(), places::named()].concat();
-        let found = names.iter().find_map(|name| system::already_loaded(name));
+        let found = names.iter().find_map(|name| self.unless_too_new(system::already_loaded(name)?));
         let found = found.or_else(|| self.find_below(&named, &names));
         let found = found.or_else(|| names.iter().find_map(|name| self.try_open(Path::new(name))));
         found.or_else(|| self.find_below(&places::usual(), &names))
@@ -108,7 +108,28 @@ impl Search {
             let absent = !path.is_absolute() && (cfg!(windows) || said.starts_with(&*path.to_string_lossy()));
             self.fault = self.fault.take().or((!absent).then_some(said));
         };
-        system::open(path).map_err(keep).ok()
+        let opened = system::open(path).map_err(keep).ok()?;
+        self.unless_too_new(opened)
+    }
+
+    /// Passes over a maths library of CUDA 13 where only 12 serves. The name of the file does not always tell.
+    fn unless_too_new(&mut self, found: libloading::Library) -> Option<libloading::Library> {
+        let (function, first_of_13) = match self.library {
+            _ if NEWEST.get().is_none_or(|&newest| newest >= 13) => return Some(found),
+            Library::Driver | Library::Nvrtc => return Some(found),
+            Library::Cublas => ("cublasGetProperty", [13, 0]),
+            Library::Cusparse => ("cusparseGetProperty", [12, 6]),
+            Library::Cusolver => ("cusolverGetProperty", [12, 0]),
+        };
+        let mut version = [0; 2];
+        // SAFETY: this is the function's type. It writes the major number for property 0, and the minor for 1.
+        let get = unsafe { found.get::<extern "C" fn(i32, &mut i32) -> i32>(function) }.ok()?;
+        (0..).zip(&mut version).for_each(|(property, part)| _ = get(property, part));
+        if version < first_of_13 {
+            return Some(found);
+        }
+        self.fault.get_or_insert("the copy that was found is for CUDA 13, and the driver or the card needs 12".into());
+        None
     }
 
     fn explain(self, cuda: u32) -> String {

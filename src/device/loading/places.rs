@@ -62,7 +62,8 @@ pub fn usual() -> Vec<PathBuf> {
 /// The folders of an installation that may hold libraries. It may be a folder of libraries, a toolkit, a Python or conda
 /// environment, or a folder of Python packages.
 pub fn folders(root: &Path) -> Vec<PathBuf> {
-    let pythons = entries(&root.join("lib"), "python3").into_iter().chain([root.join("Lib")]);
+    let pythons =
+        ["lib", "lib64"].into_iter().flat_map(|lib| entries(&root.join(lib), "python3")).chain([root.join("Lib")]);
     let sites = pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|site| python.join(site)));
     let packages = sites.chain([root.to_owned()]).flat_map(|site| entries(&site.join("nvidia"), ""));
     let of_packages = packages.flat_map(|package| ["lib", "bin/x86_64", "bin"].map(|folder| package.join(folder)));

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::header::{Field, Header, is_banner};
-use super::number::{is_integer, parse_complex, parse_real};
+use super::number::{is_integer, parse_complex, parse_pair, parse_real};
 use super::read::read_matrix;
 use super::scanner::{Scanner, quote};
 use super::source::{read_any, whole_file};
@@ -67,7 +67,7 @@ fn wrong_rows(found: usize, cols: usize, rows: usize) -> String {
     format!("the right-hand side is {found} by {cols}, but the system has {rows} equations")
 }
 
-fn read_plain(scanner: &mut Scanner, rows: usize) -> Result<Contents> {
+pub(super) fn read_plain(scanner: &mut Scanner, rows: usize) -> Result<Contents> {
     let mut table = Table { values: Triplets::new(0, 0), complex: false, commas: Commas::Unseen, scratch: Vec::new() };
     let outcome = table.read(scanner, rows);
     // Decimal commas make rows look uneven too, so they are named first.
@@ -151,8 +151,10 @@ impl Table {
         let error = |cause| Error::Format { line, cause };
         while !scanner.at_line_end() {
             let word = scanner.word();
-            let commas = word.iter().rev().take_while(|&&byte| byte == b',').count();
-            let list = &word[..word.len() - commas];
+            let (mut list, mut commas) = (word, 0);
+            while let Some(shorter) = list.strip_suffix(b",").or(list.strip_suffix(b",\"\"")) {
+                (list, commas) = (shorter, commas + 1);
+            }
             ensure!(!gap || list.is_empty(), error(format!("{} follows a comma with no value beside it", quote(word))));
             // Empty cells may only end a row.
             gap |= commas > 1 || (list.is_empty() && (col == 0 || after_comma));
@@ -170,10 +172,10 @@ impl Table {
                 }
                 _ => {}
             }
-            let mut quoted = false;
+            let mut enclosed = false;
             let separates = |&byte: &u8| {
-                quoted ^= byte == b'"';
-                byte == b',' && !quoted
+                enclosed ^= b"\"()".contains(&byte);
+                byte == b',' && !enclosed
             };
             for cell in list.split(separates) {
                 let text = cell.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(cell);
@@ -199,7 +201,8 @@ impl Table {
                 } else {
                     ""
                 };
-                parse_complex(text, &mut self.scratch).ok_or_else(|| format!("{fault}{hint}"))
+                let value = parse_complex(text, &mut self.scratch).or_else(|| parse_pair(text, &mut self.scratch).ok());
+                value.ok_or_else(|| format!("{fault}{hint}"))
             }),
         }
     }

@@ -7,7 +7,7 @@ use super::fortran::FortranFormat;
 use super::header::Field;
 use super::number::{parse_index, parse_size};
 use super::scanner::{Scanner, quote};
-use super::source::lines;
+use super::source::{lines, words};
 use super::{Contents, Matrix, diagonal::Diagonal};
 use crate::{Complex64, Element, Error, Result, Symmetry, Triplets, ensure};
 
@@ -19,10 +19,6 @@ struct Header {
     entries: usize,
     /// Those of the pointers, the row indices and, unless it is a pattern, the values.
     formats: Vec<FortranFormat>,
-}
-
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 /// Whether a line starts with a type such as `RUA`, which a number follows.

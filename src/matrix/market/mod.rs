@@ -1,7 +1,7 @@
 //! Matrix Market files (Boisvert, Pozo and Remington, 1996), read and written.
 //!
 //! Both layouts (coordinate and array), all four fields, all four symmetries and gzip are supported. The readers also take
-//! Harwell-Boeing and Rutherford-Boeing files, SciPy's `.npz`, NumPy's `.npy` and Octave's sparse text, and
+//! Harwell-Boeing and Rutherford-Boeing files, SciPy's `.npz`, NumPy's `.npy` and Octave's text, and
 //! [`read_columns`] also takes right-hand sides as plain columns of numbers.
 //!
 //! ```

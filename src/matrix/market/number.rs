@@ -89,6 +89,7 @@ pub fn parse_pair(word: &[u8], scratch: &mut Vec<u8>) -> Result<Complex64, Strin
 /// ones in German, French, Spanish, Italian, Portuguese and Dutch.
 pub fn is_error_cell(text: &[u8]) -> bool {
     const ERRORS: &str = "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA \
+        #FIELD! #BLOCKED! #CONNECT! #BUSY! #UNKNOWN! \
         #NV #WERT! #BEZUG! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡DIV/0! #¡VALOR! #¡REF! #¿NOMBRE? #¡NUM! #VALORE! #RIF! \
         #NOME? #VALOR! #NÚM! #N/B #DEEL/0! #WAARDE! #VERW! #NAAM? #GETAL!";
     let cell = text.split(|&byte| byte.is_ascii_whitespace() || b",;\"".contains(&byte)).next().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files, through npyz.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::path::Path;
+use std::{ops::RangeInclusive, path::Path};
 
 use npyz::{AutoSerialize, Deserialize, NpyFile, NpyReader, Order, WriteOptions, WriterBuilder};
 
@@ -25,10 +25,13 @@ pub struct Array {
 }
 
 impl Array {
-    /// Reads a whole stream.
-    pub fn read(source: &mut dyn Read) -> Result<Self> {
+    /// Reads a whole stream. Unless the array has the `expected` number of values, none of them is read.
+    pub fn read(source: &mut dyn Read, expected: Option<RangeInclusive<usize>>) -> Result<Self> {
         let mut source = BufReader::new(source);
         let mut file = open(&mut source)?;
+        if let Some(expected) = expected.filter(|expected| !expected.contains(&(file.len() as usize))) {
+            return Err(whole_file(format!("it has {} values instead of {}", file.len(), expected.end())));
+        }
         let (shape, by_columns) =
             (file.shape().iter().map(|&size| size as usize).collect(), file.order() == Order::Fortran);
         let (field, numbers) = 'read: {

@@ -21,7 +21,7 @@ type Place = (usize, usize);
 /// Reads a matrix from a file, plain or gzipped, whose format is known by its content and not by its name.
 ///
 /// The formats are Matrix Market, assembled Harwell-Boeing and Rutherford-Boeing, SciPy's `.npz`, NumPy's `.npy`, and
-/// Octave's sparse text. A NumPy array of one dimension is a column.
+/// Octave's text. A NumPy array of one dimension is a column.
 ///
 /// Entries keep the file's order, duplicates and zeros. A file with a symmetry stays one triangle, lower or upper,
 /// with [`Triplets::symmetry`] set. An array gives an entry for each stored value. Every value, integers too,

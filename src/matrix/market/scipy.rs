@@ -1,6 +1,7 @@
 //! The zip archives of `scipy.sparse.save_npz`, in each of its formats, and those of `numpy.savez` with one array.
 
 use std::io::{Cursor, Read};
+use std::ops::{Range, RangeInclusive};
 
 use zip::ZipArchive;
 
@@ -52,7 +53,7 @@ impl Archive {
     }
 
     /// Reads a member, and names it in any error.
-    fn member<R>(&mut self, name: &str, read: fn(&mut dyn Read) -> Result<R>) -> Result<R> {
+    fn member<R>(&mut self, name: &str, read: impl FnOnce(&mut dyn Read) -> Result<R>) -> Result<R> {
         let blame = |cause: &str| whole_file(format!("in the array {}: {cause}", quote(name.as_bytes())));
         let opened = self.0.by_name(&format!("{name}.npy"));
         read(&mut opened.map_err(|_| blame("it is missing, damaged or encrypted"))?).map_err(|error| match error {
@@ -63,12 +64,12 @@ impl Archive {
     }
 
     fn array(&mut self, name: &str) -> Result<Array> {
-        self.member(name, Array::read)
+        self.member(name, |member| Array::read(member, None))
     }
 
-    /// An array of whole numbers, in C's order, that lie in this range.
-    fn whole_numbers(&mut self, name: &str, range: std::ops::Range<i64>) -> Result<Vec<i64>> {
-        let array = self.array(name)?;
+    /// An array of so many whole numbers, in C's order, that lie in this range.
+    fn whole_numbers(&mut self, name: &str, count: RangeInclusive<usize>, range: Range<i64>) -> Result<Vec<i64>> {
+        let array = self.member(name, |member| Array::read(member, Some(count)))?;
         ensure!(array.field == Field::Integer, whole_file(format!("the array `{name}` does not hold integers")));
         let mut numbers = try_with_capacity(array.len())?;
         numbers.extend((0..array.len()).map(|at| array.value(at).re as i64));
@@ -80,15 +81,12 @@ impl Archive {
 
     /// An array of `len` indices below `size`.
     fn indices(&mut self, name: &str, len: usize, size: usize) -> Result<Vec<usize>> {
-        let numbers = self.whole_numbers(name, 0..size as i64)?;
-        let found = numbers.len();
-        ensure!(found == len, whole_file(format!("the array `{name}` has {found} values instead of {len}")));
-        Ok(numbers.into_iter().map(|number| number as usize).collect())
+        Ok(self.whole_numbers(name, len..=len, 0..size as i64)?.into_iter().map(|number| number as usize).collect())
     }
 
     fn sparse(&mut self) -> Result<Contents> {
         let (format, data) = (self.member("format", read_word)?, self.array("data")?);
-        let shape = self.whole_numbers("shape", 0..MAX_SIZE as i64 + 1)?;
+        let shape = self.whole_numbers("shape", 1..=2, 0..MAX_SIZE as i64 + 1)?;
         match (&format[..], &shape.iter().map(|&size| size as usize).collect::<Vec<_>>()[..], &data.shape[..]) {
             (b"csr", &[rows, cols], &[len]) => data.arrange([rows, cols], self.compressed([rows, cols], len)?),
             (b"csc", &[rows, cols], &[len]) => {
@@ -135,11 +133,7 @@ impl Archive {
 
     /// Row d of the data has the entries of diagonal d by their columns. Its zeros are padding, as they are to SciPy.
     fn diagonals(&mut self, data: &Array, [rows, cols]: [usize; 2], [count, len]: [usize; 2]) -> Result<Contents> {
-        let offsets = self.whole_numbers("offsets", -(MAX_SIZE as i64)..MAX_SIZE as i64)?;
-        ensure!(
-            offsets.len() == count,
-            whole_file(format!("there are {} offsets for {count} diagonals", offsets.len()))
-        );
+        let offsets = self.whole_numbers("offsets", count..=count, -(MAX_SIZE as i64)..MAX_SIZE as i64)?;
         let place = |at: usize| {
             let (row, col) = (usize::try_from((at % len) as i64 - offsets[at / len]).ok()?, at % len);
             (row < rows && col < cols && data.value(at) != Complex64::ZERO).then_some([row, col, at])

@@ -19,22 +19,28 @@ pub fn read_any(source: &mut dyn Read, parse: &dyn Fn(&mut Scanner) -> Result<Co
     let head = read_head(source, GZIP_MAGIC.len())?;
     let mut source = head.as_slice().chain(source);
     if head != GZIP_MAGIC {
-        return read_unpacked(&mut source, parse);
+        return read_unpacked(&mut source, scipy::read, parse);
     }
-    read_unpacked(&mut MultiGzDecoder::new(source), parse).map_err(|error| match error {
+    // An archive is held whole, so a small gzip file of one could take any amount of memory.
+    let refuse = |_: &mut dyn Read| Err(whole_file("the file is a zip archive within gzip: unpack it first"));
+    read_unpacked(&mut MultiGzDecoder::new(source), refuse, parse).map_err(|error| match error {
         Error::Io(cause) => io::Error::new(cause.kind(), format!("cannot unpack the gzip data: {cause}")).into(),
         error => error,
     })
 }
 
-fn read_unpacked(source: &mut dyn Read, parse: &dyn Fn(&mut Scanner) -> Result<Contents>) -> Result<Contents> {
+fn read_unpacked(
+    source: &mut dyn Read,
+    read_zip: fn(&mut dyn Read) -> Result<Contents>,
+    parse: &dyn Fn(&mut Scanner) -> Result<Contents>,
+) -> Result<Contents> {
     let head = read_head(source, HEAD_BYTES)?;
     let head = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&head);
     let whole = &mut head.chain(source);
     if head.starts_with(numpy::MAGIC) {
-        return numpy::Array::read(whole)?.into_contents();
+        return numpy::Array::read(whole, None)?.into_contents();
     } else if head.starts_with(scipy::ZIP_MAGIC) {
-        return scipy::read(whole);
+        return read_zip(whole);
     } else if let Some(kind) = foreign::kind(head) {
         return Err(whole_file(format!("the file is {kind}")));
     }
@@ -43,8 +49,8 @@ fn read_unpacked(source: &mut dyn Read, parse: &dyn Fn(&mut Scanner) -> Result<C
         Err(scanner.error("the file is empty"))
     } else if harwell_boeing::is_header(head) {
         harwell_boeing::read(scanner)
-    } else if let Some(header) = octave::header(head)? {
-        super::read::read_matrix(scanner, &header)
+    } else if let Some(header) = octave::Header::find(head) {
+        header.read(scanner)
     } else {
         parse(scanner)
     }
@@ -65,4 +71,8 @@ pub fn read_head(source: &mut dyn Read, len: usize) -> io::Result<Vec<u8>> {
 /// The lines of a text that are not blank, without the blanks around them.
 pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+}
+
+pub fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }

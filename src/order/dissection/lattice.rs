@@ -26,6 +26,16 @@ pub struct Site {
     distances: [u16; LANDMARKS],
 }
 
+/// The sites at one distance from a landmark.
+#[derive(Default)]
+struct Plane {
+    landmark: usize,
+    distance: u16,
+    /// The numbers of sites that are nearer, farther and on it.
+    weights: [Index; 3],
+    cost: f64,
+}
+
 /// What is needed to cut the sites of one lattice.
 #[derive(Clone, Copy)]
 pub struct Lattice {
@@ -34,15 +44,19 @@ pub struct Lattice {
 }
 
 impl Lattice {
-    /// The lattice and its sites, if the graph is connected and evenly weighted, and has at most six neighbours and no
-    /// triangles at the sampled vertices.
+    /// The lattice and its sites, if the graph is connected and evenly weighted, and most of the sampled vertices
+    /// have four to six neighbours and no triangles.
     pub fn new(graph: &Graph, weights: &[Index]) -> Option<(Self, Vec<Site>)> {
         let size = graph.vertices();
         let samples = (0..SAMPLES).map(|k| (k * size / SAMPLES + k * k) % size);
         let around = || samples.clone().map(|vertex| graph.neighbours(vertex as Index));
         let has_triangle = |list: &[Index]| list.iter().any(|&a| graph.neighbours(a).iter().any(|b| list.contains(b)));
-        let degree = around().map(<[Index]>::len).max()?;
-        if !(4..=6).contains(&degree) || around().any(has_triangle) {
+        let mut degrees: Vec<_> = around().map(<[Index]>::len).collect();
+        degrees.sort_unstable();
+        let degree = degrees[SAMPLES * 3 / 4];
+        // A few long edges shorten many distances. In a plane the bound on cuts shows that, but a slab passes its bound anyway.
+        let has_long_edges = || (0..size as Index).any(|vertex| graph.neighbours(vertex).len() > degree);
+        if !(4..=6).contains(&degree) || around().any(has_triangle) || (degree > 4 && has_long_edges()) {
             return None;
         }
         let weight = weights[size / 2];
@@ -81,20 +95,21 @@ impl Lattice {
             (0..self.landmarks).for_each(|k| counts[usize::from(distances[k] - least[k])][k] += 1);
         }
 
-        let (total, mut best) = (sites.len() as Index, (f64::INFINITY, 0, 0, [0; 3]));
+        let (total, mut best) = (sites.len() as Index, Plane { cost: f64::INFINITY, ..Plane::default() });
         for (landmark, &least) in least[..self.landmarks].iter().enumerate() {
             let mut nearer = 0;
             for (distance, count) in (usize::from(least)..).zip(counts.iter().map(|counts| counts[landmark])) {
                 let weights = [nearer, total - nearer - count, count];
-                if cost(weights) < best.0 {
-                    best = (cost(weights), landmark, distance as u16, weights);
+                if cost(weights) < best.cost {
+                    best = Plane { cost: cost(weights), landmark, distance: distance as u16, weights };
                 }
                 nearer += count;
             }
         }
-        let (cost, landmark, distance, [nearer, farther, _]) = best;
-        let excess = cost / if self.is_plane { PLANE_CUT } else { SOLID_CUT };
-        if excess * excess * if self.is_plane { 1.0 } else { excess } * f64::from(total) > 1.0 {
+        let Plane { cost, landmark, distance, weights: [nearer, farther, _] } = best;
+        let (bound, dimensions) = if self.is_plane { (PLANE_CUT, 2) } else { (SOLID_CUT, 3) };
+        // This is cost > bound × total^(−1 / dimensions), in arithmetic that rounds alike everywhere.
+        if std::iter::repeat_n(cost / bound, dimensions).product::<f64>() * f64::from(total) > 1.0 {
             return None;
         }
         move_to_front(sites, |site| site.distances[landmark] < distance);

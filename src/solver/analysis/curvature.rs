@@ -35,7 +35,12 @@ fn patch(pattern: &Pattern, value: &dyn Fn(usize) -> f64, mut most: usize) -> Ve
     while let Some(&row) = unknowns.get(rows.len())
         && let Some(left) = most.checked_sub(pattern.row(row as usize).len())
     {
-        let mut label = |col: Index| *labels.entry(col).or_insert_with(|| (unknowns.len(), unknowns.push(col)).0);
+        let mut label = |col: Index| {
+            *labels.entry(col).or_insert_with(|| {
+                unknowns.push(col);
+                unknowns.len() - 1
+            })
+        };
         let entries = pattern.slots(row as usize).map(|slot| (label(pattern.indices[slot]), value(slot)));
         rows.push(entries.collect::<Vec<_>>());
         most = left;

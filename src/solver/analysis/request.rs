@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Analysis, Structure};
 use crate::device::{Device, SparseContext};
 use crate::matrix::{Index, NONE, filled};
-use crate::order::{Earlier, Processor, Request, Workload, tabulate};
+use crate::order::{Earlier, Ordering, Processor, Request, Workload, tabulate};
 use crate::solver::Options;
 use crate::{Error, Result, ensure, symbolic};
 
@@ -31,9 +31,13 @@ impl Origin {
         Ok(())
     }
 
-    /// What a repair starts from, if the analysis has fronts of its whole matrix.
+    /// What a repair starts from, if the analysis has fronts of its whole matrix, in an order that was meant to save fill.
     fn earlier(&self) -> Option<Arc<Earlier>> {
-        let Structure::Fronts(plan) = &self.analysis.0.structure else { return None };
+        let (Structure::Fronts(plan), false) =
+            (&self.analysis.0.structure, self.analysis.0.ordering == Ordering::Natural)
+        else {
+            return None;
+        };
         let numbers = tabulate(self.numbers.len(), |new| self.numbers[new].map_or(NONE, |old| old as Index));
         Some(Arc::new(symbolic::earlier(plan, &numbers, self.analysis.0.fresh_fill)))
     }

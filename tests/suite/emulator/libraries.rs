@@ -36,6 +36,14 @@ pub fn register(suite: &mut Suite) {
         let folder = holding(&[DRIVER, NVRTC, "libcublas.so.13"])?;
         with("own_kernels_stand_in", &folder, &[("CUBLAS_EMULATE_DOUBLE_PRECISION", "1".as_ref())])
     });
+    add(suite, "maths_libraries_are_too_new", || {
+        let folder = holding(&[DRIVER, NVRTC, "libcublas.so.13", "libcusparse.so.12"])?;
+        with(
+            "own_kernels_stand_in",
+            &folder,
+            &["EMULATOR_DRIVER", "EMULATOR_NVRTC"].map(|name| (name, "12040".as_ref())),
+        )
+    });
     add(suite, "order_of_places", order_of_places);
     add(suite, "damaged_library", || {
         let folder = holding(&[DRIVER, NVRTC])?;

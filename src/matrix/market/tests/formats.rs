@@ -36,7 +36,6 @@ fn what_scipy_and_numpy_save_is_read() {
         ["csr.npz", "csc.npz", "coo.npz", "dia.npz", "bsr.npz", "dense.npz", "rows.npy", "columns.npy", "scipy.rua"]
     {
         assert_eq!(dense(sample(name)), reals(SAMPLE), "{name}");
-        assert_eq!(dense(gzip(&sample(name))), reals(SAMPLE), "{name}");
         assert_eq!(read_columns_from(&sample(name)[..], 6).unwrap().cols(), 4);
         assert!(
             read_columns_from(&sample(name)[..], 4)
@@ -49,6 +48,8 @@ fn what_scipy_and_numpy_save_is_read() {
     for name in ["column.npy", "column.npz"] {
         assert_eq!(dense(sample(name)), reals(SAMPLE)[..6], "{name}");
     }
+    assert_eq!(dense(gzip(&sample("rows.npy"))), reals(SAMPLE));
+    assert_refused(gzip(&sample("csr.npz")), 1, "within gzip");
     assert_refused(sample("two.npz"), 1, "2 arrays, among them `A`, `b`");
 }
 
@@ -125,6 +126,15 @@ fn rutherford_boeing_has_every_field_and_symmetry() {
     assert_eq!(dense(text("rza", " 0.00E+00 -2.00E+00")), reals([0, -2, 2, 0]));
     let as_scipy = text("rua", "  4.0000000000000000E+00-1.0000000000000000E-100").replace("(2(1X,E9.2))", "(3E25.16)");
     assert_eq!(dense(as_scipy), reals([4.0, -1e-100, 0.0, 0.0]));
+    for format in ["(2(1PE10.2))", "(2(1P,E10.2))", "(2(1X,1PE9.2))", "(2(E9.2,1X))", "(1P2ES10.2E2)", "(-1P,2G10.2)"] {
+        assert_eq!(
+            dense(text("rua", " 4.00E+00 -1.00E+00").replace("(2(1X,E9.2))", format)),
+            reals([4, -1, 0, 0]),
+            "{format}"
+        );
+    }
+    assert_refused(text("rua", "4.0 1.0").replace("(2(1X,E9.2))", "(1P,2G9.2)"), 7, "scaled `G` format");
+    assert_refused(text("rua", "4.0 1.0\n2.0").replace("(2(1X,E9.2))", "(F3.1)"), 7, "more values than its format");
     assert_eq!(dense(text("pua", "")), reals([1, 1, 0, 0]));
     assert_eq!(dense(text("iua", "  7-12").replace("(2(1X,E9.2))", "(2I3)")), reals([7, -12, 0, 0]));
     assert_refused(text("rza", "1. 2."), 7, "in column 1: the diagonal of a skew-symmetric matrix must be zero");
@@ -153,6 +163,10 @@ fn octave_is_read_by_its_header() {
         [(1.0, -2.0), (0.0, 1e3)].map(|(re, im)| Complex64::new(re, im))
     );
     assert_eq!(read_columns_from(text("matrix", " 1\n 2").as_bytes(), 2).unwrap().cols(), 1);
+    assert_eq!(dense(text("complex matrix", " (1,0)\n (2,0)")), reals([1, 2]));
+    assert_refused(text("matrix", " 1\n 2").repeat(2), 16, "save one in each file");
+    assert_eq!(dense(file("array real general", "% name: a\n% type: diagonal matrix\n1 1\n3")), reals([3]));
+    assert_eq!(read_columns_from(text("long-range force", "1\n2").as_bytes(), 2).unwrap().cols(), 1);
     assert_refused(text("diagonal matrix", "1\n2"), 1, "`diagonal matrix` is not read");
     assert_refused(real.replace("# nnz: 2\n", ""), 1, "lacks `# nnz:`");
 }
