@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// An order that eliminates a vertex of nearly least degree at each step.
 pub fn minimum_degree(graph: &Graph) -> Result<Vec<Index>> {
-    // Each round takes an eighth of the vertices or more, which bounds the depth.
+    // Each round takes a fixed share of the vertices or more, which bounds the depth.
     let Some(rounds::Remainder { graph, kept, eliminated: mut order }) = rounds::eliminate(graph)? else {
         return approximate(graph);
     };

@@ -33,6 +33,9 @@ const MOST_LOW_DEGREE: usize = 8;
 /// A round must eliminate at least one in this many vertices. Fewer do not repay a new graph. An estimate.
 const WORTHWHILE: usize = 8;
 
+/// The same around costly hubs, where the alternative takes quadratic time. An estimate.
+const WORTHWHILE_AROUND_HUBS: usize = 40;
+
 /// A graph without some of its vertices, and with the fill that eliminating those makes.
 pub struct Remainder {
     pub graph: Graph,
@@ -70,7 +73,7 @@ pub fn eliminate(graph: &Graph) -> Result<Option<Remainder>> {
     };
     let going = map_in_parallel(graph.vertices(), least, |vertex| goes(vertex as Index));
     let (mut eliminated, kept): (Vec<Index>, Vec<Index>) = vertices.partition(|&vertex| going[vertex as usize]);
-    if eliminated.len() <= graph.vertices() / WORTHWHILE {
+    if eliminated.len() <= graph.vertices() / if has_hubs { WORTHWHILE_AROUND_HUBS } else { WORTHWHILE } {
         return Ok(None);
     }
     if has_hubs {

@@ -13,8 +13,8 @@ use crate::device::loading::Version;
 use crate::device::loading::functions::{call, nvrtc, status};
 use crate::{Error, Result};
 
-/// The oldest NVRTC on which `--split-compile` has been run.
-const SPLITS_FROM: Version = Version(12, 4);
+/// The oldest NVRTC whose split compilations have passed the tests on a GPU.
+const SPLITS_FROM: Version = Version(13, 0);
 
 /// A program's text and build options.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -8,6 +8,7 @@ use npyz::{AutoSerialize, Deserialize, NpyFile, NpyReader, Order, WriteOptions, 
 use super::source::{read_head, whole_file};
 use super::{Contents, Field, Matrix, output};
 use crate::matrix::reserve;
+use crate::numeric::Number;
 use crate::{Complex32, Complex64, Element, Error, MAX_SIZE, Result, Triplets, ensure};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -43,7 +44,7 @@ impl Array {
                     };
                 )+};
             }
-            try_types!(Real: f64, f32 => |x| [f64::from(x)]);
+            try_types!(Real: f64, f32 => |x| [x.real_part()]);
             try_types!(Complex: Complex64, Complex32 => |z| [z.re, z.im].map(f64::from));
             try_types!(Integer: i64, i32, i16, i8, u64, u32, u16, u8 => |n| [n as f64]);
             try_types!(Integer: bool => |truth| [f64::from(truth)]);
