@@ -19,7 +19,9 @@ use cusparse::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO as BASE;
 use cusparse::cusparseIndexType_t::CUSPARSE_INDEX_32I as INDEX;
 use cusparse::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
 use cusparse::cusparsePointerMode_t::{CUSPARSE_POINTER_MODE_DEVICE, CUSPARSE_POINTER_MODE_HOST};
-use cusparse::cusparseSpMVAlg_t::CUSPARSE_SPMV_CSR_ALG2 as SAME_BITS;
+
+/// `CUSPARSE_SPMV_CSR_ALG2`, which the oldest bindings have under another name.
+const SAME_BITS: i32 = 3;
 
 /// The bytes at the start of the scratch memory that are set aside for α and β. The workspace after them stays aligned.
 const SCALAR_BYTES: usize = 256;

@@ -222,11 +222,11 @@ pub mod cusparse {
         cusparseSetStream(cusparseHandle_t, *mut c_void);
         cusparseSpMV(
             cusparseHandle_t, cusparseOperation_t, *const c_void, cusparseSpMatDescr_t, cusparseDnVecDescr_t,
-            *const c_void, cusparseDnVecDescr_t, cudaDataType, cusparseSpMVAlg_t, *mut c_void
+            *const c_void, cusparseDnVecDescr_t, cudaDataType, i32, *mut c_void
         );
         cusparseSpMV_bufferSize(
             cusparseHandle_t, cusparseOperation_t, *const c_void, cusparseSpMatDescr_t, cusparseDnVecDescr_t,
-            *const c_void, cusparseDnVecDescr_t, cudaDataType, cusparseSpMVAlg_t, *mut usize
+            *const c_void, cusparseDnVecDescr_t, cudaDataType, i32, *mut usize
         );
     }
 }
