@@ -24,8 +24,9 @@ use crate::{Error, Result, SparseContext};
 
 /// The ordering and the plan for one pattern.
 ///
-/// It is immutable and cheap to clone. Through [`Options::analysis`] it serves any number of solvers, on any thread and
-/// device and with any element type. A solver makes its own if its values do not suit the pivots that this one expects.
+/// It is immutable and cheap to clone. Through [`Options::analysis`](crate::Options::analysis) it serves any number of
+/// solvers, on any thread and device and with any element type. A solver makes its own if its values do not suit the
+/// pivots that this one expects.
 ///
 /// An analysis that was made for [`Route::LeftLooking`](crate::Route::LeftLooking) describes the diagonal blocks of
 /// the block triangular form, before pivoting. It plans fronts once a solver needs them. An analysis for LU on fronts
