@@ -53,7 +53,7 @@ impl Tile {
 /// Appends the tasks of one launch to the list of all launches' tasks, and gives their range in it.
 pub fn append<Task>(all: &mut Vec<Task>, tasks: impl IntoIterator<Item = Task>) -> Range<usize> {
     let start = all.len();
-    // Nested iterators run several times as fast from the inside as through `extend`.
+    // `for_each` runs nested iterators as nested loops, while `extend` would ask for one task at a time.
     tasks.into_iter().for_each(|task| all.push(task));
     start..all.len()
 }

@@ -25,8 +25,8 @@ const SPOKE: usize = HUB / 6;
 /// The most neighbours of a spoke that are not hubs. With half as many, a strip of three nodes' width stays quadratic.
 const SPOKE_BESIDES_HUBS: usize = 8;
 
-/// The degrees are low up to that which covers this share of the vertices, and no further than this. On circuits and
-/// networks that leaves a fifth to a half of the serial time, and changes the fill by under 3%.
+/// The degrees are low up to that which covers this share of the vertices, and no further than this. Both were chosen
+/// on circuits and networks, to shorten the serial ordering with little change in the fill.
 const LOW_SHARE: f64 = 0.3;
 const MOST_LOW_DEGREE: usize = 8;
 

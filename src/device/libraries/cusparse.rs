@@ -1,7 +1,7 @@
 //! Products of a sparse matrix and a vector, by cuSPARSE.
 //!
-//! Its products with several columns are not used. In CUDA 13.0 none of them gives the same bits on every run, and
-//! `CUSPARSE_SPMM_CSR_ALG3`, which is documented to, also fails on unaligned operands and on one row.
+//! Its products with several columns are not used. The one that is documented to give the same bits on every run,
+//! `CUSPARSE_SPMM_CSR_ALG3`, does not in CUDA 13.0, and it also fails on unaligned operands and on one row.
 
 use std::sync::OnceLock;
 

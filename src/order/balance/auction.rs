@@ -32,8 +32,8 @@ pub fn complete(assignment: &mut Assignment, unmatched_rows: Vec<Index>, monitor
     let whole = assignment.pattern.entries() + assignment.pattern.rows;
     take_bids(assignment, &mut bidders, whole, monitor)?;
     while !bidders.is_empty() {
-        // Bids are cheaper for each entry than the search is. With half as many, the whole took longer.
         let read = raise_prices(assignment, &mut bidders);
+        // Bids are cheaper for each entry than the search is. With half as many, the whole took longer.
         take_bids(assignment, &mut bidders, (2 * read).max(whole / 4), monitor)?;
     }
     Ok(())
