@@ -32,10 +32,18 @@ template <class R> DEVICE Complex<R> inverse(Complex<R> z) {
     return {R(z.re * scale), R(-z.im * scale)};
 }
 
+// As most_over_warp, in one instruction where that is safe. NVRTC 12.4 loses the result if it becomes the upper half of
+// a double, and the lanes then disagree about a branch that holds a barrier.
+DEVICE unsigned warp_maximum(unsigned x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 13
+    return __reduce_max_sync(ALL_LANES, x);
+#else
+    return most_over_warp(x);
+#endif
+}
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define HAS_DOUBLE_MMA 1
-
-DEVICE unsigned warp_maximum(unsigned x) { return __reduce_max_sync(ALL_LANES, x); }
 
 // Starts copying *from, or zero if not `valid`, into shared memory.
 DEVICE void copy_async(T* to, const T* from, bool valid) {
@@ -69,11 +77,6 @@ DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double
 
 #else
 #define HAS_DOUBLE_MMA 0
-
-DEVICE unsigned warp_maximum(unsigned x) {
-    for (int mask = 16; mask > 0; mask /= 2) x = max(x, from_lane_xor(x, mask));
-    return x;
-}
 
 DEVICE void copy_async(T* to, const T* from, bool valid) { *to = valid ? *from : T{}; }
 DEVICE void commit_copies() {}
