@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use super::allocation::on_huge_pages;
 use crate::Result;
 use crate::matrix::{Pattern, try_with_capacity};
 
@@ -74,7 +75,7 @@ pub fn for_each_in_parallel<T: Send>(items: &mut [T], least: usize, work: impl F
 
 /// The list of `value(k)` for `k` below `len`, computed in parallel tasks of at least about `least` values.
 pub fn map_in_parallel<T: Send>(len: usize, least: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    initialize(Vec::with_capacity(len), len, least, value)
+    initialize(on_huge_pages(Vec::with_capacity(len)), len, least, value)
 }
 
 /// Puts `len` values into an empty list that has the capacity for them.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::allocation::{filled, held, try_with_capacity, zeroed};
 use super::parallel::{for_each_in_parallel, map_in_parallel, rows_per_task, split};
 use crate::{Error, Result, ensure};
 
@@ -20,43 +21,9 @@ pub fn check_size(what: &'static str, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// An empty list with capacity for `len` elements, or an error where `Vec::with_capacity` would abort.
-pub fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
-    let mut list = Vec::new();
-    list.try_reserve_exact(len).map(|()| list).map_err(|_| Error::allocation_failed::<T>(len))
-}
-
-/// `len` copies of `value`, or an error where `vec!` would abort.
-pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
-    let mut vector = try_with_capacity(len)?;
-    vector.resize(len, value);
-    Ok(vector)
-}
-
-/// `len` zeros, or an error where `vec!` would abort. The system maps their pages on first use, so the threads that use
-/// them share that cost.
-pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| Error::allocation_failed::<T>(len))
-}
-
-/// Reserves space for `more` elements in a growing list, or fails where `push` would abort.
-pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
-    list.try_reserve(more).map_err(|_| Error::allocation_failed::<T>(list.len().saturating_add(more)))
-}
-
 /// Replaces each count by the sum of the counts up to and including it.
 pub fn accumulate(counts: &mut [Index]) {
     (1..counts.len()).for_each(|k| counts[k] += counts[k - 1]);
-}
-
-/// The bytes that a list has allocated.
-pub fn held<T>(list: &Vec<T>) -> u64 {
-    bytes::<T>(list.capacity())
-}
-
-/// The bytes of `len` elements, capped at 2⁵⁸ so that a sum of a few dozen such sizes cannot overflow.
-pub fn bytes<T>(len: usize) -> u64 {
-    (len as u64).saturating_mul(size_of::<T>() as u64).min(1 << 58)
 }
 
 /// Compressed sparse rows of a whole matrix, each row ascending and free of duplicates.
