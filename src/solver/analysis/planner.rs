@@ -43,7 +43,10 @@ impl Recipe {
 
     /// Whether the two recipes would give the same back end.
     pub fn is_same(&self, Self { strategy, analysis }: &Self) -> bool {
-        let same_strategy = (self.strategy.kind, &self.strategy.scaling) == (strategy.kind, &strategy.scaling);
+        let scalings = [&self.strategy.scaling, &strategy.scaling].map(Option::as_deref);
+        // The scaling is usually shared, which spares reading two numbers for each unknown.
+        let shared = matches!(scalings, [Some(one), Some(other)] if std::ptr::eq(one, other));
+        let same_strategy = self.strategy.kind == strategy.kind && (shared || scalings[0] == scalings[1]);
         Arc::ptr_eq(&self.analysis.0, &analysis.0) && same_strategy
     }
 }
