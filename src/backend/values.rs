@@ -20,6 +20,8 @@ pub struct Values<T> {
     device: Option<DeviceValues<T>>,
     /// The map from the caller's entries to slots, if it was sent to the GPU before the values.
     sent_map: OnceLock<DeviceGather>,
+    /// Whether a back end is to follow the next analysis. An analysis alone must allocate nothing on a GPU.
+    pub expects_backend: bool,
     /// The copy on the host, which is current if it is there at all.
     host: OnceLock<Vec<T>>,
     /// How many times the values were replaced. At 0 they are the uploaded ones.
@@ -37,6 +39,7 @@ impl<T: Element> Values<T> {
         Self {
             device: None,
             sent_map: OnceLock::new(),
+            expects_backend: false,
             host: OnceLock::new(),
             version: 0,
             came_from_host: false,
@@ -107,7 +110,8 @@ impl<T: Element> Values<T> {
     /// A job that does the slow part of [`move_to_gpu`](Self::move_to_gpu) ahead, on any thread. If it fails, that call
     /// tries again.
     pub fn map_sender<'a>(&'a self, gpu: &'a Arc<Gpu>) -> impl FnOnce() + Send + 'a {
-        let wanted = |map: &&Gather| map.sources.len() >= WORTH_SENDING_AHEAD && self.device_bytes() == 0;
+        let needed = self.expects_backend && self.device_bytes() == 0;
+        let wanted = |map: &&Gather| needed && map.sources.len() >= WORTH_SENDING_AHEAD;
         let (map, sent) = (self.assembled().gather.as_ref().filter(wanted), &self.sent_map);
         move || map.into_iter().flat_map(|map| DeviceGather::new(gpu, map)).for_each(|map| drop(sent.set(map)))
     }

@@ -107,6 +107,7 @@ impl<T: Element> Core<T> {
 
     /// Analyses, and on a named GPU also makes the back end that the first factorization will need.
     pub(super) fn analyse(&mut self) -> Result<Analysis> {
+        self.values.expects_backend = true;
         let analysis = self.plan()?;
         let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
         let strategy = self.planner.uploaded.clone().filter(|strategy| strategy.defect.is_none());
@@ -191,6 +192,7 @@ impl<T: Element> Core<T> {
             None => Step::Switch(self.policy.kinds.to_vec()),
         };
         self.start_attempt();
+        self.values.expects_backend = true;
         let outcome = self.recover(first, None);
         let analysing = if self.planner.analyses > analyses { self.planner.time } else { Duration::ZERO };
         self.report.factorize_time = start.elapsed().saturating_sub(analysing);

@@ -1,7 +1,7 @@
 //! The memory estimate, against the peaks that the host's allocator and the GPU's memory manager record.
 
 use sparsefront::testing::{Tuning, tuned};
-use sparsefront::{Device, MemoryManager, Route, SparseContext, model};
+use sparsefront::{Analysis, Device, MemoryManager, Route, SparseContext, model};
 
 use crate::harness::heap::{LIVE, PEAK, on_one_thread};
 use crate::support::*;
@@ -11,6 +11,7 @@ pub fn register(suite: &mut Suite) {
         suite.on_devices("f64::estimate::fronts", &[], fronts);
         suite.on_devices("f64::estimate::qr", &[], qr);
         suite.on_devices("estimate::other_types", &[], other_types);
+        suite.on_gpu("estimate::allocates_nothing", &[], allocates_nothing);
     });
     suite.add("estimate::left_looking", &[], left_looking);
     suite.add("estimate::follows_the_solver", &[], follows_the_solver);
@@ -48,6 +49,18 @@ fn check<T: Element>(target: &Target, a: &Triplets<T>, options: Options, columns
         assert_near("device", estimate.gpu_bytes, device, 0.01, 4096.0);
         assert_near("host", estimate.gpu_host_bytes, host, 0.1, 8192.0);
     }
+    Ok(())
+}
+
+/// The matrix is so large that a solver would send its map of entries to the GPU during the analysis.
+fn allocates_nothing(target: &Target) -> Outcome {
+    let (context, manager) = (target.context(), MemoryManager::of_gpu(0));
+    let a = context.upload(&model::poisson2d(330)?)?;
+    let (mut solver, uploaded) = (Solver::new(context, &a)?, manager.used());
+    manager.reset_peak();
+    solver.estimate(1)?;
+    Analysis::new(context, &a, &Ordering::Auto)?;
+    assert_eq!(manager.peak(), uploaded);
     Ok(())
 }
 
