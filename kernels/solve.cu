@@ -3,8 +3,10 @@
 #include "check/residual.cuh"
 #include "solve/columns.cuh"
 #include "solve/couplings.cuh"
+#include "solve/noise.cuh"
 
 #if WIDTH == 1
+#include "solve/cells.cuh"
 #include "solve/narrow_large.cuh"
 #include "solve/narrow_small.cuh"
 #else

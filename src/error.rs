@@ -66,6 +66,11 @@ pub enum Error {
     #[non_exhaustive]
     Format { line: u64, cause: String },
 
+    /// A saved analysis or saved factors are truncated, damaged, too new, or those of another matrix.
+    #[error("the saved file {cause}")]
+    #[non_exhaustive]
+    Saved { cause: String },
+
     /// A file could not be read or written.
     #[error(transparent)]
     Io(Arc<io::Error>),
@@ -286,6 +291,7 @@ impl Error {
             | Self::NotFinite { .. }
             | Self::Dense { .. }
             | Self::Format { .. }
+            | Self::Saved { .. }
             | Self::Build { .. }
             | Self::Io(_) => ErrorKind::Input,
             Self::NotSymmetric { .. }

@@ -27,12 +27,14 @@ mod matrix;
 mod numeric;
 mod order;
 mod progress;
+mod ragged;
 mod schur;
 mod solver;
 mod symbolic;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
+mod updated;
 mod vector;
 
 pub use batch::{BatchReport, BatchSolver, Solved};
@@ -49,11 +51,13 @@ pub use num_complex::{Complex32, Complex64};
 pub use numeric::{Element, Operation};
 pub use order::Ordering;
 pub use progress::{Phase, Progress};
+pub use ragged::RaggedBatch;
 pub use schur::Schur;
 pub use solver::{
-    Analysis, Determinant, Engine, Estimate, Inertia, MatrixType, Method, Options, Pending, Recovery, Report, Route,
-    Rungs, Solver,
+    Analysis, Determinant, Engine, Estimate, Factor, Factorization, Gradient, Inertia, MatrixType, Method, Options,
+    Pending, Places, Recovery, Report, Route, Rungs, Solver,
 };
+pub use updated::{UpdateReport, UpdatedSolver};
 
 #[cfg(doctest)]
 mod manual;

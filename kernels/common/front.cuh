@@ -87,12 +87,13 @@ DEVICE Index strip_top(const Front& front, Index col) {
     return width * ((col >= width) + (col >= 2 * width) + (col >= 3 * width));
 }
 
-// The address that row 0 of a column of the contribution block would have, if it were stored.
-DEVICE T* block_column(const Plan& plan, const Front& front, Index col) {
+// The offset that row 0 of a column of the contribution block would have, if it were stored.
+DEVICE Offset block_offset(const Front& front, Index col) {
     const Index top = strip_top(front, col);
-    return plan.arena + front.block + Offset(col) * front.block_stride -
-           Offset(top) * (col + 1 - (top + front.strip_width) / 2);
+    return front.block + Offset(col) * front.block_stride - Offset(top) * (col + 1 - (top + front.strip_width) / 2);
 }
+
+DEVICE T* block_column(const Plan& plan, const Front& front, Index col) { return plan.arena + block_offset(front, col); }
 
 // a[p][q] += what the children's blocks hold for (row[p], col[q]) of the front, on and below its diagonal.
 // Gathering child by child needs no atomics and always adds in the same order.

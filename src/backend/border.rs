@@ -9,6 +9,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::device::Buffer;
 use crate::matrix::Index;
 
 /// Where an entry of A_IB or A_BI is. Mirrors `Coupling` in `kernels/factor/border.cuh`.
@@ -25,9 +26,9 @@ pub struct Border<T> {
     pub unknowns: Vec<Index>,
     pub couplings: Vec<Coupling>,
     /// The value of each coupling.
-    pub values: Vec<T>,
+    pub values: Buffer<T>,
     /// −A_BI A_II⁻¹ A_IB by columns.
-    pub update: Vec<T>,
+    pub update: Buffer<T>,
     /// Whether the last factorization left `update`.
     pub updated: bool,
 }

@@ -32,6 +32,13 @@ impl<T: Element> DeviceValues<T> {
         Ok(Self { slots: DeviceBuffer::new(gpu, matrix.values.len())?, gather, staging: None, staged: None })
     }
 
+    /// A copy of the values for another stream of the context, which it waits for.
+    pub fn fork(&self, gpu: &Arc<Gpu>) -> Result<Self> {
+        let gather = self.gather.as_ref().map(|(kernel, map)| (kernel.clone(), map.share_on(gpu)));
+        let slots = self.slots.copy_on(gpu)?;
+        gpu.stream.synchronize().map(|()| Self { slots, gather, staging: None, staged: None })
+    }
+
     /// Allocates what `len` values from the host need, unless that is done. It gives the staging and their destination.
     pub fn reserve_for_host(&mut self, len: usize) -> Result<(&mut Staging<T>, &mut DeviceBuffer<T>)> {
         let staging = get_or_insert(&mut self.staging, || Staging::new(self.slots.gpu(), len))?;

@@ -1,10 +1,10 @@
 //! The trait that every set of factors implements, and the types of its arguments and results.
 
-use super::{Border, Findings, PivotProduct, Queue, Substitution, Values};
-use crate::device::{Columns, ColumnsMut, Device, Place, Shape};
+use super::{Border, Findings, Panels, PivotProduct, Queue, Substitution, Values};
+use crate::Result;
+use crate::device::{Columns, ColumnsMut, Device, Shape};
 use crate::numeric::{Element, Kind, Measures, Operation};
 use crate::order::{Pivots, Scaling};
-use crate::{Error, Result};
 
 /// The most right-hand sides in one pass, which bounds the work space.
 pub const MOST_COLUMNS: usize = 32;
@@ -80,6 +80,11 @@ pub trait Backend<T>: Send + Sync {
 
     /// The way to check [bounded](Pivoting::Bounded) factors for null pivots.
     fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
+        None
+    }
+
+    /// The way to compute with the factors themselves, if they are in the form that that needs.
+    fn panels(&mut self) -> Option<&mut dyn Panels<T>> {
         None
     }
 
@@ -234,8 +239,5 @@ type HostViews<'a, T> = ((&'a [T], Shape), (&'a mut [T], Shape));
 
 /// The arrays behind the views that a back end on the CPU is given.
 pub fn on_host<'a, T>(b: Columns<'a, T>, x: ColumnsMut<'a, T>) -> Result<HostViews<'a, T>> {
-    match (b.data, x.data) {
-        (Place::Host(from), Place::Host(to)) => Ok(((from, b.shape), (to, x.shape))),
-        _ => Err(Error::Invalid("a buffer is on a GPU, but the solver is on the CPU".into())),
-    }
+    Ok((b.host_array()?, x.host_array()?))
 }

@@ -9,8 +9,10 @@ mod call_log;
 mod findings;
 mod gather;
 mod interface;
+mod panels;
 mod pivots;
 pub mod qr;
+mod selection;
 mod setup;
 mod substitution;
 mod values;
@@ -22,7 +24,9 @@ pub use interface::{
     Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, Pass, PivotOrder, Pivoting, Properties, Request, Summary,
     on_host,
 };
+pub use panels::{Cell, HostPanels, Input, Panels, PathSolve, PivotRows, panel};
 pub use pivots::PivotProduct;
+pub use selection::{Pick, Picks, Selection, Twist};
 pub use setup::{Setup, Signs};
 pub use substitution::{MOST_SUBSTITUTED, Substitution};
 pub use values::Values;

@@ -48,6 +48,33 @@ impl<T: Element> Values<T> {
         }
     }
 
+    /// A copy for another stream of the same context. No work on the values may be queued.
+    pub fn fork(&self, context: &SparseContext) -> Result<Self> {
+        let device = self.device.as_ref().map(|device| device.fork(context.required_gpu()?)).transpose()?;
+        let host = self.host.get().filter(|_| device.is_none()).map(|slots| Columns::from(slots).to_vec());
+        let host = host.transpose()?.map_or_else(OnceLock::new, OnceLock::from);
+        Ok(Self { device, host, version: self.version, ..Self::new(context, self.matrix.clone()) })
+    }
+
+    /// The matrix with a copy of the current values, which stay on their device.
+    pub fn to_matrix(&self) -> Result<SparseMatrix<T>> {
+        let mut matrix = self.matrix.clone();
+        if self.version > 0 {
+            let mut slots = self.context.zeros(matrix.entries());
+            match &self.device {
+                Some(device) => slots.replace_on_gpu(device.slots.gpu())?.copy_from(&device.slots)?,
+                None => slots.write(self.on_host()?)?,
+            }
+            matrix.put_values(slots);
+        }
+        Ok(matrix)
+    }
+
+    /// The values on a GPU, if that is their home.
+    pub fn on_gpu(&self) -> Option<&DeviceBuffer<T>> {
+        self.device.as_ref().map(|device| &device.slots)
+    }
+
     /// The pattern, the map from the caller's entries to slots, and the uploaded values.
     pub fn assembled(&self) -> &Assembled<T> {
         self.matrix.host()

@@ -1,6 +1,7 @@
 //! Many systems with one pattern.
 
 mod alone;
+mod gradient;
 mod layout;
 mod pivots;
 mod report;
@@ -9,6 +10,7 @@ mod running;
 
 use std::{fmt, sync::Arc};
 
+pub(crate) use report::all_succeeded;
 pub use report::{BatchReport, Solved};
 
 use crate::Result;
@@ -16,7 +18,8 @@ use crate::backend::batch::Program;
 use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
 use crate::matrix::filled;
 use crate::numeric::{Element, precompiled};
-use crate::solver::{Options, placement::Loss};
+use crate::ragged::RaggedBatch;
+use crate::solver::{Determinant, Estimate, Gradient, Options, like, placement::Loss};
 use alone::Problem;
 use layout::Layout;
 
@@ -48,6 +51,9 @@ pub struct BatchSolver<T> {
     factorized: Result<()>,
     results: Vec<Result<Solved>>,
     report: BatchReport,
+    /// The batch of the transposes, and the instances on fronts. Gradients and determinants make them.
+    transposed: Option<Box<Self>>,
+    on_fronts: Option<Box<RaggedBatch<T>>>,
     problem: Problem<T>,
 }
 
@@ -91,7 +97,67 @@ impl<T: Element> BatchSolver<T> {
         (calls().solve_into)(self, b.into(), x.into())
     }
 
-    /// The result of each instance in the last solve.
+    /// As [`Solver::gradient`](crate::Solver::gradient), for a loss of all the instances' solutions x. The gradient for the
+    /// values has a column for each instance.
+    ///
+    /// The shared pivots solve only with A, so this factorizes the transposes of the given `values`, beside the factors
+    /// that the batch has.
+    pub fn gradient<'a>(
+        &mut self,
+        values: impl Into<Columns<'a, T>>,
+        x: impl Into<Columns<'a, T>>,
+        dx: impl Into<Columns<'a, T>>,
+    ) -> Result<Gradient<T>> {
+        let (values, x) = (values.into(), x.into());
+        values.check("the array of values")?;
+        let shape = (values.shape.rows, values.shape.cols);
+        Gradient::collect(shape, x, |dvalues, db| self.gradient_into(values, x, dx.into(), dvalues, db))
+    }
+
+    /// As [`gradient`](Self::gradient), into the caller's memory. Instances fail as in [`solve_into`](Self::solve_into).
+    pub fn gradient_into<'a, 'g, 'h>(
+        &mut self,
+        values: impl Into<Columns<'a, T>>,
+        x: impl Into<Columns<'a, T>>,
+        dx: impl Into<Columns<'a, T>>,
+        dvalues: impl Into<ColumnsMut<'g, T>>,
+        db: impl Into<ColumnsMut<'h, T>>,
+    ) -> Result<()> {
+        (calls().gradient)(self, [values.into(), x.into(), dx.into()], [dvalues.into(), db.into()])
+    }
+
+    /// The determinant for each column of `values`. It factorizes them on fronts, as a [`RaggedBatch`] does, beside the
+    /// factors that the batch has.
+    pub fn determinants<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Vec<Result<Determinant<T>>>> {
+        (calls().on_fronts)(self, values.into())?.determinants()
+    }
+
+    /// The gradient of log |det A| for each column of `values`, which are factorized as for
+    /// [`determinants`](Self::determinants).
+    pub fn log_determinant_gradient<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
+        let values = values.into();
+        like(values, |dvalues| self.log_determinant_gradient_into(values, dvalues))
+    }
+
+    /// As [`log_determinant_gradient`](Self::log_determinant_gradient), into the caller's memory. Instances fail as in
+    /// [`solve_into`](Self::solve_into).
+    pub fn log_determinant_gradient_into<'a, 'g>(
+        &mut self,
+        values: impl Into<Columns<'a, T>>,
+        dvalues: impl Into<ColumnsMut<'g, T>>,
+    ) -> Result<()> {
+        (calls().determinant_gradient)(self, values.into(), dvalues.into())
+    }
+
+    /// What this many instances need if they all stay on the device, with this many right-hand sides each. A batch goes in
+    /// chunks if that is more than about half of the free memory.
+    ///
+    /// Until values have come, it supposes pivots that suit the uploaded ones. It does not start CUDA.
+    pub fn estimate(&self, instances: usize, right_hand_sides: usize) -> Result<Estimate> {
+        (calls().estimate)(self, instances, right_hand_sides)
+    }
+
+    /// The result of each instance in the last solve or gradient.
     pub fn results(&self) -> &[Result<Solved>] {
         &self.results
     }
@@ -115,11 +181,22 @@ struct Calls<T> {
     new: fn(&SparseContext, &SparseMatrix<T>, Options) -> Result<BatchSolver<T>>,
     refactor: fn(&mut BatchSolver<T>, Columns<'_, T>) -> Result<()>,
     solve_into: fn(&mut BatchSolver<T>, Columns<'_, T>, ColumnsMut<'_, T>) -> Result<()>,
+    gradient: fn(&mut BatchSolver<T>, [Columns<'_, T>; 3], [ColumnsMut<'_, T>; 2]) -> Result<()>,
+    on_fronts: for<'a> fn(&'a mut BatchSolver<T>, Columns<'_, T>) -> Result<&'a mut RaggedBatch<T>>,
+    determinant_gradient: fn(&mut BatchSolver<T>, Columns<'_, T>, ColumnsMut<'_, T>) -> Result<()>,
+    estimate: fn(&BatchSolver<T>, usize, usize) -> Result<Estimate>,
 }
 
 impl<T: Element> Calls<T> {
-    const ALL: Self =
-        Self { new: BatchSolver::create, refactor: BatchSolver::take_values, solve_into: BatchSolver::solve_instances };
+    const ALL: Self = Self {
+        new: BatchSolver::create,
+        refactor: BatchSolver::take_values,
+        solve_into: BatchSolver::solve_instances,
+        gradient: BatchSolver::find_gradient,
+        on_fronts: BatchSolver::factorize_on_fronts,
+        determinant_gradient: BatchSolver::find_determinant_gradient,
+        estimate: BatchSolver::find_estimate,
+    };
 }
 
 precompiled!(calls, Calls);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::device::Device;
 use crate::solver::Report;
+use crate::{Error, Result};
 
 /// The result of one instance: the worst over its right-hand sides. The errors are `None` if the check is off.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -24,14 +25,21 @@ pub struct Solved {
 }
 
 impl Solved {
-    pub(super) fn from_report(report: &Report) -> Self {
+    pub(crate) fn from_report(report: &Report) -> Self {
         let Report { backward_error, normwise_backward_error, refinement_steps, near_singular, best_effort, .. } =
             *report;
         Self { backward_error, normwise_backward_error, refinement_steps, near_singular, best_effort, sequence: None }
     }
 }
 
-/// The state of a [`BatchSolver`](crate::BatchSolver) after its last call.
+/// Fails if any instance did.
+pub fn all_succeeded<R>(results: &[Result<R>]) -> Result<()> {
+    let mut failures = results.iter().enumerate().filter_map(|(k, result)| Some((k, result.as_ref().err()?)));
+    let Some((first, cause)) = failures.next() else { return Ok(()) };
+    Err(Error::Instances { failed: 1 + failures.count(), first, cause: Box::new(cause.clone()) })
+}
+
+/// The state of a [`BatchSolver`](crate::BatchSolver) or a [`RaggedBatch`](crate::RaggedBatch) after its last call.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct BatchReport {

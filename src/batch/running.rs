@@ -4,15 +4,16 @@ use std::{sync::Arc, time::Instant};
 
 use super::alone::Problem;
 use super::layout::Layout;
-use super::{BatchReport, BatchSolver, Solved, pivots};
-use crate::backend::batch::Program;
+use super::{BatchReport, BatchSolver, Solved, all_succeeded, pivots};
+use crate::backend::batch::{GROUP, Program, Verdict};
+use crate::cuda::memory_estimate;
 use crate::device::{Columns, ColumnsMut, Device, SparseContext, SparseMatrix};
-use crate::matrix::{check_size, filled, reserve};
+use crate::matrix::{bytes, check_size, filled, reserve};
 use crate::numeric::Element;
 use crate::order::{Ordering, Pivots};
 use crate::progress::Phase;
 use crate::solver::placement::Loss;
-use crate::solver::{Core, Method, Options, Route, placement};
+use crate::solver::{Core, Estimate, Method, Options, Route, placement};
 use crate::symbolic::BlockAnalysis;
 use crate::{Error, Result, ensure};
 
@@ -29,6 +30,8 @@ impl<T: Element> BatchSolver<T> {
             factorized: Err(Error::Invalid("the batch has no values yet: call refactor first".into())),
             results: Vec::new(),
             report: BatchReport::default(),
+            transposed: None,
+            on_fronts: None,
             problem: Problem { context: context.clone(), matrix: a.clone(), options },
         })
     }
@@ -68,10 +71,7 @@ impl<T: Element> BatchSolver<T> {
             self.report_layout();
         }
         self.report.solve_time = start.elapsed();
-        let results = &self.results;
-        let mut failures = results.iter().enumerate().filter_map(|(k, result)| Some((k, result.as_ref().err()?)));
-        let Some((first, cause)) = failures.next() else { return Ok(()) };
-        Err(Error::Instances { failed: 1 + failures.count(), first, cause: Box::new(cause.clone()) })
+        all_succeeded(&self.results)
     }
 
     fn factorize(&mut self, values: Columns<'_, T>) -> Result<()> {
@@ -150,9 +150,18 @@ impl<T: Element> BatchSolver<T> {
 
     /// The program for the first instance's pivots, unless the instances are better solved one by one.
     fn analyse(&mut self, first: Columns<'_, T>) -> Result<Option<Arc<Program>>> {
-        let (start, Problem { matrix, options, .. }) = (Instant::now(), &self.problem);
-        let (host, mut slots) = (matrix.host(), filled(T::default(), matrix.entries())?);
-        host.gather_values(&first.to_vec()?, &mut slots);
+        let (start, matrix) = (Instant::now(), &self.problem.matrix);
+        let mut slots = filled(T::default(), matrix.entries())?;
+        matrix.host().gather_values(&first.to_vec()?, &mut slots);
+        let program = self.program_for(&slots)?;
+        self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
+        self.report.analyses += 1;
+        self.report.analyse_time = start.elapsed();
+        Ok(program)
+    }
+
+    fn program_for(&self, slots: &[T]) -> Result<Option<Arc<Program>>> {
+        let (host, options) = (self.problem.matrix.host(), &self.problem.options);
         let shares = matches!(options.method, Method::Auto | Method::Lu)
             && options.route != Route::Fronts
             && options.signs.is_none()
@@ -160,11 +169,39 @@ impl<T: Element> BatchSolver<T> {
                 .elimination
                 .flops()
                 <= pivots::MOST_TERMS as f64;
-        let program =
-            shares.then(|| pivots::program_for(&host.pattern, &slots, &options.monitor)).transpose()?.flatten();
-        self.report.factor_entries = program.as_ref().map_or(0, |program| program.factor_entries as u64);
-        self.report.analyses += 1;
-        self.report.analyse_time = start.elapsed();
-        Ok(program)
+        Ok(shares.then(|| pivots::program_for(&host.pattern, slots, &options.monitor)).transpose()?.flatten())
+    }
+
+    pub(super) fn find_estimate(&self, instances: usize, right_hand_sides: usize) -> Result<Estimate> {
+        let (Problem { context, matrix, options }, host) = (&self.problem, self.problem.matrix.host());
+        let choose =
+            || if matrix.rows() == 0 { Ok(None) } else { context.on_threads(|| self.program_for(&host.values)) };
+        let values = bytes::<T>(host.given.saturating_mul(instances));
+        let Some(program) = self.program.clone().map_or_else(choose, Ok)? else {
+            // One solver takes the instances in turn, and the host keeps their values.
+            let one = Core::new(context, matrix, options.clone())?.estimate(right_hand_sides)?;
+            return Ok(Estimate {
+                cpu_bytes: one.cpu_bytes + values,
+                gpu_host_bytes: one.gpu_host_bytes + values,
+                ..one
+            });
+        };
+        let tapes = bytes::<T>(program.rows.saturating_mul(instances.div_ceil(GROUP)).saturating_mul(GROUP));
+        let vectors = bytes::<T>((2 * matrix.rows()).saturating_mul(instances).saturating_mul(right_hand_sides.max(1)));
+        let (on_host, maps) =
+            (host.bytes() + program.bytes(), memory_estimate::matrix(host) + memory_estimate::gather(host));
+        Ok(Estimate {
+            method: Method::Lu,
+            route: Route::LeftLooking,
+            factor_entries: program.factor_entries as u64,
+            cpu_bytes: on_host + tapes,
+            gpu_bytes: maps
+                + program.bytes()
+                + tapes
+                + values.max(vectors / 2)
+                + vectors / 2
+                + bytes::<Verdict>(instances),
+            gpu_host_bytes: on_host,
+        })
     }
 }

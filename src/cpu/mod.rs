@@ -14,5 +14,6 @@ mod simplicial;
 pub use check::System;
 pub use delayed::ThresholdFronts;
 pub use fronts::Fronts;
+pub use fronts::inspect::findings_of;
 pub use left_looking::{Fill, LeftLooking, Threshold, choose_sequence, search};
 pub use simplicial::Simplicial;

@@ -13,8 +13,8 @@ use super::single_precision::SinglePrecision;
 use super::solve::graph::Solve;
 use super::{Tuning, slack};
 use crate::backend::{
-    Backend, Border, CallLog, Findings, MOST_COLUMNS, Pass, PivotProduct, Pivoting, Properties, Queue, Request, Rule,
-    Setup, Substitution, Summary, Values,
+    Backend, Border, CallLog, Findings, MOST_COLUMNS, Panels, Pass, PivotProduct, Pivoting, Properties, Queue, Request,
+    Rule, Setup, Substitution, Summary, Values,
 };
 use crate::device::{
     Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, StagedColumns, bytes_of, get_or_insert,
@@ -29,13 +29,13 @@ use crate::{Error, Result};
 ///
 /// Fields drop in the order written: whatever refers to memory goes before the memory. Each waits for the stream
 /// first, and each keeps the context alive, so that goes last.
-pub struct Fronts<T> {
-    factors: Box<dyn FrontFactors<T>>,
+pub struct Fronts<T: Element> {
+    pub(super) factors: Box<dyn FrontFactors<T>>,
     /// It is made on first use and replaced only with the factors, since their recorded solves point into it.
     recorder: Option<Recorder>,
-    checker: Checker<T>,
+    pub(super) checker: Checker<T>,
     /// b and x when the caller's are on the host, and the x of the test solve.
-    staged: StagedColumns<T>,
+    pub(super) staged: StagedColumns<T>,
     /// Packed columns, made on first use.
     residual: Option<DeviceBuffer<T>>,
     /// Whether the last pass was only queued.
@@ -50,7 +50,7 @@ pub struct Fronts<T> {
     used_slack: Vec<FrontSlack>,
     /// Whether the last factorization is known to have delayed every pivot that failed its test.
     bounded: bool,
-    setup: Setup,
+    pub(super) setup: Setup,
     gpu: Arc<Gpu>,
 }
 
@@ -87,6 +87,13 @@ impl<T: Element> Fronts<T> {
         Self::around(Box::new(CusolverCholesky::new(gpu, setup, values.pattern(), slots)?), checker, gpu, setup)
     }
 
+    /// A second back end with these factors, which are a fork of this one's.
+    pub(super) fn with_factors(&self, factors: FullPrecision<T>, setup: &Setup, values: &Values<T>) -> Result<Self> {
+        let gpu = factors.tables.gpu().clone();
+        let fork = Self::around(Box::new(factors), Checker::new(&gpu, &values.matrix)?, &gpu, setup)?;
+        Ok(Self { delaying: self.delaying, without_cublas: self.without_cublas, ..fork })
+    }
+
     fn around(
         mut factors: Box<dyn FrontFactors<T>>,
         checker: Checker<T>,
@@ -116,6 +123,10 @@ impl<T: Element> Fronts<T> {
     /// Queues a factorization and, for factors in single precision, their test solve.
     fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
         self.bounded = false;
+        if let Some(frozen) = self.factors.full_precision().filter(|factors| factors.tables.is_frozen) {
+            let own = FullPrecision::new(&self.gpu, &self.setup, frozen.tables.values.share(), frozen.tuning)?;
+            (self.factors, self.recorder) = (Box::new(own), None);
+        }
         self.factors.factorize(&self.checker.matrix, border)?;
         let packed = Shape::packed(self.setup.plan.size(), 1);
         let Some(b) = self.factors.test_vector().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
@@ -270,6 +281,11 @@ impl<T: Element> Backend<T> for Fronts<T> {
 
     fn substitution(&mut self) -> Option<&mut dyn Substitution<T>> {
         self.factors.substitution().filter(|_| self.bounded)
+    }
+
+    fn panels(&mut self) -> Option<&mut dyn Panels<T>> {
+        let is_plain = self.plan.tiers.is_none() && self.plan.slack.is_none();
+        (is_plain && self.factors.full_precision().is_some()).then_some(self)
     }
 
     fn queue(&mut self) -> Option<&mut dyn Queue<T>> {

@@ -6,6 +6,7 @@ use super::Tuning;
 use super::check::residual::System;
 use super::factor::border::DeviceBorder;
 use super::factor::{graph::Factors, schedule::FactorSchedule};
+use super::inverse::Inverse;
 use super::programs::WIDE;
 use super::solve::complement::Complement;
 use super::solve::graph::{MappingArgument, Solve, TriangularSolve};
@@ -13,7 +14,7 @@ use super::solve::halves::Halves;
 use super::tables::Tables;
 use crate::Result;
 use crate::backend::{Border, MOST_SUBSTITUTED, PivotProduct, Setup, Substitution};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, get_or_insert};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, bytes_of, get_or_insert};
 use crate::matrix::Index;
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::order::meanwhile;
@@ -34,16 +35,24 @@ pub fn solve_for(plan: &Plan, tuning: &Tuning, count: usize) -> (usize, usize) {
 }
 
 /// Factors, of whatever precision, for a system in `T`.
-pub trait FrontFactors<T>: Send + Sync {
-    /// Queues a factorization and its inspection. With a border it waits.
+pub trait FrontFactors<T: Element>: Send + Sync {
+    /// Queues a factorization and its inspection.
     fn factorize(&mut self, matrix: &DeviceMatrix<T>, border: Option<&mut Border<T>>) -> Result<()>;
 
     /// The recorded factorization, which holds the findings.
     fn graph(&mut self) -> &mut Factors;
 
-    /// The fronts, if they are our own and in the precision of the system.
-    fn tables(&self) -> Option<&Tables<T>> {
+    /// The factors themselves, if they are our own and in the precision of the system.
+    fn full_precision(&self) -> Option<&FullPrecision<T>> {
         None
+    }
+
+    fn full_precision_mut(&mut self) -> Option<&mut FullPrecision<T>> {
+        None
+    }
+
+    fn tables(&self) -> Option<&Tables<T>> {
+        self.full_precision().map(|factors| &factors.tables)
     }
 
     /// The right-hand side of the test solve, if the factors are in single precision.
@@ -80,11 +89,14 @@ pub struct FullPrecision<T> {
     complement: Option<Complement<T>>,
     /// The solves that look for null pivots. They are made on first use.
     halves: Option<Halves<T>>,
+    /// The rows of the vectors that hold y, and the selected inversion. Each is made on first use.
+    pub rows_of_y: Option<DeviceBuffer<Index>>,
+    pub inverse: Option<Inverse<T>>,
     pub factors: Factors,
-    border: Option<DeviceBorder<T>>,
+    border: Option<DeviceBorder>,
     pub tables: Tables<T>,
     plan: Arc<Plan>,
-    tuning: Tuning,
+    pub tuning: Tuning,
 }
 
 impl<T: Element> FullPrecision<T> {
@@ -92,13 +104,23 @@ impl<T: Element> FullPrecision<T> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
         let schedule = || FactorSchedule::for_this_machine::<T>(&setup.plan, setup.kind, &tuning);
         let (tables, schedule) = meanwhile(setup.plan.rows.len(), || Tables::new(gpu, setup, values), schedule);
-        let tables = tables?;
-        let factors = Factors::new(&setup.plan, &schedule, &tables, &tuning, &setup.monitor)?;
+        Self::on_tables(tables?, &schedule, setup, tuning)
+    }
+
+    /// The same factors, frozen, for other values of which they are the factors too. The result cannot factorize.
+    pub fn fork(&self, setup: &Setup, values: DeviceBuffer<T>) -> Result<Self> {
+        Self::on_tables(self.tables.fork(&self.plan, values)?, &FactorSchedule::default(), setup, self.tuning)
+    }
+
+    fn on_tables(tables: Tables<T>, schedule: &FactorSchedule, setup: &Setup, tuning: Tuning) -> Result<Self> {
+        let factors = Factors::new(&setup.plan, schedule, &tables, &tuning, &setup.monitor)?;
         let complement = (setup.plan.torn() > 0).then(|| Complement::new(&setup.plan, &tables, &tuning)).transpose()?;
         Ok(Self {
             solves: [None, None, None],
             complement,
             halves: None,
+            rows_of_y: None,
+            inverse: None,
             factors,
             border: None,
             tables,
@@ -117,7 +139,16 @@ impl<T: Element> FullPrecision<T> {
         self.factors.run(&self.tables)
     }
 
-    fn halves(&mut self) -> Result<(&mut Halves<T>, &Tables<T>)> {
+    /// The solve that takes `count` columns, which is made unless that is done.
+    pub fn solve_of(&mut self, count: usize) -> Result<(&mut TriangularSolve<T>, &Tables<T>)> {
+        let (slot, width) = solve_for(&self.plan, &self.tuning, count);
+        self.solves[slot].take_if(|solve| solve.capacity() < count);
+        let make = || TriangularSolve::new(&self.plan, &self.tables, &self.tuning, width, count.div_ceil(width));
+        Ok((get_or_insert(&mut self.solves[slot], make)?, &self.tables))
+    }
+
+    /// Narrow solves for up to [`MOST_SUBSTITUTED`] columns.
+    pub fn halves(&mut self) -> Result<(&mut Halves<T>, &Tables<T>)> {
         let make = || Halves::new(&self.plan, &self.tables, &self.tuning, MOST_SUBSTITUTED);
         Ok((get_or_insert(&mut self.halves, make)?, &self.tables))
     }
@@ -145,16 +176,17 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         &mut self.factors
     }
 
-    fn tables(&self) -> Option<&Tables<T>> {
-        Some(&self.tables)
+    fn full_precision(&self) -> Option<&Self> {
+        Some(self)
+    }
+
+    fn full_precision_mut(&mut self) -> Option<&mut Self> {
+        Some(self)
     }
 
     unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
-        let (tables, Solve { count, idle, .. }) = (&self.tables, request);
-        let (slot, width) = solve_for(&self.plan, &self.tuning, count);
-        self.solves[slot].take_if(|solve| solve.capacity() < count);
-        let make = || TriangularSolve::new(&self.plan, tables, &self.tuning, width, count.div_ceil(width));
-        let solve = get_or_insert(&mut self.solves[slot], make)?;
+        let Solve { count, idle, .. } = request;
+        let (solve, tables) = self.solve_of(count)?;
         // SAFETY: the caller promises valid columns.
         unsafe { solve.run(tables, request) }?;
         let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
@@ -181,6 +213,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             + solves
             + complement
             + self.halves.as_ref().map_or(0, Halves::bytes)
+            + bytes_of(&self.rows_of_y)
+            + self.inverse.as_ref().map_or(0, Inverse::bytes)
             + self.border.as_ref().map_or(0, DeviceBorder::bytes)
     }
 }

@@ -8,13 +8,16 @@ mod check;
 mod cusolver;
 mod factor;
 mod factors;
+mod inverse;
 pub mod memory_estimate;
+mod panels;
 pub mod programs;
 pub mod qr;
 mod single_precision;
 mod slack;
 mod solve;
 mod tables;
+mod transfer;
 mod tuning;
 
 pub use backend::Fronts;

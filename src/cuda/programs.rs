@@ -19,7 +19,7 @@ macro_rules! files {
 
 /// The path and text of every file in `kernels/`. An `#include` must give exactly that path, wherever it stands.
 const FILES: &[(&str, &str)] = files! {
-    "": "algebra.cu", "batch.cu", "factor.cu", "qr.cu", "solve.cu", "tools.cu";
+    "": "algebra.cu", "batch.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu", "tools.cu";
     "batch/": "factorize.cuh", "replay.cuh", "residual.cuh", "solve.cuh";
     "check/": "call_log.cuh", "measures.cuh", "residual.cuh";
     "common/": "element.cuh", "findings.cuh", "front.cuh", "gather.cuh", "ptx.cuh", "refinement.cuh",
@@ -29,17 +29,19 @@ const FILES: &[(&str, &str)] = files! {
         "cholesky_tile.cuh", "delay.cuh", "inspect.cuh", "kind.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
         "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh",
         "update.cuh";
+    "inverse/": "large.cuh", "level.cuh", "picks.cuh", "pivot_rows.cuh", "small.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
-    "solve/": "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh", "vectors.cuh",
-        "wide.cuh";
-    "vector/": "elementwise.cuh", "product.cuh", "sums.cuh";
+    "solve/": "cells.cuh", "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh",
+        "noise.cuh", "vectors.cuh", "wide.cuh";
+    "vector/": "elementwise.cuh", "lines.cuh", "outer.cuh", "product.cuh", "sums.cuh";
 };
 
 /// Declares a structure with a [`Kernel`](crate::device::Kernel) for each name, and `load`, which finds the kernels of
 /// those names in a program.
 macro_rules! kernels {
     (struct $set:ident { $($name:ident),+ $(,)? }) => {
+        #[derive(Clone)]
         struct $set {
             $($name: $crate::device::Kernel),+
         }
@@ -85,6 +87,11 @@ pub fn factor_program(precision: Precision, kind: Kind) -> Source {
     program
 }
 
+/// The program for selected inversion.
+pub fn inverse_program(precision: Precision, kind: Kind) -> Source {
+    source("inverse.cu", precision, format!("-DKIND={}", kind as u8))
+}
+
 /// The program that solves and checks, for right-hand sides in groups of 1 or of [`WIDE`].
 pub fn solve_program(precision: Precision, width: usize) -> Source {
     source("solve.cu", precision, format!("-DWIDTH={width}"))
@@ -113,7 +120,7 @@ pub fn all_programs() -> Vec<Source> {
         let complex = matches!(precision, Precision::ComplexSingle | Precision::ComplexDouble);
         let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
         kinds
-            .map(move |kind| factor_program(precision, kind))
+            .flat_map(move |kind| [factor_program, inverse_program].map(|program| program(precision, kind)))
             .chain([algebra_program(precision)])
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
             .chain([tools_program, batch_program, qr_program].map(|program| program(precision)))

@@ -141,8 +141,11 @@ pub struct Tables<T> {
     /// The scaled values and their scales, if the setup has a scaling.
     pub scaled: Option<Scaled<T>>,
     pub tiers: Option<DeviceTiers>,
-    arena: DeviceBuffer<T>,
-    right: usize,
+    pub arena: DeviceBuffer<T>,
+    /// The distance from L's arena to R's.
+    pub right: usize,
+    /// Whether the arena has only finished panels, which other tables may share. Nothing may then write to it.
+    pub is_frozen: bool,
     pub pivots: DeviceBuffer<T>,
     /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
     negative: Option<DeviceBuffer<u8>>,
@@ -181,6 +184,7 @@ impl<T: Element> Tables<T> {
             values,
             arena,
             right,
+            is_frozen: false,
             kind,
             pivots: DeviceBuffer::new(gpu, plan.size())?,
             negative: setup.signs.as_ref().map(|_| send_signs()).transpose()?,
@@ -188,6 +192,41 @@ impl<T: Element> Tables<T> {
             floor: setup.floor::<T>(),
             vectors,
         })
+    }
+
+    /// Frozen tables with the same factors, for these values and their stream. The factors are copied unless they are
+    /// frozen already. The plan must have neither tiers nor slack.
+    pub fn fork(&self, plan: &Plan, values: DeviceBuffer<T>) -> Result<Self> {
+        let (gpu, len) = (&values.gpu().clone(), plan.layout.panels_end());
+        let right = (self.kind.sides() - 1) * len.next_multiple_of(32);
+        let mut arena = if self.is_frozen { self.arena.share_on(gpu) } else { DeviceBuffer::new(gpu, right + len)? };
+        for side in (0..self.kind.sides()).filter(|_| !self.is_frozen) {
+            arena.copy_part(side * right, &self.arena, side * self.right..side * self.right + len)?;
+        }
+        let fork = Self {
+            fronts: self.fronts.share_on(gpu),
+            rows: self.rows.share_on(gpu),
+            sources: self.sources.share_on(gpu),
+            entry_offsets: self.entry_offsets.share_on(gpu),
+            entries: self.entries.share_on(gpu),
+            positions: self.positions.each_ref().map(|positions| positions.share_on(gpu)),
+            values,
+            scaled: self.scaled.as_ref().map(|scaled| scaled.scales_on(gpu)).transpose()?,
+            tiers: None,
+            arena,
+            right,
+            is_frozen: true,
+            pivots: self.pivots.copy_on(gpu)?,
+            negative: None,
+            slack: None,
+            ..*self
+        };
+        gpu.stream.synchronize().map(|()| fork)
+    }
+
+    /// The scales of the rows and of the columns, or null.
+    pub fn scale_pointers(&self) -> [Pointer<f64>; 2] {
+        self.scaled.as_ref().map_or([Pointer::NULL; 2], |scaled| scaled.scales.each_ref().map(DeviceBuffer::pointer))
     }
 
     pub fn gpu(&self) -> &Arc<Gpu> {

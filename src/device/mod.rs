@@ -30,10 +30,10 @@ pub use compile::{CudaKernel, ProgramCache, Source};
 pub use context::{ContextBuilder, SparseContext, SparseStream};
 pub use data::{
     Buffer, Columns, ColumnsMut, DeviceBuffer, DeviceGather, DeviceMatrix, DeviceScalar, GatherArgument, Launch, Place,
-    Readback, Scalar, Shape, SparseMatrix, StagedColumns, Staging, Storable, bytes_of,
+    Readback, Scalar, Shape, SparseMatrix, StagedColumns, Staging, Storable, bytes_of, collect_columns,
 };
-pub use driver::sync::get_or_insert;
-pub use driver::{Counters, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, Rates, RawHandles, gpus};
+pub use driver::sync::{get_or_insert, get_or_make, lock};
+pub use driver::{Counters, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, Queue, Rates, RawHandles, gpus};
 pub use gpu::Gpu;
 pub use graph::{Branch, Graph};
 pub use host_memory::FreeMemory;

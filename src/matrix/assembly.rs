@@ -37,6 +37,7 @@ pub struct Assembled<T> {
     /// The symmetry by which one triangle was made from the other, if the caller gave only one.
     pub mirrored: Option<Symmetry>,
     transposed: OnceLock<Transposed>,
+    places: OnceLock<Vec<[Index; 2]>>,
 }
 
 impl<T: Element> Assembled<T> {
@@ -55,7 +56,7 @@ impl<T: Element> Assembled<T> {
         let (pattern, gather) = merge(view.shape, coordinates, view.symmetry)?;
         let (given, mut values) = (kept.len(), zeroed(pattern.entries())?);
         let (pattern, mirrored) = (Arc::new(pattern), view.symmetry);
-        let matrix = Self { pattern, values: Vec::new(), given, gather, mirrored, transposed: OnceLock::new() };
+        let matrix = Self { mirrored, ..Self::from_parts(pattern, Vec::new(), given, gather) };
         matrix.gather_values(kept, &mut values);
         Ok(Self { values, ..matrix })
     }
@@ -63,16 +64,44 @@ impl<T: Element> Assembled<T> {
     /// A matrix of zeros, whose entries are the slots of a pattern.
     pub fn zeros(pattern: &Arc<Pattern>) -> Result<Self> {
         let (given, values) = (pattern.entries(), filled(T::default(), pattern.entries())?);
-        Ok(Self { pattern: pattern.clone(), values, given, gather: None, mirrored: None, transposed: OnceLock::new() })
+        Ok(Self::from_parts(pattern.clone(), values, given, None))
     }
 
     /// The same pattern with other values, slot by slot.
     pub fn with_values(&self, values: Vec<T>) -> Self {
-        let (pattern, gather) = (self.pattern.clone(), self.gather.clone());
-        Self { pattern, values, given: self.given, gather, mirrored: None, transposed: OnceLock::new() }
+        Self::from_parts(self.pattern.clone(), values, self.given, self.gather.clone())
     }
 
-    /// The bytes of host memory held, not counting the transpose.
+    /// A matrix that is not known to be a triangle's image.
+    pub fn from_parts(pattern: Arc<Pattern>, values: Vec<T>, given: usize, gather: Option<Gather>) -> Self {
+        Self { pattern, values, given, gather, mirrored: None, transposed: OnceLock::new(), places: OnceLock::new() }
+    }
+
+    /// The row and the column of each of the caller's entries, made on first use. The column is marked as [`MIRRORED`] if
+    /// the entry has a mirror image.
+    pub fn places(&self) -> Result<&[[Index; 2]]> {
+        if let Some(places) = self.places.get() {
+            return Ok(places);
+        }
+        let mut places: Vec<[Index; 2]> = zeroed(self.given)?;
+        for row in 0..self.pattern.rows {
+            for (slot, &col) in self.pattern.slots(row).zip(self.pattern.row(row)) {
+                let own = [slot as Index];
+                let of_slot = |map: &'_ Gather| map.offsets[slot] as usize..map.offsets[slot + 1] as usize;
+                for &source in self.gather.as_ref().map_or(&own[..], |map| &map.sources[of_slot(map)]) {
+                    let place = &mut places[(source & !MIRRORED) as usize];
+                    *place = if source & MIRRORED == 0 {
+                        [row as Index, col | place[1]]
+                    } else {
+                        [place[0], place[1] | MIRRORED]
+                    };
+                }
+            }
+        }
+        Ok(self.places.get_or_init(|| places))
+    }
+
+    /// The bytes of host memory held, not counting what is made on first use.
     pub fn bytes(&self) -> u64 {
         let gather = self.gather.as_ref().map_or(0, |gather| held(&gather.offsets) + held(&gather.sources));
         self.pattern.bytes() + held(&self.values) + gather

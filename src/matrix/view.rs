@@ -256,4 +256,25 @@ impl<'a, T: Element> MatrixView<'a, T> {
             cols: self.cols.of_each_entry(COLUMNS, cols, entries)?,
         })
     }
+
+    /// The number of rows and of columns.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        self.shape
+    }
+
+    /// The validated entries of a few sparse columns, as (row, column, value), by column and then by row, with duplicates
+    /// summed. Unlike assembling, it takes no time for the rows that are empty.
+    pub(crate) fn sorted_entries(&self, operand: &'static str) -> Result<Vec<(Index, Index, T)>> {
+        let Coordinates { rows, cols } = self.coordinates()?;
+        let given = rows.into_iter().zip(cols).zip(self.values).map(|((row, col), &value)| (row, col, value));
+        let image =
+            |(row, col, value)| self.symmetry.filter(|_| row != col).map(|symmetry| (col, row, symmetry.mirror(value)));
+        let mut entries: Vec<_> = given.clone().chain(given.filter_map(image)).collect();
+        entries.sort_by_key(|&(row, col, _)| (col, row));
+        entries.dedup_by(|later, kept| ((later.0, later.1) == (kept.0, kept.1)).then(|| kept.2 += later.2).is_some());
+        match entries.iter().find(|(.., value)| !value.modulus().is_finite()) {
+            Some(&(row, col, _)) => Err(Error::NotFinite { operand, row: row as usize, col: col as usize }),
+            None => Ok(entries),
+        }
+    }
 }

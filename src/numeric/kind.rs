@@ -47,6 +47,16 @@ impl Kind {
         if self == Self::Symmetric { value } else { value.conjugate() }
     }
 
+    /// For a symmetric kind, the entry of R that matches the entry `left` of L in a column with this pivot.
+    #[inline]
+    pub fn right_entry<T: Element>(self, left: T, pivot: T) -> T {
+        match self {
+            Self::Symmetric => left.conjugate(),
+            _ if pivot.real_part() < 0.0 => -left,
+            _ => left,
+        }
+    }
+
     /// The number of triangles that are assembled and updated.
     pub fn sides(self) -> usize {
         if self == Self::Lu { 2 } else { 1 }

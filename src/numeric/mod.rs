@@ -16,4 +16,4 @@ pub use measures::{
     MEASURES, Measures, allowed_asymmetry, larger, nearly_empty, norm, ratio, rounding_asymmetry, underflow,
 };
 pub(crate) use precompiled::precompiled;
-pub use random::random;
+pub use random::{Noise, random};

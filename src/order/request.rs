@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Earlier, Ordering};
+use crate::matrix::Pattern;
 
 /// What an analysis is asked for.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +12,8 @@ pub struct Request {
     pub workload: Workload,
     /// The order of a similar pattern, which is repaired if that gives little more fill than a new one.
     pub earlier: Option<Arc<Earlier>>,
+    /// A pattern that includes the matrix's, and that the fronts of the whole matrix are planned for in its place.
+    pub cover: Option<Arc<Pattern>>,
 }
 
 impl From<Ordering> for Request {

@@ -1,36 +1,50 @@
-//! The arithmetic behind [`Schur`]'s calls and its checks, on packed columns on the host.
+//! The arithmetic behind [`Schur`]'s calls and its checks, on packed columns where the factors are.
 
 use super::Schur;
 use crate::backend::MOST_COLUMNS;
-use crate::device::Columns;
-use crate::matrix::{NONE, filled};
-use crate::numeric::{Element, Kind, Number, Operation, convert, random, ratio};
+use crate::device::{Buffer, Columns, ColumnsMut, SparseContext};
+use crate::numeric::{Element, Kind, Operation, random};
 use crate::solver::{has_symmetry, not_finite};
+use crate::vector::{Algebra, Lines, Moves};
 use crate::{Error, Result};
 
 /// The check of a complement multiplies its error by this, in case the random vectors happen to understate it.
 const MARGIN: f64 = 10.0;
 
 impl<T: Element> Schur<T> {
-    /// Factorizes the interior of the split's values, and refuses it unless it is clearly regular.
-    pub(super) fn eliminate(&mut self) -> Result<()> {
-        self.complement = None;
-        if let Some(slot) = self.split.values.iter().position(|value| !value.modulus().is_finite()) {
-            return Err(not_finite(&self.split.whole, slot));
-        }
-        self.split.distribute(self.solver.border.as_mut().expect("a complement's solver has a border"));
+    /// Vector operations on the solver's GPU, if it has one. The context must be a clone of the solver's.
+    pub(super) fn algebra<'a>(&self, context: &'a SparseContext) -> Algebra<'a> {
+        Algebra::following(context, self.solver.gpu().is_some() || self.split.values().is_ok_and(Buffer::is_on_gpu))
+    }
+
+    /// Gives the solver the couplings of the current values, and before its first factorization the kinds that suit them.
+    pub(super) fn prepare(&mut self, algebra: Algebra<'_>) -> Result<()> {
+        self.split.distribute(algebra, self.solver.border.as_mut().expect("a complement's solver has a border"))?;
         if self.solver.kind().is_none() && self.solver.policy.kinds.contains(&Kind::Lu) {
             // Factors of one triangle would give the complement only if the couplings share the interior's symmetry.
-            let symmetric = |&kind: &Kind| has_symmetry(kind, self.solver.values.pattern(), &self.split.interior);
-            let kind = [Kind::Hermitian, Kind::Symmetric].into_iter().find(symmetric);
-            if kind.is_some_and(|kind| !self.couplings_suit(kind)) {
+            let interior = self.split.interior.as_slice()?;
+            let symmetric = |&kind: &Kind| has_symmetry(kind, self.solver.values.pattern(), interior);
+            if let Some(kind) = [Kind::Hermitian, Kind::Symmetric].into_iter().find(symmetric)
+                && !self.couplings_suit(kind)?
+            {
                 self.solver.policy.kinds = &[Kind::Lu];
             }
         }
+        Ok(())
+    }
+
+    /// Factorizes the interior of the split's values, and refuses it unless it is clearly regular.
+    pub(super) fn eliminate(&mut self, algebra: Algebra<'_>) -> Result<()> {
+        self.complement = None;
+        if let Some(slot) = algebra.first_not_finite(self.split.values()?)? {
+            return Err(not_finite(self.split.whole.host(), slot));
+        }
+        self.prepare(algebra)?;
         self.solver.refactor((&self.split.interior).into()).map_err(of_interior)?;
         // The right-hand sides that follow may all lie in the range of a singular interior.
-        if self.solver.policy.accuracy.checked && !self.split.place.is_empty() {
+        if self.solver.policy.accuracy.checked && self.split.whole.rows() > 0 && self.solver.repeat_probe()?.is_none() {
             self.solver.probe()?;
+            self.solver.keep_probe()?;
         }
         self.check_regular()
     }
@@ -40,126 +54,115 @@ impl<T: Element> Schur<T> {
     }
 
     /// Extends values of the chosen unknowns to whole columns x, with x_B = `known` and A_II x_I = b_I − A_IB x_B.
-    pub(super) fn extend(&mut self, mut b: Vec<T>, known: &[T], cols: usize) -> Result<Vec<T>> {
-        let (size, count) = (self.split.place.len(), self.split.chosen.len());
-        let border = self.solver.border.as_ref().expect("a complement's solver has a border");
-        for (col, b) in b.chunks_exact_mut(size.max(1)).enumerate() {
-            self.split.move_to_right(border, &known[col * count..][..count], b);
-        }
-        check_range(&b, size, 0)?;
-        let mut x = self.solver.solve(Operation::Plain, Columns::new(&b, size, cols)).map_err(of_interior)?;
+    pub(super) fn extend(
+        &mut self,
+        algebra: Algebra<'_>,
+        mut b: Buffer<T>,
+        known: &Buffer<T>,
+        cols: usize,
+    ) -> Result<Buffer<T>> {
+        let (size, mut x) = (self.split.whole.rows(), algebra.context.zeros(b.len()));
+        algebra.subtract(Lines::Sparse(&self.split.coupling.matrix), known, &mut b, None)?;
+        algebra.move_entries(&self.split.clear, (known, &mut b), cols, false)?;
+        check_range(algebra, &b, size, 0)?;
+        let (b, to) = (Columns::new(&b, size, cols), ColumnsMut::new(&mut x, size, cols));
+        self.solver.solve_into(Operation::Plain, b, to).map_err(of_interior)?;
         self.check_regular()?;
-        for (at, &known) in known.iter().enumerate() {
-            x[at / count * size + self.split.chosen[at % count] as usize] = known;
-        }
-        Ok(x)
-    }
-
-    /// The chosen rows of A x, each with its row of |A| |x|.
-    pub(super) fn reactions<'a>(&'a self, x: &'a [T]) -> impl Iterator<Item = (T::Wide, f64)> {
-        let columns = x.chunks_exact(self.split.place.len().max(1));
-        columns.flat_map(|x| self.split.chosen.iter().map(|&row| self.split.product(row, x)))
+        algebra.move_entries(&self.split.place, (known, &mut x), cols, false).map(|()| x)
     }
 
     /// Forms the complement: the factorization's by-product if that passes its check, and otherwise by a solve for
     /// each column.
-    pub(super) fn form(&mut self) -> Result<Vec<T>> {
-        let (size, count) = (self.split.place.len(), self.split.chosen.len());
-        let mut complement = filled(T::default(), count * count)?;
+    pub(super) fn form(&mut self, algebra: Algebra<'_>) -> Result<Buffer<T>> {
+        let (context, size, count) = (algebra.context, self.split.whole.rows(), self.split.chosen);
+        let mut complement = context.zeros(count * count);
         self.took_solves = false;
         if let Some(border) = self.solver.border.as_ref().filter(|border| border.updated) {
-            complement.copy_from_slice(&border.update);
-            for (k, &row) in self.split.chosen.iter().enumerate() {
-                let own = self.split.row(row).filter(|&(col, _)| self.split.place[col] != NONE);
-                own.for_each(|(col, value)| complement[k + self.split.place[col] as usize * count] += value);
-            }
+            algebra.copy(&border.update, &mut complement)?;
+            algebra.move_entries(&self.split.to_complement, (self.split.values()?, &mut complement), 1, true)?;
             let (checked, kind) = (self.solver.policy.accuracy.checked, self.solver.evidence.factors.kind);
-            let sound = if checked { self.passes(&complement)? } else { self.couplings_suit(kind) };
-            if sound {
+            let is_sound = if checked { self.passes(algebra, &complement) } else { self.couplings_suit(kind) };
+            if is_sound? {
                 return Ok(complement);
             }
         }
         self.took_solves = count > 0;
+        let minus_one = context.buffer(&[T::from_complex((-1.0).into())])?;
         for first in (0..count).step_by(MOST_COLUMNS) {
             let cols = MOST_COLUMNS.min(count - first);
-            let mut units = filled(T::default(), count * cols)?;
-            (0..cols).for_each(|col| units[first + col * (count + 1)] = T::from_complex(1.0.into()));
-            let x = self.extend(filled(T::default(), size * cols)?, &units, cols).map_err(|error| match error {
+            // The columns of S are the chosen rows of −A x, for the x that extend negated unit vectors.
+            let (mut units, mut part) = (context.zeros(count * cols), context.zeros(count * cols));
+            let diagonal = Moves::new(context, (0..cols).map(|col| [first + col * (count + 1), 0]))?;
+            algebra.move_entries(&diagonal, (&minus_one, &mut units), 1, false)?;
+            let x = self.extend(algebra, context.zeros(size * cols), &units, cols).map_err(|error| match error {
                 Error::OutOfRange { col } => Error::OutOfRange { col: first + col },
                 other => other,
             })?;
-            let part = &mut complement[first * count..][..cols * count];
-            part.iter_mut().zip(self.reactions(&x)).for_each(|(entry, (sum, _))| *entry = convert(sum));
-            check_range(part, count, first)?;
+            algebra.subtract(Lines::Sparse(&self.split.chosen_rows.matrix), &x, &mut part, None)?;
+            check_range(algebra, &part, count, first)?;
+            let mut all = ColumnsMut::new(&mut complement, count, count).choose(algebra.gpu, true)?;
+            algebra.store(&part, all.part(first..first + cols))?;
         }
         Ok(complement)
     }
 
     /// Whether the interior and its couplings together have the symmetry that factors of this kind assume.
-    fn couplings_suit(&self, kind: Kind) -> bool {
-        let mut coupled = self.split.interior.clone();
-        self.solver.border.iter().for_each(|border| border.couple(&mut coupled, None));
-        has_symmetry(kind, self.solver.values.pattern(), &coupled)
+    fn couplings_suit(&self, kind: Kind) -> Result<bool> {
+        if kind == Kind::Lu {
+            return Ok(true);
+        }
+        let mut coupled = self.split.interior.to_vec()?;
+        self.solver.border.iter().try_for_each(|border| border.couple(&mut coupled, None))?;
+        Ok(has_symmetry(kind, self.solver.values.pattern(), &coupled))
     }
 
     /// Whether, for seeded random v, the checked x that extends v also solves the chosen rows of A x = S v to the
     /// tolerance. One v is weighted by the columns of S and one by those of A, so that no column hides the rest.
-    fn passes(&mut self, complement: &[T]) -> Result<bool> {
-        let (size, count) = (self.split.place.len(), self.split.chosen.len());
-        let mut largest = filled(0.0_f64, count)?;
-        for (&col, value) in self.split.whole.pattern.indices.iter().zip(&self.split.values) {
-            if let Some(largest) = largest.get_mut(self.split.place[col as usize] as usize) {
-                *largest = largest.max(value.modulus());
-            }
-        }
-        let scales = column_scales(complement, count).into_iter().chain(largest.into_iter().map(f64::recip));
+    fn passes(&mut self, algebra: Algebra<'_>, complement: &Buffer<T>) -> Result<bool> {
+        let (context, size, count) = (algebra.context, self.split.whole.rows(), self.split.chosen);
+        let mut weights = context.zeros(count);
+        algebra.row_weights(&self.split.chosen_columns.matrix, &mut weights)?;
+        let scales = column_scales(algebra, complement, count)?.into_iter().chain(weights.to_vec()?);
         let scales = scales.map(|scale| if scale.is_normal() { scale } else { 1.0 });
         let v: Vec<T> = (0..).zip(scales).map(|(k, scale)| T::from_complex((random(k) * scale).into())).collect();
-        let x = match self.extend(filled(T::default(), 2 * size)?, &v, 2) {
+        let (negated, v) = (context.buffer(&v.iter().map(|&v| -v).collect::<Vec<_>>())?, context.buffer(&v)?);
+        let x = match self.extend(algebra, context.zeros(2 * size), &v, 2) {
             Err(Error::OutOfRange { .. }) => return Ok(false),
             x => x?,
         };
-        let mut rows: Vec<_> = self.reactions(&x).collect();
-        for (rows, v) in rows.chunks_exact_mut(count.max(1)).zip(v.chunks_exact(count.max(1))) {
-            for (column, v) in complement.chunks_exact(count).zip(v) {
-                for ((left, bound), entry) in rows.iter_mut().zip(column) {
-                    *left -= entry.widen() * v.widen();
-                    *bound += entry.modulus() * v.modulus();
-                }
-            }
-        }
-        let accepts = |error| self.solver.policy.accuracy.accepts(MARGIN * error);
-        Ok(rows.iter().all(|(left, bound)| bound.is_finite() && accepts(ratio(left.modulus(), *bound))))
+        let (mut left, mut bounds) = (context.zeros(2 * count), context.zeros(2 * count));
+        algebra.subtract(Lines::Sparse(&self.split.chosen_rows.matrix), &x, &mut left, Some((&mut bounds, None)))?;
+        algebra.subtract(Lines::Dense(complement, count), &negated, &mut left, Some((&mut bounds, None)))?;
+        let maxima = algebra.measure(
+            &context.buffer(&[0, count as u32])?,
+            [&left, &context.zeros(2 * count), &v],
+            Some(&bounds),
+        )?;
+        Ok(maxima
+            .iter()
+            .all(|column| column.bound.is_finite() && self.solver.policy.accuracy.accepts(MARGIN * column.error)))
     }
 }
 
 /// The scales of the columns that about equilibrate a square matrix, by the iteration of Ruiz (2001).
-fn column_scales<T: Element>(matrix: &[T], size: usize) -> Vec<f64> {
-    let (mut rows, mut cols) = (vec![1.0; size], vec![1.0; size]);
+fn column_scales<T: Element>(algebra: Algebra<'_>, matrix: &Buffer<T>, size: usize) -> Result<Vec<f64>> {
+    let mut scales = vec![1.0; 2 * size];
     // Each sweep halves the exponents that are left.
     for _ in 0..8 {
-        let (mut of_rows, mut of_cols) = (vec![0.0_f64; size], vec![0.0_f64; size]);
-        for ((column, col), of_col) in matrix.chunks_exact(size.max(1)).zip(&cols).zip(&mut of_cols) {
-            for ((entry, row), of_row) in column.iter().zip(&rows).zip(&mut of_rows) {
-                let scaled = entry.modulus() * row * col;
-                (*of_row, *of_col) = (of_row.max(scaled), of_col.max(scaled));
-            }
-        }
-        let lines = rows.iter_mut().zip(of_rows).chain(cols.iter_mut().zip(of_cols));
-        let uneven = lines.filter(|(_, largest)| largest.is_normal() && !(0.25..=4.0).contains(largest));
-        let mut even = true;
-        uneven.for_each(|(scale, largest)| (*scale, even) = (*scale / largest.sqrt(), false));
-        if even {
+        let lines = algebra.largest_in_lines(matrix, &scales)?.into_iter().zip(&mut scales);
+        let uneven = lines.filter(|(largest, _)| largest.is_normal() && !(0.25..=4.0).contains(largest));
+        let mut is_even = true;
+        uneven.for_each(|(largest, scale)| (*scale, is_even) = (*scale / largest.sqrt(), false));
+        if is_even {
             break;
         }
     }
-    cols
+    Ok(scales.split_off(size))
 }
 
 /// Fails if a column of results overflowed. They are numbered from `first`.
-pub fn check_range<T: Element>(values: &[T], rows: usize, first: usize) -> Result<()> {
-    let at = values.iter().position(|value| !value.modulus().is_finite());
-    at.map_or(Ok(()), |at| Err(Error::OutOfRange { col: first + at / rows }))
+pub fn check_range<T: Element>(algebra: Algebra<'_>, values: &Buffer<T>, rows: usize, first: usize) -> Result<()> {
+    algebra.first_not_finite(values)?.map_or(Ok(()), |at| Err(Error::OutOfRange { col: first + at / rows }))
 }
 
 /// Says that a verdict on the matrix is about its interior.

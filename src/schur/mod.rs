@@ -6,10 +6,10 @@ mod split;
 
 use std::fmt;
 
-use crate::device::{Columns, ColumnsMut, SparseContext, SparseMatrix};
+use crate::Result;
+use crate::device::{Buffer, Columns, ColumnsMut, SparseContext, SparseMatrix, collect_columns};
 use crate::numeric::{Element, precompiled};
-use crate::solver::{Core, Options, Report};
-use crate::{Error, Result};
+use crate::solver::{Core, Estimate, Options, Report};
 use split::Split;
 
 /// Eliminates all unknowns but a chosen set B, which leaves S = A_BB − A_BI A_II⁻¹ A_IB on that set.
@@ -19,7 +19,7 @@ use split::Split;
 /// every call fails with [`Error::Interior`].
 ///
 /// The rows and columns of S, and the rows of g and x_B, are in the order in which the unknowns were chosen. The
-/// interior is factorized and solved on the context's device, and dense arguments pass through the host.
+/// work is done on the context's device, and values, S and vectors that are in [`Buffer`]s on a GPU stay there.
 ///
 /// ```
 /// use sparsefront::{MatrixView, Schur, SparseContext};
@@ -38,7 +38,7 @@ pub struct Schur<T> {
     /// The outcome of the factorization, or `None` until the values have been factorized.
     outcome: Option<Result<()>>,
     /// The complement of the current values, once it has been asked for.
-    complement: Option<Vec<T>>,
+    complement: Option<Buffer<T>>,
     took_solves: bool,
 }
 
@@ -71,32 +71,32 @@ impl<T: Element> Schur<T> {
     /// They are a by-product of the factorization. `Ok` means that S v agreed, to the tolerance, with checked solves
     /// for seeded random v, or else that each column was made from a checked solve.
     pub fn complement(&mut self) -> Result<&[T]> {
-        (calls().complement)(self)
+        (calls().complement)(self)?.as_slice()
     }
 
     /// As [`complement`](Self::complement), into the caller's slice or buffer.
     pub fn complement_into<'a>(&mut self, s: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
-        let count = self.split.chosen.len();
-        let s = shaped("the complement", s.into(), count, count)?;
-        deliver(self.complement()?, s)
+        (calls().copy_complement)(self, s.into())
     }
 
     /// The forward half: g = b_B − A_BI A_II⁻¹ b_I for each column of b, by a checked solve.
     pub fn condense<'a>(&mut self, b: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
-        (calls().condense)(self, b.into())
+        let b = b.into();
+        b.check("the right-hand side")?;
+        collect_columns(self.split.chosen, b.shape.cols, |g| (calls().condense)(self, b, g))
     }
 
     /// As [`condense`](Self::condense), into the caller's slice or buffer.
     pub fn condense_into<'a>(&mut self, b: impl Into<Columns<'a, T>>, g: impl Into<ColumnsMut<'a, T>>) -> Result<()> {
-        let b = b.into();
-        let g = shaped("the condensed right-hand side", g.into(), self.split.chosen.len(), b.shape.cols)?;
-        deliver(&self.condense(b)?, g)
+        (calls().condense)(self, b.into(), g.into())
     }
 
     /// The backward half: all of x for each column of b and of x_B, with x_I = A_II⁻¹ (b_I − A_IB x_B) by a checked
     /// solve. The chosen rows of A x = b hold as well as x_B solves S x_B = g.
     pub fn expand<'a>(&mut self, b: impl Into<Columns<'a, T>>, chosen: impl Into<Columns<'a, T>>) -> Result<Vec<T>> {
-        (calls().expand)(self, b.into(), chosen.into())
+        let (b, size) = (b.into(), self.split.whole.rows());
+        b.check_rows("the right-hand side", size)?;
+        collect_columns(size, b.shape.cols, |x| (calls().expand)(self, b, chosen.into(), x))
     }
 
     /// As [`expand`](Self::expand), into the caller's slice or buffer.
@@ -106,9 +106,12 @@ impl<T: Element> Schur<T> {
         chosen: impl Into<Columns<'a, T>>,
         x: impl Into<ColumnsMut<'a, T>>,
     ) -> Result<()> {
-        let b = b.into();
-        let x = shaped("the solution", x.into(), self.split.place.len(), b.shape.cols)?;
-        deliver(&self.expand(b, chosen)?, x)
+        (calls().expand)(self, b.into(), chosen.into(), x.into())
+    }
+
+    /// As [`Solver::estimate`](crate::Solver::estimate), with the complement and the vectors around it.
+    pub fn estimate(&mut self, right_hand_sides: usize) -> Result<Estimate> {
+        (calls().estimate)(self, right_hand_sides)
     }
 
     /// Whether the last complement took a solve for each column, because the factors were too rough to give it.
@@ -122,24 +125,9 @@ impl<T: Element> Schur<T> {
     }
 }
 
-/// Checks that the destination of a result has this shape. A plain array of the right length is given the shape.
-fn shaped<'a, T: Element>(name: &str, to: ColumnsMut<'a, T>, rows: usize, cols: usize) -> Result<ColumnsMut<'a, T>> {
-    to.shared().check(name)?;
-    match (to.shape.rows, to.shape.cols) {
-        found if found == (rows, cols) => Ok(to),
-        (len, 1) if Some(len) == rows.checked_mul(cols) => Ok(ColumnsMut::new(to, rows, cols)),
-        (r, c) => Err(Error::Invalid(format!("{name} is {rows} by {cols}, but its place is {r} by {c}"))),
-    }
-}
-
-/// Copies packed columns to their destination.
-fn deliver<T: Element>(values: &[T], to: ColumnsMut<'_, T>) -> Result<()> {
-    if values.is_empty() { Ok(()) } else { to.on(None)?.write(values) }
-}
-
 impl<T: Element> fmt::Debug for Schur<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Schur({} of {} unknowns)", self.split.chosen.len(), self.split.place.len())
+        write!(f, "Schur({} of {} unknowns)", self.split.chosen, self.split.whole.rows())
     }
 }
 
@@ -148,9 +136,11 @@ impl<T: Element> fmt::Debug for Schur<T> {
 struct Calls<T> {
     new: fn(&SparseContext, &SparseMatrix<T>, &[usize], Options) -> Result<Schur<T>>,
     refactor: fn(&mut Schur<T>, Columns<'_, T>) -> Result<()>,
-    complement: fn(&mut Schur<T>) -> Result<&[T]>,
-    condense: fn(&mut Schur<T>, Columns<'_, T>) -> Result<Vec<T>>,
-    expand: fn(&mut Schur<T>, Columns<'_, T>, Columns<'_, T>) -> Result<Vec<T>>,
+    complement: fn(&mut Schur<T>) -> Result<&Buffer<T>>,
+    copy_complement: fn(&mut Schur<T>, ColumnsMut<'_, T>) -> Result<()>,
+    condense: fn(&mut Schur<T>, Columns<'_, T>, ColumnsMut<'_, T>) -> Result<()>,
+    expand: fn(&mut Schur<T>, Columns<'_, T>, Columns<'_, T>, ColumnsMut<'_, T>) -> Result<()>,
+    estimate: fn(&mut Schur<T>, usize) -> Result<Estimate>,
 }
 
 impl<T: Element> Calls<T> {
@@ -158,6 +148,8 @@ impl<T: Element> Calls<T> {
         new: Schur::create,
         refactor: Schur::take_values,
         complement: Schur::kept_complement,
+        copy_complement: Schur::copy_complement,
+        estimate: Schur::find_estimate,
         condense: Schur::condense_columns,
         expand: Schur::expand_columns,
     };

@@ -46,6 +46,15 @@ impl<T: Element> Backends<T> {
         }
     }
 
+    /// Back ends with a fork of the usual one, which must be in use and offer its panels.
+    pub fn fork(&mut self, values: &mut Values<T>, monitor: &Monitor) -> Result<Self> {
+        let Installed { placed, recipe } = self.usual.as_mut().expect("factors come from a back end");
+        let backend = placed.backend.panels().expect("the factors are explicit").fork(values, monitor)?;
+        let placed = Placed { backend, moved_to_cpu: placed.moved_to_cpu.clone(), loss: Loss::default() };
+        let usual = Some(Installed { placed, recipe: recipe.clone() });
+        Ok(Self { usual, has_waited: self.has_waited, ..Self::new(self.place, monitor) })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.usual.is_none() && self.prepared.is_none()
     }

@@ -3,18 +3,21 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::analysis::Planner;
+use super::analysis::{Planner, Strategy};
 use super::backends::Backends;
 use super::deferred::Enqueued;
+use super::explicit::Explicit;
 use super::placement::{self, Place};
 use super::queries::Spectrum;
 use super::recovery::{
     Attempt, Evidence, Policy, ProbeVectors, Step, pivots_are_worth_keeping, slack_is_worth_keeping,
 };
-use super::{Analysis, Engine, Options, Report, Route, Rungs};
+use super::{Analysis, Engine, MatrixType, Method, Options, Report, Route, Rungs};
 use crate::backend::{Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
 use crate::numeric::{Element, Kind};
+use crate::order::Scaling;
+use crate::vector::Algebra;
 use crate::{Error, Result};
 
 /// Whether the current values have factors.
@@ -39,6 +42,7 @@ pub struct Core<T> {
     pub evidence: Evidence,
     pub(super) probe: ProbeVectors<T>,
     pub(super) spectrum: Spectrum,
+    pub(super) explicit: Explicit<T>,
     pub(super) enqueued: Enqueued,
     /// The unknowns left uneliminated, when this factorization serves a Schur complement.
     pub border: Option<Border<T>>,
@@ -70,11 +74,71 @@ impl<T: Element> Core<T> {
             evidence: Evidence::default(),
             probe: ProbeVectors::default(),
             spectrum: Spectrum::default(),
+            explicit: Explicit::default(),
             enqueued: Enqueued::default(),
             border: None,
             report: Report { engine: options.engine, ..Report::default() },
             planner: Planner::new(options, policy.kinds),
             policy,
+        })
+    }
+
+    /// A solver with the same options for a matrix that differs a little, and perhaps in its kind. It reuses the analysis,
+    /// or derives its own from it.
+    pub(crate) fn successor(&self, a: &SparseMatrix<T>) -> Result<Self> {
+        let mut options = Options { signs: None, origin: None, cover: None, ..self.options().clone() };
+        if matches!(options.method, Method::Cholesky | Method::Ldl) {
+            options.method = Method::Auto;
+        }
+        options.route = if options.route == Route::Simplicial { Route::Auto } else { options.route };
+        options = match &self.planner.analysis {
+            Some(analysis) if a.host().pattern == *self.values.pattern() => options.analysis(analysis),
+            Some(analysis) => options.derived_from(analysis, &(0..a.cols()).map(Some).collect::<Vec<_>>()),
+            None => options,
+        };
+        Self::new(&self.values.context, a, options.matrix_type(MatrixType::Unknown))
+    }
+
+    /// The scaling of the factors in use, which is the identity if they have none.
+    pub(crate) fn scaling(&mut self) -> Result<Scaling> {
+        let mut scaling = Scaling { rows: vec![1.0; self.policy.size], cols: vec![1.0; self.policy.size] };
+        self.backends.active().read_scaling(&mut scaling).map(|()| scaling)
+    }
+
+    /// The entries of L, as far as they are known.
+    pub(crate) fn factor_entries(&self) -> u64 {
+        self.planner.analysis.as_ref().map_or(0, Analysis::factor_entries)
+    }
+
+    /// Vector operations where the factors are. The context must be the solver's, or a clone of it.
+    pub(crate) fn algebra_of<'a>(&self, context: &'a SparseContext) -> Algebra<'a> {
+        Algebra::on(context, self.evidence.factors.device)
+    }
+
+    /// The flops of one real factorization, as far as they are known.
+    pub(crate) fn flops(&self) -> f64 {
+        self.planner.analysis.as_ref().map_or(0.0, Analysis::flops)
+    }
+
+    /// A second solver with the same explicit factors, on this stream of the context.
+    pub(super) fn fork(&mut self, context: &SparseContext) -> Result<Self> {
+        let mut planner = self.planner.clone();
+        planner.options.monitor = planner.options.monitor.fresh();
+        let mut values = self.values.fork(context)?;
+        Ok(Self {
+            backends: self.backends.fork(&mut values, &planner.options.monitor)?,
+            values,
+            planner,
+            state: State::Ready,
+            policy: self.policy,
+            attempt: self.attempt.clone(),
+            evidence: self.evidence.clone(),
+            probe: ProbeVectors::default(),
+            spectrum: Spectrum::default(),
+            explicit: self.explicit.fork(),
+            enqueued: Enqueued::default(),
+            border: None,
+            report: self.report.clone(),
         })
     }
 
@@ -110,7 +174,16 @@ impl<T: Element> Core<T> {
         self.values.expects_backend = true;
         let analysis = self.plan()?;
         let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
-        let strategy = self.planner.uploaded.clone().filter(|strategy| strategy.defect.is_none());
+        // An analysis that was given has come without a strategy. Faults of the values wait for the factorization.
+        let is_given = self.planner.analyses == 0 && self.values.version() == 0 && self.backends.is_empty();
+        if wanted
+            && is_given
+            && let Err(Error::Cancelled) = self.planner.uploaded_strategy(self.policy.kinds, &self.values)
+        {
+            return Err(Error::Cancelled);
+        }
+        let usable = |strategy: &Strategy| strategy.defect.is_none() && analysis.serves(strategy.kind);
+        let strategy = self.planner.uploaded.clone().filter(usable);
         if let Some(strategy) = strategy.filter(|_| wanted && self.backends.is_empty()) {
             let start = Instant::now();
             let recipe = self.planner.recipe(strategy, start, &self.values);
@@ -178,6 +251,7 @@ impl<T: Element> Core<T> {
         self.attempt = self.attempt.for_new_values();
         self.evidence.clear();
         self.spectrum = Spectrum::default();
+        self.explicit.forget_factors();
         self.report.forget_values();
     }
 
@@ -230,7 +304,7 @@ impl<T: Element> Core<T> {
         (report.analyses, report.analyse_time) =
             (self.planner.analyses + self.backends.count_work(report), self.planner.time);
         report.factor_entries = self.planner.analysis.as_ref().map_or(0, Analysis::factor_entries);
-        report.near_singular = self.evidence.near_singular;
+        (report.near_singular, report.probe_error) = (self.evidence.near_singular, self.explicit.probe_error());
         let Some((properties, summary)) = self.backends.describe(&self.values, report) else { return };
         report.method = properties.kind.into();
         report.route = match properties.pivoting {
@@ -239,7 +313,7 @@ impl<T: Element> Core<T> {
             _ => Route::Fronts,
         };
         (report.device, report.mixed_precision) = (properties.device, properties.single_precision);
-        (report.factor_entries, report.memory_bytes) = (summary.factor_entries, summary.bytes);
+        (report.factor_entries, report.memory_bytes) = (summary.factor_entries, summary.bytes + self.explicit.bytes());
         let probed = self.evidence.probe.is_some() || properties.single_precision || self.policy.size == 0;
         let full_rank = (self.policy.allows_singular() && probed).then_some(self.policy.size);
         report.rank = summary.rank.or(full_rank).filter(|_| ready || attempt.column_pivoting);

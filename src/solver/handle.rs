@@ -28,6 +28,15 @@ use crate::order::Ordering;
 /// assert_eq!(solver.solve(&[3.0, 11.0])?, [1.0, 2.0]);
 /// # Ok::<(), sparsefront::Error>(())
 /// ```
+///
+/// # Partial results
+/// Half solves, samples, entries of the inverse and the like have no residual of their own. They rest on one *probe* for
+/// each factorization: a solve for a random b, which must reach a backward error of ε^0.6, or the tolerance if that is
+/// larger, with no refinement. [`Report::probe_error`] has the result.
+///
+/// They need *explicit factors*: our own Cholesky, LDL or LU of the whole matrix, on fronts, in the matrix's precision
+/// and with no perturbed pivot. The solver replaces any others, which [`Rungs::explicit_factors`](crate::Rungs) reports.
+/// A matrix that is singular to working precision has no partial results.
 pub struct Solver<T>(pub(crate) Box<Core<T>>);
 
 impl<T: Element> Solver<T> {

@@ -6,6 +6,7 @@ use super::analysis::Origin;
 use super::{Analysis, Engine, MatrixType, Method, Recovery, Route};
 use crate::backend::Signs;
 use crate::cuda::Tuning;
+use crate::matrix::Pattern;
 use crate::numeric::{Accuracy, Element, Kind, Number, Precision};
 use crate::order::Ordering;
 use crate::progress::{Monitor, Progress};
@@ -26,19 +27,23 @@ pub struct Options {
     pub(super) engine: Engine,
     pub(super) rank_tolerance: Option<f64>,
     pub(super) matrix_type: MatrixType,
-    pub(super) stay_on_gpu: bool,
+    pub(crate) stay_on_gpu: bool,
     pub(crate) allow_singular: bool,
     pub(super) least_norm: bool,
     pub(crate) signs: Option<Arc<Signs>>,
     pub(crate) best_effort: Option<Recovery>,
-    pub(super) ordering: Ordering,
+    pub(crate) ordering: Ordering,
     pub(crate) factorizations: Option<u64>,
-    pub(super) origin: Option<Arc<Origin>>,
+    pub(crate) origin: Option<Arc<Origin>>,
     pub(crate) analysis: Option<Analysis>,
     pub(super) tolerance: Option<f64>,
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
     pub(super) mixed: bool,
+    /// Whether LU must plan fronts for the whole matrix, and not for its diagonal blocks.
+    pub(super) whole: bool,
+    /// A pattern that includes the matrix's, and that fronts must hold for the sake of a selected inverse.
+    pub(super) cover: Option<Arc<Pattern>>,
     pub(crate) monitor: Monitor,
     pub(crate) tuning: Tuning,
 }

@@ -53,6 +53,9 @@ pub struct Report {
     /// Whether the last solve returned, as a [best effort](crate::Options::best_effort), an answer that a strict solve
     /// would have refused or worked on further. The errors above are still those of that answer.
     pub best_effort: bool,
+    /// The backward error of the unrefined solve that vouches for the [partial results](crate::Solver#partial-results)
+    /// of the factors in use, once one has been asked for.
+    pub probe_error: Option<f64>,
     /// The pivots of the factors in use that were replaced, because they were tiny or lacked their expected sign.
     pub replaced_pivots: usize,
     /// Whether the inertia and the determinant are those of the matrix with those replacements, and not of the caller's.
@@ -76,8 +79,8 @@ impl Report {
     pub(super) fn forget_values(&mut self) {
         (self.backward_error, self.normwise_backward_error, self.near_singular) = (None, None, None);
         (self.rank, self.residual_norm, self.best_effort) = (None, None, false);
-        self.rungs =
-            Rungs { matching: self.rungs.matching, double_precision: self.rungs.double_precision, ..Rungs::default() };
+        let Rungs { matching, double_precision, explicit_factors, .. } = self.rungs;
+        self.rungs = Rungs { matching, double_precision, explicit_factors, ..Rungs::default() };
     }
 }
 
@@ -106,6 +109,9 @@ pub struct Rungs {
     pub threshold_pivoting: bool,
     /// QR's rank was in doubt, so the CPU factorized independent columns, or all of them with row pivoting.
     pub column_pivoting: bool,
+    /// The factors could not give a [partial result](crate::Solver#partial-results), and were made again in a form that
+    /// can. Later factorizations keep that form.
+    pub explicit_factors: bool,
 }
 
 impl Rungs {
@@ -122,6 +128,7 @@ impl Rungs {
             (self.rematching, "rematching"),
             (self.threshold_pivoting, "threshold_pivoting"),
             (self.column_pivoting, "column_pivoting"),
+            (self.explicit_factors, "explicit_factors"),
         ];
         all.into_iter().filter_map(|(ran, name)| ran.then_some(name))
     }

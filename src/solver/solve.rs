@@ -30,8 +30,8 @@ impl<T: Element> Core<T> {
 
     pub fn solve_into(&mut self, operation: Operation, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         self.check_system(operation, b, &x)?;
-        // A Schur complement's solves belong to the factors that it was made from.
-        if self.border.is_none() {
+        // A Schur complement's solves belong to the factors that it was made from, and so do partial results.
+        if self.border.is_none() && self.explicit.probe_error().is_none() {
             self.move_when_due(b);
         }
         self.factorize()?;
@@ -102,7 +102,17 @@ impl<T: Element> Core<T> {
     }
 
     /// As [`Self::precondition`], for views that have been checked and with the factors as they are.
-    pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+    pub(crate) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+        self.apply_factors_as(Operation::Plain, b, x)
+    }
+
+    /// As [`Self::apply_factors`], with A, Aᵀ or Aᴴ.
+    pub(crate) fn apply_factors_as(
+        &mut self,
+        operation: Operation,
+        b: Columns<'_, T>,
+        x: ColumnsMut<'_, T>,
+    ) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         self.options().monitor.rest();
         self.backends.loss().count_solve(&self.values.context, b.shape.cols);
@@ -110,7 +120,7 @@ impl<T: Element> Core<T> {
         let mut factors = self.backends.factors(&self.values);
         for part in parts(b, &x) {
             let measures = &mut [Measures::default(); MOST_COLUMNS][..part.len()];
-            let job = &mut Request::new(Operation::Plain, b.part(part.clone()), x.part(part), measures);
+            let job = &mut Request::new(operation, b.part(part.clone()), x.part(part), measures);
             if factors.backend.properties().device == Device::Cpu || job.x.shared().is_on_host() {
                 factors.refine(&unchecked, Steps::at_least(0), job)?;
             } else {
@@ -121,7 +131,7 @@ impl<T: Element> Core<T> {
     }
 
     /// Fails unless b and x fit the matrix, each other and their arrays.
-    pub(super) fn check_system(&self, operation: Operation, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
+    pub(crate) fn check_system(&self, operation: Operation, b: Columns<'_, T>, x: &ColumnsMut<'_, T>) -> Result<()> {
         let (equations, unknowns) = (b.shape.rows, self.check_right_side(operation, b)?);
         Error::check_length("rows of the solution", unknowns, x.shape.rows)?;
         Error::check_length("columns of the solution", b.shape.cols, x.shape.cols)?;
@@ -136,9 +146,14 @@ impl<T: Element> Core<T> {
 
     /// Fails unless b fits the matrix and its array, and gives the number of unknowns.
     fn check_right_side(&self, operation: Operation, b: Columns<'_, T>) -> Result<usize> {
+        let unknowns = self.check_shape(operation, b.shape.rows)?;
+        b.check("the right-hand side").map(|()| unknowns)
+    }
+
+    /// Fails unless the system has this many equations, and gives the number of unknowns.
+    pub(super) fn check_shape(&self, operation: Operation, rows_of_b: usize) -> Result<usize> {
         let (rows, cols) = (self.values.matrix.rows(), self.values.matrix.cols());
         let (equations, unknowns) = if operation == Operation::Plain { (rows, cols) } else { (cols, rows) };
-        Error::check_length("rows of the right-hand side", equations, b.shape.rows)?;
-        b.check("the right-hand side").map(|()| unknowns)
+        Error::check_length("rows of the right-hand side", equations, rows_of_b).map(|()| unknowns)
     }
 }

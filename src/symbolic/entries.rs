@@ -7,7 +7,8 @@ use crate::order::{Finder, Graph, Pivots, filled_in_parallel, for_each_in_parall
 
 /// The tree's `entry_offsets` and `entries`: for each pivot its diagonal, and an entry for each later neighbour.
 ///
-/// `graph` is that of `pattern` with its rows permuted by `pivots`.
+/// `graph` is that of `pattern` with its rows permuted by `pivots`. An entry that its front lacks gets the row `NONE`,
+/// which only a tree from a file can have.
 pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tree) -> Result<(Vec<Index>, Vec<Entry>)> {
     let (Tree { order, fronts, rows, .. }, row_of) = (tree, |vertex| pivots.row_of(vertex));
     let (size, position) = (order.len(), &positions(order));
@@ -57,7 +58,7 @@ pub fn map_entries(pattern: &Pattern, pivots: &Pivots, graph: &Graph, tree: &Tre
                     return row - first;
                 }
                 at = if updates.get(at + 1) == Some(&row) { at + 1 } else { updates.partition_point(|&u| u < row) };
-                pivots + at as Index
+                if updates.get(at) == Some(&row) { pivots + at as Index } else { NONE }
             };
             let pivot = order[column];
             let diagonal = slot(pivot, pivot);

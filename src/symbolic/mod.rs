@@ -20,9 +20,11 @@ mod levels;
 mod plan;
 mod postorder;
 pub mod qr;
+mod restored;
 mod rows;
 mod sequence;
 mod slack;
+mod stacked;
 mod summing_fronts;
 mod supernodes;
 #[cfg(test)]
@@ -39,9 +41,11 @@ pub use derived::earlier;
 pub use elimination::Elimination;
 pub use layout::{Layout, PlacedFront, TILE};
 pub use plan::Plan;
+pub use restored::{Outline, restore};
 pub use rows::FRONTS_PER_TASK;
 pub use sequence::Sequence;
 pub use slack::{FrontSlack, Slack};
+pub use stacked::stack;
 pub use tiers::{Couplings, Tiers, Visit};
 pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 pub use unsymmetric::analyse_lu;
@@ -62,7 +66,7 @@ pub fn analyse(pattern: &Pattern, request: &Request, pivots: &Pivots, monitor: &
     ensure!(pattern.rows == pattern.cols, Error::NotSquare { rows: pattern.rows, cols: pattern.cols });
     monitor.reach(Phase::Ordering, 0.0)?;
     check_memory(pattern)?;
-    let (graph, pairs) = graph_and_pairs(pattern, pivots)?;
+    let (graph, pairs) = graph_and_pairs(request.cover.as_deref().unwrap_or(pattern), pivots)?;
     let (chosen, used) = choice::choose(&graph, request, pairs, monitor)?;
     Ok((plan(pattern, pivots, &graph, &chosen, 0, monitor)?, used))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::bottom_up::{BottomUp, open};
 use super::{Front, elimination::Elimination, supernodes::Buckets, supernodes::Supernodes};
 use crate::Result;
-use crate::matrix::{Index, reserve};
+use crate::matrix::{Index, NONE, reserve};
 use crate::order::{Graph, ITEMS_PER_TASK, filled_in_parallel, for_each_in_parallel, split};
 
 /// The fewest fronts in a parallel task. An estimate.
@@ -101,6 +101,8 @@ impl FrontTree {
 }
 
 /// For each update row, its row within the parent front. Both lists ascend, so one pass over the parent serves a child.
+///
+/// A row that the parent lacks gets `NONE`, which only a tree from a file can have.
 pub fn parent_rows(fronts: &[Front], rows: &[Index]) -> Result<Vec<Index>> {
     let mut parent_rows = filled_in_parallel(0, rows.len())?;
     // The children of consecutive fronts are consecutive.
@@ -115,12 +117,12 @@ pub fn parent_rows(fronts: &[Front], rows: &[Index]) -> Result<Vec<Index>> {
                 let mut passed = 0;
                 for (&row, target) in rows[child.update_rows()].iter().zip(&mut targets) {
                     *target = if row < parent.first + parent.pivots {
-                        row - parent.first
+                        row.checked_sub(parent.first).unwrap_or(NONE)
                     } else {
-                        while updates[passed] < row {
+                        while updates.get(passed).is_some_and(|&update| update < row) {
                             passed += 1;
                         }
-                        parent.pivots + passed as Index
+                        if updates.get(passed) == Some(&row) { parent.pivots + passed as Index } else { NONE }
                     };
                 }
             }

@@ -16,6 +16,7 @@
 //! Fronts are grouped into levels by their depth in the tree, so every child is in the level just before its parent's.
 //! A [`Layout`](super::Layout) gives the panels and blocks their places in memory.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Slack, Tiers};
@@ -161,6 +162,37 @@ impl Tree {
     #[inline]
     pub fn is_border(&self, front: &Front) -> bool {
         front.columns().end > self.size() - self.border
+    }
+
+    /// The front that eliminates this column.
+    pub fn front_of(&self, column: Index) -> usize {
+        self.fronts.partition_point(|front| front.first + front.pivots <= column)
+    }
+
+    /// The parent of a front in a tree without tiers, or `None` for a root.
+    pub fn parent(&self, front: usize) -> Option<usize> {
+        Some(self.fronts.partition_point(|parent| parent.children.end as usize <= front))
+            .filter(|&parent| parent < self.fronts.len())
+    }
+
+    /// The row within a front of a row that is not before the front's first pivot, if the front has it.
+    pub fn row_within(&self, front: &Front, row: Index) -> Option<Index> {
+        if row < front.first + front.pivots {
+            return Some(row - front.first);
+        }
+        self.rows[front.update_rows()].binary_search(&row).ok().map(|at| front.pivots + at as Index)
+    }
+
+    /// The fronts on the paths from these columns to the roots, ascending.
+    pub fn paths(&self, columns: impl Iterator<Item = Index>) -> Vec<usize> {
+        let mut fronts = BTreeSet::new();
+        for column in columns {
+            let mut next = Some(self.front_of(column));
+            while let Some(front) = next.filter(|&front| fronts.insert(front)) {
+                next = self.parent(front);
+            }
+        }
+        fronts.into_iter().collect()
     }
 
     /// The children of a front.

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::kernels::{Name, ONE_THREAD, TermArgument, launch, over};
 use crate::Result;
-use crate::device::{Buffer, Gpu, Pointer, Scalar, SparseContext};
+use crate::device::{Buffer, Device, Gpu, Pointer, Scalar, SparseContext};
 use crate::numeric::{Element, Number};
 
 /// Runs operations on a stream of a GPU, or else on the host. An operation's vectors must be equally long.
@@ -83,6 +83,16 @@ impl<'a> Algebra<'a> {
     /// Runs on the GPU that the context names. The automatic device uses its GPU only if an operand has `moved` there.
     pub fn following(context: &'a SparseContext, moved: bool) -> Self {
         Self { context, gpu: if moved { context.started_gpu() } else { context.named_gpu() } }
+    }
+
+    /// Runs where factors on this device are.
+    pub fn on(context: &'a SparseContext, device: Device) -> Self {
+        Self { context, gpu: context.started_gpu().filter(|_| device != Device::Cpu) }
+    }
+
+    /// Waits for what has been queued.
+    pub fn finish(self) -> Result<()> {
+        self.gpu.map_or(Ok(()), |gpu| gpu.stream.synchronize())
     }
 
     /// y = α x + β y. An absent x counts as zero, and y is not read if β is zero.

@@ -28,6 +28,13 @@ pub enum Name {
     NarrowUnweighted,
     WidenWeighted,
     Multiply,
+    SubtractLines,
+    MeasureRanges,
+    LargestInLines,
+    MoveEntries,
+    FindNotFinite,
+    ConjugateAll,
+    SubtractOuter,
 }
 
 /// The kernels' names in the program, in the order of [`Name`].
@@ -43,6 +50,13 @@ const NAMES: &[&CStr] = &[
     c"narrow_unweighted",
     c"widen_weighted",
     c"multiply",
+    c"subtract_lines",
+    c"measure_ranges",
+    c"largest_in_lines",
+    c"move_entries",
+    c"find_not_finite",
+    c"conjugate_all",
+    c"subtract_outer",
 ];
 
 /// Mirrors `Term` in `kernels/vector/elementwise.cuh`.

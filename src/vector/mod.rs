@@ -2,13 +2,19 @@
 
 mod algebra;
 mod kernels;
+mod moves;
+mod outer;
 mod precision;
 mod product;
+mod residual;
 mod sums;
 mod values;
 
 pub use algebra::{Algebra, Term};
+pub use moves::{Moves, ZERO};
+pub use outer::Outer;
 pub use precision::{narrow_unweighted, widen_weighted};
+pub use residual::{Lines, Maxima};
 
 use self::product::Operator;
 use crate::device::{Buffer, Columns, ColumnsMut, DeviceScalar, Scalar, SparseContext, SparseMatrix};

@@ -2,6 +2,7 @@
 
 mod bench;
 mod diagnosis;
+mod factors;
 mod folder;
 mod info;
 mod least_squares;

@@ -157,6 +157,8 @@ EMULATOR_ATOMICS(unsigned long long)
 EMULATOR_MATHS(double, , )
 EMULATOR_MATHS(float, , f)
 EMULATOR_MATHS(float, f, f)
+inline double log(double x) { return __builtin_log(x); }
+inline void sincospi(double x, double* sine, double* cosine) { __builtin_sincos(x * 3.141592653589793, sine, cosine); }
 inline bool isfinite(double x) { return __builtin_isfinite(x); }
 inline bool isfinite(float x) { return __builtin_isfinite(x); }
 

@@ -36,6 +36,7 @@ mod first_answer;
 mod fronts;
 mod fuzzed_arrays;
 mod fuzzed_files;
+mod gradients;
 mod growth;
 mod hard_fits;
 mod hard_systems;
@@ -51,11 +52,13 @@ mod null_spaces;
 mod optimizers;
 mod out_of_memory;
 mod overlap;
+mod partial_results;
 mod pivoting_cases;
 mod public;
 mod public_fits;
 mod qr_fronts;
 mod queries;
+mod ragged;
 mod random_systems;
 mod rank;
 mod recovery;
@@ -63,11 +66,14 @@ mod refactor;
 mod refusals;
 mod report;
 mod reported_cases;
+mod saved;
 mod schur;
 mod shapes;
+mod shared_factors;
 mod singular;
 mod teardown;
 mod threads;
+mod updates;
 mod upload;
 mod vectors;
 
@@ -125,6 +131,12 @@ fn main() -> ExitCode {
         cusolver::register,
         batch::register,
         batch_faults::register,
+        gradients::register,
+        partial_results::register,
+        ragged::register,
+        saved::register,
+        shared_factors::register,
+        updates::register,
         kernels::register,
         threads::register,
         public::register,

@@ -1,7 +1,7 @@
 //! The memory estimate, against the peaks that the host's allocator and the GPU's memory manager record.
 
 use sparsefront::testing::{Tuning, tuned};
-use sparsefront::{Analysis, Device, MemoryManager, Route, SparseContext, model};
+use sparsefront::{Analysis, BatchSolver, Device, MemoryManager, Route, Schur, SparseContext, model};
 
 use crate::harness::heap::{LIVE, PEAK, on_one_thread};
 use crate::support::*;
@@ -11,6 +11,8 @@ pub fn register(suite: &mut Suite) {
         suite.on_devices("f64::estimate::fronts", &[], fronts);
         suite.on_devices("f64::estimate::qr", &[], qr);
         suite.on_devices("estimate::other_types", &[], other_types);
+        suite.on_devices("estimate::schur_and_batch", &[], schur_and_batch);
+        suite.on_gpu("estimate::schur_stays_on_the_gpu", &[], schur_stays_on_the_gpu);
         suite.on_gpu("estimate::allocates_nothing", &[], allocates_nothing);
     });
     suite.add("estimate::left_looking", &[], left_looking);
@@ -49,6 +51,57 @@ fn check<T: Element>(target: &Target, a: &Triplets<T>, options: Options, columns
         assert_near("device", estimate.gpu_bytes, device, 0.01, 4096.0);
         assert_near("host", estimate.gpu_host_bytes, host, 0.1, 8192.0);
     }
+    Ok(())
+}
+
+fn schur_and_batch(target: &Target) -> Outcome {
+    let (context, manager, width) = (target.context(), MemoryManager::of_gpu(0), side(target, 30, 300));
+    let (mesh, small) = (model::poisson2d(width)?, model::poisson2d(8)?);
+    let (chosen, values, b) = (Vec::from_iter(0..2 * width), small.values.repeat(100), vec![1.0; mesh.rows.max(6400)]);
+    let (mut x, mut g) = (b.clone(), vec![0.0; chosen.len()]);
+    let mut run = |is_batch: bool| -> Outcome<_> {
+        let (host, device) = (LIVE.get(), manager.used());
+        let mut schur = (!is_batch).then(|| Schur::new(context, &context.upload(&mesh)?, &chosen)).transpose()?;
+        let mut batch = is_batch.then(|| BatchSolver::new(context, &context.upload(&small)?)).transpose()?;
+        let estimate = schur.as_mut().map(|schur| schur.estimate(1)).or(batch.as_ref().map(|batch| batch.estimate(100, 1)));
+        manager.reset_peak();
+        PEAK.set(LIVE.get());
+        if let Some(schur) = &mut schur {
+            schur.condense_into(&b[..mesh.rows], &mut g)?;
+            schur.complement()?;
+        } else if let Some(batch) = &mut batch {
+            batch.refactor(Columns::new(&values, small.values.len(), 100))?;
+            batch.solve_into(Columns::new(&b[..6400], 64, 100), ColumnsMut::new(&mut x[..6400], 64, 100))?;
+        }
+        let estimate = estimate.expect("one of the two was made")?;
+        Ok(match target.device {
+            Device::Cpu => estimate.cpu_bytes as f64 / (PEAK.get() - host) as f64,
+            _ => estimate.gpu_bytes as f64 / (manager.peak() - device) as f64,
+        })
+    };
+    on_one_thread(|| {
+        for is_batch in [false, true] {
+            let ratio = run(is_batch).and_then(|_| run(is_batch))?;
+            assert!((0.9..1.15).contains(&ratio), "{ratio} of the peak, for a batch: {is_batch}");
+        }
+        Ok(())
+    })
+}
+
+fn schur_stays_on_the_gpu(target: &Target) -> Outcome {
+    let (context, a, chosen) = (target.context(), model::poisson2d(48)?, Vec::from_iter(0..48));
+    let (mut schur, values) = (Schur::new(context, &context.upload(&a)?, &chosen)?, context.buffer(&a.values)?);
+    let (b, mut s, mut g, mut x) = (context.buffer(&[1.0; 2304])?, context.zeros(2304), context.zeros(48), context.zeros(2304));
+    let mut round = || -> Outcome<_> {
+        schur.refactor(&values)?;
+        schur.complement_into(&mut s)?;
+        schur.condense_into(&b, &mut g)?;
+        schur.expand_into(&b, &g, &mut x)?;
+        Ok(context.counters())
+    };
+    let (before, after) = (round()?, round()?);
+    let moved = after.since(before).uploaded_bytes + after.since(before).downloaded_bytes;
+    assert!(moved < 8 * 2304 / 2, "{moved} bytes crossed the bus");
     Ok(())
 }
 

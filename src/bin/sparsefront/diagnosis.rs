@@ -1,4 +1,4 @@
-//! What the factors say about the matrix: its condition and its inertia.
+//! What the factors say about the matrix: its condition, its inertia and its determinant.
 
 use sparsefront::{Element, Error, Inertia, Method, Result, Solver};
 
@@ -8,6 +8,8 @@ pub struct Diagnosis {
     /// `None` if the estimate failed.
     pub rcond: Option<f64>,
     pub signs: Signs,
+    /// `None` for QR, or if it was not asked for or failed.
+    pub log_abs_determinant: Option<f64>,
 }
 
 /// What is known about the signs of the eigenvalues.
@@ -21,16 +23,17 @@ pub enum Signs {
 
 impl Diagnosis {
     /// A failure here is only noted, since the solution has already passed its check.
-    pub fn of<T: Element>(solver: &mut Solver<T>) -> Self {
+    pub fn of<T: Element>(solver: &mut Solver<T>, with_determinant: bool) -> Self {
         let rcond = or_note("rcond", phase("estimating the condition", || solver.reciprocal_condition()));
         if solver.report().method == Method::Qr {
-            return Self { rcond, signs: Signs::Undefined };
+            return Self { rcond, signs: Signs::Undefined, log_abs_determinant: None };
         }
         let signs = match phase("finding the inertia", || solver.inertia()) {
             Err(Error::NotSymmetric { .. }) => Signs::Undefined,
             inertia => or_note("the inertia", inertia).map_or(Signs::Refused, Signs::Counted),
         };
-        Self { rcond, signs }
+        let find = || or_note("the determinant", phase("finding the determinant", || solver.determinant()));
+        Self { rcond, signs, log_abs_determinant: with_determinant.then(find).flatten().map(|found| found.log_modulus) }
     }
 }
 

@@ -23,9 +23,13 @@ pub fn read_right_sides(path: &Path, equations: usize) -> Result<Matrix> {
     Ok(b)
 }
 
+pub fn is_for_numpy(out: &Path) -> bool {
+    out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
+}
+
 /// Writes a vector or a matrix, for NumPy if the name says so and otherwise for Matrix Market.
 pub fn write_array<T: Element>(out: &Path, shape: &[usize], values: &[T]) -> Result<()> {
-    phase("writing", || match out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy")) {
+    phase("writing", || match is_for_numpy(out) {
         true => market::write_npy(out, shape, values),
         false => market::write_dense(out, shape[0], shape.get(1).copied().unwrap_or(1), values),
     })

@@ -5,6 +5,7 @@ mod description;
 mod devices;
 mod diagnosis;
 mod entries;
+mod factor;
 mod facts;
 mod failure;
 mod files;
@@ -12,6 +13,7 @@ mod fill;
 mod forecast;
 mod generate;
 mod info;
+mod inverse;
 mod measure;
 mod measure_batch;
 mod measure_sequence;
@@ -27,6 +29,7 @@ mod solver_arguments;
 mod spy;
 mod terminal;
 mod timing;
+mod upload;
 
 use std::process::ExitCode;
 
@@ -42,6 +45,10 @@ use solver_arguments::SolverArguments;
 enum Command {
     /// Solve A X = B, by least squares if A is not square, and check the answer
     Solve(solve::Arguments),
+    /// Factorize a square matrix, and save the factors for later solves
+    Factor(factor::Arguments),
+    /// Write the entries of the inverse on the matrix's pattern, or its diagonal
+    Inverse(inverse::Arguments),
     /// Describe a matrix, predict its method, fill and memory, and draw it
     Info(info::Arguments),
     /// Write a model problem
@@ -56,6 +63,8 @@ fn main() -> ExitCode {
     let succeeded = |()| ExitCode::SUCCESS;
     let outcome = match Command::parse() {
         Command::Solve(arguments) => solve::run(&arguments).map(succeeded),
+        Command::Factor(arguments) => factor::run(&arguments).map(succeeded),
+        Command::Inverse(arguments) => inverse::run(&arguments).map(succeeded),
         Command::Info(arguments) => info::run(&arguments).map(succeeded),
         Command::Generate(arguments) => generate::run(&arguments).map(succeeded),
         Command::Bench(arguments) => bench::run(&arguments),

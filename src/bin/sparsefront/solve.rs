@@ -1,21 +1,22 @@
 //! `sparsefront solve`.
 
 use std::f64::consts::SQRT_2;
+use std::fs::File;
 use std::path::{self, Path, PathBuf};
 
 use clap::Args;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{
-    Columns, Complex64, Device, Element, Engine, Error, MatrixView, Operation, Options, Solver, SparseContext,
-    SparseMatrix, Triplets,
+    Columns, Complex64, Device, Element, Engine, Error, Operation, Options, Solver, SparseContext,
+    Triplets,
 };
 
 use crate::diagnosis::Diagnosis;
-use crate::entries::Entries;
 use crate::failure::{Blame, Failure};
 use crate::outcome::Outcome;
 use crate::right_side::{self, Dense, KNOWN_SOLUTION};
 use crate::terminal::{self, note, phase};
+use crate::upload::Uploaded;
 use crate::{SolverArguments, files, shape};
 
 #[derive(Args)]
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// The right-hand sides: a file as for the matrix, or plain columns of numbers [default: A x with x[i] = 1 + (i mod 7)/7]
     #[arg(long, value_name = "B.mtx")]
     rhs: Option<PathBuf>,
+    /// Use the factors that `sparsefront factor` saved for this matrix, instead of factorizing
+    #[arg(long, value_name = "FACTORS")]
+    factors: Option<PathBuf>,
     /// Write the solution as an array file: for NumPy if the name ends in .npy, and gzipped if it ends in .gz
     #[arg(long, value_name = "X.mtx")]
     out: Option<PathBuf>,
@@ -65,7 +69,7 @@ type Given<'a> = (Matrix, &'a Path);
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let (matrix, rhs) = (arguments.matrix.as_path(), arguments.rhs.as_deref());
     for out in arguments.out.iter().chain(&arguments.null_space) {
-        files::check_output(out, rhs.into_iter().chain([matrix])).blame(out)?;
+        files::check_output(out, rhs.into_iter().chain([matrix]).chain(arguments.factors.as_deref())).blame(out)?;
     }
     let place = |out: &Option<PathBuf>| out.as_ref().map(|out| path::absolute(out).blame(out)).transpose();
     if place(&arguments.out)?.is_some_and(|out| place(&arguments.null_space).is_ok_and(|other| other == Some(out))) {
@@ -110,25 +114,6 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     terminal::print_beside(arguments.out.as_deref(), results)
 }
 
-/// An uploaded matrix, which may lack the file's stored zeros.
-struct Uploaded<T> {
-    matrix: SparseMatrix<T>,
-    /// The entries with the stored zeros.
-    entries: usize,
-}
-
-impl<T: Element> Uploaded<T> {
-    /// Restates an error that blames the pattern, if the file's own pattern may be sound.
-    fn restate(&self, error: Error) -> Error {
-        match error {
-            Error::StructurallySingular { unknown } if self.entries > self.matrix.entries() => {
-                Error::Singular { unknown }
-            }
-            error => error,
-        }
-    }
-}
-
 struct Job<'a> {
     arguments: &'a Arguments,
     context: SparseContext,
@@ -149,7 +134,8 @@ impl Job<'_> {
             (None, Some(triplets)) => right_side::manufactured_transposed(&self.context, triplets, operation)?,
             (None, None) => right_side::manufactured(&a.matrix)?,
         };
-        let (x, solver) = self.solve(&a, options, b).blame(&self.arguments.matrix)?;
+        let mut solver = self.solver(&a, options)?;
+        let x = self.solve(&a, &mut solver, b).blame(&self.arguments.matrix)?;
         self.finish(&a, solver, x)
     }
 
@@ -159,13 +145,14 @@ impl Job<'_> {
         let options = self.arguments.solver.options(&triplets, 1);
         drop(triplets);
         let parts = right_side::densified::<Complex64>(b).blame(path)?.into_parts();
-        let solved = self.solve(&a, options, parts).map_err(|mut error| {
+        let mut solver = self.solver(&a, options)?;
+        let solved = self.solve(&a, &mut solver, parts).map_err(|mut error| {
             if let Error::OutOfRange { col } | Error::Inconsistent { col, .. } = &mut error {
                 *col /= 2;
             }
             error
         });
-        let (x, solver) = solved.blame(&self.arguments.matrix)?;
+        let x = solved.blame(&self.arguments.matrix)?;
         let mut outcome = self.finish(&a, solver, Dense::from_parts(x))?;
         // Each part of the residual is within the measured error, so its modulus is within √2 times that. The
         // componentwise error needs no such factor, since |A| |x| + |b| grows by at least as much (Minkowski).
@@ -175,30 +162,26 @@ impl Job<'_> {
     }
 
     fn upload<T: Element>(&self, a: &Triplets<T>) -> Result<Uploaded<T>, Failure> {
-        let upload = || {
-            if self.arguments.keep_zeros || !a.values.contains(&T::default()) {
-                return self.context.upload(a).map(|matrix| Uploaded { entries: matrix.entries(), matrix });
-            }
-            let entries = Entries::new(a)?.list.len();
-            Ok(Uploaded { entries, matrix: self.context.upload(MatrixView::from(a).without_zeros())? })
-        };
-        phase("assembling", upload).blame(&self.arguments.matrix)
+        Uploaded::new(&self.context, a, self.arguments.keep_zeros).blame(&self.arguments.matrix)
     }
 
-    fn solve<T: Element>(
-        &self,
-        uploaded: &Uploaded<T>,
-        options: Options,
-        b: Dense<T>,
-    ) -> Result<(Dense<T>, Solver<T>), Error> {
+    /// A solver that has factorized, or has loaded its factors.
+    fn solver<T: Element>(&self, uploaded: &Uploaded<T>, options: Options) -> Result<Solver<T>, Failure> {
+        let (matrix, options) = (&self.arguments.matrix, terminal::showing_progress(options));
+        let mut solver = Solver::with_options(&self.context, &uploaded.matrix, options).blame(matrix)?;
+        match &self.arguments.factors {
+            Some(path) => phase("loading the factors", || solver.load_factors(File::open(path)?)).blame(path)?,
+            None => uploaded.factorize(&mut solver).blame(matrix)?,
+        }
+        Ok(solver)
+    }
+
+    fn solve<T: Element>(&self, uploaded: &Uploaded<T>, solver: &mut Solver<T>, b: Dense<T>) -> Result<Dense<T>, Error> {
         let a = &uploaded.matrix;
-        let mut solver = Solver::with_options(&self.context, a, terminal::showing_progress(options))?;
-        phase("analysing", || solver.analyse())?;
-        phase("factorizing", || solver.factorize()).map_err(|error| uploaded.restate(error))?;
         let (operation, _) = self.arguments.operator();
         let values = phase("solving", || solver.solve_as(operation, Columns::new(&b.values, b.rows, b.cols)))?;
         let rows = if operation == Operation::Plain { a.cols() } else { a.rows() };
-        Ok((Dense { rows, cols: b.cols, values }, solver))
+        Ok(Dense { rows, cols: b.cols, values })
     }
 
     /// Saves the report and x before the diagnosis, which may factorize again and so be slow or run out of memory.
@@ -227,7 +210,7 @@ impl Job<'_> {
             // Recovery may have replaced the first analysis.
             ordering: solver.analyse()?.ordering().clone(),
             report,
-            diagnosis: Diagnosis::of(&mut solver),
+            diagnosis: Diagnosis::of(&mut solver, self.arguments.json),
         })
     }
 }

@@ -19,7 +19,7 @@ pub struct SolverArguments {
     /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
     #[arg(long, default_value_t)]
     pub engine: Engine,
-    /// Spend on ordering and on starting CUDA only what N factorizations repay [default: 1 for solve, many for bench]
+    /// Spend on ordering and on starting CUDA only what N factorizations repay [default: many for bench, otherwise 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     factorizations: Option<u64>,
     /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero

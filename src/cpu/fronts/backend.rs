@@ -5,7 +5,7 @@ use super::inspect::inspect_values;
 use super::single_precision::SinglePrecision;
 use crate::Result;
 use crate::backend::{
-    Backend, Border, Findings, Pass, PivotProduct, Properties, Request, Setup, Summary, Values, on_host,
+    Backend, Border, Findings, Panels, Pass, PivotProduct, Properties, Request, Setup, Summary, Values, on_host,
 };
 use crate::cpu::System;
 use crate::cpu::scale::copy_scaling;
@@ -16,11 +16,11 @@ use crate::order::Scaling;
 
 /// A multifrontal factorization on the context's threads.
 pub struct Fronts<T> {
-    setup: Setup,
+    pub(super) setup: Setup,
     properties: Properties,
     /// Whether the orders of the rows and columns change the sign of the determinant.
     odd: bool,
-    factors: Box<dyn FrontFactors<T>>,
+    pub(super) factors: Box<dyn FrontFactors<T>>,
     /// The packed residuals of the last pass.
     residual: Vec<T>,
     /// The b and x of the test solve, if the factors are in single precision.
@@ -134,5 +134,9 @@ impl<T: Element> Backend<T> for Fronts<T> {
     fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
         self.factors.scaling().into_iter().for_each(|scaling| copy_scaling(scaling, to));
         Ok(())
+    }
+
+    fn panels(&mut self) -> Option<&mut dyn Panels<T>> {
+        (self.factors.full_precision().is_some() && self.setup.plan.tiers.is_none()).then_some(self)
     }
 }

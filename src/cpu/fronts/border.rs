@@ -1,6 +1,7 @@
 //! Taking the Schur complement out of factors on the CPU. [`Border`] explains the method.
 
 use super::assemble::split_arena;
+use crate::Result;
 use crate::backend::Border;
 use crate::numeric::{Element, Kind, Number};
 use crate::order::Scaling;
@@ -8,11 +9,12 @@ use crate::symbolic::Plan;
 
 impl<T: Element> Border<T> {
     /// Puts the couplings into their slots.
-    pub fn couple(&self, values: &mut [T], scaling: Option<&Scaling>) {
-        for (at, &value) in self.couplings.iter().zip(&self.values) {
+    pub fn couple(&self, values: &mut [T], scaling: Option<&Scaling>) -> Result<()> {
+        for (at, &value) in self.couplings.iter().zip(self.values.on_host()?) {
             let scale = |s: &Scaling| value.widen().scaled(s.rows[at.row as usize]).scaled(s.cols[at.col as usize]);
             values[at.slot as usize] = scaling.map_or(value, |scaling| T::from_complex(scale(scaling).to_complex()));
         }
+        Ok(())
     }
 
     /// Sets the slots of the couplings to zero again.
@@ -21,10 +23,11 @@ impl<T: Element> Border<T> {
     }
 
     /// Takes the update from a factorization, and the couplings out of it.
-    pub(super) fn detach(&mut self, plan: &Plan, kind: Kind, arenas: [&mut [T]; 2], pivots: &mut [T]) {
+    pub(super) fn detach(&mut self, plan: &Plan, kind: Kind, arenas: [&mut [T]; 2], pivots: &mut [T]) -> Result<()> {
         let Some(root) = plan.placed(0..plan.fronts.len()).next_back().filter(|front| plan.is_border(front)) else {
-            return;
+            return Ok(());
         };
+        let update = self.update.replace_on_host()?;
         let (size, stride, one) = (plan.border, root.place.panel_stride as usize, T::from_complex(1.0.into()));
         let last_level = plan.levels.len() - 1;
         let first_panel = plan.layout.places[plan.levels[last_level].fronts.start].panel;
@@ -34,9 +37,9 @@ impl<T: Element> Border<T> {
                 let panel = &mut panels[root.place.panel - first_panel..];
                 children.assemble_panel(root, panel, |_| T::default());
                 for (i, j) in (0..size).flat_map(|j| (j + side..size).map(move |i| (i, j))) {
-                    self.update[j + i * size] = kind.mirror(panel[i + j * stride]);
+                    update[j + i * size] = kind.mirror(panel[i + j * stride]);
                     if side == 0 {
-                        self.update[i + j * size] = panel[i + j * stride];
+                        update[i + j * size] = panel[i + j * stride];
                     }
                 }
             }
@@ -50,5 +53,6 @@ impl<T: Element> Border<T> {
         }
         pivots.iter_mut().skip(root.first as usize).for_each(|pivot| *pivot = one);
         self.updated = true;
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use super::pivoted::{self, right_len};
 use super::solve::{Mapping, Sides, Vectors};
 use super::tiers::TieredFactors;
 use crate::Result;
-use crate::backend::{Border, Findings, PivotProduct, Setup};
+use crate::backend::{Border, Findings, HostPanels, PivotProduct, Setup};
 use crate::cpu::scale::Scaled;
 use crate::device::Shape;
 use crate::matrix::{Pattern, bytes, zeroed};
@@ -31,6 +31,15 @@ pub trait FrontFactors<T>: Send + Sync {
     /// The scaling of the last factorization, if it scaled the matrix.
     fn scaling(&self) -> Option<&Scaling>;
 
+    /// The factors themselves, if they are in the precision of the system.
+    fn full_precision(&self) -> Option<&FullPrecision<T>> {
+        None
+    }
+
+    fn full_precision_mut(&mut self) -> Option<&mut FullPrecision<T>> {
+        None
+    }
+
     fn bytes(&self) -> u64;
 }
 
@@ -42,9 +51,10 @@ pub struct FullPrecision<T> {
     floor: PivotFloor,
     /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
     negative: Vec<bool>,
-    /// Cholesky has only the first arena, whose diagonal holds the square roots of its pivots.
-    left: Vec<T>,
-    right: Vec<T>,
+    /// Cholesky has only the first arena, whose diagonal holds the square roots of its pivots. Other back ends may share
+    /// the arenas, so a factorization then takes new ones.
+    left: Arc<Vec<T>>,
+    right: Arc<Vec<T>>,
     pivots: Vec<T>,
     vectors: Vectors<T>,
     /// The most columns that the vectors hold.
@@ -56,7 +66,7 @@ impl<T: Element> FullPrecision<T> {
     /// Factors for a matrix with this many slots.
     pub fn new(setup: &Setup, slots: usize) -> Result<Self> {
         let Setup { plan, kind, scaling, monitor, .. } = setup;
-        let (right, pivots) = if *kind == Kind::Cholesky { (0, 0) } else { (right_len(plan, *kind), plan.size()) };
+        let pivots = if *kind == Kind::Cholesky { 0 } else { plan.size() };
         let (slots, columns) = (slots + plan.torn().pow(2), plan.tiers.as_ref().map_or(0, Tiers::complement_columns));
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
         Ok(Self {
@@ -64,8 +74,8 @@ impl<T: Element> FullPrecision<T> {
             kind: *kind,
             floor: setup.floor::<T>(),
             negative: setup.negative_pivots(),
-            left: zeroed(plan.layout.arena)?,
-            right: zeroed(right)?,
+            left: zeroed(plan.layout.arena)?.into(),
+            right: zeroed(right_len(plan, *kind))?.into(),
             pivots: zeroed(pivots)?,
             scaled: scaled.map(|scaled| scaled.with_singleton_weight(setup.singleton_weight())),
             vectors: Vectors::new(plan, columns)?,
@@ -73,6 +83,60 @@ impl<T: Element> FullPrecision<T> {
             monitor: monitor.clone(),
         })
     }
+
+    /// The factors of the matrix, or of its adjoint.
+    pub fn sides(&self, orientation: Orientation) -> Sides<'_, T> {
+        Sides::new(self.kind, &self.left, &self.right, orientation)
+    }
+
+    /// Vectors for this many columns, with the factors and the mappings for b and for x.
+    pub fn prepare(
+        &mut self,
+        orientation: Orientation,
+        columns: usize,
+    ) -> Result<(&mut Vectors<T>, Sides<'_, T>, [Mapping<'_>; 2])> {
+        self.reserve(columns)?;
+        let mappings = Mapping::pair(&self.plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
+        Ok((&mut self.vectors, Sides::new(self.kind, &self.left, &self.right, orientation), mappings))
+    }
+
+    fn reserve(&mut self, columns: usize) -> Result<()> {
+        if self.columns < columns {
+            (self.vectors, self.columns) = (Vectors::new(&self.plan, columns)?, columns);
+        }
+        Ok(())
+    }
+
+    /// The factors, whose arenas are shared and not copied.
+    pub fn read(&self) -> HostPanels<T> {
+        let (left, right, pivots) = (self.left.clone(), self.right.clone(), self.pivots.clone());
+        HostPanels { left, right, pivots, scaling: self.scaling().cloned() }
+    }
+
+    pub fn write(&mut self, panels: HostPanels<T>) -> Result<()> {
+        self.right = panels.right.clone();
+        if matches!(self.kind, Kind::Hermitian | Kind::Symmetric) && self.right.is_empty() {
+            let mut right = zeroed(right_len(&self.plan, self.kind))?;
+            for front in self.plan.placed(0..self.plan.fronts.len()) {
+                let columns = right[front.place.panel..].chunks_mut(front.place.panel_stride as usize);
+                for (col, column) in columns.take(front.pivots as usize).enumerate() {
+                    (0..front.size()).for_each(|row| column[row] = panels.entry(self.kind, 1, front, (row, col)));
+                }
+            }
+            self.right = right.into();
+        }
+        (self.left, self.pivots) = (panels.left, panels.pivots);
+        self.scaled.iter_mut().zip(panels.scaling).for_each(|(scaled, scaling)| scaled.scaling = scaling);
+        Ok(())
+    }
+}
+
+/// An arena of this length that no other back end has. It is the one given, if that will do.
+fn unshared<T: Element>(arena: &mut Arc<Vec<T>>, len: usize) -> Result<&mut [T]> {
+    if Arc::get_mut(arena).is_none_or(|own| own.len() != len) {
+        *arena = zeroed(len)?.into();
+    }
+    Ok(Arc::get_mut(arena).expect("the arena has one owner"))
 }
 
 impl<T: Element> FrontFactors<T> for FullPrecision<T> {
@@ -85,9 +149,10 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
             }
             None => (values, None),
         };
-        let (left, right, pivots) = (&mut self.left[..], &mut self.right[..], &mut self.pivots[..]);
+        let (left, pivots) = (unshared(&mut self.left, plan.layout.arena)?, &mut self.pivots[..]);
+        let right = unshared(&mut self.right, right_len(plan, kind))?;
         let rule = PivotRule { kind, floor: self.floor, negative: &self.negative };
-        border.iter().for_each(|border| border.couple(values, scaling));
+        border.iter().try_for_each(|border| border.couple(values, scaling))?;
         let untorn = 0..plan.tiers.as_ref().map_or(plan.levels.len(), |tiers| tiers.torn.levels.start);
         match kind {
             Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
@@ -102,7 +167,7 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         }
         if let Some(border) = border {
             border.uncouple(values);
-            border.detach(plan, kind, [left, right], pivots);
+            border.detach(plan, kind, [left, right], pivots)?;
         }
         monitor.check()?;
         Ok(match kind {
@@ -118,10 +183,8 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         (x, x_shape): (&mut [T], Shape),
         add: bool,
     ) -> Result<()> {
+        self.reserve(b_shape.cols)?;
         let plan = &*self.plan;
-        if self.columns < b_shape.cols {
-            (self.vectors, self.columns) = (Vectors::new(plan, b_shape.cols)?, b_shape.cols);
-        }
         let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
         self.vectors.load(inward, b, b_shape, &self.monitor)?;
         let (sides, monitor) = (Sides::new(self.kind, &self.left, &self.right, orientation), &self.monitor);
@@ -145,6 +208,14 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
 
     fn scaling(&self) -> Option<&Scaling> {
         self.scaled.as_ref().map(|scaled| &scaled.scaling)
+    }
+
+    fn full_precision(&self) -> Option<&Self> {
+        Some(self)
+    }
+
+    fn full_precision_mut(&mut self) -> Option<&mut Self> {
+        Some(self)
     }
 
     fn bytes(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! What a factorization shows about the values that it was given.
 
-use crate::backend::Findings;
+use super::cholesky::roots;
+use crate::backend::{Findings, HostPanels, Setup};
 use crate::matrix::{Index, NONE};
 use crate::numeric::{Element, Kind, Number, size};
 use crate::numeric::{allowed_asymmetry, rounding_asymmetry};
@@ -57,4 +58,15 @@ impl Findings {
             self.weakest = Some((size, column));
         }
     }
+}
+
+/// What the factorization that gave these factors of the values would have found.
+pub fn findings_of<T: Element>(setup: &Setup, values: &[T], panels: &HostPanels<T>) -> Findings {
+    let Setup { plan, kind, .. } = setup;
+    let Findings { not_finite, not_symmetric, inexact, .. } = inspect_values(plan, *kind, values);
+    let of_pivots = match kind {
+        Kind::Cholesky => Findings::of_roots(plan, values, roots(plan, &panels.left)),
+        _ => Findings::of_pivots(&panels.pivots, setup.floor::<T>().tiny),
+    };
+    Findings { not_finite, not_symmetric, inexact, ..of_pivots.renumbered(&plan.order) }
 }

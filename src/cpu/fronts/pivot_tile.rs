@@ -38,16 +38,6 @@ impl PivotRule<'_> {
     }
 }
 
-/// For a symmetric kind, the entry of R that matches the entry `left` of L in a column with this pivot.
-#[inline]
-pub fn right_entry<T: Element>(kind: Kind, left: T, pivot: T) -> T {
-    match kind {
-        Kind::Symmetric => left.conjugate(),
-        _ if pivot.real_part() < 0.0 => -left,
-        _ => left,
-    }
-}
-
 /// Factorizes a tile of at most `N` rows, and leaves inverse(R)ᴴ in `left` and inverse(L)ᴴ in `right`.
 ///
 /// On entry `left` holds the tile's lower triangle, and for LU `right` holds the adjoint of its upper triangle.
@@ -161,6 +151,6 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
         let scale =
             if self.kind == Kind::Hermitian { square.re.abs().sqrt().recip().into() } else { square.sqrt().inv() };
         let l = column.map(|a| a * T::from_complex(scale));
-        self.eliminate(l, l.map(|l| right_entry(self.kind, l, pivot)), pivot);
+        self.eliminate(l, l.map(|l| self.kind.right_entry(l, pivot)), pivot);
     }
 }

@@ -13,7 +13,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::assemble::{panel_view, split_arena};
 use super::dense::subtract_lower;
 use super::inspect::value_at;
-use super::pivot_tile::{Panels, PivotRule, invert_tile, right_entry};
+use super::pivot_tile::{Panels, PivotRule, invert_tile};
 use crate::cpu::level::for_each_front;
 use crate::numeric::{Element, Kind};
 use crate::order::in_parallel;
@@ -28,7 +28,11 @@ const DIVIDE_GRAIN: usize = 1024;
 
 /// The length of the arena for R. Only LU has contribution blocks in it.
 pub fn right_len(plan: &Plan, kind: Kind) -> usize {
-    if kind == Kind::Lu { plan.layout.arena } else { plan.layout.panels_end() }
+    match kind {
+        Kind::Cholesky => 0,
+        Kind::Lu => plan.layout.arena,
+        _ => plan.layout.panels_end(),
+    }
 }
 
 /// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination, for the fronts of
@@ -107,7 +111,7 @@ fn factor_tiles<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right]: 
     }
     for (j, &pivot) in pivots.iter().enumerate() {
         let rows = right.rb_mut().col_mut(j).iter_mut().zip(left.rb().col(j).iter());
-        rows.for_each(|(right, &left)| *right = right_entry(rule.kind, left, pivot));
+        rows.for_each(|(right, &left)| *right = rule.kind.right_entry(left, pivot));
     }
 }
 

@@ -9,13 +9,14 @@ use super::dense::subtract_product;
 use super::small_solve::SmallFront;
 use super::triangular_solve::Triangles;
 use crate::Result;
+use crate::backend::panel;
 use crate::cpu::level::for_each_front;
 use crate::device::Shape;
 use crate::matrix::{Index, zeroed};
 use crate::numeric::{Element, Kind, Number, Orientation};
 use crate::order::Scaling;
 use crate::progress::Monitor;
-use crate::symbolic::{PlacedFront, Plan};
+use crate::symbolic::{Level, PlacedFront, Plan};
 
 /// The rows that are reordered between two polls of the monitor. An estimate: some milliseconds for many right-hand
 /// sides.
@@ -46,11 +47,17 @@ impl<'a, T: Element> Sides<'a, T> {
 
     /// The top squares of a front's panels, and the rows of L and of R below them.
     fn of(self, front: PlacedFront<'_>) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
-        let (pivots, stride) = (front.pivots as usize, front.place.panel_stride as usize);
-        let [(left, left_below), (right, right_below)] = [self.left, self.right].map(|arena| {
-            MatRef::from_column_major_slice_with_stride(&arena[front.place.panel..], front.size(), pivots, stride)
-                .split_at_row(pivots)
-        });
+        self.of_columns(front, 0..front.pivots as usize)
+    }
+
+    /// The same for some columns of the panels, which must start at a tile.
+    pub fn of_columns(
+        self,
+        front: PlacedFront<'_>,
+        Range { start, end }: Range<usize>,
+    ) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
+        let [(left, left_below), (right, right_below)] =
+            [self.left, self.right].map(|arena| panel(arena, front).get(start.., start..end).split_at_row(end - start));
         (Triangles { left, right, inverted: self.inverted }, left_below, right_below)
     }
 }
@@ -58,7 +65,9 @@ impl<'a, T: Element> Sides<'a, T> {
 /// How the rows of the vectors correspond to the caller's.
 #[derive(Clone, Copy)]
 pub struct Mapping<'a> {
-    order: &'a [Index],
+    /// `None` if the caller's rows are in the order of elimination.
+    order: Option<&'a [Index]>,
+    size: usize,
     scale: Option<&'a [f64]>,
     conjugate: bool,
 }
@@ -66,20 +75,25 @@ pub struct Mapping<'a> {
 impl<'a> Mapping<'a> {
     /// The mapping that loads b, and the mapping that stores x.
     pub fn pair(plan: &'a Plan, scaling: Option<&'a Scaling>, orientation: Orientation) -> [Self; 2] {
-        let conjugate = orientation.conjugate;
-        let rows = Self { order: &plan.row_order, scale: scaling.map(|scaling| &scaling.rows[..]), conjugate };
-        let cols = Self { order: &plan.order, scale: scaling.map(|scaling| &scaling.cols[..]), conjugate };
+        let plain = Self::of_pivots(plan, orientation);
+        let rows = Self { order: Some(&plan.row_order), scale: scaling.map(|scaling| &scaling.rows[..]), ..plain };
+        let cols = Self { order: Some(&plan.order), scale: scaling.map(|scaling| &scaling.cols[..]), ..plain };
         if orientation.exchange { [cols, rows] } else { [rows, cols] }
+    }
+
+    /// The mapping for what stands between the two halves of a solve, which has a row for each pivot.
+    pub fn of_pivots(plan: &Plan, orientation: Orientation) -> Self {
+        Self { order: None, size: plan.size(), scale: None, conjugate: orientation.conjugate }
     }
 
     /// The caller's rows in the order of elimination. They end early if the monitor stops the work.
     fn rows(self, monitor: &Monitor) -> impl Iterator<Item = Index> {
-        let goes_on = move |&(k, _): &(usize, _)| !k.is_multiple_of(ROWS_PER_POLL) || monitor.poll().is_ok();
-        self.order.iter().enumerate().take_while(goes_on).map(|(_, &row)| row)
+        let goes_on = move |k: &usize| !k.is_multiple_of(ROWS_PER_POLL) || monitor.poll().is_ok();
+        (0..self.size).take_while(goes_on).map(move |k| self.order.map_or(k as Index, |order| order[k]))
     }
 
     #[inline]
-    fn apply<T: Element>(self, row: Index, value: T) -> T {
+    pub fn apply<T: Element>(self, row: Index, value: T) -> T {
         let value = self.scale.map_or(value, |s| T::from_complex(value.widen().scaled(s[row as usize]).to_complex()));
         if self.conjugate { value.conjugate() } else { value }
     }
@@ -131,9 +145,14 @@ impl<T: Element> Vectors<T> {
 
     /// x = Rᴴ \ (L \ x), for the fronts of these levels, which must end with roots.
     pub fn solve(&mut self, plan: &Plan, levels: Range<usize>, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
-        let (width, levels) = (self.width, &plan.levels[levels]);
-        let starts = |front: PlacedFront<'_>| [front.first as usize * width, front.rows_at * width];
+        self.forward(plan, &plan.levels[levels.clone()], sides, monitor)?;
+        self.backward(plan, &plan.levels[levels], sides, monitor)
+    }
 
+    /// x = L \ x.
+    pub fn forward(&mut self, plan: &Plan, levels: &[Level], sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
+        let width = self.width;
+        let starts = |front: PlacedFront<'_>| starts(front, width);
         let mut below_origin = 0;
         for level in levels {
             monitor.poll()?;
@@ -160,7 +179,13 @@ impl<T: Element> Vectors<T> {
             below_origin = first.rows_at;
             self.work.swap(0, 1);
         }
+        Ok(())
+    }
 
+    /// x = Rᴴ \ x.
+    pub fn backward(&mut self, plan: &Plan, levels: &[Level], sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
+        let width = self.width;
+        let starts = |front: PlacedFront<'_>| starts(front, width);
         for level in levels.iter().rev() {
             monitor.poll()?;
             let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
@@ -183,6 +208,13 @@ impl<T: Element> Vectors<T> {
     }
 }
 
-fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {
+/// Where a front's rows start in x, and in the update rows of all fronts.
+#[inline]
+fn starts(front: PlacedFront<'_>, width: usize) -> [usize; 2] {
+    [front.first as usize * width, front.rows_at * width]
+}
+
+/// The first `count` rows of vectors of this width.
+pub fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {
     MatMut::from_row_major_slice_mut(&mut values[..count * width], count, width)
 }

@@ -12,6 +12,8 @@ mod rows;
 mod scale;
 mod solve;
 mod stiff;
+mod triangle;
 
 pub use backend::Qr;
 pub use deficient::Deficient;
+pub use triangle::triangle;

@@ -163,12 +163,12 @@ impl Factors {
 
     /// Multiplies the pivots of the last run on the device, and waits for the result.
     pub fn pivot_product<T: Element>(&mut self, tables: &Tables<T>) -> Result<PivotProduct> {
-        let scales = |axis: usize| tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer());
+        let [rows, cols] = tables.scale_pointers();
         let (plan, size, to) = (tables.argument(), tables.vectors.size as Index, self.products.device.pointer());
         let scaled = tables.scaled.as_ref().map_or(0, |_| tables.vectors.unknowns as Index);
         let (kernel, grid) = (&self.launcher.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
         // SAFETY: these are the kernel's parameters, and it reads only the tables and writes a product for each block.
-        unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &scales(0), &scales(1), &scaled, &to]) }?;
+        unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &rows, &cols, &scaled, &to]) }?;
         Ok(self.products.read()?.iter().copied().fold(PivotProduct::EMPTY, PivotProduct::times))
     }
 

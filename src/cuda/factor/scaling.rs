@@ -57,6 +57,18 @@ impl<T: Element> Scaled<T> {
         })
     }
 
+    /// A copy of the scales alone, for frozen tables on another stream of the context.
+    pub fn scales_on(&self, gpu: &Arc<Gpu>) -> Result<Self> {
+        Ok(Self {
+            kernels: self.kernels.clone(),
+            base: self.base.each_ref().map(|base| base.share_on(gpu)),
+            largest: DeviceBuffer::new(gpu, 0)?,
+            scales: [self.scales[0].copy_on(gpu)?, self.scales[1].copy_on(gpu)?],
+            values: DeviceBuffer::new(gpu, 0)?,
+            singleton_weight: self.singleton_weight,
+        })
+    }
+
     /// Queues scaling `values`, which have the pattern of `matrix`. That must be the pattern that this was made for.
     pub fn update<M>(&mut self, matrix: &DeviceMatrix<M>, values: &DeviceBuffer<T>) -> Result<()> {
         self.largest.fill_bytes(0)?;

@@ -65,6 +65,7 @@ pub enum Step {
 
 /// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them. Chains come first in a
 /// stage, so that a chain's number is its branch's.
+#[derive(Default)]
 pub struct FactorSchedule {
     pub stages: Vec<Vec<Vec<Step>>>,
     pub tiles: Vec<Tile>,

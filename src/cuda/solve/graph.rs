@@ -15,7 +15,7 @@ use crate::cuda::programs::{kernels, solve_program, striding};
 use crate::cuda::tables::Tables;
 use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, bytes_of};
 use crate::matrix::Index;
-use crate::numeric::{Element, Kind, Orientation};
+use crate::numeric::{Element, Kind, Noise, Orientation};
 use crate::symbolic::{Plan, TILE, Visit};
 
 /// Mirrors `Vectors` in `kernels/solve/vectors.cuh`.
@@ -41,7 +41,7 @@ pub struct SidesArgument<T> {
 }
 
 impl<T: Element> SidesArgument<T> {
-    fn new(tables: &Tables<T>, exchange: bool) -> Self {
+    pub fn new(tables: &Tables<T>, exchange: bool) -> Self {
         let (plan, kind) = (tables.argument(), tables.kind);
         let arenas = (plan.arena, plan.arena.at(plan.right as usize));
         let (left, right) = if exchange { (arenas.1, arenas.0) } else { arenas };
@@ -71,7 +71,7 @@ impl MappingArgument {
     pub fn pair<T: Element>(tables: &Tables<T>, orientation: Orientation) -> [Self; 2] {
         [orientation.exchange, !orientation.exchange].map(usize::from).map(|axis| Self {
             position: tables.positions[axis].pointer(),
-            scale: tables.scaled.as_ref().map_or(Pointer::NULL, |scaled| scaled.scales[axis].pointer()),
+            scale: tables.scale_pointers()[axis],
             conjugate: orientation.conjugate.into(),
             size: tables.vectors.unknowns as Index,
         })
@@ -80,6 +80,10 @@ impl MappingArgument {
     /// The mapping of `size` rows to the first of these positions, with no scaling.
     pub fn unscaled(positions: &DeviceBuffer<Index>, size: usize) -> Self {
         Self { position: positions.pointer(), scale: Pointer::NULL, conjugate: 0, size: size as Index }
+    }
+
+    pub fn conjugated(self, conjugate: bool) -> Self {
+        Self { conjugate: conjugate.into(), ..self }
     }
 }
 
@@ -98,7 +102,7 @@ pub struct Arguments<'a> {
 }
 
 /// Which of the two triangular solves to make. Fronts in tiers always make both.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sweeps {
     Both,
     Forward,
@@ -118,20 +122,37 @@ pub struct Solve<T> {
     pub idle: Pointer<Index>,
 }
 
+/// A request for one of the two triangular solves, for `count` columns. It overwrites their measures.
+pub struct HalfSolve<T> {
+    pub sweeps: Sweeps,
+    pub adjoint: bool,
+    pub from: Load<T>,
+    pub to: (MappingArgument, ColumnsArgument<T>),
+    pub count: usize,
+    pub measures: Pointer<u32>,
+}
+
+/// What goes into the vectors.
+pub enum Load<T> {
+    Columns(MappingArgument, ColumnsArgument<T>),
+    /// It fills y.
+    Noise(Noise),
+}
+
 enum Steps {
     Narrow(Narrow),
     Wide(Wide),
 }
 
-kernels! { struct Kernels { load_columns, store_columns, subtract_couplings, measure_residual } }
+kernels! { struct Kernels { load_columns, load_noise, store_columns, subtract_couplings, measure_residual } }
 
 /// Triangular solves for right-hand sides in groups of one width.
 ///
 /// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct TriangularSolve<T> {
-    /// For each number of groups, four graphs: for A or for Aᴴ, each without and with the `idle` flag. Each is recorded
-    /// on first use.
-    graphs: Vec<[Option<Graph>; 4]>,
+    /// For each number of groups, the graphs for A and for Aᴴ: of a solve, of one with the `idle` flag, of the forward half
+    /// and of the backward half. Each is recorded on first use.
+    graphs: Vec<[[Option<Graph>; 2]; 4]>,
     steps: Steps,
     kernels: Kernels,
     width: usize,
@@ -145,7 +166,8 @@ impl<T: Element> TriangularSolve<T> {
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
         let (gpu, len) = (tables.gpu(), tables.vectors.rows() * width * groups);
         let unused_from = plan.layout.panels_end().next_multiple_of(32);
-        let memory = if unused_from + len <= plan.layout.arena { None } else { Some(DeviceBuffer::new(gpu, len)?) };
+        let fits = !tables.is_frozen && unused_from + len <= plan.layout.arena;
+        let memory = if fits { None } else { Some(DeviceBuffer::new(gpu, len)?) };
         let program = gpu.program(&solve_program(T::PRECISION, width))?;
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),
@@ -209,20 +231,11 @@ impl<T: Element> TriangularSolve<T> {
         let Solve { b, x, count, orientation, add, measures, idle } = request;
         let (gpu, size, groups) = (tables.gpu(), tables.vectors.size, count.div_ceil(self.width));
         let vectors = &self.vectors(tables, groups, idle);
-        let variant = usize::from(orientation.exchange) + 2 * usize::from(idle != Pointer::NULL);
-        let graph = match &self.graphs[groups - 1][variant] {
-            Some(graph) => graph,
-            None => {
-                let visits: Vec<_> =
-                    tables.tiers.iter().flat_map(|tiers| tiers.on_host().visits(orientation.exchange)).collect();
-                let graph = self.record(tables, vectors, groups, (orientation.exchange, Sweeps::Both), &visits)?;
-                self.graphs[groups - 1][variant].insert(graph)
-            }
-        };
         let b_at = tables.vectors.b_at().unwrap_or(0) * vectors.pitch as usize * self.width;
         let loaded = &VectorsArgument { rows: self.rows.at(b_at).cast(), ..*vectors };
+        let (graph, Kernels { load_columns, store_columns, .. }) =
+            self.recorded(tables, vectors, groups, (orientation.exchange, Sweeps::Both))?;
         let (grid, count) = (Grid { groups, ..striding(gpu, size) }, count as Index);
-        let Kernels { load_columns, store_columns, .. } = &self.kernels;
         let [inward, outward] = MappingArgument::pair(tables, orientation);
         // SAFETY: the caller keeps the columns and measures valid, these are the kernels' parameters, and the graph
         // uses only `tables` and `self`, whose vectors hold this many groups.
@@ -233,9 +246,48 @@ impl<T: Element> TriangularSolve<T> {
         }
     }
 
-    /// The kernels that move columns into the vectors, and out of them.
-    pub(super) fn movers(&self) -> [&Kernel; 2] {
-        [&self.kernels.load_columns, &self.kernels.store_columns]
+    /// Queues one half of a solve. The tables must have no tiers.
+    ///
+    /// # Safety
+    /// The columns and the mappings must be valid until the stream has run this, and `measures` must cover whole groups.
+    pub unsafe fn run_half(&mut self, tables: &Tables<T>, request: HalfSolve<T>) -> Result<()> {
+        let HalfSolve { sweeps, adjoint, from, to: (outward, x), count, measures } = request;
+        let (gpu, size, width, groups) = (tables.gpu(), tables.vectors.size, self.width, count.div_ceil(self.width));
+        let (vectors, count) = (&self.vectors(tables, groups, Pointer::NULL), count as Index);
+        let (graph, kernels) = self.recorded(tables, vectors, groups, (adjoint, sweeps))?;
+        let (stream, grid) = (&gpu.stream, |items| Grid { groups, ..striding(gpu, items) });
+        // SAFETY: as in `run`.
+        unsafe {
+            match &from {
+                Load::Columns(inward, b) => {
+                    kernels.load_columns.launch(stream, grid(size), &[vectors, inward, b, &count, &measures])
+                }
+                Load::Noise(noise) => kernels.load_noise.launch(stream, grid(size * width), &[vectors, noise]),
+            }?;
+            graph.launch()?;
+            kernels.store_columns.launch(stream, grid(size), &[vectors, &outward, &x, &count, &0_i32, &measures])
+        }
+    }
+
+    /// The graph for these vectors, which is recorded unless that is done, and the kernels that go around it.
+    fn recorded(
+        &mut self,
+        tables: &Tables<T>,
+        vectors: &VectorsArgument,
+        groups: usize,
+        (adjoint, sweeps): (bool, Sweeps),
+    ) -> Result<(&Graph, &Kernels)> {
+        let variant = match sweeps {
+            Sweeps::Both => usize::from(vectors.idle != Pointer::NULL),
+            Sweeps::Forward => 2,
+            Sweeps::Backward => 3,
+        };
+        let kept = self.graphs[groups - 1][variant][usize::from(adjoint)].take();
+        let graph = kept.map(Ok).unwrap_or_else(|| {
+            let visits: Vec<_> = tables.tiers.iter().flat_map(|tiers| tiers.on_host().visits(adjoint)).collect();
+            self.record(tables, vectors, groups, (adjoint, sweeps), &visits)
+        })?;
+        Ok((self.graphs[groups - 1][variant][usize::from(adjoint)].insert(graph), &self.kernels))
     }
 
     pub fn bytes(&self) -> u64 {

@@ -1,21 +1,17 @@
 //! The forward and the backward solve each alone, for a few columns on the host.
 
-use super::graph::{MappingArgument, Sweeps, TriangularSolve};
+use super::graph::{HalfSolve, Load, MappingArgument, Sweeps, TriangularSolve};
 use crate::Result;
 use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
-use crate::cuda::programs::striding;
 use crate::cuda::tables::Tables;
-use crate::device::{DeviceBuffer, Graph, Grid, Pointer, Shape, get_or_insert};
+use crate::device::{DeviceBuffer, Shape};
 use crate::matrix::{Index, filled};
 use crate::numeric::{Element, MEASURES, Operation};
 use crate::symbolic::Plan;
 
-/// Fields drop in the order written, so the graphs go before the kernels and memory that they refer to.
 pub struct Halves<T> {
-    /// The forward and the backward solve. Each is recorded on first use.
-    graphs: [Option<Graph>; 2],
-    solve: TriangularSolve<T>,
+    pub solve: TriangularSolve<T>,
     /// The measures of each column, which nothing reads.
     unread: DeviceBuffer<[u32; MEASURES]>,
 }
@@ -24,7 +20,7 @@ impl<T: Element> Halves<T> {
     /// Solves for up to this many columns with the factors in `tables`, which must outlive the result and have no tiers.
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, columns: usize) -> Result<Self> {
         let solve = TriangularSolve::new(plan, tables, tuning, 1, columns)?;
-        Ok(Self { graphs: [None, None], solve, unread: DeviceBuffer::new(tables.gpu(), columns)? })
+        Ok(Self { solve, unread: DeviceBuffer::new(tables.gpu(), columns)? })
     }
 
     /// L⁻¹ b, with a row for each pivot, column after column. b is in the caller's units and order.
@@ -55,23 +51,15 @@ impl<T: Element> Halves<T> {
         tables: &Tables<T>,
         sweeps: Sweeps,
         b: &[T],
-        mappings: [MappingArgument; 2],
+        [inward, outward]: [MappingArgument; 2],
         rows: [usize; 2],
     ) -> Result<Vec<T>> {
-        let (gpu, groups, count) = (tables.gpu(), self.unread.len(), b.len() / rows[0]);
+        let (gpu, count) = (tables.gpu(), b.len() / rows[0]);
         let buffers = [DeviceBuffer::from_slice(gpu, b)?, DeviceBuffer::new(gpu, rows[1] * count)?];
         let [b, x] = [0, 1].map(|side| ColumnsArgument::new(&buffers[side], Shape::packed(rows[side], count)));
-        let (vectors, [load, store]) = (&self.solve.vectors(tables, groups, Pointer::NULL), self.solve.movers());
-        let record = || self.solve.record(tables, vectors, groups, (false, sweeps), &[]);
-        let graph = get_or_insert(&mut self.graphs[usize::from(matches!(sweeps, Sweeps::Backward))], record)?;
-        let (grid, count) = (Grid { groups, ..striding(gpu, tables.vectors.size) }, count as Index);
-        let (unread, [inward, outward]) = (self.unread.pointer().cast::<u32>(), &mappings);
-        // SAFETY: these are the kernels' parameters, and everything that they and the graph use outlives the wait below.
-        unsafe {
-            load.launch(&gpu.stream, grid, &[vectors, inward, &b, &count, &unread])?;
-            graph.launch()?;
-            store.launch(&gpu.stream, grid, &[vectors, outward, &x, &count, &0_i32, &unread])?;
-        }
+        let (from, to, measures) = (Load::Columns(inward, b), (outward, x), self.unread.pointer().cast());
+        // SAFETY: everything that the solve uses outlives the wait below.
+        unsafe { self.solve.run_half(tables, HalfSolve { sweeps, adjoint: false, from, to, count, measures }) }?;
         buffers[1].to_vec()
     }
 }
@@ -82,7 +70,7 @@ fn mappings<T: Element>(tables: &Tables<T>) -> [MappingArgument; 2] {
 }
 
 /// The rows of the vectors that hold y for these pivots.
-fn rows_of_y<T: Element>(tables: &Tables<T>, pivots: impl Iterator<Item = Index>) -> Result<DeviceBuffer<Index>> {
+pub fn rows_of_y<T: Element>(tables: &Tables<T>, pivots: impl Iterator<Item = Index>) -> Result<DeviceBuffer<Index>> {
     let rows: Vec<_> = pivots.map(|k| tables.vectors.size as Index + k).collect();
     DeviceBuffer::from_slice(tables.gpu(), &rows)
 }

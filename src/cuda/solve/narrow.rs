@@ -8,7 +8,7 @@ use crate::Result;
 use crate::cuda::Tuning;
 use crate::cuda::programs::kernels;
 use crate::cuda::tables::{Tile, VectorLayout};
-use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Program};
+use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Program, Queue};
 use crate::numeric::Kind;
 use crate::symbolic::Plan;
 
@@ -18,7 +18,7 @@ kernels! {
 
 /// The schedule of a narrow solve, and its kernels.
 pub struct Narrow {
-    stages: Vec<Vec<Vec<Step>>>,
+    pub stages: Vec<Vec<Vec<Step>>>,
     overlap: bool,
     tiles: DeviceBuffer<Tile>,
     products: DeviceBuffer<Product>,
@@ -27,8 +27,21 @@ pub struct Narrow {
 
 impl Narrow {
     pub fn new(program: &Arc<Program>, plan: &Plan, gpu: &Arc<Gpu>, tuning: &Tuning, kind: Kind) -> Result<Self> {
-        let SolveSchedule { stages, tiles, products, .. } =
-            SolveSchedule::new(plan, VectorLayout::new(plan), tuning, grain(kind));
+        Self::with_schedule(
+            program,
+            SolveSchedule::new(plan, VectorLayout::new(plan), tuning, grain(kind)),
+            gpu,
+            tuning,
+        )
+    }
+
+    pub fn with_schedule(
+        program: &Arc<Program>,
+        schedule: SolveSchedule,
+        gpu: &Arc<Gpu>,
+        tuning: &Tuning,
+    ) -> Result<Self> {
+        let SolveSchedule { stages, tiles, products, .. } = schedule;
         Ok(Self {
             stages,
             overlap: tuning.overlap,
@@ -40,12 +53,20 @@ impl Narrow {
 
     /// Records the launches. The arguments must belong to the plan that this was made for.
     pub fn record(&self, arguments: Arguments<'_>) -> Result<Graph> {
+        // SAFETY: nothing runs until the graph is launched.
+        let issue = |step: &Step, branch: &Branch<'_>| unsafe { self.launch(step, branch, arguments) };
+        arguments.record(self.tiles.gpu(), &self.stages, self.overlap, issue)
+    }
+
+    /// # Safety
+    /// The step must be one of this schedule's, and the arguments must belong to its plan and be valid when it runs.
+    pub unsafe fn launch(&self, step: &Step, branch: &impl Queue, arguments: Arguments<'_>) -> Result<()> {
         let Arguments { plan, sides, vectors, element_bytes, groups, .. } = arguments;
         let grid =
             |blocks, threads, shared: usize| Grid { blocks, groups, threads, shared_bytes: shared * element_bytes };
         let (kernels, first_tile, first_product) = (&self.kernels, self.tiles.pointer(), self.products.pointer());
-        // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
-        arguments.record(self.tiles.gpu(), &self.stages, self.overlap, |step, branch| unsafe {
+        // SAFETY: the caller's promise, and these are the kernels' parameters.
+        unsafe {
             match step {
                 Step::Small { forward, tiles, threads, shared_rows } => {
                     let kernel = if *forward { &kernels.forward_small } else { &kernels.backward_small };
@@ -69,7 +90,7 @@ impl Narrow {
                     )
                 }
             }
-        })
+        }
     }
 
     pub fn bytes(&self) -> u64 {

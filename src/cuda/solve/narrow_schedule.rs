@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::cuda::Tuning;
 use crate::cuda::tables::{Tile, VectorLayout, append};
 use crate::matrix::Index;
-use crate::symbolic::{PlacedFront, Plan, TILE};
+use crate::symbolic::{Level, PlacedFront, Plan, TILE};
 
 /// For each class of small fronts, the largest sum of a front's rows and pivots, and the threads in a block.
 const SMALL_CLASSES: [(usize, usize); 2] = [(64, 32), (320, 128)];
@@ -107,16 +107,28 @@ fn chunks(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>>
 
 impl SolveSchedule {
     pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, grain: usize) -> Self {
+        Self::of_fronts(plan, layout, tuning, grain, |level| level.fronts.clone())
+    }
+
+    /// The schedule for the fronts that `fronts_of` chooses in each level.
+    pub fn of_fronts<Chosen: ExactSizeIterator<Item = usize>>(
+        plan: &Plan,
+        layout: VectorLayout,
+        tuning: &Tuning,
+        grain: usize,
+        fronts_of: impl Fn(&Level) -> Chosen,
+    ) -> Self {
         let (mut schedule, mut backward) = (Self { grain, ..Self::default() }, Vec::new());
         let inverse = tuning.inverse_tiles * TILE;
         for (number, level) in plan.levels.iter().enumerate() {
             let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
-            for (index, front) in level.fronts.clone().zip(plan.placed(level.fronts.clone())) {
+            let few = fronts_of(level).len() <= tuning.few_fronts;
+            for (index, front) in fronts_of(level).map(|index| (index, plan.front(index))) {
                 let (pivots, x, work) = (front.pivots as usize, front.first as usize, layout.work(plan, number, index));
                 let fits = front.size() * pivots <= tuning.small_solve && pivots <= inverse;
                 let mut fitting =
                     (0..SMALL_CLASSES.len()).filter(|&c| fits && front.size() + pivots <= SMALL_CLASSES[c].0);
-                match if level.fronts.len() <= tuning.few_fronts { fitting.next_back() } else { fitting.next() } {
+                match if few { fitting.next_back() } else { fitting.next() } {
                     Some(class) => classes[class].push((index, front.size() + pivots)),
                     None => large.push(Large { index, front, x, y: layout.size + x, work }),
                 }

@@ -7,9 +7,9 @@ use super::coherence::Place;
 use super::device_buffer::DeviceBuffer;
 use super::shape::Shape;
 use crate::device::gpu::Gpu;
-use crate::matrix::filled;
+use crate::matrix::{filled, zeroed};
 use crate::numeric::Element;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// Columns to be read. A slice, array, `Vec` or [`Buffer`] converts into a single column.
 ///
@@ -66,6 +66,13 @@ impl<'a, T: Element> Columns<'a, T> {
     /// Fails unless the view is within its array.
     pub(crate) fn check(self, name: &str) -> Result<()> {
         self.shape.check(name, self.len())
+    }
+
+    /// Fails unless the view is within its array and has this many rows.
+    pub(crate) fn check_rows(self, name: &str, rows: usize) -> Result<()> {
+        let found = self.shape.rows;
+        ensure!(found == rows, "{name} has {found} rows, but needs {rows}");
+        self.check(name)
     }
 
     /// Resolves a buffer into the memory that a back end reads: its copy on `gpu`, ordered for that stream, or else
@@ -131,6 +138,34 @@ impl<'a, T: Element> From<&'a Buffer<T>> for Columns<'a, T> {
     }
 }
 
+impl<'a, T> Columns<'a, T> {
+    /// The array behind a view that has been resolved for the host.
+    pub(crate) fn host_array(self) -> Result<(&'a [T], Shape)> {
+        if let Place::Host(values) = self.data { Ok((values, self.shape)) } else { Err(not_on_host()) }
+    }
+}
+
+impl<'a, T> ColumnsMut<'a, T> {
+    /// As [`Columns::host_array`].
+    pub(crate) fn host_array(self) -> Result<(&'a mut [T], Shape)> {
+        if let Place::Host(values) = self.data { Ok((values, self.shape)) } else { Err(not_on_host()) }
+    }
+}
+
+/// The columns that `fill` writes, one after another.
+pub fn collect_columns<T: Element>(
+    rows: usize,
+    cols: usize,
+    fill: impl FnOnce(ColumnsMut<'_, T>) -> Result<()>,
+) -> Result<Vec<T>> {
+    let mut values = zeroed(rows.saturating_mul(cols))?;
+    fill(ColumnsMut::new(&mut values, rows, cols)).map(|()| values)
+}
+
+fn not_on_host() -> Error {
+    Error::Invalid("a buffer is on a GPU, but the solver is on the CPU".into())
+}
+
 /// Columns to be written: the mutable counterpart of [`Columns`].
 pub struct ColumnsMut<'a, T> {
     pub(crate) data: Place<&'a mut [T], &'a mut DeviceBuffer<T>>,
@@ -153,6 +188,16 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
 
     pub(crate) fn on_device(buffer: &'a mut DeviceBuffer<T>, shape: Shape) -> Self {
         Self { data: Place::Device(buffer), shape, buffer: None }
+    }
+
+    /// Checks that the destination of a result has this shape. A plain array of the right length is given the shape.
+    pub(crate) fn shaped(self, name: &str, rows: usize, cols: usize) -> Result<Self> {
+        self.shared().check(name)?;
+        match (self.shape.rows, self.shape.cols) {
+            found if found == (rows, cols) => Ok(self),
+            (len, 1) if Some(len) == rows.checked_mul(cols) => Ok(Self::new(self, rows, cols)),
+            (r, c) => Err(Error::Invalid(format!("{name} is {rows} by {cols}, but its place is {r} by {c}"))),
+        }
     }
 
     /// As [`Columns::on`], for a checked view whose every element will be written before it is read.
@@ -192,6 +237,11 @@ impl<'a, T: Element> ColumnsMut<'a, T> {
             }
         }
         Ok(())
+    }
+
+    /// The same view, for a shorter time.
+    pub(crate) fn reborrow(&mut self) -> ColumnsMut<'_, T> {
+        ColumnsMut { shape: self.shape, ..self.part(0..0) }
     }
 
     pub(crate) fn part(&mut self, cols: Range<usize>) -> ColumnsMut<'_, T> {

@@ -1,6 +1,6 @@
 //! Arrays in device memory.
 
-use std::{marker::PhantomData, sync::Arc};
+use std::{marker::PhantomData, ops::Range, sync::Arc};
 
 use bytemuck::{Pod, TransparentWrapper, cast_slice, cast_slice_mut};
 
@@ -72,11 +72,17 @@ impl DeviceBytes {
 
     /// Queues a copy of as many leading elements as both arrays have.
     pub fn copy_start_of(&self, from: &Self) -> Result<()> {
-        let (stream, bytes) = (&self.gpu.stream, self.bytes().min(from.bytes()));
+        self.copy_part(0, from, 0, self.bytes().min(from.bytes()))
+    }
+
+    /// Queues a copy of this many bytes, from the element `from_at` of the other array to the element `at` of this one.
+    fn copy_part(&self, at: usize, from: &Self, from_at: usize, bytes: usize) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
-        let (_current, to, from) = (stream.enter()?, self.pointer().address(), from.pointer().address());
+        let (stream, to, from) =
+            (&self.gpu.stream, self.part(at, bytes)?.address(), from.part(from_at, bytes)?.address());
+        let _current = stream.enter()?;
         // SAFETY: both arrays have that many bytes, and `Allocation::new` says why neither is freed while in use.
         unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(to, from, bytes, stream.raw())) }
     }
@@ -112,6 +118,12 @@ impl<T> DeviceBuffer<T> {
     /// A second owner of the same memory. Whoever writes through one owner must order that with the other's work.
     pub fn share(&self) -> Self {
         Self::wrap(self.0.clone())
+    }
+
+    /// As [`share`](Self::share), for another stream of the same context. Each owner must wait for its own work before
+    /// it lets go.
+    pub fn share_on(&self, gpu: &Arc<Gpu>) -> Self {
+        Self::wrap(DeviceBytes { memory: self.0.memory.clone(), gpu: gpu.clone(), ..self.0 })
     }
 }
 
@@ -173,6 +185,24 @@ impl<T: Pod> DeviceBuffer<T> {
     pub fn copy_from(&mut self, from: &Self) -> Result<()> {
         Error::check_length("number of values for the buffer", self.len(), from.len())?;
         self.0.copy_start_of(&from.0)
+    }
+
+    /// As [`copy_from`](Self::copy_from), for a part of `from`, which goes to the elements from position `at` on.
+    pub fn copy_part(&mut self, at: usize, from: &Self, part: Range<usize>) -> Result<()> {
+        self.0.copy_part(at, &from.0, part.start, part.len() * size_of::<T>())
+    }
+
+    /// Queues zeroing a part.
+    pub fn clear_part(&mut self, part: Range<usize>) -> Result<()> {
+        let (stream, bytes) = (&self.gpu().stream, part.len() * size_of::<T>());
+        let (_current, first) = (stream.enter()?, self.0.part(part.start, bytes)?.address());
+        // SAFETY: `part` checks the range, and zeros make a valid `Pod` element.
+        if bytes == 0 { Ok(()) } else { unsafe { call!(cuda::cuMemsetD8Async(first, 0, bytes, stream.raw())) } }
+    }
+
+    /// A copy that belongs to another stream of the same context, and is queued there.
+    pub fn copy_on(&self, gpu: &Arc<Gpu>) -> Result<Self> {
+        Self::new(gpu, self.len()).and_then(|mut copy| copy.copy_from(self).map(|()| copy))
     }
 
     /// Queues setting every byte to `byte`.

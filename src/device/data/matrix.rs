@@ -145,8 +145,13 @@ impl<T: Element> SparseMatrix<T> {
         }
         let mut values = self.uploaded.context.zeros(self.uploaded.host.values.len());
         fill(&mut values)?;
-        self.current = Arc::new(Current { set: Some(values), ..Current::default() });
+        self.put_values(values);
         Ok(())
+    }
+
+    /// Takes these values, one for each slot, as its own.
+    pub(crate) fn put_values(&mut self, values: Buffer<T>) {
+        self.current = Arc::new(Current { set: Some(values), ..Current::default() });
     }
 
     /// Queues `work` on the current values in the order of the transpose. `permute` writes them if they are stale.
@@ -181,6 +186,7 @@ pub struct DeviceMatrix<T> {
     pub values: DeviceBuffer<T>,
     gather: OnceLock<DeviceGather>,
     transposed: OnceLock<[DeviceBuffer<Index>; 3]>,
+    places: OnceLock<DeviceBuffer<[Index; 2]>>,
 }
 
 impl<T: Element> DeviceMatrix<T> {
@@ -191,6 +197,7 @@ impl<T: Element> DeviceMatrix<T> {
             values: DeviceBuffer::from_slice(gpu, &matrix.values)?,
             gather: OnceLock::new(),
             transposed: OnceLock::new(),
+            places: OnceLock::new(),
         })
     }
 
@@ -202,6 +209,11 @@ impl<T: Element> DeviceMatrix<T> {
     /// The map from the caller's entries to slots, uploaded on first use.
     pub fn gather(&self, gather: &Gather) -> Result<&DeviceGather> {
         get_or_make(&self.gather, || DeviceGather::new(self.values.gpu(), gather))
+    }
+
+    /// The places of the caller's entries, uploaded on first use.
+    pub fn places(&self, host: &Assembled<T>) -> Result<&DeviceBuffer<[Index; 2]>> {
+        get_or_make(&self.places, || DeviceBuffer::from_slice(self.values.gpu(), host.places()?))
     }
 
     /// The offsets, indices and slots of the transpose, uploaded on first use.
@@ -224,6 +236,11 @@ impl DeviceGather {
         let image = gather.symmetry.mirror(Complex64::new(1.0, 1.0));
         let lists = DeviceBuffer::from_slices(gpu, [&gather.offsets, &gather.sources])?;
         Ok(Self { lists, signs: [image.re as i32, image.im as i32] })
+    }
+
+    /// The same map for another stream of the context.
+    pub fn share_on(&self, gpu: &Arc<Gpu>) -> Self {
+        Self { lists: self.lists.each_ref().map(|list| list.share_on(gpu)), signs: self.signs }
     }
 
     pub fn argument(&self) -> GatherArgument {

@@ -19,7 +19,7 @@ mod staging;
 
 pub use buffer::{Buffer, Storable};
 pub use coherence::Place;
-pub use columns::{Columns, ColumnsMut};
+pub use columns::{Columns, ColumnsMut, collect_columns};
 pub use device_buffer::{DeviceBuffer, bytes_of};
 pub use launch::Launch;
 pub use matrix::{DeviceGather, DeviceMatrix, GatherArgument, SparseMatrix};

@@ -69,6 +69,17 @@ impl<T: Element> StagedColumns<T> {
         self.download(values, output.shape)
     }
 
+    /// Runs `work` on a device view of the output, and copies the output back if it succeeds.
+    pub fn with_output(
+        &mut self,
+        mut output: ColumnsMut<'_, T>,
+        work: impl FnOnce(ColumnsMut<'_, T>) -> Result<()>,
+    ) -> Result<()> {
+        let Place::Host(values) = &mut output.data else { return work(output) };
+        work(ColumnsMut::on_device(self.output(output.shape)?, output.shape.to_packed()))?;
+        self.download(values, output.shape)
+    }
+
     pub fn bytes(&self) -> u64 {
         bytes_of(&self.input) + bytes_of(&self.output)
     }

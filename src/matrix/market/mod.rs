@@ -26,7 +26,7 @@ mod header;
 mod number;
 mod numpy;
 mod octave;
-mod output;
+pub(crate) mod output;
 mod read;
 mod scanner;
 mod scipy;

@@ -4,6 +4,8 @@ mod curvature;
 mod kinds;
 mod planner;
 mod request;
+mod saved;
+mod stacked;
 mod strategy;
 
 use std::fmt;

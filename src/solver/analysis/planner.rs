@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::{Analysis, Strategy, Subject};
 use crate::backend::{PivotOrder, Setup, Values};
 use crate::device::SparseContext;
-use crate::matrix::Index;
+use crate::matrix::{Index, Pattern};
 use crate::numeric::{Element, Kind};
 use crate::order::{Ordering, Pivots, Request, is_wide_mesh};
 use crate::solver::{Options, Route, placement};
@@ -24,7 +24,9 @@ impl Recipe {
     /// The setup for a back end that follows a plan of fronts.
     pub fn setup(&self, context: &SparseContext, options: &Options) -> Result<Setup> {
         match self.strategy.kind {
-            Kind::Lu => Ok(self.setup_with(self.analysis.fronts_for_lu(context, &options.monitor)?, options)),
+            Kind::Lu if !options.whole => {
+                Ok(self.setup_with(self.analysis.fronts_for_lu(context, &options.monitor)?, options))
+            }
             _ => self.whole_setup(context, options),
         }
     }
@@ -52,6 +54,7 @@ impl Recipe {
 }
 
 /// One solver's options, and the analysis that it has in use.
+#[derive(Clone)]
 pub struct Planner {
     /// The caller's options, less mixed precision or the route on fronts once the solver has given those up.
     pub options: Options,
@@ -146,9 +149,24 @@ impl Planner {
         values: &Values<T>,
     ) -> Result<Strategy> {
         let (start, pivots) = (Instant::now(), Arc::new(order.pivots));
-        self.analysis = Some(self.subject(values, &pivots, &Ordering::Given(order.unknowns).into()).fronts(&[])?);
+        let request = Request { cover: self.options.cover.clone(), ..Ordering::Given(order.unknowns).into() };
+        self.analysis = Some(self.subject(values, &pivots, &request).fronts(&[])?);
         (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
         Ok(Strategy { pivots, ..strategy })
+    }
+
+    /// An analysis with the pivots of the one in use, whose fronts hold a wider pattern. It replaces nothing.
+    pub fn covering<T: Element>(
+        &mut self,
+        cover: Arc<Pattern>,
+        current: &Analysis,
+        values: &Values<T>,
+    ) -> Result<Analysis> {
+        let request = Request { cover: Some(cover), ..self.options.fresh_request(&values.context) };
+        let start = Instant::now();
+        let analysis = self.subject(values, current.pivots(), &request).fronts(&[])?;
+        (self.analyses, self.time) = (self.analyses + 1, start.elapsed());
+        Ok(analysis)
     }
 
     /// Replaces the analysis by one with the strategy's pivots. The time since `start` counts as analysis.
@@ -187,7 +205,7 @@ impl Planner {
 fn analyse(subject: Subject<'_>, options: &Options, kind: Kind, border: &[Index]) -> Result<Analysis> {
     let analyse = || match kind {
         Kind::Qr => subject.qr(),
-        Kind::Lu if border.is_empty() => subject.fronts_for_lu(),
+        Kind::Lu if border.is_empty() && !options.whole => subject.fronts_for_lu(),
         _ => subject.fronts(border),
     };
     if placement::left_looking_is_open(options, subject.context, kind) {

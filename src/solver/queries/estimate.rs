@@ -32,7 +32,7 @@ pub struct Estimate {
 }
 
 impl<T: Element> Core<T> {
-    pub(in crate::solver) fn estimate(&mut self, right_hand_sides: usize) -> Result<Estimate> {
+    pub(crate) fn estimate(&mut self, right_hand_sides: usize) -> Result<Estimate> {
         if self.options().engine == Engine::Cusolver {
             return Err(Error::Invalid("an estimate needs the default engine, not cusolver".into()));
         }

@@ -62,7 +62,7 @@ impl<T: Element> Core<T> {
         Ok(Inertia { positive: self.policy.size - negative - zero, negative, zero })
     }
 
-    pub(in crate::solver) fn determinant(&mut self) -> Result<Determinant<T>> {
+    pub(crate) fn determinant(&mut self) -> Result<Determinant<T>> {
         if !self.factorize_unless_singular("the determinant")? {
             return Ok(Determinant { sign: T::default(), log_modulus: f64::NEG_INFINITY });
         }
@@ -178,7 +178,7 @@ impl<T: Element> Core<T> {
         Ok(close && self.evidence.findings.replaced == 0)
     }
 
-    fn own_pivots(&mut self) -> Result<PivotProduct> {
+    pub(in crate::solver) fn own_pivots(&mut self) -> Result<PivotProduct> {
         let product = self.spectrum.own.map_or_else(|| self.backends.active().pivot_product(), Ok)?;
         Ok(*self.spectrum.own.insert(product))
     }

@@ -40,6 +40,11 @@ impl<T: Element> ProbeVectors<T> {
         &self.random
     }
 
+    /// The right-hand side of the last probe.
+    pub fn right_side(&self) -> &[T] {
+        &self.b
+    }
+
     /// Solves with this effort. If x is huge, it makes sure that the scaling is not the cause.
     pub fn run(&mut self, policy: &Policy, factors: &mut Factors<'_, T>, effort: Effort) -> Result<Probe> {
         factors.read_scaling(&mut self.scaling)?;

@@ -282,6 +282,7 @@ impl<T: Element> Core<T> {
 
     fn record_findings(&mut self, properties: Properties, findings: Findings) {
         self.spectrum = Spectrum::default();
+        self.explicit.forget_factors();
         self.evidence.record_factors(&self.policy, properties, findings);
         self.evidence.bad_values = self.bad_values(findings);
         self.evidence.cpu_is_forbidden = self.options().stay_on_gpu && properties.device != Device::Cpu;

@@ -1,0 +1,71 @@
+//! A narrow solve that visits only some fronts. Its launches serve once, so they are not recorded.
+
+use super::graph::{Arguments, MappingArgument, SidesArgument, Sweeps, VectorsArgument, grain};
+use super::narrow::Narrow;
+use super::narrow_schedule::SolveSchedule;
+use crate::Result;
+use crate::backend::PathSolve;
+use crate::cuda::Tuning;
+use crate::cuda::check::residual::ColumnsArgument;
+use crate::cuda::programs::{kernels, solve_program};
+use crate::cuda::tables::Tables;
+use crate::device::{Columns, DeviceBuffer, Grid};
+use crate::matrix::Index;
+use crate::numeric::Element;
+use crate::symbolic::{Level, Plan};
+
+kernels! { struct Kernels { clear_rows, load_cells, store_cells } }
+
+/// Sets the wanted rows of x, which is on the device, and waits.
+///
+/// # Safety
+/// `vectors` must be those of a narrow solve with these tables, for as many columns as x has.
+pub unsafe fn solve<T: Element>(
+    (plan, tables, tuning): (&Plan, &Tables<T>, &Tuning),
+    vectors: &VectorsArgument,
+    request: &PathSolve<T>,
+    x: Columns<'_, T>,
+) -> Result<()> {
+    let (gpu, layout, groups) = (tables.gpu(), tables.vectors, x.shape.cols);
+    // A launch costs the same for both paths as for one, so both sweeps take both.
+    let mut fronts = request.fronts.concat();
+    fronts.sort_unstable();
+    fronts.dedup();
+    let chosen = |level: &Level| {
+        let [first, end] = [level.fronts.start, level.fronts.end].map(|bound| fronts.partition_point(|&f| f < bound));
+        fronts[first..end].iter().copied()
+    };
+    let program = gpu.program(&solve_program(T::PRECISION, 1))?;
+    let schedule = SolveSchedule::of_fronts(plan, layout, tuning, grain(tables.kind), chosen);
+    let (narrow, kernels) = (Narrow::with_schedule(&program, schedule, gpu, tuning)?, Kernels::load(&program)?);
+    let [given, wanted] = DeviceBuffer::from_slices(gpu, [&request.given, &request.wanted])?;
+    let values = DeviceBuffer::from_slice(gpu, &request.values)?;
+
+    let (stream, [inward, outward]) = (&gpu.stream, MappingArgument::pair(tables, request.orientation));
+    let (argument, sides) = (&tables.argument(), &SidesArgument::new(tables, request.orientation.exchange));
+    let (element_bytes, sweeps) = (size_of::<T>(), Sweeps::Both);
+    let arguments = Arguments { plan: argument, sides, vectors, element_bytes, groups, tour: None, sweeps };
+    let grid = |count: usize| Grid { groups, ..Grid::thread_each(count) };
+    // SAFETY: these are the kernels' parameters, the cells lie within the vectors, and the wait outlasts the launches.
+    unsafe {
+        let clear = |first: usize, count: usize| {
+            kernels.clear_rows.launch(stream, grid(count), &[vectors, &(first as Index), &(count as Index)])
+        };
+        clear(0, layout.size)?;
+        let (cells, count) = (given.pointer(), given.len() as Index);
+        let each = Grid::thread_each(given.len());
+        kernels.load_cells.launch(stream, each, &[vectors, &inward, &cells, &values.pointer(), &count])?;
+        for (number, stage) in narrow.stages.iter().enumerate() {
+            // On the way up, a front gathers from all its children, and those that are left out must pass it zeros.
+            let is_read = |_: &&Level| plan.levels.get(number + 1).is_some_and(|above| chosen(above).len() > 0);
+            if let Some(Level { fronts }) = plan.levels.get(number).filter(is_read) {
+                let rows = plan.fronts[fronts.end - 1].update_rows().end - plan.fronts[fronts.start].rows_at;
+                clear(layout.work(plan, number, fronts.start), rows)?;
+            }
+            stage.iter().flatten().try_for_each(|step| narrow.launch(step, stream, arguments))?;
+        }
+        let (cells, count, x) = (wanted.pointer(), wanted.len() as Index, ColumnsArgument::of(x));
+        kernels.store_cells.launch(stream, grid(wanted.len()), &[vectors, &outward, &cells, &x, &count])?;
+    }
+    stream.synchronize()
+}
