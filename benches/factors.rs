@@ -50,26 +50,49 @@ fn one_matrix(context: &SparseContext, name: &str) -> Result<()> {
 
     // Each inversion follows new values, so its time includes their probe.
     let (held, factor) = (solver.report().memory_bytes, 8 * solver.report().factor_entries);
-    for (measure, places, to) in [("inverse's diagonal", Places::Diagonal, &mut db), ("inverse on the pattern", Places::Pattern, &mut entries)] {
-        let time = median_of(|_| solver.refactor(&values).and_then(|()| timed(|| solver.inverse_into(places, &mut *to))).map(|it| it.0))?;
+    for (measure, places, to) in
+        [("inverse's diagonal", Places::Diagonal, &mut db), ("inverse on the pattern", Places::Pattern, &mut entries)]
+    {
+        let time = median_of(|_| {
+            solver.refactor(&values).and_then(|()| timed(|| solver.inverse_into(places, &mut *to))).map(|it| it.0)
+        })?;
         print(name, measure, time, "refactor", refactor);
     }
     print(name, "inverse's MB", (solver.report().memory_bytes - held) as f64 / 1e6, "factor's MB", factor as f64 / 1e6);
     print(name, "gradient", median(|| solver.gradient_into(&b, &x, &b, &mut entries, &mut db))?, "solve", solve);
 
     let (many, mut solutions) = (context.buffer(&vec![1.0; size * SAMPLES])?, context.zeros(size * SAMPLES));
-    let wide = median(|| solver.solve_into(Columns::new(&many, size, SAMPLES), ColumnsMut::new(&mut solutions, size, SAMPLES)))?;
-    print(name, "32 samples", median(|| solver.sample_into(1, ColumnsMut::new(&mut solutions, size, SAMPLES)))?, "solve 32", wide);
+    let wide = median(|| {
+        solver.solve_into(Columns::new(&many, size, SAMPLES), ColumnsMut::new(&mut solutions, size, SAMPLES))
+    })?;
+    print(
+        name,
+        "32 samples",
+        median(|| solver.sample_into(1, ColumnsMut::new(&mut solutions, size, SAMPLES)))?,
+        "solve 32",
+        wide,
+    );
 
     let node = |k: usize| (k * 2_654_435_761) % size;
-    let mut entry = |k| timed(|| solver.solve_entries(Operation::Plain, MatrixView::triplets(size, 1, &[node(k)], &[0], &[1.0]), &[node(k + 9)]));
+    let mut entry = |k| {
+        timed(|| {
+            solver.solve_entries(
+                Operation::Plain,
+                MatrixView::triplets(size, 1, &[node(k)], &[0], &[1.0]),
+                &[node(k + 9)],
+            )
+        })
+    };
     print(name, "one entry", median_of(|k| entry(k).map(|it| it.0))?, "solve", solve);
 
     let (factors, rows) = (solver.share()?, (0..2 * RANK).map(node).collect::<Vec<_>>());
     let (cols, weights) = ((0..2 * RANK).map(|k| k / 2).collect::<Vec<_>>(), [1.0, -1.0].repeat(RANK));
     let update = median_of(|_| {
         let mut own = factors.solver()?;
-        own.solve_into(Columns::new(&many, size, RANK).with_stride(size), ColumnsMut::new(&mut solutions, size, RANK).with_stride(size))?;
+        own.solve_into(
+            Columns::new(&many, size, RANK).with_stride(size),
+            ColumnsMut::new(&mut solutions, size, RANK).with_stride(size),
+        )?;
         own.solve_into(&b, &mut x)?;
         let mut updated = UpdatedSolver::new(own)?;
         let edges = MatrixView::triplets(size, RANK, &rows, &cols, &weights);
@@ -82,7 +105,8 @@ fn one_matrix(context: &SparseContext, name: &str) -> Result<()> {
     let mut file = Vec::new();
     solver.analyse()?.save(&mut file)?;
     drop((solver, factors));
-    let set_up = |options| Solver::with_options(context, &a, options).and_then(|mut solver| solver.analyse().map(|_| solver));
+    let set_up =
+        |options| Solver::with_options(context, &a, options).and_then(|mut solver| solver.analyse().map(|_| solver));
     let load = median(|| set_up(Options::new().analysis(&Analysis::load(context, &a, &file[..])?)))?;
     print(name, "load an analysis", load, "analyse", median(|| set_up(Options::new()))?);
     Ok(())
@@ -108,19 +132,25 @@ fn ragged(context: &SparseContext, name: &str, count: usize) -> Result<()> {
     let values = context.buffer(&systems.iter().flat_map(|a| a.values.iter().copied()).collect::<Vec<_>>())?;
     let rows = systems.iter().map(|a| a.rows).sum();
     let (b, mut x) = (context.buffer(&vec![1.0; rows])?, context.zeros(rows));
-    let mut first = || RaggedBatch::new(context, &systems).and_then(|mut batch| batch.solve_into(&b, &mut x).map(|()| batch));
+    let mut first =
+        || RaggedBatch::new(context, &systems).and_then(|mut batch| batch.solve_into(&b, &mut x).map(|()| batch));
     first()?;
     let (whole, mut batch) = timed(first)?;
     let again = median(|| batch.refactor(&values).and_then(|()| batch.solve_into(&b, &mut x)))?;
 
     let mut in_turn = [0.0; 2];
     for a in systems.iter().step_by(IN_TURN) {
-        let (values, b, mut x) = (context.buffer(&a.values)?, context.buffer(&vec![1.0; a.rows])?, context.zeros(a.rows));
-        let solve = || Solver::new(context, &context.upload(a)?).and_then(|mut solver| solver.solve_into(&b, &mut x).map(|()| solver));
+        let (values, b, mut x) =
+            (context.buffer(&a.values)?, context.buffer(&vec![1.0; a.rows])?, context.zeros(a.rows));
+        let solve = || {
+            Solver::new(context, &context.upload(a)?)
+                .and_then(|mut solver| solver.solve_into(&b, &mut x).map(|()| solver))
+        };
         let (time, mut solver) = timed(solve)?;
         solver.refactor(&values)?;
         in_turn[0] += time * IN_TURN as f64;
-        in_turn[1] += timed(|| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut x)))?.0 * IN_TURN as f64;
+        in_turn[1] +=
+            timed(|| solver.refactor(&values).and_then(|()| solver.solve_into(&b, &mut x)))?.0 * IN_TURN as f64;
     }
     print(name, "first answers", whole, "in turn", in_turn[0]);
     print(name, "refactor and solve", again, "in turn", in_turn[1]);

@@ -33,8 +33,10 @@ struct Model {
 
 impl Model {
     fn new(context: &SparseContext, mesh: &Triplets<f64>) -> Result<Self> {
-        let diagonal = |value: &dyn Fn(usize) -> f64| mesh.iter().map(|(i, j, _)| if i == j { value(i) } else { 0.0 }).collect();
-        let terms = [diagonal(&|_| 1.0), mesh.values.clone(), diagonal(&|node| f64::from(is_observed(node)) / NOISE.powi(2))];
+        let diagonal =
+            |value: &dyn Fn(usize) -> f64| mesh.iter().map(|(i, j, _)| if i == j { value(i) } else { 0.0 }).collect();
+        let terms =
+            [diagonal(&|_| 1.0), mesh.values.clone(), diagonal(&|node| f64::from(is_observed(node)) / NOISE.powi(2))];
         let matrix = context.upload(mesh)?;
         Ok(Self { terms, prior: Solver::new(context, &matrix)?, posterior: Solver::new(context, &matrix)? })
     }
@@ -67,7 +69,8 @@ fn main() -> Result<()> {
     let errors = model.prior.sample(1, 1)?;
     model.set_parameters(TRUTH)?;
     let field = model.prior.sample(2, 1)?;
-    let datum = |node: usize| if is_observed(node) { (field[node] + NOISE * errors[node]) / NOISE.powi(2) } else { 0.0 };
+    let datum =
+        |node: usize| if is_observed(node) { (field[node] + NOISE * errors[node]) / NOISE.powi(2) } else { 0.0 };
     let b: Vec<f64> = (0..NODES).map(datum).collect();
 
     // Gradient descent, with a step that grows while the loss falls.

@@ -12,6 +12,9 @@ struct Circuits;
 #[doc = include_str!("../docs/guide/cusolver.md")]
 struct Cusolver;
 
+#[doc = include_str!("../docs/guide/factors.md")]
+struct Factors;
+
 #[doc = include_str!("../docs/guide/finite-elements.md")]
 struct FiniteElements;
 

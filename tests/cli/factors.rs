@@ -11,14 +11,19 @@ const GENERAL: &str = "coordinate real general\n3 3 6\n1 2 2\n2 1 1\n3 2 3\n3 3 
 
 #[test]
 fn solves_with_saved_factors() {
-    let folder = Folder::with(&[("a.mtx", GENERAL), ("other.mtx", &GENERAL.replace("2 1 1", "2 1 5")), ("small.mtx", SMALL)]);
+    let folder =
+        Folder::with(&[("a.mtx", GENERAL), ("other.mtx", &GENERAL.replace("2 1 1", "2 1 5")), ("small.mtx", SMALL)]);
     assert!(folder.succeeds("factor a.mtx --out f").stdout.starts_with("method                  lu\n"));
     let json = folder.json("solve a.mtx --factors f --out x.mtx --transpose");
     assert_close(&folder.array("x.mtx", "real", (3, 1)), &known_solution(3));
     assert_eq!([&json["analyse_ms"], &json["factor_ms"]], [0.0; 2]);
     assert_abs_diff_eq!(json["log_abs_determinant"].as_f64().unwrap(), 8.0_f64.ln(), epsilon = 1e-14);
 
-    folder.assert_refuses("solve other.mtx --factors f", 2, "f: the saved file has the factors of a matrix with this pattern");
+    folder.assert_refuses(
+        "solve other.mtx --factors f",
+        2,
+        "f: the saved file has the factors of a matrix with this pattern",
+    );
     folder.assert_refuses("solve small.mtx --factors f", 2, "f: the saved file is for another pattern");
     folder.assert_refuses("solve a.mtx --factors a.mtx", 2, "is not an analysis or factors");
     folder.assert_refuses("solve a.mtx --factors f --out f", 2, "would replace it");
@@ -44,7 +49,8 @@ fn writes_the_inverse_on_the_pattern_or_its_diagonal() {
     assert_close(&folder.array("d.mtx", "real", (2, 1)), &[(0.3125, 0.0), (0.25, 0.0)]);
     folder.succeeds("inverse a.mtx --out z.mtx");
     let text = fs::read_to_string(folder.path("z.mtx")).unwrap();
-    let numbers = text.strip_prefix("%%MatrixMarket matrix coordinate real general\n3 3 5\n").unwrap().split_whitespace();
+    let numbers =
+        text.strip_prefix("%%MatrixMarket matrix coordinate real general\n3 3 5\n").unwrap().split_whitespace();
     let expected = [[1.0, 2.0, 1.0], [2.0, 1.0, 0.5], [3.0, 1.0, -0.375], [3.0, 2.0, 0.0], [3.0, 3.0, 0.25]];
     assert_eq!(numbers.map(|number| number.parse().unwrap()).collect::<Vec<f64>>(), expected.as_flattened());
     folder.assert_refuses("inverse a.mtx --out z.npy", 2, "needs --diagonal");

@@ -63,7 +63,8 @@ fn schur_and_batch(target: &Target) -> Outcome {
         let (host, device) = (LIVE.get(), manager.used());
         let mut schur = (!is_batch).then(|| Schur::new(context, &context.upload(&mesh)?, &chosen)).transpose()?;
         let mut batch = is_batch.then(|| BatchSolver::new(context, &context.upload(&small)?)).transpose()?;
-        let estimate = schur.as_mut().map(|schur| schur.estimate(1)).or(batch.as_ref().map(|batch| batch.estimate(100, 1)));
+        let estimate =
+            schur.as_mut().map(|schur| schur.estimate(1)).or(batch.as_ref().map(|batch| batch.estimate(100, 1)));
         manager.reset_peak();
         PEAK.set(LIVE.get());
         if let Some(schur) = &mut schur {
@@ -91,7 +92,8 @@ fn schur_and_batch(target: &Target) -> Outcome {
 fn schur_stays_on_the_gpu(target: &Target) -> Outcome {
     let (context, a, chosen) = (target.context(), model::poisson2d(48)?, Vec::from_iter(0..48));
     let (mut schur, values) = (Schur::new(context, &context.upload(&a)?, &chosen)?, context.buffer(&a.values)?);
-    let (b, mut s, mut g, mut x) = (context.buffer(&[1.0; 2304])?, context.zeros(2304), context.zeros(48), context.zeros(2304));
+    let (b, mut s, mut g, mut x) =
+        (context.buffer(&[1.0; 2304])?, context.zeros(2304), context.zeros(48), context.zeros(2304));
     let mut round = || -> Outcome<_> {
         schur.refactor(&values)?;
         schur.complement_into(&mut s)?;
@@ -99,7 +101,8 @@ fn schur_stays_on_the_gpu(target: &Target) -> Outcome {
         schur.expand_into(&b, &g, &mut x)?;
         Ok(context.counters())
     };
-    let (before, after) = (round()?, round()?);
+    // The second round sends the right-hand side of the probe.
+    let (_, before, after) = (round()?, round()?, round()?);
     let moved = after.since(before).uploaded_bytes + after.since(before).downloaded_bytes;
     assert!(moved < 8 * 2304 / 2, "{moved} bytes crossed the bus");
     Ok(())

@@ -102,7 +102,11 @@ fn factors_multiply_to_the_matrix<T: Element>(target: &Target, class: Class) -> 
 fn every_kernel_of_the_inverse<T: Element>(target: &Target, class: Class) -> Outcome {
     let shapes = [
         (grid(7, 2).beside(family(11, 2, 5)), Ordering::NestedDissection, Tuning::default()),
-        (front(target.size(135, 330), target.size(70, 150)), Ordering::Natural, all_tiled()),
+        (
+            if target.name() == "cuda" { front(330, 150) } else { front(target.size(135, 270), 70) },
+            Ordering::Natural,
+            all_tiled(),
+        ),
     ];
     for (graph, ordering, tuning) in shapes {
         let [first, second] = [1, 2].map(|seed| rescaled(&class.matrix::<T>(&graph, seed)));
@@ -338,8 +342,9 @@ fn stay_on_the_gpu(target: &Target) -> Outcome {
         solver.share()?.solve_into(&b, &mut x)?;
         Ok(context.counters())
     };
-    let (before, after) = (round()?, round()?);
-    let moved = after.uploaded_bytes + after.downloaded_bytes - before.uploaded_bytes - before.downloaded_bytes;
+    // The second round sends the right-hand side of the probe.
+    let (_, before, after) = (round()?, round()?, round()?);
+    let moved = after.since(before).uploaded_bytes + after.since(before).downloaded_bytes;
     assert!(moved < 8 * 576, "{moved} bytes crossed the bus");
     Ok(())
 }

@@ -74,7 +74,10 @@ fn with_faults(target: &Target) -> Outcome {
 
 fn refusals(target: &Target) -> Outcome {
     let context = target.context();
-    assert_refused!(RaggedBatch::new(context, &["1", "1 2"].map(parse::<f64>)), Error::Instances { first: 1, .. });
+    assert_refused!(
+        RaggedBatch::new(context, &[parse::<f64>("1"), Triplets::new(1, 2)]),
+        Error::Instances { first: 1, .. }
+    );
     let mut batch = RaggedBatch::new(context, &["1", "2 1; 1 2"].map(parse::<f64>))?;
     assert_refused!(batch.refactor(&[1.0; 4]), Error::Length { expected: 5, .. });
     assert_bad_input(batch.solve(&[1.0; 2]), "has 2 rows, but needs 3");

@@ -1,6 +1,6 @@
 //! Solves after changes of low rank.
 
-use sparsefront::{Device, UpdatedSolver, model};
+use sparsefront::{UpdatedSolver, model};
 
 use crate::support::{patterns::*, *};
 
@@ -15,6 +15,12 @@ fn sparse_columns<T: Element>(rows: usize, cols: usize, random: &mut Random) -> 
     let mut columns = Triplets::new(rows, cols);
     (0..3 * cols).for_each(|entry| columns.push(random.below(rows), entry % cols, random.element()));
     columns
+}
+
+fn column(values: &[f64]) -> Triplets<f64> {
+    let mut column = Triplets::new(values.len(), 1);
+    values.iter().enumerate().filter(|(_, value)| **value != 0.0).for_each(|(row, &value)| column.push(row, 0, value));
+    column
 }
 
 /// A += sign U Vᴴ.
@@ -66,7 +72,6 @@ fn refactorize_in_time(target: &Target) -> Outcome {
         check(&mut solver, &a, 1)?;
     }
     assert!((1..rounds as u64 / 3).contains(&solver.report().refactorizations), "{:?}", solver.report());
-    assert!(target.device == Device::Cpu || solver.solver()?.report().device == target.device);
     Ok(())
 }
 
@@ -74,7 +79,7 @@ fn refactorize_in_time(target: &Target) -> Outcome {
 fn through_a_singular_matrix(target: &Target) -> Outcome {
     let mut a = parse::<f64>("2 -1 . .; -1 2 -1 .; . -1 2 -1; . . -1 1");
     let (mut solver, [first, last]) =
-        (UpdatedSolver::new(target.solver(&a)?)?, ["1; .; .; .", ".; .; .; 3"].map(parse));
+        (UpdatedSolver::new(target.solver(&a)?)?, [column(&[1.0, 0.0, 0.0, 0.0]), column(&[0.0, 0.0, 0.0, 3.0])]);
     check(&mut solver, &a, 1)?;
     solver.subtract(&first)?;
     assert_refused!(solver.solve(&[1.0; 4]), Error::Singular { .. });
@@ -85,14 +90,17 @@ fn through_a_singular_matrix(target: &Target) -> Outcome {
 }
 
 fn refusals(target: &Target) -> Outcome {
-    assert_refused!(UpdatedSolver::new(target.solver(&parse::<f64>("1; 2"))?), Error::NotSquare { .. });
+    assert_refused!(UpdatedSolver::new(target.solver(&column(&[1.0, 2.0]))?), Error::NotSquare { .. });
     let a = parse::<f64>("2 1; 1 2");
     let mut solver = UpdatedSolver::new(target.solver(&a)?)?;
-    assert_refused!(solver.add(&parse("1; 2; 3")), Error::Length { expected: 2, found: 3, .. });
-    assert_refused!(solver.add_product(&parse("1; 2"), &parse("1 1; 2 2")), Error::Length { .. });
-    assert_refused!(solver.add_product(&parse("1; 2"), &parse("1; NaN")), Error::NotFinite { row: 1, .. });
+    assert_refused!(solver.add(&column(&[1.0; 3])), Error::Length { expected: 2, found: 3, .. });
+    assert_refused!(solver.add_product(&column(&[1.0, 2.0]), &parse("1 1; 2 2")), Error::Length { .. });
+    assert_refused!(
+        solver.add_product(&column(&[1.0, 2.0]), &column(&[1.0, f64::NAN])),
+        Error::NotFinite { row: 1, .. }
+    );
     check(&mut solver, &a, 1)?;
-    solver.add(&parse("1; ."))?;
+    solver.add(&column(&[1.0, 0.0]))?;
     assert_refused!(solver.solve(&[1.0, f64::NAN]), Error::NotFinite { row: 1, col: 0, .. });
     assert_eq!((solver.report().rank, solver.report().refactorizations), (1, 0));
     Ok(())

@@ -65,7 +65,10 @@ pub fn explicit_solver<T: Element>(
 /// Describes the factors that a result came from.
 pub fn summarize(report: &Report, out: &Path) -> Result<(), Failure> {
     if let Some(unknown) = report.near_singular {
-        note(format_args!("warning: the matrix is singular or nearly so: the pivot of unknown {} nearly cancelled", unknown + 1));
+        note(format_args!(
+            "warning: the matrix is singular or nearly so: the pivot of unknown {} nearly cancelled",
+            unknown + 1
+        ));
     }
     let rungs: Vec<_> = report.rungs.names().collect();
     let lines = [

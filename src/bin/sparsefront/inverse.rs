@@ -30,7 +30,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if !arguments.diagonal && files::is_for_numpy(&arguments.out) {
-        return Err(Error::Invalid("a .npy file holds a dense array, so it needs --diagonal".into())).blame(&arguments.out);
+        return Err(Error::Invalid("a .npy file holds a dense array, so it needs --diagonal".into()))
+            .blame(&arguments.out);
     }
     let (context, matrix) = open(&arguments.matrix, &arguments.out, &arguments.solver)?;
     let report = match matrix {
@@ -45,12 +46,14 @@ fn invert<T: Element>(arguments: &Arguments, context: &SparseContext, a: &Triple
     // Stored zeros are part of the pattern that is asked for.
     let uploaded = Uploaded::new(context, a, !diagonal).blame(matrix)?;
     let mut solver = explicit_solver(context, &uploaded, a, &arguments.solver).blame(matrix)?;
-    let mut find = |places| phase("inverting", || solver.inverse(places)).map_err(|error| uploaded.restate(error)).blame(matrix);
+    let mut find =
+        |places| phase("inverting", || solver.inverse(places)).map_err(|error| uploaded.restate(error)).blame(matrix);
     if *diagonal {
         files::write_array(out, &[a.rows], &find(Places::Diagonal)?).blame(out)?;
     } else {
         // A file's duplicates add up, so each place is written once.
-        let places: Vec<_> = Entries::new(a).blame(matrix)?.places().map(|(row, col)| (row as usize, col as usize)).collect();
+        let places: Vec<_> =
+            Entries::new(a).blame(matrix)?.places().map(|(row, col)| (row as usize, col as usize)).collect();
         let mut inverse = Triplets::new(a.rows, a.cols);
         places.iter().zip(find(Places::At(&places))?).for_each(|(&(row, col), value)| inverse.push(row, col, value));
         phase("writing", || market::write(out, &inverse)).blame(out)?;

@@ -7,8 +7,7 @@ use std::path::{self, Path, PathBuf};
 use clap::Args;
 use sparsefront::market::{self, Matrix};
 use sparsefront::{
-    Columns, Complex64, Device, Element, Engine, Error, Operation, Options, Solver, SparseContext,
-    Triplets,
+    Columns, Complex64, Device, Element, Engine, Error, Operation, Options, Solver, SparseContext, Triplets,
 };
 
 use crate::diagnosis::Diagnosis;
@@ -176,7 +175,12 @@ impl Job<'_> {
         Ok(solver)
     }
 
-    fn solve<T: Element>(&self, uploaded: &Uploaded<T>, solver: &mut Solver<T>, b: Dense<T>) -> Result<Dense<T>, Error> {
+    fn solve<T: Element>(
+        &self,
+        uploaded: &Uploaded<T>,
+        solver: &mut Solver<T>,
+        b: Dense<T>,
+    ) -> Result<Dense<T>, Error> {
         let a = &uploaded.matrix;
         let (operation, _) = self.arguments.operator();
         let values = phase("solving", || solver.solve_as(operation, Columns::new(&b.values, b.rows, b.cols)))?;

@@ -53,8 +53,18 @@ fn plan_fronts(
     let (matrix, slots) = reorder(by_row, slot, &columns, form.spares)?;
     let Transposed { pattern: by_column, slots: by_column_entries } = matrix.transposed()?;
     let (order, factor_entries) = (columns.order.clone(), columns.factor_entries);
-    let mut plan =
-        QrPlan { form, order, matrix, slots, by_column, by_column_entries, factor_entries, ..QrPlan::default() };
+    let postorder = columns.postorder.clone();
+    let mut plan = QrPlan {
+        form,
+        order,
+        postorder,
+        matrix,
+        slots,
+        by_column,
+        by_column_entries,
+        factor_entries,
+        ..QrPlan::default()
+    };
     monitor.poll()?;
     let tree = row_tree::RowTree::new(&columns, &plan)?;
     staircase::lay_out(&mut plan, &columns, &tree)?;

@@ -82,6 +82,8 @@ pub struct QrPlan {
     pub stretching: Option<Arc<Stretching>>,
     /// The caller's number of each column of M.
     pub order: Vec<Index>,
+    /// The order that the fronts were formed from, which gives this very plan again.
+    pub postorder: Vec<Index>,
     /// The pattern of M.
     pub matrix: Pattern,
     /// The caller's slot of each entry of `matrix`, or `NONE` in a spare row.
@@ -136,7 +138,7 @@ impl QrPlan {
 
     /// The bytes of host memory that the plan holds.
     pub fn bytes(&self) -> u64 {
-        let lists = [&self.order, &self.slots, &self.by_column_entries, &self.pivot_rows];
+        let lists = [&self.order, &self.postorder, &self.slots, &self.by_column_entries, &self.pivot_rows];
         let lists: u64 = lists.into_iter().chain(self.front_lists()).map(held).sum();
         let patterns =
             self.matrix.bytes() + self.by_column.bytes() + self.stretching.as_deref().map_or(0, Stretching::bytes);
@@ -145,7 +147,7 @@ impl QrPlan {
 
     /// The order of the columns of M, without any that stretching added.
     pub fn given_order(&self) -> &[Index] {
-        self.stretching.as_ref().map_or(&self.order, |stretching| &stretching.order)
+        self.stretching.as_ref().map_or(&self.postorder, |stretching| &stretching.order)
     }
 
     /// The rows of M that enter the factorization at a front, without the spare ones.

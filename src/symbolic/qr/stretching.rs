@@ -122,7 +122,7 @@ impl Stretching {
         accumulate(&mut offsets);
         let (indices, origins) = entries.into_iter().map(|(_, col, origin)| (col, origin)).unzip();
         let pattern = Arc::new(Pattern { rows: shape[0], cols: shape[1], offsets, indices });
-        Ok((Self { pattern, origins, dense: rows, links, order: sparse.order.clone() }, order))
+        Ok((Self { pattern, origins, dense: rows, links, order: sparse.postorder.clone() }, order))
     }
 
     pub fn bytes(&self) -> u64 {
