@@ -6,7 +6,7 @@ use super::stack::Stack;
 use crate::Result;
 use crate::backend::{Picks, PivotProduct, Selection};
 use crate::batch::Solved;
-use crate::device::{Buffer, Columns, ColumnsMut, SparseContext, SparseMatrix, get_or_insert};
+use crate::device::{Buffer, ColumnsMut, SparseContext, SparseMatrix, get_or_insert};
 use crate::matrix::{Assembled, Index, filled};
 use crate::numeric::{Element, Operation, larger, random, ratio};
 use crate::order::{is_odd, positions};
@@ -74,7 +74,7 @@ impl<T: Element> Together<T> {
         self.norms = algebra.measure(&self.ranges, [&b; 3], Some(&sums))?.iter().map(|maxima| maxima.bound).collect();
         algebra.copy(&self.random, &mut b)?;
         algebra.weigh(&mut b, &sums, false)?;
-        let x = self.apply(Operation::Plain, &b)?;
+        let x = self.core.apply_to_packed(Operation::Plain, &b)?;
         let (residual, maxima) = self.residual(algebra, &self.matrix, &b, &x)?;
         let (relative, tolerance) =
             (algebra.measure(&self.ranges, [&residual, &b, &x], None)?, self.core.probe_tolerance());
@@ -90,7 +90,7 @@ impl<T: Element> Together<T> {
             (self.core.values.context.clone(), self.core.policy.accuracy, self.sound.len());
         let algebra = self.core.algebra_of(&context);
         let matrix = if operation == Operation::Plain { self.matrix.clone() } else { self.adjoint(algebra)? };
-        let (mut x, mut before, mut steps) = (self.apply(operation, b)?, vec![f64::INFINITY; count], 0);
+        let (mut x, mut before, mut steps) = (self.core.apply_to_packed(operation, b)?, vec![f64::INFINITY; count], 0);
         loop {
             let (residual, maxima) = self.residual(algebra, &matrix, b, &x)?;
             let worst =
@@ -112,7 +112,12 @@ impl<T: Element> Together<T> {
                     (0..count).map(|k| (self.sound[k] && accuracy.accepts(errors[k])).then(|| solved(k))).collect(),
                 ));
             }
-            algebra.combine(Term::real(1.0), Some(&self.apply(operation, &residual)?), Term::real(1.0), &mut x)?;
+            algebra.combine(
+                Term::real(1.0),
+                Some(&self.core.apply_to_packed(operation, &residual)?),
+                Term::real(1.0),
+                &mut x,
+            )?;
             (before, steps) = (errors, steps + 1);
         }
     }
@@ -144,17 +149,6 @@ impl<T: Element> Together<T> {
         let selection = get_or_insert(&mut self.gradient, || context.on_threads(make))?.clone();
         let to = ColumnsMut::from(to).on(self.core.algebra_of(&context).gpu)?;
         self.core.with_panels(|panels| panels.invert(&selection, to))
-    }
-
-    fn apply(&mut self, operation: Operation, b: &Buffer<T>) -> Result<Buffer<T>> {
-        let (size, mut x) = (self.matrix.rows(), self.core.values.context.zeros(b.len()));
-        let columns = b.len() / size;
-        self.core.apply_factors_as(
-            operation,
-            Columns::new(b, size, columns),
-            ColumnsMut::new(&mut x, size, columns),
-        )?;
-        Ok(x)
     }
 
     /// b − A x, and its maxima for each system in each column.

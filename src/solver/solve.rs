@@ -8,7 +8,7 @@ use super::placement::{self, Demand, Variant, estimates};
 use super::recovery::Step;
 use super::{Core, Engine};
 use crate::backend::{MOST_COLUMNS, Pass, Request};
-use crate::device::{Columns, ColumnsMut, Device};
+use crate::device::{Buffer, Columns, ColumnsMut, Device};
 use crate::matrix::zeroed;
 use crate::numeric::{Accuracy, Element, Kind, Measures, Operation};
 use crate::progress::Phase;
@@ -102,17 +102,20 @@ impl<T: Element> Core<T> {
     }
 
     /// As [`Self::precondition`], for views that have been checked and with the factors as they are.
-    pub(crate) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
+    pub(super) fn apply_factors(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         self.apply_factors_as(Operation::Plain, b, x)
     }
 
+    /// What square factors make of packed columns, in a new buffer.
+    pub(crate) fn apply_to_packed(&mut self, operation: Operation, b: &Buffer<T>) -> Result<Buffer<T>> {
+        let (size, mut x) = (self.policy.size, self.values.context.zeros(b.len()));
+        let columns = b.len() / size;
+        self.apply_factors_as(operation, Columns::new(b, size, columns), ColumnsMut::new(&mut x, size, columns))
+            .map(|()| x)
+    }
+
     /// As [`Self::apply_factors`], with A, Aᵀ or Aᴴ.
-    pub(crate) fn apply_factors_as(
-        &mut self,
-        operation: Operation,
-        b: Columns<'_, T>,
-        x: ColumnsMut<'_, T>,
-    ) -> Result<()> {
+    fn apply_factors_as(&mut self, operation: Operation, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let (b, mut x) = (b.on(self.gpu())?, x.on(self.gpu())?);
         self.options().monitor.rest();
         self.backends.loss().count_solve(&self.values.context, b.shape.cols);

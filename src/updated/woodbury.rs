@@ -9,7 +9,7 @@ use num_complex::Complex64;
 
 use super::terms::Terms;
 use crate::device::{Buffer, Columns, ColumnsMut, SparseMatrix};
-use crate::numeric::{Element, Refinement, larger};
+use crate::numeric::{Element, Operation, Refinement, larger};
 use crate::solver::Core;
 use crate::vector::{Algebra, Lines, Maxima, Term};
 use crate::{Error, Result};
@@ -55,14 +55,18 @@ impl<T: Element> Woodbury<T> {
         if let Some(at) = algebra.first_not_finite(&b)? {
             return Err(Error::NotFinite { operand: "right-hand side", row: at % size, col: at / size });
         }
-        if self.known() < terms.rank {
-            self.0 = Some(Prepared::new(self.0.take(), core, algebra, terms)?);
-        }
+        let mut x = match self.known() < terms.rank {
+            true => Prepared::new(self.0.take(), core, algebra, terms, &b).map(|(prepared, y)| {
+                self.0 = Some(prepared);
+                y
+            }),
+            false => core.apply_to_packed(Operation::Plain, &b),
+        }?;
         let Some((prepared, inverse)) = self.0.as_ref().and_then(|it| Some((it, it.inverse.as_ref()?))) else {
             return Ok(None);
         };
-        let (mut x, mut refinement) =
-            (prepared.apply(core, algebra, inverse, &b)?, Refinement::new(accuracy, MOST_STEPS, Some(1)));
+        prepared.correct(algebra, inverse, &mut x)?;
+        let mut refinement = Refinement::new(accuracy, MOST_STEPS, Some(1));
         loop {
             let (residual, bounds) = prepared.residual(algebra, &b, &x, columns)?;
             let maxima = algebra.measure(&prepared.ranges, [&residual, &b, &x], Some(&bounds))?;
@@ -79,28 +83,37 @@ impl<T: Element> Woodbury<T> {
                     steps: refinement.steps,
                 }));
             }
-            algebra.combine(
-                Term::real(1.0),
-                Some(&prepared.apply(core, algebra, inverse, &residual)?),
-                Term::real(1.0),
-                &mut x,
-            )?;
+            let mut step = core.apply_to_packed(Operation::Plain, &residual)?;
+            prepared.correct(algebra, inverse, &mut step)?;
+            algebra.combine(Term::real(1.0), Some(&step), Term::real(1.0), &mut x)?;
         }
     }
 }
 
 impl<T: Element> Prepared<T> {
-    /// Extends what was prepared for the earlier columns, if anything was.
-    fn new(earlier: Option<Self>, core: &mut Core<T>, algebra: Algebra<'_>, terms: &Terms<T>) -> Result<Self> {
+    /// Extends what was prepared for the earlier columns, if anything was. It also gives y for b, which shares the
+    /// new columns' pass over the factors.
+    fn new(
+        earlier: Option<Self>,
+        core: &mut Core<T>,
+        algebra: Algebra<'_>,
+        terms: &Terms<T>,
+        b: &Buffer<T>,
+    ) -> Result<(Self, Buffer<T>)> {
         let (context, size, rank) = (algebra.context, core.values.matrix.rows(), terms.rank);
         let (a, mut solved, known) = match earlier {
             Some(Self { a, solved, factors, .. }) => (a, solved, factors[0].cols()),
             None => (core.values.to_matrix()?, context.zeros(0), 0),
         };
-        let new = core.spread(&terms.u, size, known..rank)?;
+        let (new, all) = (rank - known, rank - known + b.len() / size);
+        let mut given = core.spread(&terms.u, size, known..known + all)?;
+        algebra.store(b, ColumnsMut::new(&mut given, size, all).choose(algebra.gpu, true)?.part(new..all))?;
+        let found = core.apply_to_packed(Operation::Plain, &given)?;
+        let found = Columns::new(&found, size, all);
         solved.resize(size * rank)?;
-        let mut all = ColumnsMut::new(&mut solved, size, rank).choose(algebra.gpu, true)?;
-        core.apply_factors(Columns::new(&new, size, rank - known), all.part(known..rank))?;
+        let mut kept = ColumnsMut::new(&mut solved, size, rank).choose(algebra.gpu, known > 0)?;
+        algebra.copy_columns(found.part(0..new), kept.part(known..rank))?;
+        let y = algebra.load(found.part(new..all))?;
 
         let factors = terms.upload(context, size)?;
         let (mut negated, mut bounds) = (context.zeros(rank * rank), context.zeros(rank * rank));
@@ -113,27 +126,19 @@ impl<T: Element> Prepared<T> {
         let of_row = |i| (0..rank).map(|j| inverse[(i, j)].norm() * sums[j]).sum::<f64>();
         let is_trusted = (0..rank).all(|i| of_row(i) <= T::EPSILON.powf(-1.0 / 3.0));
         let ranges: Vec<_> = (0..size).step_by(MEASURED_ROWS).chain([size]).map(|row| row as u32).collect();
-        Ok(Self { a, factors, solved, inverse: is_trusted.then_some(inverse), ranges: context.buffer(&ranges)? })
+        Ok((Self { a, factors, solved, inverse: is_trusted.then_some(inverse), ranges: context.buffer(&ranges)? }, y))
     }
 
-    /// The formula's solution for packed columns.
-    fn apply(
-        &self,
-        core: &mut Core<T>,
-        algebra: Algebra<'_>,
-        inverse: &Mat<Complex64>,
-        b: &Buffer<T>,
-    ) -> Result<Buffer<T>> {
+    /// Turns packed columns of y into those of x.
+    fn correct(&self, algebra: Algebra<'_>, inverse: &Mat<Complex64>, x: &mut Buffer<T>) -> Result<()> {
         let (size, rank, context) = (self.a.rows(), inverse.nrows(), algebra.context);
-        let columns = b.len() / size;
-        let (mut x, mut negated) = (context.zeros(b.len()), context.zeros(rank * columns));
-        core.apply_factors(Columns::new(b, size, columns), ColumnsMut::new(&mut x, size, columns))?;
-        algebra.subtract(Lines::Sparse(&self.factors[1]), &x, &mut negated, None)?;
+        let mut negated = context.zeros(rank * (x.len() / size));
+        algebra.subtract(Lines::Sparse(&self.factors[1]), x, &mut negated, None)?;
         let weight = |column: &[T], i| -(0..rank).map(|j| inverse[(i, j)] * column[j].to_complex()).sum::<Complex64>();
         let weights =
             negated.as_slice()?.chunks_exact(rank).flat_map(|column| (0..rank).map(move |i| weight(column, i)));
         let weights = context.buffer(&weights.map(T::from_complex).collect::<Vec<_>>())?;
-        algebra.subtract(Lines::Dense(&self.solved, size), &weights, &mut x, None).map(|()| x)
+        algebra.subtract(Lines::Dense(&self.solved, size), &weights, x, None)
     }
 
     /// b − A x − U Vᴴ x, and |A| |x| + |U| |V|ᴴ |x|.

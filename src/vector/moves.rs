@@ -1,5 +1,7 @@
 //! Moving columns between views and buffers, and single entries between buffers.
 
+use std::ops::Range;
+
 use super::Algebra;
 use super::kernels::{Name, launch, over};
 use crate::Result;
@@ -18,44 +20,41 @@ impl Moves {
     }
 }
 
-/// The runs of a view that are contiguous, each with its start among the packed columns.
-fn runs(shape: Shape) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
-    let merged = Shape::packed(shape.rows * shape.cols, 1);
-    let (shape, start) = if shape.stride == shape.rows { (merged, shape.start) } else { (shape, 0) };
-    (0..shape.cols).map(move |col| (col * shape.rows, start + shape.column(col).start..start + shape.column(col).end))
+/// The contiguous runs of two views of the same dimensions.
+fn runs(shapes: [Shape; 2]) -> impl Iterator<Item = [Range<usize>; 2]> {
+    let Shape { rows, cols, .. } = shapes[0];
+    let (len, count) = if shapes.iter().all(|shape| shape.stride == rows) { (rows * cols, 1) } else { (rows, cols) };
+    (0..count).map(move |col| shapes.map(|shape| shape.column(col).start..shape.column(col).start + len))
 }
 
 impl Algebra<'_> {
-    /// A packed copy of checked columns.
+    /// Copies between checked views of the same dimensions. Between two on a GPU the copy is only queued.
+    pub fn copy_columns<T: Element>(self, from: Columns<'_, T>, to: ColumnsMut<'_, T>) -> Result<()> {
+        let (from, mut to) = (from.on(self.gpu)?, to.on(self.gpu)?);
+        runs([from.shape, to.shape]).try_for_each(|[part, run]| match (from.data, &mut to.data) {
+            (Place::Device(from), Place::Device(to)) => to.copy_part(run.start, from, part),
+            (Place::Device(from), Place::Host(to)) => from.read_at(part.start, &mut to[run]),
+            (Place::Host(from), Place::Device(to)) => to.write_at(run.start, &from[part]),
+            (Place::Host(from), Place::Host(to)) => {
+                to[run].copy_from_slice(&from[part]);
+                Ok(())
+            }
+        })
+    }
+
+    /// A packed copy of checked columns. That of a slice stays on the host until a GPU reads it.
     pub fn load<T: Element>(self, columns: Columns<'_, T>) -> Result<Buffer<T>> {
-        let mut copy = self.context.zeros(columns.shape.rows * columns.shape.cols);
-        match (columns.on(self.gpu)?.data, self.gpu) {
-            (Place::Device(from), Some(gpu)) => {
-                let to = copy.replace_on_gpu(gpu)?;
-                runs(columns.shape).try_for_each(|(at, run)| to.copy_part(at, from, run))?;
-            }
-            (Place::Host(from), _) => {
-                let to = copy.replace_on_host()?;
-                runs(columns.shape).for_each(|(at, run)| to[at..at + run.len()].copy_from_slice(&from[run]));
-            }
-            (Place::Device(_), None) => unreachable!("a view is on a GPU only if one was given"),
-        }
-        Ok(copy)
+        let (columns, Shape { rows, cols, .. }) = (columns.on(self.gpu)?, columns.shape);
+        let (mut copy, gpu) = (self.context.zeros(rows * cols), self.gpu.filter(|_| !columns.is_on_host()));
+        Self { gpu, ..self }.copy_columns(columns, ColumnsMut::new(&mut copy, rows, cols)).map(|()| copy)
     }
 
     /// Copies packed columns to a checked view, and waits.
     pub fn store<T: Element>(self, packed: &Buffer<T>, to: ColumnsMut<'_, T>) -> Result<()> {
-        let mut runs = runs(to.shape).map(|(at, run)| (at..at + run.len(), run));
-        match (to.on(self.gpu)?.data, self.gpu) {
-            (Place::Device(to), Some(gpu)) => {
-                let from = packed.on_gpu(gpu)?;
-                runs.try_for_each(|(part, run)| to.copy_part(run.start, from, part)).and_then(|()| self.finish())
-            }
-            (Place::Host(to), _) => {
-                packed.on_host().map(|from| runs.for_each(|(part, run)| to[run].copy_from_slice(&from[part])))
-            }
-            (Place::Device(_), None) => unreachable!("a view is on a GPU only if one was given"),
-        }
+        let (to, from) = (to.on(self.gpu)?, Columns::from(packed));
+        let gpu = self.gpu.filter(|_| !(packed.is_on_host() && to.shared().is_on_host()));
+        Self { gpu, ..self }.copy_columns(Columns::new(from, to.shape.rows, to.shape.cols), to)?;
+        self.finish()
     }
 
     /// Copies elements between packed columns, or adds them to their targets. The moves must lie within the columns.
