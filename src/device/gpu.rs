@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::compile::{ProgramCache, Source, Target};
 use super::driver::health::{check_enabled, note_failure};
 use super::driver::sync::{get_or_insert, get_or_make, lock};
-use super::driver::{Adopted, Allocation, Context, GpuInfo, Kernel, Owned, Pointer, Program, Stream};
+use super::driver::{
+    Adopted, Allocation, BULK_FROM, BulkUploader, Context, GpuInfo, Kernel, Owned, Pointer, Program, Stream,
+};
 use super::driver::{device_handle, gpus};
 use super::host_memory::FreeMemory;
 use crate::device::loading::functions::{cublas, cusparse};
@@ -26,6 +28,8 @@ pub struct Gpu {
     pub(super) cusparse: Mutex<Option<Owned<cusparse::cusparseHandle_t>>>,
     /// Device memory that one operation after another uses, with its size in bytes.
     scratch: Mutex<Option<(Allocation, usize)>>,
+    /// The buffers for long uploads, made on first use.
+    bulk: Mutex<Option<BulkUploader>>,
     /// The kernels of the vector operations, for each element type.
     vector_kernels: [OnceLock<Vec<Kernel>>; 4],
     /// The caller's programs that may have launches queued.
@@ -71,6 +75,7 @@ impl Gpu {
             cublas: None.into(),
             cusparse: None.into(),
             scratch: None.into(),
+            bulk: None.into(),
             vector_kernels: Default::default(),
             held_programs: Mutex::default(),
             programs,
@@ -115,6 +120,24 @@ impl Gpu {
         // SAFETY: the stream is waited for before the memory is freed, either above or by `retire`.
         let allocate = || unsafe { Allocation::new(&self.stream, bytes) }.map(|memory| (memory, bytes));
         queue(get_or_insert(&mut scratch, allocate)?.0.pointer())
+    }
+
+    /// Copies bytes to the device, and waits.
+    ///
+    /// # Safety
+    /// The device's range must be valid.
+    pub(super) unsafe fn write(&self, to: Pointer<u8>, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise, and each wait outlasts its copy.
+        unsafe {
+            if bytes.len() >= BULK_FROM {
+                return get_or_insert(&mut lock(&self.bulk), || BulkUploader::new(&self.stream))?.upload(
+                    &self.stream,
+                    to,
+                    bytes,
+                );
+            }
+            self.stream.upload(to, bytes).and_then(|()| self.stream.synchronize())
+        }
     }
 
     /// Keeps a program loaded until the launches that are queued now have run.

@@ -8,9 +8,9 @@ use super::stack::Stack;
 use super::together::Together;
 use crate::batch::{BatchReport, Solved, all_succeeded};
 use crate::device::{Buffer, Columns, ColumnsMut, Device, SparseContext, SparseMatrix, collect_columns, get_or_insert};
-use crate::matrix::{MatrixView, Pattern, zeroed};
+use crate::matrix::{MatrixView, Pattern};
 use crate::numeric::{Element, Operation};
-use crate::order::Ordering;
+use crate::order::{Ordering, for_each_in_parallel, split};
 use crate::solver::placement::{self, Loss, Tried};
 use crate::solver::{Determinant, Options, Purpose, Route};
 use crate::vector::{Algebra, Outer};
@@ -36,15 +36,17 @@ impl<T: Element> RaggedBatch<T> {
             "systems of differing patterns can share no analysis, no given order and no expected signs"
         );
         let stack = Stack::new(context, views)?;
-        let mut given = zeroed(stack.values[views.len()] as usize)?;
-        for (k, host) in stack.systems.iter().map(SparseMatrix::host).enumerate() {
-            host.spread_values(&host.values, &mut given[stack.values_of(k)]);
-        }
+        let mut values = context.zeros(stack.values[views.len()] as usize);
+        let mut parts = split(values.as_mut_slice()?, (0..views.len()).map(|k| stack.values_of(k).len()));
+        let spread = |k: usize, part: &mut &mut [T]| {
+            stack.systems[k].host().spread_values(&stack.systems[k].host().values, part)
+        };
+        context.on_threads(|| for_each_in_parallel(&mut parts, 1, spread));
         Ok(Self {
             together: None,
             apart: Apart::new(context, views.len(), &options)?,
             whole: None,
-            values: context.buffer(&given)?,
+            values,
             state: None,
             unsound_when_planned: 0,
             loss: None,

@@ -7,9 +7,9 @@ use crate::Result;
 use crate::backend::{Picks, PivotProduct, Selection};
 use crate::batch::Solved;
 use crate::device::{Buffer, ColumnsMut, SparseContext, SparseMatrix, get_or_insert};
-use crate::matrix::{Assembled, Index, filled};
-use crate::numeric::{Element, Operation, larger, random, ratio};
-use crate::order::{is_odd, positions};
+use crate::matrix::{Assembled, Index};
+use crate::numeric::{self, Element, Operation, convert, larger, ratio};
+use crate::order::{ITEMS_PER_TASK, for_each_in_parallel, is_odd, positions};
 use crate::solver::{Core, Determinant, Options, Purpose, select};
 use crate::vector::{Algebra, Lines, Maxima, Moves, Term};
 
@@ -46,8 +46,12 @@ impl<T: Element> Together<T> {
         if !core.plan_blocks(systems)? {
             return Ok(None);
         }
-        let random: Vec<_> = (0..matrix.rows() as u64).map(|k| T::from_complex(random(k).into())).collect();
-        let (random, ones) = (context.buffer(&random)?, context.buffer(&filled(1.0, matrix.rows())?)?);
+        let (mut random, mut ones) = (context.zeros(matrix.rows()), context.zeros(matrix.rows()));
+        let (to_random, to_ones) = (random.as_mut_slice()?, ones.as_mut_slice()?);
+        context.on_threads(|| {
+            for_each_in_parallel(to_random, ITEMS_PER_TASK, |k, to| *to = convert(numeric::random(k as u64)));
+            for_each_in_parallel(to_ones, ITEMS_PER_TASK, |_, to| *to = 1.0);
+        });
         let ranges = context.buffer(&stack.rows)?;
         Ok(Some(Self {
             core,

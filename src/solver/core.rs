@@ -16,7 +16,7 @@ use super::{Analysis, Engine, MatrixType, Method, Options, Report, Route, Rungs}
 use crate::backend::{Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
 use crate::numeric::{Element, Kind};
-use crate::order::Scaling;
+use crate::order::{Scaling, meanwhile};
 use crate::vector::Algebra;
 use crate::{Error, Result};
 
@@ -176,11 +176,13 @@ impl<T: Element> Core<T> {
         let wanted = self.values.context.named_gpu().is_some() && self.options().route != Route::LeftLooking;
         // An analysis that was given has come without a strategy. Faults of the values wait for the factorization.
         let is_given = self.planner.analyses == 0 && self.values.version() == 0 && self.backends.is_empty();
-        if wanted
-            && is_given
-            && let Err(Error::Cancelled) = self.planner.uploaded_strategy(self.policy.kinds, &self.values)
-        {
-            return Err(Error::Cancelled);
+        if let Some(gpu) = self.values.context.named_gpu().filter(|_| wanted && is_given) {
+            let choose = || self.planner.uploaded_strategy(self.policy.kinds, &self.values);
+            if let ((), Err(Error::Cancelled)) =
+                meanwhile(self.values.matrix.entries(), self.values.map_sender(gpu), choose)
+            {
+                return Err(Error::Cancelled);
+            }
         }
         let usable = |strategy: &Strategy| strategy.defect.is_none() && analysis.serves(strategy.kind);
         let strategy = self.planner.uploaded.clone().filter(usable);

@@ -43,9 +43,9 @@ pub fn restore(pattern: &Pattern, pivots: &Pivots, outline: Outline) -> Result<O
     };
     (tree.entry_offsets, tree.entries) = entries::map_entries(pattern, pivots, &graph, &tree)?;
     // Each column's entries ascend by their rows.
-    let is_held = |&end: &Index| tree.entries[end as usize - 1].row != NONE;
+    let is_held = tabulate(tree.size(), |column| tree.entries[tree.entry_offsets[column + 1] as usize - 1].row != NONE);
     let room: u64 = tree.fronts.iter().map(|front| front.size() as u64 * u64::from(front.pivots)).sum();
-    let is_sound = tree.entry_offsets[1..].iter().all(is_held) && (tree.size() as u64..=room).contains(&factor_entries);
+    let is_sound = !is_held.contains(&false) && (tree.size() as u64..=room).contains(&factor_entries);
     is_sound.then(|| Plan::new(Arc::new(tree))).transpose()
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Entry, Front, Level, Tree};
 use crate::Result;
-use crate::matrix::{Index, NONE, accumulate, zeroed};
+use crate::matrix::{Index, NONE, zeroed};
 use crate::order::{for_each_in_parallel, map_in_parallel, split};
 
 /// A block's tree, and where its unknowns and its slots start in the whole matrix.
@@ -15,8 +15,9 @@ struct Run<'a> {
     number: usize,
     block: Block<'a>,
     fronts: Range<usize>,
-    /// The place of the first pivot in the whole tree.
+    /// The places of the first pivot and of the first entry in the whole tree.
     first: Index,
+    entries_at: Index,
 }
 
 impl Run<'_> {
@@ -37,9 +38,11 @@ impl Run<'_> {
 }
 
 /// One tree whose levels have the fronts at the same depth in all the blocks. The blocks' trees must be plain ones.
+///
+/// It has no postorder, since nothing is derived from it.
 pub fn stack(blocks: &[Block<'_>]) -> Result<Tree> {
     let (mut whole, mut runs) = (Tree::default(), Vec::new());
-    let (mut first, mut rows_at, mut next_child) = (0, 0, 0);
+    let (mut first, mut rows_at, mut next_child, mut entries_at) = (0, 0, 0, 0);
     let mut members: Vec<usize> = (0..blocks.len()).collect();
     members.sort_by_key(|&number| std::cmp::Reverse(blocks[number].0.levels.len()));
     for depth in (0..members.first().map_or(0, |&deepest| blocks[deepest].0.levels.len())).rev() {
@@ -47,7 +50,8 @@ pub fn stack(blocks: &[Block<'_>]) -> Result<Tree> {
         for &number in members.iter().take_while(|&&number| depth < blocks[number].0.levels.len()) {
             let tree = blocks[number].0;
             let fronts = tree.levels[tree.levels.len() - 1 - depth].fronts.clone();
-            runs.push(Run { number, block: blocks[number], fronts: fronts.clone(), first });
+            runs.push(Run { number, block: blocks[number], fronts: fronts.clone(), first, entries_at });
+            entries_at += runs[runs.len() - 1].entries().len() as Index;
             for front in &tree.fronts[fronts] {
                 let children = next_child..next_child + front.children.len() as Index;
                 next_child = children.end;
@@ -84,11 +88,11 @@ pub fn stack(blocks: &[Block<'_>]) -> Result<Tree> {
             }
         },
     )?;
-    let lengths = runs.iter().flat_map(|run| run.columns().map(|column| run.block.0.column(column).len() as Index));
-    whole.entry_offsets = [0].into_iter().chain(lengths).collect();
-    accumulate(&mut whole.entry_offsets);
-    whole.postorder =
-        blocks.iter().flat_map(|&(tree, first, _)| tree.postorder.iter().map(move |&k| first + k)).collect();
+    whole.entry_offsets = joined(&runs, columns, |run, to| {
+        let own = &run.block.0.entry_offsets[run.columns()];
+        to.iter_mut().zip(own).for_each(|(to, &offset)| *to = run.entries_at + (offset - own[0]));
+    })?;
+    whole.entry_offsets.push(entries_at);
     whole.factor_entries = blocks.iter().map(|block| block.0.factor_entries).sum();
     whole.flops = blocks.iter().map(|block| block.0.flops).sum();
     Ok(whole)

@@ -51,9 +51,8 @@ impl DeviceBytes {
 
     /// Replaces the elements from position `at` on, and waits.
     pub fn write_at(&self, at: usize, bytes: &[u8]) -> Result<()> {
-        // SAFETY: `part` checks the device's range, and the wait below outlasts the copy.
-        unsafe { self.gpu.stream.upload(self.part(at, bytes.len())?, bytes) }?;
-        self.gpu.stream.synchronize()
+        // SAFETY: `part` checks the device's range.
+        unsafe { self.gpu.write(self.part(at, bytes.len())?, bytes) }
     }
 
     /// Copies out the elements from position `at` on, and waits.

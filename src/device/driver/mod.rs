@@ -1,9 +1,10 @@
 //! The CUDA driver's objects, each owned by a Rust value.
 //!
 //! A file imports only from those before it in this order: `sync`, `list`, `health`, `counters`, `manager`,
-//! `adoption`, `context`, `stream`, `memory`, `kernel`.
+//! `adoption`, `context`, `stream`, `memory`, `bulk`, `kernel`.
 
 mod adoption;
+mod bulk;
 mod context;
 mod counters;
 pub mod health;
@@ -15,6 +16,7 @@ mod stream;
 pub mod sync;
 
 pub use adoption::{Adopted, RawHandles};
+pub use bulk::{BULK_FROM, BulkUploader};
 pub(super) use context::create;
 pub use context::{Context, Owned};
 pub use counters::Counters;

@@ -78,12 +78,14 @@ impl<T: Element> Core<T> {
             (Vec::new(), 0, 0, Vec::new(), Scaling::default());
         for ((strategy, plan), block) in parts.iter().zip(blocks) {
             placed.push((&*plan.tree, first, slots));
-            pivots.extend((0..block.rows() as Index).map(|k| match &*strategy.pivots {
-                Pivots::Paired(partners) => {
-                    partners[k as usize].checked_add(first).filter(|&at| at != NONE).unwrap_or(NONE)
+            pivots.extend((0..if kind == Kind::Cholesky { 0 } else { block.rows() as Index }).map(|k| {
+                match &*strategy.pivots {
+                    Pivots::Paired(partners) => {
+                        partners[k as usize].checked_add(first).filter(|&at| at != NONE).unwrap_or(NONE)
+                    }
+                    other if kind == Kind::Lu => first + other.row_of(k),
+                    _ => NONE,
                 }
-                other if kind == Kind::Lu => first + other.row_of(k),
-                _ => NONE,
             }));
             (first, slots) = (first + block.rows() as Index, slots + block.entries() as Index);
             let own = strategy.scaling.as_deref();
