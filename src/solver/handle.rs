@@ -36,7 +36,8 @@ use crate::order::Ordering;
 ///
 /// They need *explicit factors*: our own Cholesky, LDL or LU of the whole matrix, on fronts, in the matrix's precision
 /// and with no perturbed pivot. The solver replaces any others, which [`Rungs::explicit_factors`](crate::Rungs) reports.
-/// A matrix that is singular to working precision has no partial results.
+/// A matrix that is singular to working precision has no partial results. NaN in an operand, or an overflow, shows only
+/// in the result.
 pub struct Solver<T>(pub(crate) Box<Core<T>>);
 
 impl<T: Element> Solver<T> {

@@ -38,7 +38,7 @@ struct Shared<T> {
 }
 
 impl<T: Element> Solver<T> {
-    /// A handle on the current factors, which are made first if need be. They must be
+    /// A handle on the current factors, which are made first if need be. They must have the form of
     /// [explicit ones](Self#partial-results).
     ///
     /// On a GPU this copies the factors, without the work space around them. On the CPU the solver takes new memory when it
@@ -97,7 +97,7 @@ impl<T: Element> Factorization<T> {
         let mut solver = idle.map_or_else(|| self.solver(), Ok)?;
         let result = work(&mut solver);
         // A solver whose recovery made other factors would give later calls other bits.
-        if solver.0.explicit.probe_error().is_some() {
+        if solver.0.explicit.is_relied_on {
             lock(&self.0.idle).push(solver);
         }
         result
@@ -111,7 +111,7 @@ impl<T: Element> fmt::Debug for Factorization<T> {
 }
 
 fn share<T: Element>(core: &mut Core<T>) -> Result<Factorization<T>> {
-    core.require_explicit("sharing the factors")?;
+    core.require_panels("sharing the factors")?;
     let (context, report) = (core.values.context.clone(), core.report.clone());
     context.synchronize()?;
     let original = core.fork(&context)?.into();

@@ -31,7 +31,7 @@ impl<T: Element> Core<T> {
     pub fn solve_into(&mut self, operation: Operation, b: Columns<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         self.check_system(operation, b, &x)?;
         // A Schur complement's solves belong to the factors that it was made from, and so do partial results.
-        if self.border.is_none() && self.explicit.probe_error().is_none() {
+        if self.border.is_none() && !self.explicit.is_relied_on {
             self.move_when_due(b);
         }
         self.factorize()?;

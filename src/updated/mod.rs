@@ -6,7 +6,7 @@ mod woodbury;
 
 use std::fmt;
 
-use self::terms::Terms;
+use self::terms::{Remainder, Terms};
 use self::woodbury::Woodbury;
 use crate::device::{Columns, ColumnsMut};
 use crate::matrix::MatrixView;
@@ -37,7 +37,9 @@ pub struct UpdatedSolver<T> {
     solver: Solver<T>,
     /// The changes that the solver's matrix does not have yet.
     terms: Terms<T>,
-    /// The predicted seconds that they have cost so far.
+    /// What rounding has left out of the solver's uploaded values.
+    remainders: Vec<Remainder<T>>,
+    /// The predicted seconds that the changes have cost so far.
     spent: f64,
     report: UpdateReport,
 }
@@ -67,6 +69,7 @@ impl<T: Element> UpdatedSolver<T> {
             woodbury: Woodbury::default(),
             solver,
             terms: Terms::default(),
+            remainders: Vec::new(),
             spent: 0.0,
             report: UpdateReport::default(),
         })
@@ -152,8 +155,10 @@ impl<T: Element> UpdatedSolver<T> {
         self.woodbury = Woodbury::default();
         if self.terms.rank > 0 {
             let values = &self.solver.0.values;
-            *self.solver.0 = self.solver.0.successor(&self.terms.added_to(values)?)?;
-            (self.terms, self.spent) = (Terms::default(), 0.0);
+            let (sum, remainders) =
+                self.terms.added_to(values, if values.version() == 0 { &self.remainders } else { &[] })?;
+            *self.solver.0 = self.solver.0.successor(&sum)?;
+            (self.terms, self.remainders, self.spent) = (Terms::default(), remainders, 0.0);
             (self.report.rank, self.report.refactorizations) = (0, self.report.refactorizations + 1);
         }
         Ok(())

@@ -13,7 +13,7 @@ const GENERAL: &str = "coordinate real general\n3 3 6\n1 2 2\n2 1 1\n3 2 3\n3 3 
 fn solves_with_saved_factors() {
     let folder =
         Folder::with(&[("a.mtx", GENERAL), ("other.mtx", &GENERAL.replace("2 1 1", "2 1 5")), ("small.mtx", SMALL)]);
-    assert!(folder.succeeds("factor a.mtx --out f").stdout.starts_with("method                  lu\n"));
+    assert!(folder.succeeds("factor a.mtx --out f").stdout.starts_with("method          lu\n"));
     let json = folder.json("solve a.mtx --factors f --out x.mtx --transpose");
     assert_close(&folder.array("x.mtx", "real", (3, 1)), &known_solution(3));
     assert_eq!([&json["analyse_ms"], &json["factor_ms"]], [0.0; 2]);

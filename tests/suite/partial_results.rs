@@ -291,6 +291,11 @@ fn hard_pivots(target: &Target) -> Outcome {
         case(class, || check_inverse(&mut solver, &hard))?;
         assert_eq!(solver.report().device, target.device);
     }
+    // In this order the first pivot is tiny but of the right sign, and its growth swamps the last.
+    let grown = parse::<f64>("1e-10 1 1; 1 -1 0.3; 1 0.3 -2");
+    let mut solver =
+        target.solver_with(&grown, Options::new().ordering(Ordering::Natural).quasi_definite(&[1, -1, -1], 1e-8))?;
+    assert_determinant(solver.determinant()?, Dense::new(&grown).determinant(), 1e-12);
     // A pivot of the wrong sign is replaced, so the factors are those of another matrix.
     let a = parse::<f64>("1 2 .; 2 1 1; . 1 3");
     let mut solver = target.solver_with(&a, Options::new().quasi_definite(&[1, 1, 1], 1e-8))?;

@@ -119,7 +119,8 @@ fn committed_files(target: &Target) -> Outcome {
     check_committed::<Complex32>(target, Class::ComplexSymmetric, file!("ldl-c32.factors"))?;
     check_committed::<f64>(target, Class::General, file!("lu-f64.factors"))?;
     let small = parse::<Complex64>("2 1 .; 1 -3 1; . 1 4");
-    let mut signed = target.solver(&small)?;
+    assert_says(target.solver(&small)?.load_factors(file!("quasi-definite-c64.factors")), "quasi-definite");
+    let mut signed = target.solver_with(&small, Options::new().quasi_definite(&[1, -1, 1], 1e-8))?;
     signed.load_factors(file!("quasi-definite-c64.factors"))?;
     assert_eq!(signed.inertia()?, Inertia { positive: 2, negative: 1, zero: 0 });
 
@@ -151,7 +152,7 @@ fn of_other_matrices(target: &Target) -> Outcome {
     let (file, mut analysis) = (factors_of(&mut target.solver(&a)?)?, Vec::new());
     target.solver(&a)?.analyse()?.save(&mut analysis)?;
     let (mut moved, changed) =
-        (a.clone(), mapped(&a, |row, col, value| if (row, col) == (5, 5) { value * 1.000_001 } else { value }));
+        (a.clone(), mapped(&a, |row, col, value| if (row, col) == (5, 5) { value * (1.0 + 1e-11) } else { value }));
     moved.row_indices.iter_mut().chain(&mut moved.col_indices).for_each(|index| *index = (*index + 1) % 16);
     let cases = [
         (definite(&grid(5, 2), 1), &file, "another pattern: 16 by 16 with 64 entries, and the matrix is 25 by 25"),
@@ -164,6 +165,10 @@ fn of_other_matrices(target: &Target) -> Outcome {
         assert_says(solver.load_factors(&file[..]), words);
         check_solves(&mut solver, &other, 1)?;
     }
+    target.solver(&mapped(&a, |_, _, value| value * (1.0 + f64::EPSILON)))?.load_factors(&file[..])?;
+    let mut with_rank = target.solver_with(&a, Options::new().allow_singular(true))?;
+    with_rank.load_factors(&file[..])?;
+    assert_eq!(with_rank.report().rank, Some(16));
     assert_says(target.solver(&a.clone().cast::<f32>())?.load_factors(&file[..]), "in f64, but the matrix is in f32");
     assert_says(target.solver_with(&a, Options::new().method(Method::Lu))?.load_factors(&file[..]), "rule out");
     Ok(())
@@ -229,7 +234,11 @@ fn forged_files(target: &Target) -> Outcome {
                 check_recovers(&mut target.solver_with(&a, Options::new().analysis(&analysis))?, Operation::Plain, &a)?;
             }
             match solver.load_factors(&forged[..]) {
-                Ok(()) => drop(solver.inverse(Places::Diagonal)?),
+                Ok(()) => {
+                    if solver.inverse(Places::Diagonal).is_ok() {
+                        check_inverse(&mut solver, &a)?;
+                    }
+                }
                 refused => assert_says(refused, ""),
             }
             check_recovers(&mut solver, Operation::Plain, &a)

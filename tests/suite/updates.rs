@@ -8,6 +8,7 @@ pub fn register(suite: &mut Suite) {
     each_class!(suite.on_devices, all: every_kernel_of_updates);
     suite.on_routes("f64::updates_refactorize_in_time", &[], refactorize_in_time);
     suite.on_routes("f64::updates_through_a_singular_matrix", &[], through_a_singular_matrix);
+    each_type!(suite.on_cpu: updates_with_huge_penalties);
     suite.on_cpu("f64::updates_refused", &[], refusals);
 }
 
@@ -87,6 +88,26 @@ fn through_a_singular_matrix(target: &Target) -> Outcome {
     add_to(&mut a, -1.0, &first, &first);
     add_to(&mut a, 1.0, &last, &last);
     check(&mut solver, &a, 1)
+}
+
+fn updates_with_huge_penalties<T: Element>(target: &Target) -> Outcome {
+    let a = whole(&definite::<T>(&grid(5, 2), 1));
+    let penalty = |weight: f64| {
+        let mut w = Triplets::new(25, 1);
+        w.push(12, 0, T::from_complex(Complex64::new(weight, 0.3 * weight)));
+        w
+    };
+    for solves_between in [false, true] {
+        let mut solver = UpdatedSolver::new(target.solver(&a)?)?;
+        for (sign, weight) in [(1, 1.1e15), (1, 7.3e7), (1, 300.7), (-1, 1.1e15), (-1, 300.7), (-1, 7.3e7)] {
+            if sign > 0 { solver.add(&penalty(weight)) } else { solver.subtract(&penalty(weight)) }?;
+            if solves_between {
+                solver.solver()?.solve(&[real(1.0); 25])?;
+            }
+        }
+        check(&mut solver, &a, 1)?;
+    }
+    Ok(())
 }
 
 fn refusals(target: &Target) -> Outcome {

@@ -71,13 +71,13 @@ pub fn summarize(report: &Report, out: &Path) -> Result<(), Failure> {
         ));
     }
     let rungs: Vec<_> = report.rungs.names().collect();
-    let lines = [
+    let mut lines = vec![
         ("method", report.method.to_string()),
         ("device", report.device.to_string()),
         ("factor entries", report.factor_entries.to_string()),
         ("memory", HumanBytes(report.memory_bytes).to_string()),
         ("rungs", if rungs.is_empty() { "none".into() } else { rungs.join(", ") }),
-        ("probe's backward error", format!("{:.1e}", report.probe_error.unwrap_or(f64::NAN))),
     ];
+    lines.extend(report.probe_error.map(|error| ("probe error", format!("{error:.1e}"))));
     terminal::print_beside(Some(out), terminal::aligned(&lines))
 }

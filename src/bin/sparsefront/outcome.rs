@@ -79,7 +79,7 @@ impl Outcome {
             "refinement_steps": report.refinement_steps,
             "rungs": report.rungs.names().collect::<Vec<_>>(),
             "rcond": self.diagnosis.rcond,
-            "log_abs_determinant": self.diagnosis.log_abs_determinant,
+            "log_abs_determinant": self.diagnosis.log_abs_determinant.filter(|_| !report.regularized),
             "near_singular": self.near_singular(),
             "replaced_pivots": report.replaced_pivots,
             "regularized": report.regularized,

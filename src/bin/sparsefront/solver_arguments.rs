@@ -22,6 +22,9 @@ pub struct SolverArguments {
     /// Spend on ordering and on starting CUDA only what N factorizations repay [default: many for bench, otherwise 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     factorizations: Option<u64>,
+    /// The largest backward error of an answer, or of the probe behind an inverse if that is over 4e-10 [default: 1e-12]
+    #[arg(long, value_name = "ERROR", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
     /// For QR, count singular values up to TOL times the largest column's norm (row's, if wide) as zero
     #[arg(long, value_name = "TOL", allow_negative_numbers = true)]
     rank_tolerance: Option<f64>,
@@ -63,6 +66,7 @@ impl SolverArguments {
             options.stay_on_gpu(self.stay_on_gpu).allow_singular(self.allow_singular).least_norm(self.least_norm);
         let options = options.expected_factorizations(self.factorizations.unwrap_or(factorizations));
         let options = self.rank_tolerance.into_iter().fold(options, Options::rank_tolerance);
+        let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.best_effort.into_iter().fold(options, Options::best_effort);
         if self.quasi_definite { options.quasi_definite(&diagonal_signs(a), self.regularization) } else { options }
     }

@@ -78,12 +78,15 @@ impl Options {
     }
 
     /// Fails unless the options lead to our own Cholesky, LDL or LU, which `user` needs.
-    pub(crate) fn require_triangular_factors(&self, &Pattern { rows, cols, .. }: &Pattern, user: &str) -> Result<()> {
-        match (self.method, self.engine) {
-            _ if rows != cols => Err(Error::NotSquare { rows, cols }),
-            (Method::Qr, _) => Err(no_pivots(user)),
-            (_, Engine::Cusolver) => Err(Error::Invalid(format!("{user} needs the default engine, not cusolver"))),
-            _ => Ok(()),
-        }
+    pub(crate) fn require_triangular_factors(&self, pattern: &Pattern, user: &str) -> Result<()> {
+        self.require_triangular_method(pattern, user)?;
+        ensure!(self.engine != Engine::Cusolver, "{user} needs the default engine, not cusolver");
+        Ok(())
+    }
+
+    /// The same, for a `user` that can change the engine.
+    pub(crate) fn require_triangular_method(&self, &Pattern { rows, cols, .. }: &Pattern, user: &str) -> Result<()> {
+        ensure!(rows == cols, Error::NotSquare { rows, cols });
+        if self.method == Method::Qr { Err(no_pivots(user)) } else { Ok(()) }
     }
 }

@@ -37,6 +37,8 @@ use crate::{Error, Result, ensure};
 /// What a solver keeps for its partial results.
 #[derive(Default)]
 pub struct Explicit<T> {
+    /// Whether the caller has had results of these very factors, or has loaded them.
+    pub is_relied_on: bool,
     verdict: Option<Verdict>,
     pieces: Pieces<T>,
     /// The b of the last probe on the host, and a place for x. With them later probes stay on the factors' device.
@@ -62,12 +64,12 @@ struct Lookup {
 
 impl<T: Element> Explicit<T> {
     pub fn forget_factors(&mut self) {
-        (self.verdict, self.pieces) = (None, Pieces::default());
+        (self.is_relied_on, self.verdict, self.pieces) = (false, None, Pieces::default());
     }
 
     /// The state of a second solver with the same factors.
     pub fn fork(&self) -> Self {
-        Self { verdict: self.verdict, ..Self::default() }
+        Self { is_relied_on: true, verdict: self.verdict, ..Self::default() }
     }
 
     pub fn probe_error(&self) -> Option<f64> {
@@ -83,23 +85,31 @@ impl<T: Element> Explicit<T> {
 impl<T: Element> Core<T> {
     /// Makes sure that the factors in use are explicit ones, which `user` needs.
     pub(super) fn require_explicit(&mut self, user: &str) -> Result<()> {
-        self.collect_enqueued()?;
-        if self.explicit.verdict.is_some() && matches!(self.state, State::Ready) {
-            return Ok(());
-        }
-        self.options().clone().engine(Engine::Native).require_triangular_factors(self.values.pattern(), user)?;
+        self.require(user, |core| match core.explicit.verdict {
+            Some(_) => Ok(Ok(())),
+            None => core.probe_explicit().map(|probed| probed.map(|verdict| core.explicit.verdict = Some(verdict))),
+        })
+    }
+
+    /// Makes sure that the factors in use offer their panels and are not perturbed. They need pass no probe, since `user`
+    /// makes only checked solves with them.
+    pub(super) fn require_panels(&mut self, user: &str) -> Result<()> {
+        self.require(user, |_| Ok(Ok(())))
+    }
+
+    /// Factorizes until the factors have the explicit form and pass the test. The test's inner error is the one to give if no
+    /// better factors can be had.
+    fn require(&mut self, user: &str, test: fn(&mut Self) -> Result<Result<()>>) -> Result<()> {
+        self.options().require_triangular_method(self.values.pattern(), user)?;
         if self.backends.is_empty() && matches!(self.state, State::Unfactorized) {
             self.plan_explicit_factors()?;
         }
         self.factorize()?;
         let mut has_pivoted = false;
-        let verdict = loop {
-            match self.judge_explicit(user)? {
-                Ok(verdict) => break verdict,
-                Err(fault) => self.mend_explicit(fault, &mut has_pivoted)?,
-            }
-        };
-        self.explicit.verdict = Some(verdict);
+        while let Err(fault) = self.check_form(user)?.map_or_else(|fault| Ok(Err(fault)), |()| test(self))? {
+            self.mend_explicit(fault, &mut has_pivoted)?;
+        }
+        self.explicit.is_relied_on = true;
         self.describe();
         Ok(())
     }
@@ -124,8 +134,8 @@ impl<T: Element> Core<T> {
         Ok(())
     }
 
-    /// The verdict on the factors in use, or the error to give if no better ones can be had.
-    fn judge_explicit(&mut self, user: &str) -> Result<Result<Verdict>> {
+    /// Whether the factors in use have the explicit form, as a test of [`Self::require`].
+    fn check_form(&mut self, user: &str) -> Result<Result<()>> {
         let weakest = self.evidence.findings.weakest.map_or(0, |(_, unknown)| unknown as usize);
         let singular = Error::Singular { unknown: self.evidence.near_singular.unwrap_or(weakest) };
         ensure!(self.evidence.findings.nullity == 0, singular);
@@ -136,7 +146,7 @@ impl<T: Element> Core<T> {
                 format!("{user} needs factors whose pivots stay within their fronts, and this matrix has none");
             return Ok(Err(if self.evidence.near_singular.is_some() { singular } else { Error::Invalid(lacking) }));
         }
-        self.probe_explicit()
+        Ok(Ok(()))
     }
 
     /// The backward error that factors must reach with no refinement, to give partial results.
@@ -160,11 +170,6 @@ impl<T: Element> Core<T> {
         // Only a whole probe tells a singular matrix from a scaling that the values have drifted from.
         let growth = if self.policy.is_near_singular(once.growth) { self.probe()?.growth } else { once.growth };
         Ok(Ok(Verdict { error: once.error, singular: self.policy.may_be_singular(growth).then_some(growth.unknown) }))
-    }
-
-    /// Takes the given saved factors as explicit ones, if they pass the probe. Otherwise it gives the probe's error.
-    pub(super) fn adopt_explicit(&mut self) -> Result<Result<()>> {
-        Ok(self.probe_explicit()?.map(|verdict| self.explicit.verdict = Some(verdict)))
     }
 
     /// Keeps the right-hand side of the last probe for [`Self::repeat_probe`].
@@ -197,9 +202,12 @@ impl<T: Element> Core<T> {
         let has_moved_pivots = matches!(factors.pivoting, Pivoting::Threshold | Pivoting::Bounded);
         let is_of_another_form = self.backends.active().panels().is_none() && !has_moved_pivots;
         self.plan_explicit_factors()?;
+        let lu_is_open = factors.kind != Kind::Lu && self.policy.kinds.contains(&Kind::Lu);
         let kinds = if is_of_another_form && !was_planned {
             self.policy.kinds.to_vec()
-        } else if self.evidence.findings.inexact && factors.kind != Kind::Lu && self.policy.kinds.contains(&Kind::Lu) {
+        } else if lu_is_open && (self.evidence.findings.inexact || *has_pivoted) {
+            // The order that threshold pivoting found for LDL would not suit LU's own matching.
+            self.planner.analysis.take_if(|_| std::mem::take(has_pivoted));
             vec![Kind::Lu]
         } else if matches!(factors.kind, Kind::Cholesky | Kind::Qr) || std::mem::replace(has_pivoted, true) {
             return Err(fault);

@@ -132,9 +132,15 @@ impl<T: Element> Core<T> {
         let kind = if findings.inexact { Kind::Lu } else { factors.kind };
         let stable = matches!(factors.pivoting, Pivoting::None | Pivoting::Threshold);
         let own = kind == factors.kind && self.attempt.null_pivots != NullPivots::Raise;
-        if self.takes_factors_as_they_are()
+        // Expected signs fix the inertia, but with no search for pivots their sizes may be lost to growth.
+        let searched = factors.pivoting != Pivoting::Signed;
+        if self.policy.limits_recovery()
+            || (!searched && findings.replaced > 0)
             || (own
-                && (stable || self.pivots_are_beyond_doubt()? || self.is_stable_with_delays()? || self.are_close()?))
+                && (stable
+                    || (searched && self.pivots_are_beyond_doubt()?)
+                    || self.is_stable_with_delays()?
+                    || self.are_close()?))
         {
             return self.own_pivots();
         }

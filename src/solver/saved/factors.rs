@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use super::records::{Reader, Writer, damaged, fault};
 use super::{FACTORS, read_contents};
-use crate::backend::{HostPanels, Signs};
+use crate::backend::HostPanels;
 use crate::matrix::zeroed;
-use crate::numeric::{Element, Kind};
+use crate::numeric::{Accuracy, Element, Kind};
 use crate::order::{Pivots, Scaling};
 use crate::solver::analysis::{Recipe, Strategy};
 use crate::solver::core::State;
 use crate::solver::placement::Variant;
-use crate::solver::recovery::Step;
+use crate::solver::recovery::decide;
 use crate::solver::{Analysis, Core, Method};
 use crate::symbolic::{Plan, TILE};
 use crate::{Error, Result, cpu, ensure};
 
 // Files hold the inverses of diagonal tiles of 64 pivots. Another size would have to convert them.
 const _: () = assert!(TILE == 64);
+
+/// Values whose checksum differs pass if the factors solve them to within this many times the least attainable error.
+const ROUNDING_MARGIN: f64 = 8.0;
 
 /// The kinds and the element types, as files number them.
 const KINDS: [Kind; 4] = [Kind::Cholesky, Kind::Hermitian, Kind::Symmetric, Kind::Lu];
@@ -39,8 +42,8 @@ fn columns(plan: &Plan, kind: Kind) -> impl Iterator<Item = Range<usize>> {
 struct Saved<T> {
     analysis: Analysis,
     kind: Kind,
-    /// That of a quasi-definite matrix, whose factors are not scaled. It is 0 for any other.
-    regularization: f64,
+    /// That of the values that were factorized.
+    checksum: u64,
     panels: HostPanels<T>,
 }
 
@@ -48,13 +51,13 @@ impl<T: Element> Core<T> {
     pub(super) fn write_factors(&mut self, writer: &mut Writer<'_>) -> Result<()> {
         let (plan, kind, panels) =
             (self.explicit_plan(), self.evidence.factors.kind, self.with_panels(|panels| panels.read())?);
-        let signs = self.options().signs.as_ref().filter(|_| panels.scaling.is_none());
         writer.record(&[FACTORS])?;
         self.backends.recipe().analysis.write(Some(&plan), writer)?;
         writer.record(&[
             T::PRECISION as u64,
             kind as u64,
-            signs.map_or(0.0, |signs| signs.regularization).to_bits(),
+            panels.scaling.is_some().into(),
+            self.checksum_of_values()?,
         ])?;
         panels
             .scaling
@@ -72,11 +75,14 @@ impl<T: Element> Core<T> {
     fn read_factors(&self, reader: &mut Reader<'_>) -> Result<Saved<T>> {
         ensure!(read_contents(reader)? == FACTORS, fault("holds an analysis, but no factors"));
         let analysis = Analysis::read(&self.values.context, self.values.pattern(), reader)?;
-        let [element, kind, regularization] = reader.array::<u64, 3>()?;
-        let (regularization, size) = (f64::from_bits(regularization), self.policy.size);
+        let ([element, kind, scaled, checksum], size) = (reader.array::<u64, 4>()?, self.policy.size);
         let suits = |&&kind: &&Kind| {
-            let is_signed = kind == Kind::Hermitian && (1e-30..=1e30).contains(&regularization);
-            analysis.serves(kind) && (kind != Kind::Symmetric || element >= 2) && (regularization == 0.0 || is_signed)
+            let may_be = if scaled == 0 {
+                [Kind::Cholesky, Kind::Hermitian].contains(&kind)
+            } else {
+                scaled == 1 && kind != Kind::Cholesky
+            };
+            may_be && analysis.serves(kind) && (kind != Kind::Symmetric || element >= 2)
         };
         let known = TYPES.get(element as usize).zip(KINDS.get(kind as usize).filter(suits)).zip(analysis.own_fronts());
         let ((&element, &kind), plan) = known.ok_or_else(|| damaged("it names no known kind of factors"))?;
@@ -87,8 +93,7 @@ impl<T: Element> Core<T> {
             let is_power = |scale: &f64| scale.is_normal() && *scale > 0.0 && scale.to_bits() << 12 == 0;
             if scales.iter().all(is_power) { Ok(scales) } else { Err(damaged("a scale is not a power of two")) }
         };
-        let is_scaled = kind != Kind::Cholesky && regularization == 0.0;
-        let scaling = if is_scaled { Some(Scaling { rows: scales()?, cols: scales()? }) } else { None };
+        let scaling = if scaled == 1 { Some(Scaling { rows: scales()?, cols: scales()? }) } else { None };
         let pivots = reader.record(if kind == Kind::Cholesky { 0 } else { size })?;
         let mut side = || {
             reader.record_with(columns(plan, kind).map(|column| column.len()).sum(), |fill| {
@@ -97,10 +102,10 @@ impl<T: Element> Core<T> {
             })
         };
         let (left, right) = (side()?, if kind == Kind::Lu { side()? } else { Arc::default() });
-        Ok(Saved { analysis, kind, regularization, panels: HostPanels { left, right, pivots, scaling } })
+        Ok(Saved { analysis, kind, checksum, panels: HostPanels { left, right, pivots, scaling } })
     }
 
-    /// Reads factors, and takes them for the current values if they pass the probe. Otherwise the solver goes on as if it
+    /// Reads factors, and takes them for the current values if they are theirs. Otherwise the solver goes on as if it
     /// had not factorized yet.
     pub(super) fn load_factors(&mut self, reader: &mut Reader<'_>) -> Result<()> {
         self.collect_enqueued()?;
@@ -119,15 +124,12 @@ impl<T: Element> Core<T> {
         outcome
     }
 
-    fn install_saved(&mut self, Saved { analysis, kind, regularization, panels }: Saved<T>) -> Result<()> {
-        let plan = analysis.own_fronts().expect("factors are saved with their fronts").clone();
-        let options = &mut self.planner.options;
-        options.signs = (regularization > 0.0).then(|| {
-            let mut expected = vec![1; plan.size()];
-            let negative = plan.order.iter().zip(&panels.pivots).filter(|(_, pivot)| pivot.real_part() < 0.0);
-            negative.for_each(|(&unknown, _)| expected[unknown as usize] = -1);
-            Arc::new(Signs { expected, regularization })
-        });
+    fn install_saved(&mut self, Saved { analysis, kind, checksum, panels }: Saved<T>) -> Result<()> {
+        let is_expected = kind == Kind::Cholesky || panels.scaling.is_some() || self.options().signs.is_some();
+        ensure!(
+            is_expected,
+            fault("has the factors of a quasi-definite matrix, so the solver must be told that it is one")
+        );
         self.plan_explicit_factors()?;
         let method = Method::from(kind);
         ensure!(
@@ -148,9 +150,22 @@ impl<T: Element> Core<T> {
         if let Some(error @ Error::NotFinite { .. }) = &self.evidence.bad_values {
             return Err(error.clone());
         }
-        let fits = self.evidence.is_complete() && !self.evidence.is_perturbed() && self.adopt_explicit()?.is_ok();
+        // Values that were summed in another order differ from those that were saved by rounding alone.
+        let is_close = |core: &mut Self| {
+            let probe = core.probe.run_once(&core.policy, &mut core.backends.factors(&core.values));
+            probe.map(|probe| probe.error <= Accuracy::of::<T>().attainable(0.0) * ROUNDING_MARGIN)
+        };
+        let is_sound = self.evidence.is_complete() && !self.evidence.is_perturbed();
+        let fits = is_sound && (checksum == self.checksum_of_values()? || is_close(self)?);
         ensure!(fits, fault("has the factors of a matrix with this pattern, but with other values"));
         self.attempt.stale = false;
-        self.recover(Step::Accept, None)
+        self.recover(decide(&self.policy, &self.attempt, &self.evidence), None)?;
+        self.explicit.is_relied_on = true;
+        Ok(())
+    }
+
+    /// The CRC-32 of the current values, slot by slot.
+    fn checksum_of_values(&self) -> Result<u64> {
+        Ok(crc32fast::hash(bytemuck::cast_slice(self.values.on_host()?)).into())
     }
 }

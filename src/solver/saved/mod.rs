@@ -67,7 +67,7 @@ impl Analysis {
 
 impl<T: Element> Solver<T> {
     /// Writes the current factors with their analysis, in a format that every later release reads, on any device. They are
-    /// made first if need be, and must be [explicit ones](Self#partial-results). The matrix itself is not written.
+    /// made first if need be, and must have the form of [explicit ones](Self#partial-results). The matrix itself is not written.
     pub fn save_factors(&mut self, mut writer: impl Write) -> Result<()> {
         (calls().save)(&mut self.0, &mut writer)
     }
@@ -79,8 +79,9 @@ impl<T: Element> Solver<T> {
 
     /// Takes saved factors in place of analysing and factorizing the current values. Nothing past their end is read.
     ///
-    /// A probe must show them to be the factors of these values, and solves are checked as ever. After an error the
-    /// solver still works, and factorizes when it needs to.
+    /// The values must be those that were factorized, to within rounding. Factors that were made under
+    /// [`Options::quasi_definite`](crate::Options::quasi_definite) need that option. After an error the solver still works,
+    /// and factorizes when it needs to.
     pub fn load_factors(&mut self, mut reader: impl Read) -> Result<()> {
         (calls().load)(&mut self.0, &mut reader)
     }
@@ -95,7 +96,7 @@ struct Calls<T> {
 impl<T: Element> Calls<T> {
     const ALL: Self = Self {
         save: |core, stream| {
-            core.require_explicit("saving the factors")?;
+            core.require_panels("saving the factors")?;
             let mut writer = Writer::begin(stream)?;
             core.write_factors(&mut writer)?;
             Ok(writer.flush()?)
