@@ -5,6 +5,7 @@
 //! that, it passes those far more often than any others (Speckenmeyer, 1989).
 
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 
 use super::{Components, Digraph};
 use crate::Result;
@@ -43,6 +44,8 @@ pub struct Tearing {
     pub is_torn: Vec<bool>,
     /// Each torn unknown is a block of its own.
     pub blocks: Components,
+    /// What [`Self::walk`] found, which serves every search that starts from these blocks.
+    walked: OnceLock<Result<Vec<(Index, Index)>>>,
 }
 
 impl Tearing {
@@ -55,7 +58,7 @@ impl Tearing {
         let mut is_torn = filled(false, digraph.vertices())?;
         torn.iter().for_each(|&vertex| is_torn[vertex as usize] = true);
         torn.sort_unstable();
-        Ok(Self { blocks: digraph.components(&is_torn)?, torn, is_torn })
+        Ok(Self { blocks: digraph.components(&is_torn)?, torn, is_torn, walked: OnceLock::new() })
     }
 
     /// The unknowns that are not torn, in an order in which each block comes after all those that it depends on.
@@ -83,10 +86,11 @@ impl Tearing {
         let (mut latest, limit) = (None, MOST_TORN.min(EXCESS * most));
         for _ in 0..MOST_ROUNDS {
             let current = latest.as_ref().unwrap_or(self);
-            let busiest = current.busiest(digraph, monitor)?;
+            let busiest =
+                current.walked.get_or_init(|| current.walk(digraph, monitor)).as_ref().map_err(Clone::clone)?;
             let Some(&(top, _)) = busiest.first() else { return Ok(latest) };
             let allowed = current.torn.len().max(FIRST_ROUND).min(limit - current.torn.len());
-            if allowed == 0 || (latest.is_none() && !self.comes_apart(digraph, &busiest, most)?) {
+            if allowed == 0 || (latest.is_none() && !self.comes_apart(digraph, busiest, most)?) {
                 break;
             }
             let busy = busiest.partition_point(|&(visits, _)| visits > top / BUSY_SHARE);
@@ -111,7 +115,7 @@ impl Tearing {
 
     /// Walks in each block that is neither small nor nearly symmetric. It gives the number of times that the walk came
     /// to a vertex by an edge without a mirror image, and that vertex, from the busiest down.
-    fn busiest(&self, digraph: Digraph<'_>, monitor: &Monitor) -> Result<Vec<(Index, Index)>> {
+    fn walk(&self, digraph: Digraph<'_>, monitor: &Monitor) -> Result<Vec<(Index, Index)>> {
         let Components { of_vertex, sizes } = &self.blocks;
         let (inside, mut visits) = (digraph.within(of_vertex)?, filled(0, of_vertex.len())?);
         // For each block that has been walked, whether it is to be torn.
