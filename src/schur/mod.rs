@@ -16,7 +16,7 @@ use split::Split;
 ///
 /// To solve A x = b, [`condense`](Self::condense) b into g, solve S x_B = g by any means, and [`expand`](Self::expand)
 /// x_B into x. S may be singular, as that of a floating subdomain is. If the interior A_II is singular or nearly so,
-/// every call fails with [`Error::Interior`].
+/// every call fails with [`Error::Interior`](crate::Error::Interior).
 ///
 /// The rows and columns of S, and the rows of g and x_B, are in the order in which the unknowns were chosen. The
 /// work is done on the context's device, and values, S and vectors that are in [`Buffer`]s on a GPU stay there.

@@ -72,7 +72,7 @@ impl InverseSchedule {
         let len = |level: usize| ranges.get(level).map_or(0, |level| level.panels.len() + level.blocks.len());
         let need = |level: usize| len(level) + len(level + 1).max(ranges[level].panels.len());
         let work = (0..ranges.len()).map(need).max().unwrap_or(0);
-        let start = |level: usize, len: usize| if level % 2 == 0 { 0 } else { (work - len) as i64 };
+        let start = |level: usize, len: usize| if level.is_multiple_of(2) { 0 } else { (work - len) as i64 };
         let (mut schedule, mut parent) =
             (Self { levels: Vec::new(), tiles: Vec::new(), work, partial: 0 }, Shift::default());
         for (number, (level, range)) in plan.levels.iter().zip(ranges).enumerate().rev() {
