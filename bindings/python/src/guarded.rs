@@ -1,0 +1,101 @@
+//! Calling a solver from Python: without the GIL, one thread at a time, and until Ctrl-C.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use sparsefront::{Error, Options, Progress, Result, SparseContext};
+
+use crate::errors::exception;
+use crate::interrupt;
+use crate::options::Settings;
+use crate::process::Process;
+
+pub struct Guarded<S> {
+    /// It is `None` only while it is being dropped.
+    solver: Option<Mutex<S>>,
+    process: Arc<Process>,
+    watch: Arc<Watch>,
+}
+
+/// What a solver's progress callback shares with the call that is running.
+struct Watch {
+    callback: Option<Py<PyAny>>,
+    /// Whether the main thread made the call. Ctrl-C stops no other.
+    on_main_thread: AtomicBool,
+    /// What the callback raised.
+    raised: Mutex<Option<PyErr>>,
+}
+
+impl Watch {
+    fn report(&self, progress: Progress) -> ControlFlow<()> {
+        if let Some(callback) = &self.callback
+            && let Err(raised) =
+                Python::attach(|py| callback.call1(py, (progress.phase.to_string(), progress.share)).map(drop))
+        {
+            *self.raised.lock().unwrap_or_else(PoisonError::into_inner) = Some(raised);
+            return Break(());
+        }
+        if self.on_main_thread.load(Relaxed) && interrupt::is_interrupted() { Break(()) } else { Continue(()) }
+    }
+}
+
+impl<S: Send> Guarded<S> {
+    pub fn new(
+        py: Python<'_>,
+        settings: Settings,
+        make: impl FnOnce(&SparseContext, Options) -> Result<S> + Send,
+    ) -> PyResult<Self> {
+        let Settings { device, threads, progress: callback, options } = settings;
+        let watch = Arc::new(Watch { callback, on_main_thread: AtomicBool::new(false), raised: Mutex::new(None) });
+        let (process, watcher) = (Process::current(py)?, watch.clone());
+        let options = options.progress(move |progress| watcher.report(progress));
+        let made = py.detach(|| process.on_threads(|| make(&process.context(device, threads)?, options)));
+        let raised = watch.raised.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let solver = made.map_err(|error| raised.unwrap_or_else(|| exception(py, &error)))?;
+        Ok(Self { solver: Some(Mutex::new(solver)), process, watch })
+    }
+
+    pub fn run<R: Send>(&self, py: Python<'_>, mut work: impl FnMut(&mut S) -> Result<R> + Send) -> PyResult<R> {
+        let Some(solver) = self.solver.as_ref().filter(|_| self.process.is_current()) else {
+            return Err(PyRuntimeError::new_err(
+                "this solver was made before the process was forked; make a new one here, or send it by pickling",
+            ));
+        };
+        let on_main_thread = is_main_thread(py)?;
+        loop {
+            let (result, raised) = py.detach(|| {
+                let solver = &mut *solver.lock().unwrap_or_else(PoisonError::into_inner);
+                self.watch.on_main_thread.store(on_main_thread, Relaxed);
+                let mut call = || self.process.on_threads(|| work(solver));
+                let result = if on_main_thread { interrupt::watching(call) } else { call() };
+                (result, self.watch.raised.lock().unwrap_or_else(PoisonError::into_inner).take())
+            });
+            match (result, raised) {
+                (_, Some(raised)) => return Err(raised),
+                // If the program's own handler of Ctrl-C raises nothing, the work starts again.
+                (Err(Error::Cancelled), None) => py.check_signals()?,
+                (result, None) => return result.map_err(|error| exception(py, &error)),
+            }
+        }
+    }
+}
+
+impl<S> Drop for Guarded<S> {
+    fn drop(&mut self) {
+        // A forked child has copies of its parent's handles, which are not its to free.
+        if !self.process.is_current() {
+            std::mem::forget(self.solver.take());
+        }
+    }
+}
+
+fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
+    static THREADING: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let threading = THREADING.get_or_try_init(py, || py.import("threading").map(Bound::unbind))?.bind(py);
+    Ok(threading.call_method0(intern!(py, "current_thread"))?.is(threading.call_method0(intern!(py, "main_thread"))?))
+}

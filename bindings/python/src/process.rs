@@ -1,0 +1,70 @@
+//! The contexts and threads of this process.
+//!
+//! A forked child inherits neither the threads of its parent nor a usable CUDA. If the parent had used the solver, the
+//! child gets a new pool of threads, and only the CPU.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sparsefront::{Device, Error, Result, SparseContext};
+
+/// It is locked only under the GIL, so no other thread holds it at a fork.
+static CURRENT: Mutex<Option<Arc<Process>>> = Mutex::new(None);
+
+pub struct Process {
+    id: u32,
+    /// The threads of a forked child. The first process uses rayon's global pool.
+    pool: Option<ThreadPool>,
+    /// A context for each device and number of threads that has been asked for.
+    contexts: Mutex<Vec<(Device, Option<usize>, SparseContext)>>,
+}
+
+impl Process {
+    pub fn current(_: Python<'_>) -> PyResult<Arc<Self>> {
+        let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(process) = current.as_ref().filter(|process| process.is_current()) {
+            return Ok(process.clone());
+        }
+        let pool = current.is_some().then(|| ThreadPoolBuilder::new().build()).transpose();
+        let pool = pool.map_err(|cause| PyRuntimeError::new_err(cause.to_string()))?;
+        let process = Arc::new(Self { id: std::process::id(), pool, contexts: Mutex::default() });
+        // What the parent holds is not the child's to free.
+        std::mem::forget(current.replace(process.clone()));
+        Ok(process)
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.id == std::process::id()
+    }
+
+    pub fn on_threads<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
+    pub fn context(&self, device: Device, threads: Option<usize>) -> Result<SparseContext> {
+        let device = match (device, &self.pool) {
+            (Device::Cuda(_), Some(_)) => {
+                let cause = "this process was forked from one that had used the solver; start it by 'spawn'";
+                return Err(Error::Unavailable(cause.into()));
+            }
+            (_, Some(_)) => Device::Cpu,
+            (_, None) => device,
+        };
+        let mut contexts = self.contexts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., context)) = contexts.iter().find(|made| (made.0, made.1) == (device, threads)) {
+            return Ok(context.clone());
+        }
+        let mut builder = SparseContext::builder().device(device);
+        if let Some(threads) = threads {
+            builder = builder.threads(threads);
+        }
+        let context = builder.build()?;
+        contexts.push((device, threads, context.clone()));
+        Ok(context)
+    }
+}

@@ -1,0 +1,79 @@
+//! Reports as dictionaries, from which `_reports.py` makes its classes.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use sparsefront::{BatchReport, Estimate, Report, Result, Solved, UpdateReport};
+
+use crate::errors::exception;
+
+/// A dictionary of a structure's fields: those that stay as they are, those that become text, and the times.
+macro_rules! fields {
+    ($py:expr, $from:expr, [$($plain:ident),*], [$($text:ident),*], [$($time:ident),*]) => {{
+        let fields = PyDict::new($py);
+        $(fields.set_item(stringify!($plain), &$from.$plain)?;)*
+        $(fields.set_item(stringify!($text), $from.$text.to_string())?;)*
+        $(fields.set_item(stringify!($time), $from.$time.as_secs_f64())?;)*
+        fields
+    }};
+}
+
+pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyDict>> {
+    let fields = fields!(
+        py,
+        report,
+        [
+            moved_to_cpu,
+            moved_to_gpu,
+            without_cublas,
+            mixed_precision,
+            factor_entries,
+            memory_bytes,
+            analyses,
+            factorizations,
+            pivot_searches,
+            backward_error,
+            normwise_backward_error,
+            best_effort,
+            probe_error,
+            replaced_pivots,
+            regularized,
+            rank,
+            residual_norm,
+            refinement_steps,
+            near_singular
+        ],
+        [method, route, engine, device],
+        [analyse_time, factorize_time, solve_time]
+    );
+    fields.set_item("rungs", PyTuple::new(py, report.rungs.names().collect::<Vec<_>>())?)?;
+    Ok(fields)
+}
+
+pub fn batch_report<'py>(py: Python<'py>, report: &BatchReport) -> PyResult<Bound<'py, PyDict>> {
+    Ok(fields!(
+        py,
+        report,
+        [moved_to_cpu, moved_to_gpu, instances, chunks, factor_entries, memory_bytes, analyses],
+        [device],
+        [analyse_time, factorize_time, solve_time]
+    ))
+}
+
+pub fn update_report<'py>(py: Python<'py>, report: &UpdateReport) -> PyResult<Bound<'py, PyDict>> {
+    Ok(fields!(py, report, [rank, refactorizations, backward_error, refinement_steps, near_singular], [], []))
+}
+
+pub fn estimate<'py>(py: Python<'py>, estimate: &Estimate) -> PyResult<Bound<'py, PyDict>> {
+    Ok(fields!(py, estimate, [factor_entries, cpu_bytes, gpu_bytes, gpu_host_bytes], [method, route], []))
+}
+
+/// For each instance of a batch: its exception, its backward error, and the unknown at which it is near singular.
+pub type Outcomes = Vec<(Option<PyErr>, Option<f64>, Option<usize>)>;
+
+pub fn outcomes(py: Python<'_>, results: &[Result<Solved>]) -> Outcomes {
+    let outcome = |result: &Result<Solved>| match result {
+        Ok(solved) => (None, solved.backward_error, solved.near_singular),
+        Err(error) => (Some(exception(py, error)), None, None),
+    };
+    results.iter().map(outcome).collect()
+}

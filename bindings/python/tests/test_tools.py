@@ -1,0 +1,60 @@
+"""Batches, Schur complements and updates."""
+
+import numpy as np
+import pytest
+import sparsefront as sf
+from matrices import assert_close, definite, dense, general
+
+
+@pytest.mark.parametrize("columns", [(), (3,)])
+def test_batch(dtype, columns):
+    A, B = general(15, dtype), dense((6, 15, *columns), dtype)
+    values = A.data * (1 + dense((6, A.nnz), dtype) / 10)
+    batch = sf.Batch(A).refactor(values)
+    for A.data, b, x in zip(values, B, batch.solve(B), strict=True):
+        assert_close(x, np.linalg.solve(A.toarray(), b))
+    assert (batch.backward_errors < 100 * np.finfo(dtype).eps).sum() == batch.report.instances == 6
+
+
+def test_a_failed_instance_spares_the_others():
+    with pytest.raises(sf.BatchError, match="first system 1") as raised:
+        sf.Batch(np.eye(2)).refactor([[1, 2], [1, 0], [4, 4]]).solve(np.full((3, 2), 4))
+    assert np.array_equal(raised.value.x, [[4, 2], [np.nan, np.nan], [1, 1]], equal_nan=True)
+    assert {system: type(error) for system, error in raised.value.errors.items()} == {1: sf.SingularError}
+
+
+def test_batch_shapes():
+    batch = sf.Batch(np.eye(2))
+    with pytest.raises(sf.InputError, match="refactor first"):
+        batch.solve([[1, 1]])
+    with pytest.raises(sf.InputError, match=r"\(instances, 2\)"):
+        batch.refactor(np.ones((2, 3)))
+    with pytest.raises(sf.InputError, match=r"\(3, 2\)"):
+        batch.refactor(np.ones((3, 2))).solve(np.ones((6, 2)))
+
+
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_ragged_batch(dtype, columns):
+    matrices, bs = [general(n, dtype) for n in (5, 1, 12)], [dense((n, *columns), dtype) for n in (5, 1, 12)]
+    batch = sf.RaggedBatch(matrices).refactor([2 * A for A in matrices])
+    for A, b, x in zip(matrices, bs, batch.solve(bs), strict=True):
+        assert_close(x, np.linalg.solve(2 * A.toarray(), b))
+    with pytest.raises(sf.InputError, match="system 0"):
+        batch.solve(bs[::-1])
+
+
+def test_schur(dtype):
+    A, b, chosen = general(20, dtype), dense(20, dtype), [7, 2, 11]
+    schur, inverse = sf.Schur(2 * A, chosen).refactor(A), np.linalg.inv(A.toarray())
+    assert_close(schur.complement(), np.linalg.inv(inverse[np.ix_(chosen, chosen)]))
+    assert_close(schur.expand(b, np.linalg.solve(schur.complement(), schur.condense(b))), inverse @ b)
+
+
+def test_updates(dtype):
+    A, b, (u, v, w) = definite(20, dtype), dense(20, dtype), dense((3, 20, 2), dtype) / 4
+    solver = sf.UpdatedSolver(A)
+    solver.add(w)
+    solver.subtract(w[:, 0])
+    solver.add_product(u, v)
+    assert_close(solver.solve(b), np.linalg.solve(A + np.outer(w[:, 1], w[:, 1].conj()) + u @ v.conj().T, b))
+    assert solver.report.backward_error < 100 * np.finfo(dtype).eps
