@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::intern;
@@ -27,18 +28,23 @@ struct Watch {
     callback: Option<Py<PyAny>>,
     /// Whether the main thread made the call. Ctrl-C stops no other.
     on_main_thread: AtomicBool,
+    /// The thread that is inside the callback, and would wait for itself if it called the solver.
+    calling_back: Mutex<Option<ThreadId>>,
     /// What the callback raised.
     raised: Mutex<Option<PyErr>>,
 }
 
 impl Watch {
     fn report(&self, progress: Progress) -> ControlFlow<()> {
-        if let Some(callback) = &self.callback
-            && let Err(raised) =
-                Python::attach(|py| callback.call1(py, (progress.phase.to_string(), progress.share)).map(drop))
-        {
-            *self.raised.lock().unwrap_or_else(PoisonError::into_inner) = Some(raised);
-            return Break(());
+        if let Some(callback) = &self.callback {
+            *lock(&self.calling_back) = Some(thread::current().id());
+            let called =
+                Python::attach(|py| callback.call1(py, (progress.phase.to_string(), progress.share)).map(drop));
+            *lock(&self.calling_back) = None;
+            if let Err(raised) = called {
+                *lock(&self.raised) = Some(raised);
+                return Break(());
+            }
         }
         if self.on_main_thread.load(Relaxed) && interrupt::is_interrupted() { Break(()) } else { Continue(()) }
     }
@@ -51,11 +57,16 @@ impl<S: Send> Guarded<S> {
         make: impl FnOnce(&SparseContext, Options) -> Result<S> + Send,
     ) -> PyResult<Self> {
         let Settings { device, threads, progress: callback, options } = settings;
-        let watch = Arc::new(Watch { callback, on_main_thread: AtomicBool::new(false), raised: Mutex::new(None) });
+        let watch = Arc::new(Watch {
+            callback,
+            on_main_thread: AtomicBool::new(false),
+            calling_back: Mutex::new(None),
+            raised: Mutex::new(None),
+        });
         let (process, watcher) = (Process::current(py)?, watch.clone());
         let options = options.progress(move |progress| watcher.report(progress));
         let made = py.detach(|| process.on_threads(|| make(&process.context(device, threads)?, options)));
-        let raised = watch.raised.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let raised = lock(&watch.raised).take();
         let solver = made.map_err(|error| raised.unwrap_or_else(|| exception(py, &error)))?;
         Ok(Self { solver: Some(Mutex::new(solver)), process, watch })
     }
@@ -66,14 +77,17 @@ impl<S: Send> Guarded<S> {
                 "this solver was made before the process was forked; make a new one here, or send it by pickling",
             ));
         };
+        if *lock(&self.watch.calling_back) == Some(thread::current().id()) {
+            return Err(PyRuntimeError::new_err("a progress callback cannot use the solver that called it"));
+        }
         let on_main_thread = is_main_thread(py)?;
         loop {
             let (result, raised) = py.detach(|| {
-                let solver = &mut *solver.lock().unwrap_or_else(PoisonError::into_inner);
+                let solver = &mut *lock(solver);
                 self.watch.on_main_thread.store(on_main_thread, Relaxed);
                 let mut call = || self.process.on_threads(|| work(solver));
                 let result = if on_main_thread { interrupt::watching(call) } else { call() };
-                (result, self.watch.raised.lock().unwrap_or_else(PoisonError::into_inner).take())
+                (result, lock(&self.watch.raised).take())
             });
             match (result, raised) {
                 (_, Some(raised)) => return Err(raised),
@@ -98,4 +112,8 @@ fn is_main_thread(py: Python<'_>) -> PyResult<bool> {
     static THREADING: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     let threading = THREADING.get_or_try_init(py, || py.import("threading").map(Bound::unbind))?.bind(py);
     Ok(threading.call_method0(intern!(py, "current_thread"))?.is(threading.call_method0(intern!(py, "main_thread"))?))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

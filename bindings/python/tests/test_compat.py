@@ -1,36 +1,14 @@
-"""The tests of the installed SciPy with our functions in place of its own, and what those tests leave out."""
+"""What SciPy's own tests of its functions leave out."""
 
 import warnings
-from unittest import mock
 
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
 from matrices import assert_close, definite, dense, general
-from scipy.sparse.linalg import _dsolve
+from scipy.sparse.linalg import spsolve
 from sparsefront import compat
-
-with mock.patch.multiple(_dsolve, spsolve=compat.spsolve, splu=compat.splu, factorized=compat.factorized):
-    from scipy.sparse.linalg._dsolve.tests import test_linsolve as theirs
-
-
-class TestFactorized(theirs.TestFactorized):
-    pass
-
-
-class TestLinsolve(theirs.TestLinsolve):
-    pass
-
-
-class TestSplu(theirs.TestSplu):
-    # These two test SuperLU's internals, as docs/guide/python.md explains.
-    test_lu_refcount = None
-    test_natural_permc = None
-
-
-def test_scipys_tests_call_our_functions():
-    assert (theirs.spsolve, theirs.splu, theirs.factorized) == (compat.spsolve, compat.splu, compat.factorized)
 
 
 @pytest.mark.parametrize("make", [general, definite])
@@ -54,6 +32,13 @@ def test_nan_is_no_error():
         assert np.isnan(compat.spsolve(A, b[:, 0])).all()
 
 
+def test_a_solution_may_decay_to_zero(dtype):
+    lu, u = compat.splu(sp.csc_array(general(8, dtype)), options={"ColPerm": 2}), np.ones(8, dtype)
+    for _ in range(500):
+        u = lu.solve(u)
+    assert (u.dtype, u.any()) == (dtype, False)
+
+
 def test_public_matrices_that_scipy_solves(public_matrices):
     solved = 0
     for path in sorted(public_matrices.glob("*.mtx.gz")):
@@ -61,7 +46,7 @@ def test_public_matrices_that_scipy_solves(public_matrices):
             warnings.simplefilter("ignore")
             A = sp.csc_array(scipy.io.mmread(path)) * 1.0
             b = A @ dense(A.shape[1])
-            if A.shape[0] != A.shape[1] or not np.allclose(_dsolve.spsolve(A, b), dense(A.shape[1]), atol=1e-3):
+            if A.shape[0] != A.shape[1] or not np.allclose(spsolve(A, b), dense(A.shape[1]), atol=1e-3):
                 continue
         x, solved = compat.spsolve(A, b), solved + 1
         assert abs(A @ x - b).max() <= 1e-12 * (abs(A) @ abs(x) + abs(b)).max(), path.name

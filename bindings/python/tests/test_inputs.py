@@ -101,6 +101,22 @@ def test_later_changes_to_the_matrix_do_not_reach_the_factorization():
     assert_close(copy.copy(f).solve(b), expected)
 
 
+def test_values_are_refused_once_scipy_has_sorted_the_matrix():
+    A, b = sp.csr_array(([1.0, 2.0, 4.0], [1, 0, 1], [0, 2, 3])), [4, 8]
+    f, batch = sf.factorize(A), sf.Batch(A)
+    A.sort_indices()
+    for refactor in (lambda: f.refactor(2 * A.data), lambda: batch.refactor([A.data])):
+        with pytest.raises(sf.InputError, match="entries have moved"):
+            refactor()
+    assert f.refactor(A).solve(b).tolist() == [1, 2]
+
+
+def test_diagonals_are_not_taken_for_a_dense_matrix():
+    A = sp.dia_array([[4, 1, 0], [1, 3, 1], [0, 1, 2]])
+    with pytest.raises(sf.InputError, match="DIA"):
+        sf.factorize(A).refactor(A.data)
+
+
 def test_no_columns():
     assert sf.solve(general(3), np.zeros((3, 0))).shape == (3, 0)
 
@@ -120,6 +136,9 @@ def test_no_columns():
         (lambda f: f.factor("L"), sf.InputError, "'lower'"),
         (lambda f: f.inverse_at([-1], [0]), sf.InputError, "from 0 up"),
         (lambda f: f.inverse_at([0, 1], [0]), sf.InputError, "2 rows, but 1 cols"),
+        (lambda f: f.sample(-1), sf.InputError, "count must not be negative"),
+        (lambda _: sf.factorize([[1]], triangle=True), TypeError, "'triangle'"),
+        (lambda _: sf.factorize(np.eye(1, dtype="f")).solve([1e50]), sf.InputError, "too large"),
         (lambda _: sf.factorize([1, 2]), sf.InputError, "two dimensions"),
         (lambda _: sf.factorize(np.eye(2, dtype=np.longdouble)), TypeError, "double precision"),
         (lambda _: sf.factorize([[1]], metod="lu"), TypeError, "'metod': there is no such option"),

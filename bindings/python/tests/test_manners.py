@@ -73,6 +73,13 @@ def test_an_exception_in_the_callback_cancels():
         sf.factorize(poisson(10), progress=lambda *_: 1 / 0)
 
 
+def test_a_callback_that_uses_its_solver_is_refused():
+    solvers = []
+    solvers.append(sf.factorize(poisson(10), progress=lambda *_: [f.report for f in solvers]))
+    with pytest.raises(RuntimeError, match="callback"):
+        solvers[0].refactor(2 * poisson(10))
+
+
 def test_the_bar(capsys):
     sf.factorize(poisson(10), progress=False)
     assert capsys.readouterr() == ("", "")

@@ -16,8 +16,9 @@ def test_programs(page):
     exec("\n".join(programs), {})
 
 
-@pytest.mark.parametrize("example", ["membrane.py", "modes.py"])
-def test_examples(example):
-    if example == "membrane.py":
-        pytest.importorskip("skfem")
+@pytest.mark.parametrize(
+    ("example", "needs"), [("conductivity.py", "torch"), ("membrane.py", "skfem"), ("modes.py", "scipy")]
+)
+def test_examples(example, needs):
+    pytest.importorskip(needs)
     runpy.run_path(str(PACKAGE / "examples" / example))

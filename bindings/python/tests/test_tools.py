@@ -43,6 +43,13 @@ def test_ragged_batch(dtype, columns):
         batch.solve(bs[::-1])
 
 
+def test_singular_systems_that_are_allowed_give_no_warning():
+    A, options = np.ones((2, 2)), {"allow_singular": True, "least_norm": True}
+    assert_close(sf.UpdatedSolver(A, **options).solve([2, 2]), [1, 1])
+    assert_close(sf.Batch(A, **options).refactor([A.ravel()]).solve([[2, 2]]), [[1, 1]])
+    assert_close(sf.RaggedBatch([A], **options).solve([[2, 2]]), [[1, 1]])
+
+
 def test_schur(dtype):
     A, b, chosen = general(20, dtype), dense(20, dtype), [7, 2, 11]
     schur, inverse = sf.Schur(2 * A, chosen).refactor(A), np.linalg.inv(A.toarray())

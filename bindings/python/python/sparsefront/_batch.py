@@ -22,9 +22,10 @@ class Batch:
     """Systems that share the pattern and the element type of A, whose own values play no part."""
 
     def __init__(self, A: Any, **options: Unpack[Options]) -> None:
-        matrix = Stored.lent(A, options.get("triangle"))
-        self.shape, self.dtype, self._entries = matrix.shape, matrix.dtype, len(matrix.values)
-        self._batch = _native.Batch(self.dtype.char, matrix.astype(self.dtype), for_native(options))
+        self._matrix = Stored.lent(A, options.get("triangle")).owned()
+        self.shape, self.dtype, self._entries = self._matrix.shape, self._matrix.dtype, len(self._matrix.values)
+        self._batch = _native.Batch(self.dtype.char, self._matrix, for_native(options))
+        self._warns = not options.get("allow_singular")
         self._instances: int | None = None
         self.backward_errors: Array | None = None
         """The backward error of each instance in the last solve, or NaN where none was measured."""
@@ -38,6 +39,7 @@ class Batch:
         values = as_array(values)
         if values.ndim != 2 or values.shape[1] != self._entries:
             raise InputError(f"values must have the shape (instances, {self._entries}), not {values.shape}")
+        self._matrix.check_order()
         by_instance, self._instances = cast(values.T, self.dtype, "the array of values"), len(values)
         self._batch.refactor(by_instance)
         return self
@@ -55,7 +57,7 @@ class Batch:
         x, outcomes = self._batch.solve(cast(by_column.reshape(-1, size).T, self.dtype, "B"))
         X = np.moveaxis(x.reshape(by_column.shape), -1, 1)
         self.backward_errors = np.array([error for _, error, _ in outcomes], dtype=float)
-        _raise_or_warn(outcomes, X)
+        _raise_or_warn(outcomes, X, self._warns)
         return X
 
 
@@ -69,6 +71,7 @@ class RaggedBatch:
         self.dtype = element_type(*{matrix.values.dtype for matrix in lent})
         self._matrices = [matrix.astype(self.dtype).owned() for matrix in lent]
         self._batch = _native.Ragged(self.dtype.char, self._matrices, for_native(options))
+        self._warns = not options.get("allow_singular")
         self.backward_errors: Array | None = None
         """The backward error of each system in the last solve, or NaN where none was measured."""
 
@@ -93,7 +96,7 @@ class RaggedBatch:
         x, outcomes = self._batch.solve(columns(stacked, self.dtype, "a right-hand side"))
         xs = np.split(x.reshape(stacked.shape, order="F"), np.cumsum([len(b) for b in arrays[:-1]], dtype=int))
         self.backward_errors = np.array([error for _, error, _ in outcomes], dtype=float)
-        _raise_or_warn(outcomes, xs)
+        _raise_or_warn(outcomes, xs, self._warns)
         return xs
 
     def _check_count(self, given: Sequence[Any], what: str) -> None:
@@ -101,7 +104,7 @@ class RaggedBatch:
             raise InputError(f"the batch has {len(self._matrices)} systems, but {len(given)} {what} were given")
 
 
-def _raise_or_warn(outcomes: _native.Outcomes, x: Array | list[Array]) -> None:
+def _raise_or_warn(outcomes: _native.Outcomes, x: Array | list[Array], warns: bool) -> None:
     errors = {system: error for system, (error, _, _) in enumerate(outcomes) if error is not None}
     if errors:
         first = min(errors)
@@ -110,6 +113,6 @@ def _raise_or_warn(outcomes: _native.Outcomes, x: Array | list[Array]) -> None:
         failure.errors, failure.x = errors, x
         raise failure
     doubts = [(system, unknown) for system, (_, _, unknown) in enumerate(outcomes) if unknown is not None]
-    if doubts:
+    if doubts and warns:
         system, unknown = doubts[0]
         warn_if_near_singular(unknown, f"system {system} (the first of {len(doubts)})", stacklevel=4)

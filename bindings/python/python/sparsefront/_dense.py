@@ -11,6 +11,8 @@ from ._errors import InputError
 
 Array = NDArray[Any]
 
+_SINGLE_MAX = np.finfo(np.float32).max
+
 
 def element_type(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
     """The solver's type for operands of these types. As in `numpy.linalg`, integers count as float64."""
@@ -38,6 +40,8 @@ def cast(array: Array, dtype: np.dtype[Any], what: str, *, copy: bool = False) -
     """The array in this type and in Fortran order. No imaginary part is ever dropped."""
     if array.dtype.kind == "c" and dtype.kind != "c":
         raise TypeError(f"{what} is complex, but the solver was made for a real matrix")
+    if array.dtype != dtype and dtype.char in "fF" and np.abs(array[np.isfinite(array)]).max(initial=0) > _SINGLE_MAX:
+        raise InputError(f"{what} has entries that are too large for the solver's {dtype}")
     return array.astype(dtype, order="F", copy=copy or not array.flags.aligned, subok=False)
 
 
@@ -63,6 +67,12 @@ def apply_linear(apply: Callable[[Array], Array], operand: Any, dtype: np.dtype[
         return shaped_like(apply(columns(array, dtype, "the right-hand side")), rows, array)
     real, imaginary = np.hsplit(apply_linear(apply, np.column_stack([array.real, array.imag]), dtype, rows), 2)
     return shaped_like(real + 1j * imaginary, rows, array)
+
+
+def natural(number: int, what: str) -> int:
+    if number < 0:
+        raise InputError(f"{what} must not be negative, but is {number}")
+    return number
 
 
 def index_list(indices: Any, what: str) -> list[int]:

@@ -11,7 +11,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._dense import Array, apply_linear, as_array, columns, index_list, shaped_like
+from ._dense import Array, apply_linear, as_array, columns, index_list, natural, shaped_like
 from ._errors import InputError, NumericalError, warn_if_near_singular
 from ._options import Trans, for_native
 from ._reports import Gradient, Inertia, LogDeterminant, Report
@@ -73,7 +73,8 @@ class Factorization:
         """Factorizes new values with the same analysis, and returns this object.
 
         A is a matrix whose nonzeros lie within the first one's pattern, or an array in the order of the first one's
-        `data`. If the values are refused, so is every solve until a `refactor` succeeds.
+        `data`. A wrong shape, type or pattern changes nothing. If the values are refused as singular or not finite, so
+        is every solve until a `refactor` succeeds.
         """
         self._matrix = self._matrix.with_values(self._matrix.new_values(A))
         self._solver.refactor(self._matrix.values[:, None])
@@ -154,7 +155,8 @@ class Factorization:
 
     def sample(self, count: int | None = None, seed: int | None = None) -> Array:
         """A draw from N(0, A⁻¹) for a positive definite A, or `count` of them as columns."""
-        draws = self._solver.sample(secrets.randbits(64) if seed is None else seed, 1 if count is None else count)
+        seed = secrets.randbits(64) if seed is None else natural(seed, "seed")
+        draws = self._solver.sample(seed, 1 if count is None else natural(count, "count"))
         return draws if count is None else draws.reshape((self.shape[0], count), order="F")
 
     def factor(self, factor: Factor) -> scipy.sparse.csc_array[Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._dense import Array, as_array, element_type
+from ._dense import Array, as_array, element_type, natural
 from ._errors import warn_if_near_singular
 from ._factorization import Factorization
 from ._native import Analysis
@@ -47,7 +47,7 @@ def analyse(A: Any, **options: Unpack[Options]) -> Analysis:
 
 def estimate(A: Any, right_hand_sides: int = 1, **options: Unpack[Options]) -> Estimate:
     """Tells what factorizing A and solving for this many columns at once will need, without doing either."""
-    return Estimate(**_unfactorized(A, options)._solver.estimate(right_hand_sides))
+    return Estimate(**_unfactorized(A, options)._solver.estimate(natural(right_hand_sides, "right_hand_sides")))
 
 
 def _unfactorized(A: Any, options: Options) -> Factorization:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,10 +23,14 @@ class Stored:
     """The offsets and the indices or, for "coo", the rows and the columns. They have one integer type."""
     values: Array
     triangle: str | None = None
+    source: weakref.ref[Any] | None = None
+    """The caller's sparse matrix, which SciPy may later sort in place."""
 
     @staticmethod
     def lent(matrix: Any, triangle: str | None = None) -> Stored:
         """Any matrix, which keeps the type of its values. It may share the caller's memory."""
+        if not isinstance(triangle, str | None):
+            raise TypeError("option 'triangle': it must name a symmetry, such as 'symmetric'")
         if not is_sparse(matrix):
             matrix = as_array(matrix)
         if matrix.ndim != 2:
@@ -42,7 +47,8 @@ class Stored:
             layout, first, second, values = "coo", triplets.row, triplets.col, triplets.data
         integer = np.dtype(np.int32 if first.dtype == second.dtype == np.int32 else np.int64)
         indices = cast(first, integer, "an index"), cast(second, integer, "an index")
-        return Stored((matrix.shape[0], matrix.shape[1]), layout, indices, values, triangle)
+        source = None if isinstance(matrix, np.ndarray) else weakref.ref(matrix)
+        return Stored((matrix.shape[0], matrix.shape[1]), layout, indices, values, triangle, source)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -50,15 +56,15 @@ class Stored:
         return element_type(self.values.dtype)
 
     def with_values(self, values: Array) -> Stored:
-        return Stored(self.shape, self.format, self.indices, values, self.triangle)
+        return Stored(self.shape, self.format, self.indices, values, self.triangle, self.source)
 
-    def astype(self, dtype: np.dtype[Any]) -> Stored:
-        return self.with_values(cast(self.values, dtype, "the matrix"))
+    def astype(self, dtype: np.dtype[Any], what: str = "the matrix") -> Stored:
+        return self.with_values(cast(self.values, dtype, what))
 
     def owned(self) -> Stored:
         """A copy in the solver's type, which the caller's later changes do not reach."""
         indices, values = (self.indices[0].copy(), self.indices[1].copy()), self.values.astype(self.dtype)
-        return Stored(self.shape, self.format, indices, values, self.triangle)
+        return Stored(self.shape, self.format, indices, values, self.triangle, self.source)
 
     def coordinates(self) -> tuple[Array, Array]:
         """The row and the column of each entry."""
@@ -72,7 +78,11 @@ class Stored:
         """A new array of values for this pattern, from a matrix or from an array in the order of the entries."""
         if not is_sparse(given):
             given = as_array(given)
+            source = self.source() if self.source else None
+            if source is not None and source.format == "dia" and given.shape == source.data.shape:
+                raise InputError("the data of a DIA matrix cannot be told from a dense matrix: pass a sparse matrix")
             if given.ndim != 2:
+                self.check_order()
                 # The data of the block format has three dimensions.
                 values = cast(given.reshape(-1), self.dtype, "the array of values", copy=True)
                 if len(values) != len(self.values):
@@ -82,9 +92,19 @@ class Stored:
         if other.shape != self.shape:
             raise InputError(f"the matrix has the shape {other.shape}, but the solver was made for {self.shape}")
         values = cast(other.values, self.dtype, "the matrix", copy=True)
-        if other.format == self.format and all(map(np.array_equal, other.indices, self.indices)):
-            return values
-        return self._scatter(other.coordinates(), values)
+        return values if self.has_entries_of(other) else self._scatter(other.coordinates(), values)
+
+    def check_order(self) -> None:
+        """Refuses an array of values once the order of the caller's `data` is no longer ours."""
+        source = self.source() if self.source else None
+        if source is not None and not self.has_entries_of(Stored.lent(source)):
+            raise InputError(
+                "the matrix's entries have moved since the solver was made, as when SciPy sorts them in place, so the "
+                "order of an array of values is in doubt; call sum_duplicates() before making the solver"
+            )
+
+    def has_entries_of(self, other: Stored) -> bool:
+        return other.format == self.format and all(map(np.array_equal, other.indices, self.indices))
 
     def _scatter(self, coordinates: tuple[Array, Array], values: Array) -> Array:
         """Adds each value to an entry of this pattern at its place. Entries that get none are zero."""
@@ -107,4 +127,4 @@ def sparse_columns(operand: Any, dtype: np.dtype[Any]) -> Stored:
     """A vector as one sparse column, or a matrix as its columns."""
     if not is_sparse(operand):
         operand = as_array(operand)
-    return Stored.lent(operand.reshape((-1, 1)) if operand.ndim == 1 else operand).astype(dtype)
+    return Stored.lent(operand.reshape((-1, 1)) if operand.ndim == 1 else operand).astype(dtype, "the operand")

@@ -22,6 +22,7 @@ class UpdatedSolver:
         matrix = Stored.lent(A, options.get("triangle"))
         self.shape, self.dtype = matrix.shape, matrix.dtype
         self._solver = _native.Updated(self.dtype.char, matrix.astype(self.dtype), for_native(options))
+        self._warns = not options.get("allow_singular")
 
     @property
     def report(self) -> UpdateReport:
@@ -44,7 +45,7 @@ class UpdatedSolver:
 
         def solve(b: Array) -> Array:
             x, near_singular = self._solver.solve(b)
-            warn_if_near_singular(near_singular, stacklevel=5)
+            warn_if_near_singular(near_singular if self._warns else None, stacklevel=5)
             return x
 
         return apply_linear(solve, b, self.dtype, self.shape[0])

@@ -49,7 +49,7 @@ def spsolve(A: Any, b: Any, permc_spec: str | None = None, use_umfpack: bool = T
         return type(A)(scipy.sparse.hstack(list(map(scipy.sparse.csc_array, parts))))
     b = (b.toarray() if is_sparse(b) else b).astype(dtype, copy=False)
     try:
-        x = _solve_finite_columns(_factorize(matrix, options), b, "N")
+        x = _solve_any_columns(_factorize(matrix, options), b, "N")
     except NumericalError as cause:
         warnings.warn(f"Matrix is exactly singular, or nearly so: {cause}", MatrixRankWarning, 2)
         x = np.full(b.shape, np.nan, dtype)
@@ -99,7 +99,7 @@ class SuperLU:
         if b.shape[:1] != self.shape[:1]:
             raise ValueError("b is of incompatible size")
         try:
-            return _solve_finite_columns(self._factorization, np.asarray(rhs, dtype), trans)
+            return _solve_any_columns(self._factorization, np.asarray(rhs, dtype), trans)
         except NumericalError as cause:
             raise RuntimeError(f"Factor is exactly singular, or nearly so: {cause}") from cause
 
@@ -147,11 +147,12 @@ def _floating(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return element_type(np.promote_types(dtype, np.float32))
 
 
-def _options(permc_spec: str | None) -> dict[str, Any]:
-    name = (permc_spec or "COLAMD").upper()
-    if name not in ("NATURAL", "MMD_ATA", "MMD_AT_PLUS_A", "COLAMD"):
+def _options(permc_spec: str | int | None) -> dict[str, Any]:
+    # SuperLU also knows its orderings by number.
+    name = "COLAMD" if permc_spec is None else str(permc_spec).upper()
+    if name not in ("NATURAL", "MMD_ATA", "MMD_AT_PLUS_A", "COLAMD", "0", "1", "2", "3"):
         raise ValueError(f"permc_spec must be NATURAL, MMD_ATA, MMD_AT_PLUS_A or COLAMD, not {permc_spec!r}")
-    return {"expected_factorizations": 1, "ordering": "natural" if name == "NATURAL" else "auto"}
+    return {"expected_factorizations": 1, "ordering": "natural" if name in ("NATURAL", "0") else "auto"}
 
 
 def _factorize(matrix: Stored, options: dict[str, Any]) -> Factorization:
@@ -163,12 +164,22 @@ def _factorize(matrix: Stored, options: dict[str, Any]) -> Factorization:
     return factorization
 
 
-def _solve_finite_columns(factorization: Factorization, b: Array, trans: str) -> Array:
-    """As in SciPy, a column of b that holds NaN or infinity is no error. Its column of x is NaN."""
+def _solve_any_columns(factorization: Factorization, b: Array, trans: str) -> Array:
+    """As in SciPy, a column of b that is not finite gives NaN, and x may underflow or overflow."""
     try:
         return factorization._solve(b, trans)[0]
-    except InputError:
+    except (InputError, NumericalError):
         finite = np.isfinite(b).all(axis=0)
-        if finite.all():
-            raise
-        return np.where(finite, factorization._solve(np.where(finite, b, 0), trans)[0], np.nan)
+    b = np.where(finite, b, 0)
+    exponents = np.frexp(np.abs(b).max(axis=0, initial=0))[1]
+    x = factorization._solve(_times_power_of_two(b, -exponents), trans)[0]
+    return np.where(finite, _times_power_of_two(x, exponents), np.nan)
+
+
+def _times_power_of_two(array: Array, exponents: Array) -> Array:
+    scaled = np.empty_like(array)
+    with np.errstate(over="ignore", under="ignore"):
+        scaled.real = np.ldexp(array.real, exponents)
+        if array.dtype.kind == "c":
+            scaled.imag = np.ldexp(array.imag, exponents)
+    return scaled

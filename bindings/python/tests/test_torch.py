@@ -1,0 +1,99 @@
+"""Values beside dense PyTorch, and derivatives beside finite differences."""
+
+import pytest
+import sparsefront as sf
+from matrices import assert_close, dense, general
+
+torch = pytest.importorskip("torch")
+sft = pytest.importorskip("sparsefront.torch")
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse .*(beta|invariant):UserWarning")
+
+
+def tensor(A):
+    return torch.from_numpy(A.toarray())
+
+
+def with_pattern(A, layout):
+    """The values of A in a layout's order, and the function that makes a sparse tensor of such values."""
+    A = A.asformat(layout)
+    if layout == "coo":
+        indices = [torch.stack([torch.from_numpy(A.row), torch.from_numpy(A.col)])]
+    else:
+        indices = [torch.from_numpy(A.indptr), torch.from_numpy(A.indices)]
+    make = getattr(torch, f"sparse_{layout}_tensor")
+    return torch.from_numpy(A.data).requires_grad_(), lambda values: make(*indices, values, A.shape)
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+@pytest.mark.parametrize("shape", [(9,), (9, 2), (3, 9), (3, 9, 2)])
+def test_values(dtype, layout, shape):
+    whole, b = tensor(general(9, dtype)), torch.from_numpy(dense(shape, dtype))
+    if shape[0] == 3:
+        whole = torch.stack([whole, 2 * whole, whole.T])
+    A = whole.to_sparse(layout=getattr(torch, f"sparse_{layout}"))
+    assert_close(sft.solve(A, b), torch.linalg.solve(whole, b))
+    assert_close(sft.logdet(A), torch.logdet(whole))
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_derivatives(dtype, layout):
+    (values, matrix), b = with_pattern(general(6, dtype), layout), torch.from_numpy(dense((6, 2), dtype))
+    A = matrix(values.detach())
+    for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+        assert check(lambda values, b: sft.solve(A, b, values=values), (values, b.requires_grad_()))
+        assert check(lambda values: sft.logdet(A, values=values), (values,))
+    # PyTorch has no derivatives for complex CSR and CSC tensors.
+    if layout == "coo" or dtype == "float64":
+        assert torch.autograd.gradcheck(lambda values, b: sft.solve(matrix(values), b), (values, b))
+        assert torch.autograd.gradcheck(lambda values: sft.logdet(matrix(values)), (values,))
+
+
+def test_second_derivative_of_a_larger_determinant():
+    A = tensor(general(150)).to_sparse()
+    functions = [
+        lambda values: sft.logdet(A, values=values),
+        lambda values: values.new_zeros(A.shape).index_put(tuple(A.indices()), values).logdet(),
+    ]
+    direction = torch.from_numpy(dense(len(A.values())))
+    assert_close(*(torch.autograd.functional.vhp(each, A.values(), direction, strict=True)[1] for each in functions))
+
+
+def test_a_batch_with_duplicates_in_any_order():
+    A = torch.sparse_coo_tensor([[1, 0, 1], [0, 0, 0], [0, 0, 0]], torch.zeros(3))
+    assert_close(sft.solve(A, torch.full((2, 1), 8.0), values=torch.tensor([1.0, 2, 3])), [[4], [2]])
+
+
+def test_a_loop_analyses_once_and_a_pending_backward_pass_keeps_its_factors():
+    (values, matrix), b, finished = with_pattern(general(40), "csr"), torch.from_numpy(dense(40)), []
+
+    def progress(phase, share):
+        finished.extend([phase] * (share == 1))
+
+    options = {"progress": progress, "route": "fronts"}
+    losses = [sft.solve(matrix(scale * values), b, **options).sum() for scale in (1, 2, 4)]
+    gradients = [torch.autograd.grad(loss, values)[0] for loss in losses]
+    del losses
+    (last,) = torch.autograd.grad(sft.solve(matrix(8 * values), b, **options).sum(), values)
+    for scale, gradient in zip((1, 2, 4, 8), [*gradients, last], strict=True):
+        assert_close(scale * gradient, gradients[0])
+    assert (finished.count("ordering"), finished.count("factorizing")) == (1, 4)
+
+
+def test_determinants_that_are_not_positive():
+    for _ in range(2):
+        assert sft.logdet(torch.tensor([[1.0, 1], [1, 1]]).to_sparse()) == -torch.inf
+        assert sft.logdet(torch.tensor([[1.0, 2], [2, 1]]).to_sparse()).isnan()
+
+
+def test_bad_input():
+    A = torch.eye(2).to_sparse()
+    with pytest.raises(TypeError, match="sparse tensor"):
+        sft.solve(torch.eye(2), torch.ones(2))
+    with pytest.raises(sf.InputError, match=r"\(4,\)"):
+        sft.solve(A, torch.ones(4))
+    with pytest.raises(TypeError, match="precision"):
+        sft.logdet(A.half())
+    with pytest.raises(sf.InputError, match="square"):
+        sft.logdet(torch.ones(2, 3).to_sparse())
