@@ -18,21 +18,42 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Batch:
+class _Systems:
+    """What both kinds of batch share: the report, and the outcome of each system."""
+
+    def __init__(self, batch: _native.Batch | _native.Ragged, options: Options) -> None:
+        self._batch, self._warns = batch, not options.get("allow_singular")
+        self.backward_errors: Array | None = None
+        """The backward error of each system in the last solve, or NaN where none was measured."""
+
+    @property
+    def report(self) -> BatchReport:
+        return BatchReport(**self._batch.report())
+
+    def _take_outcomes(self, outcomes: _native.Outcomes, x: Array | list[Array]) -> None:
+        """Keeps the backward errors, raises if a system failed, and warns if one is near singular."""
+        self.backward_errors = np.array([error for _, error, _ in outcomes], dtype=float)
+        errors = {system: error for system, (error, _, _) in enumerate(outcomes) if error is not None}
+        if errors:
+            first = min(errors)
+            message = f"{len(errors)} of the batch's systems failed, first system {first}: {errors[first]}"
+            failure = BatchError(message, errors[first].unknown)
+            failure.errors, failure.x = errors, x
+            raise failure
+        doubts = [(system, unknown) for system, (_, _, unknown) in enumerate(outcomes) if unknown is not None]
+        if doubts and self._warns:
+            system, unknown = doubts[0]
+            warn_if_near_singular(unknown, f"system {system} (the first of {len(doubts)})", stacklevel=4)
+
+
+class Batch(_Systems):
     """Systems that share the pattern and the element type of A, whose own values play no part."""
 
     def __init__(self, A: Any, **options: Unpack[Options]) -> None:
         self._matrix = Stored.lent(A, options.get("triangle")).owned()
         self.shape, self.dtype, self._entries = self._matrix.shape, self._matrix.dtype, len(self._matrix.values)
-        self._batch = _native.Batch(self.dtype.char, self._matrix, for_native(options))
-        self._warns = not options.get("allow_singular")
+        super().__init__(_native.Batch(self.dtype.char, self._matrix, for_native(options)), options)
         self._instances: int | None = None
-        self.backward_errors: Array | None = None
-        """The backward error of each instance in the last solve, or NaN where none was measured."""
-
-    @property
-    def report(self) -> BatchReport:
-        return BatchReport(**self._batch.report())
 
     def refactor(self, values: Any) -> Batch:
         """Factorizes a row of values for each instance, in the order of A's `data`, and returns this object."""
@@ -56,12 +77,11 @@ class Batch:
         by_column = np.moveaxis(B, 1, -1)
         x, outcomes = self._batch.solve(cast(by_column.reshape(-1, size).T, self.dtype, "B"))
         X = np.moveaxis(x.reshape(by_column.shape), -1, 1)
-        self.backward_errors = np.array([error for _, error, _ in outcomes], dtype=float)
-        _raise_or_warn(outcomes, X, self._warns)
+        self._take_outcomes(outcomes, X)
         return X
 
 
-class RaggedBatch:
+class RaggedBatch(_Systems):
     """Square systems of any sizes and patterns, in the element type that holds them all."""
 
     def __init__(self, matrices: Iterable[Any], **options: Unpack[Options]) -> None:
@@ -70,14 +90,7 @@ class RaggedBatch:
             raise InputError("the batch needs at least one matrix")
         self.dtype = element_type(*{matrix.values.dtype for matrix in lent})
         self._matrices = [matrix.astype(self.dtype).owned() for matrix in lent]
-        self._batch = _native.Ragged(self.dtype.char, self._matrices, for_native(options))
-        self._warns = not options.get("allow_singular")
-        self.backward_errors: Array | None = None
-        """The backward error of each system in the last solve, or NaN where none was measured."""
-
-    @property
-    def report(self) -> BatchReport:
-        return BatchReport(**self._batch.report())
+        super().__init__(_native.Ragged(self.dtype.char, self._matrices, for_native(options)), options)
 
     def refactor(self, matrices: Sequence[Any]) -> RaggedBatch:
         """Factorizes new values for each system, given as `Factorization.refactor` takes them."""
@@ -95,24 +108,9 @@ class RaggedBatch:
         stacked = np.concatenate(arrays)
         x, outcomes = self._batch.solve(columns(stacked, self.dtype, "a right-hand side"))
         xs = np.split(x.reshape(stacked.shape, order="F"), np.cumsum([len(b) for b in arrays[:-1]], dtype=int))
-        self.backward_errors = np.array([error for _, error, _ in outcomes], dtype=float)
-        _raise_or_warn(outcomes, xs, self._warns)
+        self._take_outcomes(outcomes, xs)
         return xs
 
     def _check_count(self, given: Sequence[Any], what: str) -> None:
         if len(given) != len(self._matrices):
             raise InputError(f"the batch has {len(self._matrices)} systems, but {len(given)} {what} were given")
-
-
-def _raise_or_warn(outcomes: _native.Outcomes, x: Array | list[Array], warns: bool) -> None:
-    errors = {system: error for system, (error, _, _) in enumerate(outcomes) if error is not None}
-    if errors:
-        first = min(errors)
-        message = f"{len(errors)} of the batch's systems failed, first system {first}: {errors[first]}"
-        failure = BatchError(message, errors[first].unknown)
-        failure.errors, failure.x = errors, x
-        raise failure
-    doubts = [(system, unknown) for system, (_, _, unknown) in enumerate(outcomes) if unknown is not None]
-    if doubts and warns:
-        system, unknown = doubts[0]
-        warn_if_near_singular(unknown, f"system {system} (the first of {len(doubts)})", stacklevel=4)

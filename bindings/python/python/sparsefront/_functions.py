@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,16 +20,12 @@ if TYPE_CHECKING:
 
 def solve(A: Any, b: Any, **options: Unpack[Options]) -> Array:
     """Solves A x = b for a vector or for columns, by least squares if A is not square, and checks the answer."""
-    x, near_singular = solve_once(Stored.lent(A, options.get("triangle")), as_array(b), options)
+    matrix, b = Stored.lent(A, options.get("triangle")), as_array(b)
+    # The higher of the two precisions is used, but a real matrix stays real even for a complex b.
+    matrix = matrix.astype(element_type(matrix.values.dtype, np.finfo(element_type(b.dtype)).dtype))
+    x, near_singular = Factorization(matrix, {"expected_factorizations": 1, **options})._solve(b, "N")
     warn_if_near_singular(near_singular)
     return x
-
-
-def solve_once(matrix: Stored, b: Array, options: Mapping[str, Any]) -> tuple[Array, int | None]:
-    """Solves in the higher of the two precisions. A real matrix stays real even for a complex b."""
-    precision = np.finfo(element_type(b.dtype)).dtype
-    matrix = matrix.astype(element_type(matrix.values.dtype, precision))
-    return Factorization(matrix, {"expected_factorizations": 1, **options})._solve(b, "N")
 
 
 def factorize(A: Any, **options: Unpack[Options]) -> Factorization:
