@@ -115,6 +115,19 @@ pub enum Error {
     )]
     NeedsCpu { unknown: usize },
 
+    /// Only threshold pivoting could go on, which a [`DistributedSolver`](crate::DistributedSolver) does not have.
+    #[error(
+        "the matrix is singular or needs threshold pivoting, which only a solver on one rank has \
+         (unknown {unknown} is the least determined)"
+    )]
+    #[non_exhaustive]
+    NeedsOneRank { unknown: usize },
+
+    /// One MPI rank failed, or several did in different ways. All ranks get this error, about the first of them.
+    #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
+    OnRank { rank: usize, kind: ErrorKind, message: String },
+
     /// The rank is not full, and [`Options::stay_on_gpu`](crate::Options::stay_on_gpu) forbids finding it.
     #[error(
         "the matrix is rank deficient, or nearly so: that needs column pivoting on the CPU, which the options forbid"
@@ -300,6 +313,7 @@ impl Error {
             | Self::Singular { .. }
             | Self::Inconsistent { .. }
             | Self::NeedsCpu { .. }
+            | Self::NeedsOneRank { .. }
             | Self::RankNeedsCpu
             | Self::RankUnclear { .. }
             | Self::OutOfRange { .. }
@@ -308,6 +322,7 @@ impl Error {
             | Self::Inaccurate { .. } => ErrorKind::Numerical,
             Self::Instances { cause, .. } | Self::Interior { cause } | Self::Enqueued { cause, .. } => cause.kind(),
             Self::Unavailable(_) | Self::Device { .. } | Self::OutOfMemory { .. } => ErrorKind::Resource,
+            Self::OnRank { kind, .. } => *kind,
             Self::Cancelled => ErrorKind::Cancelled,
         }
     }
@@ -329,6 +344,7 @@ impl Error {
             | Self::StructurallySingular { unknown: index }
             | Self::Singular { unknown: index }
             | Self::NeedsCpu { unknown: index }
+            | Self::NeedsOneRank { unknown: index }
             | Self::Inconsistent { col: index, .. }
             | Self::OutOfRange { col: index } => *index += 1,
             Self::Dense { first, .. } => first.iter_mut().for_each(|line| *line += 1),

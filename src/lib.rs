@@ -21,6 +21,7 @@ mod batch;
 mod cpu;
 mod cuda;
 mod device;
+mod distributed;
 mod error;
 mod krylov;
 mod matrix;
@@ -28,6 +29,7 @@ mod numeric;
 mod order;
 mod progress;
 mod ragged;
+mod ranks;
 mod schur;
 mod solver;
 mod symbolic;
@@ -37,6 +39,7 @@ pub mod testing;
 mod updated;
 mod vector;
 
+pub use backend::OutOfCore;
 pub use batch::{BatchReport, BatchSolver, Solved};
 /// The version of cudarc whose streams [`ContextBuilder::adopt`] takes.
 pub use cudarc;
@@ -47,15 +50,19 @@ pub(crate) use error::ensure;
 pub use error::{Error, ErrorKind, Library, LibraryStatus, Memory, Result};
 pub use krylov::{Convergence, Krylov};
 pub use matrix::{MAX_SIZE, MatrixView, SparseIndex, Symmetry, Triplets, market, model};
+/// The version of the `mpi` crate whose communicators [`Ranks::of_mpi`] takes.
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use num_complex::{Complex32, Complex64};
 pub use numeric::{Element, Operation};
 pub use order::Ordering;
 pub use progress::{Phase, Progress};
 pub use ragged::RaggedBatch;
+pub use ranks::{Communicator, Ranks};
 pub use schur::Schur;
 pub use solver::{
-    Analysis, Determinant, Engine, Estimate, Factor, Factorization, Gradient, Inertia, MatrixType, Method, Options,
-    Pending, Places, Recovery, Report, Route, Rungs, Solver,
+    Analysis, Determinant, DistributedSolver, Engine, Estimate, Factor, Factorization, Gradient, Inertia, MatrixType,
+    Method, Options, Pending, Places, Recovery, Report, Route, Rungs, Solver,
 };
 pub use updated::{UpdateReport, UpdatedSolver};
 

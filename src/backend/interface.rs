@@ -88,6 +88,11 @@ pub trait Backend<T>: Send + Sync {
         None
     }
 
+    /// The memory that each GPU or rank holds, the values included, if the factors are divided.
+    fn bytes_of_parts(&self) -> &[u64] {
+        &[]
+    }
+
     /// The way to queue work without waiting for it. Without one, enqueued calls run at once.
     fn queue(&mut self) -> Option<&mut dyn Queue<T>> {
         None
@@ -159,6 +164,8 @@ pub struct Summary {
     pub factor_entries: u64,
     /// The memory held on its device, without the values and the plan.
     pub bytes: u64,
+    /// Where the factors are, if some are in the host's memory while it works on a GPU.
+    pub out_of_core: Option<OutOfCore>,
     /// Whether it eliminates row by row, with no fronts.
     pub simplicial: bool,
     /// Whether our kernels stand in for cuBLAS.
@@ -167,6 +174,18 @@ pub struct Summary {
     pub rank: Option<usize>,
     /// For QR, the first unknown that a deficient rank leaves at zero, or one that heavy rows leave in doubt.
     pub left_at_zero: Option<usize>,
+}
+
+/// What is kept where by a solver whose GPU cannot hold all of a factorization. With several GPUs or ranks these are sums.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OutOfCore {
+    /// The bytes of the factors that stay on the GPU.
+    pub factor_bytes_on_gpu: u64,
+    /// The bytes of the factors that are in the host's memory. Each pass of a solve takes them through the GPU twice.
+    pub factor_bytes_on_host: u64,
+    /// All the page-locked memory of the host, which also holds contribution blocks while they wait for their parents.
+    pub host_bytes: u64,
 }
 
 /// Analyses and factorizations that a back end made on its own account.

@@ -15,18 +15,22 @@ pub mod qr;
 mod selection;
 mod setup;
 mod substitution;
+mod symmetry;
 mod values;
+mod worker;
 
 pub use border::{Border, Coupling};
 pub use call_log::{CallLog, Fault, Queue, Rule};
 pub use findings::Findings;
 pub use interface::{
-    Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, Pass, PivotOrder, Pivoting, Properties, Request, Summary,
-    on_host,
+    Backend, ExtraWork, Growth, MOST_COLUMNS, NullPivots, OutOfCore, Pass, PivotOrder, Pivoting, Properties, Request,
+    Summary, on_host,
 };
 pub use panels::{Cell, HostPanels, Input, Panels, PathSolve, PivotRows, panel};
 pub use pivots::PivotProduct;
 pub use selection::{Pick, Picks, Selection, Twist};
 pub use setup::{Setup, Signs};
 pub use substitution::{MOST_SUBSTITUTED, Substitution};
+pub use symmetry::asymmetry;
 pub use values::Values;
+pub use worker::{PartFindings, PartMemory, Worker};

@@ -1,12 +1,18 @@
 //! The one owner of a solver's current values.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+
+use bytemuck::Pod;
 
 use super::gather::DeviceValues;
 use crate::Result;
-use crate::device::{Columns, DeviceBuffer, DeviceGather, Gpu, Place, Source, SparseContext, SparseMatrix};
+use crate::device::{
+    Columns, DeviceBuffer, DeviceGather, Gpu, Place, Source, SparseContext, SparseMatrix, get_or_make,
+};
 use crate::matrix::{Assembled, Gather, Pattern, bytes, filled};
 use crate::numeric::Element;
+use crate::ranks::RowBlocks;
 
 /// A shorter map from entries to slots takes under a millisecond to send to a GPU.
 const WORTH_SENDING_AHEAD: usize = 500_000;
@@ -29,6 +35,10 @@ pub struct Values<T> {
     /// Whether the latest values came from the host.
     came_from_host: bool,
     pub matrix: SparseMatrix<T>,
+    /// The other ranks' rows, if the matrix holds only this rank's. Methods that involve them are then collective.
+    pub blocks: Option<Arc<RowBlocks>>,
+    /// This rank's rows of the transpose, once they have been asked for.
+    transposed: OnceLock<Assembled<T>>,
     /// The solver's context, whose threads and stream all work on the values uses.
     pub context: SparseContext,
 }
@@ -44,6 +54,8 @@ impl<T: Element> Values<T> {
             version: 0,
             came_from_host: false,
             matrix,
+            blocks: None,
+            transposed: OnceLock::new(),
             context: context.clone(),
         }
     }
@@ -84,6 +96,37 @@ impl<T: Element> Values<T> {
         &self.assembled().pattern
     }
 
+    /// The pattern of all ranks' rows, which is the one to analyse.
+    pub fn whole_pattern(&self) -> &Arc<Pattern> {
+        self.blocks.as_ref().map_or_else(|| self.pattern(), |blocks| &blocks.pattern)
+    }
+
+    /// The row and the column under which the caller gave a slot of the whole pattern.
+    pub fn given_place(&self, slot: usize) -> (usize, usize) {
+        self.blocks.as_ref().map_or_else(|| self.assembled().given_place(slot), |blocks| blocks.pattern.locate(slot))
+    }
+
+    /// The rows that this rank has values for.
+    pub fn own_rows(&self) -> Range<usize> {
+        self.blocks.as_ref().map_or(0..self.matrix.rows(), |blocks| blocks.own_rows())
+    }
+
+    /// Fills in the other ranks' rows of a vector.
+    pub fn complete<V: Pod>(&self, vector: &mut [V]) -> Result<()> {
+        self.blocks.iter().try_for_each(|blocks| blocks.complete(vector))
+    }
+
+    /// This rank's rows of the transpose, if there are other ranks.
+    pub fn own_rows_of_transpose(&self) -> Result<Option<&Assembled<T>>> {
+        let transpose = |blocks: &RowBlocks| blocks.transpose(self.pattern(), self.on_host()?);
+        self.blocks.as_ref().map(|blocks| get_or_make(&self.transposed, || transpose(blocks))).transpose()
+    }
+
+    /// Drops that transpose, which after a failure only some ranks may have.
+    pub fn forget_transpose(&mut self) {
+        self.transposed.take();
+    }
+
     /// A number that changes whenever the values do. It is 0 for the uploaded ones.
     pub fn version(&self) -> u64 {
         self.version
@@ -93,6 +136,7 @@ impl<T: Element> Values<T> {
     /// only queues the work. After an error the values are unspecified.
     pub fn set(&mut self, given: Columns<'_, T>, threaded: bool) -> Result<()> {
         (self.version, self.came_from_host) = (self.version + 1, given.is_on_host());
+        self.forget_transpose();
         if let Some(device) = &mut self.device {
             self.host.take();
             return device.set(given.data);
@@ -144,7 +188,7 @@ impl<T: Element> Values<T> {
     /// A job that does the slow part of [`move_to_gpu`](Self::move_to_gpu) ahead, on any thread. If it fails, that call
     /// tries again.
     pub fn map_sender<'a>(&'a self, gpu: &'a Arc<Gpu>) -> impl FnOnce() + Send + 'a {
-        let needed = self.expects_backend && self.device_bytes() == 0;
+        let needed = self.expects_backend && self.device_bytes() == 0 && self.blocks.is_none();
         let wanted = |map: &&Gather| needed && map.sources.len() >= WORTH_SENDING_AHEAD;
         let (map, sent) = (self.assembled().gather.as_ref().filter(wanted), &self.sent_map);
         move || map.into_iter().flat_map(|map| DeviceGather::new(gpu, map)).for_each(|map| drop(sent.set(map)))

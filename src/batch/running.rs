@@ -190,17 +190,15 @@ impl<T: Element> BatchSolver<T> {
         let vectors = bytes::<T>((2 * matrix.rows()).saturating_mul(instances).saturating_mul(right_hand_sides.max(1)));
         let (on_host, maps) =
             (host.bytes() + program.bytes(), memory_estimate::matrix(host) + memory_estimate::gather(host));
+        let gpu_bytes =
+            maps + program.bytes() + tapes + values.max(vectors / 2) + vectors / 2 + bytes::<Verdict>(instances);
         Ok(Estimate {
             method: Method::Lu,
             route: Route::LeftLooking,
             factor_entries: program.factor_entries as u64,
             cpu_bytes: on_host + tapes,
-            gpu_bytes: maps
-                + program.bytes()
-                + tapes
-                + values.max(vectors / 2)
-                + vectors / 2
-                + bytes::<Verdict>(instances),
+            gpu_bytes,
+            least_gpu_bytes: gpu_bytes,
             gpu_host_bytes: on_host,
         })
     }

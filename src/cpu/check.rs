@@ -1,8 +1,11 @@
 //! The check of an answer against the caller's matrix.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::Result;
+use crate::backend::Values;
 use crate::matrix::{Assembled, Index, Pattern};
 use crate::numeric::{Element, Number, Operation};
 use crate::numeric::{MEASURES, Measures, larger, nearly_empty, ratio, underflow};
@@ -35,6 +38,16 @@ impl<'a, T: Element> System<'a, T> {
         Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale })
     }
 
+    /// The system of a solver's values. Among ranks it has only this rank's rows, and making it is collective.
+    pub fn of(values: &'a Values<T>, operation: Operation, row_scale: Option<&'a [f64]>) -> Result<Self> {
+        match (operation != Operation::Plain).then(|| values.own_rows_of_transpose()).transpose()?.flatten() {
+            Some(Assembled { pattern, values, .. }) => {
+                Ok(Self { pattern, slots: None, values, conjugate: operation == Operation::Adjoint, row_scale })
+            }
+            None => Self::new(values.assembled(), values.on_host()?, operation, row_scale),
+        }
+    }
+
     /// The columns and values of a row.
     #[inline]
     pub fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
@@ -53,9 +66,15 @@ impl<'a, T: Element> System<'a, T> {
 
     /// Sets `residual` to b − A x, summed in double precision, and measures it.
     pub fn measure(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        let (solution, chunks) = (infinity_norm(x), residual.par_chunks_mut(GRAIN).enumerate());
-        let parts = chunks.map(|(chunk, residual)| self.measure_rows(chunk * GRAIN, b, (x, solution), residual));
-        Measures::from_array(parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m]))))
+        Measures::from_array(self.maxima(0..residual.len(), b, x, residual))
+    }
+
+    /// As [`Self::measure`], for some of the rows. It gives the maxima that the measures are made from.
+    pub fn maxima(self, rows: Range<usize>, b: &[T], x: &[T], residual: &mut [T]) -> [f64; MEASURES] {
+        let (solution, chunks) = (infinity_norm(x), residual[rows.clone()].par_chunks_mut(GRAIN).enumerate());
+        let parts =
+            chunks.map(|(chunk, residual)| self.measure_rows(rows.start + chunk * GRAIN, b, (x, solution), residual));
+        parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m])))
     }
 
     /// As [`Self::measure`], on the calling thread alone.
@@ -75,7 +94,7 @@ impl<'a, T: Element> System<'a, T> {
     }
 
     fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; MEASURES] {
-        if self.slots.is_some() {
+        if self.slots.is_some() || self.conjugate {
             return self.measure_by(|row| self.row(row), first, b, x, residual);
         }
         let stored = |row| {

@@ -8,12 +8,12 @@ mod left_looking;
 mod level;
 pub mod memory_estimate;
 pub mod qr;
-mod scale;
+pub mod scale;
 mod simplicial;
 
 pub use check::System;
 pub use delayed::ThresholdFronts;
-pub use fronts::Fronts;
 pub use fronts::inspect::findings_of;
+pub use fronts::{Fronts, RankOnCpu};
 pub use left_looking::{Fill, LeftLooking, Threshold, choose_sequence, search};
 pub use simplicial::Simplicial;

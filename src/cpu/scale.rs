@@ -49,7 +49,13 @@ impl<T: Element> Scaled<T> {
 
     /// Corrects the scaling for these values, and scales them.
     pub fn update(&mut self, pattern: &Pattern, values: &[T], kind: Kind) {
-        let (base, Scaling { rows, cols }) = (&*self.base, &mut self.scaling);
+        self.correct_rows(pattern, values, kind);
+        self.scale(pattern, values, kind);
+    }
+
+    /// The first half of [`Self::update`], after which the scales of the rows are final.
+    pub fn correct_rows(&mut self, pattern: &Pattern, values: &[T], kind: Kind) {
+        let (base, rows) = (&*self.base, &mut self.scaling.rows);
         for (row, scale) in rows.iter_mut().enumerate() {
             let entries = pattern.row(row).iter().zip(&values[pattern.slots(row)]);
             let sizes = entries.map(|(&col, &value)| size(value) * base.rows[row] * base.cols[col as usize]);
@@ -62,6 +68,11 @@ impl<T: Element> Scaled<T> {
                 *scale *= self.singleton_weight;
             }
         }
+    }
+
+    /// The second half.
+    pub fn scale(&mut self, pattern: &Pattern, values: &[T], kind: Kind) {
+        let Scaling { rows, cols } = &mut self.scaling;
         if kind != Kind::Lu {
             cols.copy_from_slice(rows);
         }

@@ -102,7 +102,11 @@ pub struct FullPrecision<T> {
 impl<T: Element> FullPrecision<T> {
     /// Factors of the values, slot by slot, that each factorization finds in `values`.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
-        let schedule = || FactorSchedule::for_this_machine::<T>(&setup.plan, setup.kind, &tuning);
+        let schedule = || {
+            FactorSchedule::for_this_machine::<T>(&tuning, |tuning| {
+                FactorSchedule::new(&setup.plan, setup.kind, tuning, size_of::<T>())
+            })
+        };
         let (tables, schedule) = meanwhile(setup.plan.rows.len(), || Tables::new(gpu, setup, values), schedule);
         Self::on_tables(tables?, &schedule, setup, tuning)
     }

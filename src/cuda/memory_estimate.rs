@@ -14,7 +14,7 @@ use super::tables::{Front, VectorLayout, sources_len};
 use crate::backend::{MOST_COLUMNS, Setup};
 use crate::matrix::{Assembled, Index, bytes, held};
 use crate::numeric::Element;
-use crate::symbolic::Entry;
+use crate::symbolic::{Entry, Plan};
 
 /// A bound on the buffers whose sizes do not follow the problem's: findings, measures and call logs.
 pub(super) const SMALL_BUFFERS: u64 = 4096;
@@ -67,17 +67,31 @@ pub fn gather<T: Element>(a: &Assembled<T>) -> u64 {
     a.gather.as_ref().map_or(0, |map| bytes::<Index>(map.offsets.len() + map.sources.len()) + bytes::<T>(a.given))
 }
 
+/// The bytes of the scaled values and their scales, if there are any.
+pub(super) fn scaled<T: Element>(setup: &Setup, slots: usize) -> u64 {
+    let size = setup.plan.size();
+    if setup.scaling.is_none() { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(2 * size) + bytes::<T>(slots) }
+}
+
+/// The bytes of the fronts as kernels see them, and of the maps from parents to children. The host makes both.
+fn made(plan: &Plan) -> u64 {
+    bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan))
+}
+
+/// The bytes of a plan's tables, without the arena, the values and the positions.
+pub(super) fn maps<T: Element>(plan: &Plan) -> u64 {
+    let pivots = bytes::<T>(plan.size()) + bytes::<bool>(plan.size());
+    made(plan) + bytes::<Index>(plan.rows.len() + plan.size() + 1) + bytes::<Entry>(plan.entries.len()) + pivots
+}
+
 fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> MemoryEstimate {
     let Setup { plan, kind, .. } = setup;
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
-    let made = bytes::<Front>(plan.fronts.len()) + bytes::<i32>(sources_len(plan));
-    let maps = bytes::<Index>(plan.rows.len() + 3 * size + 1) + bytes::<Entry>(plan.entries.len());
-    let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots + size);
+    let positions = bytes::<Index>(2 * size);
+    let numbers = kind.sides() as u64 * bytes::<T>(plan.layout.arena + 32) + bytes::<T>(slots);
     let couplings = plan.tiers.as_ref().map_or(0, |tiers| tiers.bytes() + bytes::<T>(plan.torn().pow(2)));
-    let scaled =
-        if setup.scaling.is_none() { 0 } else { bytes::<f64>(4 * size) + bytes::<u32>(2 * size) + bytes::<T>(slots) };
-    let mut estimate =
-        MemoryEstimate { device: made + maps + numbers + scaled + couplings, host: made + bytes::<Index>(2 * size) };
+    let device = maps::<T>(plan) + positions + numbers + scaled::<T>(setup, slots) + couplings;
+    let mut estimate = MemoryEstimate { device, host: made(plan) + positions };
     if numbers > WORTH_SCHEDULING {
         return estimate;
     }

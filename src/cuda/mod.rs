@@ -6,6 +6,7 @@ mod backend;
 mod batch;
 mod check;
 mod cusolver;
+pub mod divided;
 mod factor;
 mod factors;
 mod inverse;

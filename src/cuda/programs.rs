@@ -19,12 +19,13 @@ macro_rules! files {
 
 /// The path and text of every file in `kernels/`. An `#include` must give exactly that path, wherever it stands.
 const FILES: &[(&str, &str)] = files! {
-    "": "algebra.cu", "batch.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu", "tools.cu";
+    "": "algebra.cu", "batch.cu", "divided.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu", "tools.cu";
     "batch/": "factorize.cuh", "replay.cuh", "residual.cuh", "solve.cuh";
     "check/": "call_log.cuh", "measures.cuh", "residual.cuh";
     "common/": "element.cuh", "findings.cuh", "front.cuh", "gather.cuh", "ptx.cuh", "refinement.cuh",
         "tensor_cores.cuh";
     "cusolver/": "cholesky.cuh", "qr.cuh";
+    "divided/": "add.cuh", "update.cuh";
     "factor/": "assemble_large.cuh", "assemble_small.cuh", "border.cuh", "cholesky_panel.cuh", "cholesky_small.cuh",
         "cholesky_tile.cuh", "delay.cuh", "inspect.cuh", "kind.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
         "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh",
@@ -87,6 +88,11 @@ pub fn factor_program(precision: Precision, kind: Kind) -> Source {
     program
 }
 
+/// The program for fronts that are cut into block columns.
+pub fn divided_program(precision: Precision, kind: Kind) -> Source {
+    source("divided.cu", precision, format!("-DKIND={}", kind as u8))
+}
+
 /// The program for selected inversion.
 pub fn inverse_program(precision: Precision, kind: Kind) -> Source {
     source("inverse.cu", precision, format!("-DKIND={}", kind as u8))
@@ -120,7 +126,9 @@ pub fn all_programs() -> Vec<Source> {
         let complex = matches!(precision, Precision::ComplexSingle | Precision::ComplexDouble);
         let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
         kinds
-            .flat_map(move |kind| [factor_program, inverse_program].map(|program| program(precision, kind)))
+            .flat_map(move |kind| {
+                [factor_program, inverse_program, divided_program].map(|program| program(precision, kind))
+            })
             .chain([algebra_program(precision)])
             .chain([1, WIDE].map(|w| solve_program(precision, w)))
             .chain([tools_program, batch_program, qr_program].map(|program| program(precision)))

@@ -63,7 +63,7 @@ pub fn append<Task>(all: &mut Vec<Task>, tasks: impl IntoIterator<Item = Task>) 
 #[repr(C)]
 pub struct PlanArgument<T> {
     fronts: Pointer<Front>,
-    rows: Pointer<Index>,
+    pub rows: Pointer<Index>,
     sources: Pointer<i32>,
     entry_offsets: Pointer<Index>,
     entries: Pointer<Entry>,
@@ -97,6 +97,8 @@ pub struct VectorLayout {
     pub size: usize,
     /// The caller's unknowns, which are fewer than `size` if there are spare ones.
     pub unknowns: usize,
+    /// The rows that have pivots, which are fewer than `size` for a part of a tree.
+    pub pivots: usize,
     widest_level: usize,
     keeps_b: bool,
 }
@@ -106,6 +108,7 @@ impl VectorLayout {
         Self {
             size: plan.size(),
             unknowns: plan.unknowns(),
+            pivots: plan.pivots(),
             widest_level: plan.widest_level(),
             keeps_b: plan.tiers.is_some(),
         }
@@ -158,16 +161,25 @@ pub struct Tables<T> {
 impl<T: Element> Tables<T> {
     /// `values` is where each factorization finds the matrix's values, slot by slot.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>) -> Result<Self> {
+        Self::with(gpu, setup, values, setup.plan.layout.arena, [&setup.plan.row_order, &setup.plan.order])
+    }
+
+    /// Tables for the plan of a [`Part`](crate::symbolic::division::Part), whose arena is its pool. They have no positions.
+    pub fn of_part(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, pool: usize) -> Result<Self> {
+        Self::with(gpu, setup, values, pool, [&[], &[]])
+    }
+
+    fn with(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, len: usize, orders: [&[Index]; 2]) -> Result<Self> {
         let (plan, kind) = (&*setup.plan, setup.kind);
-        let right = (kind.sides() - 1) * plan.layout.arena.next_multiple_of(32);
-        let arena = DeviceBuffer::new(gpu, right + plan.layout.arena)?;
+        let right = (kind.sides() - 1) * len.next_multiple_of(32);
+        let arena = DeviceBuffer::new(gpu, right + len)?;
         let vectors = VectorLayout::new(plan);
         let send_positions = |order: &[Index]| DeviceBuffer::from_slice(gpu, &positions(order));
         let send_signs = || DeviceBuffer::from_slice(gpu, bytemuck::cast_slice(&setup.negative_pivots()));
         let slots = values.len() + plan.torn().pow(2);
         let send_maps = || -> Result<_> {
             let [rows, entry_offsets] = DeviceBuffer::from_slices(gpu, [&plan.rows, &plan.entry_offsets])?;
-            let positions = [send_positions(&plan.row_order)?, send_positions(&plan.order)?];
+            let positions = [send_positions(orders[0])?, send_positions(orders[1])?];
             Ok((rows, entry_offsets, DeviceBuffer::from_slice(gpu, &plan.entries)?, positions))
         };
         let (sent, made) = meanwhile(plan.rows.len(), send_maps, || fronts_and_sources(plan, vectors));

@@ -33,6 +33,8 @@ pub struct Tuning {
     pub delays: bool,
     /// The spare rows that each front has before recovery asks for any.
     pub slack: u32,
+    /// Whether fronts are divided to fit the least memory that will do, whatever is free.
+    pub least_memory: bool,
     /// The most memory for a batch, whatever is free.
     pub batch_bytes: usize,
 }
@@ -53,7 +55,15 @@ impl Default for Tuning {
             part_flops: None,
             delays: true,
             slack: 0,
+            least_memory: false,
             batch_bytes: usize::MAX,
         }
+    }
+}
+
+impl Tuning {
+    /// The same, with no update going to cuBLAS.
+    pub(super) fn without_library(self) -> Self {
+        Self { library_rank: usize::MAX, ..self }
     }
 }

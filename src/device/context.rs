@@ -12,13 +12,15 @@ use super::driver::sync::lock;
 use super::driver::{Adopted, Counters, RawHandles};
 use super::gpu::Gpu;
 use super::runtime;
-use crate::{Error, Result};
+use crate::{Error, Result, ensure};
 
 /// The settings of a [`SparseContext`].
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct ContextBuilder {
     device: Device,
+    /// All the GPUs, if they were named as a list.
+    gpus: Option<Vec<usize>>,
     adopted: Option<Adopted>,
     threads: Option<usize>,
 }
@@ -26,7 +28,16 @@ pub struct ContextBuilder {
 impl ContextBuilder {
     /// Chooses the device. The default is [`Device::Auto`].
     pub fn device(self, device: Device) -> Self {
-        Self { device, adopted: None, ..self }
+        Self { device, gpus: None, adopted: None, ..self }
+    }
+
+    /// Chooses several GPUs by their ordinals, among which each [`Solver`](crate::Solver) divides its Cholesky, LDL or LU
+    /// factors. A GPU may be named more than once.
+    ///
+    /// The first is the context's device. It holds matrices and buffers, and does all other work alone.
+    pub fn gpus(self, ordinals: &[usize]) -> Self {
+        let device = ordinals.first().map_or(Device::Auto, |&first| Device::Cuda(first));
+        Self { device, gpus: Some(ordinals.to_vec()), adopted: None, ..self }
     }
 
     /// Works in the context of this cudarc stream, and queues on the stream, in place of choosing a device.
@@ -51,7 +62,7 @@ impl ContextBuilder {
     /// code that allocates, frees or waits, they can invalidate its capture, even when their objects are dropped.
     pub fn adopt(self, stream: &Arc<CudaStream>) -> Self {
         let handles = RawHandles { context: stream.context().cu_ctx().cast(), stream: stream.cu_stream().cast() };
-        Self { adopted: Some(Adopted { handles, _owner: Some(stream.clone()) }), ..self }
+        Self { adopted: Some(Adopted { handles, _owner: Some(stream.clone()) }), gpus: None, ..self }
     }
 
     /// As [`adopt`](Self::adopt), for a `CUcontext` and a `CUstream` or `cudaStream_t`. A null stream is the default
@@ -61,7 +72,7 @@ impl ContextBuilder {
     /// The stream must be of that context. Both must stay valid until this builder and everything made from it, down
     /// to the last buffer and kernel, has been dropped.
     pub unsafe fn adopt_raw(self, context: *mut c_void, stream: *mut c_void) -> Self {
-        Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, _owner: None }), ..self }
+        Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, _owner: None }), gpus: None, ..self }
     }
 
     /// Gives the context its own pool of CPU threads. By default it uses the caller's rayon pool.
@@ -80,6 +91,7 @@ impl ContextBuilder {
             }),
         });
         let pool = pool.transpose()?;
+        ensure!(self.gpus.as_ref().is_none_or(|gpus| !gpus.is_empty()), "the list of GPUs is empty");
         let gpu = match (self.adopted, self.device) {
             (Some(adopted), _) => Some(Gpu::adopt(adopted)?).into(),
             (None, asked) => match if asked == Device::Auto { runtime::forced()? } else { asked } {
@@ -89,7 +101,13 @@ impl ContextBuilder {
             },
         };
         let named = |gpu: &Option<Arc<Gpu>>| gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Cuda(gpu.info.ordinal));
+        let mut gpus: Vec<_> = gpu.get().cloned().flatten().into_iter().collect();
+        for &ordinal in self.gpus.iter().flatten().skip(1) {
+            let opened = gpus.iter().find(|gpu| gpu.info.ordinal == ordinal).cloned();
+            gpus.push(opened.map_or_else(|| Gpu::open(ordinal), Ok)?);
+        }
         let shared = Arc::new(Shared {
+            others: gpus.into_iter().skip(1).collect(),
             device: gpu.get().map_or(Device::Auto, named),
             pool,
             first: gpu.clone(),
@@ -127,6 +145,8 @@ struct Shared {
     pool: Option<rayon::ThreadPool>,
     /// The stream that the context was built with, from which the others are made.
     first: OnceLock<Option<Arc<Gpu>>>,
+    /// The GPUs that were named after the first.
+    others: Vec<Arc<Gpu>>,
     /// The predicted seconds that the automatic device has lost so far by not starting CUDA.
     lost: Mutex<f64>,
 }
@@ -259,6 +279,11 @@ impl SparseContext {
     /// The GPU, if the caller asked for one by name.
     pub(crate) fn named_gpu(&self) -> Option<&Arc<Gpu>> {
         if self.0.shared.device == Device::Auto { None } else { self.gpu() }
+    }
+
+    /// The GPUs that were named after the first. A solver makes streams of its own on them.
+    pub(crate) fn other_gpus(&self) -> &[Arc<Gpu>] {
+        &self.0.shared.others
     }
 
     /// The number of threads that the context's parallel work runs on.

@@ -158,9 +158,18 @@ impl Graph {
     /// # Safety
     /// The memory and programs that the recorded steps use must still be live.
     pub unsafe fn launch(&self) -> Result<()> {
-        let _current = self.gpu.stream.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_on(&self.gpu.stream) }
+    }
+
+    /// Queues a replay on another stream of the context.
+    ///
+    /// # Safety
+    /// As for [`Self::launch`], and that stream must have been waited for when the graph drops.
+    pub unsafe fn launch_on(&self, stream: &Stream) -> Result<()> {
+        let _current = stream.enter()?;
         // SAFETY: the executable is live, and the caller keeps what its steps use alive.
-        unsafe { call!(cuda::cuGraphLaunch(self.executable.raw(), self.gpu.stream.raw())) }
+        unsafe { call!(cuda::cuGraphLaunch(self.executable.raw(), stream.raw())) }
     }
 }
 

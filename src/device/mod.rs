@@ -34,7 +34,7 @@ pub use data::{
 };
 pub use driver::sync::{get_or_insert, get_or_make, lock};
 pub use driver::{
-    Counters, Event, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, Queue, Rates, RawHandles, gpus,
+    Counters, Event, GpuInfo, Grid, Kernel, MemoryManager, Pointer, Program, Queue, Rates, RawHandles, Stream, gpus,
 };
 pub use gpu::Gpu;
 pub use graph::{Branch, Graph};

@@ -158,7 +158,7 @@ impl<T: Element> Krylov<T> {
         }
         if length.is_nan() {
             let slot = a.values_on_host()?.iter().position(|value| !value.modulus().is_finite());
-            return Err(slot.map_or(Error::OutOfRange { col: 0 }, |slot| not_finite(a.host(), slot)));
+            return Err(slot.map_or(Error::OutOfRange { col: 0 }, |slot| not_finite(a.host().given_place(slot))));
         }
 
         let (mut steps, pace) = (0, &mut Pace::new(&preconditioner.options().monitor, tolerance));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Earlier, Ordering};
-use crate::matrix::Pattern;
+use crate::matrix::{Index, Pattern};
 
 /// What an analysis is asked for.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,8 @@ pub struct Request {
     pub earlier: Option<Arc<Earlier>>,
     /// A pattern that includes the matrix's, and that the fronts of the whole matrix are planned for in its place.
     pub cover: Option<Arc<Pattern>>,
+    /// The order by nested dissection, if MPI ranks have found it together already.
+    pub dissected: Option<Arc<Vec<Index>>>,
 }
 
 impl From<Ordering> for Request {

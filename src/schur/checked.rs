@@ -37,7 +37,7 @@ impl<T: Element> Schur<T> {
     pub(super) fn eliminate(&mut self, algebra: Algebra<'_>) -> Result<()> {
         self.complement = None;
         if let Some(slot) = algebra.first_not_finite(self.split.values()?)? {
-            return Err(not_finite(self.split.whole.host(), slot));
+            return Err(not_finite(self.split.whole.host().given_place(slot)));
         }
         self.prepare(algebra)?;
         self.solver.refactor((&self.split.interior).into()).map_err(of_interior)?;

@@ -13,10 +13,12 @@ use super::recovery::{
     Attempt, Evidence, Policy, ProbeVectors, Step, pivots_are_worth_keeping, slack_is_worth_keeping,
 };
 use super::{Analysis, Engine, MatrixType, Method, Options, Report, Route, Rungs};
-use crate::backend::{Border, Pivoting, Values};
+use crate::backend::{Backend, Border, Pivoting, Values};
 use crate::device::{Columns, Device, Gpu, SparseContext, SparseMatrix};
+use crate::matrix::{Assembled, Pattern};
 use crate::numeric::{Element, Kind};
 use crate::order::{Scaling, meanwhile};
+use crate::ranks::RowBlocks;
 use crate::vector::Algebra;
 use crate::{Error, Result};
 
@@ -51,18 +53,30 @@ pub struct Core<T> {
 
 impl<T: Element> Core<T> {
     pub fn new(context: &SparseContext, a: &SparseMatrix<T>, options: Options) -> Result<Self> {
-        Self::with_placement(context, a, options, placement::place)
+        Self::with_placement(context, (a, &a.host().pattern), options, placement::place)
     }
 
-    /// A solver whose back ends are made by `place`.
+    /// A solver for the rows of all ranks, of which `own` has this rank's.
+    pub(super) fn among_ranks(
+        context: &SparseContext,
+        blocks: RowBlocks,
+        own: Assembled<T>,
+        options: Options,
+    ) -> Result<Self> {
+        let own = SparseMatrix::on_host(context, own);
+        let mut core = Self::with_placement(context, (&own, &blocks.pattern), options, placement::place)?;
+        core.values.blocks = Some(blocks.into());
+        Ok(core)
+    }
+
+    /// A solver for a matrix with this whole pattern, whose back ends are made by `place`.
     pub(super) fn with_placement(
         context: &SparseContext,
-        a: &SparseMatrix<T>,
+        (a, pattern): (&SparseMatrix<T>, &Arc<Pattern>),
         mut options: Options,
         place: Place<T>,
     ) -> Result<Self> {
         options.monitor = options.monitor.fresh();
-        let pattern = &a.host().pattern;
         options.check_serves(context, pattern)?;
         let policy = Policy::new::<T>(&options, pattern)?;
         placement::follow_data(context, a.context().started_gpu().is_some());
@@ -320,7 +334,11 @@ impl<T: Element> Core<T> {
         let full_rank = (self.policy.allows_singular() && probed).then_some(self.policy.size);
         report.rank = summary.rank.or(full_rank).filter(|_| ready || attempt.column_pivoting);
         report.near_singular = report.near_singular.or(summary.left_at_zero);
-        report.without_cublas = summary.without_cublas;
+        (report.without_cublas, report.out_of_core) = (summary.without_cublas, summary.out_of_core);
+        let parts = self.backends.in_use().map(Backend::bytes_of_parts).filter(|parts| !parts.is_empty());
+        report.memory_bytes_per_part.clear();
+        report.memory_bytes_per_part.extend(parts.unwrap_or(&[report.memory_bytes]));
+        report.memory_bytes = report.memory_bytes_per_part.iter().sum();
         report.rungs = Rungs {
             scaling: !matches!(properties.pivoting, Pivoting::None | Pivoting::Signed),
             perturbation: attempt.perturbed,

@@ -125,6 +125,7 @@ impl<T: Element> Factors<'_, T> {
             let size = diagonal.unwrap_or_else(|| values[pattern.slots(k)].iter().map(|value| value.modulus()).sum());
             *scale = if size > 0.0 { size.sqrt().recip() } else { 1.0 };
         }
+        self.values.complete(&mut to.rows)?;
         to.cols.copy_from_slice(&to.rows);
         Ok(())
     }

@@ -40,7 +40,9 @@ pub struct Options {
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
     pub(super) mixed: bool,
-    /// Whether LU must plan fronts for the whole matrix, and not for its diagonal blocks.
+    pub(super) in_core: bool,
+    /// Whether the factors must be one set of fronts for the whole matrix: not for its diagonal blocks, and not divided
+    /// by one process.
     pub(super) whole: bool,
     /// A pattern that includes the matrix's, and that fronts must hold for the sake of a selected inverse.
     pub(super) cover: Option<Arc<Pattern>>,
@@ -88,6 +90,14 @@ impl Options {
     /// then refused.
     pub fn stay_on_gpu(self, stay_on_gpu: bool) -> Self {
         Self { stay_on_gpu, ..self }
+    }
+
+    /// Lets a GPU that cannot hold a Cholesky, LDL or LU factorization keep part of it in the host's memory, which is the
+    /// default. [`Report::out_of_core`](crate::Report::out_of_core) tells whether it did.
+    ///
+    /// Without it, such a factorization is [`Error::OutOfMemory`] on a named GPU, and the automatic device moves to the CPU.
+    pub fn out_of_core(self, out_of_core: bool) -> Self {
+        Self { in_core: !out_of_core, ..self }
     }
 
     /// Solves a square system that is singular on purpose, such as a floating structure or a closed cavity.

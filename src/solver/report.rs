@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Engine, Method, Route};
+use crate::backend::OutOfCore;
 use crate::device::Device;
 
 /// The state of a [`Solver`](crate::Solver) after its last call. What has not happened yet is zero, `None` or `Auto`.
@@ -34,6 +35,11 @@ pub struct Report {
     /// The memory that the solver holds on its device: factors, work space, index maps and the matrix. It is also the
     /// peak, since only recovery allocates for the length of a call.
     pub memory_bytes: u64,
+    /// The share of that memory on each of the context's [GPUs](crate::ContextBuilder::gpus), or on each MPI rank. It has
+    /// one item if the factors are not divided among several.
+    pub memory_bytes_per_part: Vec<u64>,
+    /// What is kept where, if the factorization did not fit on the GPU and [used the host's memory](crate::Options::out_of_core).
+    pub out_of_core: Option<OutOfCore>,
     /// The number of analyses that this solver ran: 1, or 0 if it was given one, unless new values needed new pivots.
     pub analyses: u64,
     /// The number of factorizations, failed ones included, and those that recovery or a query made.

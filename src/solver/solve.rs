@@ -39,7 +39,7 @@ impl<T: Element> Core<T> {
         let start = Instant::now();
         let (b, x) = (b.on(self.gpu())?, &mut x.on(self.gpu())?);
         let solved = self.solve_in_parts(operation, b, x).or_else(|error| {
-            self.leave_gpu(b.shape.cols, error)?;
+            self.make_room(b.shape.cols, error)?;
             self.solve_in_parts(operation, b, x)
         });
         self.report.solve_time = start.elapsed();
@@ -72,9 +72,11 @@ impl<T: Element> Core<T> {
         raise(&mut report.residual_norm, |measures| measures.residual_norm);
     }
 
-    /// Factorizes on the CPU, if the error is that the automatic device's GPU lacked memory for this many columns.
-    fn leave_gpu(&mut self, columns: usize, error: Error) -> Result<()> {
-        let lacking = matches!(error, Error::OutOfMemory { memory: Memory::Device, .. });
+    /// Factorizes again out of core or, on the automatic device, on the CPU, if the error is that the GPU lacked memory
+    /// for this many columns.
+    fn make_room(&mut self, columns: usize, error: Error) -> Result<()> {
+        let lacking =
+            matches!(error, Error::OutOfMemory { memory: Memory::Device, .. }) && self.values.blocks.is_none();
         let (options, device) = (&self.planner.options, self.evidence.factors.device);
         if !(lacking && matches!(self.state, State::Ready) && device != Device::Cpu && options.engine == Engine::Native)
         {
@@ -85,9 +87,18 @@ impl<T: Element> Core<T> {
         let (need, uploaded) = estimates::planned_on_gpu(options, &recipe, &self.values, columns)?;
         let held = self.backends.active().summary().bytes + self.values.device_bytes() + uploaded;
         let error = Demand { whole: need.device, held }.restate(error);
-        let cause = placement::leave(&self.values.context, options, device, error)?;
+        let least = placement::least_out_of_core(options, &recipe, &self.values)?;
+        let fits =
+            matches!(error, Error::OutOfMemory { free: Some(free), .. } if least.is_some_and(|least| least <= free));
+        let cause = (!fits).then(|| placement::leave(&self.values.context, options, device, error)).transpose()?;
         self.state = State::Unfactorized;
-        self.backends.replace(options, recipe, Variant::OnCpu, &mut self.values)?.moved_to_cpu = Some(cause);
+        let placed = self.backends.replace(
+            options,
+            recipe,
+            if fits { Variant::Divided } else { Variant::OnCpu },
+            &mut self.values,
+        )?;
+        placed.moved_to_cpu = cause.or(placed.moved_to_cpu.take());
         self.recover(Step::Factorize, None)
     }
 

@@ -107,7 +107,7 @@ const B: [f64; 3] = [3.3, 4.8, 0.4];
 fn solver() -> Core<f64> {
     let context = SparseContext::builder().device(Device::Cpu).build().unwrap();
     let a = context.upload(MatrixView::csr(3, 3, &[0, 3, 6, 9], &[0, 1, 2, 0, 1, 2, 0, 1, 2], &A)).unwrap();
-    Core::with_placement(&context, &a, Options::new(), place).unwrap()
+    Core::with_placement(&context, (&a, &a.host().pattern), Options::new(), place).unwrap()
 }
 
 #[test]

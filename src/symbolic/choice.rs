@@ -103,6 +103,8 @@ pub fn find(graph: &Graph, request: &Request, pairs: Pairs, monitor: &Monitor) -
     monitor.poll()?;
     if let Some(derived) = derive(graph, request, pairs, monitor)? {
         return Ok((derived, Ordering::Derived));
+    } else if let Some(order) = &request.dissected {
+        return Ok((Candidate::new(graph, order.to_vec(), pairs), Ordering::NestedDissection));
     }
     let reduced = || Reduced::with_pairs(graph, pairs);
     let order = match &request.ordering {

@@ -125,16 +125,8 @@ impl Layout {
         for level in &tree.levels {
             let (panels_start, mut blocks_end) = (panels_end, 0);
             for front in &tree.fronts[level.fronts.clone()] {
-                let (size, pivots, updates) = (front.size(), front.pivots as usize, front.updates as usize);
-                let alignment = if size > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
-                let panel_stride = size.next_multiple_of(alignment);
-                let mut place = Place {
-                    panel: reserve(&mut panels_end, panel_stride * pivots, alignment)?,
-                    panel_stride: panel_stride as Index,
-                    block: 0,
-                    block_stride: updates.next_multiple_of(alignment) as Index,
-                    strip_width: strip_width(updates) as Index,
-                };
+                let (mut place, alignment) = (Self::shape_of(front), alignment(front));
+                place.panel = reserve(&mut panels_end, place.panel_stride as usize * front.pivots as usize, alignment)?;
                 place.block = reserve(&mut blocks_end, PlacedFront { front, place: &place }.block_len(), alignment)?;
                 places.push(place);
             }
@@ -157,6 +149,18 @@ impl Layout {
         Ok(Self { places, levels, arena })
     }
 
+    /// A front's strides and strips, which depend on its shape alone. The offsets are 0.
+    pub fn shape_of(front: &Front) -> Place {
+        let (updates, alignment) = (front.updates as usize, alignment(front));
+        Place {
+            panel: 0,
+            panel_stride: front.size().next_multiple_of(alignment) as Index,
+            block: 0,
+            block_stride: updates.next_multiple_of(alignment) as Index,
+            strip_width: strip_width(updates) as Index,
+        }
+    }
+
     /// Where the last panel ends. In a whole tree, the rest of the arena is idle between factorizations.
     pub fn panels_end(&self) -> usize {
         self.levels.last().map_or(0, |level| level.panels.end)
@@ -166,6 +170,10 @@ impl Layout {
     pub fn bytes(&self) -> u64 {
         held(&self.places) + held(&self.levels)
     }
+}
+
+fn alignment(front: &Front) -> usize {
+    if front.size() > ALIGNED_ABOVE { ALIGNMENT } else { 1 }
 }
 
 fn strip_width(updates: usize) -> usize {

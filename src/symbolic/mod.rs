@@ -12,6 +12,7 @@ mod bottom_up;
 mod choice;
 mod counts;
 mod derived;
+pub mod division;
 mod elimination;
 mod entries;
 mod etree;
@@ -77,7 +78,7 @@ pub fn postordered(pattern: &Pattern, order: &[Index]) -> Result<Vec<Index>> {
 }
 
 /// The graph to order, with any matched pivots moved to the diagonal, and the 2 × 2 pivots that must stay together.
-fn graph_and_pairs<'a>(pattern: &Pattern, pivots: &'a Pivots) -> Result<(Graph, Pairs<'a>)> {
+pub fn graph_and_pairs<'a>(pattern: &Pattern, pivots: &'a Pivots) -> Result<(Graph, Pairs<'a>)> {
     match pivots {
         Pivots::Diagonal => Ok((Graph::new(pattern)?, Pairs::default())),
         Pivots::Matched(rows) => {

@@ -50,6 +50,11 @@ impl Front {
         (self.pivots + self.updates) as usize
     }
 
+    /// The real flops of its Cholesky factorization, roughly.
+    pub fn flops(&self) -> f64 {
+        ((self.size() as f64).powi(3) - f64::from(self.updates).powi(3)) / 3.0
+    }
+
     /// The unknowns that the front eliminates.
     #[inline]
     pub fn columns(&self) -> Range<usize> {
@@ -130,6 +135,11 @@ impl Tree {
     /// The number of unknowns.
     pub fn size(&self) -> usize {
         self.order.len()
+    }
+
+    /// The number of pivots of its fronts. It is less than its size only for a [part](super::division::Part) of a tree.
+    pub fn pivots(&self) -> usize {
+        self.fronts.last().map_or(0, |front| front.columns().end)
     }
 
     /// The bytes of host memory that the tree holds.

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "driver.h"
 
@@ -14,6 +15,7 @@ struct Context {
     int device;
     long retains;
     unsigned long long id = ++last_id;  // Unlike a primary context's handle, it is never reused.
+    std::set<Handle> peers = {};
 };
 
 // A device's primary context is `first_primary` plus its ordinal.
@@ -169,6 +171,14 @@ Status cuCtxDestroy_v2(Handle context) {
 
 Status cuCtxGetDevice(int* device) {
     return call(0, [&] { deref(device) = contexts[current_context()].device; });
+}
+
+Status cuCtxEnablePeerAccess(Handle peer, unsigned flags) {
+    return call(0, [&] {
+        require_retained(peer);
+        require(flags == 0 && peer != current_context());
+        require(contexts[current_context()].peers.insert(peer).second, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+    });
 }
 
 Status cuCtxGetId(Handle context, unsigned long long* id) {

@@ -26,6 +26,7 @@ namespace emulator {
     X(CUDA_ERROR_ILLEGAL_STATE, 401)               \
     X(CUDA_ERROR_NOT_FOUND, 500)                   \
     X(CUDA_ERROR_NOT_READY, 600)                   \
+    X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
     X(CUDA_ERROR_NOT_SUPPORTED, 801)               \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)  \
     X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)  \
@@ -88,6 +89,7 @@ Value& deref(Value* pointer) {
 // Each kind of object is a type with a `static constexpr char kind[]`.
 Handle add_object(const char* kind, std::shared_ptr<void> object, bool in_context = true);
 void* find_object(const char* kind, Handle handle);
+Handle context_of(Handle object);
 void remove_object(const char* kind, Handle handle);
 void forbid_leaks(Handle context);
 

@@ -188,6 +188,16 @@ Status cuMemcpyDtoDAsync_v2(Byte* to, const Byte* from, size_t size, Handle stre
     });
 }
 
+Status cuMemcpyPeerAsync(Byte* to, Handle to_context, const Byte* from, Handle from_context, size_t size,
+                         Handle stream) {
+    return transfer(stream, size, [&] {
+        require(context_of(deref(device.holding(to, size)).handle) == to_context, CUDA_ERROR_INVALID_CONTEXT);
+        require(context_of(deref(device.holding(from, size)).handle) == from_context, CUDA_ERROR_INVALID_CONTEXT);
+        log("peer copy", nullptr, 0);
+        enqueue(stream, [=] { memcpy(to, from, size); });
+    });
+}
+
 Status cuMemsetD8Async(void* to, Byte value, size_t size, Handle stream) {
     return transfer(stream, size, [&] {
         require_device(to, size);

@@ -37,6 +37,8 @@ void* find_object(const char* kind, Handle handle) {
     return entry->second.object.get();
 }
 
+Handle context_of(Handle object) { return objects.at(object).context; }
+
 void remove_object(const char* kind, Handle handle) {
     find_object(kind, handle);
     objects.erase(handle);

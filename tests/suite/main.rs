@@ -29,6 +29,7 @@ mod circuits;
 mod columns;
 mod cusolver;
 mod delays;
+mod divided;
 mod emulator;
 mod enqueued;
 mod fill;
@@ -61,6 +62,7 @@ mod queries;
 mod ragged;
 mod random_systems;
 mod rank;
+mod ranks;
 mod recovery;
 mod refactor;
 mod refusals;
@@ -122,6 +124,8 @@ fn main() -> ExitCode {
         report::register,
         shapes::register,
         fronts::register,
+        divided::register,
+        ranks::register,
         fill::register,
         least_squares::register,
         qr_fronts::register,

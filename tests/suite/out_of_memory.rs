@@ -44,9 +44,9 @@ fn problems() -> [Triplets<f64>; 2] {
     [definite(&patterns::arrow(420, 1), 1), blocks(1, [160, 90, 0], 1)]
 }
 
-/// Options under which the automatic device starts CUDA at once.
+/// Options under which the automatic device starts CUDA at once, and factors never go to the host's memory.
 fn for_many() -> Options {
-    Options::new().expected_factorizations(u64::MAX)
+    Options::new().expected_factorizations(u64::MAX).out_of_core(false)
 }
 
 fn solver(context: &SparseContext, a: &Triplets<f64>) -> Outcome<Solver<f64>> {
@@ -187,7 +187,7 @@ fn of_real_memory(target: &Target) -> Outcome {
         let whole = solver.estimate(1)?.gpu_bytes;
         check_answers(&mut solver, &a, 1)?;
         assert_moved(&solver, whole);
-        let mut solver = Solver::new(named, &named.upload(&a)?)?;
+        let mut solver = Solver::with_options(named, &named.upload(&a)?, for_many())?;
         let whole = solver.estimate(1)?.gpu_bytes;
         let error = solver.factorize().expect_err("the factors fitted");
         eprintln!("beside a buffer of {} bytes: {error}", free - LEFT);

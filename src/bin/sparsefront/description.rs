@@ -46,6 +46,7 @@ impl Description {
             "factor_entries": forecast.map(|it| it.estimate.factor_entries),
             "cpu_memory_bytes": forecast.map(|it| it.estimate.cpu_bytes),
             "gpu_memory_bytes": forecast.map(|it| it.estimate.gpu_bytes),
+            "least_gpu_memory_bytes": forecast.map(|it| it.estimate.least_gpu_bytes),
             "refusal": self.forecast.as_ref().err().map(Error::to_string),
         })
     }
@@ -78,13 +79,14 @@ impl Description {
         match &self.forecast {
             Err(error) => lines.push(("cannot be solved", error.to_string())),
             Ok(Forecast { analysis, estimate }) => {
-                let Estimate { method, route, factor_entries, cpu_bytes, gpu_bytes, .. } = *estimate;
+                let Estimate { method, route, factor_entries, cpu_bytes, gpu_bytes, least_gpu_bytes, .. } = *estimate;
                 let fill = factor_entries as f64 / facts.entries.max(1) as f64;
                 lines.extend([
                     ("method", format!("{method}, {} ordering", analysis.ordering())),
                     ("route on the CPU", route.to_string()),
                     ("factor entries", format!("{factor_entries}, {fill:.1} times the matrix's")),
                     ("memory", format!("{} on the CPU, or {} on a GPU", HumanBytes(cpu_bytes), HumanBytes(gpu_bytes))),
+                    ("least GPU memory", HumanBytes(least_gpu_bytes).to_string()),
                 ]);
             }
         }

@@ -1,6 +1,6 @@
 //! What the factors say about the matrix: its condition, its inertia and its determinant.
 
-use sparsefront::{Element, Error, Inertia, Method, Result, Solver};
+use sparsefront::{Determinant, DistributedSolver, Element, Error, Inertia, Method, Report, Result, Solver};
 
 use super::terminal::{note, phase};
 
@@ -21,9 +21,41 @@ pub enum Signs {
     Counted(Inertia),
 }
 
+/// The methods that a `Solver` and a `DistributedSolver` both have.
+pub trait Queries<T> {
+    fn report(&self) -> &Report;
+    fn reciprocal_condition(&mut self) -> Result<f64>;
+    fn inertia(&mut self) -> Result<Inertia>;
+    fn determinant(&mut self) -> Result<Determinant<T>>;
+}
+
+macro_rules! forward_queries {
+    ($($Solver:ident),+) => {$(
+        impl<T: Element> Queries<T> for $Solver<T> {
+            fn report(&self) -> &Report {
+                self.report()
+            }
+
+            fn reciprocal_condition(&mut self) -> Result<f64> {
+                self.reciprocal_condition()
+            }
+
+            fn inertia(&mut self) -> Result<Inertia> {
+                self.inertia()
+            }
+
+            fn determinant(&mut self) -> Result<Determinant<T>> {
+                self.determinant()
+            }
+        }
+    )+};
+}
+
+forward_queries!(Solver, DistributedSolver);
+
 impl Diagnosis {
     /// A failure here is only noted, since the solution has already passed its check.
-    pub fn of<T: Element>(solver: &mut Solver<T>, with_determinant: bool) -> Self {
+    pub fn of<T: Element>(solver: &mut impl Queries<T>, with_determinant: bool) -> Self {
         let rcond = or_note("rcond", phase("estimating the condition", || solver.reciprocal_condition()));
         if solver.report().method == Method::Qr {
             return Self { rcond, signs: Signs::Undefined, log_abs_determinant: None };

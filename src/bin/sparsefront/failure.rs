@@ -9,7 +9,7 @@ use super::terminal;
 
 /// An error, with the file that is at fault if there is one.
 pub struct Failure {
-    error: Error,
+    pub error: Error,
     file: Option<PathBuf>,
 }
 

@@ -1,11 +1,12 @@
 //! The benchmark's method: what is run on one matrix, and what is timed.
 
 use sparsefront::{
-    Columns, ColumnsMut, Device, Element, Engine, Options, Report, Result, Solver, SparseContext, Triplets,
+    Buffer, Columns, ColumnsMut, Device, Element, Engine, MemoryManager, Options, Report, Result, Solver,
+    SparseContext, Triplets,
 };
 
 use super::terminal::phase;
-use super::{right_side, timing};
+use super::{outcome, right_side, timing};
 
 /// The number of right-hand sides in the last timed phase.
 const MANY: usize = 32;
@@ -25,7 +26,10 @@ pub struct Measurement {
 
 pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, options: Options) -> Result<Measurement> {
     let a = phase("assembling", || context.upload(triplets))?;
+    let buffers = triplets.values.len() + (1 + MANY) * (a.rows() + a.cols());
+    let _beyond = BeyondLimit::new(context, (buffers * size_of::<T>()) as u64);
     let values = context.buffer(&triplets.values)?;
+    allocate(context, &values)?;
     let b = right_side::manufactured(&a)?.values;
     let (mut one, mut many) = (solving(context, &b, a.cols(), 1)?, solving(context, &b, a.cols(), MANY)?);
 
@@ -41,6 +45,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     })?;
     // Time the chosen GPU in a context that names it, so that choosing the device is not part of the times.
     if context.device() == Device::Auto && device != Device::Cpu {
+        drop((values, one, many, a));
         return measure(&SparseContext::builder().device(device).build()?, triplets, options);
     }
 
@@ -61,6 +66,7 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
         factor_bytes => format!(", {:.2} times the factor's size", memory_bytes as f64 / factor_bytes as f64),
     };
     let mut notes = vec![format!("device {device}, memory_bytes {memory_bytes}{ratio}")];
+    notes.extend(outcome::division(solver.report()).map(|(label, text)| format!("{label}: {text}")));
     // The last report alone does not list every recovery step that a timed phase took.
     let mut rungs = Vec::new();
     for name in [after_factor, after_solve, after_many].iter().flat_map(|taken| taken.names()) {
@@ -81,6 +87,25 @@ pub fn measure<T: Element>(context: &SparseContext, triplets: &Triplets<T>, opti
     Ok(Measurement { times, backward_error, factor_entries, device, engine, notes })
 }
 
+/// While this lives, the memory limit is higher by the bytes of the benchmark's own values, b and x.
+struct BeyondLimit(Option<(MemoryManager, u64)>);
+
+impl BeyondLimit {
+    fn new(context: &SparseContext, bytes: u64) -> Self {
+        let manager =
+            if let Device::Cuda(ordinal) = context.device() { Some(MemoryManager::of_gpu(ordinal)) } else { None };
+        let limited = manager.and_then(|manager| Some((manager, manager.limit()?)));
+        limited.iter().for_each(|(manager, limit)| manager.set_limit(Some(limit.saturating_add(bytes))));
+        Self(limited)
+    }
+}
+
+impl Drop for BeyondLimit {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|&(manager, limit)| manager.set_limit(Some(limit)));
+    }
+}
+
 /// A call that solves for `cols` copies of a right-hand side, between buffers on the context's device.
 fn solving<T: Element>(
     context: &SparseContext,
@@ -89,7 +114,13 @@ fn solving<T: Element>(
     cols: usize,
 ) -> Result<impl FnMut(&mut Solver<T>) -> Result<()>> {
     let (b, mut x, rows) = (context.buffer(&column.repeat(cols))?, context.zeros(unknowns * cols), column.len());
+    allocate(context, &b).and(allocate(context, &x))?;
     Ok(move |solver: &mut Solver<T>| {
         solver.solve_into(Columns::new(&b, rows, cols), ColumnsMut::new(&mut x, unknowns, cols))
     })
+}
+
+/// Gives a buffer its memory on a named GPU now, before factors that are out of core take all that is free.
+fn allocate<T: Element>(context: &SparseContext, buffer: &Buffer<T>) -> Result<()> {
+    if let Device::Cuda(_) = context.device() { buffer.device_address().map(drop) } else { Ok(()) }
 }

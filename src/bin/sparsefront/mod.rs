@@ -27,6 +27,8 @@ mod right_side;
 mod self_check;
 mod shape;
 mod solve;
+#[cfg(feature = "mpi")]
+mod solve_on_ranks;
 mod solver_arguments;
 mod spy;
 mod terminal;
@@ -66,6 +68,8 @@ enum Command {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let succeeded = |()| 0;
     let outcome = match Command::parse_from(arguments) {
+        #[cfg(feature = "mpi")]
+        Command::Solve(arguments) if solve::is_launched() => solve_on_ranks::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments).map(succeeded),
         Command::Factor(arguments) => factor::run(&arguments).map(succeeded),
         Command::Inverse(arguments) => inverse::run(&arguments).map(succeeded),

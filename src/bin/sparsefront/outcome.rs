@@ -13,6 +13,8 @@ pub struct Outcome {
     pub entries: usize,
     pub right_hand_sides: usize,
     pub ordering: Ordering,
+    /// The number of MPI ranks, which is 1 without MPI.
+    pub ranks: usize,
     /// Whether the solution of least norm was asked for.
     pub least_norm: bool,
     pub report: Report,
@@ -72,6 +74,14 @@ impl Outcome {
             "without_cublas": report.without_cublas,
             "factor_entries": report.factor_entries,
             "memory_bytes": report.memory_bytes,
+            "ranks": self.ranks,
+            "memory_bytes_per_rank": if self.ranks > 1 { json!(report.memory_bytes_per_part) } else { json!([report.memory_bytes]) },
+            "memory_bytes_per_part": report.memory_bytes_per_part,
+            "out_of_core": report.out_of_core.map(|kept| json!({
+                "factor_bytes_on_gpu": kept.factor_bytes_on_gpu,
+                "factor_bytes_on_host": kept.factor_bytes_on_host,
+                "host_bytes": kept.host_bytes,
+            })),
             "backward_error": report.normwise_backward_error,
             "componentwise_backward_error": report.backward_error,
             "rank": report.rank,
@@ -119,6 +129,8 @@ impl Outcome {
             ("backward error", format!("{normwise:.1e} normwise, {componentwise:.1e} componentwise")),
             ("rcond", self.diagnosis.rcond.map_or("unknown".into(), |rcond| format!("{rcond:.1e}"))),
         ];
+        lines.extend((self.ranks > 1).then(|| ("ranks", self.ranks.to_string())));
+        lines.extend(division(report));
         lines.extend(report.rank.map(|rank| ("rank", rank.to_string())));
         lines.extend((report.replaced_pivots > 0).then(|| ("replaced pivots", report.replaced_pivots.to_string())));
         lines.extend(report.residual_norm.map(|norm| ("residual norm", format!("{norm:.6e}"))));
@@ -131,4 +143,14 @@ impl Outcome {
         }
         lines
     }
+}
+
+/// The lines that say how the memory is divided, if it is.
+pub fn division(report: &Report) -> impl Iterator<Item = (&'static str, String)> {
+    let parts: Vec<_> = report.memory_bytes_per_part.iter().map(|&bytes| HumanBytes(bytes).to_string()).collect();
+    let out_of_core = report.out_of_core.map(|kept| {
+        let [gpu, host, all] = [kept.factor_bytes_on_gpu, kept.factor_bytes_on_host, kept.host_bytes].map(HumanBytes);
+        ("out of core", format!("{gpu} of the factors on the GPU and {host} on the host, in {all} of pinned memory"))
+    });
+    (parts.len() > 1).then(|| ("memory of each part", parts.join(", "))).into_iter().chain(out_of_core)
 }

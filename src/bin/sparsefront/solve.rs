@@ -1,5 +1,6 @@
 //! `sparsefront solve`.
 
+use std::env;
 use std::f64::consts::SQRT_2;
 use std::fs::File;
 use std::path::{self, Path, PathBuf};
@@ -22,16 +23,16 @@ use super::{SolverArguments, files, shape};
 pub struct Arguments {
     /// The matrix: a Matrix Market, Harwell-Boeing, .npz or .npy file, plain or gzipped
     #[arg(value_name = "A.mtx")]
-    matrix: PathBuf,
+    pub matrix: PathBuf,
     /// The right-hand sides: a file as for the matrix, or plain columns of numbers [default: A x with x[i] = 1 + (i mod 7)/7]
     #[arg(long, value_name = "B.mtx")]
     rhs: Option<PathBuf>,
     /// Use the factors that `sparsefront factor` saved for this matrix, instead of factorizing
     #[arg(long, value_name = "FACTORS")]
-    factors: Option<PathBuf>,
+    pub factors: Option<PathBuf>,
     /// Write the solution as an array file: for NumPy if the name ends in .npy, and gzipped if it ends in .gz
     #[arg(long, value_name = "X.mtx")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Write an orthonormal basis of the null space as an array file
     #[arg(long, value_name = "N.mtx", requires = "allow_singular")]
     null_space: Option<PathBuf>,
@@ -43,17 +44,17 @@ pub struct Arguments {
     adjoint: bool,
     /// Keep stored zeros in the pattern, as a program that refactorizes would
     #[arg(long)]
-    keep_zeros: bool,
+    pub keep_zeros: bool,
     #[command(flatten)]
-    solver: SolverArguments,
+    pub solver: SolverArguments,
     /// Print one JSON object instead of the summary
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl Arguments {
     /// The operator to solve with, and its name in messages.
-    fn operator(&self) -> (Operation, &'static str) {
+    pub fn operator(&self) -> (Operation, &'static str) {
         match (self.transpose, self.adjoint) {
             (true, _) => (Operation::Transpose, "A^T"),
             (_, true) => (Operation::Adjoint, "A^H"),
@@ -63,9 +64,15 @@ impl Arguments {
 }
 
 /// Right-hand sides as read, and the file that they came from.
-type Given<'a> = (Matrix, &'a Path);
+pub type Given<'a> = (Matrix, &'a Path);
 
-pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+/// Whether this process was started by MPI's launcher or by Slurm's, going by the variables that they set.
+pub fn is_launched() -> bool {
+    ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"].iter().any(|name| env::var_os(name).is_some())
+}
+
+/// The checks on the outputs, which come before any long work.
+pub fn check_outputs(arguments: &Arguments) -> Result<(), Failure> {
     let (matrix, rhs) = (arguments.matrix.as_path(), arguments.rhs.as_deref());
     for out in arguments.out.iter().chain(&arguments.null_space) {
         files::check_output(out, rhs.into_iter().chain([matrix]).chain(arguments.factors.as_deref())).blame(out)?;
@@ -74,7 +81,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if place(&arguments.out)?.is_some_and(|out| place(&arguments.null_space).is_ok_and(|other| other == Some(out))) {
         return Err(Error::Invalid("--out and --null-space name the same file".into()).into());
     }
-    let job = Job { arguments, context: arguments.solver.context()? };
+    Ok(())
+}
+
+/// Reads the matrix and the right-hand sides, if there are any.
+pub fn read(arguments: &Arguments) -> Result<(Matrix, Option<Given<'_>>), Failure> {
+    let (matrix, rhs) = (arguments.matrix.as_path(), arguments.rhs.as_deref());
     let a = phase("reading", || market::read(matrix)).blame(matrix)?;
     let plain = arguments.operator().0 == Operation::Plain;
     let equations = if plain { a.rows() } else { a.cols() };
@@ -84,6 +96,16 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     check(if rhs.is_some() { equations } else { 0 })?;
     let b = rhs.map(|path| files::read_right_sides(path, equations).map(|b| (b, path)).blame(path)).transpose()?;
     b.iter().try_for_each(|(b, _)| check(right_side::values_held(b)))?;
+    Ok((a, b))
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    if is_launched() {
+        note("note: this program was built without the feature `mpi`, so each rank solves alone");
+    }
+    check_outputs(arguments)?;
+    let job = Job { arguments, context: arguments.solver.context()? };
+    let (a, b) = read(arguments)?;
     // QR solves a complex b in complex arithmetic. Solving its real and imaginary parts separately would report two
     // residual norms.
     let by_qr =
@@ -108,9 +130,39 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if outcome.report.rungs.column_pivoting && job.context.device() != Device::Cpu {
         note("note: finding the rank needed column pivoting, so the solve finished on the CPU");
     }
+    print(arguments, &outcome)
+}
+
+pub fn print(arguments: &Arguments, outcome: &Outcome) -> Result<(), Failure> {
     outcome.warnings().for_each(note);
     let results = if arguments.json { outcome.json().to_string() } else { terminal::aligned(&outcome.summary()) };
     terminal::print_beside(arguments.out.as_deref(), results)
+}
+
+/// The given right-hand sides or a made one. It frees the triplets, which leaves their memory to the factors.
+pub fn right_sides<T: Element>(
+    arguments: &Arguments,
+    context: &SparseContext,
+    (a, triplets): (&Uploaded<T>, Triplets<T>),
+    b: Option<Given>,
+) -> Result<Dense<T>, Failure> {
+    let (operation, name) = arguments.operator();
+    let transposable = (b.is_none() && operation != Operation::Plain).then_some(triplets);
+    if b.is_none() {
+        note(format_args!("note: no --rhs was given, so b = {name} x with {KNOWN_SOLUTION}"));
+    }
+    Ok(match (b, transposable) {
+        (Some((b, path)), _) => right_side::densified(b).blame(path)?,
+        (None, Some(triplets)) => right_side::manufactured_transposed(context, triplets, operation)?,
+        (None, None) => right_side::manufactured(&a.matrix)?,
+    })
+}
+
+/// Writes the solution, if that was asked for.
+pub fn write<T: Element>(arguments: &Arguments, x: &Dense<T>) -> Result<(), Failure> {
+    // NumPy's users expect a single solution to have one dimension.
+    let shape = &[x.rows, x.cols][..if x.cols == 1 { 1 } else { 2 }];
+    arguments.out.iter().try_for_each(|out| files::write_array(out, shape, &x.values).blame(out))
 }
 
 struct Job<'a> {
@@ -122,17 +174,7 @@ impl Job<'_> {
     fn solve_whole<T: Element>(&self, triplets: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
         let options = self.arguments.solver.options(&triplets, 1);
-        let (operation, name) = self.arguments.operator();
-        // The triplets are freed here, which leaves their memory to the factors.
-        let transposable = (b.is_none() && operation != Operation::Plain).then_some(triplets);
-        if b.is_none() {
-            note(format_args!("note: no --rhs was given, so b = {name} x with {KNOWN_SOLUTION}"));
-        }
-        let b = match (b, transposable) {
-            (Some((b, path)), _) => right_side::densified(b).blame(path)?,
-            (None, Some(triplets)) => right_side::manufactured_transposed(&self.context, triplets, operation)?,
-            (None, None) => right_side::manufactured(&a.matrix)?,
-        };
+        let b = right_sides(self.arguments, &self.context, (&a, triplets), b)?;
         let mut solver = self.solver(&a, options)?;
         let x = self.solve(&a, &mut solver, b).blame(&self.arguments.matrix)?;
         self.finish(&a, solver, x)
@@ -196,16 +238,13 @@ impl Job<'_> {
         x: Dense<X>,
     ) -> Result<Outcome, Failure> {
         let report = solver.report().clone();
-        if let Some(out) = &self.arguments.out {
-            // NumPy's users expect a single solution to have one dimension.
-            let shape = [x.rows, x.cols];
-            files::write_array(out, if x.cols == 1 { &shape[..1] } else { &shape }, &x.values).blame(out)?;
-        }
+        write(self.arguments, &x)?;
         if let Some(out) = &self.arguments.null_space {
             let basis = phase("finding the null space", || solver.null_space_as(self.arguments.operator().0))?;
             files::write_array(out, &[x.rows, basis.len() / x.rows.max(1)], &basis).blame(out)?;
         }
         Ok(Outcome {
+            ranks: 1,
             least_norm: self.arguments.solver.least_norm,
             rows: a.rows(),
             cols: a.cols(),

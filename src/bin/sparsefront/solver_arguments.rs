@@ -1,7 +1,9 @@
 //! The options of the commands that run a solver.
 
 use clap::Args;
-use sparsefront::{Device, Element, Engine, Method, Options, Recovery, Route, SparseContext, Triplets};
+use sparsefront::{
+    ContextBuilder, Device, Element, Engine, MemoryManager, Method, Options, Recovery, Route, SparseContext, Triplets,
+};
 
 use super::terminal;
 
@@ -16,6 +18,15 @@ pub struct SolverArguments {
     /// Where to run: auto, cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
+    /// Divide the factors among these GPUs, such as 0,1,2,3. Under mpirun, a machine's ranks take them in turn
+    #[arg(long, value_name = "N,N", value_delimiter = ',', conflicts_with = "device")]
+    gpus: Vec<usize>,
+    /// Use at most this much of each GPU's memory, such as 8GiB or 500MB, and keep what does not fit in the host's
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text.trim()))]
+    memory_limit: Option<u64>,
+    /// Keep no part of a GPU's factorization in the host's memory
+    #[arg(long)]
+    in_core: bool,
     /// Whose factorization: native, or cusolver (NVIDIA's deprecated sparse Cholesky and QR)
     #[arg(long, default_value_t)]
     pub engine: Engine,
@@ -56,19 +67,55 @@ pub struct SolverArguments {
 
 impl SolverArguments {
     pub fn context(&self) -> sparsefront::Result<SparseContext> {
-        terminal::phase("opening the device", || SparseContext::builder().device(self.device).build())
+        let builder = SparseContext::builder().device(self.device);
+        self.open(if self.gpus.is_empty() { builder } else { builder.gpus(&self.gpus) })
+    }
+
+    /// The context of the rank that has this number among those of its machine. They take the machine's GPUs in turn.
+    #[cfg(feature = "mpi")]
+    pub fn context_of_rank(&self, local_rank: usize, threads: usize) -> sparsefront::Result<SparseContext> {
+        let mut gpus: Vec<_> = self.gpus.iter().map(|&ordinal| Device::Cuda(ordinal)).collect();
+        if gpus.is_empty() && self.device == Device::Auto && SparseContext::new()?.device() == Device::Auto {
+            let usable = sparsefront::runtime::devices().into_iter().filter(|status| status.obstacle.is_none());
+            gpus.extend(usable.map(|status| status.device).filter(|&device| device != Device::Cpu));
+        }
+        let device = gpus.get(local_rank % gpus.len().max(1)).copied().unwrap_or(self.device);
+        self.open(SparseContext::builder().device(device).threads(threads))
+    }
+
+    /// Makes a context, and puts the memory limit on every GPU that it may use.
+    fn open(&self, builder: ContextBuilder) -> sparsefront::Result<SparseContext> {
+        terminal::phase("opening the device", || {
+            let context = builder.build()?;
+            if self.memory_limit.is_some() && context.device() != Device::Cpu {
+                let gpus = sparsefront::gpus().unwrap_or_default();
+                gpus.iter().for_each(|gpu| MemoryManager::of_gpu(gpu.ordinal).set_limit(self.memory_limit));
+            }
+            Ok(context)
+        })
     }
 
     /// The options for a solver of this matrix. `factorizations` is the command's default for that flag.
     pub fn options<T: Element>(&self, a: &Triplets<T>, factorizations: u64) -> Options {
-        let options = Options::new().method(self.method).route(self.route).engine(self.engine);
+        self.options_with(&self.signs(a), factorizations)
+    }
+
+    /// The signs that the pivots are expected to have. It is empty unless the matrix is said to be quasi-definite.
+    pub fn signs<T: Element>(&self, a: &Triplets<T>) -> Vec<i8> {
+        if self.quasi_definite { diagonal_signs(a) } else { Vec::new() }
+    }
+
+    /// As [`Self::options`], for a matrix with these [`signs`](Self::signs).
+    pub fn options_with(&self, signs: &[i8], factorizations: u64) -> Options {
+        let options =
+            Options::new().method(self.method).route(self.route).engine(self.engine).out_of_core(!self.in_core);
         let options =
             options.stay_on_gpu(self.stay_on_gpu).allow_singular(self.allow_singular).least_norm(self.least_norm);
         let options = options.expected_factorizations(self.factorizations.unwrap_or(factorizations));
         let options = self.rank_tolerance.into_iter().fold(options, Options::rank_tolerance);
         let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.best_effort.into_iter().fold(options, Options::best_effort);
-        if self.quasi_definite { options.quasi_definite(&diagonal_signs(a), self.regularization) } else { options }
+        if self.quasi_definite { options.quasi_definite(signs, self.regularization) } else { options }
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ use super::failure::{Blame, Failure};
 const STANDARD_OUTPUT: [&str; 3] = ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
 
 const TICK: Duration = Duration::from_millis(100);
+
+static SILENT: AtomicBool = AtomicBool::new(false);
 
 /// The spinner of the [`phase`] that is running.
 static SPINNER: Mutex<Option<ProgressBar>> = Mutex::new(None);
@@ -41,7 +44,15 @@ pub fn aligned(lines: &[(impl AsRef<str>, String)]) -> String {
 
 /// Writes a message. If that fails there is nowhere left to say so.
 pub fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    if !SILENT.load(Relaxed) {
+        let _ = writeln!(io::stderr(), "{message}");
+    }
+}
+
+/// Drops all later messages, which another MPI rank writes too.
+#[cfg(feature = "mpi")]
+pub fn silence() {
+    SILENT.store(true, Relaxed);
 }
 
 /// Runs `work` under a spinner, which shows only if standard error is a terminal.

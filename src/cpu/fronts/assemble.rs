@@ -11,7 +11,7 @@ use crate::progress::Monitor;
 use crate::symbolic::{Entry, PlacedFront, Plan};
 
 /// The elements of a front that one thread assembles at a time. An estimate: few enough to stay in its cache.
-const ASSEMBLY_GRAIN: usize = 1 << 16;
+pub const ASSEMBLY_GRAIN: usize = 1 << 16;
 
 /// Splits an arena into the children's blocks, which a level reads, and the panels and the blocks that it writes. Those
 /// two slices begin at the level's first front. Without `has_blocks` the arena holds panels only.
@@ -23,7 +23,9 @@ pub fn split_arena<'a, T>(
 ) -> (Children<'a, T>, [&'a mut [T]; 2]) {
     let blocks =
         |level: Option<usize>| level.filter(|_| has_blocks).map_or(0..0, |at| plan.layout.levels[at].blocks.clone());
-    let (own, previous) = (&plan.layout.levels[level], blocks(level.checked_sub(1)));
+    // In a part's plan, the level before one without children belongs to another piece, which has its own arena.
+    let has_children = plan.fronts[plan.levels[level].fronts.clone()].iter().any(|front| !front.children.is_empty());
+    let (own, previous) = (&plan.layout.levels[level], blocks(has_children.then(|| level - 1)));
     let origin = previous.start;
     let [panels, blocks, below] = arena
         .get_disjoint_mut([own.panels.clone(), blocks(Some(level)), previous])
@@ -37,6 +39,14 @@ pub fn panel_view<'a, T>(front: PlacedFront<'_>, panel: &'a mut [T]) -> MatMut<'
     MatMut::from_column_major_slice_with_stride_mut(panel, front.size(), pivots, stride)
 }
 
+/// Adds the matrix's entries to a panel.
+pub fn add_entries<T: Element>(plan: &Plan, front: PlacedFront<'_>, panel: &mut [T], value: impl Fn(&Entry) -> T) {
+    let stride = front.place.panel_stride as usize;
+    for (j, column) in front.columns().enumerate() {
+        plan.column(column).iter().for_each(|entry| panel[entry.row as usize + j * stride] += value(entry));
+    }
+}
+
 /// The contribution blocks of the level below, which start at `origin` in the arena.
 pub struct Children<'a, T> {
     plan: &'a Plan,
@@ -47,11 +57,8 @@ pub struct Children<'a, T> {
 impl<T: Element> Children<'_, T> {
     /// Sets a panel, on and below its diagonal, to the sum of the children and the matrix's entries.
     pub fn assemble_panel(&self, front: PlacedFront<'_>, panel: &mut [T], value: impl Fn(&Entry) -> T) {
-        let stride = front.place.panel_stride as usize;
-        self.assemble(front, 0..front.pivots as usize, panel, 0, stride);
-        for (j, column) in front.columns().enumerate() {
-            self.plan.column(column).iter().for_each(|entry| panel[entry.row as usize + j * stride] += value(entry));
-        }
+        self.assemble(front, 0..front.pivots as usize, panel, 0, front.place.panel_stride as usize);
+        add_entries(self.plan, front, panel, value);
     }
 
     /// Sets a contribution block to the sum of the children minus L Rᴴ, given the front's panels of L and of R.
@@ -113,7 +120,7 @@ mod tests {
     fn factorize(plan: &Plan, kind: Kind, values: &[f64]) -> Vec<Vec<f64>> {
         let [mut left, mut right] = [(); 2].map(|()| vec![f64::NAN; plan.layout.arena]);
         if kind == Kind::Cholesky {
-            cholesky::factorize(plan, values, &mut left, UNMONITORED);
+            cholesky::factorize(plan, 0..plan.levels.len(), values, &mut left, UNMONITORED);
             return vec![left];
         }
         let rule = PivotRule { kind, floor: PivotFloor::scaled::<f64>(), negative: &[] };

@@ -1,5 +1,6 @@
 //! Multifrontal Cholesky, level by level.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use faer::reborrow::{Reborrow, ReborrowMut};
@@ -12,9 +13,9 @@ use crate::numeric::Element;
 use crate::progress::Monitor;
 use crate::symbolic::{PlacedFront, Plan};
 
-/// Fills the arena's panels with L. It stops after the first level that has a pivot which is not positive.
-pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor: &Monitor) {
-    for (number, level) in plan.levels.iter().enumerate() {
+/// Fills the panels of these levels with L. It stops after the first level that has a pivot which is not positive.
+pub fn factorize<T: Element>(plan: &Plan, levels: Range<usize>, values: &[T], arena: &mut [T], monitor: &Monitor) {
+    for (number, level) in levels.clone().zip(&plan.levels[levels]) {
         let (children, parts) = split_arena(plan, number, arena, true);
         let (fronts, failed) = (level.fronts.clone(), AtomicBool::new(false));
         let starts = |front: PlacedFront<'_>| [front.place.panel, front.place.block];
@@ -38,7 +39,16 @@ pub fn factorize<T: Element>(plan: &Plan, values: &[T], arena: &mut [T], monitor
 
 /// The diagonal of L: the square roots of the pivots. Whatever follows an entry that is not positive is meaningless.
 pub fn roots<'a, T: Element>(plan: &'a Plan, arena: &'a [T]) -> impl Iterator<Item = f64> + 'a {
-    plan.placed(0..plan.fronts.len()).flat_map(move |front| {
+    roots_of(plan, 0..plan.fronts.len(), arena)
+}
+
+/// The same for some of the fronts.
+pub fn roots_of<'a, T: Element>(
+    plan: &'a Plan,
+    fronts: Range<usize>,
+    arena: &'a [T],
+) -> impl Iterator<Item = f64> + 'a {
+    plan.placed(fronts).flat_map(move |front| {
         (0..front.pivots as usize)
             .map(move |j| arena[front.place.panel + j * (front.place.panel_stride as usize + 1)].real_part())
     })

@@ -155,7 +155,7 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         border.iter().try_for_each(|border| border.couple(values, scaling))?;
         let untorn = 0..plan.tiers.as_ref().map_or(plan.levels.len(), |tiers| tiers.torn.levels.start);
         match kind {
-            Kind::Cholesky => cholesky::factorize(plan, values, left, monitor),
+            Kind::Cholesky => cholesky::factorize(plan, untorn, values, left, monitor),
             _ => pivoted::factorize(plan, untorn, rule, values, [left, right], pivots, monitor),
         }
         if let Some(tiers) = plan.tiers.as_ref().filter(|_| plan.torn() > 0) {

@@ -16,7 +16,7 @@ pub fn value_at<T: Element>(values: &[T], slot: Index) -> T {
 pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Findings {
     let not_finite = values.iter().position(|value| !value.modulus().is_finite()).map(|slot| slot as Index);
     let asymmetric = |asymmetry: f64| {
-        (0..if kind == Kind::Lu { 0 } else { plan.size() }).flat_map(move |column| {
+        (0..if kind == Kind::Lu { 0 } else { plan.pivots() }).flat_map(move |column| {
             let entries = plan.column(column);
             let diagonal = value_at(values, entries[0].lower).modulus();
             entries.iter().filter(move |entry| {

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod backend;
+mod block_columns;
 mod border;
 mod cholesky;
 pub(super) mod dense;
@@ -12,6 +13,7 @@ mod panels;
 mod paths;
 mod pivot_tile;
 pub(super) mod pivoted;
+mod rank;
 mod single_precision;
 mod small_solve;
 mod solve;
@@ -19,3 +21,4 @@ mod tiers;
 mod triangular_solve;
 
 pub use backend::Fronts;
+pub use rank::RankOnCpu;

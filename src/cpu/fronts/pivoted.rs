@@ -75,7 +75,7 @@ pub fn factorize<T: Element>(
 }
 
 /// Factorizes a front's two panels by recursive halving, down to single columns of tiles.
-fn factor_panels<T: Element>(
+pub(super) fn factor_panels<T: Element>(
     rule: PivotRule<'_>,
     [mut left, mut right]: Panels<'_, T>,
     pivots: &mut [T],

@@ -182,6 +182,14 @@ impl<T: Element> Vectors<T> {
         Ok(())
     }
 
+    /// Adds the update rows of the level that [`Self::forward`] ended with to x, where it has no parents to take them.
+    pub fn pass_on(&mut self, plan: &Plan, roots: Range<usize>) {
+        let rows = &plan.rows[plan.fronts[roots.start].rows_at..plan.fronts[roots.end - 1].update_rows().end];
+        for (&row, passed) in rows.iter().zip(self.work[1].chunks_exact(self.width)) {
+            self.x[row as usize * self.width..].iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+        }
+    }
+
     /// x = Rᴴ \ x.
     pub fn backward(&mut self, plan: &Plan, levels: &[Level], sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
         let width = self.width;

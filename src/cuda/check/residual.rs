@@ -89,6 +89,8 @@ pub struct Checker<T> {
     long_rows: RowParts,
     /// The transpose's offsets, indices and slots, and its long rows.
     transpose: Option<([DeviceBuffer<Index>; 3], RowParts)>,
+    /// Whether those three lists go to the host's memory, because the factors have left no room for them.
+    spares_device: bool,
     /// The measures of each column, as the upper 32 bits of doubles.
     measures: Readback<[u32; MEASURES]>,
 }
@@ -120,8 +122,14 @@ impl<T: Element> Checker<T> {
             lanes,
             long_rows: RowParts::new(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
             transpose: None,
+            spares_device: false,
             measures,
         })
+    }
+
+    /// The same checker, which reads the pattern of the transpose over the bus if it ever needs that.
+    pub fn sparing_device(self) -> Self {
+        Self { spares_device: true, ..self }
     }
 
     pub fn measures(&self) -> Pointer<u32> {
@@ -133,7 +141,8 @@ impl<T: Element> Checker<T> {
         let (gpu, size) = (self.measures.device.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
             let Transposed { pattern, slots } = self.host.transposed()?;
-            let lists = DeviceBuffer::from_slices(gpu, [&pattern.offsets, &pattern.indices, slots])?;
+            let copy = if self.spares_device { DeviceBuffer::copy_in_host_memory } else { DeviceBuffer::from_slice };
+            let lists = [copy(gpu, &pattern.offsets)?, copy(gpu, &pattern.indices)?, copy(gpu, slots)?];
             self.transpose = Some((lists, RowParts::new(gpu, pattern, self.lanes * MOST_PER_LANE)?));
         }
         let (offsets, indices, slots, long_rows) = match &self.transpose {
@@ -194,7 +203,10 @@ impl<T: Element> Checker<T> {
 
     /// The memory held, the uploaded matrix included.
     pub fn bytes(&self) -> u64 {
-        let transpose = self.transpose.as_ref().map_or(0, |(lists, long_rows)| bytes_of(lists) + long_rows.bytes());
+        let transpose = self
+            .transpose
+            .as_ref()
+            .map_or(0, |(lists, long_rows)| bytes_of(lists.iter().filter(|_| !self.spares_device)) + long_rows.bytes());
         self.matrix.bytes() + self.long_rows.bytes() + transpose
     }
 }

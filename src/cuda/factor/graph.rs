@@ -1,6 +1,6 @@
 //! The launches of a factorization, recorded once as a CUDA graph and replayed for each set of values.
 
-use std::{any::Any, sync::Arc};
+use std::any::Any;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -10,12 +10,12 @@ use crate::Result;
 use crate::backend::{Findings, PivotProduct};
 use crate::cuda::Tuning;
 use crate::cuda::programs::{factor_program, kernels};
-use crate::cuda::tables::{Tables, Tile};
-use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Grid, Kernel, Pointer, Readback, Source, Strided};
+use crate::cuda::tables::{PlanArgument, Tables, Tile};
+use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Readback, Source, Strided};
 use crate::matrix::{Index, NONE};
 use crate::numeric::{Element, Kind};
 use crate::progress::Monitor;
-use crate::symbolic::{Plan, TILE};
+use crate::symbolic::{Front, Plan, TILE};
 
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises from Hopper on, and before.
 pub const WORKSPACE_BYTES: usize = 32 << 20;
@@ -54,11 +54,23 @@ impl From<RawFindings> for Findings {
     }
 }
 
+/// What adds a step to a graph. Its type is erased, so that recording is compiled only once.
+type Issue<'a> = &'a dyn Fn(&Step, usize, &Branch<'_>) -> Result<()>;
+
+fn workspace_bytes(gpu: &Gpu) -> usize {
+    if gpu.info.capability >= (9, 0) { WORKSPACE_BYTES } else { OLDER_WORKSPACE_BYTES }
+}
+
+/// The dynamic shared memory of a kernel that multiplies tiles, in elements, as `kernels/factor/tile_product.cuh` states it.
+pub fn product_shared(element_bytes: usize) -> usize {
+    3 * 2 * if element_bytes == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) }
+}
+
 /// A recorded factorization, and the findings of its last run.
 ///
 /// Fields drop in the order written, so the graph goes before the kernels and memory that it refers to.
 pub struct Factors {
-    graph: Parts,
+    graph: Option<Parts>,
     launcher: Launcher,
     tiles: DeviceBuffer<Tile>,
     workspaces: DeviceBuffer<u8>,
@@ -76,52 +88,78 @@ impl Factors {
         tuning: &Tuning,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let (gpu, kind, argument) = (tables.gpu(), tables.kind, tables.argument());
-        let delays = plan.slack.is_some();
-        let launcher = Launcher::new(gpu, &factor_program(T::PRECISION, kind), delays, kind, size_of::<T>())?;
-        // SAFETY: `record` passes only updates of this plan's fronts, which lie within the arena.
-        let by_library = |blas: &mut Blas, update: &Update| unsafe { update_by_library(blas, argument.arena, update) };
-        Self::record(gpu, (plan, schedule, &argument), launcher, &by_library, (tuning, monitor))
+        let (mut factors, argument) = (Self::unrecorded(plan, schedule, tables)?, tables.argument());
+        let flops = |level: usize| {
+            let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
+            fronts.iter().map(Front::flops).sum::<f64>() * tables.kind.sides() as f64
+        };
+        let issue: Issue<'_> = &|step, number, branch| factors.issue(argument, step, number, branch);
+        factors.graph = Some(Parts::record(
+            tables.gpu(),
+            &schedule.stages,
+            &flops as &dyn Fn(usize) -> f64,
+            (tuning, monitor),
+            issue,
+        )?);
+        Ok(factors)
     }
 
-    /// The part of `new` that does not depend on the element type. `argument` is the plan as the kernels take it.
-    fn record(
-        gpu: &Arc<Gpu>,
-        (plan, schedule, argument): (&Plan, &FactorSchedule, &dyn Any),
-        launcher: Launcher,
-        by_library: &dyn Fn(&mut Blas, &Update) -> Result<()>,
-        (tuning, monitor): (&Tuning, &Monitor),
-    ) -> Result<Self> {
-        let tiles = DeviceBuffer::from_slice(gpu, &schedule.tiles)?;
-        let workspace = if gpu.info.capability >= (9, 0) { WORKSPACE_BYTES } else { OLDER_WORKSPACE_BYTES };
-        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * workspace)?;
+    /// As [`Self::new`], for an owner that [records](Self::record) and runs the stages itself.
+    pub fn unrecorded<T: Element>(plan: &Plan, schedule: &FactorSchedule, tables: &Tables<T>) -> Result<Self> {
+        let (gpu, kind) = (tables.gpu(), tables.kind);
+        let launcher =
+            Launcher::new(gpu, &factor_program(T::PRECISION, kind), plan.slack.is_some(), kind, size_of::<T>())?;
+        let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * workspace_bytes(gpu))?;
         if workspaces.len() > 0 {
             // Making the handle allocates, which a capture forbids.
             gpu.with_blas(|_| Ok(()))?;
         }
-        let findings = Readback::new(gpu, 1)?;
-        let flops = |level: usize| {
-            let fronts = &plan.fronts[plan.levels[level].fronts.clone()];
-            let cubes = fronts.iter().map(|front| (front.size() as f64).powi(3) - f64::from(front.updates).powi(3));
-            cubes.sum::<f64>() / 3.0 * launcher.kind.sides() as f64
-        };
-        let graph =
-            Parts::record(gpu, &schedule.stages, flops, (tuning, monitor), |step, number, branch| match step {
-                // SAFETY: the schedule's tiles and updates lie within the plan's fronts, and so within the arena.
-                Step::Kernel(task, range) => unsafe {
-                    let tiles = (tiles.pointer().at(range.start), range.len());
-                    launcher.launch(branch, *task, argument, tiles, findings.device.pointer())
-                },
-                Step::Library(update) => branch.capture(|stream| {
-                    // SAFETY: the workspace lives as long as the graph, and only this branch uses its part of it.
-                    gpu.with_blas(|blas| unsafe {
-                        blas.direct(stream, workspaces.pointer().at(number * workspace), workspace)?;
-                        by_library(blas, update)
-                    })
-                }),
-            })?;
-        let products = Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?;
-        Ok(Self { graph, launcher, tiles, workspaces, findings, products, without_cublas: schedule.without_cublas })
+        Ok(Self {
+            graph: None,
+            launcher,
+            tiles: DeviceBuffer::from_slice(gpu, &schedule.tiles)?,
+            workspaces,
+            findings: Readback::new(gpu, 1)?,
+            products: Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?,
+            without_cublas: schedule.without_cublas,
+        })
+    }
+
+    /// Records some of the schedule's stages, whose fronts lie in the arena that `argument` gives.
+    pub fn record<T: Element>(
+        &self,
+        stages: &[Vec<Vec<Step>>],
+        argument: PlanArgument<T>,
+        overlap: bool,
+    ) -> Result<Graph> {
+        let issue: Issue<'_> = &|step, number, branch| self.issue(argument, step, number, branch);
+        Graph::record(self.tiles.gpu(), stages, overlap, issue)
+    }
+
+    /// Adds a step to the branch with this number.
+    fn issue<T: Element>(
+        &self,
+        argument: PlanArgument<T>,
+        step: &Step,
+        number: usize,
+        branch: &Branch<'_>,
+    ) -> Result<()> {
+        let gpu = self.tiles.gpu();
+        match step {
+            // SAFETY: the schedule's tiles lie within the plan's fronts, and so within the arena.
+            Step::Kernel(task, range) => unsafe {
+                let tiles = (self.tiles.pointer().at(range.start), range.len());
+                self.launcher.launch(branch, *task, &argument, tiles, self.findings())
+            },
+            Step::Library(update) => branch.capture(|stream| {
+                // SAFETY: so do its updates. The workspace lives as long as the graph, and only this branch uses its part.
+                gpu.with_blas(|blas| unsafe {
+                    let bytes = workspace_bytes(gpu);
+                    blas.direct(stream, self.workspaces.pointer().at(number * bytes), bytes)?;
+                    update_by_library(blas, argument.arena, update)
+                })
+            }),
+        }
     }
 
     pub fn findings(&self) -> Pointer<RawFindings> {
@@ -135,13 +173,13 @@ impl Factors {
     /// Queues factorizing the values in the tables, which must be those given to `new`.
     pub fn run<T>(&self, _: &Tables<T>) -> Result<()> {
         // SAFETY: the graph uses only the tables and this structure.
-        unsafe { self.graph.launch() }
+        self.graph.iter().try_for_each(|graph| unsafe { graph.launch() })
     }
 
     /// Queues inspecting the values and the pivots, which adds to the findings. Mirror entries that differ by more than
     /// `rounding` make the symmetry inexact, and by more than `allowed` make the matrix unsymmetric.
     pub fn inspect<T: Element>(&self, tables: &Tables<T>, [rounding, allowed]: [f64; 2]) -> Result<()> {
-        let (size, mut unscaled) = (tables.vectors.size, tables.argument());
+        let (size, mut unscaled) = (tables.vectors.pivots, tables.argument());
         unscaled.values = tables.values.pointer();
         let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
         let (kernels, findings, slots) = (&self.launcher.kernels, self.findings(), tables.values.len());
@@ -164,7 +202,7 @@ impl Factors {
     /// Multiplies the pivots of the last run on the device, and waits for the result.
     pub fn pivot_product<T: Element>(&mut self, tables: &Tables<T>) -> Result<PivotProduct> {
         let [rows, cols] = tables.scale_pointers();
-        let (plan, size, to) = (tables.argument(), tables.vectors.size as Index, self.products.device.pointer());
+        let (plan, size, to) = (tables.argument(), tables.vectors.pivots as Index, self.products.device.pointer());
         let scaled = tables.scaled.as_ref().map_or(0, |_| tables.vectors.unknowns as Index);
         let (kernel, grid) = (&self.launcher.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
         // SAFETY: these are the kernel's parameters, and it reads only the tables and writes a product for each block.
@@ -235,9 +273,9 @@ impl Launcher {
         (tiles, blocks): (Pointer<Tile>, usize),
         findings: Pointer<RawFindings>,
     ) -> Result<()> {
-        // The shared memory in elements, as `cholesky_panel.cuh` and `tile_product.cuh` in `kernels/factor/` state it.
+        // The shared memory in elements, as `kernels/factor/cholesky_panel.cuh` states it.
         let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
-        let product_shared = 3 * 2 * if self.element_bytes == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
+        let product_shared = product_shared(self.element_bytes);
         let (kernel, threads, shared) = match task {
             Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
             Task::AssemblePanels => (&self.kernels.assemble_panels, 256, 0),

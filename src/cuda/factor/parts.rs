@@ -14,6 +14,11 @@ const PART_SECONDS: f64 = 0.1;
 /// The flops of a part if the driver gives no rate: about a third of a second of the slowest GPUs.
 const LEAST_PART_FLOPS: f64 = 7e10;
 
+/// The flops after which the progress callback runs again.
+pub fn flops_between_reports(gpu: &Gpu, tuning: &Tuning) -> f64 {
+    tuning.part_flops.unwrap_or((PART_SECONDS * gpu.info.rates.double_flops as f64).max(LEAST_PART_FLOPS))
+}
+
 pub struct Parts {
     /// Each graph, with the fraction of the whole work that is done once it has run.
     graphs: Vec<(Graph, f64)>,
@@ -34,10 +39,11 @@ impl Parts {
     ) -> Result<Self> {
         let mut record =
             |stages: &[_], share| Graph::record(gpu, stages, tuning.overlap, &mut issue).map(|graph| (graph, share));
-        let by_speed = (PART_SECONDS * gpu.info.rates.double_flops as f64).max(LEAST_PART_FLOPS);
-        let part_flops = tuning.part_flops.unwrap_or(by_speed);
         let graphs: Vec<_> = match monitor.is_set() {
-            true => cut(stages, flops, part_flops).iter().map(|(part, share)| record(part, *share)).collect(),
+            true => cut(stages, flops, flops_between_reports(gpu, tuning))
+                .iter()
+                .map(|(part, share)| record(part, *share))
+                .collect(),
             false => record(stages, 1.0).map(|graph| vec![graph]),
         }?;
         let ends = (1..graphs.len()).map(|_| Event::new(gpu.stream.context())).collect::<Result<_>>()?;

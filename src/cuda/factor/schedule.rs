@@ -11,6 +11,7 @@ use crate::cuda::tables::{Tile, append};
 use crate::device::Blas;
 use crate::numeric::{Element, Kind};
 use crate::order::{ITEMS_PER_TASK, copies, for_each_in_parallel, map_in_parallel, split};
+use crate::symbolic::division::Part;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// For each class of small fronts: its largest front, the threads in its blocks, and its kernel. Where two classes have
@@ -74,17 +75,28 @@ pub struct FactorSchedule {
 }
 
 impl FactorSchedule {
-    /// The usual schedule or, if that calls cuBLAS and cuBLAS cannot be used, one of our kernels alone.
-    pub fn for_this_machine<T: Element>(plan: &Plan, kind: Kind, tuning: &Tuning) -> Self {
-        let usual = Self::new(plan, kind, tuning, size_of::<T>());
+    /// The schedule that `make` gives or, if that calls cuBLAS and cuBLAS cannot be used, one of our kernels alone.
+    pub fn for_this_machine<T: Element>(tuning: &Tuning, make: impl Fn(&Tuning) -> Self) -> Self {
+        let usual = make(tuning);
         if usual.library_branches() == 0 || Blas::serves(T::PRECISION) {
             return usual;
         }
-        let own = Self::new(plan, kind, &Tuning { library_rank: usize::MAX, ..*tuning }, size_of::<T>());
-        Self { without_cublas: true, ..own }
+        Self { without_cublas: true, ..make(&tuning.without_library()) }
     }
 
     pub fn new(plan: &Plan, kind: Kind, tuning: &Tuning, element_bytes: usize) -> Self {
+        Self::of_levels(plan, kind, tuning, element_bytes, &[])
+    }
+
+    /// The schedule of a part's plan, with a stage for each level.
+    pub fn of_part(part: &Part, kind: Kind, tuning: &Tuning, element_bytes: usize) -> Self {
+        let columns: Vec<_> =
+            part.pieces.iter().filter(|piece| piece.is_column).map(|piece| piece.levels.start).collect();
+        Self::of_levels(&part.plan, kind, tuning, element_bytes, &columns)
+    }
+
+    /// `columns` lists the levels that are one block column each, in ascending order.
+    fn of_levels(plan: &Plan, kind: Kind, tuning: &Tuning, element_bytes: usize, columns: &[usize]) -> Self {
         // cuBLAS has no product with signs, nor one that keeps to a triangle for two different operands.
         let library_rank = if kind == Kind::Cholesky { tuning.library_rank } else { usize::MAX };
         // Only the kernel for diagonal tiles delays pivots.
@@ -117,7 +129,17 @@ impl FactorSchedule {
             (branches, tiles)
         };
         let least = if plan.factor_entries < PARALLEL_FROM { usize::MAX } else { 1 };
-        Self::join(map_in_parallel(plan.levels.len(), least, |level| stage(plan.levels[level].fronts.clone())))
+        // A block column runs beside other pieces, which may be using cuBLAS's workspaces.
+        let column = |index: usize| {
+            let (mut tiles, fronts) = (Vec::new(), vec![(index, plan.front(index))]);
+            let mut chain = Chain { fronts, tuning: &tuning.without_library(), tiles: &mut tiles, steps: Vec::new() };
+            chain.factor_panels();
+            (vec![chain.steps], tiles)
+        };
+        Self::join(map_in_parallel(plan.levels.len(), least, |level| match columns.binary_search(&level) {
+            Ok(_) => column(plan.levels[level].fronts.start),
+            Err(_) => stage(plan.levels[level].fronts.clone()),
+        }))
     }
 
     /// Puts the tiles of all stages into one list. Each stage's ranges counted from its own first tile.
@@ -180,6 +202,14 @@ impl Chain<'_> {
     fn schedule(mut self) -> Vec<Step> {
         let all = self.fronts.clone();
         self.launch(Task::AssemblePanels, |front| lower_tiles(0..pivot_tiles(front), row_tiles(front)));
+        self.factor_panels();
+        self.fronts = all;
+        self.update_blocks();
+        self.steps
+    }
+
+    /// Adds the matrix's entries to the panels, and factorizes them. It leaves the chain without fronts.
+    fn factor_panels(&mut self) {
         self.launch(Task::AddEntries, |front| {
             (0..(front.pivots as usize).div_ceil(TILE / 4)).map(|quarter| (quarter % 4, quarter / 4))
         });
@@ -193,9 +223,6 @@ impl Chain<'_> {
             }
             self.factor_column(col);
         }
-        self.fronts = all;
-        self.update_blocks();
-        self.steps
     }
 
     /// Finishes one column of tiles, from the top of its inverted diagonal block down.

@@ -4,6 +4,7 @@
 //! has several, and uses products of matrices.
 
 use std::any::Any;
+use std::ops::Range;
 
 use super::narrow::Narrow;
 use super::tiers::Tour;
@@ -28,6 +29,20 @@ pub struct VectorsArgument {
     idle: Pointer<Index>,
     pitch: Index,
     unused: Index,
+}
+
+impl VectorsArgument {
+    /// Just an x of `size` rows, in which these groups lie side by side.
+    pub fn of_rows<T>(rows: Pointer<T>, size: usize, groups: usize) -> Self {
+        Self {
+            rows: rows.cast(),
+            size: size as Index,
+            stride: 1,
+            idle: Pointer::NULL,
+            pitch: groups as Index,
+            unused: 0,
+        }
+    }
 }
 
 /// The two factors of A = L Rᴴ. Mirrors `Sides` in `kernels/solve/vectors.cuh`.
@@ -82,6 +97,11 @@ impl MappingArgument {
         Self { position: positions.pointer(), scale: Pointer::NULL, conjugate: 0, size: size as Index }
     }
 
+    /// The same, with these scales unless they are null.
+    pub fn scaled(self, scale: Pointer<f64>) -> Self {
+        Self { scale, ..self }
+    }
+
     pub fn conjugated(self, conjugate: bool) -> Self {
         Self { conjugate: conjugate.into(), ..self }
     }
@@ -99,6 +119,8 @@ pub struct Arguments<'a> {
     /// It is given if the fronts are in tiers.
     pub tour: Option<Tour<'a>>,
     pub sweeps: Sweeps,
+    /// The levels of a single sweep, if it does not go through all.
+    pub levels: Option<&'a Range<usize>>,
 }
 
 /// Which of the two triangular solves to make. Fronts in tiers always make both.
@@ -168,7 +190,19 @@ impl<T: Element> TriangularSolve<T> {
         let unused_from = plan.layout.panels_end().next_multiple_of(32);
         let fits = !tables.is_frozen && unused_from + len <= plan.layout.arena;
         let memory = if fits { None } else { Some(DeviceBuffer::new(gpu, len)?) };
-        let program = gpu.program(&solve_program(T::PRECISION, width))?;
+        let rows = memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer);
+        Self::on_rows(plan, tables, tuning, [width, groups], rows).map(|solve| Self { memory, ..solve })
+    }
+
+    /// As [`Self::new`], with vectors at this address, which must have room for them.
+    pub fn on_rows(
+        plan: &Plan,
+        tables: &Tables<T>,
+        tuning: &Tuning,
+        [width, groups]: [usize; 2],
+        rows: Pointer<T>,
+    ) -> Result<Self> {
+        let (gpu, program) = (tables.gpu(), tables.gpu().program(&solve_program(T::PRECISION, width))?);
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),
             steps: match width {
@@ -177,8 +211,8 @@ impl<T: Element> TriangularSolve<T> {
             },
             kernels: Kernels::load(&program)?,
             width,
-            rows: memory.as_ref().map_or(tables.argument().arena.at(unused_from), DeviceBuffer::pointer),
-            memory,
+            rows,
+            memory: None,
         })
     }
 
@@ -214,7 +248,35 @@ impl<T: Element> TriangularSolve<T> {
         let couplings = tables.tiers.as_ref().map(|tiers| tiers.argument(tables, adjoint));
         let subtract_couplings = &self.kernels.subtract_couplings;
         let tour = couplings.as_ref().map(|couplings| Tour { visits, subtract_couplings, couplings });
-        let arguments = Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups, tour, sweeps };
+        let arguments =
+            Arguments { plan, sides, vectors, element_bytes: size_of::<T>(), groups, tour, sweeps, levels: None };
+        self.record_with(arguments)
+    }
+
+    /// Records one sweep through some levels of a part's plan, whose panels start at this offset in the arena.
+    pub fn record_piece(
+        &self,
+        tables: &Tables<T>,
+        groups: usize,
+        (adjoint, sweeps): (bool, Sweeps),
+        (levels, offset): (&Range<usize>, usize),
+    ) -> Result<Graph> {
+        let (plan, whole, vectors) =
+            (&tables.argument(), SidesArgument::new(tables, adjoint), &self.vectors(tables, groups, Pointer::NULL));
+        let sides = &SidesArgument { left: whole.left.at(offset), right: whole.right.at(offset), ..whole };
+        self.record_with(Arguments {
+            plan,
+            sides,
+            vectors,
+            element_bytes: size_of::<T>(),
+            groups,
+            tour: None,
+            sweeps,
+            levels: Some(levels),
+        })
+    }
+
+    fn record_with(&self, arguments: Arguments<'_>) -> Result<Graph> {
         match &self.steps {
             Steps::Narrow(steps) => steps.record(arguments),
             Steps::Wide(steps) => steps.record(arguments),

@@ -44,7 +44,8 @@ pub unsafe fn solve<T: Element>(
     let (stream, [inward, outward]) = (&gpu.stream, MappingArgument::pair(tables, request.orientation));
     let (argument, sides) = (&tables.argument(), &SidesArgument::new(tables, request.orientation.exchange));
     let (element_bytes, sweeps) = (size_of::<T>(), Sweeps::Both);
-    let arguments = Arguments { plan: argument, sides, vectors, element_bytes, groups, tour: None, sweeps };
+    let arguments =
+        Arguments { plan: argument, sides, vectors, element_bytes, groups, tour: None, sweeps, levels: None };
     let grid = |count: usize| Grid { groups, ..Grid::thread_each(count) };
     // SAFETY: these are the kernels' parameters, the cells lie within the vectors, and the wait outlasts the launches.
     unsafe {

@@ -1,6 +1,7 @@
 //! The order of a solve's launches when the fronts are in [tiers](crate::symbolic::Tiers).
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::graph::{Arguments, Sweeps};
@@ -83,10 +84,11 @@ impl Arguments<'_> {
         issue: impl Fn(&Step, &Branch<'_>) -> Result<()>,
     ) -> Result<Graph> {
         let Some(Tour { visits, subtract_couplings, couplings }) = self.tour else {
+            let Range { start, end } = self.levels.cloned().unwrap_or(0..stages.len() / 2);
             let stages = match self.sweeps {
                 Sweeps::Both => stages,
-                Sweeps::Forward => &stages[..stages.len() / 2],
-                Sweeps::Backward => &stages[stages.len() / 2..],
+                Sweeps::Forward => &stages[start..end],
+                Sweeps::Backward => &stages[stages.len() - end..stages.len() - start],
             };
             return Graph::record(gpu, stages, overlap, |step, _, branch| issue(step, branch));
         };

@@ -79,11 +79,9 @@ impl DeviceBytes {
         if bytes == 0 {
             return Ok(());
         }
-        let (stream, to, from) =
-            (&self.gpu.stream, self.part(at, bytes)?.address(), from.part(from_at, bytes)?.address());
-        let _current = stream.enter()?;
+        let (to, origin) = (self.part(at, bytes)?, (&from.gpu.stream, from.part(from_at, bytes)?));
         // SAFETY: both arrays have that many bytes, and `Allocation::new` says why neither is freed while in use.
-        unsafe { call!(cuda::cuMemcpyDtoDAsync_v2(to, from, bytes, stream.raw())) }
+        unsafe { self.gpu.stream.copy(to, origin, bytes) }
     }
 
     /// Queues setting every byte to `byte`.
@@ -134,6 +132,32 @@ impl<T: Pod> DeviceBuffer<T> {
 
     pub fn from_slice(gpu: &Arc<Gpu>, values: &[T]) -> Result<Self> {
         Self::new(gpu, values.len()).and_then(|mut buffer| buffer.write(values).map(|()| buffer))
+    }
+
+    /// Allocates `len` elements of unspecified value in page-locked host memory. Kernels reach them over the bus. The
+    /// host reaches them at the same address, and must not use the methods that copy.
+    pub fn in_host_memory(gpu: &Arc<Gpu>, len: usize) -> Result<Self> {
+        // SAFETY: `drop` waits for the stream before the memory is freed.
+        let allocation = unsafe { Allocation::on_host(&gpu.stream, allocation_bytes(len, size_of::<T>())) }?;
+        Ok(Self::wrap(DeviceBytes { memory: allocation.into(), len, element_bytes: size_of::<T>(), gpu: gpu.clone() }))
+    }
+
+    /// As [`in_host_memory`](Self::in_host_memory), with these values.
+    pub fn copy_in_host_memory(gpu: &Arc<Gpu>, values: &[T]) -> Result<Self> {
+        let buffer = Self::in_host_memory(gpu, values.len())?;
+        // SAFETY: the new memory is the host's, and holds that many elements.
+        unsafe { buffer.pointer().raw::<T>().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        Ok(buffer)
+    }
+
+    /// Some of the elements as an array of their own.
+    ///
+    /// # Safety
+    /// This buffer must outlive the result.
+    pub unsafe fn view(&self, part: Range<usize>) -> Result<Self> {
+        let address = self.0.part(part.start, part.len() * size_of::<T>())?.address();
+        // SAFETY: `part` checks the range, and the caller keeps the memory alive.
+        Ok(Self::wrap(unsafe { DeviceBytes::borrowed(self.gpu(), address, part.len(), size_of::<T>()) }))
     }
 
     /// A buffer for each list.
@@ -193,10 +217,9 @@ impl<T: Pod> DeviceBuffer<T> {
 
     /// Queues zeroing a part.
     pub fn clear_part(&mut self, part: Range<usize>) -> Result<()> {
-        let (stream, bytes) = (&self.gpu().stream, part.len() * size_of::<T>());
-        let (_current, first) = (stream.enter()?, self.0.part(part.start, bytes)?.address());
+        let bytes = part.len() * size_of::<T>();
         // SAFETY: `part` checks the range, and zeros make a valid `Pod` element.
-        if bytes == 0 { Ok(()) } else { unsafe { call!(cuda::cuMemsetD8Async(first, 0, bytes, stream.raw())) } }
+        unsafe { self.gpu().stream.clear(self.0.part(part.start, bytes)?, bytes) }
     }
 
     /// A copy that belongs to another stream of the same context, and is queued there.

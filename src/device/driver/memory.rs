@@ -31,6 +31,11 @@ impl<T> Pointer<T> {
         self.0
     }
 
+    /// The bytes of `len` elements, for memory that the host or MPI can reach.
+    pub fn bytes(self, len: usize) -> *mut [u8] {
+        ptr::slice_from_raw_parts_mut(self.raw(), len * size_of::<T>())
+    }
+
     /// The address as the libraries take it.
     pub fn raw<U>(self) -> *mut U {
         self.0 as *mut U
@@ -70,6 +75,22 @@ impl Allocation {
             }
             charged => charged.map(|(memory, charge)| Self { memory, _charge: Some(charge) }),
         }
+    }
+
+    /// Page-locked host memory, which has the same address for the host and for kernels. It is not counted.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    pub unsafe fn on_host(stream: &Stream, bytes: usize) -> Result<Self> {
+        // SAFETY: the driver writes one pointer, and the caller makes freeing sound.
+        let memory = unsafe {
+            let allocate = |to: &mut u64| {
+                let status = status!(cuda::cuMemHostAlloc(ptr::from_mut(to).cast(), bytes, 0))?;
+                check_allocation(status, "cuMemHostAlloc", Memory::Pinned, bytes)
+            };
+            Owned::new(stream.context(), 0, allocate, |address| call!(cuda::cuMemFreeHost(address as *mut c_void)))
+        };
+        Ok(Self { memory: memory?, _charge: None })
     }
 
     /// Memory that belongs to the caller, and is not freed here.
@@ -130,6 +151,33 @@ impl Stream {
         lock(&self.context().counters).add_upload(from.len());
         // SAFETY: the caller keeps both ranges valid.
         unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), from.len(), self.raw())) }
+    }
+
+    /// Queues a copy from device memory of the context of `origin`, which may be another GPU's.
+    ///
+    /// # Safety
+    /// Both ranges must be valid until the copy is done.
+    pub unsafe fn copy<T>(&self, to: Pointer<T>, (origin, from): (&Self, Pointer<T>), len: usize) -> Result<()> {
+        let (_current, bytes, [own, other]) =
+            (self.enter()?, len * size_of::<T>(), [self, origin].map(|stream| stream.context().raw()));
+        // SAFETY: the caller keeps both ranges valid.
+        unsafe {
+            match bytes {
+                0 => Ok(()),
+                _ if own == other => call!(cuda::cuMemcpyDtoDAsync_v2(to.0, from.0, bytes, self.raw())),
+                _ => call!(cuda::cuMemcpyPeerAsync(to.0, own, from.0, other, bytes, self.raw())),
+            }
+        }
+    }
+
+    /// Queues zeroing device memory.
+    ///
+    /// # Safety
+    /// The range must be valid until that is done.
+    pub unsafe fn clear<T>(&self, first: Pointer<T>, len: usize) -> Result<()> {
+        let (_current, bytes) = (self.enter()?, len * size_of::<T>());
+        // SAFETY: the caller's promise.
+        if bytes == 0 { Ok(()) } else { unsafe { call!(cuda::cuMemsetD8Async(first.0, 0, bytes, self.raw())) } }
     }
 
     /// Queues a copy to the host.

@@ -24,6 +24,16 @@ impl Stream {
         Ok(Self { handle, event: None.into() })
     }
 
+    /// A stream whose blocks start ahead of those that ordinary streams have waiting.
+    pub fn urgent(context: &Arc<Context>) -> Result<Self> {
+        // The driver clamps a priority to its range, in which the lowest number comes first.
+        let (flags, priority) = (cuda::CUstream_flags::CU_STREAM_NON_BLOCKING as u32, -100);
+        // SAFETY: as in `new`.
+        let handle =
+            unsafe { create!(context, cuda::cuStreamCreateWithPriority(flags, priority), cuStreamDestroy_v2) }?;
+        Ok(Self { handle, event: None.into() })
+    }
+
     /// # Safety
     /// The stream must belong to this context, and live as long as it.
     pub unsafe fn adopt(context: &Arc<Context>, stream: cuda::CUstream) -> Self {
@@ -65,6 +75,19 @@ impl Stream {
         self.context().raw() == other.context().raw()
     }
 
+    /// Lets copies to and from another GPU go directly, if the machine allows that. Otherwise they go through the host.
+    pub fn reach(&self, other: &Self) -> Result<()> {
+        if self.shares_memory(other) {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        // SAFETY: both contexts are live.
+        match unsafe { status!(cuda::cuCtxEnablePeerAccess(other.context().raw(), 0)) }? {
+            cuda::PEER_ACCESS_IS_ON | cuda::NO_PEER_ACCESS | cuda::TOO_MANY_PEERS => Ok(()),
+            status => status.check("cuCtxEnablePeerAccess"),
+        }
+    }
+
     /// Makes this stream's later work wait for what `other` has queued so far. The host does not wait.
     pub fn follow(&self, other: &Self) -> Result<()> {
         if self.raw() == other.raw() && self.shares_memory(other) {
@@ -73,6 +96,11 @@ impl Stream {
         let mut event = lock(&other.event);
         let event = get_or_insert(&mut event, || Event::new(other.context()))?;
         event.record(other)?;
+        self.wait_for(event)
+    }
+
+    /// Makes this stream's later work wait for the position where an event was last recorded.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the stream and the event are both borrowed, and so valid.
         unsafe { call!(cuda::cuStreamWaitEvent(self.raw(), event.0.raw(), 0)) }

@@ -71,8 +71,11 @@ pub mod cuda {
 
     pub const INVALID_VALUE: Status = Status::new(Library::Driver, 1);
     pub const OUT_OF_MEMORY: Status = Status::new(Library::Driver, 2);
+    pub const NO_PEER_ACCESS: Status = Status::new(Library::Driver, 217);
     pub const NOT_FOUND: Status = Status::new(Library::Driver, 500);
     pub const NOT_READY: Status = Status::new(Library::Driver, 600);
+    pub const PEER_ACCESS_IS_ON: Status = Status::new(Library::Driver, 704);
+    pub const TOO_MANY_PEERS: Status = Status::new(Library::Driver, 711);
     pub const CAPTURE_INVALIDATED: Status = Status::new(Library::Driver, 901);
     pub const CAPTURE_IMPLICIT: Status = Status::new(Library::Driver, 906);
 
@@ -92,6 +95,7 @@ pub mod cuda {
     pub type EdgeData = [u8; 8];
 
     functions! { Driver:
+        cuCtxEnablePeerAccess(CUcontext, u32);
         cuCtxGetDevice(*mut CUdevice);
         cuCtxGetId(CUcontext, *mut u64);
         cuCtxPopCurrent_v2(*mut CUcontext);
@@ -128,12 +132,14 @@ pub mod cuda {
         cuMemcpyDtoDAsync_v2(CUdeviceptr, CUdeviceptr, usize, CUstream);
         cuMemcpyDtoHAsync_v2(*mut c_void, CUdeviceptr, usize, CUstream);
         cuMemcpyHtoDAsync_v2(CUdeviceptr, *const c_void, usize, CUstream);
+        cuMemcpyPeerAsync(CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, usize, CUstream);
         cuMemsetD8Async(CUdeviceptr, u8, usize, CUstream);
         cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
         cuModuleLoadData(*mut CUmodule, *const c_void);
         cuModuleUnload(CUmodule);
         cuStreamBeginCapture_v2(CUstream, CUstreamCaptureMode);
         cuStreamCreate(*mut CUstream, u32);
+        cuStreamCreateWithPriority(*mut CUstream, u32, i32);
         cuStreamDestroy_v2(CUstream);
         cuStreamEndCapture(CUstream, *mut CUgraph);
         cuStreamIsCapturing(CUstream, *mut i32);

@@ -23,6 +23,7 @@ mod tests;
 mod weighted;
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Graph, PARALLEL_ENTRIES, Workload, copies, join, tabulate};
@@ -35,7 +36,7 @@ use chains::Chains;
 use effort::Effort;
 use lattice::{Lattice, Site};
 use piece::Piece;
-use tasks::Tasks;
+use tasks::{Tasks, addresses};
 
 /// Under this many list entries minimum degree takes a few milliseconds, and is always worth trying. An estimate.
 pub const MESH_ENTRIES: usize = 50_000;
@@ -80,21 +81,42 @@ impl<'a> Dissection<'a> {
     }
 
     /// The order. If another thread sets `abandoned`, it soon returns a list that means nothing.
-    pub fn order(self, workload: Workload, abandoned: &AtomicBool, monitor: &Monitor) -> Result<Vec<Index>> {
-        let Self { graph, weights, chains, mut lattice, pieces } = self;
-        let (mut order, size) = (copies(0, graph.vertices()), graph.vertices() as f64);
+    pub fn order(mut self, workload: Workload, abandoned: &AtomicBool, monitor: &Monitor) -> Result<Vec<Index>> {
+        let order = self.order_share(0..self.vertices(), workload, abandoned, monitor)?;
+        // An abandoned order is no permutation.
+        Ok(if abandoned.load(Relaxed) { order } else { self.with_chains(order) })
+    }
+
+    /// The number of vertices that are left without the chains.
+    pub fn vertices(&self) -> usize {
+        self.graph.vertices()
+    }
+
+    /// An order of those vertices, of which only this share of the places is sure to be filled. It can be asked for once.
+    pub fn order_share(
+        &mut self,
+        share: Range<usize>,
+        workload: Workload,
+        abandoned: &AtomicBool,
+        monitor: &Monitor,
+    ) -> Result<Vec<Index>> {
+        let (graph, pieces, mut lattice) = (&*self.graph, std::mem::take(&mut self.pieces), self.lattice.take());
+        let (mut order, size) = (copies(0, graph.vertices()), share.len() as f64);
         // Each level of separators passes over all vertices once, and so do the leaves.
         monitor.start(Phase::Ordering, size * (2.0 + (size / leaf::MAX_VERTICES as f64).log2()))?;
         let search = Search::new(graph.vertices(), Effort::new(&pieces, workload));
-        let tasks = Tasks { graph: &graph, weights: &weights, search, abandoned, monitor };
+        let tasks =
+            Tasks { graph, weights: &self.weights, search, share: addresses(&order[share]), abandoned, monitor };
         rayon::in_place_scope(|scope| match &mut lattice {
             Some((lattice, sites, sizes)) => tasks.order_parts(scope, *lattice, sites, *sizes, &mut order),
             None => tasks.order_pieces(scope, pieces, &mut order, search),
         });
-        monitor.check()?;
-        // An abandoned order is no permutation.
-        let chains = if abandoned.load(Relaxed) { &[] } else { &chains[..] };
-        Ok(chains.iter().rev().fold(order, |order, chains| chains.restore(&order)))
+        Ok(monitor.check().map(|()| order)?)
+    }
+
+    /// The order of the whole graph, given that of the vertices without the chains.
+    pub fn with_chains(&self, order: Vec<Index>) -> Vec<Index> {
+        self.chains.iter().rev().fold(order, |order, chains| chains.restore(&order))
     }
 }
 

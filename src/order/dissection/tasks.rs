@@ -1,5 +1,6 @@
 //! The recursion of nested dissection, as tasks. No task waits for its parts, so the stack stays shallow.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::Scope;
@@ -28,6 +29,8 @@ pub struct Tasks<'a> {
     pub weights: &'a [Index],
     /// The state in which the search for a separator begins.
     pub search: Search,
+    /// The [`addresses`] of the places that have to be filled.
+    pub share: Range<usize>,
     pub abandoned: &'a AtomicBool,
     pub monitor: &'a Monitor,
 }
@@ -48,7 +51,7 @@ impl<'a> Tasks<'a> {
     }
 
     fn order_piece(&'a self, scope: &Scope<'a>, piece: Piece, order: &'a mut [Index], search: Search) {
-        if !self.goes_on(order.len()) {
+        if !self.goes_on(order) {
             return;
         } else if order.len() <= leaf::MAX_VERTICES {
             return leaf::order(self.graph, &piece.originals, order);
@@ -94,7 +97,7 @@ impl<'a> Tasks<'a> {
     }
 
     fn order_sites(&'a self, scope: &Scope<'a>, lattice: Lattice, sites: &'a mut [Site], order: &'a mut [Index]) {
-        if !self.goes_on(order.len()) {
+        if !self.goes_on(order) {
             return;
         } else if let Some(sizes) = (order.len() > leaf::MAX_VERTICES).then(|| lattice.cut(sites)).flatten() {
             return self.order_parts(scope, lattice, sites, sizes, order);
@@ -107,8 +110,17 @@ impl<'a> Tasks<'a> {
         self.order_pieces(scope, piece::components_of(self.graph, self.weights, &vertices), order, self.search);
     }
 
-    /// Counts a pass over this many vertices as done, and says whether the work is still wanted.
-    fn goes_on(&self, vertices: usize) -> bool {
-        self.monitor.advance(vertices).is_ok() && !self.abandoned.load(Relaxed)
+    /// Says whether a stretch of the order is still wanted, and if so counts a pass over its vertices as done.
+    fn goes_on(&self, order: &[Index]) -> bool {
+        let own = addresses(order);
+        own.start < self.share.end
+            && self.share.start < own.end
+            && self.monitor.advance(order.len()).is_ok()
+            && !self.abandoned.load(Relaxed)
     }
+}
+
+/// Where a stretch of the order lies in memory, which tells a task where it lies in the whole order.
+pub fn addresses(order: &[Index]) -> Range<usize> {
+    order.as_ptr_range().start.addr()..order.as_ptr_range().end.addr()
 }

@@ -1,5 +1,6 @@
 //! The part of a factorization that is reused for new values, and the choices that lead to it.
 
+mod among_ranks;
 mod curvature;
 mod kinds;
 mod planner;
@@ -13,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use planner::{Planner, Recipe};
 pub use request::Origin;
-pub use strategy::{Strategy, asymmetry, has_symmetry, not_finite, not_symmetric};
+pub use strategy::{Strategy, has_symmetry, not_finite, not_symmetric};
 
 use crate::cpu::Fill;
 use crate::matrix::{Index, Pattern};

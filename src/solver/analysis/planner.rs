@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Analysis, Strategy, Subject};
+use super::{Analysis, Strategy, Subject, among_ranks};
 use crate::backend::{PivotOrder, Setup, Values};
 use crate::device::SparseContext;
 use crate::matrix::{Index, Pattern};
@@ -179,7 +179,10 @@ impl Planner {
         values: &Values<T>,
     ) -> Result<Analysis> {
         let (options, context) = (&self.options, &values.context);
-        let request = if *kind == Kind::Qr { options.fresh_request(context) } else { options.request(context) };
+        let mut request = if *kind == Kind::Qr { options.fresh_request(context) } else { options.request(context) };
+        if let Some(blocks) = &values.blocks {
+            request.dissected = among_ranks::dissect(blocks, context, (&request, pivots), &options.monitor)?;
+        }
         let precision = options.precision::<T>(*kind);
         let analyse = || analyse(self.subject(values, pivots, &request), options, *kind, &self.border);
         let analysis = match context.named_gpu().filter(|_| options.route != Route::LeftLooking) {
@@ -198,7 +201,13 @@ impl Planner {
         pivots: &'a Arc<Pivots>,
         request: &'a Request,
     ) -> Subject<'a> {
-        Subject { context: &values.context, pattern: values.pattern(), pivots, request, monitor: &self.options.monitor }
+        Subject {
+            context: &values.context,
+            pattern: values.whole_pattern(),
+            pivots,
+            request,
+            monitor: &self.options.monitor,
+        }
     }
 }
 

@@ -58,6 +58,6 @@ impl Options {
             Device::Cuda(_) => Processor::Gpu,
         };
         let workload = Workload { factorizations: self.factorizations, processor };
-        Request { ordering: self.ordering.clone(), workload, earlier: None, cover: self.cover.clone() }
+        Request { ordering: self.ordering.clone(), workload, earlier: None, cover: self.cover.clone(), dissected: None }
     }
 }

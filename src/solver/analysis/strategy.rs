@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::among_ranks;
 use super::curvature::is_indefinite;
-use crate::backend::Values;
+use crate::backend::{Values, asymmetry};
 use crate::matrix::{Assembled, Pattern, Symmetry};
-use crate::numeric::{Element, Kind, Number, allowed_asymmetry, rounding_asymmetry};
+use crate::numeric::{Element, Kind, allowed_asymmetry, rounding_asymmetry};
 use crate::order::{
-    Defect, Finder, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, join, map_in_parallel, rows_in_parallel,
+    Defect, ITEMS_PER_TASK, Pivots, Scaling, balance, check_memory, join, map_in_parallel, rows_in_parallel,
     weigh_diagonal,
 };
 use crate::progress::Monitor;
@@ -32,10 +33,13 @@ impl Strategy {
     /// The strategy for the cheapest of `kinds` that these slots may suit, or else for the last. They are either the
     /// current or the uploaded values of `values`.
     pub fn choose<T: Element>(kinds: &[Kind], values: &Values<T>, slots: &[T], monitor: &Monitor) -> Result<Self> {
+        if let Some(blocks) = &values.blocks {
+            return among_ranks::choose(blocks, kinds, values, slots, monitor);
+        }
         let (matrix, pattern) = (values.assembled(), &**values.pattern());
         values.context.on_threads(|| {
             if let Some(slot) = first_not_finite(slots) {
-                return Err(not_finite(matrix, slot));
+                return Err(not_finite(matrix.given_place(slot)));
             }
             let positive = |k| pattern.find(k, k).is_some_and(|slot| slots[slot].real_part() > 0.0);
             let may_be_definite = || {
@@ -50,7 +54,7 @@ impl Strategy {
             let asymmetry = (kind == last && !is_mirrored(kind, matrix))
                 .then(|| asymmetry(kind, pattern, slots, allowed_asymmetry::<T>(), f64::max));
             match asymmetry.flatten() {
-                Some(slot) => Err(not_symmetric(matrix, slot)),
+                Some(slot) => Err(not_symmetric(matrix.given_place(slot))),
                 None => Self::scale(kind, pattern, slots, false, monitor),
             }
         })
@@ -59,7 +63,10 @@ impl Strategy {
     /// Scales the current values for a given kind, and matches them if that is needed or forced.
     pub fn new<T: Element>(kind: Kind, values: &Values<T>, force_matching: bool, monitor: &Monitor) -> Result<Self> {
         let (pattern, slots) = (values.pattern(), values.on_host()?);
-        values.context.on_threads(|| Self::scale(kind, pattern, slots, force_matching, monitor))
+        match &values.blocks {
+            Some(blocks) => among_ranks::scale(blocks, kind, (&values.context, slots), force_matching, monitor),
+            None => values.context.on_threads(|| Self::scale(kind, pattern, slots, force_matching, monitor)),
+        }
     }
 
     /// The strategy that takes its pivots from the diagonal and scales nothing.
@@ -82,7 +89,18 @@ impl Strategy {
         if kind == Kind::Lu && !matching {
             weigh_diagonal(pattern, slots, &mut magnitudes)?;
         }
-        let balanced = balance(pattern, &magnitudes, kind != Kind::Lu, matching, monitor)?;
+        Self::of_magnitudes(kind, pattern, &magnitudes, matching, monitor)
+    }
+
+    /// The strategy for a pivoted kind, given the magnitude of each slot.
+    pub(super) fn of_magnitudes(
+        kind: Kind,
+        pattern: &Pattern,
+        magnitudes: &[f64],
+        matching: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let balanced = balance(pattern, magnitudes, kind != Kind::Lu, matching, monitor)?;
         let (pivots, scaling) = (Arc::new(balanced.pivots), Some(Arc::new(balanced.scaling)));
         Ok(Self { kind, pivots, scaling, matched: balanced.matched, defect: balanced.defect })
     }
@@ -97,7 +115,7 @@ impl Strategy {
     }
 }
 
-fn first_not_finite<T: Element>(slots: &[T]) -> Option<usize> {
+pub(super) fn first_not_finite<T: Element>(slots: &[T]) -> Option<usize> {
     const PART: usize = 16 * ITEMS_PER_TASK;
     let in_part = |part: usize| {
         let values = &slots[part * PART..slots.len().min((part + 1) * PART)];
@@ -125,39 +143,12 @@ pub fn has_symmetry<T: Element>(kind: Kind, pattern: &Pattern, values: &[T]) -> 
     asymmetry(kind, pattern, values, rounding_asymmetry::<T>(), f64::min).is_none()
 }
 
-/// The first slot that differs from its mirror image by more than `tolerance`, relative to itself or to the one of its
-/// two diagonal entries that `pick` picks.
-pub fn asymmetry<T: Element>(
-    kind: Kind,
-    pattern: &Pattern,
-    values: &[T],
-    tolerance: f64,
-    pick: fn(f64, f64) -> f64,
-) -> Option<usize> {
-    if matches!(kind, Kind::Lu | Kind::Qr) {
-        return None;
-    }
-    let in_slot = |slot: Option<usize>| slot.map_or_else(T::Wide::default, |slot| values[slot].widen());
-    let diagonal = |k| in_slot(pattern.find(k, k)).modulus();
-    let first_in_row = |finder: &mut Finder, row| {
-        let differs = |&(slot, &col): &(usize, &u32)| {
-            let (value, col) = (values[slot].widen(), col as usize);
-            let difference = (value - kind.mirror(in_slot(finder.find(col, row)))).modulus();
-            difference > tolerance * value.modulus() && difference > tolerance * pick(diagonal(row), diagonal(col))
-        };
-        pattern.slots(row).zip(pattern.row(row)).find(differs).map(|(slot, _)| slot)
-    };
-    rows_in_parallel(pattern).map_init(|| Finder::new(pattern), first_in_row).find_map_first(|slot| slot)
-}
-
-/// The error for NaN or infinity in a slot, at the place under which the caller gave it.
-pub fn not_finite<T: Element>(matrix: &Assembled<T>, slot: usize) -> Error {
-    let (row, col) = matrix.given_place(slot);
+/// The error for NaN or infinity at this place of the matrix.
+pub fn not_finite((row, col): (usize, usize)) -> Error {
     Error::NotFinite { operand: "matrix", row, col }
 }
 
-/// The error for a slot that does not mirror the one across the diagonal.
-pub fn not_symmetric<T: Element>(matrix: &Assembled<T>, slot: usize) -> Error {
-    let (row, col) = matrix.given_place(slot);
+/// The error for an entry that does not mirror the one across the diagonal.
+pub fn not_symmetric((row, col): (usize, usize)) -> Error {
     Error::NotSymmetric { row, col }
 }

@@ -7,6 +7,7 @@ mod device;
 pub mod estimates;
 mod late_start;
 mod memory;
+mod on_gpu;
 mod route;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use device::{Tried, leave, try_gpu};
 pub use late_start::{Loss, follow_data};
 pub use memory::{Demand, free_on_host};
+pub(super) use on_gpu::least_out_of_core;
 pub(super) use route::{is_clearly_thick, left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
 
 use super::analysis::Recipe;
@@ -21,6 +23,7 @@ use super::{Engine, Options, Route};
 use crate::backend::qr::{FullRank, QrFactors, RankTest, factors_for};
 use crate::backend::{Backend, NullPivots, Values};
 use crate::device::{Device, Gpu};
+use crate::distributed::{Distributed, Settings};
 use crate::numeric::Element;
 use crate::order::Scaling;
 use crate::progress::Monitor;
@@ -32,6 +35,8 @@ use crate::{Error, Result, cpu, cuda};
 pub enum Variant {
     /// The one that follows the analysis, on the device that suits it.
     Planned,
+    /// The same on the GPU, with as little of its memory as is free now.
+    Divided,
     /// The same on the CPU.
     OnCpu,
     /// The left-looking LU with these pivots, which were found under this scaling.
@@ -67,6 +72,11 @@ pub(super) fn place<T: Element>(
     variant: Variant,
     values: &mut Values<T>,
 ) -> Result<Placed<T>> {
+    if let Some(blocks) = &values.blocks {
+        let settings = Settings { tuning: options.tuning, out_of_core: !options.in_core };
+        return Distributed::new(blocks, &recipe.whole_setup(&values.context, options)?, values, settings)
+            .map(Placed::new);
+    }
     match (variant, recipe.analysis.qr()) {
         (variant, Some(plan)) => qr(options, plan, variant, values),
         (Variant::LeftLooking(sequence, scaling), None) => {
@@ -86,27 +96,14 @@ fn fronts<T: Element>(
     let delays = matches!(variant, Variant::DelayedPivots(_));
     let setup = &if delays { recipe.whole_setup(context, options) } else { recipe.setup(context, options) }?;
     let single = options.allows_single_precision::<T>() && !delays;
-    let on_gpu = |gpu: &Arc<Gpu>| {
-        // cuSOLVER refuses a matrix without rows.
-        if options.engine == Engine::Cusolver && values.matrix.rows() > 0 {
-            return cuda::Fronts::cusolver(gpu, setup, values);
-        }
-        let (matrix, held) = (values.matrix.clone(), values.matrix.bytes_on(gpu) + values.device_bytes());
-        let need = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1);
-        let bound = cuda::memory_estimate::bound_for_fronts(setup, matrix.host());
-        let mut make = || cuda::Fronts::new(gpu, setup, values, options.tuning, single);
-        // Only a named GPU has had its programs loaded during the analysis.
-        let (precision, entries) = (options.precision::<T>(setup.kind), matrix.entries());
-        let make = || match context.named_gpu() {
-            Some(_) => make(),
-            None => cuda::warm_up(gpu, (precision, setup.kind), entries, || (), make),
-        };
-        Demand::on_gpu_if_under(gpu, bound, || Demand::of_gpu(gpu, need(), held), make)
+    let on_gpu = |gpu: &Arc<Gpu>| match variant {
+        Variant::Divided => on_gpu::divided(gpu, options, recipe, values),
+        _ => on_gpu::fronts(gpu, options, (recipe, setup), values),
     };
     let (moved_to_cpu, loss) = match variant {
-        Variant::Planned if options.route != Route::Simplicial => {
+        Variant::Planned | Variant::Divided if options.route != Route::Simplicial => {
             match try_gpu(context, options, |card| cost::gpu_saving::<T>(setup, single, card), on_gpu)? {
-                Tried::Gpu(backend, _) => return Ok(Placed::new(backend)),
+                Tried::Gpu(placed, _) => return Ok(placed),
                 Tried::Cpu(cause) => (cause, Loss::default()),
                 Tried::Later(loss) => (None, loss),
             }

@@ -46,6 +46,7 @@ fn reciprocal_condition<T: Element>(factors: &mut Factors<'_, T>, least_steps: u
             column_sums[col as usize] += value.modulus() * scaling.rows[row] * scaling.cols[col as usize];
         }
     }
+    factors.values.blocks.iter().try_for_each(|blocks| blocks.add_up(&mut column_sums))?;
 
     // The solves are refined, since those of perturbed factors alone would hide how large the inverse is.
     let mut solve = |operation, v: &[Complex64]| -> Result<Vec<Complex64>> {

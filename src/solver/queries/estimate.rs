@@ -27,6 +27,10 @@ pub struct Estimate {
     pub cpu_bytes: u64,
     /// The device memory if the factors are on a GPU, or 0 if the options name the left-looking route.
     pub gpu_bytes: u64,
+    /// The least device memory with which one GPU can do the work, for any number of right-hand sides if it is under
+    /// `gpu_bytes`. The host then [holds what does not fit](crate::Options::out_of_core), which can be as much again as
+    /// `gpu_bytes`.
+    pub least_gpu_bytes: u64,
     /// The host memory that is needed as well if the factors are on a GPU.
     pub gpu_host_bytes: u64,
 }
@@ -46,6 +50,7 @@ impl<T: Element> Core<T> {
             factor_entries: plan.factor_entries,
             cpu_bytes: on_host.whole,
             gpu_bytes: on_gpu.device,
+            least_gpu_bytes: on_gpu.device,
             gpu_host_bytes: on_host.held + on_gpu.host,
         })
     }
@@ -77,6 +82,7 @@ impl<T: Element> Core<T> {
             factor_entries: kind.factor_entries(analysis.factor_entries(), analysis.size()),
             cpu_bytes: left_looking.unwrap_or(0),
             gpu_bytes: 0,
+            least_gpu_bytes: 0,
             gpu_host_bytes: left_looking.unwrap_or(0),
         };
         if options.route != Route::LeftLooking {
@@ -85,6 +91,8 @@ impl<T: Element> Core<T> {
             let on_gpu = cuda::memory_estimate::fronts(&setup, a, &options.tuning, single, columns);
             estimate.cpu_bytes = left_looking.map_or(on_host.whole, |bytes| bytes + setup.plan.bytes());
             (estimate.gpu_bytes, estimate.gpu_host_bytes) = (on_gpu.device, on_host.held + on_gpu.host);
+            let least = placement::least_out_of_core(options, &recipe, &self.values)?;
+            estimate.least_gpu_bytes = least.unwrap_or(u64::MAX).min(on_gpu.device);
         }
         Ok(estimate)
     }

@@ -4,7 +4,7 @@ use super::null_pivots::count_signs;
 use crate::backend::{Findings, NullPivots, PivotProduct, Pivoting};
 use crate::numeric::{Accuracy, Element, Kind, rounding_asymmetry};
 use crate::solver::Core;
-use crate::solver::analysis::{asymmetry, not_symmetric};
+use crate::solver::analysis::not_symmetric;
 use crate::solver::placement::Variant;
 use crate::solver::recovery::{Probe, Step, may_add_slack};
 use crate::{Error, Memory, Result, ensure};
@@ -81,10 +81,9 @@ impl<T: Element> Core<T> {
         let own = factorized && is_hermitian(&self.evidence.factors.kind);
         // Factors ignore a small asymmetry, such as light damping. Only the caller can say that it means nothing.
         if !own || (self.evidence.findings.inexact && !self.policy.kinds.iter().all(is_hermitian)) {
-            let (pattern, values) = (self.values.pattern(), self.values.on_host()?);
-            let find = || asymmetry(Kind::Hermitian, pattern, values, rounding_asymmetry::<T>(), f64::max);
-            if let Some(slot) = self.values.context.on_threads(find) {
-                return Err(not_symmetric(self.values.assembled(), slot));
+            let slots = self.values.on_host()?;
+            if let Some(slot) = self.values.asymmetry(slots, Kind::Hermitian, rounding_asymmetry::<T>(), f64::max)? {
+                return Err(not_symmetric(self.values.given_place(slot)));
             }
         }
         let mut signs = if own { self.own_signs()? } else { None };

@@ -26,9 +26,10 @@ pub struct KrylovSpace<T: Element> {
 }
 
 impl<T: Element> KrylovSpace<T> {
-    pub fn new(factors: &Factors<'_, T>, weights: &[f64]) -> Result<Self> {
+    /// The vectors are on the host unless the back end has a queue. Divided factors may have left a GPU no room for them.
+    pub fn new(factors: &mut Factors<'_, T>, weights: &[f64]) -> Result<Self> {
         let own = &factors.values.context;
-        let (context, device) = match own.started_gpu().filter(|_| factors.backend.properties().device != Device::Cpu) {
+        let (context, device) = match own.started_gpu().filter(|_| factors.backend.queue().is_some()) {
             Some(gpu) => {
                 let vector = || DeviceBuffer::new(gpu, weights.len());
                 (own.clone(), Some((gpu.clone(), [vector()?, vector()?, vector()?])))
@@ -90,11 +91,12 @@ impl<T: Element> Expansion<'_, '_, T> {
         self.factors.solve_once(self.operation, Pass::Unchecked, &b.collect::<Vec<_>>(), &mut solved)?;
         let z = z.replace_on_host()?;
         z.iter_mut().zip(&solved).for_each(|(z, solved)| *z = solved.widen());
-        for (row, (w, weight)) in w.replace_on_host()?.iter_mut().zip(weights).enumerate() {
+        let w = w.replace_on_host()?;
+        for (row, (w, weight)) in w.iter_mut().zip(weights).enumerate() {
             let product = system.row(row).fold(T::Wide::default(), |sum, (col, a)| sum + a.widen() * z[col]);
             *w = product.scaled(weight / unit);
         }
-        Ok(())
+        self.factors.values.complete(w)
     }
 
     fn on_gpu(
@@ -106,7 +108,8 @@ impl<T: Element> Expansion<'_, '_, T> {
     ) -> Result<()> {
         self.factors.monitor.poll()?;
         narrow_unweighted(gpu, v, (self.weights, self.unit), b)?;
-        let queue = self.factors.backend.queue().expect("every back end on a GPU but QR has a queue");
+        let queue =
+            self.factors.backend.queue().expect("the vectors are on a GPU only for a back end that has a queue");
         queue.queue_solve_and_product(self.operation, [b, x, product])?;
         widen_weighted(gpu, x, (None, 1.0), z)?;
         widen_weighted(gpu, product, (Some(self.weights), -self.unit), w)

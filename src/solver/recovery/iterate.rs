@@ -46,9 +46,9 @@ impl<T: Element> Factors<'_, T> {
     pub fn iterate(&mut self, accuracy: &Accuracy, job: &mut Request<'_, T>, needs_work: Criterion) -> Result<()> {
         let (scaling, values, operation) = (self.scaling()?, self.values, job.operation);
         let weights = if operation == Operation::Plain { &scaling.rows } else { &scaling.cols };
-        let system = System::new(values.assembled(), values.on_host()?, operation, Some(weights))?;
-        let factors = Factors { backend: &mut *self.backend, ..*self };
-        let (space, target) = (KrylovSpace::new(&factors, weights)?, accuracy.attainable(accuracy.target));
+        let system = System::of(values, operation, Some(weights))?;
+        let mut factors = Factors { backend: &mut *self.backend, ..*self };
+        let (space, target) = (KrylovSpace::new(&mut factors, weights)?, accuracy.attainable(accuracy.target));
         let mut iteration = Iteration { factors, operation, system, weights, space, target };
         for (col, measures) in
             job.measures.iter_mut().enumerate().filter(|(_, measures)| needs_work(accuracy, measures))
@@ -86,15 +86,17 @@ struct Iteration<'a, T: Element> {
 }
 
 impl<T: Element> Iteration<'_, T> {
-    fn measure(&self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        let system = self.system;
-        self.factors.values.context.on_threads(|| system.measure(b, x, residual))
+    fn measure(&self, b: &[T], x: &[T], residual: &mut [T]) -> Result<Measures> {
+        let (system, values) = (self.system, self.factors.values);
+        let mut maxima = values.context.on_threads(|| system.maxima(values.own_rows(), b, x, residual));
+        values.blocks.iter().try_for_each(|blocks| blocks.maximize(&mut maxima))?;
+        values.complete(residual).map(|()| Measures::from_array(maxima))
     }
 
     /// Improves x until its backward error reaches the target or stops falling, and returns the measures of the best.
     fn improve(&mut self, b: &[T], x: &mut [T]) -> Result<Measures> {
         let (mut residual, mut candidate) = (filled(T::default(), b.len())?, x.to_vec());
-        let mut best = self.measure(b, x, &mut residual);
+        let mut best = self.measure(b, x, &mut residual)?;
         if best.error.is_nan() || best.relative_residual >= 1.0 {
             candidate.fill(T::default());
             residual.copy_from_slice(b);
@@ -103,7 +105,7 @@ impl<T: Element> Iteration<'_, T> {
         for _ in 0..MOST_CYCLES {
             let correction = self.correction(&residual, 0.0)?;
             candidate.iter_mut().zip(correction).for_each(|(x, correction)| *x = convert(x.widen() + correction));
-            let measures = self.measure(b, &candidate, &mut residual);
+            let measures = self.measure(b, &candidate, &mut residual)?;
             stalls += usize::from(measures.error > best.error / 2.0);
             if measures.error < best.error || best.error.is_nan() {
                 best = measures;
@@ -123,10 +125,11 @@ impl<T: Element> Iteration<'_, T> {
     /// then shrinks for ever, which shows in a correction as large as what it leaves, and so it is set to zero.
     fn sharpen(&mut self, b: &[T], x: &mut [T], limit: f64) -> Result<Option<Measures>> {
         let (mut corrected, mut cleaned, mut residual) = (x.to_vec(), x.to_vec(), filled(T::default(), b.len())?);
-        let unit = self.measure(b, x, &mut residual).scaled_right_side;
+        let unit = self.measure(b, x, &mut residual)?.scaled_right_side;
         let (mut before, mut stalls) = (f64::INFINITY, 0);
         for _ in 0..MOST_SHARPENINGS {
             self.system.clear_solved_rows(b, &corrected, &mut residual, self.target / 4.0);
+            self.factors.values.complete(&mut residual)?;
             let left = residual.iter().zip(self.weights).map(|(r, weight)| r.modulus() * weight).fold(0.0, f64::max);
             stalls += usize::from(left >= before * T::EPSILON.powf(0.25));
             if stalls == 2 {
@@ -140,7 +143,7 @@ impl<T: Element> Iteration<'_, T> {
                 *cleaned = if x.modulus() > 2.0 * correction.modulus() { *x } else { T::default() };
             }
             for candidate in [&cleaned, &corrected] {
-                let measures = self.measure(b, candidate, &mut residual);
+                let measures = self.measure(b, candidate, &mut residual)?;
                 if measures.strict <= limit {
                     x.copy_from_slice(candidate);
                     return Ok(Some(measures));

@@ -91,15 +91,20 @@ impl<T: Element> ProbeVectors<T> {
         growth: Growth,
     ) -> Result<bool> {
         let values = factors.values;
-        let a = System::new(values.assembled(), values.on_host()?, Operation::Plain, None)?;
+        let a = System::of(values, Operation::Plain, None)?;
         for (row, b) in self.b.iter_mut().enumerate() {
             *b = T::from_complex((random(row as u64) * a.row_times(row, &self.x).1 / growth.factor).into());
         }
+        values.complete(&mut self.b)?;
         factors.solve_accurately(Operation::Plain, (0, Effort::Refined), &self.b, &mut self.x)?;
         let (mut left, mut bound) = (0.0, 0.0);
         for (row, z) in self.x.iter().enumerate() {
             let (product, sizes) = a.row_times(row, &self.x);
             (left, bound) = (left + z.modulus() * product.modulus(), bound + z.modulus() * sizes);
+        }
+        if let Some(blocks) = &values.blocks {
+            let all = blocks.ranks.gather("the sums of a probe", [left, bound])?;
+            (left, bound) = [0, 1].map(|sum| all.iter().map(|rank| rank[sum]).sum()).into();
         }
         let factor = bound / f64::max(left, T::EPSILON * bound);
         Ok(factor.is_finite() && policy.is_near_singular(Growth { factor, ..growth }))

@@ -8,9 +8,10 @@ use super::state::Probe;
 use super::{Step, decide, may_add_slack};
 use crate::backend::{Findings, Pass, Pivoting, Properties, Request};
 use crate::device::Device;
+use crate::matrix::Index;
 use crate::numeric::{Accuracy, Element, Kind, Measures};
 use crate::solver::Core;
-use crate::solver::analysis::{Recipe, Strategy, asymmetry, not_finite, not_symmetric};
+use crate::solver::analysis::{Recipe, Strategy, not_finite, not_symmetric};
 use crate::solver::core::State;
 use crate::solver::factors::Steps;
 use crate::solver::placement::{self, Variant};
@@ -112,8 +113,7 @@ impl<T: Element> Core<T> {
     }
 
     fn check_symmetry(&mut self) -> Result<()> {
-        let (kind, pattern, values) = (self.evidence.factors.kind, self.values.pattern(), self.values.on_host()?);
-        let asymmetry = self.values.context.on_threads(|| asymmetry(kind, pattern, values, 0.0, f64::min));
+        let asymmetry = self.values.asymmetry(self.values.on_host()?, self.evidence.factors.kind, 0.0, f64::min)?;
         self.evidence.exactly_symmetric = Some(asymmetry.is_none());
         Ok(())
     }
@@ -184,9 +184,14 @@ impl<T: Element> Core<T> {
             error => return Err(error),
         }
         let on_gpu = self.values.context.named_gpu().is_some();
-        self.evidence.cpu_is_forbidden |= self.options().stay_on_gpu && on_gpu;
+        self.evidence.cpu_is_forbidden |= self.forbids_cpu(on_gpu);
         (self.evidence.bad_values, self.attempt.answer) = (Some(error), None);
         Ok(())
+    }
+
+    /// Whether the last rungs are closed, which need all values on one CPU.
+    fn forbids_cpu(&self, is_on_gpu: bool) -> bool {
+        (self.options().stay_on_gpu && is_on_gpu) || self.values.blocks.is_some()
     }
 
     /// The kind of the factors in use or, if those do not suit the values, all the allowed kinds, as they pivot.
@@ -285,14 +290,13 @@ impl<T: Element> Core<T> {
         self.explicit.forget_factors();
         self.evidence.record_factors(&self.policy, properties, findings);
         self.evidence.bad_values = self.bad_values(findings);
-        self.evidence.cpu_is_forbidden = self.options().stay_on_gpu && properties.device != Device::Cpu;
+        self.evidence.cpu_is_forbidden = self.forbids_cpu(properties.device != Device::Cpu);
         self.attempt.record_factors(&self.evidence);
     }
 
     /// The error for values that a factorization found not to be finite or not to be symmetric.
     pub(in crate::solver) fn bad_values(&self, findings: Findings) -> Option<Error> {
-        let matrix = self.values.assembled();
-        let not_finite = findings.not_finite.map(|slot| not_finite(matrix, slot as usize));
-        not_finite.or_else(|| findings.not_symmetric.map(|slot| not_symmetric(matrix, slot as usize)))
+        let place = |slot: Option<Index>| slot.map(|slot| self.values.given_place(slot as usize));
+        place(findings.not_finite).map(not_finite).or(place(findings.not_symmetric).map(not_symmetric))
     }
 }

@@ -224,7 +224,7 @@ pub struct Probe {
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
     pub factors: Properties,
-    /// Whether they are on a GPU that the options forbid leaving.
+    /// Whether they are on a GPU that the options forbid leaving, or are divided among MPI ranks.
     pub cpu_is_forbidden: bool,
     /// Whether their back end could delay more pivots than it did, if it had the slack.
     pub can_add_slack: bool,

@@ -6,10 +6,15 @@ use super::{Scenario, add, in_child};
 use crate::harness::probes::*;
 use crate::support::*;
 
-pub const SCENARIOS: &[Scenario] = &[("two_gpus", two_gpus), ("tracker", tracker), ("variable", variable)];
+pub const SCENARIOS: &[Scenario] = &[
+    ("two_gpus", two_gpus),
+    ("one_solver_on_two_gpus", one_solver_on_two_gpus),
+    ("tracker", tracker),
+    ("variable", variable),
+];
 
 pub fn register(suite: &mut Suite) {
-    for name in ["two_gpus", "tracker"] {
+    for name in ["two_gpus", "one_solver_on_two_gpus", "tracker"] {
         add(suite, name, move || in_child(name, &[("EMULATOR_DEVICES", "2".as_ref())]));
     }
     add(suite, "device_variable", || {
@@ -40,6 +45,25 @@ fn two_gpus() -> Outcome {
     let (one, other) = (first.counters(), second.counters());
     assert_eq!(one.uploads + one.downloads + other.uploads + other.downloads, emulator_transfers() as u64);
     assert_eq!(one.synchronizations + other.synchronizations, emulator_waits() as u64);
+    Ok(())
+}
+
+/// The emulator refuses a copy that is not a peer copy if it touches another GPU's memory.
+fn one_solver_on_two_gpus() -> Outcome {
+    let context = SparseContext::builder().gpus(&[1, 0]).build()?;
+    for class in Class::all::<f64>() {
+        let a = class.matrix::<f64>(&patterns::grid(9, 3), 1);
+        let mut solver = Solver::new(&context, &context.upload(&a)?)?;
+        check_solves(&mut solver, &a, 3)?;
+        assert_no_recovery(&solver);
+        let (report, used) = (solver.report(), [1, 0].map(|ordinal| MemoryManager::of_gpu(ordinal).used()));
+        assert_eq!((report.device, report.memory_bytes_per_part.len()), (Device::Cuda(1), 2));
+        assert!(
+            report.memory_bytes_per_part.iter().zip(used).all(|(&part, used)| part <= used && used < part + 8192),
+            "{used:?}"
+        );
+    }
+    assert_eq!([0, 1].map(|ordinal| MemoryManager::of_gpu(ordinal).used()), [0, 0]);
     Ok(())
 }
 

@@ -31,6 +31,12 @@ pub const SCENARIOS: &[Scenario] = &[
     ("faults::csrchol", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &DEFINITE, 1))),
     ("faults::csrqr", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &TALL, 1))),
     ("faults::cublas", || inject_faults(&cublas)),
+    ("faults::divided", || {
+        let two_parts = |run: &Run| run.step(|| SparseContext::builder().gpus(&[0, 0]).build());
+        inject_faults(&|run| {
+            solver(run, two_parts(run)?, unchecked(), &["4 . 1; . 3 1; 1 2 5", "2 . 1; . 5 1; 3 1 7"], 1)
+        })
+    }),
     ("faults::automatic", || inject_faults(&automatic)),
     ("faults::enqueued", || inject_faults(&enqueued)),
     ("faults::queries", || inject_faults(&queries)),

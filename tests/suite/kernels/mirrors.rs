@@ -196,6 +196,9 @@ pub fn parse(file: &Path, text: &str) -> Result<Vec<Mirror>, String> {
         let is_above = |line: &&str| line.starts_with("///") || line.starts_with("#[");
         let above = &lines[at - lines[..at].iter().rev().copied().take_while(is_above).count()..at];
         let documentation: String = above.iter().filter_map(|line| line.strip_prefix("///")).collect();
+        if documentation.contains("Ranks exchange it as bytes") {
+            continue;
+        }
         let unnamed = || fault("a repr(C) structure must name its twin: Mirrors `Twin` in `kernels/its/file.cuh`.");
         for mention in documentation.split_once("Mirrors ").ok_or_else(unnamed)?.1.split(" and `") {
             let twin = mention.trim_start_matches('`').split('`').next().ok_or_else(unnamed)?.to_owned();
