@@ -44,7 +44,7 @@ pub fn place<T: Element>(
     let (ranks, parts, slots) = (&blocks.ranks, blocks.ranks.size(), blocks.pattern.entries());
     ranks.synchronize("dividing the tree", crc32fast::hash(cast_slice(&setup.plan.order)) as usize)?;
     // A part's values are not known before the division, but are seldom twice its share.
-    let beside = Beside::of_other::<T>(slots.min(2 * slots / parts));
+    let beside = Beside::of_other::<T>(slots.min(2 * slots / parts), false);
     let budget = |free| memory::budget::<T>(setup, beside, (parts, free), &settings.tuning);
     let gpu = context.gpu().map(|gpu| gpu.free_bytes().and_then(budget).map(|budget| (gpu, budget))).transpose()?;
     let on_cpu = Resources { parts, pool: usize::MAX, widest: RankOnCpu::<T>::WIDEST };
@@ -57,7 +57,7 @@ pub fn place<T: Element>(
     let used = part.compress_slots(slots)?;
     let placed = match gpu {
         Some((gpu, budget)) => {
-            let memory = (Beside::of_other::<T>(used.len()), budget);
+            let memory = (Beside::of_other::<T>(used.len(), false), budget);
             let planned =
                 context.on_threads(|| Planned::new::<T>(setup, part, settings.tuning, memory, settings.out_of_core))?;
             let (part, schedule) = (planned.part.clone(), planned.schedule.clone());

@@ -61,7 +61,7 @@ impl<T: Element> RankOnCpu<T> {
     pub const WIDEST: usize = 4 * TILE;
 
     /// Its vectors are not in the pool. One block column is updated at a time, so that messages move on in between.
-    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, targets: 1 };
+    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, targets: 1, copies_rows: false };
 
     /// The bytes of the pool for a schedule.
     pub fn pool_bytes(kind: Kind, schedule: &Schedule) -> u64 {

@@ -17,7 +17,7 @@ use crate::cuda::programs::factor_program;
 use crate::device::{ColumnsMut, Device, DeviceBuffer, Gpu, Pointer};
 use crate::numeric::Element;
 use crate::order::{Scaling, map_in_parallel};
-use crate::symbolic::division::{Division, Lane, Part, Schedule, Step};
+use crate::symbolic::division::{Division, Part, Schedule, Step};
 
 /// The first GPU has the matrix and the caller's columns. One thread queues the work of all parts.
 ///
@@ -79,7 +79,7 @@ impl<T: Element> Divided<T> {
             let sharing = gpus.iter().filter(|other| other.stream.shares_memory(&gpu.stream)).count() as u64;
             let (beside, held) = match budgets.is_empty() {
                 true => (Beside::of_first(setup, values.assembled(), count), held),
-                false => (Beside::of_other::<T>(values.matrix.entries()), 0),
+                false => (Beside::of_other::<T>(values.matrix.entries(), true), 0),
             };
             budgets.push((
                 beside,
@@ -127,7 +127,7 @@ impl<T: Element> Divided<T> {
                             break;
                         }
                         let ends = [(&parts[own], step), (&parts[peer], other)];
-                        transfer(if step.lane == Lane::Send { ends } else { [ends[1], ends[0]] })?;
+                        transfer(if step.sends() { ends } else { [ends[1], ends[0]] })?;
                         next[peer] += 1;
                     } else {
                         parts[own].run(step)?;
@@ -231,7 +231,10 @@ fn transfer<T: Element>([(sender, send), (receiver, receive)]: [(&PartFactors<T>
         // SAFETY: both ends of a message have the same length, and lie within their parts' pools.
         unsafe { inward.copy(to, (outward, from), len) }?;
     }
-    outward.follow(inward)?;
+    // Rows that were sent are written next only with an answer that depends on them.
+    if !send.has_rows() {
+        outward.follow(inward)?;
+    }
     sender.lanes.after(send).and_then(|()| receiver.lanes.after(receive))
 }
 

@@ -42,6 +42,8 @@ pub struct Beside {
     pub bytes: u64,
     /// The elements of the pool for each right-hand side, beside the part's own vectors.
     pub per_column: usize,
+    /// Whether all parts are in this process.
+    pub in_one_process: bool,
 }
 
 impl Beside {
@@ -50,12 +52,12 @@ impl Beside {
         let (size, slots) = (setup.plan.size(), a.values.len());
         let values = memory_estimate::matrix(a) + memory_estimate::gather(a) + bytes::<T>(slots);
         let bytes = values + memory_estimate::scaled::<T>(setup, slots) + bytes::<Index>(2 * size);
-        Self { bytes, per_column: (3 + usize::from(parts > 1)) * padded(size) }
+        Self { bytes, per_column: (3 + usize::from(parts > 1)) * padded(size), in_one_process: true }
     }
 
     /// For a part that holds only this many scaled values.
-    pub fn of_other<T>(slots: usize) -> Self {
-        Self { bytes: bytes::<T>(slots), per_column: 0 }
+    pub fn of_other<T>(slots: usize, in_one_process: bool) -> Self {
+        Self { bytes: bytes::<T>(slots), per_column: 0, in_one_process }
     }
 }
 
@@ -130,7 +132,11 @@ impl Planned {
             + launches.library_branches() * WORKSPACE_BYTES;
         let maps = memory_estimate::maps::<T>(plan) + bytes::<Index>(part.parent_rows.len()) + lists as u64;
         let fixed = beside.bytes + maps + 2 * SMALL_BUFFERS;
-        let space = WorkSpace { per_column: padded(layout.rows()) + beside.per_column, targets: MOST_TARGETS };
+        let space = WorkSpace {
+            per_column: padded(layout.rows()) + beside.per_column,
+            targets: MOST_TARGETS,
+            copies_rows: beside.in_one_process,
+        };
         let schedule = Schedule::new(&part, elements::<T>(setup, budget.saturating_sub(fixed)), space);
         let Some(schedule) = schedule.filter(|schedule| out_of_core || schedule.host == 0) else {
             let whole = Schedule::new(&part, usize::MAX, space).map_or(0, |schedule| schedule.pool + 32);

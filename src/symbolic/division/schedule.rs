@@ -7,10 +7,9 @@ use super::factorization::{Block, Task, Work};
 use super::first_fit::{FirstFit, GRAIN};
 use super::{Action, Lane, Part, Step, eviction, waits};
 
-/// The numbers of right-hand sides that the solves may take at once. They get the most for which the work space is at
-/// most this share of the pool.
-const COLUMNS: [usize; 3] = [32, 16, 8];
-const WORK_SHARE: usize = 3;
+/// The numbers of right-hand sides that the solves may take at once, each with the share of the pool that its work space
+/// may take. They get the first that fits, or else one. A larger work space leaves less room for the factors.
+const COLUMNS: [(usize, usize); 3] = [(32, 4), (16, 3), (8, 2)];
 
 /// What the executor of a schedule asks of it.
 #[derive(Debug, Clone, Copy)]
@@ -19,6 +18,8 @@ pub struct WorkSpace {
     pub per_column: usize,
     /// The most block columns that one step should update.
     pub targets: usize,
+    /// Whether the messages of a solve are copies that can go in the lane of its other steps.
+    pub copies_rows: bool,
 }
 
 /// All that a part does to factorize and to solve.
@@ -99,14 +100,20 @@ impl Schedule {
     /// A schedule whose pool has at most `capacity` elements, if there is one.
     pub fn new(part: &Part, capacity: usize, space: WorkSpace) -> Option<Self> {
         let work = &part.factorization;
-        let columns_for =
-            |pool: usize| COLUMNS.into_iter().find(|count| count * space.per_column <= pool / WORK_SHARE).unwrap_or(1);
+        let columns_for = |pool: usize| {
+            COLUMNS
+                .into_iter()
+                .find(|(count, share)| count * space.per_column <= pool / share)
+                .map_or(1, |(count, _)| count)
+        };
         let (placement, pool) = Placement::in_core(work);
-        for columns in COLUMNS.into_iter().chain([1]).filter(|&count| count <= columns_for(pool.peak)) {
+        for columns in
+            COLUMNS.map(|(count, _)| count).into_iter().chain([1]).filter(|&count| count <= columns_for(pool.peak))
+        {
             let start = pool.find(columns * space.per_column)?;
             let len = pool.peak.max(start + columns * space.per_column);
             // More memory is spent only on the first group of right-hand sides.
-            if len <= capacity && (len == pool.peak || columns <= COLUMNS[2]) {
+            if len <= capacity && (len == pool.peak || columns <= COLUMNS[2].0) {
                 return Some(Self { pool: len, work: start, columns, ..Self::with(part, placement, &[], 0..0, space) });
             }
         }
@@ -143,6 +150,7 @@ impl Schedule {
             .zip(&work.panels)
             .for_each(|(kept, &block)| panels[usize::from(kept.is_none())] += work.lengths[block]);
         let mut solve = solve_steps(part, &kept, &host, ring);
+        solve.iter_mut().filter(|step| space.copies_rows && step.has_rows()).for_each(|step| step.lane = Lane::Compute);
         let events = waits::add(&mut factorization).max(waits::add(&mut solve));
         Self { factorization, solve, pool: 0, host: host.ranges.peak, events, work: 0, columns: 1, panels }
     }

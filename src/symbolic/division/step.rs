@@ -130,9 +130,13 @@ impl Step {
         }
     }
 
+    pub fn sends(&self) -> bool {
+        matches!(self.action, Action::Send(_) | Action::SendRows(_))
+    }
+
     /// The range that a message sends or receives.
     pub fn message(&self) -> Range<usize> {
-        if self.lane == Lane::Send { self.from.clone() } else { self.to.clone() }
+        if self.sends() { self.from.clone() } else { self.to.clone() }
     }
 
     /// Whether a message holds rows of the vectors, and not a range of the pool.
