@@ -26,6 +26,9 @@ pub trait Worker<T>: Send + Sync {
     /// Carries out or queues a step that is no message. The values are those of the factorization, if it is one of that.
     fn run(&mut self, step: &Step, values: &[T]) -> Result<()>;
 
+    /// Whether `run` keeps the calling thread until the step is done.
+    fn computes_itself(&self) -> bool;
+
     /// The most messages that may be open at once.
     fn slots(&self) -> usize;
 

@@ -1,11 +1,20 @@
 //! Running one rank's steps, with its messages under way meanwhile.
 
 use std::collections::VecDeque;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{io, thread};
 
-use crate::Result;
 use crate::backend::Worker;
 use crate::ranks::{Ranks, Requests};
 use crate::symbolic::division::{Lane, Step};
+use crate::{Error, Result};
+
+/// A step of fewer flops ends in under a millisecond.
+const WORTH_A_THREAD: f64 = 2e7;
+
+/// The pause between two calls of MPI during a long step.
+const BETWEEN_POLLS: Duration = Duration::from_micros(100);
 
 struct Message {
     step: usize,
@@ -26,7 +35,7 @@ struct Run<'a, T> {
 }
 
 /// Carries out the steps. All ranks must have started their work, and know that the others have.
-pub fn run<T>(worker: &mut dyn Worker<T>, ranks: &Ranks, steps: &[Step], values: &[T]) -> Result<()> {
+pub fn run<T: Sync>(worker: &mut dyn Worker<T>, ranks: &Ranks, steps: &[Step], values: &[T]) -> Result<()> {
     let (mut run, mut slots) = (Run { ranks, steps, open: VecDeque::new(), outcome: Ok(()), worker }, 0);
     for (number, step) in steps.iter().enumerate() {
         step.waits.iter().for_each(|wait| run.end_through(wait.lane, wait.step));
@@ -34,8 +43,7 @@ pub fn run<T>(worker: &mut dyn Worker<T>, ranks: &Ranks, steps: &[Step], values:
             run.begin(number, slots % run.worker.slots());
             slots += 1;
         } else if run.outcome.is_ok() {
-            run.outcome = run.worker.run(step, values);
-            run.poll();
+            run.outcome = run.compute(step, values);
         }
     }
     run.post_through(steps.len());
@@ -43,7 +51,7 @@ pub fn run<T>(worker: &mut dyn Worker<T>, ranks: &Ranks, steps: &[Step], values:
     run.outcome.inspect_err(|_| run.worker.abandon())
 }
 
-impl<T> Run<'_, T> {
+impl<T: Sync> Run<'_, T> {
     fn note(&mut self, outcome: Result<()>) {
         if self.outcome.is_ok() {
             self.outcome = outcome;
@@ -94,10 +102,34 @@ impl<T> Run<'_, T> {
         }
     }
 
-    /// Without a thread of its own, MPI moves a long message on only while it is being called.
-    fn poll(&mut self) {
-        let polled =
-            self.open.iter().flat_map(|message| &message.requests).try_for_each(|requests| self.ranks.poll(requests));
-        self.note(polled);
+    /// Runs a step that is no message. MPI moves a long message only while both ends are calling it, and only this thread
+    /// may call it. So a step that takes long runs on another thread.
+    fn compute(&mut self, step: &Step, values: &[T]) -> Result<()> {
+        let Self { worker, ranks, open, .. } = self;
+        let poll = || open.iter().flat_map(|message| &message.requests).try_for_each(|requests| ranks.poll(requests));
+        // A thread of rayon's might be the only one that could run the step's parallel work.
+        if !worker.computes_itself()
+            || step.flops < WORTH_A_THREAD
+            || open.is_empty()
+            || rayon::current_thread_index().is_some()
+        {
+            return worker.run(step, values).and_then(|()| poll());
+        }
+        let (done, ended) = mpsc::channel();
+        thread::scope(|scope| {
+            let cannot_start =
+                |error: io::Error| Error::Device { call: "starting a thread", cause: error.to_string(), status: None };
+            thread::Builder::new()
+                .spawn_scoped(scope, move || done.send(worker.run(step, values)))
+                .map_err(cannot_start)?;
+            loop {
+                match ended.recv_timeout(BETWEEN_POLLS) {
+                    Ok(outcome) => return outcome,
+                    Err(RecvTimeoutError::Timeout) => poll()?,
+                    // The scope passes the panic on.
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                }
+            }
+        })
     }
 }

@@ -60,8 +60,8 @@ impl<T: Element> RankOnCpu<T> {
     /// The most columns in a block column. Wider ones would leave other ranks waiting for longer.
     pub const WIDEST: usize = 4 * TILE;
 
-    /// Its vectors are not in the pool. One block column is updated at a time, so that messages move on in between.
-    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, targets: 1, copies_rows: false };
+    /// Its vectors are not in the pool.
+    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, copies_rows: false };
 
     /// The bytes of the pool for a schedule.
     pub fn pool_bytes(kind: Kind, schedule: &Schedule) -> u64 {
@@ -203,6 +203,10 @@ impl<T: Element> Worker<T> for RankOnCpu<T> {
 
     fn run(&mut self, step: &Step, values: &[T]) -> Result<()> {
         self.context.clone().on_threads(|| self.run_on_threads(step, values))
+    }
+
+    fn computes_itself(&self) -> bool {
+        true
     }
 
     fn slots(&self) -> usize {

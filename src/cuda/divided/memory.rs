@@ -14,7 +14,7 @@ use crate::cuda::tables::VectorLayout;
 use crate::device::FreeMemory;
 use crate::matrix::{Assembled, Index, bytes};
 use crate::numeric::Element;
-use crate::symbolic::division::{Division, MOST_TARGETS, Part, Resources, Schedule, WorkSpace};
+use crate::symbolic::division::{Division, Part, Resources, Schedule, WorkSpace};
 use crate::symbolic::{Front, Plan, TILE};
 use crate::{Error, Memory, Result};
 
@@ -132,11 +132,8 @@ impl Planned {
             + launches.library_branches() * WORKSPACE_BYTES;
         let maps = memory_estimate::maps::<T>(plan) + bytes::<Index>(part.parent_rows.len()) + lists as u64;
         let fixed = beside.bytes + maps + 2 * SMALL_BUFFERS;
-        let space = WorkSpace {
-            per_column: padded(layout.rows()) + beside.per_column,
-            targets: MOST_TARGETS,
-            copies_rows: beside.in_one_process,
-        };
+        let space =
+            WorkSpace { per_column: padded(layout.rows()) + beside.per_column, copies_rows: beside.in_one_process };
         let schedule = Schedule::new(&part, elements::<T>(setup, budget.saturating_sub(fixed)), space);
         let Some(schedule) = schedule.filter(|schedule| out_of_core || schedule.host == 0) else {
             let whole = Schedule::new(&part, usize::MAX, space).map_or(0, |schedule| schedule.pool + 32);

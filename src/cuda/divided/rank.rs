@@ -85,6 +85,10 @@ impl<T: Element> Worker<T> for RankOnGpu<T> {
         self.factors.run(step)
     }
 
+    fn computes_itself(&self) -> bool {
+        false
+    }
+
     fn slots(&self) -> usize {
         SLOTS
     }

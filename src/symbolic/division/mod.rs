@@ -87,8 +87,8 @@ impl Division {
         for (part, roots) in mapping.subtrees.into_iter().enumerate() {
             division.add_subtrees(tree, &panels, part, roots)?;
         }
-        for (index, share) in mapping.shared {
-            division.add_front(&tree.fronts[index], index, share);
+        for (index, group) in mapping.shared {
+            division.add_front(&tree.fronts[index], index, group);
         }
         Ok(division)
     }
@@ -112,7 +112,7 @@ impl Division {
                 Pending::Subtrees(roots) if roots.is_empty() => continue,
                 Pending::Subtrees(roots) => roots,
                 Pending::Front(index) => {
-                    self.add_front(&tree.fronts[index], index, part as f64..part as f64 + 1.0);
+                    self.add_front(&tree.fronts[index], index, part..part + 1);
                     continue;
                 }
             };
@@ -128,9 +128,9 @@ impl Division {
         Ok(())
     }
 
-    /// Cuts a front into block columns, and deals them out among the parts that its share overlaps.
-    fn add_front(&mut self, front: &Front, index: usize, share: Range<f64>) {
-        let (size, pivots, group) = (front.size(), front.pivots as usize, mapping::group(&share));
+    /// Cuts a front into block columns, and deals them out among a group of parts.
+    fn add_front(&mut self, front: &Front, index: usize, group: Range<usize>) {
+        let (size, pivots) = (front.size(), front.pivots as usize);
         let tile_columns =
             self.resources.pool / COLUMNS_PER_POOL / ColumnShape { top: 0, width: TILE, rows: size }.len();
         let balanced = if group.len() > 1 { size.div_ceil(COLUMNS_PER_PART * group.len()) } else { size };
@@ -141,7 +141,12 @@ impl Division {
             columns.step_by(width).map(shape)
         };
         let shapes = cut(0..pivots).chain(cut(pivots..size));
-        let columns = shapes.zip(mapping::turns(share)).map(|(shape, owner)| BlockColumn { shape, owner }).collect();
+        // The first turn has the most work, so it moves on from front to front. A chain of small fronts stays on one part.
+        let first_turn = if size > 2 * width { self.pieces.len() % group.len() } else { 0 };
+        let columns = shapes
+            .zip(group.clone().cycle().skip(first_turn))
+            .map(|(shape, owner)| BlockColumn { shape, owner })
+            .collect();
         self.pieces.push(Piece::Front(SplitFront { index, group, columns, panels: pivots.div_ceil(width) }));
     }
 }

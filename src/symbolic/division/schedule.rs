@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::factorization::{Block, Task, Work};
 use super::first_fit::{FirstFit, GRAIN};
-use super::{Action, Lane, Part, Step, eviction, waits};
+use super::{Action, Lane, MOST_TARGETS, Part, Step, eviction, waits};
 
 /// The numbers of right-hand sides that the solves may take at once, each with the share of the pool that its work space
 /// may take. They get the first that fits, or else one. A larger work space leaves less room for the factors.
@@ -16,8 +16,6 @@ const COLUMNS: [(usize, usize); 3] = [(32, 4), (16, 3), (8, 2)];
 pub struct WorkSpace {
     /// The elements of the pool that each right-hand side takes during a solve.
     pub per_column: usize,
-    /// The most block columns that one step should update.
-    pub targets: usize,
     /// Whether the messages of a solve are copies that can go in the lane of its other steps.
     pub copies_rows: bool,
 }
@@ -138,7 +136,6 @@ impl Schedule {
             append(
                 &mut factorization,
                 Step { flops: task.flops, ..Step::new(task.action.clone(), task.lane, from, to) },
-                space,
             );
             task.blocks().filter(|&block| last_uses[block] == number).for_each(|block| host.release(block));
             factorization.extend(placement.stores[number].iter().map(|&store| host.store(store)));
@@ -157,12 +154,12 @@ impl Schedule {
 }
 
 /// Appends a step. An update joins the one before it if both have the same source.
-fn append(steps: &mut Vec<Step>, mut step: Step, space: WorkSpace) {
+fn append(steps: &mut Vec<Step>, mut step: Step) {
     if let Action::Update { targets: own, .. } = &mut step.action {
         own[0].at = std::mem::take(&mut step.to).start;
         if let Some(Step { action: Action::Update { targets, .. }, lane, from, flops, .. }) = steps.last_mut()
             && (*lane, &*from) == (step.lane, &step.from)
-            && targets.len() < space.targets
+            && targets.len() < MOST_TARGETS
         {
             *flops += step.flops;
             return targets.append(own);
