@@ -13,6 +13,13 @@ endfunction()
 
 add_example(springs springs.c)
 
+find_package(MPI COMPONENTS C)
+if(MPI_C_FOUND)
+    add_executable(rod rod.c)
+    target_link_libraries(rod PRIVATE sparsefront::sparsefront MPI::MPI_C)
+    add_test(NAME rod COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:rod>)
+endif()
+
 find_package(Eigen3 3.4 NO_MODULE)
 if(Eigen3_FOUND)
     add_example(heat heat.cpp)

@@ -6,6 +6,7 @@ module sparsefront
     use, intrinsic :: iso_c_binding
     implicit none
 
+    integer(c_int32_t), parameter :: SPARSEFRONT_COMMUNICATOR_VERSION = 1
     integer(c_int32_t), parameter :: SPARSEFRONT_OK = 0
     integer(c_int32_t), parameter :: SPARSEFRONT_ERROR_INPUT = 1
     integer(c_int32_t), parameter :: SPARSEFRONT_ERROR_SINGULAR = 2
@@ -73,6 +74,14 @@ module sparsefront
             import
             integer(c_int32_t) :: status
             type(c_ptr), value :: context
+        end function
+
+        function sparsefront_gpu_set_memory_limit( &
+                gpu, bytes) bind(c) result(status)
+            import
+            integer(c_int32_t) :: status
+            integer(c_int64_t), value :: gpu
+            integer(c_int64_t), value :: bytes
         end function
 
         function sparsefront_matrix_create( &
@@ -202,6 +211,16 @@ module sparsefront
             import
             integer(c_int32_t) :: status
             type(c_ptr), value :: matrix
+            type(c_ptr), value :: options
+            type(c_ptr), intent(out) :: solver
+        end function
+
+        function sparsefront_solver_create_distributed( &
+                communicator, rows, options, solver) bind(c) result(status)
+            import
+            integer(c_int32_t) :: status
+            type(c_ptr), value :: communicator
+            type(c_ptr), value :: rows
             type(c_ptr), value :: options
             type(c_ptr), intent(out) :: solver
         end function

@@ -16,6 +16,9 @@
 
 #include <stdint.h>
 
+// The `version` of a sparsefront_communicator with the fields that this header lists.
+#define SPARSEFRONT_COMMUNICATOR_VERSION 1
+
 // The order and the plan for one pattern. It never changes, so any number of threads may share it.
 typedef struct sparsefront_analysis sparsefront_analysis;
 
@@ -59,6 +62,32 @@ typedef int32_t sparsefront_memory;
 // anything but 0.
 typedef int32_t (*sparsefront_progress)(void *user, const char *phase, double share);
 
+// Messages between the ranks of a communicator that nothing else uses. sparsefront_mpi.h fills this in from an MPI_Comm.
+//
+// The callbacks get `user` first, and run on the thread that called the solver. They return 0, or else the code of an
+// error. A request is any value that fits in a pointer, and the library only keeps it for the later calls.
+typedef struct sparsefront_communicator {
+    // SPARSEFRONT_COMMUNICATOR_VERSION. Later releases may append fields, and tell by this which ones you have.
+    int32_t version;
+    // This process's number, from 0.
+    int32_t rank;
+    // The number of ranks.
+    int32_t size;
+    // 1 if the bytes of a message may be in a GPU's memory, and otherwise 0.
+    int32_t is_cuda_aware;
+    void *user;
+    // MPI_Isend. Messages to one rank must arrive in the order in which they were sent.
+    int32_t (*start_send)(void *user, int32_t to, const void *bytes, int32_t count, void **request);
+    // MPI_Irecv of exactly `count` bytes.
+    int32_t (*start_receive)(void *user, int32_t from, void *bytes, int32_t count, void **request);
+    // MPI_Test. It may change the request, which is still waited for later.
+    int32_t (*poll)(void *user, void **request);
+    // MPI_Wait, once for each request. Even if it fails, the request's bytes must then be out of use.
+    int32_t (*wait)(void *user, void **request);
+    // MPI_Comm_free, once, when the solver is destroyed or could not be made. It may be null.
+    void (*release)(void *user);
+} sparsefront_communicator;
+
 // Which system is solved.
 typedef int32_t sparsefront_operation;
 
@@ -84,7 +113,7 @@ typedef int32_t sparsefront_factor;
 
 #define SPARSEFRONT_ERROR_MEMORY 6
 
-// The GPU that was asked for is missing, or has failed.
+// The GPU that was asked for is missing or has failed, or a message between ranks has failed.
 #define SPARSEFRONT_ERROR_DEVICE 7
 
 // A file could not be read or written, or does not hold what it should.
@@ -176,6 +205,9 @@ int64_t sparsefront_blamed_unknown(void);
 const char *sparsefront_version(void);
 
 // Makes a context on `device`: "auto", "cpu", "cuda" or "cuda:1". With 0 `threads` it uses every core.
+//
+// With a list such as "cuda:0,1,2", each solver divides its Cholesky, LDL or LU factors among those GPUs. The first one
+// does all other work, and holds the SPARSEFRONT_DEVICE arrays.
 sparsefront_status sparsefront_context_create(const char *device,
                                               int64_t threads,
                                               struct sparsefront_context **context);
@@ -185,6 +217,11 @@ sparsefront_status sparsefront_context_create(const char *device,
 sparsefront_status sparsefront_context_set_stream(struct sparsefront_context *context, void *stream);
 
 sparsefront_status sparsefront_context_destroy(struct sparsefront_context *context);
+
+// Limits the memory that the library allocates on a GPU, in all contexts of this process, as if the GPU were that small.
+// It frees nothing. A `gpu` of -1 stands for all that there are, and -1 `bytes` for no limit.
+sparsefront_status sparsefront_gpu_set_memory_limit(int64_t gpu,
+                                                    int64_t bytes);
 
 // Copies a matrix. Its entries may come in any order, and duplicates add up. Later values come in this same order.
 //
@@ -255,12 +292,27 @@ sparsefront_status sparsefront_solver_create(const struct sparsefront_matrix *ma
                                              const struct sparsefront_options *options,
                                              struct sparsefront_solver **solver);
 
+// Makes one solver on all ranks of a communicator, for a square matrix. With MPI, call sparsefront_solver_create_mpi.
+//
+// `rows` is this rank's block of consecutive rows, which may be empty. The blocks follow each other in the order of the
+// ranks. A block numbers its rows as a matrix of its own would, and has all the columns. Later, each rank gives the values
+// of its block, and has the same rows of b and x. The options must be the same on all ranks, but the contexts need not.
+//
+// This call is collective, and so are the solver's analyse, factorize, refactor, solve, inertia, determinant,
+// reciprocal_condition and destroy: all ranks make them in the same order, and get the same status. That holds even if
+// only one rank has a bad argument, unless that is the communicator or the solver's handle. So a rank whose matrix could
+// not be made passes null here. Any rank may read the report alone. The solver's other functions fail.
+sparsefront_status sparsefront_solver_create_distributed(const struct sparsefront_communicator *communicator,
+                                                         const struct sparsefront_matrix *rows,
+                                                         const struct sparsefront_options *options,
+                                                         struct sparsefront_solver **solver);
+
 // Orders the unknowns and plans the factorization, unless that is done. `analysis` may be null if it is not wanted.
 sparsefront_status sparsefront_solver_analyse(struct sparsefront_solver *solver,
                                               struct sparsefront_analysis **analysis);
 
 // Tells what factorizing and solving for `count` columns at once will need, without doing either. `name` is
-// "factor_entries", "cpu_bytes", "gpu_bytes" or "gpu_host_bytes".
+// "factor_entries", "cpu_bytes", "gpu_bytes", "least_gpu_bytes" or "gpu_host_bytes".
 sparsefront_status sparsefront_solver_estimate(struct sparsefront_solver *solver,
                                                int64_t count,
                                                const char *name,

@@ -20,12 +20,18 @@ pub unsafe fn put<T>(to: *mut T, name: &str, value: T) -> Result<()> {
     NonNull::new(to).map(|to| unsafe { to.write_unaligned(value) }).ok_or_else(|| null(name))
 }
 
+const NEW_HANDLE: &str = "the place for the new handle";
+
+/// Writes null where the handle of a new object will go.
+pub unsafe fn clear<H>(to: *mut *mut H) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { put(to, NEW_HANDLE, ptr::null_mut()) }
+}
+
 /// Writes the handle of a new object, or null if there is none.
 pub unsafe fn create<H>(to: *mut *mut H, make: impl FnOnce() -> Result<H>) -> Result<()> {
     // SAFETY: the caller's promise.
-    let write = |handle| unsafe { put(to, "the place for the new handle", handle) };
-    write(ptr::null_mut())?;
-    write(Box::into_raw(Box::new(make()?)))
+    unsafe { clear(to).and_then(|()| put(to, NEW_HANDLE, Box::into_raw(Box::new(make()?)))) }
 }
 
 /// The handle must be null, or one from [`create`] that nothing else is using.

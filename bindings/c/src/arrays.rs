@@ -22,7 +22,9 @@ pub struct Dense {
 impl Dense {
     /// The shape is the rows and the columns, and then the stride if the columns are not packed.
     pub fn new(name: &'static str, start: *const c_void, shape: &[usize]) -> Self {
-        Self { name, start, rows: shape[0], cols: shape[1], stride: *shape.get(2).unwrap_or(&shape[0]) }
+        // Columns without rows take no memory, whatever their stride. An empty MPI rank has such columns.
+        let stride = if shape[0] == 0 { 0 } else { *shape.get(2).unwrap_or(&shape[0]) };
+        Self { name, start, rows: shape[0], cols: shape[1], stride }
     }
 
     fn len(self) -> usize {

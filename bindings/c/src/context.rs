@@ -4,11 +4,11 @@ use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use sparsefront::{Result, SparseContext};
+use sparsefront::{ContextBuilder, Error, MemoryManager, Result, SparseContext};
 
 use crate::arguments::{borrow, choice, create, destroy, size, text};
 use crate::handle::exported;
-use crate::status::Status;
+use crate::status::{Status, guard};
 
 /// A device and its threads. Any number of threads may share one.
 pub struct Context(Arc<Shared>);
@@ -50,7 +50,22 @@ impl Shared {
     }
 }
 
+/// A builder for one device, or for a list of GPUs such as "cuda:0,1".
+fn builder_for(device: &str) -> Result<ContextBuilder> {
+    if !device.contains(',') {
+        return Ok(SparseContext::builder().device(device.parse()?));
+    }
+    let ordinals = |list: &str| list.split(',').map(|ordinal| ordinal.trim().parse().ok()).collect::<Option<Vec<_>>>();
+    match device.trim().to_ascii_lowercase().strip_prefix("cuda:").and_then(ordinals) {
+        Some(ordinals) => Ok(SparseContext::builder().gpus(&ordinals)),
+        None => Err(Error::Invalid(format!("unknown devices '{device}': expected a list of GPUs such as cuda:0,1"))),
+    }
+}
+
 /// Makes a context on `device`: "auto", "cpu", "cuda" or "cuda:1". With 0 `threads` it uses every core.
+///
+/// With a list such as "cuda:0,1,2", each solver divides its Cholesky, LDL or LU factors among those GPUs. The first one
+/// does all other work, and holds the SPARSEFRONT_DEVICE arrays.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sparsefront_context_create(
     device: *const c_char,
@@ -58,7 +73,7 @@ pub unsafe extern "C" fn sparsefront_context_create(
     context: *mut *mut Context,
 ) -> Status {
     exported!(create(context, || {
-        let builder = SparseContext::builder().device(text(device, "device")?.parse()?);
+        let builder = builder_for(text(device, "device")?)?;
         let builder = if threads == 0 { builder } else { builder.threads(size(threads, "threads")?) };
         Ok(Context(Shared::new(builder.build()?)))
     }))
@@ -74,4 +89,20 @@ pub unsafe extern "C" fn sparsefront_context_set_stream(context: *mut Context, s
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sparsefront_context_destroy(context: *mut Context) -> Status {
     exported!(destroy(context))
+}
+
+/// Limits the memory that the library allocates on a GPU, in all contexts of this process, as if the GPU were that small.
+/// It frees nothing. A `gpu` of -1 stands for all that there are, and -1 `bytes` for no limit.
+#[unsafe(no_mangle)]
+pub extern "C" fn sparsefront_gpu_set_memory_limit(gpu: i64, bytes: i64) -> Status {
+    guard(|| {
+        let bad = |_| Error::Invalid(format!("bytes is {bytes}, but must be -1 or more"));
+        let limit = if bytes == -1 { None } else { Some(u64::try_from(bytes).map_err(bad)?) };
+        let ordinals = match gpu {
+            -1 => sparsefront::gpus().unwrap_or_default().iter().map(|gpu| gpu.ordinal).collect(),
+            _ => vec![size(gpu, "gpu")?],
+        };
+        ordinals.into_iter().for_each(|ordinal| MemoryManager::of_gpu(ordinal).set_limit(limit));
+        Ok(())
+    })
 }

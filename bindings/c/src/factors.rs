@@ -6,10 +6,11 @@ use std::io::BufReader;
 
 use sparsefront::{Element, Factorization, Places, Result};
 
+use crate::any_solver::{AnySolver, with_single_solver};
 use crate::arguments::{array, borrow, choice, create, from_zero, list, put_all, size, text};
 use crate::arrays::lend;
 use crate::context::Memory;
-use crate::handle::{Family, Handle, MatrixInfo, Typed, each_type, exported, same_type, with_handle};
+use crate::handle::{Family, Handle, MatrixInfo, Typed, each_type, exported, same_type};
 use crate::matrix::Matrix;
 use crate::solver::{Operation, Solver, oriented};
 use crate::status::Status;
@@ -58,7 +59,7 @@ pub unsafe extern "C" fn sparsefront_solver_factor(
     matrix: *mut *mut Matrix,
 ) -> Status {
     exported!(borrow(solver, "solver")?.0.run(|typed, a| create(matrix, || {
-        let typed: Typed<Matrix> = same_type!(typed, |solver| solver.factor(chosen(factor)?)?);
+        let typed: Typed<Matrix> = same_type!(typed, |solver| solver.single()?.factor(chosen(factor)?)?);
         let (rows, cols, entries) = each_type!(&typed, |made| (made.rows, made.cols, made.values.len()));
         Ok(Matrix { typed, info: MatrixInfo { rows, cols, entries, ..a.clone() } })
     })))
@@ -75,7 +76,7 @@ pub unsafe extern "C" fn sparsefront_solver_solve_with(
     b: *const c_void,
     x: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| {
+    with_single_solver!(|solver, a| {
         let (factor, (operation, ..), count) = (chosen(factor)?, oriented(operation, a)?, size(count, "count")?);
         lend!(a, memory, [b(a.cols, count)], [x(a.cols, count)], solver.solve_with_into(factor, operation, b, x))
     })
@@ -92,7 +93,7 @@ pub unsafe extern "C" fn sparsefront_solver_multiply_by(
     x: *const c_void,
     y: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| {
+    with_single_solver!(|solver, a| {
         let (factor, (operation, ..), count) = (chosen(factor)?, oriented(operation, a)?, size(count, "count")?);
         lend!(a, memory, [x(a.cols, count)], [y(a.cols, count)], solver.multiply_by_into(factor, operation, x, y))
     })
@@ -109,7 +110,7 @@ pub unsafe extern "C" fn sparsefront_solver_solve_entries(
     wanted: *const i64,
     x: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| {
+    with_single_solver!(|solver, a| {
         let ((operation, ..), b) = (oriented(operation, a)?, borrow(b, "b")?);
         let wanted = from_zero(&list(wanted, count, "wanted")?, a.origin, "wanted")?;
         lend!(
@@ -131,7 +132,13 @@ pub unsafe extern "C" fn sparsefront_solver_sample(
     count: i64,
     x: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| lend!(a, memory, [], [x(a.cols, size(count, "count")?)], solver.sample_into(seed, x)))
+    with_single_solver!(|solver, a| lend!(
+        a,
+        memory,
+        [],
+        [x(a.cols, size(count, "count")?)],
+        solver.sample_into(seed, x)
+    ))
 }
 
 /// Writes the diagonal of the inverse.
@@ -141,7 +148,13 @@ pub unsafe extern "C" fn sparsefront_solver_inverse_diagonal(
     memory: Memory,
     values: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| lend!(a, memory, [], [values(a.rows, 1)], solver.inverse_into(Places::Diagonal, values)))
+    with_single_solver!(|solver, a| lend!(
+        a,
+        memory,
+        [],
+        [values(a.rows, 1)],
+        solver.inverse_into(Places::Diagonal, values)
+    ))
 }
 
 /// Writes the inverse's value at the place of each entry of the matrix.
@@ -151,7 +164,13 @@ pub unsafe extern "C" fn sparsefront_solver_inverse_on_pattern(
     memory: Memory,
     values: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| lend!(a, memory, [], [values(a.entries, 1)], solver.inverse_into(Places::Pattern, values)))
+    with_single_solver!(|solver, a| lend!(
+        a,
+        memory,
+        [],
+        [values(a.entries, 1)],
+        solver.inverse_into(Places::Pattern, values)
+    ))
 }
 
 /// Writes the inverse's values at `count` places, whose indices are on the host.
@@ -164,7 +183,7 @@ pub unsafe extern "C" fn sparsefront_solver_inverse_at(
     col_indices: *const i64,
     values: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| {
+    with_single_solver!(|solver, a| {
         let indices = |start, name| from_zero(&list(start, count, name)?, a.origin, name);
         let rows = indices(row_indices, "row_indices")?.into_iter();
         let places: Vec<_> = rows.zip(indices(col_indices, "col_indices")?).collect();
@@ -184,7 +203,7 @@ pub unsafe extern "C" fn sparsefront_solver_gradient(
     dvalues: *mut c_void,
     db: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| {
+    with_single_solver!(|solver, a| {
         let count = size(count, "count")?;
         lend!(
             a,
@@ -203,7 +222,7 @@ pub unsafe extern "C" fn sparsefront_solver_log_determinant_gradient(
     memory: Memory,
     dvalues: *mut c_void,
 ) -> Status {
-    with_handle!(|solver, a| lend!(
+    with_single_solver!(|solver, a| lend!(
         a,
         memory,
         [],
@@ -221,8 +240,11 @@ pub unsafe extern "C" fn sparsefront_solver_share(
 ) -> Status {
     exported!(borrow(solver, "solver")?.0.run(|typed, a| {
         let count = array(solvers, size(count, "count")?, "solvers")?.len();
-        let shared: Typed<Shared> = same_type!(typed, |solver| solver.share()?);
-        let make = |_| Ok(Box::new(Solver(Handle::new(same_type!(&shared, |factors| factors.solver()?), a))));
+        let shared: Typed<Shared> = same_type!(typed, |solver| solver.single()?.share()?);
+        let make = |_| {
+            let typed = same_type!(&shared, |factors| AnySolver::Single(factors.solver()?));
+            Ok(Box::new(Solver(Handle::new(typed, a))))
+        };
         let made: Vec<_> = (0..count).map(make).collect::<Result<_>>()?;
         put_all(solvers, "solvers", made.into_iter().map(Box::into_raw))
     }))
@@ -231,11 +253,11 @@ pub unsafe extern "C" fn sparsefront_solver_share(
 /// Writes the factors and their analysis to a file, which every later release reads.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sparsefront_solver_save_factors(solver: *mut Solver, path: *const c_char) -> Status {
-    with_handle!(|solver, _| solver.save_factors_to_file(text(path, "path")?))
+    with_single_solver!(|solver, _| solver.save_factors_to_file(text(path, "path")?))
 }
 
 /// Takes saved factors of the current values, in place of factorizing them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn sparsefront_solver_load_factors(solver: *mut Solver, path: *const c_char) -> Status {
-    with_handle!(|solver, _| solver.load_factors(BufReader::new(File::open(text(path, "path")?)?)))
+    with_single_solver!(|solver, _| solver.load_factors(BufReader::new(File::open(text(path, "path")?)?)))
 }

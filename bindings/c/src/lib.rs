@@ -3,6 +3,7 @@
 #![warn(clippy::undocumented_unsafe_blocks)]
 #![allow(clippy::missing_safety_doc, reason = "the rules at the top of the header hold for every function")]
 
+mod any_solver;
 mod arguments;
 mod arrays;
 mod handle;
@@ -16,6 +17,8 @@ pub mod context;
 pub mod matrix;
 
 pub mod options;
+
+pub mod communicator;
 
 pub mod solver;
 

@@ -68,6 +68,7 @@ impl Options {
             "ordering" => {
                 value.parse().map(|ordering| options.ordering(ordering)).inspect(|_| self.permutation = None)?
             }
+            "out_of_core" => options.out_of_core(flag()?),
             "rank_tolerance" => options.rank_tolerance(number()?),
             "refine_above" => options.refine_above(number()?),
             "route" => options.route(value.parse()?),

@@ -70,6 +70,18 @@ pub fn of_solver(report: &Report, name: &str, origin: usize) -> Result<f64> {
             ]
         );
     }
+    if let Some(field) = name.strip_prefix("out_of_core.") {
+        let bytes = fields!(
+            field,
+            report.out_of_core.unwrap_or_default(),
+            [factor_bytes_on_gpu, factor_bytes_on_host, host_bytes]
+        );
+        return bytes.map(|bytes| report.out_of_core.map(|_| bytes).number());
+    }
+    if let Some(part) = name.strip_prefix("memory_bytes_per_part.") {
+        let part: usize = part.parse().map_err(|_| no_field(name))?;
+        return Ok(report.memory_bytes_per_part.get(part).copied().number());
+    }
     fields!(
         name,
         report,
@@ -78,6 +90,8 @@ pub fn of_solver(report: &Report, name: &str, origin: usize) -> Result<f64> {
          probe_error, replaced_pivots, regularized, rank, residual_norm, refinement_steps],
         "moved_to_cpu" => report.moved_to_cpu.is_some().number(),
         "near_singular" => report.near_singular.number() + origin as f64,
+        "out_of_core" => report.out_of_core.is_some().number(),
+        "parts" => report.memory_bytes_per_part.len().number(),
     )
 }
 
@@ -129,5 +143,5 @@ pub fn of_updated(report: &UpdateReport, name: &str, origin: usize) -> Result<f6
 }
 
 pub fn of_estimate(estimate: &Estimate, name: &str) -> Result<f64> {
-    fields!(name, estimate, [factor_entries, cpu_bytes, gpu_bytes, gpu_host_bytes])
+    fields!(name, estimate, [factor_entries, cpu_bytes, gpu_bytes, least_gpu_bytes, gpu_host_bytes])
 }

@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use sparsefront::{Error, ErrorKind, Result};
 
+use crate::communicator::MessageFailure;
+
 /// What a call returns. Later releases may add values, all of which are failures.
 pub type Status = i32;
 
@@ -20,7 +22,7 @@ pub const SPARSEFRONT_ERROR_NUMERICAL: Status = 4;
 /// Some systems of a batch failed, and have NaN. The others have their results.
 pub const SPARSEFRONT_ERROR_SOME_FAILED: Status = 5;
 pub const SPARSEFRONT_ERROR_MEMORY: Status = 6;
-/// The GPU that was asked for is missing, or has failed.
+/// The GPU that was asked for is missing or has failed, or a message between ranks has failed.
 pub const SPARSEFRONT_ERROR_DEVICE: Status = 7;
 /// A file could not be read or written, or does not hold what it should.
 pub const SPARSEFRONT_ERROR_FILE: Status = 8;
@@ -74,12 +76,18 @@ fn classify(error: &Error) -> (Status, Option<usize>) {
         }
         Error::Inconsistent { .. } => (SPARSEFRONT_ERROR_SINGULAR, None),
         Error::NotPositiveDefinite { col } => (SPARSEFRONT_ERROR_NOT_POSITIVE_DEFINITE, Some(*col)),
-        Error::NeedsCpu { unknown } => (SPARSEFRONT_ERROR_NUMERICAL, Some(*unknown)),
+        Error::NeedsCpu { unknown } | Error::NeedsOneRank { unknown, .. } => {
+            (SPARSEFRONT_ERROR_NUMERICAL, Some(*unknown))
+        }
         Error::NotFinite { .. } => (SPARSEFRONT_ERROR_NOT_FINITE, None),
         Error::Interior { cause } => classify(cause),
         Error::Instances { cause, .. } => (SPARSEFRONT_ERROR_SOME_FAILED, classify(cause).1),
         Error::OutOfMemory { .. } => (SPARSEFRONT_ERROR_MEMORY, None),
+        Error::Io(cause) if cause.get_ref().is_some_and(|cause| cause.is::<MessageFailure>()) => {
+            (SPARSEFRONT_ERROR_DEVICE, None)
+        }
         Error::Io(_) | Error::Saved { .. } => (SPARSEFRONT_ERROR_FILE, None),
+        // This includes a failure on one rank, whose kind all ranks know.
         _ => match error.kind() {
             ErrorKind::Input => (SPARSEFRONT_ERROR_INPUT, None),
             ErrorKind::Numerical => (SPARSEFRONT_ERROR_NUMERICAL, None),

@@ -31,6 +31,11 @@ static void bad_options_and_devices(void) {
     sparsefront_options* options;
     FAILS(sparsefront_context_create("abacus", 0, &other), INPUT, "abacus");
     FAILS(sparsefront_context_create("cuda:99", 0, &other), DEVICE, "");
+    FAILS(sparsefront_context_create("cuda:0,99", 0, &other), DEVICE, "");
+    FAILS(sparsefront_context_create("cuda:0,", 0, &other), INPUT, "list of GPUs");
+    FAILS(sparsefront_context_create("cpu,cpu", 0, &other), INPUT, "list of GPUs");
+    FAILS(sparsefront_gpu_set_memory_limit(-2, 1), INPUT, "gpu is -2");
+    FAILS(sparsefront_gpu_set_memory_limit(0, -2), INPUT, "bytes is -2");
     FAILS(sparsefront_context_create(NULL, 0, &other), INPUT, "device is null");
     FAILS(sparsefront_context_create("cpu", 0, NULL), INPUT, "null");
     OK(sparsefront_options_create(&options));
@@ -89,7 +94,50 @@ static void errors_count_as_the_matrix_does(void) {
     OK(sparsefront_matrix_destroy(matrix));
 }
 
+static int32_t refuse_send(void* user, int32_t to, const void* bytes, int32_t count, void** request) {
+    (void)user, (void)to, (void)bytes, (void)count, (void)request;
+    return 42;
+}
+
+static int32_t refuse_receive(void* user, int32_t from, void* bytes, int32_t count, void** request) {
+    return refuse_send(user, from, bytes, count, request);
+}
+
+static int32_t refuse_request(void* user, void** request) { return refuse_send(user, 0, NULL, 0, request); }
+
+static void count_release(void* user) { ++*(int*)user; }
+
+// A table that the library can read is released exactly once, whether or not it makes a solver.
+static void bad_communicators(void) {
+    int releases = 0;
+    const sparsefront_communicator alone = {.version = SPARSEFRONT_COMMUNICATOR_VERSION,
+                                            .size = 1,
+                                            .user = &releases,
+                                            .start_send = refuse_send,
+                                            .start_receive = refuse_receive,
+                                            .poll = refuse_request,
+                                            .wait = refuse_request,
+                                            .release = count_release};
+    sparsefront_communicator newer = alone, outside = alone, incomplete = alone, broken = alone;
+    newer.version = 99, outside.rank = 1, incomplete.wait = NULL, broken.size = 2;
+    sparsefront_matrix* matrix = from_rows(1, 1, DOUBLES(2));
+    sparsefront_solver* solver = (sparsefront_solver*)matrix;
+    FAILS(sparsefront_solver_create_distributed(NULL, matrix, NULL, &solver), INPUT, "communicator is null");
+    FAILS(sparsefront_solver_create_distributed(&newer, matrix, NULL, &solver), INPUT, "version 99");
+    EXPECT(solver == NULL && releases == 0);
+    FAILS(sparsefront_solver_create_distributed(&outside, matrix, NULL, &solver), INPUT, "the number 1");
+    FAILS(sparsefront_solver_create_distributed(&incomplete, matrix, NULL, &solver), INPUT, "callback");
+    FAILS(sparsefront_solver_create_distributed(&broken, matrix, NULL, &solver), DEVICE, "code 42");
+    OK(sparsefront_solver_create_distributed(&alone, matrix, NULL, &solver));
+    OK(sparsefront_solver_factorize(solver));
+    EXPECT(releases == 3);
+    OK(sparsefront_solver_destroy(solver));
+    EXPECT(releases == 4);
+    OK(sparsefront_matrix_destroy(matrix));
+}
+
 void test_bad_arguments(void) {
+    bad_communicators();
     bad_matrices();
     bad_options_and_devices();
     bad_solves();

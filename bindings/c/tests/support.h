@@ -10,6 +10,10 @@
 extern sparsefront_context* context;
 extern sparsefront_memory memory;
 
+// Makes the context on "cpu" or on "cuda", and chooses the memory to match.
+void start_tests(const char* device);
+void finish_tests(void);
+
 // Ends the program unless the condition holds.
 void require(bool condition, const char* file, int line, const char* text);
 
@@ -34,6 +38,9 @@ bool are_near(const double* found, const double* expected, size_t count);
     EXPECT(are_near(array, DOUBLES(__VA_ARGS__), sizeof DOUBLES(__VA_ARGS__) / sizeof(double)))
 #define EXPECT_HOLDS(array, ...) EXPECT_ON_HOST(fetch(array, sizeof DOUBLES(__VA_ARGS__)), __VA_ARGS__)
 
+// One number of a solver's report.
+double reported(sparsefront_solver* solver, const char* name);
+
 // The nonzeros of a dense matrix that is given row by row, as triplets from 0.
 sparsefront_matrix* from_rows(int rows, int cols, const double* dense);
 
@@ -43,4 +50,5 @@ sparsefront_solver* solver_for(int rows, int cols, const double* dense, const ch
 void test_solver(void);
 void test_factors(void);
 void test_tools(void);
+void test_large(void);
 void test_bad_arguments(void);
