@@ -46,7 +46,7 @@ pub fn load_analysis(py: Python<'_>, saved: &[u8], a: Stored<'_>) -> PyResult<An
     let process = Process::current(py)?;
     matrix_view!(a);
     let load = || {
-        let context = process.context(Device::Cpu, None)?;
+        let context = process.context(Device::Cpu)?;
         sparsefront::Analysis::load::<f64>(&context, &context.upload(a)?, saved)
     };
     py.detach(|| process.on_threads(load)).map(Analysis).map_err(|error| exception(py, &error))

@@ -12,6 +12,10 @@ pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let message = error.to_string().replace("`allow_singular`", "allow_singular=True");
     let message = message.replace("`.triangle()`", "triangle=\"symmetric\"");
     let made = py.import("sparsefront._errors").and_then(|module| module.call_method1(class, (message, unknown)));
+    let made = made.and_then(|made| match error {
+        Error::OnRank { rank, .. } => made.setattr("mpi_rank", rank).map(|()| made),
+        _ => Ok(made),
+    });
     made.map_or_else(|failure| failure, PyErr::from_value)
 }
 
@@ -25,7 +29,7 @@ fn classify(error: &Error) -> (&'static str, Option<usize>) {
         Error::Singular { unknown } | Error::StructurallySingular { unknown } => ("SingularError", Some(*unknown)),
         Error::Inconsistent { .. } => ("SingularError", None),
         Error::NotPositiveDefinite { col } => ("NotPositiveDefiniteError", Some(*col)),
-        Error::NeedsCpu { unknown } => ("NumericalError", Some(*unknown)),
+        Error::NeedsCpu { unknown } | Error::NeedsOneRank { unknown, .. } => ("NumericalError", Some(*unknown)),
         Error::OutOfMemory { .. } => ("OutOfMemoryError", None),
         Error::Interior { cause } | Error::Instances { cause, .. } => classify(cause),
         _ => match error.kind() {

@@ -55,7 +55,7 @@ impl<S: Send> Guarded<S> {
         settings: Settings,
         make: impl FnOnce(&SparseContext, Options) -> Result<S> + Send,
     ) -> PyResult<Self> {
-        let Settings { device, threads, progress: callback, options } = settings;
+        let Settings { hardware, progress: callback, options } = settings;
         let watch = Arc::new(Watch {
             callback,
             on_main_thread: AtomicBool::new(false),
@@ -64,19 +64,30 @@ impl<S: Send> Guarded<S> {
         });
         let (process, watcher) = (Process::current(py)?, watch.clone());
         let options = options.progress(move |progress| watcher.report(progress));
-        let made = py.detach(|| process.on_threads(|| make(&process.context(device, threads)?, options)));
+        let made = py.detach(|| process.on_threads(|| make(&process.context_for(&hardware)?, options)));
         let raised = lock(&watch.raised).take();
         let solver = made.map_err(|error| raised.unwrap_or_else(|| exception(py, &error)))?;
         Ok(Self { solver: Local::new(solver), process, watch })
     }
 
-    pub fn run<R: Send>(&self, py: Python<'_>, mut work: impl FnMut(&mut S) -> Result<R> + Send) -> PyResult<R> {
+    pub fn run<R: Send>(&self, py: Python<'_>, work: impl FnMut(&mut S) -> Result<R> + Send) -> PyResult<R> {
+        self.run_after(py, || Ok(()), work)
+    }
+
+    /// As [`run`](Self::run), with `prepare` before each start of the work. No Python code runs between the two.
+    pub fn run_after<R: Send>(
+        &self,
+        py: Python<'_>,
+        prepare: impl Fn() -> PyResult<()>,
+        mut work: impl FnMut(&mut S) -> Result<R> + Send,
+    ) -> PyResult<R> {
         let solver = self.solver.get()?;
         if *lock(&self.watch.calling_back) == Some(thread::current().id()) {
             return Err(PyRuntimeError::new_err("a progress callback cannot use the solver that called it"));
         }
         let on_main_thread = is_main_thread(py)?;
         loop {
+            prepare()?;
             let (result, raised) = py.detach(|| {
                 let solver = &mut *lock(solver);
                 self.watch.on_main_thread.store(on_main_thread, Relaxed);

@@ -8,8 +8,11 @@ mod analysis;
 mod batch;
 #[path = "../../../src/bin/sparsefront/mod.rs"]
 mod command;
+mod communicator;
+mod distributed;
 mod dlpack;
 mod errors;
+mod gpu_memory;
 mod guarded;
 mod interrupt;
 mod options;
@@ -20,6 +23,7 @@ mod schur;
 mod snapshot;
 mod solver;
 mod stored;
+mod team;
 mod typed;
 mod updated;
 mod view;
@@ -36,9 +40,12 @@ mod _native {
     use super::{
         analysis::{Analysis, load_analysis},
         batch::{Batch, Ragged},
+        distributed::Distributed,
+        gpu_memory::GpuMemory,
         schur::Schur,
         snapshot::Snapshot,
         solver::Solver,
+        team::Team,
         updated::Updated,
         view::View,
         xla::{close_xla_handler, xla_handler},

@@ -10,10 +10,10 @@ use sparsefront::{Device, Operation, Options, Ordering};
 
 use crate::analysis::Analysis;
 use crate::errors::invalid;
+use crate::process::Hardware;
 
 pub struct Settings {
-    pub device: Device,
-    pub threads: Option<usize>,
+    pub hardware: Hardware,
     pub progress: Option<Py<PyAny>>,
     pub options: Options,
 }
@@ -21,7 +21,7 @@ pub struct Settings {
 impl Settings {
     /// A keyword whose value is `None` keeps its default.
     pub fn new(keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let mut settings = Self { device: Device::Auto, threads: None, progress: None, options: Options::new() };
+        let mut settings = Self { hardware: Hardware::default(), progress: None, options: Options::new() };
         for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
             let name: String = name.extract()?;
             settings = settings.with(&name, &value).map_err(|cause| {
@@ -33,13 +33,17 @@ impl Settings {
                 }
             })?;
         }
+        if settings.hardware.gpus.is_some() && settings.hardware.device != Device::Auto {
+            return Err(invalid("the options 'device' and 'gpus' both name the device, so give only one".into()));
+        }
         Ok(settings)
     }
 
     fn with(self, name: &str, value: &Bound<'_, PyAny>) -> PyResult<Self> {
         Ok(match name {
-            "device" => Self { device: parse(value)?, ..self },
-            "threads" => Self { threads: Some(value.extract()?), ..self },
+            "device" => Self { hardware: Hardware { device: parse(value)?, ..self.hardware }, ..self },
+            "gpus" => Self { hardware: Hardware { gpus: Some(value.extract()?), ..self.hardware }, ..self },
+            "threads" => Self { hardware: Hardware { threads: Some(value.extract()?), ..self.hardware }, ..self },
             "progress" if value.is_callable() => Self { progress: Some(value.clone().unbind()), ..self },
             "progress" => return Err(PyTypeError::new_err("it must be True, False or a function")),
             _ => Self { options: with_option(self.options, name, value)?, ..self },
@@ -66,6 +70,7 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
         "mixed_precision" => options.mixed_precision(value.extract()?),
         "ordering" if value.is_instance_of::<PyString>() => options.ordering(parse(value)?),
         "ordering" => options.ordering(Ordering::Given(value.extract()?)),
+        "out_of_core" => options.out_of_core(value.extract()?),
         "quasi_definite" => {
             let (signs, regularization): (Vec<f64>, f64) = value.extract()?;
             // Anything but ±1 becomes 0, which the library refuses.

@@ -13,12 +13,21 @@ use sparsefront::{Device, Error, Result, SparseContext};
 /// It is locked only under the GIL, so no other thread holds it at a fork.
 static CURRENT: Mutex<Option<Arc<Process>>> = Mutex::new(None);
 
+/// What a context is made for.
+#[derive(Clone, Default, PartialEq)]
+pub struct Hardware {
+    pub device: Device,
+    /// The GPUs that share the factors, in place of one device.
+    pub gpus: Option<Vec<usize>>,
+    pub threads: Option<usize>,
+}
+
 pub struct Process {
     id: u32,
     /// The threads of a forked child. The first process uses rayon's global pool.
     pool: Option<ThreadPool>,
-    /// A context for each device and number of threads that has been asked for.
-    contexts: Mutex<Vec<(Device, Option<usize>, SparseContext)>>,
+    /// A context for each choice of hardware that has been asked for.
+    contexts: Mutex<Vec<(Hardware, SparseContext)>>,
 }
 
 impl Process {
@@ -35,6 +44,11 @@ impl Process {
         Ok(process)
     }
 
+    /// Whether this process was forked from one that had used the solver.
+    pub fn is_forked(&self) -> bool {
+        self.pool.is_some()
+    }
+
     pub fn on_threads<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         match &self.pool {
             Some(pool) => pool.install(work),
@@ -42,25 +56,32 @@ impl Process {
         }
     }
 
-    pub fn context(&self, device: Device, threads: Option<usize>) -> Result<SparseContext> {
-        let device = match (device, &self.pool) {
-            (Device::Cuda(_), Some(_)) => {
+    pub fn context(&self, device: Device) -> Result<SparseContext> {
+        self.context_for(&Hardware { device, ..Hardware::default() })
+    }
+
+    pub fn context_for(&self, asked: &Hardware) -> Result<SparseContext> {
+        let mut hardware = asked.clone();
+        if self.is_forked() {
+            if matches!(asked.device, Device::Cuda(_)) || asked.gpus.is_some() {
                 let cause = "this process was forked from one that had used the solver; start it by 'spawn'";
                 return Err(Error::Unavailable(cause.into()));
             }
-            (_, Some(_)) => Device::Cpu,
-            (_, None) => device,
-        };
+            hardware.device = Device::Cpu;
+        }
         let mut contexts = lock(&self.contexts);
-        if let Some((.., context)) = contexts.iter().find(|made| (made.0, made.1) == (device, threads)) {
+        if let Some((_, context)) = contexts.iter().find(|(made_for, _)| *made_for == hardware) {
             return Ok(context.clone());
         }
-        let mut builder = SparseContext::builder().device(device);
-        if let Some(threads) = threads {
+        let mut builder = SparseContext::builder().device(hardware.device);
+        if let Some(gpus) = &hardware.gpus {
+            builder = builder.gpus(gpus);
+        }
+        if let Some(threads) = hardware.threads {
             builder = builder.threads(threads);
         }
         let context = builder.build()?;
-        contexts.push((device, threads, context.clone()));
+        contexts.push((hardware, context.clone()));
         Ok(context)
     }
 }

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use sparsefront::{BatchReport, Estimate, Report, UpdateReport};
+use sparsefront::{BatchReport, Estimate, OutOfCore, Report, UpdateReport};
 
 /// A dictionary of a structure's fields: those that stay as they are, those that become text, and the times.
 macro_rules! fields {
@@ -43,8 +43,16 @@ pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyDi
         [method, route, engine, device],
         [analyse_time, factorize_time, solve_time]
     );
+    fields.set_item("memory_bytes_per_part", PyTuple::new(py, &report.memory_bytes_per_part)?)?;
+    fields.set_item("out_of_core", report.out_of_core.map(|kept| out_of_core(py, &kept)).transpose()?)?;
     fields.set_item("rungs", PyTuple::new(py, report.rungs.names().collect::<Vec<_>>())?)?;
     Ok(fields)
+}
+
+/// It lies within a report, so it is made as its class at once.
+fn out_of_core<'py>(py: Python<'py>, kept: &OutOfCore) -> PyResult<Bound<'py, PyAny>> {
+    let fields = fields!(py, kept, [factor_bytes_on_gpu, factor_bytes_on_host, host_bytes], [], []);
+    py.import("sparsefront._reports")?.call_method("OutOfCore", (), Some(&fields))
 }
 
 pub fn batch_report<'py>(py: Python<'py>, report: &BatchReport) -> PyResult<Bound<'py, PyDict>> {
@@ -62,5 +70,11 @@ pub fn update_report<'py>(py: Python<'py>, report: &UpdateReport) -> PyResult<Bo
 }
 
 pub fn estimate<'py>(py: Python<'py>, estimate: &Estimate) -> PyResult<Bound<'py, PyDict>> {
-    Ok(fields!(py, estimate, [factor_entries, cpu_bytes, gpu_bytes, gpu_host_bytes], [method, route], []))
+    Ok(fields!(
+        py,
+        estimate,
+        [factor_entries, cpu_bytes, gpu_bytes, least_gpu_bytes, gpu_host_bytes],
+        [method, route],
+        []
+    ))
 }

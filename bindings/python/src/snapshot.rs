@@ -41,7 +41,7 @@ impl Snapshot {
     #[new]
     fn new(py: Python<'_>, array: &View, gpu: Option<usize>) -> PyResult<Self> {
         let process = Process::current(py)?;
-        let context = py.detach(|| process.context(gpu.map_or(Device::Cpu, Device::Cuda), None));
+        let context = py.detach(|| process.context(gpu.map_or(Device::Cpu, Device::Cuda)));
         let context = context.map_err(|error| exception(py, &error))?;
         let copy = Words { dtype: None, words: context.zeros(0), flag: context.zeros(1), context };
         let snapshot = Self { gpu, copy: Local::new(copy) };

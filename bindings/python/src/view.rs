@@ -127,7 +127,7 @@ impl View {
             }
             None => Ok(Memory::Host(ptr::slice_from_raw_parts_mut(start, len))),
             Some(gpu) => {
-                let context = gpu.process.context(Device::Cuda(gpu.ordinal), None)?;
+                let context = gpu.process.context(Device::Cuda(gpu.ordinal))?;
                 // SAFETY: the array has this many elements, in the primary context, which this context retains.
                 unsafe { context.wrap_device(self.address as u64, len) }.map(Memory::Gpu)
             }
@@ -148,7 +148,7 @@ pub fn follow_streams<'a>(views: impl Iterator<Item = &'a View>) -> Result<()> {
     let mut last = None;
     for Gpu { ordinal, stream, process } in views.filter_map(|view| view.gpu.as_ref()) {
         if let Some(stream) = stream.filter(|&stream| last.replace((ordinal, stream)) != Some((ordinal, stream))) {
-            let context = process.context(Device::Cuda(*ordinal), None)?;
+            let context = process.context(Device::Cuda(*ordinal))?;
             // SAFETY: this is the current stream of the array's library, which works in the primary context too.
             unsafe { context.follow_raw(ptr::with_exposed_provenance_mut(stream)) }?;
         }

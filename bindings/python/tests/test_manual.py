@@ -17,7 +17,8 @@ def programs(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/guide/python.md"])
 def test_programs(page):
-    exec("\n".join(programs(page)), {})
+    # test_ranks.py runs the program for MPI, under mpirun.
+    exec("\n".join(each for each in programs(page) if "mpi4py" not in each), {})
 
 
 @pytest.mark.parametrize("library", ["cupy", "torch", "jax"])

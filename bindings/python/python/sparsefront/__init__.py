@@ -6,6 +6,7 @@ array([1., 2.])
 """
 
 from ._batch import Batch, RaggedBatch
+from ._distributed import DistributedFactorization
 from ._errors import (
     BatchError,
     DeviceError,
@@ -20,8 +21,18 @@ from ._errors import (
 from ._factorization import Factorization
 from ._functions import analyse, estimate, factorize, load_analysis, solve
 from ._native import VERSION as __version__
-from ._native import Analysis
-from ._reports import BatchReport, Estimate, Gradient, Inertia, LogDeterminant, LogDeterminants, Report, UpdateReport
+from ._native import Analysis, GpuMemory
+from ._reports import (
+    BatchReport,
+    Estimate,
+    Gradient,
+    Inertia,
+    LogDeterminant,
+    LogDeterminants,
+    OutOfCore,
+    Report,
+    UpdateReport,
+)
 from ._schur import Schur
 from ._updated import UpdatedSolver
 from ._wheels import use_nvidia_wheels
@@ -32,9 +43,11 @@ __all__ = [
     "BatchError",
     "BatchReport",
     "DeviceError",
+    "DistributedFactorization",
     "Error",
     "Estimate",
     "Factorization",
+    "GpuMemory",
     "Gradient",
     "Inertia",
     "InputError",
@@ -43,6 +56,7 @@ __all__ = [
     "NearSingularWarning",
     "NotPositiveDefiniteError",
     "NumericalError",
+    "OutOfCore",
     "OutOfMemoryError",
     "RaggedBatch",
     "Report",
@@ -63,5 +77,5 @@ del use_nvidia_wheels
 
 # Tracebacks and pickles then name the classes as users do, whichever file defines them.
 for _public in map(globals().get, __all__):
-    if isinstance(_public, type) and _public is not Analysis:
+    if isinstance(_public, type) and _public not in (Analysis, GpuMemory):
         _public.__module__ = __name__

@@ -11,6 +11,9 @@ from scipy.linalg import LinAlgWarning
 class Error(Exception):
     """The base of the solver's exceptions. `unknown` is the column of the matrix that is to blame, if one is."""
 
+    mpi_rank: int | None = None
+    """The first MPI rank that failed, if the ranks did not all fail alike."""
+
     def __init__(self, message: str, unknown: int | None = None) -> None:
         super().__init__(message)
         self.unknown = unknown

@@ -1,7 +1,7 @@
 """The keyword arguments that every solver takes."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -17,6 +17,7 @@ class Options(TypedDict, total=False):
     """docs/guide/python.md describes these."""
 
     device: str
+    gpus: Sequence[int] | None
     threads: int | None
     triangle: Triangle | None
     method: Literal["auto", "cholesky", "ldl", "lu", "qr"]
@@ -37,13 +38,14 @@ class Options(TypedDict, total=False):
     check: bool
     mixed_precision: bool
     stay_on_gpu: bool
+    out_of_core: bool
     progress: bool | Callable[[str, float], object] | None
 
 
 def for_native(options: Mapping[str, Any], gpu: int | None) -> dict[str, Any]:
     """The options as the native solvers take them, for a matrix on this GPU. `triangle` travels with the matrix."""
     progress, device = options.get("progress"), options.get("device")
-    if gpu is not None and device in (None, "auto"):
+    if gpu is not None and device in (None, "auto") and options.get("gpus") is None:
         device = f"cuda:{gpu}"
     if isinstance(progress, bool):
         progress = _draw_bar if progress else None

@@ -5,6 +5,15 @@ from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutOfCore:
+    """What is kept where by a factorization that does not fit on its GPU. `host_bytes` is all its pinned memory."""
+
+    factor_bytes_on_gpu: int
+    factor_bytes_on_host: int
+    host_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """What a factorization has done so far."""
 
@@ -18,6 +27,8 @@ class Report:
     mixed_precision: bool
     factor_entries: int
     memory_bytes: int
+    memory_bytes_per_part: tuple[int, ...]
+    out_of_core: OutOfCore | None
     analyses: int
     factorizations: int
     pivot_searches: int
@@ -74,6 +85,7 @@ class Estimate:
     factor_entries: int
     cpu_bytes: int
     gpu_bytes: int
+    least_gpu_bytes: int
     gpu_host_bytes: int
 
 
