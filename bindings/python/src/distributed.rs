@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sparsefront::{Columns, ColumnsMut, DistributedSolver, Result};
+use sparsefront::{Columns, DistributedSolver, Result};
 
 use crate::analysis::Analysis;
 use crate::errors::exception;
@@ -13,7 +13,7 @@ use crate::reports;
 use crate::stored::{Stored, matrix_view};
 use crate::team::Team;
 use crate::typed::{Family, Number, Typed, for_dtype, with_solver};
-use crate::view::{View, lend};
+use crate::view::{View, follow_streams, lend};
 
 #[pyclass(frozen)]
 pub struct Distributed {
@@ -58,14 +58,16 @@ impl Distributed {
     }
 
     fn refactor(&self, py: Python<'_>, values: &View) -> PyResult<Py<PyAny>> {
-        together!(py, self, |solver| self.lend([values], [], |[values], []| solver.refactor(values)))
+        together!(py, self, |solver| self.lend(values, |values| solver.refactor(values)))
     }
 
     /// It returns the unknown at which the matrix is near singular.
     fn solve(&self, py: Python<'_>, trans: &str, b: &View, x: &View) -> PyResult<Py<PyAny>> {
         let operation = operation(trans)?;
         together!(py, self, |solver| {
-            self.lend([b], [x], |[b], [x]| solver.solve_into_as(operation, b, x))?;
+            let found = self.lend(b, |b| solver.solve_as(operation, b))?;
+            follow_streams([x].into_iter())?;
+            x.write(&found)?;
             Ok(solver.report().near_singular)
         })
     }
@@ -90,17 +92,12 @@ impl Distributed {
 }
 
 impl Distributed {
-    /// As [`lend`], for collective `work`. If this rank's arrays cannot be lent, the others learn of it within theirs.
-    fn lend<T: Number, const INPUTS: usize, const OUTPUTS: usize>(
-        &self,
-        inputs: [&View; INPUTS],
-        outputs: [&View; OUTPUTS],
-        work: impl FnOnce([Columns<'_, T>; INPUTS], [ColumnsMut<'_, T>; OUTPUTS]) -> Result<()>,
-    ) -> Result<()> {
+    /// As [`lend`], for collective `work`. If this rank's array cannot be lent, the others learn of it within theirs.
+    fn lend<T: Number, R>(&self, input: &View, work: impl FnOnce(Columns<'_, T>) -> Result<R>) -> Result<R> {
         let mut has_begun = false;
-        let result = lend(inputs, outputs, |inputs, outputs| {
+        let result = lend([input], [], |[input], []| {
             has_begun = true;
-            work(inputs, outputs)
+            work(input)
         });
         if has_begun { result } else { self.team.get().ranks().agree(result) }
     }

@@ -83,13 +83,7 @@ impl View {
         }
         let copy = || {
             follow_streams([from, self].into_iter())?;
-            let from = from.memory::<u32>()?;
-            match self.memory()? {
-                // SAFETY: the Python side copies only into arrays that it has just made.
-                Memory::Host(to) => unsafe { &mut *to }.copy_from_slice(from.on_host()?),
-                Memory::Gpu(mut to) => to.write(from.on_host()?)?,
-            }
-            Ok(())
+            self.write(from.memory::<u32>()?.on_host()?)
         };
         py.detach(copy).map_err(|error| crate::errors::exception(py, &error))
     }
@@ -132,6 +126,16 @@ impl View {
                 unsafe { context.wrap_device(self.address as u64, len) }.map(Memory::Gpu)
             }
         }
+    }
+
+    /// Overwrites a new array with as many bytes from the host. On a GPU, [`follow_streams`] must come first.
+    pub fn write<T: Storable>(&self, from: &[T]) -> Result<()> {
+        match self.memory()? {
+            // SAFETY: the Python side writes only into arrays that it has just made.
+            Memory::Host(to) => unsafe { &mut *to }.copy_from_slice(from),
+            Memory::Gpu(mut to) => to.write(from)?,
+        }
+        Ok(())
     }
 
     /// The elements, the rows and the columns.

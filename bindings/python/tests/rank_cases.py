@@ -14,6 +14,7 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import libraries
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -126,6 +127,33 @@ def an_empty_rank():
 
 
 @case
+def arrays_on_a_gpu():
+    for name in "cupy-cuda", "emulator-cuda":
+        with contextlib.suppress(pytest.skip.Exception):
+            xp = libraries.library(name)
+            f = sf.factorize(xp.matrix(BLOCK), comm=WORLD)
+            assert_close(2 * whole(xp.result(f.refactor(xp.array(2 * BLOCK.data)).solve(xp.array(B)))), X)
+            assert f.report.device == xp.device
+            f = sf.factorize(on_last(xp.matrix(GRID), None), comm=WORLD)
+            x = f.solve(xp.array(dense(512)[f.rows]))
+            assert_close(whole(xp.result(x)), X)
+
+
+@case
+def the_device_of_each_rank():
+    """The automatic device is a GPU if there is one, however small the matrix. Ranks may have different devices."""
+    try:
+        device = sf.factorize(GRID, device="cuda").report.device
+    except sf.DeviceError:
+        device = "cpu"
+    f = sf.factorize(BLOCK, comm=WORLD)
+    assert f.report.device == ("cpu" if os.environ.get("SPARSEFRONT_DEVICE") == "cpu" else device)
+    f = sf.factorize(BLOCK, comm=WORLD, device=on_last(device, "cpu"))
+    assert f.report.device == on_last(device, "cpu")
+    assert_solves(f)
+
+
+@case
 def other_communicators():
     half = WORLD.Split(WORLD.rank % 2)
     rows = own_rows(512, half)
@@ -143,12 +171,15 @@ def other_communicators():
 
 
 @case
-def the_duplicate_is_freed():
+def the_next_factorization_frees_a_dropped_duplicate():
     freed, comm = [], WORLD.Dup()
     comm.Set_attr(MPI.Comm.Create_keyval(lambda *_: "duplicate", lambda _, __, value: freed.append(value)), "original")
     f = sf.factorize(BLOCK, comm=comm)
-    assert freed == []
+    assert_solves(sf.factorize(BLOCK, comm=WORLD))
     del f
+    # Freeing it from the garbage collector could deadlock on a lock of mpi4py's.
+    assert freed == []
+    assert_solves(sf.factorize(BLOCK, comm=WORLD))
     assert freed == ["duplicate"]
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import libraries
 import pytest
 import sparsefront as sf
 from matrices import poisson
@@ -45,6 +46,11 @@ def mpirun(ranks, *arguments):
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_cases(ranks):
     assert mpirun(ranks, "rank_cases.py").count("All cases passed.") == ranks
+
+
+def test_cases_in_the_emulator():
+    libraries.library("emulator-cuda")
+    assert mpirun(2, "rank_cases.py", "arrays_on_a_gpu", "the_device_of_each_rank").count("All cases passed.") == 2
 
 
 def test_the_guides_program():

@@ -16,7 +16,7 @@ from ._options import Trans, for_native
 from ._pattern import Pattern
 from ._reports import Inertia, LogDeterminant, Report
 from ._stored import Stored
-from ._team import Team
+from ._team import Team, free_dropped_duplicates
 
 _Value = TypeVar("_Value")
 
@@ -134,7 +134,12 @@ def start(
 ) -> _Value:
     """The collective call of this name, which makes a factorization with no factors yet and passes it to `then`."""
     team = Team(comm)
-    return team.call(name, lambda: then(DistributedFactorization(team, A, options, b)))
+
+    def body() -> _Value:
+        free_dropped_duplicates()
+        return then(DistributedFactorization(team, A, options, b))
+
+    return team.call(name, body)
 
 
 def _precision(b: Any) -> str | None:

@@ -9,6 +9,7 @@ import contextlib
 import os
 import pickle
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,6 +20,13 @@ _Value = TypeVar("_Value")
 
 Failure: TypeAlias = tuple[str, bytes | None]
 """An exception's class and message as text, and its pickle if it has one."""
+
+_dropped: list[_native.Team] = []
+"""The teams whose duplicate communicators the next new factorization will free.
+
+The garbage collector must not call MPI. It may run on any thread, in a forked child, after MPI has been finalized, or
+while mpi4py holds a lock that freeing a communicator would wait for.
+"""
 
 
 class Team:
@@ -35,6 +43,7 @@ class Team:
         self.rank: int = comm.rank
         # A subclass could have methods in Python, which Ctrl-C would interrupt on one rank.
         self.native = _native.Team(self._mpi.Intracomm(comm))
+        weakref.finalize(self, _dropped.append, self.native).atexit = False
 
     def call(self, name: str, body: Callable[[], _Value]) -> _Value:
         """Runs the body of a collective call. If it raises on any rank, all raise the same exception."""
@@ -51,20 +60,16 @@ class Team:
             raise RuntimeError("this factorization belongs to the MPI rank from which the process was forked")
         if not self._mpi.Is_initialized() or self._mpi.Is_finalized():
             raise RuntimeError("MPI has been finalized, or has not been initialized")
-        if not self._thread_may_call(self._mpi.THREAD_SERIALIZED):
+        if self._mpi.Query_thread() < self._mpi.THREAD_SERIALIZED and not self._mpi.Is_thread_main():
             raise RuntimeError("MPI was initialized for calls from its main thread only")
 
-    def _thread_may_call(self, level_for_others: int) -> bool:
-        return bool(self._mpi.Query_thread() >= level_for_others or self._mpi.Is_thread_main())
 
-    def __del__(self) -> None:
-        # The garbage collector may run on any thread, in a forked child, or after MPI has ended. The duplicate is then
-        # left alone. Ranks also collect at different times, which relies on MPI_Comm_free not waiting for the others.
-        duplicate = self.native.duplicate if hasattr(self, "native") else None
-        if duplicate is None or os.getpid() != self._process_id or self._mpi.Is_finalized():
-            return
-        if self._thread_may_call(self._mpi.THREAD_MULTIPLE):
-            duplicate.Free()
+def free_dropped_duplicates() -> None:
+    """It runs within a call. Ranks drop their teams at different times, so this relies on MPI_Comm_free not waiting."""
+    with contextlib.suppress(IndexError):
+        while True:
+            if (duplicate := _dropped.pop().duplicate) is not None:
+                duplicate.Free()
 
 
 def pack(error: BaseException) -> Failure:
