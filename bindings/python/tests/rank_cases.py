@@ -190,6 +190,7 @@ def bad_arguments_of_a_new_factorization():
         (TypeError, "integers", BLOCK.toarray().astype(str), {}),
         (TypeError, "no such option", BLOCK, {"colour": 1}),
         (sf.InputError, "triangle must be", BLOCK, {"triangle": "lower"}),
+        (sf.InputError, "one device", BLOCK, {"gpus": [0, 0]}),
         (sf.DeviceError, None, BLOCK, {"device": "cuda:99"}),
     ]:
         with raises_from_last(kind, words):

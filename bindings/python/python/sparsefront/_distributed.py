@@ -30,6 +30,8 @@ class DistributedFactorization:
 
     def __init__(self, team: Team, A: Any, options: Mapping[str, Any], b: Any = None) -> None:
         """It runs within a call of the team. Given a right-hand side, it works in the higher precision of A and b."""
+        if options.get("gpus") is not None:
+            raise InputError("an MPI rank works on one device, so name it by the option 'device', not 'gpus'")
         matrix = None if A is None else Stored.of(A, options.get("triangle"))
         shape, name = ((0, 0), None) if matrix is None else (matrix.shape, matrix.dtype.name)
         blocks = team.gather((tuple(map(int, shape)), name, _precision(b)))
