@@ -39,7 +39,9 @@ const CASES: [Case; 3] = [
 
 fn main() -> Result<()> {
     let a = model::poisson3d(PLANNED_SIDE)?;
-    println!("| machine | unknowns | flops | factor on GPUs, GB | on hosts, GB | messages, GB | refactor, s | solve, s |");
+    println!(
+        "| machine | unknowns | flops | factor on GPUs, GB | on hosts, GB | messages, GB | refactor, s | solve, s |"
+    );
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
     for case in CASES {
         let bytes = case.bytes(1);
@@ -51,7 +53,9 @@ fn main() -> Result<()> {
         let [on_gpus, on_hosts, sent] = [panels(0), panels(1), sent].map(|elements| case.bytes(elements) / 1e9);
         let (refactor, solve) = (case.play(&parts, |part| &part.factorization), case.play(&parts, |part| &part.solve));
         let (name, unknowns) = (case.name, case.side.pow(3));
-        println!("| {name} | {unknowns} | {flops:.1e} | {on_gpus:.0} | {on_hosts:.0} | {sent:.0} | {refactor:.2} | {solve:.2} |");
+        println!(
+            "| {name} | {unknowns} | {flops:.1e} | {on_gpus:.0} | {on_hosts:.0} | {sent:.0} | {refactor:.2} | {solve:.2} |"
+        );
     }
     Ok(())
 }
@@ -97,7 +101,9 @@ impl Case {
             Action::Add(_) => 3.0 * self.bytes(step.from.len()) / MEMORY,
             Action::Load | Action::Store => bytes / BUS,
             Action::Send(_) | Action::Receive(_) => latency + bytes / rate,
-            Action::SendRows(_) | Action::ReceiveRows(_) | Action::AddRows => latency + bytes / self.scale().powi(2) / rate,
+            Action::SendRows(_) | Action::ReceiveRows(_) | Action::AddRows => {
+                latency + bytes / self.scale().powi(2) / rate
+            }
         }
     }
 

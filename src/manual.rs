@@ -24,6 +24,9 @@ struct GpuInterop;
 #[doc = include_str!("../docs/guide/installing.md")]
 struct Installing;
 
+#[doc = include_str!("../docs/guide/large.md")]
+struct Large;
+
 #[doc = include_str!("../docs/guide/least-squares.md")]
 struct LeastSquares;
 

@@ -1,6 +1,7 @@
 //! [`Communicator`] on the `mpi` crate.
 
 use std::ffi::c_int;
+use std::io;
 use std::thread::{self, ThreadId};
 
 use mpi::Threading;
@@ -10,7 +11,6 @@ use mpi::topology::{Communicator as _, SimpleCommunicator};
 use mpi::traits::Equivalence;
 
 use super::{Communicator, Ranks};
-use crate::{Error, Result, ensure};
 
 impl Ranks {
     /// The ranks of an MPI communicator. It is duplicated, so the solver's messages cannot meet yours. The call is
@@ -48,23 +48,20 @@ impl Mpi {
     }
 
     /// Makes a call that takes a request, and checks its status.
-    fn call(
-        &self,
-        name: &'static str,
-        request: &mut MPI_Request,
-        call: impl FnOnce(&mut MPI_Request) -> c_int,
-    ) -> Result<()> {
-        ensure!(self.may_call(), "MPI has been finalized, or was not initialized for calls from this thread");
+    fn call(&self, request: &mut MPI_Request, call: impl FnOnce(&mut MPI_Request) -> c_int) -> io::Result<()> {
+        if !self.may_call() {
+            return Err(io::Error::other("MPI has been finalized, or was not initialized for calls from this thread"));
+        }
         match call(request) {
             0 => Ok(()),
-            code => Err(Error::Device { call: name, cause: format!("MPI's error {code}"), status: None }),
+            code => Err(io::Error::other(format!("MPI's error {code}"))),
         }
     }
 
-    fn start(&mut self, name: &'static str, call: impl FnOnce(&mut MPI_Request) -> c_int) -> Result<usize> {
+    fn start(&mut self, call: impl FnOnce(&mut MPI_Request) -> c_int) -> io::Result<usize> {
         // SAFETY: this is a constant of MPI.
         let mut request = unsafe { ffi::RSMPI_REQUEST_NULL };
-        self.call(name, &mut request, call)?;
+        self.call(&mut request, call)?;
         let number = self.requests.iter().position(Option::is_none).unwrap_or(self.requests.len());
         self.requests.resize(self.requests.len().max(number + 1), None);
         self.requests[number] = Some(request);
@@ -81,36 +78,35 @@ impl Communicator for Mpi {
         self.communicator().size() as usize
     }
 
-    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> Result<usize> {
+    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> io::Result<usize> {
         let (byte, within) = (u8::equivalent_datatype().as_raw(), self.communicator().as_raw());
         // SAFETY: the caller keeps the bytes valid until the wait.
-        self.start("MPI_Isend", |request| unsafe {
+        self.start(|request| unsafe {
             ffi::MPI_Isend(bytes.cast(), bytes.len() as c_int, byte, to as c_int, 0, within, request)
         })
     }
 
-    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> Result<usize> {
+    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> io::Result<usize> {
         let (byte, within) = (u8::equivalent_datatype().as_raw(), self.communicator().as_raw());
         // SAFETY: the caller keeps the bytes valid until the wait.
-        self.start("MPI_Irecv", |request| unsafe {
+        self.start(|request| unsafe {
             ffi::MPI_Irecv(bytes.cast(), bytes.len() as c_int, byte, from as c_int, 0, within, request)
         })
     }
 
-    fn poll(&mut self, number: usize) -> Result<()> {
+    fn poll(&mut self, number: usize) -> io::Result<()> {
         let mut request = self.requests[number].expect("the request is open");
         // SAFETY: the request is open or null, and its new value is kept.
-        let tested = self.call("MPI_Test", &mut request, |request| unsafe {
-            ffi::MPI_Test(request, &mut 0, ffi::RSMPI_STATUS_IGNORE)
-        });
+        let tested =
+            self.call(&mut request, |request| unsafe { ffi::MPI_Test(request, &mut 0, ffi::RSMPI_STATUS_IGNORE) });
         self.requests[number] = Some(request);
         tested
     }
 
-    fn wait(&mut self, number: usize) -> Result<()> {
+    fn wait(&mut self, number: usize) -> io::Result<()> {
         let mut request = self.requests[number].take().expect("the request is open");
         // SAFETY: the request is open or null.
-        self.call("MPI_Wait", &mut request, |request| unsafe { ffi::MPI_Wait(request, ffi::RSMPI_STATUS_IGNORE) })
+        self.call(&mut request, |request| unsafe { ffi::MPI_Wait(request, ffi::RSMPI_STATUS_IGNORE) })
     }
 
     /// Open MPI and MPICH answer this through an extension, which other libraries lack.

@@ -5,8 +5,8 @@
 //! whatever operation they come to next, and return too. So no error leaves a rank waiting, and neither does a call that
 //! differs between the ranks.
 
-use std::fmt;
 use std::sync::{Arc, Mutex};
+use std::{fmt, io};
 
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
 
@@ -62,9 +62,18 @@ impl Ranks {
         self.conclude(result).0
     }
 
+    /// Begins a public call, as [`Self::agree`] does. It fails unless all ranks begin the same one.
+    pub(crate) fn begin<R>(&self, call: &str, result: Result<R>) -> Result<R> {
+        self.agree_at(call, result).0
+    }
+
     /// Ends a public call, as [`Self::agree`] does. It also says whether the ranks may have stopped at different points.
     pub(crate) fn conclude<R>(&self, result: Result<R>) -> (Result<R>, bool) {
-        let met = self.meet(("the end of a call", 0), result.as_ref().map(|_| ()));
+        self.agree_at("the end of a call", result)
+    }
+
+    fn agree_at<R>(&self, point: &str, result: Result<R>) -> (Result<R>, bool) {
+        let met = self.meet((point, 0), result.as_ref().map(|_| ()));
         match (lock(&self.0.failure).take(), met) {
             (Some(error), _) => (Err(error), true),
             (None, Ok(_)) => (result, false),
@@ -154,7 +163,8 @@ impl Ranks {
     /// The bytes must stay valid and unchanged until the requests have been waited for.
     pub(crate) unsafe fn start_send(&self, to: usize, bytes: *const [u8], requests: &mut Requests) -> Result<()> {
         // SAFETY: the caller's promise.
-        let start = |piece: *mut [u8]| unsafe { lock(&self.0.communicator).start_send(to, piece) };
+        let start =
+            |piece: *mut [u8]| unsafe { lock(&self.0.communicator).start_send(to, piece) }.map_err(failed("MPI_Isend"));
         pieces(bytes.cast_mut()).try_for_each(|piece| start(piece).map(|request| requests.push(request)))
     }
 
@@ -162,23 +172,28 @@ impl Ranks {
     /// The bytes must stay valid and untouched until the requests have been waited for.
     pub(crate) unsafe fn start_receive(&self, from: usize, bytes: *mut [u8], requests: &mut Requests) -> Result<()> {
         // SAFETY: the caller's promise.
-        let start = |piece| unsafe { lock(&self.0.communicator).start_receive(from, piece) };
+        let start =
+            |piece| unsafe { lock(&self.0.communicator).start_receive(from, piece) }.map_err(failed("MPI_Irecv"));
         pieces(bytes).try_for_each(|piece| start(piece).map(|request| requests.push(request)))
     }
 
     pub(crate) fn poll(&self, requests: &Requests) -> Result<()> {
-        requests.iter().try_for_each(|&request| lock(&self.0.communicator).poll(request))
+        requests.iter().try_for_each(|&request| lock(&self.0.communicator).poll(request)).map_err(failed("MPI_Test"))
     }
 
     /// Waits for all the requests, even if one fails.
     pub(crate) fn wait(&self, requests: &mut Requests) -> Result<()> {
         let outcomes: Vec<_> = requests.drain(..).map(|request| lock(&self.0.communicator).wait(request)).collect();
-        outcomes.into_iter().collect()
+        outcomes.into_iter().collect::<io::Result<()>>().map_err(failed("MPI_Wait"))
     }
 
     pub(crate) fn is_cuda_aware(&self) -> bool {
         lock(&self.0.communicator).is_cuda_aware()
     }
+}
+
+fn failed(call: &'static str) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::Device { call, cause: cause.to_string(), status: None }
 }
 
 fn pieces(bytes: *mut [u8]) -> impl Iterator<Item = *mut [u8]> {

@@ -30,7 +30,7 @@ impl<T: Element> DistributedSolver<T> {
     ///
     /// The options must be the same on all ranks, but for the progress callback. The contexts may differ, and the
     /// automatic device takes a GPU whenever there is one. There is no QR, no `allow_singular`, no other route than fronts
-    /// and no other engine. Mixed precision has no effect.
+    /// and no other engine, and a context has one GPU at most. Mixed precision has no effect.
     pub fn new<'a>(
         context: &SparseContext,
         ranks: &Ranks,
@@ -47,12 +47,12 @@ impl<T: Element> DistributedSolver<T> {
 
     /// Orders the unknowns and plans the factorization, unless that is done.
     pub fn analyse(&mut self) -> Result<Analysis> {
-        self.together(|core| (calls().analyse)(core))
+        self.collective("analysing", calls().analyse)
     }
 
     /// Factorizes the current values, unless that is done.
     pub fn factorize(&mut self) -> Result<()> {
-        self.together(|core| (calls().factorize)(core))
+        self.collective("factorizing", calls().factorize)
     }
 
     /// Factorizes new values. Each rank gives those of its own block, in the order of that block's entries.
@@ -88,17 +88,17 @@ impl<T: Element> DistributedSolver<T> {
     /// The signs of the eigenvalues of a real symmetric or Hermitian matrix. If they stay in doubt, as they do for a
     /// singular matrix, the error is [`Error::NeedsOneRank`].
     pub fn inertia(&mut self) -> Result<Inertia> {
-        self.together(|core| (calls().inertia)(core))
+        self.collective("finding the inertia", calls().inertia)
     }
 
     /// The determinant, on the same terms as the [`inertia`](Self::inertia).
     pub fn determinant(&mut self) -> Result<Determinant<T>> {
-        self.together(|core| (calls().determinant)(core))
+        self.collective("finding the determinant", calls().determinant)
     }
 
     /// An estimate of the reciprocal of the 1-norm condition number of the equilibrated matrix.
     pub fn reciprocal_condition(&mut self) -> Result<f64> {
-        self.together(|core| (calls().reciprocal_condition)(core))
+        self.collective("estimating the condition", calls().reciprocal_condition)
     }
 
     /// What the solver has done so far. Only the device and the times differ between the ranks. The memory is that of
@@ -107,7 +107,13 @@ impl<T: Element> DistributedSolver<T> {
         &self.0.report
     }
 
-    /// Runs a collective call. If the ranks may have stopped at different points, all go back to their values alone.
+    /// Runs a collective call that has no arguments. Ranks that make different calls stay as they were.
+    fn collective<R>(&mut self, name: &str, call: fn(&mut Core<T>) -> Result<R>) -> Result<R> {
+        self.0.blocks().ranks.begin(name, Ok(()))?;
+        self.together(call)
+    }
+
+    /// Runs a call that all ranks have begun. If the ranks may have stopped at different points, all go back to their values alone.
     fn together<R>(&mut self, call: impl FnOnce(&mut Core<T>) -> Result<R>) -> Result<R> {
         let core = &mut *self.0;
         let result = call(core).map_err(|error| match error {
@@ -125,7 +131,7 @@ impl<T: Element> DistributedSolver<T> {
     /// Values of the wrong count on any rank leave the solver as it was. If they fail to arrive on one, it has none.
     fn refactor_together(&mut self, given: Columns<'_, T>) -> Result<()> {
         let (ranks, core) = (self.0.blocks().ranks.clone(), &mut *self.0);
-        let given = ranks.agree(given.into_values(core.values.assembled().given))?;
+        let given = ranks.begin("refactorizing", given.into_values(core.values.assembled().given))?;
         let received = ranks.agree(core.receive(given));
         received.inspect_err(|error| core.state = State::Refused(error.clone()))?;
         self.together(Core::factorize)
@@ -139,7 +145,7 @@ impl<T: Element> DistributedSolver<T> {
         x: Option<ColumnsMut<'_, T>>,
     ) -> Result<Vec<T>> {
         let (rows, ranks) = (self.rows(), self.0.blocks().ranks.clone());
-        let own = ranks.agree(check_views(rows.len(), b, x.as_ref()).and_then(|()| b.to_vec()))?;
+        let own = ranks.begin("solving", check_views(rows.len(), b, x.as_ref()).and_then(|()| b.to_vec()))?;
         let counts = ranks.agree(ranks.gather("the numbers of right-hand sides", [rows.len(), b.shape.cols]))?;
         let mut counts = counts.into_iter().filter(|&[rows, _]| rows > 0).map(|[_, cols]| cols);
         let cols = counts.next().unwrap_or(0);
@@ -156,7 +162,7 @@ impl<T: Element> DistributedSolver<T> {
             let own =
                 solution.chunks(size.max(1)).flat_map(|column| &column[rows.clone()]).copied().collect::<Vec<_>>();
             match x {
-                Some(mut x) if !own.is_empty() => x.write(&own).map(|()| Vec::new()),
+                Some(x) if !own.is_empty() => x.on(None)?.write(&own).map(|()| Vec::new()),
                 _ => Ok(own),
             }
         })
@@ -179,6 +185,7 @@ impl<T: Element> Core<T> {
         rows: MatrixView<'_, T>,
         options: Options,
     ) -> Result<Box<Self>> {
+        ensure!(context.other_gpus().is_empty(), "an MPI rank works on one device, but its context has several GPUs");
         let block = context.on_threads(|| Assembled::new(rows))?;
         let options = options.for_ranks()?;
         ranks.synchronize(&format!("{:?} with {}", T::PRECISION, options.shared_by_ranks()), 0)?;

@@ -5,6 +5,7 @@ mod diagnosis;
 mod factors;
 mod folder;
 mod info;
+mod large;
 mod least_squares;
 mod limits;
 mod methods;

@@ -1,7 +1,7 @@
 //! The caller's MPI, as a table of callbacks. The library links no MPI, so that one build serves them all.
 
 use std::ffi::c_void;
-use std::{fmt, io, ptr};
+use std::{io, ptr};
 
 use sparsefront::{Error, Ranks, Result};
 
@@ -82,26 +82,11 @@ impl Communicator {
     }
 }
 
-/// A callback has returned an error. It travels inside an [`Error::Io`].
-#[derive(Debug)]
-pub(crate) struct MessageFailure {
-    callback: &'static str,
-    code: i32,
-}
-
-impl fmt::Display for MessageFailure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the communicator's {} failed with the code {}", self.callback, self.code)
-    }
-}
-
-impl std::error::Error for MessageFailure {}
-
 /// Turns what a callback returned into a result. `None` stands for a null callback.
-fn check(callback: &'static str, code: Option<i32>) -> Result<()> {
-    match code.ok_or_else(|| null(callback))? {
+fn check(callback: &'static str, code: Option<i32>) -> io::Result<()> {
+    match code.ok_or_else(|| io::Error::other(null(callback)))? {
         0 => Ok(()),
-        code => Err(io::Error::other(MessageFailure { callback, code }).into()),
+        code => Err(io::Error::other(format!("the communicator's {callback} returned the code {code}"))),
     }
 }
 
@@ -135,7 +120,7 @@ impl sparsefront::Communicator for Callbacks {
         self.table.size as usize
     }
 
-    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> Result<usize> {
+    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> io::Result<usize> {
         let (Communicator { user, start_send, .. }, mut request) = (self.table, ptr::null_mut());
         // SAFETY: the caller keeps the bytes valid until the wait.
         let code =
@@ -143,7 +128,7 @@ impl sparsefront::Communicator for Callbacks {
         check("start_send", code).map(|()| self.number(request))
     }
 
-    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> Result<usize> {
+    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> io::Result<usize> {
         let (Communicator { user, start_receive, .. }, mut request) = (self.table, ptr::null_mut());
         let count = bytes.len() as i32;
         // SAFETY: the caller keeps the bytes valid until the wait.
@@ -151,12 +136,12 @@ impl sparsefront::Communicator for Callbacks {
         check("start_receive", code).map(|()| self.number(request))
     }
 
-    fn poll(&mut self, number: usize) -> Result<()> {
+    fn poll(&mut self, number: usize) -> io::Result<()> {
         // SAFETY: the request is the value that the callbacks last left, and has not been waited for.
         check("poll", self.table.poll.map(|call| unsafe { call(self.table.user, &mut self.requests[number]) }))
     }
 
-    fn wait(&mut self, number: usize) -> Result<()> {
+    fn wait(&mut self, number: usize) -> io::Result<()> {
         self.unused.push(number);
         // SAFETY: the request is the value that the callbacks last left, and the solver waits for it once.
         check("wait", self.table.wait.map(|call| unsafe { call(self.table.user, &mut self.requests[number]) }))

@@ -6,8 +6,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use sparsefront::{Error, ErrorKind, Result};
 
-use crate::communicator::MessageFailure;
-
 /// What a call returns. Later releases may add values, all of which are failures.
 pub type Status = i32;
 
@@ -83,9 +81,6 @@ fn classify(error: &Error) -> (Status, Option<usize>) {
         Error::Interior { cause } => classify(cause),
         Error::Instances { cause, .. } => (SPARSEFRONT_ERROR_SOME_FAILED, classify(cause).1),
         Error::OutOfMemory { .. } => (SPARSEFRONT_ERROR_MEMORY, None),
-        Error::Io(cause) if cause.get_ref().is_some_and(|cause| cause.is::<MessageFailure>()) => {
-            (SPARSEFRONT_ERROR_DEVICE, None)
-        }
         Error::Io(_) | Error::Saved { .. } => (SPARSEFRONT_ERROR_FILE, None),
         // This includes a failure on one rank, whose kind all ranks know.
         _ => match error.kind() {

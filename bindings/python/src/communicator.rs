@@ -5,7 +5,7 @@ use std::io;
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use sparsefront::{Communicator, Error, Result};
+use sparsefront::Communicator;
 
 /// The tag of every message.
 const TAG: c_int = 0;
@@ -35,8 +35,8 @@ impl Mpi4py {
     ///
     /// # Safety
     /// The bytes must allow this `access` until the request has been waited for.
-    unsafe fn start(&mut self, method: &str, other: usize, bytes: *mut [u8], access: c_int) -> Result<usize> {
-        let request = call(method, |py| {
+    unsafe fn start(&mut self, method: &str, other: usize, bytes: *mut [u8], access: c_int) -> io::Result<usize> {
+        let request = call(|py| {
             // SAFETY: the call gives a new reference or null. Only the request keeps the view, and reaches the bytes
             // through it only until the wait.
             let view = unsafe {
@@ -61,28 +61,28 @@ impl Communicator for Mpi4py {
         self.size
     }
 
-    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> Result<usize> {
+    unsafe fn start_send(&mut self, to: usize, bytes: *const [u8]) -> io::Result<usize> {
         // SAFETY: the caller keeps the bytes valid until the wait, and they are only read.
         unsafe { self.start("Isend", to, bytes.cast_mut(), READ_ONLY) }
     }
 
-    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> Result<usize> {
+    unsafe fn start_receive(&mut self, from: usize, bytes: *mut [u8]) -> io::Result<usize> {
         // SAFETY: the caller keeps the bytes valid, and leaves them alone, until the wait.
         unsafe { self.start("Irecv", from, bytes, WRITABLE) }
     }
 
-    fn poll(&mut self, number: usize) -> Result<()> {
+    fn poll(&mut self, number: usize) -> io::Result<()> {
         let request = self.requests[number].as_ref().expect("the request is open");
-        call("Test", |py| request.call_method0(py, intern!(py, "Test")).map(drop))
+        call(|py| request.call_method0(py, intern!(py, "Test")).map(drop))
     }
 
-    fn wait(&mut self, number: usize) -> Result<()> {
+    fn wait(&mut self, number: usize) -> io::Result<()> {
         let request = self.requests[number].take().expect("the request is open");
-        call("Wait", |py| request.into_bound(py).call_method0(intern!(py, "Wait")).map(drop))
+        call(|py| request.into_bound(py).call_method0(intern!(py, "Wait")).map(drop))
     }
 }
 
 /// Takes the GIL for one call of mpi4py.
-fn call<R>(method: &str, work: impl FnOnce(Python<'_>) -> PyResult<R>) -> Result<R> {
-    Python::attach(|py| work(py).map_err(|cause| Error::from(io::Error::other(format!("MPI_{method}: {cause}")))))
+fn call<R>(work: impl FnOnce(Python<'_>) -> PyResult<R>) -> io::Result<R> {
+    Python::attach(|py| work(py).map_err(|cause| io::Error::other(cause.to_string())))
 }

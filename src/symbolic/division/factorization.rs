@@ -29,6 +29,9 @@ pub struct Task {
     pub flops: f64,
 }
 
+/// A child of a front, and the pieces of its contribution block if it was split.
+type Child = (usize, Option<Vec<Stored>>);
+
 impl Task {
     pub fn blocks(&self) -> impl Iterator<Item = Block> + use<> {
         self.reads.as_ref().map(|(block, _)| *block).into_iter().chain(self.writes)
@@ -182,7 +185,7 @@ impl Walk<'_> {
         split: &SplitFront,
         blocks: &[Option<Block>],
         round: Range<usize>,
-        (children, maps): (&[(usize, Option<Vec<Stored>>)], &[usize]),
+        (children, maps): (&[Child], &[usize]),
     ) {
         let mut tasks = Vec::new();
         for (column, &block) in split.columns[round.clone()].iter().zip(&blocks[round]) {

@@ -45,6 +45,7 @@ const MOST_POOLS_PER_ARENA: usize = 64;
 /// What a tree is divided for. All parts must be given the same.
 #[derive(Debug, Clone, Copy)]
 pub struct Resources {
+    /// The number of GPUs or ranks.
     pub parts: usize,
     /// The elements that the smallest pool holds, for each side of the factorization.
     pub pool: usize,

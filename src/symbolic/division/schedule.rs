@@ -21,6 +21,7 @@ pub struct WorkSpace {
 }
 
 /// All that a part does to factorize and to solve.
+#[allow(missing_docs, reason = "it is public only to the benchmarks")]
 pub struct Schedule {
     pub factorization: Vec<Step>,
     pub solve: Vec<Step>,

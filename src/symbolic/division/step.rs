@@ -1,5 +1,7 @@
 //! The steps that a part carries out. Places and lengths count elements.
 
+#![allow(missing_docs, reason = "these types are public only to the benchmarks")]
+
 use std::ops::Range;
 
 use crate::symbolic::layout::ALIGNMENT;

@@ -1,11 +1,12 @@
 //! A communicator among threads, which is as strict as MPI may be: a message moves only when both ends have posted it and one waits for it.
 
 use std::collections::{HashMap, VecDeque};
+use std::io::Result;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use sparsefront::{Communicator, Ranks, Result};
+use sparsefront::{Communicator, Ranks};
 
 use crate::support::Outcome;
 
