@@ -70,7 +70,10 @@ impl Job<'_> {
         let (first, mut len) = (self.world.process_at_rank(0), list.len());
         first.broadcast_into(&mut len);
         list.resize(len, V::default());
-        first.broadcast_into(&mut list[..]);
+        // An empty list of bytes has the address 1, which Open MPI takes for `MPI_IN_PLACE`.
+        if len > 0 {
+            first.broadcast_into(&mut list[..]);
+        }
         list
     }
 

@@ -112,11 +112,11 @@ fn layouts(rank: &Rank) -> Outcome {
     let mut buffer = rank.context.zeros(rows.len());
     uneven.solve_into(&b[rows.clone()], &mut buffer)?;
     assert_eq!(buffer.to_vec()?, x);
-    let twice = if rows.is_empty() { Vec::new() } else { [&b[..], &b[..]].concat()[rows.start..].to_vec() };
-    assert_eq!(uneven.solve(Columns::new(&twice, rows.len(), 2).with_stride(a.rows))?.len(), 2 * rows.len());
     let mut even = rank.solver(&a, Options::new())?;
     even.solve(&b[even.rows()])?;
     assert_eq!(uneven.report().backward_error, even.report().backward_error);
+    let twice = if rows.is_empty() { Vec::new() } else { [&b[..], &b[..]].concat()[rows.start..].to_vec() };
+    assert_eq!(uneven.solve(Columns::new(&twice, rows.len(), 2).with_stride(a.rows))?.len(), 2 * rows.len());
     check(&mut uneven, &a, Operation::Transpose, 2)
 }
 
