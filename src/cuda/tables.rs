@@ -108,7 +108,7 @@ impl VectorLayout {
         Self {
             size: plan.size(),
             unknowns: plan.unknowns(),
-            pivots: plan.pivots(),
+            pivots: plan.size(),
             widest_level: plan.widest_level(),
             keeps_b: plan.tiers.is_some(),
         }
@@ -166,7 +166,9 @@ impl<T: Element> Tables<T> {
 
     /// Tables for the plan of a [`Part`](crate::symbolic::division::Part), whose arena is its pool. They have no positions.
     pub fn of_part(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, pool: usize) -> Result<Self> {
-        Self::with(gpu, setup, values, pool, [&[], &[]])
+        let mut tables = Self::with(gpu, setup, values, pool, [&[], &[]])?;
+        tables.vectors.pivots = setup.plan.pivots();
+        Ok(tables)
     }
 
     fn with(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, len: usize, orders: [&[Index]; 2]) -> Result<Self> {

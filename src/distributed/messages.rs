@@ -48,7 +48,16 @@ pub fn run<T: Sync>(worker: &mut dyn Worker<T>, ranks: &Ranks, steps: &[Step], v
     }
     run.post_through(steps.len());
     [Lane::Receive, Lane::Send].into_iter().for_each(|lane| run.end_through(lane, steps.len()));
-    run.outcome.inspect_err(|_| run.worker.abandon())
+    run.outcome.clone().inspect_err(|_| run.worker.abandon())
+}
+
+impl<T> Drop for Run<'_, T> {
+    /// Only a panic leaves messages open. MPI would go on using their freed memory, and waiting for them might never end.
+    fn drop(&mut self) {
+        if !self.open.is_empty() {
+            std::process::abort();
+        }
+    }
 }
 
 impl<T: Sync> Run<'_, T> {

@@ -13,7 +13,7 @@ use crate::cuda::programs::WIDE;
 use crate::device::{Device, FreeMemory, SparseContext};
 use crate::matrix::Index;
 use crate::numeric::Element;
-use crate::ranks::RowBlocks;
+use crate::ranks::{Ranks, RowBlocks};
 use crate::symbolic::division::{Division, Part, Resources, Schedule};
 use crate::{Error, Memory, Result};
 
@@ -60,16 +60,14 @@ pub fn place<T: Element>(
             let memory = (Beside::of_other::<T>(used.len(), false), budget);
             let planned =
                 context.on_threads(|| Planned::new::<T>(setup, part, settings.tuning, memory, settings.out_of_core))?;
+            check_host_memory(ranks, planned.host_bytes::<T>(setup), Memory::Pinned)?;
             let (part, schedule) = (planned.part.clone(), planned.schedule.clone());
             let worker = Box::new(RankOnGpu::new(gpu, setup, planned, used.len(), ranks.is_cuda_aware())?);
             Placed { worker, part, schedule, device: Device::Cuda(gpu.info.ordinal), granule }
         }
         None => {
             let schedule = Schedule::new(&part, usize::MAX, RankOnCpu::<T>::WORK_SPACE).expect("the pool has no limit");
-            let needed = RankOnCpu::<T>::pool_bytes(setup.kind, &schedule);
-            if let Some(free) = FreeMemory::on_host().map(|free| free.with_swap).filter(|&free| free < needed) {
-                return Err(Error::OutOfMemory { memory: Memory::Host, needed, free: Some(free) });
-            }
+            check_host_memory(ranks, RankOnCpu::<T>::pool_bytes(setup.kind, &schedule), Memory::Host)?;
             let (part, schedule) = (Arc::new(part), Arc::new(schedule));
             Placed {
                 worker: Box::new(RankOnCpu::new(context, setup, &part, &schedule)?),
@@ -81,4 +79,16 @@ pub fn place<T: Element>(
         }
     };
     Ok((placed, used))
+}
+
+/// Fails unless this rank's machine has the memory that all its ranks are about to take. Swap cannot hold pinned memory.
+fn check_host_memory(ranks: &Ranks, own: u64, memory: Memory) -> Result<()> {
+    let free = FreeMemory::on_host().map(|free| if memory == Memory::Pinned { free.memory } else { free.with_swap });
+    let machine = u64::from(crc32fast::hash(sysinfo::System::host_name().unwrap_or_default().as_bytes()));
+    let all = ranks.gather("the ranks' needs of host memory", [machine, own])?;
+    let needed = all.iter().filter(|rank| rank[0] == machine).map(|rank| rank[1]).sum();
+    match free {
+        Some(free) if own > 0 && free < needed => Err(Error::OutOfMemory { memory, needed, free: Some(free) }),
+        _ => Ok(()),
+    }
 }

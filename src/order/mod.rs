@@ -25,7 +25,10 @@ mod tearing;
 mod tests;
 mod tiers;
 
-pub use balance::{Defect, Pivots, Scaling, balance, diagonal_weights, weigh_diagonal};
+pub use balance::{
+    Defect, LargePairs, Pivots, Scaling, are_mostly_skew, balance, diagonal_weights, has_outweighed_diagonal,
+    weigh_diagonal,
+};
 pub use blocks::Blocks;
 pub use digraph::{Components, Digraph};
 pub use dissection::{Dissection, is_wide_mesh};

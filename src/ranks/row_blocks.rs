@@ -89,9 +89,16 @@ impl RowBlocks {
 
     /// Replaces a vector by its sum over the ranks.
     pub fn add_up(&self, vector: &mut [f64]) -> Result<()> {
+        self.reduce(vector, |sum, term| sum + term)
+    }
+
+    /// Combines each element of a vector over the ranks, starting from 0.
+    pub fn reduce(&self, vector: &mut [f64], combine: fn(f64, f64) -> f64) -> Result<()> {
         let sent: Vec<_> = (0..self.ranks.size()).map(|rank| &vector[self.rows_of(rank)]).collect();
         let (terms, own) = (self.ranks.exchange_lists(&sent)?.0, self.own_rows());
-        own.clone().for_each(|row| vector[row] = terms[row - own.start..].iter().step_by(own.len()).sum());
+        own.clone().for_each(|row| {
+            vector[row] = terms[row - own.start..].iter().step_by(own.len()).copied().fold(0.0, combine)
+        });
         self.complete(vector)
     }
 

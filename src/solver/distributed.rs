@@ -116,6 +116,8 @@ impl<T: Element> DistributedSolver<T> {
     /// Runs a call that all ranks have begun. If the ranks may have stopped at different points, all go back to their values alone.
     fn together<R>(&mut self, call: impl FnOnce(&mut Core<T>) -> Result<R>) -> Result<R> {
         let core = &mut *self.0;
+        // Values that did not arrive on every rank must stay refused, or old and new ones would be mixed.
+        let refusal = if let State::Refused(error) = &core.state { Some(error.clone()) } else { None };
         let result = call(core).map_err(|error| match error {
             Error::NeedsCpu { unknown } => Error::NeedsOneRank { unknown },
             Error::RankNeedsCpu => Error::NeedsOneRank { unknown: core.evidence.near_singular.unwrap_or(0) },
@@ -124,6 +126,7 @@ impl<T: Element> DistributedSolver<T> {
         let (result, diverged) = core.blocks().ranks.conclude(result);
         if diverged {
             (calls().start_again)(core);
+            core.state = refusal.map_or(State::Unfactorized, State::Refused);
         }
         result
     }
@@ -203,7 +206,6 @@ impl<T: Element> Core<T> {
         self.values.forget_transpose();
         (self.planner.analysis, self.planner.uploaded, self.planner.analyses) = (None, None, 0);
         (self.attempt, self.evidence, self.probe) = (Attempt::default(), Evidence::default(), ProbeVectors::default());
-        self.state = State::Unfactorized;
     }
 }
 

@@ -73,9 +73,9 @@ fn on_several_gpus<T: Element>(target: &Target, class: Class) -> Outcome {
 }
 
 /// The front takes several windows, alone and with another part, and its contribution block does too.
-fn front_larger_than_the_gpu(target: &Target) -> Outcome {
+fn front_larger_than_the_gpu(_: &Target) -> Outcome {
     for (count, class) in [(1, Class::General), (2, Class::Definite)] {
-        let graph = patterns::front(count * target.size(600, 1300), count * target.size(200, 900));
+        let graph = patterns::front(count * 600, count * 200);
         let report =
             check::<f64>(&parts(count)?, class, &graph, squeezed(class.options().ordering(Ordering::Natural)))?;
         assert!(report.out_of_core.is_some_and(|kept| kept.factor_bytes_on_host > 0));

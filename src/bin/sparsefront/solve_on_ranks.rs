@@ -1,7 +1,7 @@
 //! `sparsefront solve` under `mpirun`. The first rank reads and writes all files, and prints everything.
 
 use std::num::NonZero;
-use std::{env, thread};
+use std::{env, panic, process, thread};
 
 use sparsefront::market::Matrix;
 use sparsefront::mpi::topology::SimpleCommunicator;
@@ -21,7 +21,12 @@ use super::upload::Uploaded;
 /// Gives the exit status. A failure is printed before MPI ends, since `mpirun` stops all ranks once one has failed.
 pub fn run(arguments: &Arguments) -> Result<u8, Failure> {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI is started only here");
-    let world = universe.world();
+    let (world, print_panic) = (universe.world(), panic::take_hook());
+    // Unwinding would finalize MPI, which waits for the other ranks.
+    panic::set_hook(Box::new(move |cause| {
+        print_panic(cause);
+        process::abort()
+    }));
     if world.rank() > 0 {
         terminal::silence();
     }
@@ -37,6 +42,9 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(&self) -> Result<(), Failure> {
         let arguments = self.arguments;
+        let line = format!("{:?}", env::args_os().skip(1).collect::<Vec<_>>()).into_bytes();
+        let differs = Error::Invalid("the ranks solve one system together, but were given different arguments".into());
+        self.ranks.agree(if self.of_first(line.clone()) == line { Ok(()) } else { Err(differs) })?;
         if arguments.factors.is_some() {
             return Err(Error::Invalid("--factors does not work under MPI".into()).into());
         }

@@ -21,7 +21,7 @@ pub struct SolverArguments {
     /// Divide the factors among these GPUs, such as 0,1,2,3. Under mpirun, a machine's ranks take them in turn
     #[arg(long, value_name = "N,N", value_delimiter = ',', conflicts_with = "device")]
     gpus: Vec<usize>,
-    /// Use at most this much of each GPU's memory, such as 8GiB or 500MB, and keep what does not fit in the host's
+    /// Use at most this much of each GPU's memory, such as 8GiB or 500MB, and keep what does not fit in the host's. Under mpirun it is each rank's limit
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| parse_size::parse_size(text.trim()))]
     memory_limit: Option<u64>,
     /// Keep no part of a GPU's factorization in the host's memory

@@ -46,6 +46,7 @@ impl<T: Element> Divided<T> {
         let others = values.context.other_gpus().iter().map(|gpu| gpu.sibling());
         let gpus = [Ok(first.clone())].into_iter().chain(others).collect::<Result<Vec<_>>>()?;
         let planned = Self::plan(&gpus, setup, values, tuning, out_of_core)?;
+        memory::check_pinnable(planned.iter().map(|part| part.host_bytes::<T>(setup)).sum())?;
         let slots = values.move_to_gpu(first, &factor_program(T::PRECISION, setup.kind))?;
         let scaled = setup.scaling.as_ref().map(|base| Scaled::new(first, setup, base, slots.len())).transpose()?;
         let mut parts = Vec::new();

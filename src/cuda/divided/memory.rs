@@ -140,13 +140,17 @@ impl Planned {
             let needed = fixed + bytes::<T>(whole * kind.sides());
             return Err(Error::OutOfMemory { memory: Memory::Device, needed, free: Some(budget) });
         };
-        check_pinnable(bytes::<T>(schedule.host * kind.sides()))?;
         Ok(Self { part: part.into(), schedule: schedule.into(), launches, tuning })
+    }
+
+    /// The page-locked host memory that the part will take.
+    pub fn host_bytes<T>(&self, setup: &Setup) -> u64 {
+        bytes::<T>(self.schedule.host * setup.kind.sides())
     }
 }
 
 /// Fails unless the host has this many bytes free. Swap cannot hold page-locked memory.
-fn check_pinnable(needed: u64) -> Result<()> {
+pub fn check_pinnable(needed: u64) -> Result<()> {
     match FreeMemory::on_host().map(|free| free.memory).filter(|&free| free < needed) {
         Some(free) => Err(Error::OutOfMemory { memory: Memory::Pinned, needed, free: Some(free) }),
         None => Ok(()),

@@ -30,11 +30,7 @@ impl Shape {
     /// Sets the stride. For a single column it is clamped: `check` would accept any size, which could then overflow
     /// a product of sizes.
     pub(super) fn with_stride(self, stride: usize) -> Self {
-        Self {
-            stride: if self.cols > 1 && self.rows > 0 { stride } else { stride.min(self.rows) },
-            exact: false,
-            ..self
-        }
+        Self { stride: if self.cols > 1 { stride } else { stride.min(self.rows) }, exact: false, ..self }
     }
 
     /// The positions of one column in the array.

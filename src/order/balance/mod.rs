@@ -21,7 +21,7 @@ mod skew;
 mod tests;
 
 pub use scaling::Scaling;
-pub use skew::{diagonal_weights, weigh_diagonal};
+pub use skew::{LargePairs, are_mostly_skew, diagonal_weights, has_outweighed_diagonal, weigh_diagonal};
 
 use rayon::prelude::*;
 

@@ -24,42 +24,71 @@ const SKEW_MAJORITY: usize = 9;
 /// For each diagonal entry, the factor by which it counts as larger than it is when pivots are chosen. The factors do
 /// not depend on the scaling. They are `None` unless the large entries of the matrix are nearly all skew.
 pub fn diagonal_weights<T: Element>(pattern: &Pattern, values: &[T]) -> Result<Option<Vec<f64>>> {
-    let at = |row, col| pattern.find(row, col).map_or_else(T::default, |slot| values[slot]).to_complex();
-    // Refinement gains about ε times the square of the ratio in a step, so past this it would be slow.
-    let largest_ratio = 0.1 / T::EPSILON.sqrt();
-    // The skew pairs of some rows with their ratios, and the number of other large pairs.
-    let add_row = |(mut skew, mut others): (Vec<_>, usize), row: usize| {
-        let diagonal = at(row, row);
-        let least = OUTWEIGHS * diagonal.l1_norm();
-        for (&col, value) in pattern.row(row).iter().zip(&values[pattern.slots(row)]) {
-            let (col, value) = (col as usize, value.to_complex());
-            if value.l1_norm() <= least {
-                continue;
+    let at = |row, col| pattern.find(row, col).map_or_else(T::default, |slot| values[slot]);
+    let pairs = LargePairs::new(pattern, values, |k| at(k, k), |row, col| at(col, row));
+    are_mostly_skew(pairs.counts()).then(|| pairs.weights(pattern.rows)).transpose()
+}
+
+/// Whether the diagonal is trusted, given the numbers of skew pairs and of other large pairs.
+pub fn are_mostly_skew([skew, others]: [usize; 2]) -> bool {
+    skew >= LEAST_SKEW_PAIRS.max(SKEW_MAJORITY * others)
+}
+
+/// The pairs of mirror entries that outweigh their diagonal entries. For each share of the rows it has the skew pairs,
+/// and the number of the others.
+pub struct LargePairs(Vec<(Vec<SkewPair>, usize)>);
+
+/// A row, a column, and the ratio by which their two entries outweigh the diagonal.
+type SkewPair = (usize, usize, f64);
+
+impl LargePairs {
+    /// `mirror` gives the entry across the diagonal from a row and a column.
+    pub fn new<T: Element>(
+        pattern: &Pattern,
+        values: &[T],
+        diagonal: impl Fn(usize) -> T + Sync,
+        mirror: impl Fn(usize, usize) -> T + Sync,
+    ) -> Self {
+        // Refinement gains about ε times the square of the ratio in a step, so past this it would be slow.
+        let largest_ratio = 0.1 / T::EPSILON.sqrt();
+        let add_row = |(mut skew, mut others): (Vec<_>, usize), row: usize| {
+            let own = diagonal(row).to_complex();
+            let least = OUTWEIGHS * own.l1_norm();
+            for (&col, value) in pattern.row(row).iter().zip(&values[pattern.slots(row)]) {
+                let (col, value) = (col as usize, value.to_complex());
+                if value.l1_norm() <= least {
+                    continue;
+                }
+                if least == 0.0 {
+                    others += 1;
+                    continue;
+                }
+                let product = value.fdiv(own) * mirror(row, col).to_complex().fdiv(diagonal(col).to_complex());
+                match product.norm().sqrt() {
+                    ..=OUTWEIGHS => {}
+                    ratio if product.re < -product.im.abs() && ratio <= largest_ratio => skew.push((row, col, ratio)),
+                    _ => others += 1,
+                }
             }
-            if least == 0.0 {
-                others += 1;
-                continue;
-            }
-            let product = value.fdiv(diagonal) * at(col, row).fdiv(at(col, col));
-            match product.norm().sqrt() {
-                ..=OUTWEIGHS => {}
-                ratio if product.re < -product.im.abs() && ratio <= largest_ratio => skew.push((row, col, ratio)),
-                _ => others += 1,
-            }
+            (skew, others)
+        };
+        Self(rows_in_parallel(pattern).fold(Default::default, add_row).collect())
+    }
+
+    /// The numbers of skew pairs and of the others.
+    pub fn counts(&self) -> [usize; 2] {
+        self.0.iter().fold([0, 0], |[skew, others], part| [skew + part.0.len(), others + part.1])
+    }
+
+    /// The weight that the skew pairs give each diagonal entry.
+    pub fn weights(&self, size: usize) -> Result<Vec<f64>> {
+        let mut weights = filled(1.0_f64, size)?;
+        for &(row, col, ratio) in self.0.iter().flat_map(|(skew, _)| skew) {
+            // The margin keeps the diagonal from tying with the pair.
+            [row, col].into_iter().for_each(|k| weights[k] = weights[k].max(OUTWEIGHS * ratio));
         }
-        (skew, others)
-    };
-    let parts: Vec<_> = rows_in_parallel(pattern).fold(Default::default, add_row).collect();
-    let (skew, others) = parts.iter().fold((0, 0), |(skew, others), part| (skew + part.0.len(), others + part.1));
-    if skew < LEAST_SKEW_PAIRS.max(SKEW_MAJORITY * others) {
-        return Ok(None);
+        Ok(weights)
     }
-    let mut weights = filled(1.0_f64, pattern.rows)?;
-    for &(row, col, ratio) in parts.iter().flat_map(|(skew, _)| skew) {
-        // The margin keeps the diagonal from tying with the pair.
-        [row, col].into_iter().for_each(|k| weights[k] = weights[k].max(OUTWEIGHS * ratio));
-    }
-    Ok(Some(weights))
 }
 
 /// Multiplies the diagonal's magnitudes by its [weights](diagonal_weights), if it has any.
@@ -74,7 +103,7 @@ pub fn weigh_diagonal<T: Element>(pattern: &Pattern, values: &[T], magnitudes: &
 }
 
 /// Whether some row has an entry that outweighs a nonzero diagonal entry. This clears most matrices, on all threads.
-fn has_outweighed_diagonal(pattern: &Pattern, magnitudes: &[f64]) -> bool {
+pub fn has_outweighed_diagonal(pattern: &Pattern, magnitudes: &[f64]) -> bool {
     rows_in_parallel(pattern).any(|row| {
         let least = pattern.find(row, row).map_or(0.0, |slot| OUTWEIGHS * magnitudes[slot]);
         least > 0.0 && magnitudes[pattern.slots(row)].iter().any(|&magnitude| magnitude > least)

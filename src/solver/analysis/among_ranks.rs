@@ -8,7 +8,9 @@ use crate::backend::Values;
 use crate::device::SparseContext;
 use crate::matrix::{Index, zeroed};
 use crate::numeric::{Element, Kind, allowed_asymmetry, rounding_asymmetry};
-use crate::order::{Ordering, Pivots, Reduced, Request, check_memory, tabulate};
+use crate::order::{
+    LargePairs, Ordering, Pivots, Reduced, Request, are_mostly_skew, check_memory, has_outweighed_diagonal, tabulate,
+};
 use crate::progress::Monitor;
 use crate::ranks::RowBlocks;
 use crate::symbolic::graph_and_pairs;
@@ -30,7 +32,7 @@ pub fn choose<T: Element>(
     }
     let (&last, cheaper) = kinds.split_last().expect("every method has a kind");
     let is_positive = values.diagonal(slots)?.iter().all(|entry| entry.real_part() > 0.0);
-    let scaled = |kind| scale(blocks, kind, (&values.context, slots), false, monitor);
+    let scaled = |kind| scale(blocks, kind, (values, slots), false, monitor);
     for &kind in cheaper.iter().filter(|&&kind| kind != Kind::Cholesky || is_positive) {
         if values.asymmetry(slots, kind, rounding_asymmetry::<T>(), f64::min)?.is_none() {
             return scaled(kind);
@@ -46,7 +48,7 @@ pub fn choose<T: Element>(
 pub fn scale<T: Element>(
     blocks: &RowBlocks,
     kind: Kind,
-    (context, slots): (&SparseContext, &[T]),
+    (values, slots): (&Values<T>, &[T]),
     matching: bool,
     monitor: &Monitor,
 ) -> Result<Strategy> {
@@ -61,10 +63,29 @@ pub fn scale<T: Element>(
         *rough = ((size.to_bits() >> DROPPED_BITS) as u16).max(u16::from(size > 0.0));
     }
     blocks.complete_slots(&mut rough)?;
-    context.on_threads(|| {
-        let magnitudes = tabulate(rough.len(), |slot| f64::from_bits(u64::from(rough[slot]) << DROPPED_BITS));
-        Strategy::of_magnitudes(kind, &blocks.pattern, &magnitudes, matching, monitor)
-    })
+    let (context, pattern) = (&values.context, &*blocks.pattern);
+    let mut magnitudes =
+        context.on_threads(|| tabulate(rough.len(), |slot| f64::from_bits(u64::from(rough[slot]) << DROPPED_BITS)));
+    if kind == Kind::Lu && !matching && context.on_threads(|| has_outweighed_diagonal(pattern, &magnitudes)) {
+        for (k, weight) in diagonal_weights(blocks, values, slots)?.into_iter().flatten().enumerate() {
+            pattern.find(k, k).into_iter().for_each(|slot| magnitudes[slot] *= weight);
+        }
+    }
+    context.on_threads(|| Strategy::of_magnitudes(kind, pattern, &magnitudes, matching, monitor))
+}
+
+/// The weights that keep the pivots on the diagonal if the large entries are nearly all skew.
+fn diagonal_weights<T: Element>(blocks: &RowBlocks, values: &Values<T>, slots: &[T]) -> Result<Option<Vec<f64>>> {
+    let (own, diagonal) = (&**values.pattern(), values.diagonal(slots)?);
+    let transposed = blocks.transpose(own, slots)?;
+    let mirror = |row, col| transposed.pattern.find(row, col).map_or_else(T::default, |slot| transposed.values[slot]);
+    let pairs = values.context.on_threads(|| LargePairs::new(own, slots, |k| diagonal[k], mirror));
+    let counts = blocks.ranks.gather("the numbers of large pairs", pairs.counts())?;
+    if !are_mostly_skew([0, 1].map(|kind| counts.iter().map(|rank| rank[kind]).sum())) {
+        return Ok(None);
+    }
+    let mut weights = pairs.weights(own.rows)?;
+    blocks.reduce(&mut weights, f64::max).map(|()| Some(weights))
 }
 
 /// The order by nested dissection, if the request leads to that at once. Every rank finds the first separators, and then

@@ -64,7 +64,7 @@ impl Strategy {
     pub fn new<T: Element>(kind: Kind, values: &Values<T>, force_matching: bool, monitor: &Monitor) -> Result<Self> {
         let (pattern, slots) = (values.pattern(), values.on_host()?);
         match &values.blocks {
-            Some(blocks) => among_ranks::scale(blocks, kind, (&values.context, slots), force_matching, monitor),
+            Some(blocks) => among_ranks::scale(blocks, kind, (values, slots), force_matching, monitor),
             None => values.context.on_threads(|| Self::scale(kind, pattern, slots, force_matching, monitor)),
         }
     }

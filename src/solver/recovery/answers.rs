@@ -92,6 +92,10 @@ fn judge(policy: &Policy, tried: &Attempt, evidence: &Evidence, measures: &Measu
                 if policy.allows_singular() { Error::Inconsistent { col, rank } } else { Error::Singular { unknown } };
             return (!consistent).then_some(Step::Refuse(error));
         }
+        // Perturbed pivots may have made it overflow, which only the last rung could show.
+        (Err(Error::OutOfRange { .. }), unknown) if evidence.cpu_is_forbidden && tried.perturbed => {
+            return Some(Step::Refuse(Error::NeedsCpu { unknown: unknown.unwrap_or(0) }));
+        }
         (Err(Error::OutOfRange { .. }), Some(unknown)) => return Some(Step::Refuse(Error::Singular { unknown })),
         (Ok(()) | Err(Error::Inaccurate { .. }), _) if evidence.factors.kind != Kind::Qr => {}
         _ => return verdict.err().map(Step::Refuse),

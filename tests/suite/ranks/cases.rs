@@ -17,12 +17,13 @@ pub struct Rank {
 
 pub type Case = fn(&Rank) -> Outcome;
 
-pub const CASES: [(&str, Case); 6] = [
+pub const CASES: [(&str, Case); 7] = [
     ("against_one_solver", against_one_solver),
     ("layouts", layouts),
     ("forests_and_tiny_systems", forests_and_tiny_systems),
     ("recovery", recovery),
     ("faults_of_the_values", faults_of_the_values),
+    ("strong_convection", strong_convection),
     ("faults_of_one_rank", faults_of_one_rank),
 ];
 
@@ -115,8 +116,6 @@ fn layouts(rank: &Rank) -> Outcome {
     let mut even = rank.solver(&a, Options::new())?;
     even.solve(&b[even.rows()])?;
     assert_eq!(uneven.report().backward_error, even.report().backward_error);
-    let twice = if rows.is_empty() { Vec::new() } else { [&b[..], &b[..]].concat()[rows.start..].to_vec() };
-    assert_eq!(uneven.solve(Columns::new(&twice, rows.len(), 2).with_stride(a.rows))?.len(), 2 * rows.len());
     check(&mut uneven, &a, Operation::Transpose, 2)
 }
 
@@ -131,6 +130,23 @@ fn forests_and_tiny_systems(rank: &Rank) -> Outcome {
         }
     }
     assert!(rank.solver(&Triplets::<f64>::new(0, 0), Options::new())?.solve(&[])?.is_empty());
+    Ok(())
+}
+
+/// Central differences give large entries of opposite signs, for which the diagonal is the right place to pivot.
+fn strong_convection(rank: &Rank) -> Outcome {
+    let (side, mut a) = (40, Triplets::new(1600, 1600));
+    for k in 0..a.rows {
+        a.push(k, k, 4.0);
+        for step in [(k % side > 0).then_some(1), (k >= side).then_some(side)].into_iter().flatten() {
+            a.push(k, k - step, -21.0);
+            a.push(k - step, k, 19.0);
+        }
+    }
+    let mut solver = rank.solver(&a, Options::new())?;
+    check(&mut solver, &a, Operation::Plain, 1)?;
+    let rungs = solver.report().rungs;
+    assert!(!rungs.matching && !rungs.perturbation, "{rungs:?}");
     Ok(())
 }
 

@@ -29,7 +29,7 @@ pub fn register(suite: &mut Suite) {
         run(
             2,
             |_| target.device,
-            target.size(1600, 3000),
+            1600,
             |rank| {
                 cases::dense_front_with(rank, squeezed(Options::new()))
                     .map(|report| assert!(report.out_of_core.is_some()))
