@@ -148,6 +148,7 @@ impl Graph {
             unsafe { create!(context, cuda::cuGraphInstantiateWithFlags(template.raw(), 0), cuGraphExecDestroy) }?;
         let graph = Self { executable, gpu: gpu.clone() };
         // Upload the graph now, or the first launch would take that time.
+        let _turn = gpu.stream.take_turn();
         // SAFETY: the executable and the stream are live.
         unsafe { call!(cuda::cuGraphUpload(graph.executable.raw(), gpu.stream.raw())) }?;
         Ok(graph)
@@ -168,6 +169,7 @@ impl Graph {
     /// As for [`Self::launch`], and that stream must have been waited for when the graph drops.
     pub unsafe fn launch_on(&self, stream: &Stream) -> Result<()> {
         let _current = stream.enter()?;
+        let _turn = stream.take_turn();
         // SAFETY: the executable is live, and the caller keeps what its steps use alive.
         unsafe { call!(cuda::cuGraphLaunch(self.executable.raw(), stream.raw())) }
     }

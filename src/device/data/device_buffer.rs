@@ -88,6 +88,7 @@ impl DeviceBytes {
     pub fn fill(&self, byte: u8) -> Result<()> {
         let (stream, bytes) = (&self.gpu.stream, allocation_bytes(self.len, self.element_bytes));
         let _current = stream.enter()?;
+        let _turn = stream.take_turn();
         // SAFETY: that is the size of the allocation, and any bytes make a valid `Pod` element.
         unsafe { call!(cuda::cuMemsetD8Async(self.pointer().address(), byte, bytes, stream.raw())) }
     }

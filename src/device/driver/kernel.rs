@@ -132,6 +132,7 @@ impl Queue for Stream {
     unsafe fn add(&self, launch: &cuda::KernelNode) -> Result<()> {
         let (_current, stream, bytes, extra) = (self.enter()?, self.raw(), launch.shared_bytes, ptr::null_mut());
         let cuda::KernelNode { function, blocks: [gx, gy, gz], threads: [bx, by, bz], arguments, .. } = *launch;
+        let _turn = self.take_turn();
         // SAFETY: the caller vouches for the arguments and the memory that they point to.
         unsafe { call!(cuda::cuLaunchKernel(function, gx, gy, gz, bx, by, bz, bytes, stream, arguments, extra)) }
     }

@@ -149,6 +149,7 @@ impl Stream {
         }
         let _current = self.enter()?;
         lock(&self.context().counters).add_upload(from.len());
+        let _turn = self.take_turn();
         // SAFETY: the caller keeps both ranges valid.
         unsafe { call!(cuda::cuMemcpyHtoDAsync_v2(to.0, from.cast(), from.len(), self.raw())) }
     }
@@ -160,6 +161,7 @@ impl Stream {
     pub unsafe fn copy<T>(&self, to: Pointer<T>, (origin, from): (&Self, Pointer<T>), len: usize) -> Result<()> {
         let (_current, bytes, [own, other]) =
             (self.enter()?, len * size_of::<T>(), [self, origin].map(|stream| stream.context().raw()));
+        let _turn = self.take_turn();
         // SAFETY: the caller keeps both ranges valid.
         unsafe {
             match bytes {
@@ -176,6 +178,7 @@ impl Stream {
     /// The range must be valid until that is done.
     pub unsafe fn clear<T>(&self, first: Pointer<T>, len: usize) -> Result<()> {
         let (_current, bytes) = (self.enter()?, len * size_of::<T>());
+        let _turn = self.take_turn();
         // SAFETY: the caller's promise.
         if bytes == 0 { Ok(()) } else { unsafe { call!(cuda::cuMemsetD8Async(first.0, 0, bytes, self.raw())) } }
     }
@@ -190,6 +193,7 @@ impl Stream {
         }
         let _current = self.enter()?;
         lock(&self.context().counters).add_download(to.len());
+        let _turn = self.take_turn();
         // SAFETY: the caller keeps both ranges valid.
         unsafe { call!(cuda::cuMemcpyDtoHAsync_v2(to.cast(), from.0, to.len(), self.raw())) }
     }

@@ -1,6 +1,6 @@
 //! Streams and events.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::adoption::{CAPTURED, is_captured};
 use super::context::{Context, Current, Owned, create};
@@ -14,6 +14,7 @@ pub struct Stream {
     handle: Owned<cuda::CUstream>,
     /// The event through which other streams wait for this one, made on first use.
     event: Mutex<Option<Event>>,
+    turn: Mutex<()>,
 }
 
 impl Stream {
@@ -21,7 +22,7 @@ impl Stream {
         let flags = cuda::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: the driver lets queued work finish after a stream is destroyed.
         let handle = unsafe { create!(context, cuda::cuStreamCreate(flags), cuStreamDestroy_v2) }?;
-        Ok(Self { handle, event: None.into() })
+        Ok(Self { handle, event: None.into(), turn: Mutex::default() })
     }
 
     /// A stream whose blocks start ahead of those that ordinary streams have waiting.
@@ -31,13 +32,13 @@ impl Stream {
         // SAFETY: as in `new`.
         let handle =
             unsafe { create!(context, cuda::cuStreamCreateWithPriority(flags, priority), cuStreamDestroy_v2) }?;
-        Ok(Self { handle, event: None.into() })
+        Ok(Self { handle, event: None.into(), turn: Mutex::default() })
     }
 
     /// # Safety
     /// The stream must belong to this context, and live as long as it.
     pub unsafe fn adopt(context: &Arc<Context>, stream: cuda::CUstream) -> Self {
-        Self { handle: Owned::borrowed(context, stream), event: None.into() }
+        Self { handle: Owned::borrowed(context, stream), event: None.into(), turn: Mutex::default() }
     }
 
     pub fn raw(&self) -> cuda::CUstream {
@@ -50,6 +51,12 @@ impl Stream {
 
     pub fn enter(&self) -> Result<Current<'_>> {
         self.context().enter()
+    }
+
+    /// Keeps other threads from queueing work until the guard drops. When several threads launched graphs on one stream at
+    /// once, its events did not reliably order the work of other streams (H100, driver 580).
+    pub fn take_turn(&self) -> MutexGuard<'_, ()> {
+        lock(&self.turn)
     }
 
     /// Waits for everything queued so far.
@@ -102,6 +109,7 @@ impl Stream {
     /// Makes this stream's later work wait for the position where an event was last recorded.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _current = self.enter()?;
+        let _turn = self.take_turn();
         // SAFETY: the stream and the event are both borrowed, and so valid.
         unsafe { call!(cuda::cuStreamWaitEvent(self.raw(), event.0.raw(), 0)) }
     }
@@ -124,6 +132,7 @@ impl Stream {
             return status.check("cuStreamQuery");
         }
         let event = get_or_insert(&mut event, || Event::new(self.context()))?.0.raw();
+        let _turn = self.take_turn();
         // SAFETY: the same, and the event is locked until the wait has taken its position.
         unsafe {
             call!(cuda::cuEventRecord(event, other))?;
@@ -144,6 +153,7 @@ impl Event {
 
     pub fn record(&self, stream: &Stream) -> Result<()> {
         let _current = stream.enter()?;
+        let _turn = stream.take_turn();
         // SAFETY: the event and the stream are both borrowed, and so valid.
         unsafe { call!(cuda::cuEventRecord(self.0.raw(), stream.raw())) }
     }
