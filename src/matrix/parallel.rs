@@ -28,7 +28,13 @@ pub fn in_parallel<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnc
 }
 
 fn join_erased(a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
-    rayon::join(a, b);
+    // Handing both jobs to a pool's only thread would cost two context switches.
+    if rayon::current_num_threads() == 1 {
+        a();
+        b();
+    } else {
+        rayon::join(a, b);
+    }
 }
 
 /// Runs two jobs, in parallel or one after the other.

@@ -1,12 +1,17 @@
 //! Solving with the top square of a front's panels.
 
+use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{MatMut, MatRef, Par};
+use faer::traits::Conjugate;
+use faer::{Accum, MatMut, MatRef, Par};
 
 use super::dense::subtract_product;
-use crate::numeric::Element;
+use crate::numeric::{Element, convert};
 use crate::symbolic::TILE;
+
+/// The right-hand sides that are multiplied by a tile at once, which fill a vector register.
+const COPIED_COLUMNS: usize = 8;
 
 /// The top squares of a front's L and R, which are the rows of its pivots.
 #[derive(Clone, Copy)]
@@ -35,7 +40,7 @@ impl<'a, T: Element> Triangles<'a, T> {
             subtract_product(x2.rb_mut(), between, x1.rb());
             second.forward(x2);
         } else if self.inverted {
-            multiply_in_place(x, |i, k| self.right[(k, i)].conjugate());
+            multiply_in_place(x, self.right.adjoint());
         } else {
             solve_lower_triangular_in_place(self.left, x, Par::Seq);
         }
@@ -50,7 +55,7 @@ impl<'a, T: Element> Triangles<'a, T> {
             subtract_product(x1.rb_mut(), between.adjoint(), x2.rb());
             first.backward(x1);
         } else if self.inverted {
-            multiply_in_place(x, |i, k| self.left[(i, k)]);
+            multiply_in_place(x, self.left);
         } else {
             solve_upper_triangular_in_place(self.right.adjoint(), x, Par::Seq);
         }
@@ -58,12 +63,12 @@ impl<'a, T: Element> Triangles<'a, T> {
 }
 
 /// X = G X, for one tile G.
-fn multiply_in_place<T: Element>(x: MatMut<'_, T>, g: impl Fn(usize, usize) -> T) {
-    let (mut copy, rows) = ([T::default(); TILE], x.nrows());
-    for mut column in x.col_iter_mut() {
-        copy.iter_mut().zip(column.rb().iter()).for_each(|(copy, &x)| *copy = x);
-        for i in 0..rows {
-            column[i] = copy[..rows].iter().enumerate().fold(T::default(), |sum, (k, &x)| sum + g(i, k) * x);
-        }
+fn multiply_in_place<T: Element>(mut x: MatMut<'_, T>, g: MatRef<'_, impl Conjugate<Canonical = T>>) {
+    let (mut copy, (rows, cols)) = ([T::default(); TILE * COPIED_COLUMNS], x.shape());
+    for first in (0..cols).step_by(COPIED_COLUMNS) {
+        let columns = x.rb_mut().subcols_mut(first, COPIED_COLUMNS.min(cols - first));
+        let mut copy = MatMut::from_row_major_slice_mut(&mut copy[..rows * columns.ncols()], rows, columns.ncols());
+        copy.copy_from(&columns);
+        matmul(columns, Accum::Replace, g, copy, convert(1.0), Par::Seq);
     }
 }
