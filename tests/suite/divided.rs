@@ -72,10 +72,11 @@ fn on_several_gpus<T: Element>(target: &Target, class: Class) -> Outcome {
     Ok(())
 }
 
-/// The front takes several windows, alone and with another part, and its contribution block does too.
+/// The first front and its contribution block take several windows. The arrow fills in to one front that two parts share.
 fn front_larger_than_the_gpu(_: &Target) -> Outcome {
-    for (count, class) in [(1, Class::General), (2, Class::Definite)] {
-        let graph = patterns::front(count * 600, count * 200);
+    for (count, class, graph) in
+        [(1, Class::General, patterns::front(600, 200)), (2, Class::Definite, patterns::arrow(1600, 1))]
+    {
         let report =
             check::<f64>(&parts(count)?, class, &graph, squeezed(class.options().ordering(Ordering::Natural)))?;
         assert!(report.out_of_core.is_some_and(|kept| kept.factor_bytes_on_host > 0));

@@ -49,7 +49,7 @@ pub struct Resources {
     pub parts: usize,
     /// The elements that the smallest pool holds, for each side of the factorization.
     pub pool: usize,
-    /// The most columns in a block column, a multiple of [`TILE`].
+    /// The most columns in a block column, a multiple of `TILE`.
     pub widest: usize,
 }
 

@@ -154,9 +154,10 @@ pub fn dense_front(rank: &Rank) -> Outcome {
     dense_front_with(rank, Options::new()).map(drop)
 }
 
+/// In natural order an arrow fills in completely.
 pub fn dense_front_with(rank: &Rank, options: Options) -> Outcome<Report> {
-    let a = definite::<f64>(&patterns::dense(rank.size), 1);
-    let mut solver = rank.solver(&a, options)?;
+    let a = definite::<f64>(&patterns::arrow(rank.size, 1), 1);
+    let mut solver = rank.solver(&a, options.ordering(Ordering::Natural))?;
     check(&mut solver, &a, Operation::Plain, 1)?;
     assert_eq!(solver.report().refinement_steps, 0);
     Ok(solver.report().clone())

@@ -25,6 +25,12 @@ pub fn register(suite: &mut Suite) {
             cases::against_one_solver,
         )
     });
+    suite.on_gpu("ranks::cuda_aware", &[], |target| {
+        let transfer = if target.name() == "emulator" { threads::copy_on_host } else { threads::copy_through_cuda };
+        threads::run(3, Some(transfer), |ranks| {
+            cases::against_one_solver(&Rank { ranks, context: target.builder().build()?, size: target.size(7, 24) })
+        })
+    });
     suite.on_gpu("ranks::out_of_core", &[], |target| {
         run(
             2,
@@ -39,7 +45,7 @@ pub fn register(suite: &mut Suite) {
 }
 
 fn run(count: usize, device: impl Fn(usize) -> Device + Sync, size: usize, case: fn(&Rank) -> Outcome) -> Outcome {
-    threads::run(count, |ranks: Ranks| {
+    threads::run(count, None, |ranks: Ranks| {
         let context = SparseContext::builder().device(device(ranks.rank())).threads(1 + ranks.rank() % 2).build()?;
         case(&Rank { ranks, context, size })
     })

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::Result;
 use std::sync::{Arc, Condvar, Mutex};
-use std::thread;
 use std::time::Duration;
+use std::{ptr, thread};
 
+use sparsefront::cudarc::driver::{CudaContext, sys};
 use sparsefront::{Communicator, Ranks};
 
 use crate::support::Outcome;
@@ -15,6 +16,29 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 /// A request's number, and the address and the length of its bytes.
 type Posted = (usize, usize, usize);
+
+/// Copies so many bytes from the first address to the second.
+pub type Transfer = unsafe fn(usize, usize, usize);
+
+/// # Safety
+/// Both ranges must be valid on the host, as the emulator's device memory is.
+pub unsafe fn copy_on_host(from: usize, to: usize, len: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ptr::copy_nonoverlapping(ptr::with_exposed_provenance::<u8>(from), ptr::with_exposed_provenance_mut(to), len)
+    };
+}
+
+/// # Safety
+/// Each range must be valid on the host or on the first GPU.
+pub unsafe fn copy_through_cuda(from: usize, to: usize, len: usize) {
+    let _current = CudaContext::new(0).unwrap();
+    // SAFETY: the caller's promise. The driver tells by an address where it is.
+    unsafe {
+        sys::cuMemcpy(to as u64, from as u64, len).result().and(sys::cuStreamSynchronize(ptr::null_mut()).result())
+    }
+    .unwrap();
+}
 
 #[derive(Default)]
 struct State {
@@ -29,6 +53,8 @@ struct Thread {
     rank: usize,
     size: usize,
     shared: Arc<(Mutex<State>, Condvar)>,
+    /// How bytes move, if they may be on the GPU.
+    cuda_aware: Option<Transfer>,
 }
 
 impl Thread {
@@ -79,13 +105,7 @@ impl Communicator for Thread {
                     [sends, receives].map(|posted| posted.remove(at).unwrap());
                 assert_eq!(len, room, "the two ends of a message differ");
                 // SAFETY: both ranks keep their bytes valid until they have waited.
-                unsafe {
-                    std::ptr::copy_nonoverlapping(
-                        std::ptr::with_exposed_provenance::<u8>(from),
-                        std::ptr::with_exposed_provenance_mut(to),
-                        len,
-                    )
-                };
+                unsafe { self.cuda_aware.unwrap_or(copy_on_host)(from, to, len) };
                 (state.done[send], state.done[receive]) = (true, true);
                 self.shared.1.notify_all();
             }
@@ -95,6 +115,10 @@ impl Communicator for Thread {
             self.shared.1.wait_timeout_while(self.shared.0.lock().unwrap(), PATIENCE, pending).unwrap().0.done[request];
         assert!(done, "rank {} waits for ever", self.rank);
         Ok(())
+    }
+
+    fn is_cuda_aware(&self) -> bool {
+        self.cuda_aware.is_some()
     }
 }
 
@@ -109,10 +133,11 @@ impl Drop for Thread {
 }
 
 /// Runs `work` on so many ranks.
-pub fn run(size: usize, work: impl Fn(Ranks) -> Outcome + Sync) -> Outcome {
+pub fn run(size: usize, cuda_aware: Option<Transfer>, work: impl Fn(Ranks) -> Outcome + Sync) -> Outcome {
     let (shared, work) = (&Arc::default(), &work);
     thread::scope(|scope| {
-        let start = |rank| scope.spawn(move || work(Ranks::new(Thread { rank, size, shared: Arc::clone(shared) })));
+        let start =
+            |rank| scope.spawn(move || work(Ranks::new(Thread { rank, size, shared: Arc::clone(shared), cuda_aware })));
         (0..size).map(start).collect::<Vec<_>>().into_iter().try_for_each(|rank| rank.join().unwrap())
     })
 }
