@@ -33,7 +33,10 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
-    let mut trials = vec![trial("command_fails_once".into(), Box::new(command_fails_once))];
+    let mut trials = vec![
+        trial("command_fails_once".into(), Box::new(command_fails_once)),
+        trial("command_refuses_different_arguments".into(), Box::new(command_refuses_different_arguments)),
+    ];
     for count in [1, 2, 3, 5] {
         let cases = move || _ = succeeded(mpirun(count, &[&env::current_exe().unwrap().to_string_lossy()]));
         trials.push(trial(format!("cases_on_{count}"), Box::new(cases)));
@@ -105,4 +108,10 @@ fn command_fails_once() {
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!((output.status.code(), message.matches(words).count()), (Some(status), 1), "{message}");
     }
+}
+
+fn command_refuses_different_arguments() {
+    let output = mpirun(1, &[COMMAND, "solve", "a.mtx", ":", "-n", "1", COMMAND, "solve", "b.mtx"]);
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!((output.status.code(), message.matches("different arguments").count()), (Some(2), 1), "{message}");
 }

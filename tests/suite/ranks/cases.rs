@@ -189,6 +189,11 @@ fn recovery(rank: &Rank) -> Outcome {
     let mut solver = rank.solver(&a, Options::new().quasi_definite(&signs, 1.0))?;
     check(&mut solver, &a, Operation::Plain, 1)?;
     assert!(solver.report().rungs.fgmres || signs.len() > 400);
+    // With so many wrong signs x overflows, which says nothing about the matrix.
+    let mut shifted = whole(&model::poisson3d(9)?);
+    (0..shifted.rows).for_each(|k| shifted.push(k, k, -3.3));
+    let mut solver = rank.solver(&shifted, Options::new().quasi_definite(&[1; 729], 1e-8))?;
+    assert_refused!(solver.solve(&vec![1.0; solver.rows().len()]), Error::NeedsOneRank { .. });
     Ok(())
 }
 
