@@ -54,6 +54,12 @@ template <class R> DEVICE Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; 
 template <class R> DEVICE R real(R x) { return x; }
 template <class R> DEVICE R real(Complex<R> z) { return z.re; }
 
+// It flips the sign bit by an integer operation, which leaves the floating-point units to the tensor cores.
+DEVICE float negated_if(bool negate, float x) { return __uint_as_float(__float_as_uint(x) ^ unsigned(negate) << 31); }
+DEVICE double negated_if(bool negate, double x) { return __longlong_as_double(__double_as_longlong(x) ^ Offset(negate) << 63); }
+template <class R>
+DEVICE Complex<R> negated_if(bool negate, Complex<R> z) { return {negated_if(negate, z.re), negated_if(negate, z.im)}; }
+
 // sum += a * b
 template <class R> DEVICE void add_product(R& sum, R a, R b) { sum += a * b; }
 template <class R> DEVICE void add_product(Complex<R>& sum, Complex<R> a, Complex<R> b) {
@@ -77,8 +83,8 @@ DEVICE float inverse_root(float x) { return rsqrtf(x); }
 DEVICE double inverse_root(double x) { return rsqrt(x); }
 // One of the two values of 1 / √z. The square of |z| must be in the range of double precision.
 template <class R> DEVICE Complex<R> inverse_root(Complex<R> z) {
-    const double size = sqrt(double(z.re) * z.re + double(z.im) * z.im), larger = size + fabs(z.re);
-    const double scale = rsqrt(2 * larger) / size;
+    const double square = double(z.re) * z.re + double(z.im) * z.im, inverse_size = rsqrt(square);
+    const double larger = square * inverse_size + fabs(z.re), scale = rsqrt(2 * larger) * inverse_size;
     const R major = R(larger * scale), minor = R(z.im * scale);
     return z.re >= 0 ? Complex<R>{major, -minor} : Complex<R>{minor, -major};
 }
@@ -87,6 +93,17 @@ template <class R> DEVICE R from_lane_xor(R x, int mask) { return __shfl_xor_syn
 template <class R> DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {
     return {from_lane_xor(z.re, mask), from_lane_xor(z.im, mask)};
 }
+
+// The value of lane `source` in each aligned group of `lanes` lanes. The whole warp must call it.
+template <class R>
+DEVICE R from_lane(R x, int source, int lanes) { return __shfl_sync(ALL_LANES, x, source, lanes); }
+template <class R>
+DEVICE Complex<R> from_lane(Complex<R> z, int source, int lanes) { return {from_lane(z.re, source, lanes), from_lane(z.im, source, lanes)}; }
+
+// Two adjacent elements, which one instruction moves if they fit in 16 bytes.
+struct alignas(sizeof(T) < 16 ? 2 * sizeof(T) : 16) Pair {
+    T at[2];
+};
 
 // The sum over each aligned group of `lanes` lanes, in a fixed order. The whole warp must call it.
 template <class V> DEVICE V sum_over_lanes(V value, int lanes) {

@@ -71,12 +71,15 @@ struct Plan {
     PivotFloor floor;
 };
 
-// The plan for this block's side, which is L in the first row of the grid and R in the second. Only LU launches a
-// second row, which does for Aᴴ = R Lᴴ what the first does for A.
-DEVICE Plan own_side(Plan plan) {
-    if (blockIdx.y == 1) plan.arena += plan.right, plan.right = -plan.right;
+// The plan for L's side, which is 0, or for R's.
+DEVICE Plan side_of(Plan plan, int side) {
+    if (side == 1) plan.arena += plan.right, plan.right = -plan.right;
     return plan;
 }
+
+// The plan for this block's side, which is L in the first row of the grid and R in the second. Only LU launches a
+// second row, which does for Aᴴ = R Lᴴ what the first does for A.
+DEVICE Plan own_side(Plan plan) { return side_of(plan, blockIdx.y); }
 
 DEVICE T value_at(const Plan& plan, Index slot) { return slot == NONE ? T{} : plan.values[slot]; }
 

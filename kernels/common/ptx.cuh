@@ -42,6 +42,33 @@ DEVICE unsigned warp_maximum(unsigned x) {
 #endif
 }
 
+// Writes a flag for other blocks. Whoever acquires the value also sees what this thread had seen or written before.
+DEVICE void release(Index* flag, Index value) {
+#ifdef __CUDA_ARCH__
+    asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(flag), "r"(value) : "memory");
+#else
+    *flag = value;
+#endif
+}
+
+// Waits until another block has released at least this value, and gives the value found. That block must have started
+// before this one, or it may never get to run.
+DEVICE Index acquire_at_least(const Index* flag, Index least) {
+#ifdef __CUDA_ARCH__
+    for (Index found;; __nanosleep(20)) {
+        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(found) : "l"(flag) : "memory");
+        if (found >= least) return found;
+    }
+#else
+    // Blocks that run one at a time have nothing to wait for, so the tasks are in a wrong order.
+    if (*flag < least) __builtin_trap();
+    return *flag;
+#endif
+}
+
+// The elements in a word of 16 bytes, which is the most that a thread moves in one instruction.
+constexpr int WORD = 16 / sizeof(T);
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 #define HAS_DOUBLE_MMA 1
 
@@ -49,6 +76,13 @@ DEVICE unsigned warp_maximum(unsigned x) {
 DEVICE void copy_async(T* to, const T* from, bool valid) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
                  "l"(from), "n"(sizeof(T)), "r"(valid ? int(sizeof(T)) : 0)
+                 : "memory");
+}
+// Starts copying an aligned word into shared memory, with zeros after its first `count` elements. It bypasses the L1
+// cache, whose bandwidth shared memory needs.
+DEVICE void copy_word_async(T* to, const T* from, int count) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))), "l"(from),
+                 "r"(count * int(sizeof(T)))
                  : "memory");
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
@@ -75,10 +109,21 @@ DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double
 #endif
 }
 
+// The same in TF32, which reads only the leading 11 bits of each operand's significand.
+DEVICE void mma(float& c00, float& c01, float& c10, float& c11, const float (&a)[4], const float (&b)[2]) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+        : "+f"(c00), "+f"(c01), "+f"(c10), "+f"(c11)
+        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])), "r"(__float_as_uint(a[3])),
+          "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
+}
+
 #else
 #define HAS_DOUBLE_MMA 0
 
 DEVICE void copy_async(T* to, const T* from, bool valid) { *to = valid ? *from : T{}; }
+DEVICE void copy_word_async(T* to, const T* from, int count) {
+    for (int e = 0; e < WORD; e++) copy_async(to + e, from + e, e < count);
+}
 DEVICE void commit_copies() {}
 template <int PENDING> DEVICE void await_copies() {}
 

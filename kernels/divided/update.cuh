@@ -24,7 +24,7 @@ struct ColumnUpdate {
 // Subtracts L Rᴴ, for the source's L and R, from the tiles of the targets on and below their diagonals. A block owns a
 // tile, and the tiles of a target go row by row. Launch: as in factor/tile_product.cuh, with a row of the grid for each
 // side.
-RESIDENT_KERNEL(128, 4) update_columns(Plan both, ColumnUpdate update) {
+TILE_KERNEL update_columns(Plan both, ColumnUpdate update) {
     const Plan plan = own_side(both);
     Target target = update.targets[0];
 #pragma unroll
@@ -37,17 +37,8 @@ RESIDENT_KERNEL(128, 4) update_columns(Plan both, ColumnUpdate update) {
     const T* source = plan.arena + update.source;
     const T* level = source + target.top;
     const T* pivots = source + Offset(update.stride) * update.width;
-    T c[4][8];
-    tile_product<true>(c, {level + top, level + plan.right + left, pivots, update.stride, rows, cols,
-                           int(update.width), false});
-    const Offset stride = target.stride;
-    T* to = plan.arena + target.at + top + left * stride;
-#pragma unroll
-    for (int q = 0; q < 8; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++) {
-            const int i = product_row(p), j = product_col(q);
-            c[p][q] = c[p][q] + (i < rows && j < cols ? to[i + j * stride] : T{});
-        }
-    store_product(c, to, stride, rows, cols);
+    T c[4][8] = {};
+    add_tile_product<true>(c, {level + top, level + plan.right + left, pivots, update.stride, rows, cols,
+                               int(update.width), false});
+    subtract_product(c, plan.arena + target.at + top + Offset(left) * target.stride, target.stride, rows, cols);
 }

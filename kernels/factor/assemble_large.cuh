@@ -1,64 +1,68 @@
-// Assembly of large fronts, which are cut into tiles. Launch: 256 threads, and a row of the grid for each side.
+// Assembly of one tile of a large front, by a block of 128 threads.
 #pragma once
-#include "common/front.cuh"
+#include "factor/tile_product.cuh"
+#include "factor/tile_task.cuh"
 
-// Sets a tile of the rows × cols matrix that starts at (corner, corner) of the front to the children's sum.
-// `to` is row 0 of the tile's first column.
-DEVICE void assemble_tile(const Plan& plan, const Front& front, Tile tile, int corner, T* to, Offset stride, int rows,
-                          int cols) {
-    int row[2], col[8];
+// c += what the children hold for the tile whose corner is at (top, left) of the front.
+DEVICE void add_children_to_tile(const Work& work, int top, int left, T (&c)[4][8]) {
+    int row[4], col[8];
 #pragma unroll
-    for (int p = 0; p < 2; p++) row[p] = corner + tile.row * TILE + threadIdx.x % 32 + 32 * p;
+    for (int p = 0; p < 4; p++) row[p] = top + product_row(p);
 #pragma unroll
-    for (int q = 0; q < 8; q++) col[q] = corner + tile.col * TILE + threadIdx.x / 32 * 8 + q;
-    T a[2][8] = {};
-    add_children(plan, front, row, col, a);
-#pragma unroll
-    for (int q = 0; q < 8; q++)
-#pragma unroll
-        for (int p = 0; p < 2; p++) {
-            const int i = row[p] - corner, j = col[q] - corner;
-            if (i < rows && j < cols) to[i + j % TILE * stride] = a[p][q];
+    for (int q = 0; q < 8; q++) col[q] = left + product_col(q);
+    add_children(work.plan, work.front, row, col, c);
+}
+
+// The matrix's entries in a tile of a panel. Two threads share a column, whose entries ascend by row.
+struct TileEntries {
+    Index next = 0, end = 0;
+
+    DEVICE explicit TileEntries(const Work& work) {
+        const int j = threadIdx.x / 2;
+        if (j >= work.cols()) return;
+        const Index* offsets = work.plan.entry_offsets + work.front.first + work.task.col * TILE + j;
+        next = offsets[0], end = offsets[1];
+        for (Index high = work.task.row == work.task.col ? next : end; next < high;) {
+            const Index middle = next + (high - next) / 2;
+            if (work.plan.entries[middle].row < Index(work.task.row * TILE)) next = middle + 1;
+            else high = middle;
         }
-}
-
-// Sets the panels to the sums of the children's contribution blocks. A block owns a tile.
-KERNEL(256) assemble_panels(Plan both, const Tile* tiles) {
-    const Plan plan = own_side(both);
-    const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
-    await_earlier_kernels();
-    const Offset stride = front.panel_stride;
-    assemble_tile(plan, front, tile, 0, plan.arena + front.panel + tile.col * TILE * stride, stride,
-                  front.pivots + front.updates, front.pivots);
-}
-
-// Sets contribution blocks to the sums of the children's. A block owns a tile. It runs only for the fronts that cuBLAS
-// updates, since update_blocks assembles the others as it goes.
-KERNEL(256) assemble_blocks(Plan both, const Tile* tiles) {
-    const Plan plan = own_side(both);
-    const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
-    await_earlier_kernels();
-    const Index left = tile.col * TILE;
-    assemble_tile(plan, front, tile, front.pivots, block_column(plan, front, left),
-                  front.block_stride - strip_top(front, left), front.updates, front.updates);
-}
-
-// Adds the matrix's entries to assembled panels. A block owns 16 columns, which are quarter tile.row of the column of
-// tiles tile.col, and 16 lanes share a column.
-KERNEL(256) add_entries(Plan both, const Tile* tiles) {
-    const Plan plan = own_side(both);
-    const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
-    await_earlier_kernels();
-    const Index j = tile.col * TILE + tile.row * 16 + threadIdx.x / 16;
-    if (j >= front.pivots) return;
-    T* column = plan.arena + front.panel + Offset(j) * front.panel_stride;
-    const Index* offsets = plan.entry_offsets + front.first + j;
-    for (Index e = offsets[0] + threadIdx.x % 16; e < offsets[1]; e += 16) {
-        const Entry entry = plan.entries[e];
-        const T value = blockIdx.y == 0 ? value_at(plan, entry.lower) : conj(value_at(plan, entry.upper));
-        column[entry.row] = column[entry.row] + value;
+        next += threadIdx.x % 2;
     }
+
+    // Adds them to the panel, in batches so that their loads overlap.
+    DEVICE void add(const Work& work) {
+        constexpr int BATCH = 4;
+        const Index bottom = (work.task.row + 1) * TILE;
+        T* column = work.panel_at(0, work.task.col * TILE + threadIdx.x / 2);
+        for (Index last = 0; next < end && last < bottom; next += 2 * BATCH) {
+            Entry entry[BATCH];
+            T sum[BATCH];
+#pragma unroll
+            for (int e = 0; e < BATCH; e++) entry[e] = next + 2 * e < end ? work.plan.entries[next + 2 * e] : Entry{NONE};
+#pragma unroll
+            for (int e = 0; e < BATCH; e++) {
+                if (entry[e].row >= bottom) continue;
+                const T value = value_at(work.plan, work.side == 0 ? entry[e].lower : entry[e].upper);
+                sum[e] = column[entry[e].row] + (work.side == 0 ? value : conj(value));
+            }
+#pragma unroll
+            for (int e = 0; e < BATCH; e++)
+                if (entry[e].row < bottom) column[entry[e].row] = sum[e];
+            last = entry[BATCH - 1].row;
+        }
+    }
+};
+
+// Sets a tile of the panel, on or below the diagonal, to the sum of the children's blocks and the matrix's entries.
+DEVICE void assemble_panel_tile(const Work& work, bool has_children_sum) {
+    TileEntries entries(work);
+    await_earlier_kernels();
+    if (!has_children_sum) {
+        T c[4][8] = {};
+        add_children_to_tile(work, work.task.row * TILE, work.task.col * TILE, c);
+        store_product(c, work.tile(), work.front.panel_stride, work.rows(), work.cols());
+        __syncthreads();
+    }
+    entries.add(work);
 }

@@ -1,102 +1,80 @@
-// Cholesky factorization of one column of tiles of a large panel: first its diagonal tile, then the others.
+// Finishes the tiles of a large panel by Cholesky, once they have had their updates. A block of 128 threads owns a tile.
 #pragma once
-#include "common/front.cuh"
 #include "factor/cholesky_tile.cuh"
+#include "factor/tile_task.cuh"
 
-// Factorizes and inverts a diagonal tile, and records its pivots. A block owns a tile. Launch: 256 threads.
-KERNEL(256) factor_diagonal(Plan plan, const Tile* tiles) {
-    const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
-    await_earlier_kernels();
-    const int corner = tile.col * TILE;
-    const int rows = front.pivots + front.updates - corner, cols = min(TILE, int(front.pivots) - corner);
-    const Offset stride = front.panel_stride;
-    T* diagonal = plan.arena + front.panel + corner + corner * stride;
-    const int x = threadIdx.x % 16, y = threadIdx.x / 16;
-
-    T a[4][4];
-#pragma unroll
-    for (int q = 0; q < 4; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++) {
-            const int i = x + 16 * p, j = y + 16 * q;
-            a[p][q] = i >= j && i < rows && j < cols ? diagonal[i + j * stride] : T{};
-        }
-    const Real* pivots = eliminate<16>(a, cols);
-    if (int(threadIdx.x) < cols) plan.pivots[front.first + corner + threadIdx.x] = T{pivots[threadIdx.x]};
-#pragma unroll
-    for (int q = 0; q < 4; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++) {
-            const int i = x + 16 * p, j = y + 16 * q;
-            if (i < rows && j < cols) diagonal[i + j * stride] = a[p][q];
-        }
+// Factorizes and inverts a diagonal tile, and records its pivots.
+DEVICE void factor_diagonal(Work& work, Findings*) {
+    const int rows = work.rows(), cols = work.cols();
+    const Index stride = work.front.panel_stride;
+    T* tile = work.tile();
+    Cyclic<TILE, 16, 8> a{};
+    a.each_place<true>(tile, stride,
+                       [&](T& entry, int i, int j, T* place) { entry = i >= j && i < rows && j < cols ? *place : T{}; });
+    const Real pivot = eliminate(a, cols);
+    if (int(threadIdx.x) < cols) work.plan.pivots[work.front.first + work.task.col * TILE + threadIdx.x] = T{pivot};
+    a.each_place(tile, stride, [&](T entry, int i, int j, T* place) {
+        if (i < rows && j < cols) *place = entry;
+    });
 }
 
-// In shared memory the diagonal tile is four strips of STRIP columns, each stored from its own diagonal down.
-constexpr int STRIP = 16;
-constexpr int PACKED_TILE = STRIP * (64 + 48 + 32 + 16);
-struct alignas(16) StripColumn {
-    T at[STRIP];
-};
-DEVICE int strip_start(int strip) { return STRIP * strip * (2 * TILE + STRIP - STRIP * strip) / 2; }
+// In shared memory a diagonal tile is strips of STRIP columns, each stored from its own diagonal down. This gives the
+// place that row 0 of one of a strip's columns would have.
+constexpr int STRIP = 8;
+DEVICE T* packed_column(int strip, int within) {
+    const int top = strip * STRIP;
+    return reinterpret_cast<T*>(shared_memory) + (top * (2 * TILE + STRIP - top) / 2 + within * (TILE - top) - top);
+}
 
 // X = X / Lᴴ, for a tile X and the diagonal tile L of its column. It uses substitution, because multiplying by the
-// inverse would lose the definiteness of ill-conditioned matrices. A block owns a tile, and a thread one row of one
-// strip. Launch: 256 threads, and shared memory for PACKED_TILE + STRIP × TILE elements.
-KERNEL(256) divide_tiles(Plan plan, const Tile* tiles) {
-    const Tile tile = tiles[blockIdx.x];
-    const Front front = plan.fronts[tile.front];
-    await_earlier_kernels();
-    const int corner = tile.col * TILE, cols = min(TILE, int(front.pivots) - corner);
-    const Offset stride = front.panel_stride;
-    const T* diagonal = plan.arena + front.panel + corner + corner * stride;
-    const int lane = threadIdx.x % TILE, strip = threadIdx.x / TILE;
-    const Index row = tile.row * TILE + lane;
-    const int owned = row < front.pivots + front.updates ? cols - strip * STRIP : 0;
-    T* mine = plan.arena + front.panel + row + (corner + strip * STRIP) * stride;
+// inverse would lose the definiteness of ill-conditioned matrices. A warp owns 16 rows, of which lane 4g + t has rows g
+// and g + 8, and in each strip the columns 2t and 2t + 1.
+DEVICE void divide_tile(Work& work) {
+    __shared__ T reciprocals[TILE];
+    const int rows = work.rows(), cols = work.cols(), t = threadIdx.x % 4, top = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    const Offset stride = work.front.panel_stride;
+    T* own = work.tile() + top + 2 * t * stride;
+    const auto col = [](int e) { return e / 2 * STRIP + e % 2; };
+    const auto is_within = [&](int p, int e) { return top + 8 * p < rows && col(e) < cols - 2 * t; };
+    T x[2][2 * TILE / STRIP];
+#pragma unroll
+    for (int k = 0; k < 4 * TILE / STRIP; k++) x[k % 2][k / 2] = is_within(k % 2, k / 2) ? (own + col(k / 2) * stride)[k % 2 * 8] : T{};
 
-    T x[STRIP];
-#pragma unroll
-    for (int c = 0; c < STRIP; c++) x[c] = c < owned ? mine[c * stride] : T{};
-
-    T* packed = reinterpret_cast<T*>(shared_memory);
-    T* solved = packed + PACKED_TILE;
-    if (lane >= strip * STRIP) {
-        T* to = packed + strip_start(strip) + lane - strip * STRIP;
-#pragma unroll
-        for (int c = 0; c < STRIP; c++) {
-            const int j = strip * STRIP + c;
-            to[c * (TILE - strip * STRIP)] = lane >= j && lane < cols ? conj(diagonal[lane + j * stride]) : T{};
-        }
-    }
-
-#pragma unroll 1
-    for (int s = 0; s * STRIP < cols; s++) {
-        const int height = TILE / STRIP - s;
-        const StripColumn* l = reinterpret_cast<const StripColumn*>(packed + strip_start(s)) + strip - s;
-        __syncthreads();
-        if (strip == s) {
-#pragma unroll
-            for (int j = 0; j < STRIP; j++) {
-                x[j] = x[j] * real(l[j * height].at[j]);  // the diagonal holds reciprocals
-                solved[lane + j * TILE] = x[j];
-#pragma unroll
-                for (int c = j + 1; c < STRIP; c++) add_product(x[c], -x[j], l[j * height].at[c]);
-            }
-        }
-        __syncthreads();
-        if (strip > s && strip * STRIP < cols) {
+    work.await(work.counter(0, work.task.col), finished(work.task.col));
+    const T* diagonal = work.panel_at(work.task.col * TILE, work.task.col * TILE);
+    const int i = threadIdx.x % TILE;
+    const T* from = diagonal + i + threadIdx.x / TILE * stride;
 #pragma unroll 4
-            for (int j = 0; j < STRIP; j++) {
-                const T left = -solved[lane + j * TILE];
+    for (int j = threadIdx.x / TILE; j < i / STRIP * STRIP + STRIP; j += 2, from += 2 * stride)
+        copy_async(packed_column(j / STRIP, j % STRIP) + i, from, i > j && i < cols);
+    // The tile's diagonal is that of the inverse.
+    if (threadIdx.x < TILE) copy_async(reciprocals + i, diagonal + i + i * stride, i < cols);
+    commit_copies();
+    await_copies<0>();
+    __syncthreads();
+
 #pragma unroll
-                for (int c = 0; c < STRIP; c++) add_product(x[c], left, l[j * height].at[c]);
+    for (int s = 0; s < TILE / STRIP; s++) {
+#pragma unroll 1
+        for (int owner = 0; owner < 4 && s * STRIP + 2 * owner < cols; owner++) {
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                const int within = 2 * owner + half;
+                const T* l = packed_column(s, within) + 2 * t;
+                const Real scale = -real(reciprocals[s * STRIP + within]);
+                const T solved[2] = {from_lane(x[0][2 * s + half], owner, 4) * scale, from_lane(x[1][2 * s + half], owner, 4) * scale};
+#pragma unroll
+                for (int e = 2 * s; e < 2 * TILE / STRIP; e += 2) {
+                    const Pair factors = *reinterpret_cast<const Pair*>(l + e / 2 * STRIP);
+#pragma unroll
+                    for (int k = 0; k < 4; k++) add_product(x[k % 2][e + k / 2], solved[k % 2], conj(factors.at[k / 2]));
+                }
             }
         }
     }
-
 #pragma unroll
-    for (int c = 0; c < STRIP; c++)
-        if (c < owned) mine[c * stride] = x[c];
+    for (int k = 0; k < 4 * TILE / STRIP; k++) x[k % 2][k / 2] = x[k % 2][k / 2] * real(reciprocals[2 * t + col(k / 2)]);
+#pragma unroll
+    for (int k = 0; k < 4 * TILE / STRIP; k++)
+        if (is_within(k % 2, k / 2)) (own + col(k / 2) * stride)[k % 2 * 8] = x[k % 2][k / 2];
 }

@@ -1,59 +1,48 @@
 // Cholesky elimination of a matrix that a block holds in registers.
 //
-// SIDE × SIDE threads own it cyclically: thread (x, y) has a[p][q] = A(x + SIDE p, y + SIDE q). Once row j has been
-// a pivot row it is replaced by row j of the identity and eliminated further like the rows below, which leaves
-// inverse(L)ᴴ in the upper triangle at no cost in time.
+// Once row j has been a pivot row it is replaced by row j of the identity and eliminated further like the rows below,
+// which leaves inverse(L)ᴴ in the upper triangle at no cost in time.
 #pragma once
-#include "common/ptx.cuh"
+#include "factor/cyclic.cuh"
 
 // Eliminates the first `pivots` columns. These become L below the diagonal and inverse(L)ᴴ on and above it, and the
-// lower triangle of the other columns becomes the Schur complement. It returns the pivots, the squares of L's diagonal,
-// in shared memory; after one that is not positive, later columns are meaningless.
-template <int SIDE, int SPAN>
-DEVICE const Real* eliminate(T (&a)[SPAN][SPAN], int pivots) {
-    __shared__ T columns[2][SIDE * SPAN];
-    __shared__ Real diagonal[SIDE * SPAN];
-    const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
+// lower triangle of the other columns becomes the Schur complement. Thread j gets pivot j, the square of L's diagonal
+// entry. After one that is not positive, later columns are meaningless.
+template <class A>
+DEVICE Real eliminate(A& a, int pivots) {
+    __shared__ T columns[2][A::SIZE];
+    Real own_pivot = 1;
 
 #pragma unroll
-    for (int s = 0; s < SPAN; s++) {
-        const int count = min(SIDE, pivots - s * SIDE);
+    for (int s = 0; s < A::Q; s++) {
+        const int r = A::diagonal_of(s), end = min(pivots, (s + 1) * A::Y);
 #pragma unroll 1
-        for (int owner = 0; owner < count; owner++) {
+        for (int j = s * A::Y; j < end; j++) {
             // Columns alternate between two buffers, so that one barrier for each pivot is enough.
-            T* column = columns[owner & 1];
-            if (y == owner) {
-#pragma unroll
-                for (int p = 0; p < SPAN; p++) column[x + SIDE * p] = a[p][s];
-            }
+            T* column = columns[j & 1];
+            a.publish_column(s, j, column);
             __syncthreads();
-            const Real pivot = real(column[s * SIDE + owner]), scale = -reciprocal(pivot);
-            T left[SPAN];
+            const Real pivot = real(column[j]), scale = -reciprocal(pivot);
+            const bool has_row = A::row(r) == j;
+            T left[A::P];
 #pragma unroll
-            for (int p = 0; p < SPAN; p++) left[p] = column[x + SIDE * p];
-            if (x == owner) left[s] = T{1};
+            for (int p = 0; p < A::P; p++) left[p] = (p == r && has_row ? from_real(1) : column[A::row(p)]) * scale;
 #pragma unroll
-            for (int q = s; q < SPAN; q++) {
-                const bool later = q > s || y > owner;
-                const T right = (later ? conj(column[y + SIDE * q]) : T{}) * scale;
-                if (later && x == owner) a[s][q] = T{};
+            for (int q = s; q < A::Q; q++) {
+                const bool later = q > s || A::col(q) > j;
+                const T right = later ? conj(column[A::col(q)]) : T{};
+                if (later && has_row) a.at[r][q] = T{};
 #pragma unroll
-                for (int p = 0; p < SPAN; p++)
-                    if (p <= s || p >= q) add_product(a[p][q], left[p], right);
+                for (int p = 0; p < A::P; p++)
+                    if (p <= r || p >= A::diagonal_of(q)) add_product(a.at[p][q], left[p], right);
             }
-            if (threadIdx.x == 0) diagonal[s * SIDE + owner] = pivot;
+            if (int(threadIdx.x) == j) own_pivot = pivot;
         }
     }
-    __syncthreads();
 
-#pragma unroll
-    for (int q = 0; q < SPAN; q++) {
-        const int j = y + SIDE * q;
-        if (j >= pivots) continue;
-        const Real scale = inverse_root(diagonal[j]);
-        if (x == y) a[q][q] = T{1};
-#pragma unroll
-        for (int p = 0; p < SPAN; p++) a[p][q] = a[p][q] * scale;
-    }
-    return diagonal;
+    __shared__ Real scales[A::SIZE];
+    if (int(threadIdx.x) < A::SIZE) scales[threadIdx.x] = int(threadIdx.x) < pivots ? inverse_root(own_pivot) : 1;
+    __syncthreads();
+    a.each([&](T& entry, int i, int j) { entry = (i == j && j < pivots ? from_real(1) : entry) * scales[j]; });
+    return own_pivot;
 }

@@ -10,12 +10,6 @@
 // A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that delay.
 constexpr double THRESHOLD = 0.01;
 
-// What eliminate_pivoted is given if the plan has no slack.
-struct NoDelays {
-    DEVICE void test(T*, T*, int&, int&) {}
-    DEVICE void retire(int, int) {}
-};
-
 // The state of one block, of which every thread has a copy. Rows and columns are counted from the tile's corner.
 //
 // The rows under the tile are not updated until the whole tile is done. But the rows of earlier pivots hold the inverse,
@@ -80,9 +74,9 @@ struct Delays {
 };
 
 // Sets under[j] for the first `pivots` columns of a panel that starts at `corner` and has `rows` rows from there down.
-// A warp owns every eighth column. The block must have 256 threads, and must pass a barrier before it reads the result.
+// A warp owns every fourth column. The block must have 128 threads, and must pass a barrier before it reads the result.
 DEVICE void measure_under_tile(const T* corner, Offset stride, int rows, int pivots, unsigned (&under)[TILE]) {
-    for (int j = threadIdx.x / 32; j < pivots; j += 8) {
+    for (int j = threadIdx.x / 32; j < pivots; j += 4) {
         unsigned most = 0;
         for (int i = TILE + threadIdx.x % 32; i < rows; i += 32)
             most = max(most, magnitude_bits(size_of(corner[i + j * stride])));

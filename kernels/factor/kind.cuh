@@ -12,6 +12,6 @@ DEVICE T mirror(T x) { return KIND == SYMMETRIC ? x : conj(x); }
 
 // An entry of R, given the value that is stored in its place and the pivot of its column.
 DEVICE T right_entry(T stored, T pivot) {
-    if (KIND == HERMITIAN) return real(pivot) < 0 ? -stored : stored;
+    if (KIND == HERMITIAN) return negated_if(real(pivot) < 0, stored);
     return KIND == SYMMETRIC ? conj(stored) : stored;
 }

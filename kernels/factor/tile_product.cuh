@@ -7,120 +7,199 @@
 
 // The operands pass through shared memory in a pipeline of STAGES stages, each of which holds DEPTH columns of A and of
 // B. The columns are PITCH apart, which spreads the lanes of a fragment over all banks. For the Hermitian kind, the
-// padding after each column of B holds its pivot, whose sign is needed.
+// last place in each column of B holds its pivot, whose sign is needed.
 constexpr int STAGES = 3;
-constexpr int DEPTH = sizeof(T) == 16 ? 8 : 16;
-constexpr int PITCH = sizeof(T) == 16 ? TILE + 2 : TILE + 4;
+constexpr int DEPTH = 8 * WORD;
+constexpr int PITCH = TILE + 2 * WORD;
+
+// Complex elements in double precision take twice the registers of the others, so fewer blocks fit a multiprocessor.
+#ifndef BLOCKS
+#define BLOCKS 4
+#endif
+#define TILE_KERNEL extern "C" __global__ void __launch_bounds__(128, sizeof(T) == 16 || COMPLEX ? 2 : BLOCKS)
 
 // Where in the tile this thread's sum[p][q] lies.
 DEVICE int product_row(int p) { return threadIdx.x / 32 % 2 * 32 + threadIdx.x % 32 / 4 + 8 * p; }
 DEVICE int product_col(int q) { return threadIdx.x / 64 * 32 + threadIdx.x % 4 * 2 + q / 2 * 8 + q % 2; }
 
 // Entry (i, k) of the matrix B whose adjoint multiplies A. B is R in an UPDATE, and otherwise Gᴴ.
-template <bool UPDATE, class V>
-DEVICE V right_operand(const V* b, int i, int k) {
-    if (!UPDATE) return conj(b[i + k * PITCH]);
-    return right_entry(b[i + k * PITCH], b[(KIND == HERMITIAN ? TILE : i) + k * PITCH]);
-}
-
-// sum += A Bᴴ over one stage.
-template <bool UPDATE, class V>
-DEVICE void multiply_stage(V (&sum)[4][8], const V* a, const V* b) {
-#pragma unroll 4
-    for (int k = 0; k < DEPTH; k++) {
-        V left[4];
-#pragma unroll
-        for (int p = 0; p < 4; p++) left[p] = a[product_row(p) + k * PITCH];
-#pragma unroll
-        for (int q = 0; q < 8; q++) {
-            const V right = conj(right_operand<UPDATE>(b, product_col(q), k));
-#pragma unroll
-            for (int p = 0; p < 4; p++) add_product(sum[p][q], left[p], right);
-        }
-    }
-}
-
-#if HAS_DOUBLE_MMA
-// sum += A Bᴴ over one stage, on the tensor cores. Overload resolution picks it when T is in double precision.
 template <bool UPDATE>
-DEVICE void multiply_stage(Wide (&sum)[4][8], const Wide* a, const Wide* b) {
-    a += product_row(0) + threadIdx.x % 4 * PITCH;
-    b += threadIdx.x % 4 * PITCH;
-    const int col = threadIdx.x / 64 * 32 + threadIdx.x % 32 / 4;
+DEVICE T right_operand(const T* b, const T* pivots, int i, int k) {
+    if (!UPDATE) return conj(b[i + k * PITCH]);
+    return right_entry(b[i + k * PITCH], KIND == HERMITIAN ? pivots[k * PITCH] : T{});
+}
+
+// sum += A Bᴴ over one stage, on the tensor cores. It is a template so that only GPUs with them compile it.
+template <bool UPDATE, class V>
+DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b, const V* pivots) {
+    const int col = threadIdx.x / 64 * 32 + threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+    a += product_row(0) + t * PITCH;
 #pragma unroll
     for (int k = 0; k < DEPTH; k += 8) {
-        Wide left[2][4];
+        V left[2][4];
 #pragma unroll
         for (int e = 0; e < 8; e++) left[e / 4][e % 4] = a[e / 4 * 16 + e % 2 * 8 + (k + e % 4 / 2 * 4) * PITCH];
 #pragma unroll
         for (int q = 0; q < 8; q += 2) {
-            const Wide right[2] = {right_operand<UPDATE>(b, col + 4 * q, k),
-                                   right_operand<UPDATE>(b, col + 4 * q, k + 4)};
+            const V right[2] = {right_operand<UPDATE>(b, pivots, col + 4 * q, k + t),
+                                right_operand<UPDATE>(b, pivots, col + 4 * q, k + t + 4)};
 #pragma unroll
             for (int p = 0; p < 4; p += 2)
                 multiply_fragment(sum[p][q], sum[p][q + 1], sum[p + 1][q], sum[p + 1][q + 1], left[p / 2], right);
         }
     }
 }
-#endif
+
+// sum += A Bᴴ over one stage.
+template <bool UPDATE>
+DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b, const T* pivots = nullptr) {
+    if constexpr (ON_TENSOR_CORES && sizeof(Real) == 8) {
+        multiply_on_tensor_cores<UPDATE>(sum, a, b, pivots);
+    } else if constexpr (ON_TENSOR_CORES) {
+        T terms[4][8] = {};
+        multiply_on_tensor_cores<UPDATE>(terms, a, b, pivots);
+#pragma unroll
+        for (int e = 0; e < 32; e++) sum[e / 8][e % 8] = sum[e / 8][e % 8] + terms[e / 8][e % 8];
+    } else {
+#pragma unroll 4
+        for (int k = 0; k < DEPTH; k++) {
+            T left[4];
+#pragma unroll
+            for (int p = 0; p < 4; p++) left[p] = a[product_row(p) + k * PITCH];
+#pragma unroll
+            for (int q = 0; q < 8; q++) {
+                const T right = conj(right_operand<UPDATE>(b, pivots, product_col(q), k));
+#pragma unroll
+                for (int p = 0; p < 4; p++) add_product(sum[p][q], left[p], right);
+            }
+        }
+    }
+}
 
 // A and B are `depth` columns of a front's panels, with a_rows and b_rows rows left in them.
 struct Operands {
     const T *a, *b;
     const T* pivots;  // the pivots of those columns
-    Offset stride;
+    Index stride;
     int a_rows, b_rows, depth;
     bool a_upper;  // A counts as zero below its diagonal
 };
 
-DEVICE T* stage_memory(int stage) { return reinterpret_cast<T*>(shared_memory) + stage % STAGES * 2 * DEPTH * PITCH; }
+// Copies an operand to shared memory, a stage at a time, in aligned words. Its stride must be a multiple of a word.
+struct WordCopy {
+    const T* from;  // this thread's word in its first column of the next stage
+    Index stride;
+    int shift;  // the place of the operand's first row in shared memory, since the first word may start above that row
+    int rows;   // the rows from this thread's word down
 
-// Starts copying a stage's columns into shared memory, with zeros beyond the operands' edges.
-template <bool UPDATE>
-DEVICE void fetch_stage(const Operands& from, int stage) {
-    if (stage * DEPTH < from.depth) {
-        const int i = threadIdx.x % TILE, first = stage * DEPTH + threadIdx.x / TILE;
-        T* to = stage_memory(stage) + i + threadIdx.x / TILE * PITCH;
-        const T* a = from.a + i + first * from.stride;
-        const Offset b_stride = UPDATE ? from.stride : 1;
-        const T* b = from.b + i * (UPDATE ? 1 : from.stride) + first * b_stride;
-        const int a_starts = from.a_upper ? i - first : 0;
-        const int a_ends = i < from.a_rows ? from.depth - first : 0, b_ends = i < from.b_rows ? from.depth - first : 0;
-#pragma unroll
-        for (int k = 0; k < DEPTH; k += 2) {
-            copy_async(to + k * PITCH, a + k * from.stride, k >= a_starts && k < a_ends);
-            copy_async(to + (DEPTH + k) * PITCH, b + k * b_stride, k < b_ends);
-        }
-        const int k = stage * DEPTH + threadIdx.x;
-        if (UPDATE && KIND == HERMITIAN && threadIdx.x < DEPTH)
-            copy_async(stage_memory(stage) + (DEPTH + threadIdx.x) * PITCH + TILE, from.pivots + k, k < from.depth);
+    static DEVICE int row() { return threadIdx.x % (TILE / WORD) * WORD; }
+    static DEVICE int col() { return threadIdx.x / (TILE / WORD); }
+
+    DEVICE WordCopy(const T* first, Index stride, int all_rows)
+        : stride(stride), shift(Offset(first) / sizeof(T) % WORD), rows(all_rows + shift - row()) {
+        from = first + (row() - shift) + col() * Offset(stride);
     }
-    commit_copies();
+
+    // Starts copying the next stage, with zeros from its column `cols` on.
+    DEVICE void next(T* to, int cols) {
+        to += row() + col() * PITCH, cols -= col();
+        const auto copy = [&](int down) {
+            const int count = min(max(rows - down, 0), WORD);
+#pragma unroll
+            for (int k = 0; k < DEPTH; k += 2 * WORD)
+                copy_word_async(to + down + k * PITCH, from + down + k * Offset(stride), k < cols ? count : 0);
+        };
+        copy(0);
+        if (shift > 0 && row() == 0) copy(TILE);
+        from += DEPTH * Offset(stride);
+    }
+};
+
+// The same, element by element, for an operand of any shape. Entry (i, k) is at i × down + k × across.
+struct ElementCopy {
+    static constexpr int shift = 0;
+    const T* from;
+    Index across;
+    int zeros;  // the columns of the next stage that count as zero in this thread's row, from the first on
+
+    static DEVICE int row() { return threadIdx.x % TILE; }
+    static DEVICE int col() { return threadIdx.x / TILE; }
+
+    DEVICE ElementCopy(const T* first, Index down, Index across, int rows, bool is_upper = false)
+        : from(first + row() * Offset(down) + col() * Offset(across)), across(across),
+          zeros(row() >= rows ? 0x7fffffff : is_upper ? row() : 0) {}
+
+    DEVICE void next(T* to, int cols) {
+#pragma unroll 4
+        for (int k = 0; k < DEPTH; k += 2, from += 2 * Offset(across))
+            copy_async(to + row() + (col() + k) * PITCH, from, col() + k >= zeros && col() + k < cols);
+        zeros -= DEPTH;
+    }
+};
+
+// c += A Bᴴ, for operands that these copy.
+template <bool UPDATE, class CopyA, class CopyB>
+DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB b) {
+    constexpr int OPERAND = DEPTH * PITCH, STAGE = 2 * OPERAND;
+    T* stages = reinterpret_cast<T*>(shared_memory);
+    const T* pivot = operands.pivots + threadIdx.x;
+    const bool has_entries = product_row(0) / 32 * 32 < operands.a_rows && product_col(0) / 32 * 32 < operands.b_rows;
+    const int me = threadIdx.x, depth = operands.depth;
+    // Each round starts the copies of the stage at column `first`, and multiplies the stage that is STAGES − 1 before it.
+#pragma unroll 1
+    for (int first = 0, place = 0; first < depth + (STAGES - 1) * DEPTH; first += DEPTH) {
+        const bool multiplies = first >= (STAGES - 1) * DEPTH;
+        if (multiplies) await_copies<STAGES - 2>(), __syncthreads();
+        if (first < depth) {
+            a.next(stages + place, depth - first);
+            b.next(stages + place + OPERAND, depth - first);
+            if (UPDATE && KIND == HERMITIAN && me < DEPTH)
+                copy_async(stages + place + OPERAND + (me + 1) * PITCH - 1, pivot + first, me < depth - first);
+        }
+        commit_copies();
+        place = place == (STAGES - 1) * STAGE ? 0 : place + STAGE;
+        const T* oldest = stages + place;
+        if (multiplies && has_entries)
+            multiply_stage<UPDATE>(c, oldest + a.shift, oldest + OPERAND + b.shift, oldest + OPERAND + PITCH - 1);
+    }
 }
 
-// c = −L Rᴴ in an UPDATE, and otherwise L G. Callers add an update to their tile afterwards: summing small terms into
-// a large entry would round each at the size of that entry.
+// c += L Rᴴ in an UPDATE, and otherwise c += L G. The block must have passed a barrier since it last used its dynamic
+// shared memory. A product that is cut at multiples of TILE columns has the same bits as the whole one.
 template <bool UPDATE>
-DEVICE void tile_product(T (&c)[4][8], const Operands& from) {
+DEVICE void add_tile_product(T (&c)[4][8], const Operands& of) {
+    const ElementCopy any_b(of.b, UPDATE ? 1 : of.stride, UPDATE ? of.stride : 1, of.b_rows);
+    if (of.stride % WORD != 0 || of.a_upper)
+        run_pipeline<UPDATE>(c, of, ElementCopy(of.a, 1, of.stride, of.a_rows, of.a_upper), any_b);
+    else if (UPDATE) run_pipeline<UPDATE>(c, of, WordCopy(of.a, of.stride, of.a_rows), WordCopy(of.b, of.stride, of.b_rows));
+    else run_pipeline<UPDATE>(c, of, WordCopy(of.a, of.stride, of.a_rows), any_b);
+}
+
+// Calls visit(entry, is_within, place) for this thread's entries of a tile, where `place` is the entry's address in a
+// matrix of rows × cols. The places of a column differ by constants, which keeps the address arithmetic short.
+template <class Entry, class Visit>
+DEVICE void each_place(Entry (&c)[4][8], T* matrix, Offset stride, int rows, int cols, Visit visit) {
+    matrix += product_row(0) + product_col(0) * stride;
+    rows -= product_row(0), cols -= product_col(0);
 #pragma unroll
-    for (int stage = 0; stage < STAGES - 1; stage++) fetch_stage<UPDATE>(from, stage);
+    for (int q = 0; q < 8; q++) {
+        const int j = q / 2 * 8 + q % 2;
+        T* column = matrix + j * stride;
 #pragma unroll
-    for (int e = 0; e < 32; e++) c[e / 8][e % 8] = T{};
-    for (int stage = 0; stage * DEPTH < from.depth; stage++) {
-        await_copies<STAGES - 2>();
-        __syncthreads();
-        fetch_stage<UPDATE>(from, stage + STAGES - 1);
-        const T* a = stage_memory(stage);
-        multiply_stage<UPDATE>(c, a, a + DEPTH * PITCH);
+        for (int p = 0; p < 4; p++) visit(c[p][q], 8 * p < (j < cols ? rows : 0), column + 8 * p);
     }
-#pragma unroll
-    for (int e = 0; e < 32; e++) c[e / 8][e % 8] = UPDATE ? -c[e / 8][e % 8] : c[e / 8][e % 8];
 }
 
 DEVICE void store_product(const T (&c)[4][8], T* to, Offset stride, int rows, int cols) {
-#pragma unroll
-    for (int q = 0; q < 8; q++)
-#pragma unroll
-        for (int p = 0; p < 4; p++)
-            if (product_row(p) < rows && product_col(q) < cols) to[product_row(p) + product_col(q) * stride] = c[p][q];
+    each_place(c, to, stride, rows, cols, [](T entry, bool is_within, T* place) {
+        if (is_within) *place = entry;
+    });
+}
+
+// Subtracts a product from a tile or, if the tile is `fresh`, from zero. A product is summed by itself and subtracted
+// afterwards, because summing small terms into a large entry would round each at the size of that entry.
+DEVICE void subtract_product(T (&c)[4][8], T* from, Offset stride, int rows, int cols, bool fresh = false) {
+    each_place(c, from, stride, fresh ? 0 : rows, cols,
+               [](T& entry, bool is_within, T* place) { entry = (is_within ? *place : T{}) - entry; });
+    store_product(c, from, stride, rows, cols);
 }

@@ -18,10 +18,6 @@ struct Tasks {
     int from, inverse;  // the first pivot of the step's inverted block, and the most pivots in one
 };
 
-struct alignas(sizeof(T) < 16 ? 2 * sizeof(T) : 16) Pair {
-    T at[2];
-};
-
 // A warp's share of a task. Lane 4g + t has rows g + 8p, and of each group q the right-hand sides 2t and 2t + 1.
 struct WarpShare {
     T* vectors;

@@ -100,7 +100,7 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
         estimate.host = estimate.host.max(host);
     };
     let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
-    add(size_of_val(&schedule.tiles[..]) + schedule.library_branches() * WORKSPACE_BYTES, held(&schedule.tiles));
+    add(schedule.bytes() as usize + schedule.library_branches() * WORKSPACE_BYTES, 2 * schedule.bytes());
 
     // A probe or a test solve takes one column, and the last pass takes the columns that are left over.
     let mut solves = [None; 3];

@@ -19,7 +19,8 @@ macro_rules! files {
 
 /// The path and text of every file in `kernels/`. An `#include` must give exactly that path, wherever it stands.
 const FILES: &[(&str, &str)] = files! {
-    "": "algebra.cu", "batch.cu", "divided.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu", "tools.cu";
+    "": "algebra.cu", "batch.cu", "delaying.cu", "divided.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu",
+        "tools.cu";
     "batch/": "factorize.cuh", "replay.cuh", "residual.cuh", "solve.cuh";
     "check/": "call_log.cuh", "measures.cuh", "residual.cuh";
     "common/": "element.cuh", "findings.cuh", "front.cuh", "gather.cuh", "ptx.cuh", "refinement.cuh",
@@ -27,9 +28,10 @@ const FILES: &[(&str, &str)] = files! {
     "cusolver/": "cholesky.cuh", "qr.cuh";
     "divided/": "add.cuh", "update.cuh";
     "factor/": "assemble_large.cuh", "assemble_small.cuh", "border.cuh", "cholesky_panel.cuh", "cholesky_small.cuh",
-        "cholesky_tile.cuh", "delay.cuh", "inspect.cuh", "kind.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
+        "cholesky_tile.cuh", "complete_pivoting.cuh", "cyclic.cuh", "delay.cuh", "diagonal_pivots.cuh",
+        "elimination.cuh", "inspect.cuh", "kind.cuh", "large.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
         "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh",
-        "update.cuh";
+        "tile_task.cuh";
     "inverse/": "large.cuh", "level.cuh", "picks.cuh", "pivot_rows.cuh", "small.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
@@ -83,7 +85,12 @@ pub fn algebra_program(precision: Precision) -> Source {
 
 /// The program that factorizes fronts.
 pub fn factor_program(precision: Precision, kind: Kind) -> Source {
-    let mut program = source("factor.cu", precision, format!("-DKIND={}", kind as u8));
+    source("factor.cu", precision, format!("-DKIND={}", kind as u8))
+}
+
+/// The program that factorizes fronts with slack for delayed pivots.
+pub fn delaying_program(precision: Precision, kind: Kind) -> Source {
+    let mut program = source("delaying.cu", precision, format!("-DKIND={}", kind as u8));
     program.options.push(format!("-DLEAST_RAISE={}", least_raise(precision)));
     program
 }
@@ -127,7 +134,10 @@ pub fn all_programs() -> Vec<Source> {
         let kinds = [Kind::Cholesky, Kind::Hermitian, Kind::Lu].into_iter().chain(complex.then_some(Kind::Symmetric));
         kinds
             .flat_map(move |kind| {
-                [factor_program, inverse_program, divided_program].map(|program| program(precision, kind))
+                [factor_program, inverse_program, divided_program]
+                    .into_iter()
+                    .chain((kind != Kind::Cholesky).then_some(delaying_program as _))
+                    .map(move |program| program(precision, kind))
             })
             .chain([algebra_program(precision)])
             .chain([1, WIDE].map(|w| solve_program(precision, w)))

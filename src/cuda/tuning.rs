@@ -12,11 +12,12 @@ pub struct Tuning {
     pub library_work: usize,
     /// The least rank of an update that goes to cuBLAS.
     pub library_rank: usize,
-    /// The most chains that run side by side in a level. A chain is a sequence of launches for some of its large
-    /// fronts.
-    pub chains: usize,
-    /// A level gets one chain for each front of at least this many multiply-adds.
-    pub chain_work: usize,
+    /// The most branches that call cuBLAS side by side in a level.
+    pub library_branches: usize,
+    /// A large panel is factorized in bands of columns of tiles. A band gets one column for each `band_from` that are
+    /// finished, up to `widest_band`. The tiles of a row of a band share their reads of that row, but wait for each other.
+    pub band_from: usize,
+    pub widest_band: usize,
     /// The width, in tiles, of the diagonal blocks that are inverted for the solves: a power of two, at least 2.
     pub inverse_tiles: usize,
     /// The most elements in the panel of a front whose triangular solves a single block does.
@@ -46,8 +47,9 @@ impl Default for Tuning {
             few_fronts: 256,
             library_work: 1 << 34,
             library_rank: 512,
-            chains: 4,
-            chain_work: 1 << 22,
+            library_branches: 4,
+            band_from: 8,
+            widest_band: 4,
             inverse_tiles: 8,
             small_solve: 4096,
             narrow_entries: 1 << 21,

@@ -29,7 +29,7 @@ pub fn crowded() -> Tuning {
 /// Spreads the large fronts over as many parallel chains of kernels as possible, and for Cholesky sends each of their
 /// updates to cuBLAS.
 pub fn all_library() -> Tuning {
-    Tuning { library_work: 1, library_rank: 1, chain_work: 1, ..Tuning::default() }
+    Tuning { library_work: 1, library_rank: 1, ..Tuning::default() }
 }
 
 /// Factorizes twice, so that the second run starts from a used arena. It solves with A and with its transpose or

@@ -55,7 +55,7 @@ fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
     assert!(!is_factor || sizes.iter().any(|(kernel, _)| kernel.starts_with("factor_small")), "{sizes:?}");
     for (kernel, bytes) in sizes {
         let (dynamic, limit) = match kernel.as_str() {
-            "divide_tiles" | "update_panels" | "update_blocks" => (64, limit),
+            "factor_large" | "update_columns" => (54, limit),
             small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, 48),
             _ => (0, 48),
         };

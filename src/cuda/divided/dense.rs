@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::cuda::factor::graph::product_shared;
+use crate::cuda::factor::launcher::product_grid;
 use crate::cuda::programs::{divided_program, kernels};
 use crate::cuda::tables::Tables;
 use crate::device::{DeviceBuffer, Grid, Pointer, Stream};
@@ -114,8 +114,7 @@ impl Dense {
         let [rows, width, stride, count] =
             [source.rows, source.width, source.stride(), targets.len()].map(|n| n as Index);
         let argument = UpdateArgument { source: at as u64, rows, width, stride, count, targets: listed };
-        let shared_bytes = product_shared(size_of::<T>()) * size_of::<T>();
-        let grid = Grid { blocks, groups: tables.kind.sides(), threads: 128, shared_bytes };
+        let grid = Grid { groups: tables.kind.sides(), ..product_grid(blocks, size_of::<T>()) };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { self.kernels.update_columns.launch(stream, grid, &[&tables.argument(), &argument]) }
     }

@@ -126,9 +126,10 @@ impl Planned {
             FactorSchedule::of_part(&part, kind, tuning, size_of::<T>())
         });
         let (narrow, wide) = (SolveSchedule::new(plan, layout, &tuning, grain(kind)), WideSchedule::new(plan, &tuning));
-        let tiles = [&launches.tiles, &narrow.tiles, &wide.tiles].map(|tiles| size_of_val(&tiles[..]));
+        let tiles = [&narrow.tiles, &wide.tiles].map(|tiles| size_of_val(&tiles[..]));
         let lists = tiles.iter().sum::<usize>()
             + size_of_val(&narrow.products[..])
+            + launches.bytes() as usize
             + launches.library_branches() * WORKSPACE_BYTES;
         let maps = memory_estimate::maps::<T>(plan) + bytes::<Index>(part.parent_rows.len()) + lists as u64;
         let fixed = beside.bytes + maps + 2 * SMALL_BUFFERS;

@@ -82,6 +82,7 @@ impl<T: Element> PartFactors<T> {
     pub fn start_factorization(&mut self) -> Result<()> {
         self.unreported = 0.0;
         self.factors.clear_findings()?;
+        self.factors.rewind()?;
         self.lanes.fork()
     }
 

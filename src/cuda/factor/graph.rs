@@ -4,18 +4,19 @@ use std::any::Any;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::parts::Parts;
-use super::schedule::{FactorSchedule, SMALL_CLASSES, Step, Task, Update};
+use super::launcher::Launcher;
+use super::parts::{Parts, flops_between_reports};
+use super::schedule::{FactorSchedule, Step, Update};
 use crate::Result;
 use crate::backend::{Findings, PivotProduct};
 use crate::cuda::Tuning;
-use crate::cuda::programs::{factor_program, kernels};
-use crate::cuda::tables::{PlanArgument, Tables, Tile};
-use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, Readback, Source, Strided};
+use crate::cuda::programs::{delaying_program, factor_program, kernels};
+use crate::cuda::tables::{PlanArgument, Tables};
+use crate::device::{Blas, Branch, DeviceBuffer, Gpu, Graph, Grid, Pointer, Readback, Strided};
 use crate::matrix::{Index, NONE};
-use crate::numeric::{Element, Kind};
+use crate::numeric::Element;
 use crate::progress::Monitor;
-use crate::symbolic::{Front, Plan, TILE};
+use crate::symbolic::{Front, Plan};
 
 /// The workspace of each branch that calls cuBLAS: the size that its manual advises from Hopper on, and before.
 pub const WORKSPACE_BYTES: usize = 32 << 20;
@@ -61,18 +62,13 @@ fn workspace_bytes(gpu: &Gpu) -> usize {
     if gpu.info.capability >= (9, 0) { WORKSPACE_BYTES } else { OLDER_WORKSPACE_BYTES }
 }
 
-/// The dynamic shared memory of a kernel that multiplies tiles, in elements, as `kernels/factor/tile_product.cuh` states it.
-pub fn product_shared(element_bytes: usize) -> usize {
-    3 * 2 * if element_bytes == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) }
-}
-
 /// A recorded factorization, and the findings of its last run.
 ///
 /// Fields drop in the order written, so the graph goes before the kernels and memory that it refers to.
 pub struct Factors {
     graph: Option<Parts>,
     launcher: Launcher,
-    tiles: DeviceBuffer<Tile>,
+    kernels: Kernels,
     workspaces: DeviceBuffer<u8>,
     findings: Readback<RawFindings>,
     products: Readback<PivotProduct>,
@@ -94,21 +90,26 @@ impl Factors {
             fronts.iter().map(Front::flops).sum::<f64>() * tables.kind.sides() as f64
         };
         let issue: Issue<'_> = &|step, number, branch| factors.issue(argument, step, number, branch);
-        factors.graph = Some(Parts::record(
-            tables.gpu(),
-            &schedule.stages,
-            &flops as &dyn Fn(usize) -> f64,
-            (tuning, monitor),
-            issue,
-        )?);
+        // A progress callback can run only between launches.
+        let between_reports =
+            if monitor.is_set() { flops_between_reports(tables.gpu(), tuning) } else { f64::INFINITY };
+        let cut = |(level, stage): (usize, &Vec<Vec<Step>>)| {
+            let pieces = (flops(level) / between_reports).ceil() as usize;
+            stage.iter().map(|steps| steps.iter().flat_map(|step| step.cut(pieces)).collect()).collect()
+        };
+        let stages: Vec<_> = schedule.stages.iter().enumerate().map(cut).collect();
+        factors.graph =
+            Some(Parts::record(tables.gpu(), &stages, &flops as &dyn Fn(usize) -> f64, (tuning, monitor), issue)?);
         Ok(factors)
     }
 
     /// As [`Self::new`], for an owner that [records](Self::record) and runs the stages itself.
     pub fn unrecorded<T: Element>(plan: &Plan, schedule: &FactorSchedule, tables: &Tables<T>) -> Result<Self> {
-        let (gpu, kind) = (tables.gpu(), tables.kind);
-        let launcher =
-            Launcher::new(gpu, &factor_program(T::PRECISION, kind), plan.slack.is_some(), kind, size_of::<T>())?;
+        let gpu = tables.gpu();
+        let program = gpu.program(&match plan.slack {
+            Some(_) => delaying_program(T::PRECISION, tables.kind),
+            None => factor_program(T::PRECISION, tables.kind),
+        })?;
         let workspaces = DeviceBuffer::new(gpu, schedule.library_branches() * workspace_bytes(gpu))?;
         if workspaces.len() > 0 {
             // Making the handle allocates, which a capture forbids.
@@ -116,8 +117,8 @@ impl Factors {
         }
         Ok(Self {
             graph: None,
-            launcher,
-            tiles: DeviceBuffer::from_slice(gpu, &schedule.tiles)?,
+            launcher: Launcher::new(gpu, &program, schedule, tables.kind, size_of::<T>())?,
+            kernels: Kernels::load(&program)?,
             workspaces,
             findings: Readback::new(gpu, 1)?,
             products: Readback::new(gpu, plan.size().div_ceil(PIVOTS_PER_BLOCK).clamp(1, MOST_PRODUCT_BLOCKS))?,
@@ -133,7 +134,7 @@ impl Factors {
         overlap: bool,
     ) -> Result<Graph> {
         let issue: Issue<'_> = &|step, number, branch| self.issue(argument, step, number, branch);
-        Graph::record(self.tiles.gpu(), stages, overlap, issue)
+        Graph::record(self.workspaces.gpu(), stages, overlap, issue)
     }
 
     /// Adds a step to the branch with this number.
@@ -144,13 +145,14 @@ impl Factors {
         number: usize,
         branch: &Branch<'_>,
     ) -> Result<()> {
-        let gpu = self.tiles.gpu();
+        let gpu = self.workspaces.gpu();
         match step {
-            // SAFETY: the schedule's tiles lie within the plan's fronts, and so within the arena.
-            Step::Kernel(task, range) => unsafe {
-                let tiles = (self.tiles.pointer().at(range.start), range.len());
-                self.launcher.launch(branch, *task, &argument, tiles, self.findings())
+            // SAFETY: the schedule's steps lie within the plan's fronts, and so within the arena.
+            Step::Small { class, panel, fronts } => unsafe {
+                self.launcher.small(branch, &argument, (*class, *panel), fronts)
             },
+            // SAFETY: the same.
+            Step::Large(large) => unsafe { self.launcher.large(branch, &argument, large, self.findings()) },
             Step::Library(update) => branch.capture(|stream| {
                 // SAFETY: so do its updates. The workspace lives as long as the graph, and only this branch uses its part.
                 gpu.with_blas(|blas| unsafe {
@@ -170,8 +172,14 @@ impl Factors {
         self.findings.device.fill_bytes(0xff)
     }
 
+    /// Queues resetting what the stages count in. An owner that runs them itself must do this before each factorization.
+    pub fn rewind(&self) -> Result<()> {
+        self.launcher.clear_counters()
+    }
+
     /// Queues factorizing the values in the tables, which must be those given to `new`.
     pub fn run<T>(&self, _: &Tables<T>) -> Result<()> {
+        self.rewind()?;
         // SAFETY: the graph uses only the tables and this structure.
         self.graph.iter().try_for_each(|graph| unsafe { graph.launch() })
     }
@@ -182,7 +190,7 @@ impl Factors {
         let (size, mut unscaled) = (tables.vectors.pivots, tables.argument());
         unscaled.values = tables.values.pointer();
         let (stream, grid) = (&tables.gpu().stream, Grid::new(size.div_ceil(64), 256));
-        let (kernels, findings, slots) = (&self.launcher.kernels, self.findings(), tables.values.len());
+        let (kernels, findings, slots) = (&self.kernels, self.findings(), tables.values.len());
         let (size, untorn) = (size as Index, tables.untorn() as Index);
         // SAFETY: these are the kernels' parameters, and they read only the tables and write only the findings.
         unsafe {
@@ -204,14 +212,14 @@ impl Factors {
         let [rows, cols] = tables.scale_pointers();
         let (plan, size, to) = (tables.argument(), tables.vectors.pivots as Index, self.products.device.pointer());
         let scaled = tables.scaled.as_ref().map_or(0, |_| tables.vectors.unknowns as Index);
-        let (kernel, grid) = (&self.launcher.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
+        let (kernel, grid) = (&self.kernels.multiply_pivots, Grid::new(self.products.device.len(), 256));
         // SAFETY: these are the kernel's parameters, and it reads only the tables and writes a product for each block.
         unsafe { kernel.launch(&tables.gpu().stream, grid, &[&plan, &size, &rows, &cols, &scaled, &to]) }?;
         Ok(self.products.read()?.iter().copied().fold(PivotProduct::EMPTY, PivotProduct::times))
     }
 
     pub fn bytes(&self) -> u64 {
-        self.tiles.bytes() + self.workspaces.bytes()
+        self.launcher.bytes() + self.workspaces.bytes()
     }
 }
 
@@ -231,74 +239,4 @@ unsafe fn update_by_library<T: Element>(blas: &mut Blas, arena: Pointer<T>, upda
     }
 }
 
-kernels! {
-    struct Kernels {
-        assemble_panels, assemble_blocks, add_entries, divide_tiles, update_panels, update_blocks, inspect,
-        inspect_slots, multiply_pivots,
-    }
-}
-
-/// The kernels for one kind of factorization and one element type.
-struct Launcher {
-    kind: Kind,
-    element_bytes: usize,
-    /// One for each of [`SMALL_CLASSES`].
-    small: Vec<Kernel>,
-    diagonal: Kernel,
-    /// Whether that kernel is the one that delays pivots.
-    delays: bool,
-    kernels: Kernels,
-}
-
-impl Launcher {
-    fn new(gpu: &Gpu, source: &Source, delays: bool, kind: Kind, element_bytes: usize) -> Result<Self> {
-        let program = gpu.program(source)?;
-        let small = SMALL_CLASSES.iter().map(|(.., name)| program.kernel(name)).collect::<Result<_>>()?;
-        let kernels = Kernels::load(&program)?;
-        for kernel in [&kernels.divide_tiles, &kernels.update_panels, &kernels.update_blocks] {
-            kernel.allow_large_shared_memory()?;
-        }
-        let diagonal = program.kernel(if delays { c"factor_diagonal_delaying" } else { c"factor_diagonal" })?;
-        Ok(Self { kind, element_bytes, small, diagonal, delays, kernels })
-    }
-
-    /// # Safety
-    /// `plan` must be a `PlanArgument` of the kernels' element type, and the tiles those that its schedule gave for the
-    /// task.
-    unsafe fn launch(
-        &self,
-        branch: &Branch<'_>,
-        task: Task,
-        plan: &dyn Any,
-        (tiles, blocks): (Pointer<Tile>, usize),
-        findings: Pointer<RawFindings>,
-    ) -> Result<()> {
-        // The shared memory in elements, as `kernels/factor/cholesky_panel.cuh` states it.
-        let divide_shared = 16 * (64 + 48 + 32 + 16) + 16 * TILE;
-        let product_shared = product_shared(self.element_bytes);
-        let (kernel, threads, shared) = match task {
-            Task::Small { class, panel } => (&self.small[class], SMALL_CLASSES[class].1, panel),
-            Task::AssemblePanels => (&self.kernels.assemble_panels, 256, 0),
-            Task::AssembleBlocks => (&self.kernels.assemble_blocks, 256, 0),
-            Task::AddEntries => (&self.kernels.add_entries, 256, 0),
-            Task::FactorDiagonal => (&self.diagonal, 256, 0),
-            Task::DivideTiles if self.kind == Kind::Cholesky => (&self.kernels.divide_tiles, 256, divide_shared),
-            Task::DivideTiles => (&self.kernels.divide_tiles, 128, product_shared),
-            Task::UpdatePanels { .. } => (&self.kernels.update_panels, 128, product_shared),
-            Task::UpdateBlocks => (&self.kernels.update_blocks, 128, product_shared),
-        };
-        // The kernels that choose pivots see both L and R at once. The others have a row of the grid for each.
-        let groups = if matches!(task, Task::Small { .. } | Task::FactorDiagonal) { 1 } else { self.kind.sides() };
-        let grid = Grid { blocks, groups, threads, shared_bytes: shared * self.element_bytes };
-        // SAFETY: the caller's promise, and these are the kernels' parameters.
-        unsafe {
-            match task {
-                Task::UpdatePanels { from, to } => {
-                    kernel.launch(branch, grid, &[plan, &tiles, &(from as i32), &(to as i32)])
-                }
-                Task::FactorDiagonal if self.delays => kernel.launch(branch, grid, &[plan, &tiles, &findings]),
-                _ => kernel.launch(branch, grid, &[plan, &tiles]),
-            }
-        }
-    }
-}
+kernels! { struct Kernels { inspect, inspect_slots, multiply_pivots } }

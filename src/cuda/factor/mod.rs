@@ -2,6 +2,8 @@
 
 pub mod border;
 pub mod graph;
+pub mod launcher;
 pub mod parts;
 pub mod scaling;
 pub mod schedule;
+mod tile_tasks;

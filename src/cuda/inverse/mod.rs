@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use self::schedule::{InverseSchedule, LevelSchedule, Shift, Task};
 use super::Tuning;
+use super::factor::launcher::operand_bytes;
 use super::programs::{inverse_program, kernels};
 use super::tables::{Tables, Tile};
 use crate::Result;
@@ -110,7 +111,7 @@ impl<T: Element> Inverse<T> {
     /// The arguments must be the plan and the work space as the kernels take them, for the level of these tiles.
     unsafe fn launch(&self, task: Task, tiles: &Range<usize>, [plan, inverse]: [&dyn Any; 2]) -> Result<()> {
         // As `sum_products` in `kernels/inverse/large.cuh` states it.
-        let product_bytes = 4 * size_of::<T>() * if size_of::<T>() == 16 { 8 * (TILE + 2) } else { 16 * (TILE + 4) };
+        let product_bytes = 4 * operand_bytes(size_of::<T>());
         let (kernel, threads, shared_bytes, parts) = match task {
             Task::Small { threads, shared_bytes } => (&self.kernels.invert_small, threads, shared_bytes, None),
             Task::Gather => (&self.kernels.gather_blocks, 256, 0, None),
