@@ -81,13 +81,6 @@ template <class R> DEVICE R size_of(Complex<R> z) { return fabs(z.re) + fabs(z.i
 
 DEVICE float inverse_root(float x) { return rsqrtf(x); }
 DEVICE double inverse_root(double x) { return rsqrt(x); }
-// One of the two values of 1 / √z. The square of |z| must be in the range of double precision.
-template <class R> DEVICE Complex<R> inverse_root(Complex<R> z) {
-    const double square = double(z.re) * z.re + double(z.im) * z.im, inverse_size = rsqrt(square);
-    const double larger = square * inverse_size + fabs(z.re), scale = rsqrt(2 * larger) * inverse_size;
-    const R major = R(larger * scale), minor = R(z.im * scale);
-    return z.re >= 0 ? Complex<R>{major, -minor} : Complex<R>{minor, -major};
-}
 
 template <class R> DEVICE R from_lane_xor(R x, int mask) { return __shfl_xor_sync(ALL_LANES, x, mask); }
 template <class R> DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {

@@ -29,15 +29,22 @@ DEVICE double diagonal_size(const Plan& plan, Index j) {
 DEVICE void inspect_column(const Plan& plan, Index j, Mirror mirror, double rounding, double asymmetry,
                            Findings* findings) {
     const double diagonal = diagonal_size(plan, j);
-    for (Index e = plan.entry_offsets[j] + threadIdx.x % 4; e < plan.entry_offsets[j + 1]; e += 4) {
+    const Index end = plan.entry_offsets[j + 1];
+    // The loop has no side effects, so the loads of several rounds overlap.
+    Index not_finite = NONE, not_symmetric = NONE;
+    bool inexact = false;
+#pragma unroll 4
+    for (Index e = plan.entry_offsets[j] + threadIdx.x % 4; e < end; e += 4) {
         const Entry entry = plan.entries[e];
         const Wide lower = widen(value_at(plan, entry.lower)), upper = widen(value_at(plan, entry.upper));
-        if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.lower);
-        if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) atomicMin(&findings->not_finite, entry.upper);
-        if (mirror.none) continue;
-        const double difference = modulus(lower - (mirror.conjugate ? conj(upper) : upper));
+        if (magnitude_bits(modulus(lower)) >= INFINITE_BITS) not_finite = min(not_finite, entry.lower);
+        if (magnitude_bits(modulus(upper)) >= INFINITE_BITS) not_finite = min(not_finite, entry.upper);
+        const double difference = mirror.none ? 0 : modulus(lower - (mirror.conjugate ? conj(upper) : upper));
         const double scale = fmax(diagonal, modulus(lower));
-        if (difference > rounding * scale && j < findings->inexact) atomicMin(&findings->inexact, j);
-        if (difference > asymmetry * scale) atomicMin(&findings->not_symmetric, min(entry.lower, entry.upper));
+        inexact |= difference > rounding * scale;
+        if (difference > asymmetry * scale) not_symmetric = min(not_symmetric, min(entry.lower, entry.upper));
     }
+    if (not_finite != NONE) atomicMin(&findings->not_finite, not_finite);
+    if (inexact && j < findings->inexact) atomicMin(&findings->inexact, j);
+    if (not_symmetric != NONE) atomicMin(&findings->not_symmetric, not_symmetric);
 }

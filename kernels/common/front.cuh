@@ -19,7 +19,7 @@ constexpr Index MAX_CHILDREN = 8;
 struct Front {
     Offset panel, block;  // offsets in the arena
     Offset rows_at;       // the offset in Plan::rows
-    Offset sources_at;    // the offset in Plan::sources, where the lists of siblings are adjacent
+    Offset sources_at;    // the offset in Plan::sources of its children's lists, one after another
     Index first, pivots, updates;  // `first` is the first pivot's position in the order of elimination
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;
@@ -98,28 +98,13 @@ DEVICE Offset block_offset(const Front& front, Index col) {
 
 DEVICE T* block_column(const Plan& plan, const Front& front, Index col) { return plan.arena + block_offset(front, col); }
 
-// a[p][q] += what the children's blocks hold for (row[p], col[q]) of the front, on and below its diagonal.
-// Gathering child by child needs no atomics and always adds in the same order.
-template <int ROWS, int COLS>
-DEVICE void add_children(const Plan& plan, const Front& front, const int (&row)[ROWS], const int (&col)[COLS],
-                         T (&a)[ROWS][COLS]) {
-    const int size = front.pivots + front.updates;
+// What the children's blocks hold for entry (row, col) of the front, which is on or below its diagonal.
+DEVICE T children_sum(const Plan& plan, const Front& front, Index row, Index col) {
+    T sum{};
     for (Index c = 0; c < front.children; c++) {
-        const Front child = plan.fronts[front.first_child + c];
-        const int* sources = plan.sources + child.sources_at;
-        int from_row[ROWS], from_col[COLS];
-#pragma unroll
-        for (int p = 0; p < ROWS; p++) from_row[p] = row[p] < size ? sources[row[p]] : -1;
-#pragma unroll
-        for (int q = 0; q < COLS; q++) from_col[q] = col[q] < size ? sources[col[q]] : -1;
-#pragma unroll
-        for (int q = 0; q < COLS; q++) {
-            const T* column = block_column(plan, child, max(from_col[q], 0));
-#pragma unroll
-            for (int p = 0; p < ROWS; p++) {
-                const bool stored = from_col[q] >= 0 && from_row[p] >= from_col[q];
-                a[p][q] = a[p][q] + (stored ? column[from_row[p]] : T{});
-            }
-        }
+        const int* sources = plan.sources + front.sources_at + Offset(c) * (front.pivots + front.updates);
+        if (sources[col] >= 0 && sources[row] >= 0)
+            sum = sum + block_column(plan, plan.fronts[front.first_child + c], sources[col])[sources[row]];
     }
+    return sum;
 }

@@ -15,6 +15,42 @@ DEVICE double reciprocal(double x) {
 #endif
 }
 
+// 1 / √x in the same way.
+DEVICE float reciprocal_root(float x) { return rsqrtf(x); }
+DEVICE double reciprocal_root(double x) {
+#ifdef __CUDA_ARCH__
+    double y;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+    const double error = fma(-x, y * y, 1.0);
+    return fma(y * error, fma(error, 0.375, 0.5), y);
+#else
+    return rsqrt(x);
+#endif
+}
+
+// One of the two values of 1 / √z. The square of |z| must be in the range of double precision.
+template <class R> DEVICE Complex<R> reciprocal_root(Complex<R> z) {
+    const double square = double(z.re) * z.re + double(z.im) * z.im, inverse_size = reciprocal_root(square);
+    const double larger = square * inverse_size + fabs(z.re), scale = reciprocal_root(2 * larger) * inverse_size;
+    const R major = R(larger * scale), minor = R(z.im * scale);
+    return z.re >= 0 ? Complex<R>{major, -minor} : Complex<R>{minor, -major};
+}
+
+// A store to global memory under a predicate. For an `if`, the compiler would branch around the store and around the
+// arithmetic for its value, which then could not overlap with the rest.
+DEVICE void store_if(bool condition, double* to, double value) {
+#ifdef __CUDA_ARCH__
+    asm volatile("{\n\t.reg .pred p;\n\tsetp.ne.u32 p, %0, 0;\n\t@p st.global.f64 [%1], %2;\n\t}" ::"r"(unsigned(condition)), "l"(to),
+                 "d"(value));
+#else
+    if (condition) *to = value;
+#endif
+}
+template <class V>
+DEVICE void store_if(bool condition, V* to, V value) {
+    if (condition) *to = value;
+}
+
 // A kernel of a graph may start while those before it still run: see `Graph::record`. Each thread calls this before it
 // reads anything that a kernel of the graph writes, and before it writes to global memory. Loads that come before the
 // call overlap with the earlier kernels.

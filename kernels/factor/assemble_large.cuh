@@ -3,14 +3,49 @@
 #include "factor/tile_product.cuh"
 #include "factor/tile_task.cuh"
 
-// c += what the children hold for the tile whose corner is at (top, left) of the front.
+// Where the children keep the entries of one tile of their parent.
+struct TileSources {
+    struct alignas(16) Column {
+        Offset at;  // the offset in the arena that row 0 of the child's column would have
+        int first;  // the first row of it that counts, which is past all rows if the child has no such column
+    };
+    Column cols[MAX_CHILDREN][TILE];
+    int rows[MAX_CHILDREN][TILE];  // as in Plan::sources
+};
+
+// c += what the children hold for the tile whose corner is at (top, left) of the front, on and below its diagonal. The
+// children are added one by one, in their order. The block must have passed a barrier since it last used its dynamic
+// shared memory.
 DEVICE void add_children_to_tile(const Work& work, int top, int left, T (&c)[4][8]) {
-    int row[4], col[8];
+    TileSources& from = *reinterpret_cast<TileSources*>(shared_memory);
+    const int size = work.size(), children = work.front.children, k = threadIdx.x % TILE;
+#pragma unroll 2
+    for (int child = threadIdx.x / TILE; child < children; child += 2) {
+        const int* sources = work.plan.sources + work.front.sources_at + Offset(child) * size;
+        const int row = top + k < size ? sources[top + k] : -1, col = left + k < size ? sources[left + k] : -1;
+        const Offset at = block_offset(work.plan.fronts[work.front.first_child + child], max(col, 0));
+        from.rows[child][k] = row;
+        from.cols[child][k] = {at, col < 0 ? 0x7fffffff : col};
+    }
+    __syncthreads();
+
+    const T* arena = work.plan.arena;
+#pragma unroll 1
+    for (int child = 0; child < children; child++) {
+        // A child often has nothing for a warp's quarter of the tile.
+        const int lane = threadIdx.x % 32, lowest = from.cols[child][threadIdx.x / 64 * 32 + lane].first;
+        if (!__any_sync(ALL_LANES, lowest < int(warp_maximum(from.rows[child][k] + 1)))) continue;
+        int rows[4];
 #pragma unroll
-    for (int p = 0; p < 4; p++) row[p] = top + product_row(p);
+        for (int p = 0; p < 4; p++) rows[p] = from.rows[child][product_row(p)];
 #pragma unroll
-    for (int q = 0; q < 8; q++) col[q] = left + product_col(q);
-    add_children(work.plan, work.front, row, col, c);
+        for (int q = 0; q < 8; q++) {
+            const TileSources::Column col = from.cols[child][product_col(q)];
+            const T* column = arena + col.at;
+#pragma unroll
+            for (int p = 0; p < 4; p++) c[p][q] = c[p][q] + (rows[p] >= col.first ? column[rows[p]] : T{});
+        }
+    }
 }
 
 // The matrix's entries in a tile of a panel. Two threads share a column, whose entries ascend by row.

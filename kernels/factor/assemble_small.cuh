@@ -33,7 +33,7 @@ struct Children {
         if (front.children == 0) return;
         const Index size = front.pivots + front.updates, me = threadIdx.x;
         const Front* child = plan.fronts + front.first_child;
-        const int* sources = plan.sources + child->sources_at;
+        const int* sources = plan.sources + front.sources_at;
         if (me < front.children) block[me] = child[me].block, stride[me] = child[me].block_stride;
 #pragma unroll 4
         for (Index e = me; e < front.children * MOST_ROWS; e += blockDim.x) {

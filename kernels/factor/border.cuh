@@ -23,21 +23,18 @@ KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const dou
 // front to the factor of an identity matrix. A block owns a column.
 KERNEL(256) take_update(Plan plan, Index border, Mirror mirror, T* update) {
     const Front front = plan.fronts[border];
-    const int size = front.pivots, col[1] = {int(blockIdx.x)};
+    const int size = front.pivots, col = blockIdx.x;
     Plan other = plan;
     other.arena += plan.right;
     for (int i = threadIdx.x; i < size; i += 256) {
-        const Offset at = front.panel + i + Offset(col[0]) * front.panel_stride;
-        plan.arena[at] = other.arena[at] = from_real(i == col[0]);
-        if (i < col[0]) continue;
-        const int row[1] = {i};
-        T lower[1][1] = {}, upper[1][1] = {};
-        add_children(plan, front, row, col, lower);
-        add_children(other, front, row, col, upper);
-        update[col[0] + Offset(i) * size] = mirror.conjugate ? conj(upper[0][0]) : upper[0][0];
-        update[i + Offset(col[0]) * size] = lower[0][0];
+        const Offset at = front.panel + i + Offset(col) * front.panel_stride;
+        plan.arena[at] = other.arena[at] = from_real(i == col);
+        if (i < col) continue;
+        const T lower = children_sum(plan, front, i, col), upper = children_sum(other, front, i, col);
+        update[col + Offset(i) * size] = mirror.conjugate ? conj(upper) : upper;
+        update[i + Offset(col) * size] = lower;
     }
-    if (threadIdx.x == 0) plan.pivots[front.first + col[0]] = from_real(1);
+    if (threadIdx.x == 0) plan.pivots[front.first + col] = from_real(1);
 }
 
 // Zeroes the panels' rows for the border, whose unknowns are those from `first` on. A block owns one column of tiles of

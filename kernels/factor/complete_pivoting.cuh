@@ -73,6 +73,9 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
     const PivotFloor floor = state.plan.floor;
     const int me = threadIdx.x;
     Live<A> live(left_over);
+    // The row and the column of the matrix that hold this thread's rows of the panels.
+    int own_row = min(me, A::SIZE - 1);
+    [[maybe_unused]] int own_col = own_row;
 
     while (state.step < state.pivots) {
         // After the barrier in here, the last step's columns are no longer read.
@@ -94,9 +97,9 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
         const auto left = [&](int e) { return e == i ? scale : first[e] * scale; };
         const auto right = [&](int e) { return e == j ? T{1} : second[e]; };
         subtract_outer(a, left, right);
-        if (me == j) state.left_from = i;
-        if (me == i) state.right_from = j;
-        state.record(pivot, left, right);
+        if (me == j) own_row = i, state.left_factor = from_real(1);
+        if (me == i) own_col = j, state.right_factor = from_real(1);
+        state.record(pivot, left(own_row) * state.left_factor, right(own_col) * state.right_factor);
 #else
         __syncthreads();
         delays.test(first, second, i, j);
@@ -104,7 +107,7 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
         live.retire(a, j, j);
         delays.retire(j, j);
         if (pair) live.retire(a, i, i), delays.retire(i, i);
-        if (me == j || (pair && me == i)) state.left_from = me;
+        if (me == j || (pair && me == i)) state.left_factor = from_real(1);
 
         // Eliminates the combination of columns j and i with these weights.
         const auto eliminate = [&](T of_j, T of_i, T pivot) {
@@ -116,7 +119,7 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
                 return e == j ? of_j : e == i ? of_i : first[e] * of_j + second[e] * of_i;
             };
             subtract_outer(a, left, [&](int e) { return conj(right_entry(left(e), pivot)); });
-            state.record(pivot, left, left);
+            state.record(pivot, left(own_row) * state.left_factor, T{});
         };
         if (!pair) {
             eliminate(T{1}, T{}, as_diagonal(first[j]));
@@ -135,9 +138,9 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
 #if KIND == LU
     // The permutation's sign goes into the pivots, so that their product is the determinant.
     __shared__ int row_of_column[TILE];
-    if (me < state.pivots) row_of_column[me] = state.left_from;
+    if (me < state.pivots) row_of_column[me] = own_row;
     __syncthreads();
     for (int later = me + 1; later < state.pivots; later++)
-        if (row_of_column[later] < state.left_from) state.own_pivot = -state.own_pivot;
+        if (row_of_column[later] < own_row) state.own_pivot = -state.own_pivot;
 #endif
 }

@@ -1,5 +1,8 @@
-// Takes the diagonal entries of a pivot block as pivots, in their order, wherever they are large enough. Such a step
-// needs no search and one barrier, and all its register indices are constants.
+// Takes the diagonal entries of a pivot block as pivots, in their order, wherever they are large enough.
+//
+// A step takes as long as one warp needs to issue its instructions, so it has few: there is no search and one barrier, and
+// all register indices are constants. The pivot's row and column are left as they are, and not cleared and updated.
+// That makes them those of the inverses but for a factor, which `Elimination` applies when it writes them.
 #pragma once
 #include "factor/elimination.cuh"
 
@@ -7,42 +10,64 @@
 // factors. Bounded multipliers alone let those grow exponentially, which would hide that a tile is nearly singular.
 constexpr Real MOST_INVERSE_ENTRY = 8;
 
-#ifndef SWEEPS
-#define SWEEPS 2
-#endif
-#ifndef WEIGHT
-#define WEIGHT PAIR_WEIGHT
-#endif
 // The most passes over the diagonal. The second takes the constraints that came before their unknowns.
-constexpr int MOST_PASSES = SWEEPS;
+constexpr int MOST_PASSES = 2;
 
-// Whether a pivot is large enough beside its column and, for LU, its row. Bit e of `live` says that row and column e are
-// in the pivot block and have not been eliminated. The whole warp must call it.
+// The test of a pivot against its column and, for LU, its row. Each warp makes the whole test, and a lane looks at every
+// 32nd entry. An entry may be as large as `share` times the pivot plus `fixed`.
 template <int SIZE>
-DEVICE bool is_large_enough(const Elimination& state, T pivot, const T* column, const T* row, Offset live) {
-    const Real bound = size_of(pivot) * (1 / Real(WEIGHT));
-    bool fails = !(size_of(pivot) >= Real(state.plan.floor.tiny));
+struct PivotTest {
+    static constexpr int COUNT = SIZE > 32 ? 2 : 1;
+    Real share[COUNT], fixed[COUNT];
+
+    static DEVICE int entry(int k) { return min(int(threadIdx.x % 32) + 32 * k, SIZE - 1); }
+
+    DEVICE explicit PivotTest(int pivots) {
 #pragma unroll
-    for (int first = 0; first < min(SIZE, TILE); first += 32) {
-        const int e = first + threadIdx.x % min(SIZE, 32);
-        const Real most = live >> e & 1 ? bound : MOST_INVERSE_ENTRY;
-        const bool counts = e < state.pivots;
-        fails |= counts & !(size_of(column[counts ? e : 0]) <= most);
-        if (KIND == LU) fails |= counts & !(size_of(row[counts ? e : 0]) <= most);
+        for (int k = 0; k < COUNT; k++) share[k] = 1 / PAIR_WEIGHT, fixed[k] = entry(k) < pivots ? 0 : magnitude_of(INFINITE_BITS);
     }
-    return !__any_sync(ALL_LANES, fails);
+
+    DEVICE bool passes(Real size, Real tiny, const T* column, const T* row) const {
+        bool passes = size >= tiny;
+#pragma unroll
+        for (int k = 0; k < COUNT; k++) {
+            const Real most = share[k] * size + fixed[k];
+            passes &= size_of(column[entry(k)]) <= most;
+            if (KIND == LU) passes &= size_of(row[entry(k)]) <= most;
+        }
+        return !__any_sync(ALL_LANES, !passes);
+    }
+
+    // Notes that row and column j, which lane entry k looks at, hold the inverses from now on.
+    DEVICE void retire(int k, int j, Real size) {
+        if (entry(k) == j) share[k] = 0, fixed[k] = MOST_INVERSE_ENTRY * size;
+    }
+};
+
+// Replaces a pivot that lacks its expected sign, and gives the value to record for it.
+DEVICE T enforce_sign(T& pivot, bool is_negative, PivotFloor floor) {
+    const Real sign = is_negative ? -1 : 1, tiny = Real(floor.tiny);
+    const T recorded = from_real(sign * real(pivot) >= tiny ? real(pivot) : sign * tiny / 2);
+    pivot = usable(floor, recorded);
+    return recorded;
 }
 
-// It gives the rows and columns that are left, as bits. With expected signs it takes every pivot, and gives those of the
-// wrong sign a value that the floor replaces.
+// It gives the rows and columns that are left, as bits. With expected signs it takes every pivot.
 template <class A>
 DEVICE Offset take_diagonal_pivots(Elimination& state, A& a) {
-    // Steps alternate between two buffers, so that one barrier for each is enough.
-    __shared__ T columns[2][A::SIZE], rows[2][KIND == LU ? A::SIZE : 1];
+    // Steps alternate between two buffers, so that one barrier for each is enough. A buffer holds the column, and then the
+    // row for LU, or the value to record for a pivot with an expected sign.
+    constexpr int BUFFER = A::SIZE + (KIND == LU ? A::SIZE : 1);
+    __shared__ T buffers[2 * BUFFER];
+    T* column = buffers;
+    int to_other_buffer = BUFFER;
+
     const Plan& plan = state.plan;
     const bool has_signs = KIND == HERMITIAN && plan.negative;
+    const Real tiny = Real(plan.floor.tiny);
+    const int me = threadIdx.x, own = min(me, A::SIZE - 1);
+    PivotTest<A::SIZE> test(state.pivots);
     Offset live = state.whole_block();
-    int buffer = 0;
 
 #pragma unroll 1
     for (int pass = 0, before = -1; pass < MOST_PASSES && live != 0 && state.step > before; pass++) {
@@ -50,44 +75,44 @@ DEVICE Offset take_diagonal_pivots(Elimination& state, A& a) {
 #pragma unroll
         for (int s = 0; s < min(A::Q, TILE / A::Y); s++) {
             const int r = A::diagonal_of(s);
+            unsigned waiting = unsigned(live >> s * A::Y) & ((1u << A::Y) - 1), taken = 0;
 #pragma unroll 1
-            for (unsigned waiting = unsigned(live >> s * A::Y) & ((1u << A::Y) - 1); waiting != 0; waiting &= waiting - 1) {
-                const int j = s * A::Y + __ffs(waiting) - 1;
-                T *column = columns[buffer], *row = KIND == LU ? rows[buffer] : column;
-                buffer ^= 1;
+            for (unsigned bit; waiting != 0; waiting ^= bit) {
+                bit = waiting & -waiting;
+                const int j = s * A::Y + __popc(bit - 1);
+                column += to_other_buffer, to_other_buffer = -to_other_buffer;
+                T* row = column + A::SIZE;
+                if (has_signs && A::row(r) == j && A::col(s) == j)
+                    *row = enforce_sign(a.at[r][s], plan.negative[state.to.first + j], plan.floor);
                 a.publish_column(s, j, column);
                 if (KIND == LU) a.publish_row(r, j, row);
                 __syncthreads();
 
-                T pivot = as_diagonal(column[j]), divisor = pivot;
-                if (has_signs) {
-                    const Real sign = plan.negative[state.to.first + j] ? -1 : 1, tiny = Real(plan.floor.tiny);
-                    if (!(sign * real(pivot) >= tiny)) pivot = from_real(sign * tiny / 2);
-                    divisor = usable(plan.floor, pivot);
-                }
-                const T scale = KIND == LU ? inverse(divisor) : column_scale(divisor);
-                const T reciprocal = KIND == LU ? scale : negated_if(KIND == HERMITIAN && real(divisor) < 0, scale * scale);
-                const bool has_row = A::row(r) == j, has_column = KIND == LU && A::col(s) == j;
+                // There is no branch from here on, so that the test overlaps with the division. A pivot that fails makes
+                // an update of zero.
+                const T pivot = as_diagonal(column[j]), scale = KIND == LU ? inverse(pivot) : column_scale(pivot);
+                const bool passes = test.passes(size_of(pivot), tiny, column, row) | has_signs;
+                const bool is_negative = KIND == HERMITIAN && real(pivot) < 0;
+                const T factor = !passes ? T{} : negated_if(!is_negative, KIND == LU ? scale : scale * scale);
                 T left[A::P];
 #pragma unroll
-                for (int p = 0; p < A::P; p++) left[p] = -(p == r && has_row ? from_real(1) : column[A::row(p)]) * reciprocal;
-                if (!has_signs && !is_large_enough<A::SIZE>(state, pivot, column, row, live)) continue;
-
+                for (int p = 0; p < A::P; p++) left[p] = (p == r && A::row(p) == j ? T{} : column[A::row(p)]) * factor;
 #pragma unroll
-                for (int q = 0; q < A::Q; q++) {
-                    const T right = KIND != LU ? mirror(column[A::col(q)]) : q == s && has_column ? from_real(1) : row[A::col(q)];
+                for (int k = 0; k < A::Q; k++) {
+                    const int q = (s + k) % A::Q;
+                    const T right = KIND != LU ? mirror(column[A::col(q)]) : q == s && A::col(q) == j ? T{} : row[A::col(q)];
 #pragma unroll
-                    for (int p = 0; p < A::P; p++) {
-                        if ((p == r && has_row) || (q == s && has_column)) a.at[p][q] = T{};
-                        add_product(a.at[p][q], left[p], right);
-                    }
+                    for (int p = 0; p < A::P; p++) add_product(a.at[p][q], left[p], right);
                 }
-                live &= ~(1ull << j);
-                if (int(threadIdx.x) == j) state.left_from = state.right_from = j;
-                state.record(
-                    pivot, [&](int e) { return e == j ? scale : column[e] * scale; },
-                    [&](int e) { return e == j ? from_real(1) : row[e]; });
+
+                const T own_left = (me == j ? from_real(1) : column[own] * state.left_factor) * scale;
+                const T own_right = KIND != LU || me == j ? from_real(1) : row[own] * state.right_factor;
+                state.record(KIND == HERMITIAN ? as_diagonal(column[has_signs ? A::SIZE : j]) : pivot, own_left, own_right, passes);
+                taken |= passes ? bit : 0;
+                test.retire(s * A::Y / 32, passes ? j : -1, size_of(pivot));
+                if (me == j) state.left_factor = state.right_factor = factor;
             }
+            live ^= Offset(taken) << s * A::Y;
         }
     }
     return live;

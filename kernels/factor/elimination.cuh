@@ -22,24 +22,23 @@ struct Elimination {
     const Plan& plan;
     const PanelTarget& to;
     int size, pivots, step = 0;
-    // The row or column of the matrix that holds this thread's row of each panel. A row of the pivot block has none,
-    // written −1, until it has been a pivot's and so has become a row of the inverse.
-    int left_from = int(threadIdx.x) < pivots ? -1 : int(threadIdx.x), right_from = left_from;
+    // This thread's row of each panel is a row or a column of the matrix times this factor. For a row of the pivot block
+    // the factor is zero until that has been a pivot's, and so has become a row of the inverse.
+    T left_factor = from_real(int(threadIdx.x) < pivots ? 0 : 1), right_factor = left_factor;
     T own_pivot{};
+    T *next_left = to.left + threadIdx.x, *next_right = to.right + threadIdx.x;
 
     // A bit for each row of the pivot block.
     DEVICE Offset whole_block() const { return pivots == 0 ? 0 : ~0ull >> (64 - pivots); }
 
-    // Ends a step. left(e) is the new column of L at row e of the matrix, and right(e) the new row of U at column e.
-    template <class Left, class Right>
-    DEVICE void record(T pivot, Left left, Right right) {
-        const int me = threadIdx.x;
-        if (me == step) own_pivot = pivot;
-        if (me < size) {
-            to.left[me + step * to.stride] = left_from < 0 ? T{} : left(left_from);
-            if (KIND == LU) to.right[me + step * to.stride] = right_from < 0 ? T{} : conj(right(right_from));
-        }
-        step++;
+    // Ends a step, given this thread's entries of the new column of L and of the new row of U. The next step overwrites
+    // what one that does not count has written.
+    DEVICE void record(T pivot, T left, T right, bool counts = true) {
+        if (int(threadIdx.x) == step) own_pivot = pivot;
+        store_if(int(threadIdx.x) < size, next_left, left);
+        if (KIND == LU) store_if(int(threadIdx.x) < size, next_right, conj(right));
+        const Index stride = counts ? to.stride : 0;
+        step += counts, next_left += stride, next_right += stride;
     }
 
     DEVICE void store_pivots() const {
@@ -51,4 +50,4 @@ struct Elimination {
 DEVICE T as_diagonal(T entry) { return KIND == HERMITIAN ? from_real(real(entry)) : entry; }
 
 // What a column of a symmetric kind is multiplied by to become one of L, which leaves only a sign of its pivot.
-DEVICE T column_scale(T pivot) { return KIND == HERMITIAN ? from_real(inverse_root(fabs(real(pivot)))) : inverse_root(pivot); }
+DEVICE T column_scale(T pivot) { return KIND == HERMITIAN ? from_real(reciprocal_root(fabs(real(pivot)))) : reciprocal_root(pivot); }

@@ -49,6 +49,7 @@ DEVICE void update_tile(Work& work, bool is_assembled) {
         const int row = work.task.row * TILE, col = work.task.col * TILE;
 #pragma unroll
         for (int e = 0; e < 32; e++) c[e / 8][e % 8] = -c[e / 8][e % 8];
+        __syncthreads();
         add_children_to_tile(work, front.pivots + row, front.pivots + col, c);
         store_product(c, block_column(work.plan, front, col) + row, front.block_stride - strip_top(front, col),
                       front.updates - row, front.updates - col);

@@ -16,8 +16,20 @@ struct Scaling {
     Index size, slots;
 };
 
+// The row of a thread's slot, where the block has 256 consecutive slots. The whole block must call it. The threads first
+// search together, 256 ways at a time, for the row of the block's first slot.
 DEVICE Index row_of(const Scaling& s, Index slot) {
-    Index low = 0, high = s.size;
+    __shared__ Index last_found[4];
+    Index low = 0, round = 0;
+    for (Index count = s.size; count > 1; round++) {
+        const Index step = (count + 255) / 256, own = low + threadIdx.x * step;
+        const auto is_before = [&](Index row) { return row < s.size && s.offsets[row] <= blockIdx.x * 256; };
+        if (is_before(own) && (threadIdx.x == 255 || !is_before(own + step))) last_found[round] = own;
+        __syncthreads();
+        low = last_found[round], count = step;
+    }
+    // The block's slots lie within 256 rows, unless some rows are empty.
+    Index high = low + 256 < s.size && s.offsets[low + 256] > slot ? low + 256 : s.size;
     while (high - low > 1) {
         const Index middle = low + (high - low) / 2;
         if (s.offsets[middle] <= slot) low = middle;
@@ -30,8 +42,8 @@ DEVICE Index row_of(const Scaling& s, Index slot) {
 // thread owns a slot. Launch: 256 threads.
 KERNEL(256) measure_rows(Scaling s) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
-    if (slot >= s.slots) return;
     const Index row = row_of(s, slot);
+    if (slot >= s.slots) return;
     const double size = size_of(widen(s.values[slot])) * s.base_rows[row] * s.base_cols[s.indices[slot]];
     const unsigned bits = magnitude_bits(size);
     if (bits >> 20 == 0 || bits >= INFINITE_BITS) return;
@@ -53,7 +65,7 @@ DEVICE double col_scale(const Scaling& s, Index col) { return KIND == LU ? s.bas
 // Writes the final scales and the scaled values. Thread e owns slot e, row e and column e. Launch: 256 threads, in
 // enough blocks for both the slots and the rows.
 KERNEL(256) scale_values(Scaling s) {
-    const Index e = blockIdx.x * 256 + threadIdx.x;
+    const Index e = blockIdx.x * 256 + threadIdx.x, row = row_of(s, e);
     if (e < s.size) s.rows[e] = row_scale(s, e), s.cols[e] = col_scale(s, e);
-    if (e < s.slots) s.scaled[e] = narrow(widen(s.values[e]) * row_scale(s, row_of(s, e)) * col_scale(s, s.indices[e]));
+    if (e < s.slots) s.scaled[e] = narrow(widen(s.values[e]) * row_scale(s, row) * col_scale(s, s.indices[e]));
 }

@@ -14,7 +14,10 @@ constexpr int PITCH = TILE + 2 * WORD;
 
 // Complex elements in double precision take twice the registers of the others, so fewer blocks fit a multiprocessor.
 #ifndef BLOCKS
-#define BLOCKS 4
+#define BLOCKS 3
+#endif
+#ifndef ROTATE
+#define ROTATE 1
 #endif
 #define TILE_KERNEL extern "C" __global__ void __launch_bounds__(128, sizeof(T) == 16 || COMPLEX ? 2 : BLOCKS)
 
@@ -87,22 +90,26 @@ struct Operands {
 
 // Copies an operand to shared memory, a stage at a time, in aligned words. Its stride must be a multiple of a word.
 struct WordCopy {
+    static constexpr int WORDS = TILE / WORD, WORDS_IN_LINE = 8;
     const T* from;  // this thread's word in its first column of the next stage
     Index stride;
     int shift;  // the place of the operand's first row in shared memory, since the first word may start above that row
-    int rows;   // the rows from this thread's word down
+    int row;    // the place of this thread's word
+    int rows;   // the rows from that word down
 
-    static DEVICE int row() { return threadIdx.x % (TILE / WORD) * WORD; }
-    static DEVICE int col() { return threadIdx.x / (TILE / WORD); }
+    static DEVICE int col() { return threadIdx.x / WORDS; }
 
-    DEVICE WordCopy(const T* first, Index stride, int all_rows)
-        : stride(stride), shift(Offset(first) / sizeof(T) % WORD), rows(all_rows + shift - row()) {
-        from = first + (row() - shift) + col() * Offset(stride);
+    // Eight adjacent lanes make one request to the L2 cache for each line of 128 bytes that they touch. So the words of
+    // a column are dealt to its threads from the first whole line on, and those before that line come last.
+    DEVICE WordCopy(const T* first, Index stride, int all_rows) : stride(stride), shift(Offset(first) / sizeof(T) % WORD) {
+        from = first - shift + col() * Offset(stride);
+        row = (threadIdx.x - Index(Offset(from) / 16 % WORDS_IN_LINE) * ROTATE) % WORDS * WORD;
+        from += row, rows = all_rows + shift - row;
     }
 
     // Starts copying the next stage, with zeros from its column `cols` on.
     DEVICE void next(T* to, int cols) {
-        to += row() + col() * PITCH, cols -= col();
+        to += row + col() * PITCH, cols -= col();
         const auto copy = [&](int down) {
             const int count = min(max(rows - down, 0), WORD);
 #pragma unroll
@@ -110,30 +117,50 @@ struct WordCopy {
                 copy_word_async(to + down + k * PITCH, from + down + k * Offset(stride), k < cols ? count : 0);
         };
         copy(0);
-        if (shift > 0 && row() == 0) copy(TILE);
+        if (shift > 0 && row == 0) copy(TILE);
         from += DEPTH * Offset(stride);
     }
 };
 
-// The same, element by element, for an operand of any shape. Entry (i, k) is at i × down + k × across.
+// The same, element by element, for any stride. With `is_upper`, the operand counts as zero below its diagonal.
 struct ElementCopy {
     static constexpr int shift = 0;
     const T* from;
-    Index across;
+    Index stride;
     int zeros;  // the columns of the next stage that count as zero in this thread's row, from the first on
 
     static DEVICE int row() { return threadIdx.x % TILE; }
     static DEVICE int col() { return threadIdx.x / TILE; }
 
-    DEVICE ElementCopy(const T* first, Index down, Index across, int rows, bool is_upper = false)
-        : from(first + row() * Offset(down) + col() * Offset(across)), across(across),
-          zeros(row() >= rows ? 0x7fffffff : is_upper ? row() : 0) {}
+    DEVICE ElementCopy(const T* first, Index stride, int rows, bool is_upper = false)
+        : from(first + row() + col() * Offset(stride)), stride(stride), zeros(row() >= rows ? 0x7fffffff : is_upper ? row() : 0) {}
 
     DEVICE void next(T* to, int cols) {
 #pragma unroll 4
-        for (int k = 0; k < DEPTH; k += 2, from += 2 * Offset(across))
+        for (int k = 0; k < DEPTH; k += 2, from += 2 * Offset(stride))
             copy_async(to + row() + (col() + k) * PITCH, from, col() + k >= zeros && col() + k < cols);
         zeros -= DEPTH;
+    }
+};
+
+// The same for an operand that is stored as its transpose.
+struct TransposedCopy {
+    static constexpr int shift = 0, ROWS_AT_ONCE = 128 / DEPTH;
+    const T* from;
+    Index stride;
+    int rows;
+
+    static DEVICE int row() { return threadIdx.x / DEPTH; }
+    static DEVICE int col() { return threadIdx.x % DEPTH; }
+
+    DEVICE TransposedCopy(const T* first, Index stride, int all_rows)
+        : from(first + col() + row() * Offset(stride)), stride(stride), rows(all_rows - row()) {}
+
+    DEVICE void next(T* to, int cols) {
+#pragma unroll
+        for (int i = 0; i < TILE; i += ROWS_AT_ONCE)
+            copy_async(to + row() + i + col() * PITCH, from + i * Offset(stride), i < rows && col() < cols);
+        from += DEPTH;
     }
 };
 
@@ -168,11 +195,12 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
 // shared memory. A product that is cut at multiples of TILE columns has the same bits as the whole one.
 template <bool UPDATE>
 DEVICE void add_tile_product(T (&c)[4][8], const Operands& of) {
-    const ElementCopy any_b(of.b, UPDATE ? 1 : of.stride, UPDATE ? of.stride : 1, of.b_rows);
-    if (of.stride % WORD != 0 || of.a_upper)
-        run_pipeline<UPDATE>(c, of, ElementCopy(of.a, 1, of.stride, of.a_rows, of.a_upper), any_b);
-    else if (UPDATE) run_pipeline<UPDATE>(c, of, WordCopy(of.a, of.stride, of.a_rows), WordCopy(of.b, of.stride, of.b_rows));
-    else run_pipeline<UPDATE>(c, of, WordCopy(of.a, of.stride, of.a_rows), any_b);
+    const Index stride = of.stride;
+    const bool in_words = stride % WORD == 0 && !of.a_upper;
+    if (UPDATE && in_words) run_pipeline<true>(c, of, WordCopy(of.a, stride, of.a_rows), WordCopy(of.b, stride, of.b_rows));
+    else if (UPDATE) run_pipeline<true>(c, of, ElementCopy(of.a, stride, of.a_rows, of.a_upper), ElementCopy(of.b, stride, of.b_rows));
+    else if (in_words) run_pipeline<false>(c, of, WordCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
+    else run_pipeline<false>(c, of, ElementCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
 }
 
 // Calls visit(entry, is_within, place) for this thread's entries of a tile, where `place` is the entry's address in a

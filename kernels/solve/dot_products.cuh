@@ -68,7 +68,7 @@ struct GatheredRow {
     DEVICE GatheredRow(const Plan& plan, const Front& front, Index i) : own(i < front.pivots ? front.first + i : NONE) {
         const Index size = front.pivots + front.updates, children = i < size ? front.children : 0;
         const Front* child = plan.fronts + front.first_child;
-        const int* sources = plan.sources + (children > 0 ? child->sources_at : 0) + i;
+        const int* sources = plan.sources + front.sources_at + i;
 #pragma unroll
         for (Index c = 0; c < MAX_CHILDREN; c++) {
             const Index work = c < children ? child[c].work : 0;

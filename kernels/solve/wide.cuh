@@ -161,7 +161,7 @@ WIDE_KERNEL forward_update(Plan plan, Sides sides, Vectors vectors, Tasks tasks,
     share.add_rows(rows, [&](int m) { return tasks.from > 0 || top + m < pivots ? own(m) : NONE; });
     for (Index c = 0; c < (tasks.from == 0 ? front.children : 0); c++) {
         const Front& child = plan.fronts[front.first_child + c];
-        share.add_rows(rows, [&, sources = plan.sources + child.sources_at + top, work = child.work](int m) {
+        share.add_rows(rows, [&, sources = plan.sources + front.sources_at + Offset(c) * (pivots + front.updates) + top, work = child.work](int m) {
             return sources[m] < 0 ? NONE : work + sources[m];
         });
     }

@@ -300,6 +300,7 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
                 panel: front.place.panel as u64,
                 block: front.place.block as u64,
                 rows_at: front.rows_at as u64,
+                sources_at: next as u64,
                 first: front.first,
                 pivots: front.pivots,
                 updates: front.updates,
@@ -311,10 +312,7 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
                 work: vectors.work(plan, number, index) as Index,
                 ..Front::zeroed()
             };
-            for child in front.child_indices() {
-                fronts[child].sources_at = next as u64;
-                next += front.size();
-            }
+            next += sources_of(&front);
         }
     }
     let mut sources = zeroed(next)?;
