@@ -23,7 +23,7 @@ struct Front {
     Index first, pivots, updates;  // `first` is the first pivot's position in the order of elimination
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;
-    Index work;  // the row of the solve's vectors where this front's update rows are kept
+    Index work;  // the row of a wide solve's vectors where this front's update rows are kept
     Index unused;
 };
 

@@ -87,19 +87,26 @@ DEVICE void release(Index* flag, Index value) {
 #endif
 }
 
-// Waits until another block has released at least this value, and gives the value found. That block must have started
-// before this one, or it may never get to run.
-DEVICE Index acquire_at_least(const Index* flag, Index least) {
+// Called in a loop that waits for another block. That block must have started before this one, or it may never get to run.
+DEVICE void pause() {
 #ifdef __CUDA_ARCH__
-    for (Index found;; __nanosleep(20)) {
+    __nanosleep(20);
+#else
+    // Blocks that run one at a time have nothing to wait for, so their tasks are in a wrong order.
+    __builtin_trap();
+#endif
+}
+
+// Waits until another block has released at least this value, and gives the value found.
+DEVICE Index acquire_at_least(const Index* flag, Index least) {
+    for (Index found;; pause()) {
+#ifdef __CUDA_ARCH__
         asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(found) : "l"(flag) : "memory");
+#else
+        found = *flag;
+#endif
         if (found >= least) return found;
     }
-#else
-    // Blocks that run one at a time have nothing to wait for, so the tasks are in a wrong order.
-    if (*flag < least) __builtin_trap();
-    return *flag;
-#endif
 }
 
 // The elements in a word of 16 bytes, which is the most that a thread moves in one instruction.

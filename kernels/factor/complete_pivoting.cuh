@@ -5,51 +5,54 @@
 // This thread's live rows and columns: bit p of `rows` is for A::row(p), and bit q of `cols` for A::col(q).
 template <class A>
 struct Live {
+    static constexpr int P = (A::SIZE < TILE ? A::SIZE : TILE) / A::X, Q = P * A::X / A::Y;  // within the pivot block
     unsigned rows = 0, cols = 0;
 
     DEVICE explicit Live(Offset all) {
 #pragma unroll
-        for (int p = 0; p < min(A::P, TILE / A::X); p++) rows |= unsigned(all >> A::row(p) & 1) << p;
+        for (int p = 0; p < P; p++) rows |= unsigned(all >> A::row(p) & 1) << p;
 #pragma unroll
-        for (int q = 0; q < min(A::Q, TILE / A::Y); q++) cols |= unsigned(all >> A::col(q) & 1) << q;
+        for (int q = 0; q < Q; q++) cols |= unsigned(all >> A::col(q) & 1) << q;
     }
 
-    // Clears row i and column j, which hold the inverses from now on, and marks them as no longer live.
-    DEVICE void retire(A& a, int i, int j) {
-        const unsigned row = A::row(0) == i % A::X ? 1u << i / A::X : 0, col = A::col(0) == j % A::Y ? 1u << j / A::Y : 0;
-        rows &= ~row;
-        cols &= ~col;
-#pragma unroll
-        for (int q = 0; q < A::Q; q++)
-#pragma unroll
-            for (int p = 0; p < A::P; p++)
-                if ((row >> p | (KIND == LU ? col >> q : 0)) & 1) a.at[p][q] = T{};
-    }
+    static DEVICE unsigned row_bit(int i) { return A::row(0) == i % A::X ? 1u << i / A::X : 0; }
+    static DEVICE unsigned col_bit(int j) { return A::col(0) == j % A::Y ? 1u << j / A::Y : 0; }
+
+    DEVICE void retire(int i, int j) { rows &= ~row_bit(i), cols &= ~col_bit(j); }
 };
 
-// The position of the largest live entry, as (row << 7 | column). It holds a barrier.
+// The leading bits of a size, which as an integer are ordered like the sizes. The sign bit may be set.
+DEVICE unsigned leading_bits(float x) { return __float_as_uint(x); }
+DEVICE unsigned leading_bits(double x) { return Offset(__double_as_longlong(x)) >> 32; }
+template <class R> DEVICE unsigned leading_bits(Complex<R> z) { return leading_bits(size_of(z)); }
+
+// The position of the largest live entry, as (row << 6 | column). It holds a barrier.
+//
+// An entry's key has the leading bits of its size, then a bit that marks a candidate, and then the complement of its
+// position, so that the first position wins a tie.
 template <class A>
 DEVICE unsigned find_pivot(const A& a, Live<A> live) {
+    constexpr unsigned CANDIDATE = 1 << 12, SIZE_BITS = 0x7fffffff & ~(2 * CANDIDATE - 1);
     __shared__ unsigned of_warp[A::X * A::Y / 32];
     unsigned best = 0;
 #pragma unroll
-    for (int q = 0; q < min(A::Q, TILE / A::Y); q++)
+    for (int q = 0; q < live.Q; q++) {
+        unsigned of_column = 0;
 #pragma unroll
-        for (int p = KIND == LU ? 0 : A::diagonal_of(q); p < min(A::P, TILE / A::X); p++) {
-            const int i = A::row(p), j = A::col(q);
-            const bool weighted = KIND != LU && (p != A::diagonal_of(q) || i != j);
-            const Real size = size_of(a.at[p][q]) * (weighted ? PAIR_WEIGHT : 1);
-            // The key holds the size's leading 17 bits, a bit that marks a candidate, and the complement of the
-            // position, so that the first position wins a tie.
-            const unsigned key = magnitude_bits(size) >> 14 << 15 | (0x7fff - (i << 7 | j));
-            if (live.rows >> p & live.cols >> q & 1) best = max(best, key);
+        for (int p = KIND == LU ? 0 : A::diagonal_of(q); p < live.P; p++) {
+            const unsigned mask = live.rows >> p & 1 ? ~0u : 0, row = CANDIDATE | (63 - A::row(p)) << 6;
+            const bool is_boosted = KIND != LU && p == A::diagonal_of(q);
+            const T entry = is_boosted ? a.at[p][q] * (A::row(p) == A::col(q) ? 1 / PAIR_WEIGHT : 1) : a.at[p][q];
+            of_column = max(of_column, (leading_bits(entry) & (SIZE_BITS & mask)) | (row & mask));
         }
+        if (live.cols >> q & 1) best = max(best, of_column | (63 - A::col(q)));
+    }
     best = warp_maximum(best);
     if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = best;
     __syncthreads();
 #pragma unroll
     for (int warp = 0; warp < A::X * A::Y / 32; warp++) best = max(best, of_warp[warp]);
-    return ~best & 0x3fff;
+    return ~best & (CANDIDATE - 1);
 }
 
 // a −= left rightᵀ, where the two vectors are given as functions of the index.
@@ -80,22 +83,24 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
     while (state.step < state.pivots) {
         // After the barrier in here, the last step's columns are no longer read.
         const unsigned place = find_pivot(a, live);
-        int i = place >> 7, j = place & 127;
+        int i = place >> 6, j = place & 63;
 #pragma unroll
-        for (int q = 0; q < min(A::Q, TILE / A::Y); q++) {
+        for (int q = 0; q < live.Q; q++) {
             a.publish_column(q, j, first);
             if (KIND != LU && i != j) a.publish_column(q, i, second);
         }
 #if KIND == LU
 #pragma unroll
-        for (int p = 0; p < min(A::P, TILE / A::X); p++) a.publish_row(p, i, second);
+        for (int p = 0; p < live.P; p++) a.publish_row(p, i, second);
         __syncthreads();
         delays.test(first, second, i, j);
         delays.retire(i, j);
-        live.retire(a, i, j);
+        live.retire(i, j);
         const T pivot = first[i], scale = inverse(usable(floor, pivot));
         const auto left = [&](int e) { return e == i ? scale : first[e] * scale; };
         const auto right = [&](int e) { return e == j ? T{1} : second[e]; };
+        // The pivot's row and column hold the inverses from now on.
+        a.clear(live.row_bit(i), live.col_bit(j));
         subtract_outer(a, left, right);
         if (me == j) own_row = i, state.left_factor = from_real(1);
         if (me == i) own_col = j, state.right_factor = from_real(1);
@@ -104,9 +109,10 @@ DEVICE void pivot_completely(Elimination& state, A& a, Offset left_over, Test& d
         __syncthreads();
         delays.test(first, second, i, j);
         const bool pair = i != j && size_of(first[i]) >= Real(floor.tiny);
-        live.retire(a, j, j);
-        delays.retire(j, j);
-        if (pair) live.retire(a, i, i), delays.retire(i, i);
+        live.retire(j, j), delays.retire(j, j);
+        if (pair) live.retire(i, i), delays.retire(i, i);
+        // The pivots' rows hold the inverse from now on.
+        a.clear(live.row_bit(j) | (pair ? live.row_bit(i) : 0), 0);
         if (me == j || (pair && me == i)) state.left_factor = from_real(1);
 
         // Eliminates the combination of columns j and i with these weights.

@@ -34,6 +34,22 @@ struct Cyclic {
             for (int p = LOWER ? diagonal_of(q) : 0; p < P; p++) visit(at[p][q], row(p), col(q), matrix + X * p);
     }
 
+    // Zeroes this thread's rows and columns whose p and q are among these bits.
+    DEVICE void clear(unsigned rows, unsigned cols) {
+#pragma unroll
+        for (int p = 0; p < P; p++)
+            if (rows >> p & 1) {
+#pragma unroll
+                for (int q = 0; q < Q; q++) at[p][q] = T{};
+            }
+#pragma unroll
+        for (int q = 0; q < Q; q++)
+            if (cols >> q & 1) {
+#pragma unroll
+                for (int p = 0; p < P; p++) at[p][q] = T{};
+            }
+    }
+
     // Copies column j to shared memory, if it is among the columns with this q.
     DEVICE void publish_column(int q, int j, T* to) const {
         if (col(q) != j) return;

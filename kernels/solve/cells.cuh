@@ -8,10 +8,10 @@ struct Cell {
     Index row, position, col;
 };
 
-// Zeroes `count` rows from `first` on. A row of the grid owns a right-hand side.
-KERNEL(256) clear_rows(Vectors vectors, Index first, Index count) {
+// Zeroes the rows that hold b. A row of the grid owns a right-hand side.
+KERNEL(256) clear_rows(Vectors vectors) {
     const Index i = blockIdx.x * 256 + threadIdx.x;
-    if (i < count) group_rows(vectors)[first + i].at[0] = T{};
+    if (i < vectors.size) group_rows(vectors)[i].at[0] = T{};
 }
 
 KERNEL(256) load_cells(Vectors vectors, Mapping mapping, const Cell* cells, const T* values, Index count) {

@@ -1,83 +1,115 @@
-// The triangular solves of small fronts for one right-hand side in each row of the grid. A block owns a front.
-// Subscript 1 stands for its pivot rows, and 2 for its update rows. Launch: whole warps, up to 256 threads, and shared
-// memory for as many elements as the front has rows and pivots together.
+// The triangular solves of small fronts for one right-hand side. A block owns some consecutive fronts, and divides its
+// threads and its shared memory equally among them. A front's panel goes to shared memory while its inputs are pending.
+// Subscript 1 stands for a front's pivot rows, and 2 for its update rows.
 #pragma once
-#include "solve/dot_products.cuh"
+#include "solve/narrow_task.cuh"
 
-// The lanes that share a column of a small panel.
-constexpr int COLUMN_LANES = 4;
+// One front, and the threads that share it. They are at least as many as its pivots.
+struct SmallFront {
+    Front front;
+    int threads, me, pivots, size;
+    int stride;  // of the panel in shared memory. It is odd, so that a row lies in different banks.
+    T *panel, *rows, *solved;  // `rows` has an entry for each row of the front, and `solved` for each pivot
+    int lanes, col;            // `lanes` threads share a product with a column, and this thread's is `col`
 
-// Gathers the front's right-hand side w, solves y = L₁ \ w₁, and leaves w₂ − L₂ y for the parent.
-RESIDENT_KERNEL(256, 4) forward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
-    if (is_idle(vectors.idle)) return;
-    const Front front = plan.fronts[tiles[blockIdx.x].front];
-    const int pivots = front.pivots, size = pivots + front.updates, me = threadIdx.x;
-    T* rows = own_rows(vectors);
-    T* w = reinterpret_cast<T*>(shared_memory);
-    T* y = w + size;
-    const auto inverse_column = [&](int j) {
-        const int length = j < pivots ? min(pivots, (j | (sides.grain - 1)) + 1) : 0;
-        return ColumnDot(sides, front.first + j, front.panel + j * front.panel_stride, length, COLUMN_LANES);
-    };
-    const auto update_row = [&](int i) {
-        return Dot(sides.left + front.panel + i, front.panel_stride, 0, i < size ? pivots : 0, 1);
-    };
-    ColumnDot column = inverse_column(me / COLUMN_LANES);
-    Dot row = update_row(pivots + me);
-    GatheredRow gathered(plan, front, me);
+    // `inverse` and `below` are the arenas that the pivot rows and the update rows come from.
+    DEVICE SmallFront(const Work& work, int shared_elements, const T* inverse, const T* below)
+        : threads(work.task.threads), me(threadIdx.x & (threads - 1)) {
+        const int shift = __ffs(threads) - 1, number = threadIdx.x >> shift;
+        front = work.plan.fronts[work.task.front + min(Index(number), work.task.first - 1)];
+        if (Index(number) >= work.task.first) front.pivots = front.updates = 0;
+        pivots = front.pivots, size = pivots + front.updates, stride = size | 1;
+        panel = reinterpret_cast<T*>(shared_memory) + number * (shared_elements * threads / THREADS);
+        rows = panel + stride * pivots, solved = rows + size;
+        lanes = 4 * pivots <= threads && threads >= 4 ? 4 : 2 * pivots <= threads && threads >= 2 ? 2 : 1;
+        col = me >> lanes / 2;
+        // The threads take consecutive entries, across the ends of the columns.
+        if (size == 0) return;
+        const int down = threads % size, across = threads / size;
+        for (int i = me % size, j = me / size; j < pivots;) {
+            copy_async(panel + i + j * stride, (i < pivots ? inverse : below) + front.panel + (i + j * front.panel_stride), true);
+            i += down, j += across;
+            if (i >= size) i -= size, j++;
+        }
+    }
+
+    // Waits for the panel and for what the threads have put into `rows`.
+    DEVICE void await_panel() const {
+        commit_copies();
+        await_copies<0>();
+        __syncthreads();
+    }
+
+    // The product of the adjoint of R's column `col` with `rows`, over the rows from `begin` to `end`. The whole warp
+    // must call it.
+    DEVICE T column_product(const Work& work, int begin, int end) const {
+        T sum{};
+#pragma unroll 4
+        for (int i = begin + (me & (lanes - 1)); i < (col < pivots ? end : 0); i += lanes)
+            add_product(sum, work.conjugate_of(panel[i + col * stride]), rows[i]);
+#pragma unroll
+        for (int mask = 1; mask < 4; mask *= 2) {
+            const T other = from_lane_xor(sum, mask);
+            if (mask < lanes) sum = sum + other;
+        }
+        return sum;
+    }
+
+    DEVICE bool finishes_column() const { return col < pivots && (me & (lanes - 1)) == 0; }
+
+    // The product of row i of the panel with `solved`, from column `begin` on.
+    DEVICE T row_product(int i, int begin) const {
+        T sum{};
+#pragma unroll 4
+        for (int j = begin; j < pivots; j++) add_product(sum, panel[i + j * stride], solved[j]);
+        return sum;
+    }
+};
+
+// Gathers the front's right-hand side w, solves y = L₁ \ w₁, and passes w₂ − L₂ y to the parent.
+DEVICE void forward_small(const Work& work, int shared_elements) {
+    const SmallFront own(work, shared_elements, work.sides.right, work.sides.left);
+    const Front& front = own.front;
+    const bool is_negative = own.finishes_column() && work.is_negative(front.first + own.col);
+    GatheredRow gathered(work.plan, front, own.me);
     await_earlier_kernels();
+    for (int i = own.me; i < own.size; i += own.threads) {
+        if (i > own.me) gathered = GatheredRow(work.plan, front, i);
+        own.rows[i] = gathered.sum(work, front);
+    }
+    own.await_panel();
 
-    for (int i = me; i < size; i += blockDim.x) {
-        if (i > me) gathered = GatheredRow(plan, front, i);
-        w[i] = gathered.sum(rows);
-    }
+    const T y = negated_if(is_negative, own.column_product(work, 0, min(own.pivots, (own.col | (work.sides.grain - 1)) + 1)));
+    if (own.finishes_column()) work.y[front.first + own.col] = own.solved[own.col] = y;
     __syncthreads();
-    for (int first = 0; first < pivots; first += blockDim.x / COLUMN_LANES) {
-        const int j = first + me / COLUMN_LANES;
-        if (first > 0) column = inverse_column(j);
-        const T sum = sum_over_lanes(column.times(sides, w), COLUMN_LANES);
-        if (j < pivots && me % COLUMN_LANES == 0) rows[vectors.size + front.first + j] = y[j] = sum;
-    }
-    __syncthreads();
-    for (int i = pivots + me; i < size; i += blockDim.x) {
-        if (i > pivots + me) row = update_row(i);
-        rows[front.work + i - pivots] = w[i] - row.times(y);
-    }
+    for (int i = own.pivots + own.me; i < own.size; i += own.threads)
+        deliver(work.passed + front.rows_at + i - own.pivots, own.rows[i] - own.row_product(i, 0));
 }
 
 // x₁ = R₁ᴴ \ (y − R₂ᴴ x₂).
-RESIDENT_KERNEL(256, 4) backward_small(Plan plan, Sides sides, Vectors vectors, const Tile* tiles) {
-    if (is_idle(vectors.idle)) return;
-    const Front front = plan.fronts[tiles[blockIdx.x].front];
-    const int pivots = front.pivots, size = pivots + front.updates, me = threadIdx.x;
-    T* rows = own_rows(vectors);
-    T* y = reinterpret_cast<T*>(shared_memory);
-    const auto source = [&](int i) {
-        return i < pivots ? vectors.size + front.first + i : i < size ? plan.rows[front.rows_at + i - pivots] : NONE;
-    };
-    const auto update_column = [&](int j) {
-        const Offset at = front.panel + pivots + j * front.panel_stride;
-        return ColumnDot(sides, front.first + j, at, j < pivots ? front.updates : 0, COLUMN_LANES);
-    };
-    const auto inverse_row = [&](int i) {
-        return Dot(sides.left + front.panel + i, front.panel_stride, i & -sides.grain, i < pivots ? pivots : 0, 1);
-    };
-    const Index from = source(me);
-    Dot row = inverse_row(me);
-    ColumnDot column = update_column(me / COLUMN_LANES);
+DEVICE void backward_small(const Work& work, int shared_elements) {
+    constexpr int BATCH = 4;
+    const SmallFront own(work, shared_elements, work.sides.left, work.sides.right);
+    const Front& front = own.front;
+    const bool is_negative = own.finishes_column() && work.is_negative(front.first + own.col);
     await_earlier_kernels();
+    const T y = own.finishes_column() ? work.y[front.first + own.col] : T{};
+    for (int first = own.pivots + own.me; first < own.size; first += BATCH * own.threads) {
+        const T* places[BATCH];
+        Awaited known[BATCH];
+#pragma unroll
+        for (int e = 0; e < BATCH; e++)
+            places[e] = first + e * own.threads < own.size ? work.unknown(front, first + e * own.threads) : nullptr;
+#pragma unroll
+        for (int e = 0; e < BATCH; e++) known[e] = Awaited(places[e]);
+#pragma unroll
+        for (int e = 0; e < BATCH; e++)
+            if (places[e]) own.rows[first + e * own.threads] = known[e].value();
+    }
+    own.await_panel();
 
-    for (int i = me; i < size; i += blockDim.x) y[i] = rows[i > me ? source(i) : from];
+    const T terms = negated_if(is_negative, own.column_product(work, own.pivots, own.size));
+    if (own.finishes_column()) own.solved[own.col] = y - terms;
     __syncthreads();
-    for (int first = 0; first < pivots; first += blockDim.x / COLUMN_LANES) {
-        const int j = first + me / COLUMN_LANES;
-        if (first > 0) column = update_column(j);
-        const T sum = sum_over_lanes(column.times(sides, y + pivots), COLUMN_LANES);
-        if (j < pivots && me % COLUMN_LANES == 0) y[j] = y[j] - sum;
-    }
-    __syncthreads();
-    for (int i = me; i < pivots; i += blockDim.x) {
-        if (i > me) row = inverse_row(i);
-        rows[front.first + i] = row.times(y);
-    }
+    if (own.me < own.pivots) deliver(work.x + front.first + own.me, own.row_product(own.me, own.me & -work.sides.grain));
 }

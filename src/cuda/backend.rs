@@ -199,10 +199,10 @@ impl<T: Element> Fronts<T> {
         let (add, orientation, measures) =
             (pass == Pass::Refine, self.setup.kind.orient(operation), self.checker.measures());
         let request = Solve { b: if add { residual } else { b }, x, count, orientation, add, measures, idle };
-        // SAFETY: the caller promises valid columns, and the kernel is the one for this many columns.
+        // SAFETY: the caller promises valid columns.
         unsafe {
-            let (system, kernel) = self.factors.solve(request, operation)?;
-            if pass == Pass::Unchecked { Ok(()) } else { self.checker.queue(system, kernel, [b, x, residual], count) }
+            let system = self.factors.solve(request, operation)?;
+            if pass == Pass::Unchecked { Ok(()) } else { self.checker.queue(system, [b, x, residual], count) }
         }
     }
 }
@@ -321,8 +321,8 @@ impl<T: Element> Queue<T> for Fronts<T> {
         // SAFETY: the vectors are as long as the system, and wait before they are freed. The check takes y as its
         // right-hand side, and reads each entry of that before it writes the residual there.
         unsafe {
-            let (system, kernel) = self.factors.solve(request, operation)?;
-            self.checker.queue(system, kernel, [y, x, y], 1)
+            let system = self.factors.solve(request, operation)?;
+            self.checker.queue(system, [y, x, y], 1)
         }
     }
 

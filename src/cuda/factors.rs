@@ -14,7 +14,7 @@ use super::solve::halves::Halves;
 use super::tables::Tables;
 use crate::Result;
 use crate::backend::{Border, MOST_SUBSTITUTED, PivotProduct, Setup, Substitution};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Kernel, bytes_of, get_or_insert};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, bytes_of, get_or_insert};
 use crate::matrix::Index;
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::order::meanwhile;
@@ -24,7 +24,7 @@ use crate::symbolic::Plan;
 const NARROW_UP_TO: usize = 2;
 
 /// The width of the groups that `count` right-hand sides go in.
-pub fn width(count: usize) -> usize {
+fn width(count: usize) -> usize {
     if count <= NARROW_UP_TO { 1 } else { WIDE }
 }
 
@@ -64,7 +64,7 @@ pub trait FrontFactors<T: Element>: Send + Sync {
     ///
     /// # Safety
     /// As for [`TriangularSolve::run`].
-    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))>;
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<System<T>>;
 
     /// The scales of the rows and of the columns, if the factors are of a scaled matrix.
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]>;
@@ -188,13 +188,13 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         Some(self)
     }
 
-    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<System<T>> {
         let Solve { count, idle, .. } = request;
         let (solve, tables) = self.solve_of(count)?;
         // SAFETY: the caller promises valid columns.
         unsafe { solve.run(tables, request) }?;
         let row_scale = MappingArgument::pair(tables, tables.kind.orient(operation))[0].scale;
-        Ok((System { values: tables.values.pointer(), row_scale, operation, idle }, solve.measure(count)))
+        Ok(System { values: tables.values.pointer(), row_scale, operation, idle, scratch: solve.scratch() })
     }
 
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {

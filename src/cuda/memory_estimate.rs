@@ -7,7 +7,6 @@ use super::Tuning;
 use super::factor::graph::WORKSPACE_BYTES;
 use super::factor::schedule::FactorSchedule;
 use super::factors::solve_for;
-use super::solve::graph::grain;
 use super::solve::narrow_schedule::SolveSchedule;
 use super::solve::wide_schedule::WideSchedule;
 use super::tables::{Front, VectorLayout, sources_len};
@@ -110,12 +109,12 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
     }
     let complement = plan.tiers.as_ref().map(|tiers| (1, tiers.complement_columns())).filter(|_| plan.torn() > 0);
     for (width, count) in solves.into_iter().chain([complement]).flatten() {
-        let len = layout.rows() * count;
+        let len = layout.rows(width) * count;
         let fits_in_arena = plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena;
         let vectors = if fits_in_arena { 0 } else { len * size_of::<T>() };
         if width == 1 {
-            let SolveSchedule { tiles, products, .. } = SolveSchedule::new(plan, layout, tuning, grain(*kind));
-            add(vectors + size_of_val(&tiles[..]) + size_of_val(&products[..]), held(&tiles) + held(&products));
+            let schedule = SolveSchedule::new(plan, tuning);
+            add(vectors + schedule.bytes() as usize, schedule.host_bytes());
         } else {
             let WideSchedule { tiles, .. } = WideSchedule::new(plan, tuning);
             add(vectors + size_of_val(&tiles[..]), held(&tiles));

@@ -22,7 +22,7 @@ const FILES: &[(&str, &str)] = files! {
     "": "algebra.cu", "batch.cu", "delaying.cu", "divided.cu", "factor.cu", "inverse.cu", "qr.cu", "solve.cu",
         "tools.cu";
     "batch/": "factorize.cuh", "replay.cuh", "residual.cuh", "solve.cuh";
-    "check/": "call_log.cuh", "measures.cuh", "residual.cuh";
+    "check/": "call_log.cuh", "matrix.cuh", "measures.cuh", "residual.cuh", "teams.cuh", "wide_residual.cuh";
     "common/": "element.cuh", "findings.cuh", "front.cuh", "gather.cuh", "ptx.cuh", "refinement.cuh",
         "tensor_cores.cuh";
     "cusolver/": "cholesky.cuh", "qr.cuh";
@@ -35,8 +35,9 @@ const FILES: &[(&str, &str)] = files! {
     "inverse/": "large.cuh", "level.cuh", "picks.cuh", "pivot_rows.cuh", "small.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
-    "solve/": "cells.cuh", "columns.cuh", "couplings.cuh", "dot_products.cuh", "narrow_large.cuh", "narrow_small.cuh",
-        "noise.cuh", "vectors.cuh", "wide.cuh";
+    "solve/": "cells.cuh", "columns.cuh", "couplings.cuh", "mapping.cuh", "narrow.cuh", "narrow_large.cuh",
+        "narrow_small.cuh", "narrow_task.cuh", "noise.cuh", "pending.cuh", "vectors.cuh", "wide.cuh",
+        "wide_columns.cuh", "wide_share.cuh";
     "vector/": "elementwise.cuh", "lines.cuh", "outer.cuh", "product.cuh", "sums.cuh";
 };
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::Tuning;
 use super::check::residual::{ColumnsArgument, System};
 use super::factor::graph::Factors;
-use super::factors::{FrontFactors, FullPrecision, width};
-use super::programs::{kernels, solve_program, tools_program};
+use super::factors::{FrontFactors, FullPrecision};
+use super::programs::{kernels, tools_program};
 use super::solve::graph::Solve;
 use super::tables::Mirror;
 use crate::Result;
 use crate::backend::{Border, MOST_COLUMNS, PivotProduct, Setup};
-use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Pointer, Shape, bytes_of, get_or_insert};
+use crate::device::{DeviceBuffer, DeviceMatrix, Gpu, Grid, Pointer, Shape, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::{Element, MEASURES, Operation, allowed_asymmetry, rounding_asymmetry};
 
@@ -23,8 +23,6 @@ kernels! {
 pub struct SinglePrecision<T, S> {
     inner: FullPrecision<S>,
     kernels: Kernels,
-    /// The kernels that check in `T`, for few right-hand sides and for many. Each is loaded on first use.
-    measure: [Option<Kernel>; 2],
     /// The values that were lent, before rounding.
     values: DeviceBuffer<T>,
     test_vector: DeviceBuffer<T>,
@@ -41,7 +39,6 @@ impl<T: Element, S: Element> SinglePrecision<T, S> {
         Ok(Self {
             inner: FullPrecision::new(gpu, setup, DeviceBuffer::new(gpu, values.len())?, tuning)?,
             kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
-            measure: [None, None],
             values,
             test_vector: DeviceBuffer::new(gpu, setup.plan.size())?,
             columns: None,
@@ -94,12 +91,9 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         Some(&self.test_vector)
     }
 
-    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<System<T>> {
         let Solve { b, x, count, orientation, add, measures, idle } = request;
-        let (gpu, size, width) = (self.values.gpu(), self.test_vector.len(), width(count));
-        let slot = &mut self.measure[usize::from(width > 1)];
-        let load = || gpu.program(&solve_program(T::PRECISION, width))?.kernel(c"measure_residual");
-        let (kernels, measure) = (&self.kernels, get_or_insert(slot, load)?);
+        let (gpu, size, kernels) = (self.values.gpu(), self.test_vector.len(), &self.kernels);
         let columns = &*DeviceBuffer::at_least(&mut self.columns, gpu, size * count)?;
         let (packed, single) = (ColumnsArgument::new(columns, Shape::packed(size, count)), columns.pointer());
         let unread = self.unread.pointer().cast();
@@ -109,16 +103,16 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
             (Grid { groups: count, ..Grid::new(blocks, 256) }, size as Index, self.norms.pointer());
         self.norms.fill_bytes(0)?;
         // SAFETY: the caller promises valid columns, and these are the kernels' parameters. The solve has read b before it writes x.
-        let row_scale = unsafe {
+        let System { row_scale, scratch, .. } = unsafe {
             kernels.measure_columns.launch(&gpu.stream, grid, &[&b, &rows, &norms, &idle])?;
             kernels.round_columns.launch(&gpu.stream, grid, &[&b, &single, &rows, &norms, &measures, &idle])?;
-            let (system, _) = self.inner.solve(rounded, operation)?;
+            let system = self.inner.solve(rounded, operation)?;
             let add = i32::from(add);
             kernels.widen_columns.launch(&gpu.stream, grid, &[&single, &x, &rows, &norms, &add, &measures, &idle])?;
-            system.row_scale
+            system
         };
-        let system = System { values: self.values.pointer(), row_scale, operation, idle };
-        Ok((system, (measure, count.div_ceil(width))))
+        // Two rows of `S` have room for one of `T`.
+        Ok(System { values: self.values.pointer(), row_scale, operation, idle, scratch: scratch.cast() })
     }
 
     fn scales(&self) -> Option<&[DeviceBuffer<f64>; 2]> {

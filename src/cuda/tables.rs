@@ -5,6 +5,7 @@ use std::{ops::Range, sync::Arc};
 use bytemuck::{Pod, Zeroable};
 
 use super::factor::scaling::Scaled;
+use super::programs::WIDE;
 use super::solve::tiers::DeviceTiers;
 use crate::Result;
 use crate::backend::Setup;
@@ -90,8 +91,8 @@ impl From<Kind> for Mirror {
     }
 }
 
-/// The rows of a solve's vectors: x, then y = L \ b, then two areas for update rows, which the levels use in turn.
-/// A solve in tiers keeps b after those.
+/// The rows of a solve's vectors. They start with x and with y = L \ b. A narrow solve then has z and the update rows of all
+/// fronts, and a wide one has two areas for update rows, which the levels use in turn. A solve in tiers keeps b after those.
 #[derive(Clone, Copy)]
 pub struct VectorLayout {
     pub size: usize,
@@ -99,6 +100,7 @@ pub struct VectorLayout {
     pub unknowns: usize,
     /// The rows that have pivots, which are fewer than `size` for a part of a tree.
     pub pivots: usize,
+    update_rows: usize,
     widest_level: usize,
     keeps_b: bool,
 }
@@ -109,22 +111,36 @@ impl VectorLayout {
             size: plan.size(),
             unknowns: plan.unknowns(),
             pivots: plan.size(),
+            update_rows: plan.rows.len(),
             widest_level: plan.widest_level(),
             keeps_b: plan.tiers.is_some(),
         }
     }
 
-    pub fn rows(self) -> usize {
-        self.b_at().map_or(2 * (self.size + self.widest_level), |b_at| b_at + self.size)
+    /// The number of rows, for a solve whose groups have this width.
+    pub fn rows(self, width: usize) -> usize {
+        self.before_b(width) + if self.keeps_b { self.size } else { 0 }
     }
 
     /// The row where b is kept, if it is.
-    pub fn b_at(self) -> Option<usize> {
-        self.keeps_b.then_some(2 * (self.size + self.widest_level))
+    pub fn b_at(self, width: usize) -> Option<usize> {
+        self.keeps_b.then(|| self.before_b(width))
     }
 
-    /// The row of the vectors where the update rows of a front in this level start.
-    pub fn work(self, plan: &Plan, level: usize, front: usize) -> usize {
+    fn before_b(self, width: usize) -> usize {
+        if width == 1 { self.passed_rows() + self.update_rows } else { 2 * (self.size + self.widest_level) }
+    }
+
+    /// The row where the update rows of a narrow solve start.
+    pub fn passed_rows(self) -> usize {
+        3 * self.size
+    }
+
+    /// The row where the update rows of a front in this level start.
+    pub fn work(self, plan: &Plan, level: usize, front: usize, width: usize) -> usize {
+        if width == 1 {
+            return self.passed_rows() + plan.fronts[front].rows_at;
+        }
         let origin = plan.fronts[plan.levels[level].fronts.start].rows_at;
         2 * self.size + level % 2 * self.widest_level + plan.fronts[front].rows_at - origin
     }
@@ -290,7 +306,7 @@ fn sources_of(front: &symbolic::Front) -> usize {
 /// The fronts as kernels see them, and for each a map from its parent's rows back to its own, with which the parent
 /// gathers.
 fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>, Vec<i32>)> {
-    check_size("the number of rows in a solve's work space", vectors.rows())?;
+    check_size("the number of rows in a solve's work space", vectors.rows(1).max(vectors.rows(WIDE)))?;
     let mut fronts = filled(Front::zeroed(), plan.fronts.len())?;
     let mut next = 0;
     for (number, level) in plan.levels.iter().enumerate() {
@@ -309,7 +325,7 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
                 strip_width: front.place.strip_width,
                 first_child: front.children.start,
                 children: front.children.len() as Index,
-                work: vectors.work(plan, number, index) as Index,
+                work: vectors.work(plan, number, index, WIDE) as Index,
                 ..Front::zeroed()
             };
             next += sources_of(&front);

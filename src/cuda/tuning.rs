@@ -20,8 +20,13 @@ pub struct Tuning {
     pub widest_band: usize,
     /// The width, in tiles, of the diagonal blocks that are inverted for the solves: a power of two, at least 2.
     pub inverse_tiles: usize,
-    /// The most elements in the panel of a front whose triangular solves a single block does.
+    /// The shared memory of a block of a narrow solve, in elements. A front that fits it is solved by a single block.
     pub small_solve: usize,
+    /// The threads that fill a large GPU. A level of a narrow solve that would have fewer divides its work more finely.
+    pub busy_threads: usize,
+    pub update_ways: usize,
+    /// The most update rows of a front that a single warp takes through a wide solve.
+    pub small_wide: usize,
     /// Right-hand sides take the narrow solve while their number times the factor's entries is under this. So small a
     /// solve is bound by the length of its chain of launches, and the narrow solve's chain is shorter.
     pub narrow_entries: u64,
@@ -51,7 +56,10 @@ impl Default for Tuning {
             band_from: 8,
             widest_band: 4,
             inverse_tiles: 8,
-            small_solve: 4096,
+            small_solve: 2048,
+            busy_threads: 1 << 17,
+            update_ways: 8,
+            small_wide: 96,
             narrow_entries: 1 << 21,
             overlap: true,
             part_flops: None,

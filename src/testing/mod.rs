@@ -26,7 +26,8 @@ pub fn tuned(mut options: Options, tuning: Tuning) -> Options {
 pub fn schedules(a: &Triplets<f64>, resources: Resources) -> Result<Vec<Schedule>> {
     let pattern = Assembled::new(a.into())?.pattern;
     let (plan, _) = analyse(&pattern, &Ordering::NestedDissection.into(), &Pivots::Diagonal, UNMONITORED)?;
-    let (division, space) = (Division::new(&plan, resources)?, WorkSpace { per_column: 0, copies_rows: false });
+    let (division, space) =
+        (Division::new(&plan, resources)?, WorkSpace { per_column: 0, extra: 0, copies_rows: false });
     let schedule = |part| Schedule::new(&part, resources.pool, space).expect("the pool holds three block columns");
     (0..resources.parts).map(|part| Part::new(&plan, &division, part).map(schedule)).collect()
 }

@@ -23,7 +23,7 @@ pub fn wide(options: Options) -> Options {
 
 /// Makes every level of the tree use the kernels for levels with many fronts.
 pub fn crowded() -> Tuning {
-    Tuning { few_fronts: 0, ..Tuning::default() }
+    Tuning { few_fronts: 0, busy_threads: 0, ..Tuning::default() }
 }
 
 /// Spreads the large fronts over as many parallel chains of kernels as possible, and for Cholesky sends each of their

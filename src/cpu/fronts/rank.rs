@@ -61,7 +61,7 @@ impl<T: Element> RankOnCpu<T> {
     pub const WIDEST: usize = 4 * TILE;
 
     /// Its vectors are not in the pool.
-    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, copies_rows: false };
+    pub const WORK_SPACE: WorkSpace = WorkSpace { per_column: 0, extra: 0, copies_rows: false };
 
     /// The bytes of the pool for a schedule.
     pub fn pool_bytes(kind: Kind, schedule: &Schedule) -> u64 {

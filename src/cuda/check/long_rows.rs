@@ -14,10 +14,10 @@ const PART_ENTRIES: usize = 4096;
 /// The most parts of a row. It is small because a single thread merges their sums.
 const MOST_PARTS: usize = 64;
 
-/// `RowSums` in `kernels/check/residual.cuh` has at most this many doubles for each right-hand side.
+/// `Sums` in `kernels/check/matrix.cuh` has at most this many doubles for each right-hand side.
 const SUMS: usize = 6;
 
-/// Part number `part` of a row's `parts`. Mirrors `RowPart` in `kernels/check/residual.cuh`.
+/// Part number `part` of a row's `parts`. Mirrors `RowPart` in `kernels/check/matrix.cuh`.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct RowPart {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::long_rows::{RowPart, RowParts};
 use crate::Result;
 use crate::backend::MOST_COLUMNS;
-use crate::cuda::programs::striding;
+use crate::cuda::programs::{WIDE, kernels, solve_program, striding};
 use crate::device::{
-    Columns, DeviceBuffer, DeviceMatrix, Gpu, Grid, Kernel, Place, Pointer, Readback, Shape, SparseMatrix, bytes_of,
+    Columns, DeviceBuffer, DeviceMatrix, Gpu, Grid, Place, Pointer, Readback, Shape, SparseMatrix, bytes_of,
+    get_or_insert,
 };
 use crate::matrix::{Assembled, Index, Pattern, Transposed};
 use crate::numeric::{Element, MEASURES, Measures, Operation, nearly_empty};
@@ -47,7 +48,7 @@ impl<T: Element> ColumnsArgument<T> {
     }
 }
 
-/// Mirrors `Matrix` in `kernels/check/residual.cuh`.
+/// Mirrors `Matrix` in `kernels/check/matrix.cuh`.
 #[repr(C)]
 struct MatrixArgument<T> {
     offsets: Pointer<Index>,
@@ -78,7 +79,12 @@ pub struct System<T> {
     pub operation: Operation,
     /// Null, or a flag that cancels the check if it is set by the time the kernel runs.
     pub idle: Pointer<Index>,
+    /// Null, or room for the columns of x in whole groups of [`WIDE`]. With it, they share each read of the matrix.
+    pub scratch: Pointer<T>,
 }
+
+kernels! { struct NarrowKernels { measure_residual } }
+kernels! { struct WideKernels { interleave_columns, measure_residuals } }
 
 /// Measures residuals with the uploaded pattern and a solver's own values.
 pub struct Checker<T> {
@@ -91,6 +97,9 @@ pub struct Checker<T> {
     transpose: Option<([DeviceBuffer<Index>; 3], RowParts)>,
     /// Whether those three lists go to the host's memory, because the factors have left no room for them.
     spares_device: bool,
+    /// Each is loaded on first use.
+    narrow: Option<NarrowKernels>,
+    wide: Option<WideKernels>,
     /// The measures of each column, as the upper 32 bits of doubles.
     measures: Readback<[u32; MEASURES]>,
 }
@@ -123,6 +132,8 @@ impl<T: Element> Checker<T> {
             long_rows: RowParts::new(gpu, &matrix.host().pattern, lanes * MOST_PER_LANE)?,
             transpose: None,
             spares_device: false,
+            narrow: None,
+            wide: None,
             measures,
         })
     }
@@ -137,7 +148,7 @@ impl<T: Element> Checker<T> {
     }
 
     fn argument(&mut self, system: System<T>) -> Result<MatrixArgument<T>> {
-        let System { values, row_scale, operation, idle } = system;
+        let System { values, row_scale, operation, idle, .. } = system;
         let (gpu, size) = (self.measures.device.gpu(), self.host.pattern.rows);
         if operation != Operation::Plain && self.transpose.is_none() {
             let Transposed { pattern, slots } = self.host.transposed()?;
@@ -174,23 +185,30 @@ impl<T: Element> Checker<T> {
     /// Queues residual = b − A x and the measures of `count` columns.
     ///
     /// # Safety
-    /// The system and the columns must stay valid until the stream has run this. `kernel` must be `measure_residual`,
-    /// from the program whose width divides the `count` columns into `groups` groups.
+    /// The system and the columns must stay valid until the stream has run this.
     pub unsafe fn queue(
         &mut self,
         system: System<T>,
-        (kernel, groups): (&Kernel, usize),
         [b, x, residual]: [ColumnsArgument<T>; 3],
         count: usize,
     ) -> Result<()> {
-        let (mut a, gpu) = (self.argument(system)?, self.measures.device.gpu());
-        // In a wide group a row has enough work for fewer lanes, and merging more lanes' sums would take longer than
-        // computing them.
-        a.lanes = a.lanes.div_ceil(if groups < count { 4 } else { 1 });
-        let short = striding(gpu, a.size as usize * a.lanes as usize).blocks;
-        let grid = Grid { groups, ..Grid::new(a.long_count as usize + short, 256) };
-        // SAFETY: the caller's promise, and these are the kernel's parameters.
-        unsafe { kernel.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &(count as Index), &self.measures()]) }
+        let (a, measures, gpu) = (self.argument(system)?, self.measures(), self.measures.device.gpu());
+        let short = |lanes: usize| striding(gpu, a.size as usize * lanes).blocks;
+        let program = |width| gpu.program(&solve_program(T::PRECISION, width));
+        if system.scratch == Pointer::NULL {
+            let kernels = get_or_insert(&mut self.narrow, || NarrowKernels::load(&program(1)?))?;
+            let grid = Grid { groups: count, ..Grid::new(a.long_count as usize + short(self.lanes), 256) };
+            // SAFETY: the caller's promise, and these are the kernel's parameters.
+            return unsafe { kernels.measure_residual.launch(&gpu.stream, grid, &[&a, &b, &x, &residual, &measures]) };
+        }
+        let kernels = get_or_insert(&mut self.wide, || WideKernels::load(&program(WIDE)?))?;
+        let (rows, all) = (Grid::new(short(WIDE), 256), Grid::new(a.long_count as usize + short(WIDE), 256));
+        let (scratch, count) = (system.scratch, count as Index);
+        // SAFETY: the same.
+        unsafe {
+            kernels.interleave_columns.launch(&gpu.stream, rows, &[&a, &x, &scratch, &count])?;
+            kernels.measure_residuals.launch(&gpu.stream, all, &[&a, &b, &scratch, &residual, &count, &measures])
+        }
     }
 
     /// Waits, and gives the measures of each column.

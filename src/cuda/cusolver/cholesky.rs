@@ -13,7 +13,7 @@ use crate::cuda::factor::graph::Factors;
 use crate::cuda::factors::{FrontFactors, FullPrecision};
 use crate::cuda::programs::{kernels, tools_program};
 use crate::cuda::solve::graph::Solve;
-use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Kernel, Shape, SparseCholesky, bytes_of};
+use crate::device::{DeviceBuffer, DeviceCsr, DeviceMatrix, Gpu, Grid, Shape, SparseCholesky, bytes_of};
 use crate::matrix::{Index, MIRRORED, NONE, Pattern, check_size};
 use crate::numeric::{Element, Operation, allowed_asymmetry, rounding_asymmetry};
 use crate::order::positions;
@@ -110,7 +110,7 @@ impl<T: Element> FrontFactors<T> for CusolverCholesky<T> {
         self.wrapper.graph()
     }
 
-    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<(System<T>, (&Kernel, usize))> {
+    unsafe fn solve(&mut self, request: Solve<T>, operation: Operation) -> Result<System<T>> {
         let (gpu, kernel, count) = (self.values.gpu(), &self.kernels.reorder_columns, request.count);
         let (size, position) = (self.position.len(), self.position.pointer());
         let conjugate = i32::from(request.orientation.conjugate);

@@ -202,7 +202,8 @@ impl<T: Element> Divided<T> {
         let Request { operation, pass, b, mut x, measures, .. } = request;
         let (orientation, refines) = (self.setup.kind.orient(operation), pass == Pass::Refine);
         let row_scale = self.scales()[usize::from(orientation.exchange)];
-        let system = System { values: self.values.pointer(), row_scale, operation, idle: Pointer::NULL };
+        let system =
+            System { values: self.values.pointer(), row_scale, operation, idle: Pointer::NULL, scratch: Pointer::NULL };
         for (number, measures) in measures.chunks_mut(self.columns.capacity).enumerate() {
             let cols = number * self.columns.capacity..number * self.columns.capacity + measures.len();
             let x = x.part(cols.clone());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::memory::padded;
+use super::memory::{narrow_extra, padded};
 use super::part::PartFactors;
 use super::solves::Mode;
 use crate::Result;
@@ -18,7 +18,7 @@ use crate::order::positions;
 use crate::symbolic::Tree;
 
 kernels! {
-    struct Kernels { load_columns, store_columns, measure_residual }
+    struct Kernels { load_columns, store_columns }
 }
 
 /// One group of right-hand sides on its way through a pass.
@@ -57,7 +57,9 @@ impl<T: Element> CallerColumns<T> {
         let (first, size) = (&parts[0], matrix.rows());
         let (gpu, capacity) = (&first.lanes.gpu, parts.iter().map(|part| part.schedule.columns).min().unwrap_or(1));
         let start = |array: usize| {
-            first.schedule.work + (padded(first.tables.vectors.rows()) + array * padded(size)) * capacity
+            first.schedule.work
+                + narrow_extra(first.tables.vectors)
+                + (padded(first.tables.vectors.rows(WIDE)) + array * padded(size)) * capacity
         };
         // SAFETY: the caller's promise.
         let array = |number: usize| unsafe { first.tables.arena.view(start(number)..start(number + 1)) };
@@ -160,9 +162,10 @@ impl<T: Element> CallerColumns<T> {
     /// # Safety
     /// As for [`Self::load`], and the same holds for the system.
     pub unsafe fn check(&mut self, group: &Group<T>, system: System<T>) -> Result<()> {
-        let (kernel, columns) = (self.kernels(group.mode)?.measure_residual, [group.b, group.x, self.residual()]);
-        // SAFETY: the caller's promise, and the kernel is the one for this width.
-        unsafe { self.checker.queue(system, (&kernel, group.mode.groups()[1]), columns, group.count) }
+        // The vectors are idle between solves.
+        let system = System { scratch: if group.mode.width == 1 { Pointer::NULL } else { self.ordered }, ..system };
+        // SAFETY: the caller's promise.
+        unsafe { self.checker.queue(system, [group.b, group.x, self.residual()], group.count) }
     }
 
     pub fn bytes(&self) -> u64 {

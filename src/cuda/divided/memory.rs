@@ -7,7 +7,7 @@ use crate::cuda::Tuning;
 use crate::cuda::factor::graph::WORKSPACE_BYTES;
 use crate::cuda::factor::schedule::FactorSchedule;
 use crate::cuda::memory_estimate::{self, SMALL_BUFFERS};
-use crate::cuda::solve::graph::grain;
+use crate::cuda::programs::WIDE;
 use crate::cuda::solve::narrow_schedule::SolveSchedule;
 use crate::cuda::solve::wide_schedule::WideSchedule;
 use crate::cuda::tables::VectorLayout;
@@ -66,6 +66,11 @@ pub fn padded(len: usize) -> usize {
     len.next_multiple_of(32)
 }
 
+/// The elements by which the vectors of a narrow solve are longer than one column of a wide solve.
+pub fn narrow_extra(layout: VectorLayout) -> usize {
+    padded(layout.rows(1)).saturating_sub(padded(layout.rows(WIDE)))
+}
+
 /// A bound on the bytes of one part's index maps and lists of tasks, which takes little time to find.
 fn maps_bound<T: Element>(plan: &Plan, parts: usize) -> u64 {
     // The last term covers the rows and the tasks of the narrowest block columns.
@@ -85,8 +90,11 @@ fn maps_bound<T: Element>(plan: &Plan, parts: usize) -> u64 {
 pub fn least<T: Element>(setup: &Setup, beside: Beside, parts: usize) -> u64 {
     let plan = &setup.plan;
     let tallest = plan.fronts.iter().map(Front::size).max().unwrap_or(0);
-    let column = padded(VectorLayout::new(plan).rows() + 2 * (tallest + WIDEST)) + beside.per_column;
-    let pool = Division::least_pool(plan, plan.layout.arena / parts).max(2 * column) + 64;
+    let layout = VectorLayout::new(plan);
+    let column = padded(layout.rows(WIDE) + 2 * (tallest + WIDEST)) + beside.per_column;
+    // Each of the narrowest block columns has update rows of its own.
+    let extra = layout.rows(1) + plan.layout.panels_end() / TILE;
+    let pool = Division::least_pool(plan, plan.layout.arena / parts).max(2 * column) + extra + 64;
     beside.bytes + maps_bound::<T>(plan, parts) + bytes::<T>(pool * setup.kind.sides())
 }
 
@@ -125,16 +133,19 @@ impl Planned {
         let launches = FactorSchedule::for_this_machine::<T>(&tuning, |tuning| {
             FactorSchedule::of_part(&part, kind, tuning, size_of::<T>())
         });
-        let (narrow, wide) = (SolveSchedule::new(plan, layout, &tuning, grain(kind)), WideSchedule::new(plan, &tuning));
-        let tiles = [&narrow.tiles, &wide.tiles].map(|tiles| size_of_val(&tiles[..]));
-        let lists = tiles.iter().sum::<usize>()
-            + size_of_val(&narrow.products[..])
-            + launches.bytes() as usize
-            + launches.library_branches() * WORKSPACE_BYTES;
-        let maps = memory_estimate::maps::<T>(plan) + bytes::<Index>(part.parent_rows.len()) + lists as u64;
+        let (narrow, wide) = (SolveSchedule::new(plan, &tuning), WideSchedule::new(plan, &tuning));
+        let lists = size_of_val(&wide.tiles[..]) + launches.library_branches() * WORKSPACE_BYTES;
+        let maps = memory_estimate::maps::<T>(plan)
+            + bytes::<Index>(part.parent_rows.len())
+            + launches.bytes()
+            + narrow.bytes()
+            + lists as u64;
         let fixed = beside.bytes + maps + 2 * SMALL_BUFFERS;
-        let space =
-            WorkSpace { per_column: padded(layout.rows()) + beside.per_column, copies_rows: beside.in_one_process };
+        let space = WorkSpace {
+            per_column: padded(layout.rows(WIDE)) + beside.per_column,
+            extra: narrow_extra(layout),
+            copies_rows: beside.in_one_process,
+        };
         let schedule = Schedule::new(&part, elements::<T>(setup, budget.saturating_sub(fixed)), space);
         let Some(schedule) = schedule.filter(|schedule| out_of_core || schedule.host == 0) else {
             let whole = Schedule::new(&part, usize::MAX, space).map_or(0, |schedule| schedule.pool + 32);

@@ -178,7 +178,8 @@ impl<T: Element> PartFactors<T> {
                     self.solves.of_piece(self.mode, piece)[0].launch_on(stream)?;
                     let (plan, level) = (&self.part.plan, self.part.pieces[piece].levels.end - 1);
                     self.part.roots(piece).try_for_each(|root| {
-                        let (front, from) = (&plan.fronts[root], tables.vectors.work(plan, level, root));
+                        let (front, from) =
+                            (&plan.fronts[root], tables.vectors.work(plan, level, root, self.mode.width));
                         let rows = (tables.argument().rows.at(front.rows_at), 0);
                         self.dense.add_rows(stream, vectors, from..from + front.updates as usize, rows)
                     })

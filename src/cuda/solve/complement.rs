@@ -39,7 +39,7 @@ impl<T: Element> Complement<T> {
 
     /// Queues computing the complement into the scaled values of the tables, which must be those given to `new`.
     pub fn run(&self, tables: &Tables<T>) -> Result<()> {
-        let (tiers, couplings) = (tiers_of(tables).on_host(), &tiers_of(tables).argument(tables, false));
+        let (tiers, couplings) = (tiers_of(tables).on_host(), &tiers_of(tables).argument(tables, false, 1));
         let (stream, groups, torn) = (&tables.gpu().stream, tiers.complement_columns(), &tiers.torn.columns);
         let vectors = &self.solve.vectors(tables, groups, Pointer::NULL);
         let rows = Grid { groups, ..Grid::thread_each(torn.end) };

@@ -7,6 +7,7 @@ use std::any::Any;
 use std::ops::Range;
 
 use super::narrow::Narrow;
+use super::narrow_schedule::SolveSchedule;
 use super::tiers::Tour;
 use super::wide::Wide;
 use crate::Result;
@@ -14,7 +15,7 @@ use crate::cuda::Tuning;
 use crate::cuda::check::residual::ColumnsArgument;
 use crate::cuda::programs::{kernels, solve_program, striding};
 use crate::cuda::tables::Tables;
-use crate::device::{DeviceBuffer, Graph, Grid, Kernel, Pointer, bytes_of};
+use crate::device::{DeviceBuffer, Graph, Grid, Pointer, bytes_of};
 use crate::matrix::Index;
 use crate::numeric::{Element, Kind, Noise, Orientation};
 use crate::symbolic::{Plan, TILE, Visit};
@@ -67,12 +68,12 @@ impl<T: Element> SidesArgument<T> {
 
 /// The size of the diagonal blocks of the stored inverses. With pivoting these are only block triangular, in whole
 /// tiles.
-pub fn grain(kind: Kind) -> usize {
+fn grain(kind: Kind) -> usize {
     if kind == Kind::Cholesky { 1 } else { TILE }
 }
 
 /// The permutation and scaling between the caller's rows and the vectors'. Mirrors `Mapping` in
-/// `kernels/solve/columns.cuh`.
+/// `kernels/solve/mapping.cuh`.
 #[repr(C)]
 pub struct MappingArgument {
     position: Pointer<Index>,
@@ -131,6 +132,24 @@ pub enum Sweeps {
     Backward,
 }
 
+impl Sweeps {
+    /// Whether each sweep goes forward.
+    pub fn directions(self) -> &'static [bool] {
+        match self {
+            Self::Both => &[true, false],
+            Self::Forward => &[true],
+            Self::Backward => &[false],
+        }
+    }
+}
+
+/// One of the two triangular solves, through some consecutive levels.
+#[derive(Clone)]
+pub struct Sweep {
+    pub levels: Range<usize>,
+    pub forward: bool,
+}
+
 /// A request for x = A \ b, or x += A \ b, for `count` columns. It clears their measures and sets ‖x‖.
 #[derive(Clone, Copy)]
 pub struct Solve<T> {
@@ -166,7 +185,7 @@ enum Steps {
     Wide(Wide),
 }
 
-kernels! { struct Kernels { load_columns, load_noise, store_columns, subtract_couplings, measure_residual } }
+kernels! { struct Kernels { load_columns, load_noise, store_columns, subtract_couplings } }
 
 /// Triangular solves for right-hand sides in groups of one width.
 ///
@@ -186,7 +205,7 @@ pub struct TriangularSolve<T> {
 impl<T: Element> TriangularSolve<T> {
     /// Solves with the factors in `tables`, which must outlive the result, for up to `groups` groups.
     pub fn new(plan: &Plan, tables: &Tables<T>, tuning: &Tuning, width: usize, groups: usize) -> Result<Self> {
-        let (gpu, len) = (tables.gpu(), tables.vectors.rows() * width * groups);
+        let (gpu, len) = (tables.gpu(), tables.vectors.rows(width) * width * groups);
         let unused_from = plan.layout.panels_end().next_multiple_of(32);
         let fits = !tables.is_frozen && unused_from + len <= plan.layout.arena;
         let memory = if fits { None } else { Some(DeviceBuffer::new(gpu, len)?) };
@@ -206,7 +225,7 @@ impl<T: Element> TriangularSolve<T> {
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),
             steps: match width {
-                1 => Steps::Narrow(Narrow::new(&program, plan, gpu, tuning, tables.kind)?),
+                1 => Steps::Narrow(Narrow::new(&program, plan, SolveSchedule::new(plan, tuning), gpu, tuning)?),
                 _ => Steps::Wide(Wide::new(&program, plan, gpu, tuning)?),
             },
             kernels: Kernels::load(&program)?,
@@ -221,16 +240,17 @@ impl<T: Element> TriangularSolve<T> {
         self.graphs.len() * self.width
     }
 
-    /// The kernel that checks an answer, and the number of groups that `count` columns make.
-    pub fn measure(&self, count: usize) -> (&Kernel, usize) {
-        (&self.kernels.measure_residual, count.div_ceil(self.width))
+    /// The vectors of a wide solve, which are idle between solves and have at least two rows for each unknown. A narrow
+    /// solve gives null.
+    pub fn scratch(&self) -> Pointer<T> {
+        if self.width == 1 { Pointer::NULL } else { self.rows }
     }
 
     /// The vectors, as they hold this many groups.
     pub fn vectors(&self, tables: &Tables<T>, groups: usize, idle: Pointer<Index>) -> VectorsArgument {
         // Single columns follow each other. The groups of a wide solve lie side by side in each row.
         let [stride, pitch] =
-            if self.width == 1 { [tables.vectors.rows(), 1] } else { [1, groups] }.map(|step| step as Index);
+            if self.width == 1 { [tables.vectors.rows(1), 1] } else { [1, groups] }.map(|step| step as Index);
         VectorsArgument { rows: self.rows.cast(), size: tables.vectors.size as Index, stride, idle, pitch, unused: 0 }
     }
 
@@ -245,7 +265,7 @@ impl<T: Element> TriangularSolve<T> {
         visits: &[Visit<'_>],
     ) -> Result<Graph> {
         let (plan, sides) = (&tables.argument(), &SidesArgument::new(tables, adjoint));
-        let couplings = tables.tiers.as_ref().map(|tiers| tiers.argument(tables, adjoint));
+        let couplings = tables.tiers.as_ref().map(|tiers| tiers.argument(tables, adjoint, self.width));
         let subtract_couplings = &self.kernels.subtract_couplings;
         let tour = couplings.as_ref().map(|couplings| Tour { visits, subtract_couplings, couplings });
         let arguments =
@@ -293,7 +313,7 @@ impl<T: Element> TriangularSolve<T> {
         let Solve { b, x, count, orientation, add, measures, idle } = request;
         let (gpu, size, groups) = (tables.gpu(), tables.vectors.size, count.div_ceil(self.width));
         let vectors = &self.vectors(tables, groups, idle);
-        let b_at = tables.vectors.b_at().unwrap_or(0) * vectors.pitch as usize * self.width;
+        let b_at = tables.vectors.b_at(self.width).unwrap_or(0) * vectors.pitch as usize * self.width;
         let loaded = &VectorsArgument { rows: self.rows.at(b_at).cast(), ..*vectors };
         let (graph, Kernels { load_columns, store_columns, .. }) =
             self.recorded(tables, vectors, groups, (orientation.exchange, Sweeps::Both))?;

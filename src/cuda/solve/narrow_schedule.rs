@@ -1,242 +1,219 @@
-//! The launches of the two triangular solves for one right-hand side.
+//! The tasks of the two triangular solves for one right-hand side, in the order in which blocks take them.
 //!
-//! A small front is solved by one block. A large front is solved one inverted diagonal block at a time: a product with
-//! the inverse gives that block's unknowns, and a second product subtracts their terms from the other rows. A launch
-//! holds one such step of every large front in the level.
+//! A block solves several small fronts side by side. A large front is solved one inverted diagonal block at a time, by
+//! many blocks. Every task comes after those whose results it waits for, so one launch can hold all levels.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::cuda::Tuning;
-use crate::cuda::tables::{Tile, VectorLayout, append};
-use crate::matrix::Index;
-use crate::symbolic::{Level, PlacedFront, Plan, TILE};
+use crate::matrix::{Index, held};
+use crate::symbolic::{Front, Level, Plan, TILE};
 
-/// For each class of small fronts, the largest sum of a front's rows and pivots, and the threads in a block.
-const SMALL_CLASSES: [(usize, usize); 2] = [(64, 32), (320, 128)];
+/// The threads of a block: `THREADS` in `kernels/solve/narrow_task.cuh`.
+pub const THREADS: usize = 128;
 
-/// The rows that one block of a gather kernel owns.
-const GATHER_ROWS: usize = 256;
+/// The terms that a thread loads at once, and the most threads that share a sum, as in `kernels/solve/narrow_large.cuh`.
+const BATCH: usize = 16;
+const MOST_WAYS: usize = 16;
 
-/// An estimate of the number of threads that keep enough loads in flight to fill the memory bus of a large GPU.
-const BUSY_THREADS: usize = 1 << 17;
+/// The shared memory that the tasks of large fronts need, in elements: two batches of inputs, and the shares of the sums.
+const STRIP_ELEMENTS: usize = 2 * BATCH * MOST_WAYS + THREADS + MOST_WAYS;
 
-/// One block's product with a piece of a panel. Mirrors `Product` in `kernels/solve/narrow_large.cuh`.
+/// The fewest threads that share a sum along a column. Together they read 64 bytes of real doubles.
+const FEWEST_COLUMN_WAYS: usize = 8;
+
+/// The most rows of a small front for each of its threads. An estimate.
+const ROWS_PER_THREAD: usize = 4;
+
+/// What a task does. The kernels' `Job` has the same values.
+#[derive(Clone, Copy)]
+enum Job {
+    /// Solves with some consecutive small fronts.
+    SmallFronts,
+    /// Subtracts the terms of the known unknowns from some rows of a large front.
+    Update,
+    /// Multiplies by some rows of the inverse of a diagonal block.
+    Inverse,
+    /// Passes up zeros for a front that the solve leaves out.
+    PassZeros,
+}
+
+/// Mirrors `NarrowTask` in `kernels/solve/narrow_task.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Product {
-    matrix: u64,
-    stride: Index,
-    rows: Index,
-    cols: Index,
-    input: Index,
-    output: Index,
-    inverse: Index,
+pub struct NarrowTask {
+    front: Index,
+    first: Index,
+    job: u16,
+    threads: u16,
 }
 
-/// A launch, with its range of tiles or of products.
-#[derive(Debug, Clone)]
-pub enum Step {
-    Small { forward: bool, tiles: Range<usize>, threads: usize, shared_rows: usize },
-    Gather { forward: bool, tiles: Range<usize> },
-    Multiply { products: Range<usize>, threads: usize },
-    MultiplyAdjoint { products: Range<usize>, lanes: usize },
+impl NarrowTask {
+    fn new(job: Job, front: usize, first: usize, threads: usize) -> Self {
+        Self { front: front as Index, first: first as Index, job: job as u16, threads: threads as u16 }
+    }
 }
 
-/// Stages of parallel branches, as [`Graph::record`](crate::device::Graph::record) takes them.
-#[derive(Default)]
 pub struct SolveSchedule {
-    pub stages: Vec<Vec<Vec<Step>>>,
-    pub tiles: Vec<Tile>,
-    pub products: Vec<Product>,
-    /// The size of the blocks that the inverses' diagonals are made of.
-    grain: usize,
+    /// The tasks of the forward solve from the first level to the last, and then those of the backward solve from the last
+    /// level to the first.
+    pub tasks: Vec<NarrowTask>,
+    /// Where the tasks of each of those levels start, followed by the number of tasks.
+    pub starts: Vec<usize>,
+    /// The shared memory of a block, in elements.
+    pub shared_elements: usize,
+    /// The most pivots in an inverted block.
+    pub inverse: usize,
 }
 
-/// A large front, and the rows of the vectors where its x, its y and its update rows start.
-struct Large<'a> {
-    index: usize,
-    front: PlacedFront<'a>,
-    x: usize,
-    y: usize,
-    work: usize,
-}
-
-/// A part of a panel, and the rows of the vectors that its product reads and writes.
-struct Piece<'a> {
-    front: PlacedFront<'a>,
-    rows: Range<usize>,
-    cols: Range<usize>,
-    input: usize,
-    output: usize,
-}
-
-impl Large<'_> {
-    fn piece(&self, rows: Range<usize>, cols: Range<usize>, input: usize, output: usize) -> Piece<'_> {
-        Piece { front: self.front, rows, cols, input, output }
-    }
-
-    fn pivots(&self) -> usize {
-        self.front.pivots as usize
-    }
-}
-
-impl Piece<'_> {
-    /// Whether this is a diagonal block, in whose place the panel holds the inverse.
-    fn is_inverse(&self) -> bool {
-        self.rows == self.cols
-    }
-
-    fn product(&self, rows: Range<usize>, cols: Range<usize>, input: usize, output: usize) -> Product {
-        Product {
-            matrix: (self.front.place.panel + rows.start + cols.start * self.front.place.panel_stride as usize) as u64,
-            stride: self.front.place.panel_stride,
-            rows: rows.len() as Index,
-            cols: cols.len() as Index,
-            input: input as Index,
-            output: output as Index,
-            inverse: self.is_inverse().into(),
-        }
-    }
-}
-
-fn chunks(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
-    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
+/// The fronts of a level, as the tasks for the small ones and a list of the large ones.
+struct Sorted<'a> {
+    small: Vec<NarrowTask>,
+    large: Vec<(usize, &'a Front)>,
 }
 
 impl SolveSchedule {
-    pub fn new(plan: &Plan, layout: VectorLayout, tuning: &Tuning, grain: usize) -> Self {
-        Self::of_fronts(plan, layout, tuning, grain, |level| level.fronts.clone())
+    pub fn new(plan: &Plan, tuning: &Tuning) -> Self {
+        Self::of_levels(plan, tuning, |level| level.fronts.clone(), |_| None)
     }
 
-    /// The schedule for the fronts that `fronts_of` chooses in each level.
-    pub fn of_fronts<Chosen: ExactSizeIterator<Item = usize>>(
+    /// The schedule for these fronts alone, which ascend and include the parent of each.
+    pub fn of_paths(plan: &Plan, tuning: &Tuning, fronts: &[usize]) -> Self {
+        let chosen = |level: &Level| {
+            let [first, end] = [level.fronts.start, level.fronts.end].map(|at| fronts.partition_point(|&f| f < at));
+            fronts[first..end].iter().copied()
+        };
+        let children = |level: &Level| chosen(level).flat_map(|front| plan.fronts[front].child_indices());
+        Self::of_levels(plan, tuning, chosen, |level| {
+            children(level).filter(|child| fronts.binary_search(child).is_err())
+        })
+    }
+
+    /// `chosen` gives the fronts of a level, and `left_out` those of their children that have no tasks of their own.
+    fn of_levels<Chosen: ExactSizeIterator<Item = usize>, LeftOut: IntoIterator<Item = usize>>(
         plan: &Plan,
-        layout: VectorLayout,
         tuning: &Tuning,
-        grain: usize,
-        fronts_of: impl Fn(&Level) -> Chosen,
+        chosen: impl Fn(&Level) -> Chosen,
+        left_out: impl Fn(&Level) -> LeftOut,
     ) -> Self {
-        let (mut schedule, mut backward) = (Self { grain, ..Self::default() }, Vec::new());
-        let inverse = tuning.inverse_tiles * TILE;
-        for (number, level) in plan.levels.iter().enumerate() {
-            let (mut classes, mut large) = (vec![Vec::new(); SMALL_CLASSES.len()], Vec::new());
-            let few = fronts_of(level).len() <= tuning.few_fronts;
-            for (index, front) in fronts_of(level).map(|index| (index, plan.front(index))) {
-                let (pivots, x, work) = (front.pivots as usize, front.first as usize, layout.work(plan, number, index));
-                let fits = front.size() * pivots <= tuning.small_solve && pivots <= inverse;
-                let mut fitting =
-                    (0..SMALL_CLASSES.len()).filter(|&c| fits && front.size() + pivots <= SMALL_CLASSES[c].0);
-                match if few { fitting.next_back() } else { fitting.next() } {
-                    Some(class) => classes[class].push((index, front.size() + pivots)),
-                    None => large.push(Large { index, front, x, y: layout.size + x, work }),
-                }
-            }
-            let (mut up, mut down) = (Vec::new(), Vec::new());
-            if !large.is_empty() {
-                up.push(schedule.forward(&large, inverse));
-                down.push(schedule.backward(&large, inverse));
-            }
-            for (fronts, (_, threads)) in classes.iter().zip(SMALL_CLASSES).rev() {
-                let Some(shared_rows) = fronts.iter().map(|&(_, rows)| rows).max() else { continue };
-                let tiles = append(&mut schedule.tiles, fronts.iter().map(|&(index, _)| Tile::new(index, 0, 0)));
-                up.push(vec![Step::Small { forward: true, tiles: tiles.clone(), threads, shared_rows }]);
-                down.push(vec![Step::Small { forward: false, tiles, threads, shared_rows }]);
-            }
-            schedule.stages.push(up);
-            backward.push(down);
+        let (shared_elements, inverse) = (tuning.small_solve.max(STRIP_ELEMENTS), tuning.inverse_tiles * TILE);
+        let mut schedule = Self { tasks: Vec::new(), starts: vec![0], shared_elements, inverse };
+        let sorted: Vec<_> = plan.levels.iter().map(|level| schedule.sort(plan, tuning, chosen(level))).collect();
+        for (level, Sorted { small, large }) in plan.levels.iter().zip(&sorted) {
+            schedule
+                .tasks
+                .extend(left_out(level).into_iter().map(|front| NarrowTask::new(Job::PassZeros, front, 0, 0)));
+            schedule.tasks.extend(small);
+            schedule.forward(large, tuning);
+            schedule.starts.push(schedule.tasks.len());
         }
-        schedule.stages.extend(backward.into_iter().rev());
+        for Sorted { small, large } in sorted.iter().rev() {
+            schedule.backward(large, tuning);
+            schedule.tasks.extend(small);
+            schedule.starts.push(schedule.tasks.len());
+        }
         schedule
     }
 
-    fn forward(&mut self, large: &[Large<'_>], inverse: usize) -> Vec<Step> {
-        let mut steps = vec![self.gather(large, true)];
-        for blocks in diagonal_blocks(large, inverse) {
-            // y = L₁ \ x
-            let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.x + b.start, f.y + b.start));
-            steps.push(self.multiply_adjoint(inverses.collect()));
-            // Subtract L y from the later pivot rows and the update rows.
-            let below = blocks.iter().flat_map(|(f, b)| {
-                let later = f.piece(b.end..f.pivots(), b.clone(), f.y + b.start, f.x + b.end);
-                [later, f.piece(f.pivots()..f.front.size(), b.clone(), f.y + b.start, f.work)]
-            });
-            steps.push(self.multiply(below.collect()));
+    /// Gives each block as many consecutive small fronts as its threads and its shared memory hold, or fewer if the level
+    /// would then leave the GPU idle.
+    fn sort<'a>(&self, plan: &'a Plan, tuning: &Tuning, fronts: impl ExactSizeIterator<Item = usize>) -> Sorted<'a> {
+        let fewest = (tuning.busy_threads / fronts.len().max(1)).clamp(1, THREADS);
+        let mut sorted = Sorted { small: Vec::new(), large: Vec::new() };
+        for (index, front) in fronts.map(|index| (index, &plan.fronts[index])) {
+            let (pivots, size) = (front.pivots as usize, front.size());
+            let elements = (size | 1) * pivots + size + pivots;
+            let for_memory = (elements * THREADS).div_ceil(self.shared_elements);
+            let threads = for_memory.max(pivots).max(size.div_ceil(ROWS_PER_THREAD)).max(fewest).next_power_of_two();
+            if elements > tuning.small_solve || threads > THREADS {
+                sorted.large.push((index, front));
+                continue;
+            }
+            let has_room = |task: &&mut NarrowTask| {
+                let count = task.first as usize;
+                task.front as usize + count == index && (count + 1) * threads.max(task.threads.into()) <= THREADS
+            };
+            match sorted.small.last_mut().filter(has_room) {
+                Some(task) => (task.first, task.threads) = (task.first + 1, task.threads.max(threads as u16)),
+                None => sorted.small.push(NarrowTask::new(Job::SmallFronts, index, 1, threads)),
+            }
+        }
+        sorted
+    }
+
+    fn forward(&mut self, large: &[(usize, &Front)], tuning: &Tuning) {
+        let most_ways = most_ways(large.iter().map(|(_, front)| front.size()).sum(), tuning);
+        for blocks in self.diagonal_blocks(large) {
+            for (index, _, block) in &blocks {
+                self.strips(Job::Update, *index, block.clone(), ways(block.start, 1, most_ways));
+            }
+            for (index, _, block) in blocks {
+                let ways = ways(block.len(), FEWEST_COLUMN_WAYS, most_ways);
+                self.strips(Job::Inverse, index, block, ways);
+            }
+        }
+        for &(index, front) in large {
+            let pivots = front.pivots as usize;
+            self.strips(Job::Update, index, pivots..front.size(), ways(pivots, 1, most_ways.min(tuning.update_ways)));
+        }
+    }
+
+    fn backward(&mut self, large: &[(usize, &Front)], tuning: &Tuning) {
+        let most_ways = most_ways(large.iter().map(|(_, front)| front.pivots as usize).sum(), tuning);
+        for blocks in self.diagonal_blocks(large).into_iter().rev() {
+            for (index, front, block) in &blocks {
+                self.strips(
+                    Job::Update,
+                    *index,
+                    block.clone(),
+                    ways(front.size() - block.end, FEWEST_COLUMN_WAYS, most_ways),
+                );
+            }
+            for (index, _, block) in blocks {
+                let ways = ways(block.len(), 1, most_ways);
+                self.strips(Job::Inverse, index, block, ways);
+            }
+        }
+    }
+
+    /// Adds the tasks for these rows of a front, with `ways` threads for each row.
+    fn strips(&mut self, job: Job, front: usize, rows: Range<usize>, ways: usize) {
+        self.tasks.extend(rows.step_by(THREADS / ways).map(|first| NarrowTask::new(job, front, first, ways)));
+    }
+
+    /// For each step, the fronts that have a diagonal block left, each with the columns of that block.
+    fn diagonal_blocks<'a>(&self, large: &[(usize, &'a Front)]) -> Vec<Vec<(usize, &'a Front, Range<usize>)>> {
+        let most = large.iter().map(|(_, front)| front.pivots as usize).max().unwrap_or(0);
+        let mut steps = vec![Vec::new(); most.div_ceil(self.inverse)];
+        for &(index, front) in large {
+            let pivots = front.pivots as usize;
+            for (step, first) in steps.iter_mut().zip((0..pivots).step_by(self.inverse)) {
+                step.push((index, front, first..pivots.min(first + self.inverse)));
+            }
         }
         steps
     }
 
-    fn backward(&mut self, large: &[Large<'_>], inverse: usize) -> Vec<Step> {
-        // Subtract Rᴴ x, for the x of the update rows, from y.
-        let below = large.iter().map(|f| f.piece(f.pivots()..f.front.size(), 0..f.pivots(), f.work, f.y));
-        let mut steps = vec![self.gather(large, false), self.multiply_adjoint(below.collect())];
-        for blocks in diagonal_blocks(large, inverse).iter().rev() {
-            // x = R₁ᴴ \ y
-            let inverses = blocks.iter().map(|(f, b)| f.piece(b.clone(), b.clone(), f.y + b.start, f.x + b.start));
-            steps.push(self.multiply(inverses.collect()));
-            // Subtract Rᴴ x, for the x of this block, from the earlier rows of y.
-            let left = blocks.iter().map(|(f, b)| f.piece(b.clone(), 0..b.start, f.x + b.start, f.y));
-            steps.push(self.multiply_adjoint(left.collect()));
-        }
-        steps
+    /// The bytes of the tasks and of the counter of tickets on the device.
+    pub fn bytes(&self) -> u64 {
+        (size_of_val(&self.tasks[..]) + size_of::<Index>()) as u64
     }
 
-    fn gather(&mut self, large: &[Large<'_>], forward: bool) -> Step {
-        let tiles = large.iter().flat_map(|f| {
-            let rows = if forward { f.front.size() } else { f.front.updates as usize };
-            (0..rows.div_ceil(GATHER_ROWS)).map(|row| Tile::new(f.index, row, 0))
-        });
-        Step::Gather { forward, tiles: append(&mut self.tiles, tiles) }
-    }
-
-    fn multiply(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
-        pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let wanted = threads_per_sum(pieces.iter().map(|piece| (piece.rows.len(), piece.cols.len())));
-        let grain = self.grain;
-        let products = pieces.iter().flat_map(|piece| {
-            chunks(piece.rows.clone(), 32).map(move |rows| {
-                let skipped = rows.start - piece.rows.start;
-                let left = if piece.is_inverse() { skipped - skipped % grain } else { 0 };
-                piece.product(rows, piece.cols.start + left..piece.cols.end, piece.input + left, piece.output + skipped)
-            })
-        });
-        Step::Multiply { products: append(&mut self.products, products), threads: 32 * wanted.clamp(2, 32) }
-    }
-
-    fn multiply_adjoint(&mut self, mut pieces: Vec<Piece<'_>>) -> Step {
-        pieces.retain(|piece| !piece.rows.is_empty() && !piece.cols.is_empty());
-        let wanted = threads_per_sum(pieces.iter().map(|piece| (piece.cols.len(), piece.rows.len())));
-        let lanes = wanted.clamp(16, 256);
-        let grain = self.grain;
-        let products = pieces.iter().flat_map(|piece| {
-            chunks(piece.cols.clone(), 256 / lanes).map(move |cols| {
-                let rows = if piece.is_inverse() {
-                    piece.rows.start..cols.end.next_multiple_of(grain).min(piece.rows.end)
-                } else {
-                    piece.rows.clone()
-                };
-                let output = piece.output + cols.start - piece.cols.start;
-                piece.product(rows, cols, piece.input, output)
-            })
-        });
-        Step::MultiplyAdjoint { products: append(&mut self.products, products), lanes }
+    /// The bytes that it holds on the host.
+    pub fn host_bytes(&self) -> u64 {
+        held(&self.tasks) + held(&self.starts)
     }
 }
 
-/// For each step, the fronts that have a diagonal block left, each with the columns of that block.
-fn diagonal_blocks<'a, 'f>(large: &'a [Large<'f>], inverse: usize) -> Vec<Vec<(&'a Large<'f>, Range<usize>)>> {
-    let mut steps = vec![Vec::new(); large.iter().map(|f| f.pivots().div_ceil(inverse)).max().unwrap_or(0)];
-    for front in large {
-        steps.iter_mut().zip(chunks(0..front.pivots(), inverse)).for_each(|(step, block)| step.push((front, block)));
-    }
-    steps
+/// The most threads for each of a level's sums. More than four are worth their narrower reads only if the GPU would
+/// otherwise be idle.
+fn most_ways(sums: usize, tuning: &Tuning) -> usize {
+    (tuning.busy_threads / sums.max(1)).next_power_of_two().clamp(4, MOST_WAYS)
 }
 
-/// How many threads should share each sum, given the number and the length of the sums in each piece: enough to fill
-/// the device and to keep the longest sum from outlasting the rest, but not fewer than eight terms each.
-fn threads_per_sum(pieces: impl Iterator<Item = (usize, usize)>) -> usize {
-    let (terms, longest) = pieces.fold((0, 1), |(terms, longest), (sums, len)| (terms + sums * len, len.max(longest)));
-    let terms_each = (terms / BUSY_THREADS).clamp(8, 64);
-    longest.div_ceil(terms_each).next_power_of_two()
+/// The threads that share a sum of so many terms: enough to load them in one batch, within these bounds.
+fn ways(terms: usize, fewest: usize, most: usize) -> usize {
+    terms.div_ceil(BATCH).next_power_of_two().min(most).max(fewest)
 }

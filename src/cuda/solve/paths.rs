@@ -1,6 +1,6 @@
 //! A narrow solve that visits only some fronts. Its launches serve once, so they are not recorded.
 
-use super::graph::{Arguments, MappingArgument, SidesArgument, Sweeps, VectorsArgument, grain};
+use super::graph::{Arguments, MappingArgument, SidesArgument, Sweep, Sweeps, VectorsArgument};
 use super::narrow::Narrow;
 use super::narrow_schedule::SolveSchedule;
 use crate::Result;
@@ -12,7 +12,7 @@ use crate::cuda::tables::Tables;
 use crate::device::{Columns, DeviceBuffer, Grid};
 use crate::matrix::Index;
 use crate::numeric::Element;
-use crate::symbolic::{Level, Plan};
+use crate::symbolic::Plan;
 
 kernels! { struct Kernels { clear_rows, load_cells, store_cells } }
 
@@ -27,17 +27,13 @@ pub unsafe fn solve<T: Element>(
     x: Columns<'_, T>,
 ) -> Result<()> {
     let (gpu, layout, groups) = (tables.gpu(), tables.vectors, x.shape.cols);
-    // A launch costs the same for both paths as for one, so both sweeps take both.
+    // Both sweeps take the paths of both the given and the wanted rows.
     let mut fronts = request.fronts.concat();
     fronts.sort_unstable();
     fronts.dedup();
-    let chosen = |level: &Level| {
-        let [first, end] = [level.fronts.start, level.fronts.end].map(|bound| fronts.partition_point(|&f| f < bound));
-        fronts[first..end].iter().copied()
-    };
     let program = gpu.program(&solve_program(T::PRECISION, 1))?;
-    let schedule = SolveSchedule::of_fronts(plan, layout, tuning, grain(tables.kind), chosen);
-    let (narrow, kernels) = (Narrow::with_schedule(&program, schedule, gpu, tuning)?, Kernels::load(&program)?);
+    let schedule = SolveSchedule::of_paths(plan, tuning, &fronts);
+    let (narrow, kernels) = (Narrow::new(&program, plan, schedule, gpu, tuning)?, Kernels::load(&program)?);
     let [given, wanted] = DeviceBuffer::from_slices(gpu, [&request.given, &request.wanted])?;
     let values = DeviceBuffer::from_slice(gpu, &request.values)?;
 
@@ -49,21 +45,12 @@ pub unsafe fn solve<T: Element>(
     let grid = |count: usize| Grid { groups, ..Grid::thread_each(count) };
     // SAFETY: these are the kernels' parameters, the cells lie within the vectors, and the wait outlasts the launches.
     unsafe {
-        let clear = |first: usize, count: usize| {
-            kernels.clear_rows.launch(stream, grid(count), &[vectors, &(first as Index), &(count as Index)])
-        };
-        clear(0, layout.size)?;
+        kernels.clear_rows.launch(stream, grid(layout.size), &[vectors])?;
         let (cells, count) = (given.pointer(), given.len() as Index);
         let each = Grid::thread_each(given.len());
         kernels.load_cells.launch(stream, each, &[vectors, &inward, &cells, &values.pointer(), &count])?;
-        for (number, stage) in narrow.stages.iter().enumerate() {
-            // On the way up, a front gathers from all its children, and those that are left out must pass it zeros.
-            let is_read = |_: &&Level| plan.levels.get(number + 1).is_some_and(|above| chosen(above).len() > 0);
-            if let Some(Level { fronts }) = plan.levels.get(number).filter(is_read) {
-                let rows = plan.fronts[fronts.end - 1].update_rows().end - plan.fronts[fronts.start].rows_at;
-                clear(layout.work(plan, number, fronts.start), rows)?;
-            }
-            stage.iter().flatten().try_for_each(|step| narrow.launch(step, stream, arguments))?;
+        for &forward in sweeps.directions() {
+            narrow.launch(&Sweep { levels: 0..plan.levels.len(), forward }, stream, arguments)?;
         }
         let (cells, count, x) = (wanted.pointer(), wanted.len() as Index, ColumnsArgument::of(x));
         kernels.store_cells.launch(stream, grid(wanted.len()), &[vectors, &outward, &cells, &x, &count])?;

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::graph::{Arguments, Sweeps};
+use super::graph::{Arguments, Sweep};
 use crate::Result;
 use crate::cuda::tables::Tables;
 use crate::device::{Branch, DeviceBuffer, Gpu, Graph, Grid, Kernel, Pointer, bytes_of};
@@ -47,10 +47,10 @@ impl DeviceTiers {
         self.tree.tiers.as_ref().expect("only a tree with tiers is uploaded")
     }
 
-    /// The couplings of the matrix in `tables` or, if `adjoint`, of its adjoint.
-    pub fn argument<T: Element>(&self, tables: &Tables<T>, adjoint: bool) -> CouplingsArgument<T> {
+    /// The couplings of the matrix in `tables` or, if `adjoint`, of its adjoint, for a solve of this width.
+    pub fn argument<T: Element>(&self, tables: &Tables<T>, adjoint: bool, width: usize) -> CouplingsArgument<T> {
         let [offsets, columns, slots] = self.couplings[usize::from(adjoint)].each_ref().map(DeviceBuffer::pointer);
-        let (values, b_at) = (tables.argument().values, tables.vectors.b_at().unwrap_or(0) as Index);
+        let (values, b_at) = (tables.argument().values, tables.vectors.b_at(width).unwrap_or(0) as Index);
         CouplingsArgument { offsets, columns, slots, values, b_at, conjugate: adjoint.into() }
     }
 
@@ -70,38 +70,37 @@ pub struct Tour<'a> {
 
 enum Launch<'a, Step> {
     Couplings(Visit<'a>),
-    Fronts(&'a Step),
+    Fronts(Step),
 }
 
 impl Arguments<'_> {
-    /// Records a schedule whose stages go up all the levels and then down again. With a tour, each visit goes up and
-    /// down the levels of its own tier.
+    /// Records the sweeps through a plan of so many levels, for which `stages_of` gives the stages. With a tour, each visit
+    /// goes up and down the levels of its own tier.
     pub fn record<Step>(
         self,
         gpu: &Arc<Gpu>,
-        stages: &[Vec<Vec<Step>>],
+        levels: usize,
         overlap: bool,
+        stages_of: impl Fn(Sweep) -> Vec<Vec<Vec<Step>>>,
         issue: impl Fn(&Step, &Branch<'_>) -> Result<()>,
     ) -> Result<Graph> {
+        let stages = |levels: &Range<usize>| {
+            let sweeps = self.sweeps.directions().iter().map(|&forward| Sweep { levels: levels.clone(), forward });
+            sweeps.flat_map(&stages_of).collect::<Vec<_>>()
+        };
         let Some(Tour { visits, subtract_couplings, couplings }) = self.tour else {
-            let Range { start, end } = self.levels.cloned().unwrap_or(0..stages.len() / 2);
-            let stages = match self.sweeps {
-                Sweeps::Both => stages,
-                Sweeps::Forward => &stages[start..end],
-                Sweeps::Backward => &stages[stages.len() - end..stages.len() - start],
-            };
-            return Graph::record(gpu, stages, overlap, |step, _, branch| issue(step, branch));
+            let stages = stages(self.levels.unwrap_or(&(0..levels)));
+            return Graph::record(gpu, &stages, overlap, |step, _, branch| issue(step, branch));
         };
         let mut launches = Vec::new();
         for &visit in visits {
             launches.push(vec![vec![Launch::Couplings(visit)]]);
-            let (up, down) = (visit.tier.levels.clone(), visit.tier.levels.clone().rev());
-            for stage in up.chain(down.map(|level| stages.len() - 1 - level)) {
-                launches.push(stages[stage].iter().map(|steps| steps.iter().map(Launch::Fronts).collect()).collect());
+            for stage in stages(&visit.tier.levels) {
+                launches.push(stage.into_iter().map(|steps| steps.into_iter().map(Launch::Fronts).collect()).collect());
             }
         }
         Graph::record(gpu, &launches, overlap, |launch, _, branch| match *launch {
-            Launch::Fronts(step) => issue(step, branch),
+            Launch::Fronts(ref step) => issue(step, branch),
             Launch::Couplings(Visit { tier, known }) => {
                 let grid = Grid { groups: self.groups, ..Grid::new(tier.columns.len().div_ceil(ROWS_PER_BLOCK), 256) };
                 let [first, end, known] = [tier.columns.start, tier.columns.end, known].map(|row| row as Index);

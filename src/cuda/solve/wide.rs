@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::graph::Arguments;
+use super::graph::{Arguments, Sweep};
 use super::wide_schedule::{Job, Step, WideSchedule};
 use crate::Result;
 use crate::cuda::Tuning;
@@ -11,7 +11,7 @@ use crate::cuda::tables::Tile;
 use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Pointer, Program};
 use crate::symbolic::Plan;
 
-/// Mirrors `Tasks` in `kernels/solve/wide.cuh`.
+/// Mirrors `Tasks` in `kernels/solve/wide_share.cuh`.
 #[repr(C)]
 struct TasksArgument {
     tiles: Pointer<Tile>,
@@ -21,7 +21,7 @@ struct TasksArgument {
     inverse: i32,
 }
 
-kernels! { struct Kernels { forward_update, forward_inverse, backward_update, backward_inverse } }
+kernels! { struct Kernels { forward_update, forward_inverse, forward_small, backward_update, backward_inverse, backward_small } }
 
 /// The schedule of a wide solve, and its kernels.
 pub struct Wide {
@@ -36,8 +36,10 @@ impl Wide {
     pub fn new(program: &Arc<Program>, plan: &Plan, gpu: &Arc<Gpu>, tuning: &Tuning) -> Result<Self> {
         let WideSchedule { stages, tiles, inverse } = WideSchedule::new(plan, tuning);
         let kernels = Kernels::load(program)?;
-        let Kernels { forward_update, forward_inverse, backward_update, backward_inverse } = &kernels;
-        for kernel in [forward_update, forward_inverse, backward_update, backward_inverse] {
+        let forward = [&kernels.forward_update, &kernels.forward_inverse, &kernels.forward_small];
+        for kernel in
+            forward.into_iter().chain([&kernels.backward_update, &kernels.backward_inverse, &kernels.backward_small])
+        {
             kernel.allow_large_shared_memory()?;
         }
         Ok(Self { stages, overlap: tuning.overlap, inverse, tiles: DeviceBuffer::from_slice(gpu, &tiles)?, kernels })
@@ -48,26 +50,39 @@ impl Wide {
         let Arguments { plan, sides, vectors, element_bytes, groups, .. } = arguments;
         // The groups that a row of the grid owns: `SLAB` in the kernels.
         let slab = if element_bytes == 16 { 2 } else { 4 };
-        arguments.record(self.tiles.gpu(), &self.stages, self.overlap, |Step { job, tiles, warps, from }, branch| {
-            let shared_bytes = if *warps == 1 { 0 } else { 256 * WIDE * slab * element_bytes };
-            let blocks = (tiles.len() * warps).div_ceil(8);
-            let grid = Grid { blocks, groups: groups.div_ceil(slab), threads: 256, shared_bytes };
-            let [count, warps, from, inverse] = [tiles.len(), *warps, *from, self.inverse].map(|number| number as i32);
-            let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, warps, from, inverse };
-            let (kernel, flag) = match *job {
-                Job::ForwardUpdate { gather } => (&self.kernels.forward_update, Some(gather)),
-                Job::ForwardInverse => (&self.kernels.forward_inverse, None),
-                Job::BackwardUpdate { updates } => (&self.kernels.backward_update, Some(updates)),
-                Job::BackwardInverse => (&self.kernels.backward_inverse, None),
-            };
-            // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
-            unsafe {
-                match flag {
-                    Some(flag) => kernel.launch(branch, grid, &[plan, sides, vectors, tasks, &i32::from(flag)]),
-                    None => kernel.launch(branch, grid, &[plan, sides, vectors, tasks]),
+        let count = self.stages.len();
+        let stages = |Sweep { levels, forward }| {
+            self.stages[if forward { levels } else { count - levels.end..count - levels.start }].to_vec()
+        };
+        arguments.record(
+            self.tiles.gpu(),
+            count / 2,
+            self.overlap,
+            stages,
+            |Step { job, tiles, warps, from }, branch| {
+                let shared_bytes = 256 * WIDE * slab * element_bytes;
+                let blocks = (tiles.len() * warps).div_ceil(8);
+                let grid = Grid { blocks, groups: groups.div_ceil(slab), threads: 256, shared_bytes };
+                let [count, warps, from, inverse] =
+                    [tiles.len(), *warps, *from, self.inverse].map(|number| number as i32);
+                let tasks = &TasksArgument { tiles: self.tiles.pointer().at(tiles.start), count, warps, from, inverse };
+                let (kernel, flag) = match *job {
+                    Job::ForwardUpdate { gather } => (&self.kernels.forward_update, Some(gather)),
+                    Job::ForwardInverse => (&self.kernels.forward_inverse, None),
+                    Job::BackwardUpdate { updates } => (&self.kernels.backward_update, Some(updates)),
+                    Job::ForwardSmall => (&self.kernels.forward_small, None),
+                    Job::BackwardSmall => (&self.kernels.backward_small, None),
+                    Job::BackwardInverse => (&self.kernels.backward_inverse, None),
+                };
+                // SAFETY: these are the kernels' parameters, and nothing runs until the graph is launched.
+                unsafe {
+                    match flag {
+                        Some(flag) => kernel.launch(branch, grid, &[plan, sides, vectors, tasks, &i32::from(flag)]),
+                        None => kernel.launch(branch, grid, &[plan, sides, vectors, tasks]),
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     pub fn bytes(&self) -> u64 {

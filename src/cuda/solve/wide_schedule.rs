@@ -1,8 +1,8 @@
 //! The launches of the two triangular solves for many right-hand sides.
 //!
-//! Every front is solved one inverted diagonal block at a time, as a large one is in [`super::narrow_schedule`]. A
-//! level's fronts fall into two classes by size, and a launch holds one step of all the fronts of a class.
-//! `kernels/solve/wide.cuh` describes the steps.
+//! A level's small fronts have one launch for each solve. The others are solved one inverted diagonal block at a time. They
+//! fall into two classes by size, and a launch holds one step of all the fronts of a class. `kernels/solve/wide.cuh`
+//! describes the steps.
 
 use std::ops::Range;
 
@@ -30,6 +30,8 @@ pub enum Job {
     ForwardInverse,
     BackwardUpdate { updates: bool },
     BackwardInverse,
+    ForwardSmall,
+    BackwardSmall,
 }
 
 #[derive(Debug, Clone)]
@@ -56,9 +58,16 @@ impl WideSchedule {
         let mut backward = Vec::new();
         for level in &plan.levels {
             let fronts = level.fronts.clone().zip(&plan.fronts[level.fronts.clone()]);
-            let (long, short): (Vec<_>, Vec<_>) = fronts.partition(|(_, front)| front.size() > SHORT);
-            let (up, down) =
+            let is_small = |front: &Front| front.pivots as usize <= ROWS && front.updates as usize <= tuning.small_wide;
+            let (small, others): (Vec<_>, Vec<_>) = fronts.partition(|(_, front)| is_small(front));
+            let (long, short): (Vec<_>, Vec<_>) = others.into_iter().partition(|(_, front)| front.size() > SHORT);
+            let (mut up, mut down): (Vec<_>, Vec<_>) =
                 [long, short].iter().filter(|class| !class.is_empty()).map(|class| schedule.both_ways(class)).unzip();
+            if !small.is_empty() {
+                let tiles = append(&mut schedule.tiles, small.iter().map(|&(index, _)| Tile::new(index, 0, 0)));
+                up.push(vec![Step { job: Job::ForwardSmall, tiles: tiles.clone(), warps: 1, from: 0 }]);
+                down.push(vec![Step { job: Job::BackwardSmall, tiles, warps: 1, from: 0 }]);
+            }
             schedule.stages.push(up);
             backward.push(down);
         }
@@ -93,6 +102,7 @@ impl WideSchedule {
                     Job::ForwardInverse | Job::BackwardInverse => (block, block),
                     Job::BackwardUpdate { updates: true } => (if updates == 0 { 0 } else { pivots }, updates),
                     Job::BackwardUpdate { updates: false } => (from, block),
+                    Job::ForwardSmall | Job::BackwardSmall => unreachable!("small fronts are not divided into steps"),
                 };
                 longest = terms.max(longest);
                 (0..rows.div_ceil(ROWS)).map(move |task| Tile::new(index, task, 0))

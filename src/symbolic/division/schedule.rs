@@ -16,8 +16,16 @@ const COLUMNS: [(usize, usize); 3] = [(32, 4), (16, 3), (8, 2)];
 pub struct WorkSpace {
     /// The elements of the pool that each right-hand side takes during a solve.
     pub per_column: usize,
+    /// The elements that a solve takes beside those.
+    pub extra: usize,
     /// Whether the messages of a solve are copies that can go in the lane of its other steps.
     pub copies_rows: bool,
+}
+
+impl WorkSpace {
+    fn elements(self, columns: usize) -> usize {
+        columns * self.per_column + self.extra
+    }
 }
 
 /// All that a part does to factorize and to solve.
@@ -109,8 +117,8 @@ impl Schedule {
         for columns in
             COLUMNS.map(|(count, _)| count).into_iter().chain([1]).filter(|&count| count <= columns_for(pool.peak))
         {
-            let start = pool.find(columns * space.per_column)?;
-            let len = pool.peak.max(start + columns * space.per_column);
+            let start = pool.find(space.elements(columns))?;
+            let len = pool.peak.max(start + space.elements(columns));
             // More memory is spent only on the first group of right-hand sides.
             if len <= capacity && (len == pool.peak || columns <= COLUMNS[2].0) {
                 return Some(Self { pool: len, work: start, columns, ..Self::with(part, placement, &[], 0..0, space) });
@@ -118,7 +126,7 @@ impl Schedule {
         }
         // The panels that are not kept pass through a ring, which holds the largest and some of the next.
         let (columns, largest) = (columns_for(capacity), work.panels.iter().map(|&block| work.lengths[block]).max()?);
-        let ring_start = (columns * space.per_column).next_multiple_of(GRAIN);
+        let ring_start = space.elements(columns).next_multiple_of(GRAIN);
         let ring = ring_start..capacity.min(ring_start + largest + largest / 2);
         let mut placement = eviction::place(work, capacity, ring.end).filter(|_| ring.len() >= largest)?;
         let returning = fill_gaps(work, &mut placement, ring.end..capacity);

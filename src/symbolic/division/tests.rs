@@ -8,7 +8,7 @@ use crate::order::{Ordering, Pivots};
 use crate::progress::UNMONITORED;
 use crate::symbolic::{Plan, analyse};
 
-const SPACE: WorkSpace = WorkSpace { per_column: 1000, copies_rows: false };
+const SPACE: WorkSpace = WorkSpace { per_column: 1000, extra: 0, copies_rows: false };
 
 fn plan(side: usize, ordering: Ordering) -> Plan {
     let a = Assembled::new((&model::poisson3d(side).unwrap()).into()).unwrap();
