@@ -24,7 +24,7 @@ struct Front {
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;
     Index work;  // the row of a wide solve's vectors where this front's update rows are kept
-    Index unused;
+    Index overhang;  // how far before the block its tiles start, so that their operands in the panel are aligned
 };
 
 // A pair of mirror entries of the matrix in a pivot column: their row in the front, and their slots or NONE. A slot is

@@ -101,3 +101,28 @@ DEVICE void assemble_panel_tile(const Work& work, bool has_children_sum) {
     }
     entries.add(work);
 }
+
+// Sets a tile of the contribution block, on and below the diagonal, to the sum of the children's blocks minus c.
+DEVICE void assemble_block_tile(const Work& work, T (&c)[4][8]) {
+    __shared__ Offset column_at[TILE];
+    const Front& front = work.front;
+    const int top = work.task.row * TILE - front.overhang, left = work.task.col * TILE - front.overhang, updates = front.updates;
+#pragma unroll
+    for (int e = 0; e < 32; e++) c[e / 8][e % 8] = negated_if(true, c[e / 8][e % 8]);
+    if (threadIdx.x < TILE) column_at[threadIdx.x] = block_offset(front, max(left + int(threadIdx.x), 0));
+    __syncthreads();
+    add_children_to_tile(work, front.pivots + top, front.pivots + left, c);
+
+    const int first = top + product_row(0);
+    T* rows = work.plan.arena + first;
+#pragma unroll
+    for (int q = 0; q < 8; q++) {
+        // The rows from the diagonal to the last are those that are less than `stored` below the diagonal.
+        const int col = left + product_col(q);
+        const unsigned stored = col < 0 ? 0 : max(updates - col, 0);
+        T* column = rows + column_at[product_col(q)];
+#pragma unroll
+        for (int p = 0; p < 4; p++)
+            if (unsigned(first + 8 * p - col) < stored) column[8 * p] = c[p][q];
+    }
+}

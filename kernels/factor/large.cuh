@@ -35,27 +35,18 @@ DEVICE void add_terms(Work& work, T (&c)[4][8], int top, int left, int from, int
 // zero at their own diagonal. A tile of the contribution block is written once and never read.
 DEVICE void update_tile(Work& work, bool is_assembled) {
     const bool in_block = work.task.job >= BLOCK, in_inverse = work.task.row < work.task.col;
-    const int origin = in_block ? work.front.pivots : 0;
+    const int origin = in_block ? work.front.pivots - work.front.overhang : 0;
     const int top = origin + work.task.row * TILE, left = origin + work.task.col * TILE;
     if (in_block || in_inverse) await_earlier_kernels();
     else assemble_panel_tile(work, is_assembled);
 
     T c[4][8] = {};
-    const int to = work.task.job == ASSEMBLE_BLOCK ? 0 : in_block ? origin : left;
+    const int to = work.task.job == ASSEMBLE_BLOCK ? 0 : in_block ? work.front.pivots : left;
     add_terms(work, c, top, left, in_inverse ? top : 0, to, in_inverse && KIND == CHOLESKY);
 
-    const Front& front = work.front;
-    if (work.task.job >= BLOCK) {
-        const int row = work.task.row * TILE, col = work.task.col * TILE;
-#pragma unroll
-        for (int e = 0; e < 32; e++) c[e / 8][e % 8] = -c[e / 8][e % 8];
-        __syncthreads();
-        add_children_to_tile(work, front.pivots + row, front.pivots + col, c);
-        store_product(c, block_column(work.plan, front, col) + row, front.block_stride - strip_top(front, col),
-                      front.updates - row, front.updates - col);
-    } else if (work.task.col > 0) {
-        subtract_product(c, work.tile(), front.panel_stride, work.rows(), work.cols(), work.task.row < work.task.col);
-    }
+    if (work.task.job >= BLOCK) assemble_block_tile(work, c);
+    else if (work.task.col > 0)
+        subtract_product(c, work.tile(), work.front.panel_stride, work.rows(), work.cols(), work.task.row < work.task.col);
 }
 
 TILE_KERNEL factor_large(Plan plan, TileTasks tasks) {

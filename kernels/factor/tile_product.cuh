@@ -16,9 +16,6 @@ constexpr int PITCH = TILE + 2 * WORD;
 #ifndef BLOCKS
 #define BLOCKS 3
 #endif
-#ifndef ROTATE
-#define ROTATE 1
-#endif
 #define TILE_KERNEL extern "C" __global__ void __launch_bounds__(128, sizeof(T) == 16 || COMPLEX ? 2 : BLOCKS)
 
 // Where in the tile this thread's sum[p][q] lies.
@@ -88,43 +85,34 @@ struct Operands {
     bool a_upper;  // A counts as zero below its diagonal
 };
 
-// Copies an operand to shared memory, a stage at a time, in aligned words. Its stride must be a multiple of a word.
+// Copies an operand to shared memory, a stage at a time, in words. Its columns must start on a word.
 struct WordCopy {
     static constexpr int WORDS = TILE / WORD, WORDS_IN_LINE = 8;
     const T* from;  // this thread's word in its first column of the next stage
     Index stride;
-    int shift;  // the place of the operand's first row in shared memory, since the first word may start above that row
-    int row;    // the place of this thread's word
-    int rows;   // the rows from that word down
+    int row, count;  // the word's first row, and its rows within the operand
 
     static DEVICE int col() { return threadIdx.x / WORDS; }
 
     // Eight adjacent lanes make one request to the L2 cache for each line of 128 bytes that they touch. So the words of
-    // a column are dealt to its threads from the first whole line on, and those before that line come last.
-    DEVICE WordCopy(const T* first, Index stride, int all_rows) : stride(stride), shift(Offset(first) / sizeof(T) % WORD) {
-        from = first - shift + col() * Offset(stride);
-        row = (threadIdx.x - Index(Offset(from) / 16 % WORDS_IN_LINE) * ROTATE) % WORDS * WORD;
-        from += row, rows = all_rows + shift - row;
+    // a column are dealt to its threads from the first whole line on, and those before that line come last. On an H100
+    // that takes a product whose columns start within a line from 38 to 46 TFLOP/s.
+    DEVICE WordCopy(const T* first, Index stride, int rows) : from(first + col() * Offset(stride)), stride(stride) {
+        row = (threadIdx.x - Index(Offset(from) / 16 % WORDS_IN_LINE)) % WORDS * WORD;
+        from += row, count = min(max(rows - row, 0), WORD);
     }
 
     // Starts copying the next stage, with zeros from its column `cols` on.
     DEVICE void next(T* to, int cols) {
         to += row + col() * PITCH, cols -= col();
-        const auto copy = [&](int down) {
-            const int count = min(max(rows - down, 0), WORD);
 #pragma unroll
-            for (int k = 0; k < DEPTH; k += 2 * WORD)
-                copy_word_async(to + down + k * PITCH, from + down + k * Offset(stride), k < cols ? count : 0);
-        };
-        copy(0);
-        if (shift > 0 && row == 0) copy(TILE);
-        from += DEPTH * Offset(stride);
+        for (int k = 0; k < DEPTH; k += 2 * WORD, from += 2 * WORD * Offset(stride))
+            copy_word_async(to + k * PITCH, from, k < cols ? count : 0);
     }
 };
 
 // The same, element by element, for any stride. With `is_upper`, the operand counts as zero below its diagonal.
 struct ElementCopy {
-    static constexpr int shift = 0;
     const T* from;
     Index stride;
     int zeros;  // the columns of the next stage that count as zero in this thread's row, from the first on
@@ -145,7 +133,7 @@ struct ElementCopy {
 
 // The same for an operand that is stored as its transpose.
 struct TransposedCopy {
-    static constexpr int shift = 0, ROWS_AT_ONCE = 128 / DEPTH;
+    static constexpr int ROWS_AT_ONCE = 128 / DEPTH;
     const T* from;
     Index stride;
     int rows;
@@ -187,7 +175,7 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
         place = place == (STAGES - 1) * STAGE ? 0 : place + STAGE;
         const T* oldest = stages + place;
         if (multiplies && has_entries)
-            multiply_stage<UPDATE>(c, oldest + a.shift, oldest + OPERAND + b.shift, oldest + OPERAND + PITCH - 1);
+            multiply_stage<UPDATE>(c, oldest, oldest + OPERAND, oldest + OPERAND + PITCH - 1);
     }
 }
 
@@ -196,7 +184,7 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
 template <bool UPDATE>
 DEVICE void add_tile_product(T (&c)[4][8], const Operands& of) {
     const Index stride = of.stride;
-    const bool in_words = stride % WORD == 0 && !of.a_upper;
+    const bool in_words = stride % WORD == 0 && (Offset(of.a) | Offset(of.b)) % 16 == 0 && !of.a_upper;
     if (UPDATE && in_words) run_pipeline<true>(c, of, WordCopy(of.a, stride, of.a_rows), WordCopy(of.b, stride, of.b_rows));
     else if (UPDATE) run_pipeline<true>(c, of, ElementCopy(of.a, stride, of.a_rows, of.a_upper), ElementCopy(of.b, stride, of.b_rows));
     else if (in_words) run_pipeline<false>(c, of, WordCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));

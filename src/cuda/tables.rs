@@ -32,7 +32,7 @@ pub struct Front {
     first_child: Index,
     children: Index,
     work: Index,
-    unused: Index,
+    overhang: Index,
 }
 
 /// One block's task: a front and, for a large one, a tile of it. Mirrors `Tile` in `kernels/common/front.cuh`.
@@ -294,6 +294,11 @@ impl<T: Element> Tables<T> {
     }
 }
 
+/// The rows of a front's panel by which the tiles of its contribution block start early, so that their operands are aligned.
+pub fn overhang(front: &symbolic::Front) -> usize {
+    front.pivots as usize % symbolic::alignment(front.size())
+}
+
 /// The total length of the maps from parents' rows to their children's.
 pub fn sources_len(plan: &Plan) -> usize {
     plan.fronts.iter().map(sources_of).sum()
@@ -326,7 +331,7 @@ fn fronts_and_sources(plan: &Plan, vectors: VectorLayout) -> Result<(Vec<Front>,
                 first_child: front.children.start,
                 children: front.children.len() as Index,
                 work: vectors.work(plan, number, index, WIDE) as Index,
-                ..Front::zeroed()
+                overhang: overhang(&front) as Index,
             };
             next += sources_of(&front);
         }

@@ -25,6 +25,8 @@ pub struct Tuning {
     /// The threads that fill a large GPU. A level of a narrow solve that would have fewer divides its work more finely.
     pub busy_threads: usize,
     pub update_ways: usize,
+    pub least_ways: usize,
+    pub column_ways: usize,
     /// The most update rows of a front that a single warp takes through a wide solve.
     pub small_wide: usize,
     /// Right-hand sides take the narrow solve while their number times the factor's entries is under this. So small a
@@ -58,8 +60,10 @@ impl Default for Tuning {
             inverse_tiles: 8,
             small_solve: 2048,
             busy_threads: 1 << 17,
-            update_ways: 8,
-            small_wide: 96,
+            update_ways: 4,
+            least_ways: 4,
+            column_ways: 8,
+            small_wide: 32,
             narrow_entries: 1 << 21,
             overlap: true,
             part_flops: None,

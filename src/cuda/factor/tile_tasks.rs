@@ -9,6 +9,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::cuda::Tuning;
+use crate::cuda::tables::overhang;
 use crate::matrix::Index;
 use crate::symbolic::{Front, TILE};
 
@@ -161,8 +162,9 @@ impl Lister<'_> {
     }
 
     fn block(&mut self, front: &Tiled<'_>) {
-        let Some(job) = front.large.block_job else { return };
-        let side = (front.large.front.updates as usize).div_ceil(TILE);
+        let updates = front.large.front.updates as usize;
+        let Some(job) = front.large.block_job.filter(|_| updates > 0) else { return };
+        let side = (overhang(front.large.front) + updates).div_ceil(TILE);
         for left in (0..side).step_by(BLOCK_BAND) {
             for row in left..side {
                 (left..(left + BLOCK_BAND).min(row + 1)).for_each(|col| self.push(front, job, row, col));

@@ -150,7 +150,7 @@ impl SolveSchedule {
                 self.strips(Job::Update, *index, block.clone(), ways(block.start, 1, most_ways));
             }
             for (index, _, block) in blocks {
-                let ways = ways(block.len(), FEWEST_COLUMN_WAYS, most_ways);
+                let ways = ways(block.len(), tuning.column_ways, most_ways);
                 self.strips(Job::Inverse, index, block, ways);
             }
         }
@@ -168,7 +168,7 @@ impl SolveSchedule {
                     Job::Update,
                     *index,
                     block.clone(),
-                    ways(front.size() - block.end, FEWEST_COLUMN_WAYS, most_ways),
+                    ways(front.size() - block.end, tuning.column_ways, most_ways),
                 );
             }
             for (index, _, block) in blocks {
@@ -210,7 +210,7 @@ impl SolveSchedule {
 /// The most threads for each of a level's sums. More than four are worth their narrower reads only if the GPU would
 /// otherwise be idle.
 fn most_ways(sums: usize, tuning: &Tuning) -> usize {
-    (tuning.busy_threads / sums.max(1)).next_power_of_two().clamp(4, MOST_WAYS)
+    (tuning.busy_threads / sums.max(1)).next_power_of_two().clamp(tuning.least_ways, MOST_WAYS)
 }
 
 /// The threads that share a sum of so many terms: enough to load them in one batch, within these bounds.

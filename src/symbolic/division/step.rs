@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::symbolic::layout::ALIGNMENT;
+use crate::symbolic::alignment;
 
 /// The most block columns that one step updates. `kernels/divided/update.cuh` has the same number.
 pub const MOST_TARGETS: usize = 32;
@@ -20,7 +20,7 @@ pub struct ColumnShape {
 
 impl ColumnShape {
     pub fn stride(self) -> usize {
-        self.rows.next_multiple_of(ALIGNMENT)
+        self.rows.next_multiple_of(alignment(self.rows))
     }
 
     /// The offset of the pivots.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::matrix::{Index, NONE, Pattern};
-use crate::symbolic::layout::{ALIGNED_ABOVE, ALIGNMENT};
+use crate::symbolic::layout::alignment;
 use crate::symbolic::{Front, Level, MAX_CHILDREN, Plan};
 
 pub fn check(pattern: &Pattern, plan: &Plan) {
@@ -98,7 +98,7 @@ pub fn check_layout(plan: &Plan) {
 
         let (mut panels, mut blocks) = (level.panels.clone(), level.blocks.clone());
         for front in plan.placed(fronts.clone()) {
-            let alignment = if front.size() > ALIGNED_ABOVE { ALIGNMENT } else { 1 };
+            let alignment = alignment(front.size());
             let take = |free: &mut Range<usize>, offset: usize, stride: usize, rows: usize, cols: usize| {
                 assert_eq!(stride, rows.next_multiple_of(alignment));
                 assert_eq!(offset, free.start.next_multiple_of(alignment));
