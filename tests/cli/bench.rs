@@ -47,6 +47,21 @@ fn takes_each_method_and_names_the_rungs() {
 }
 
 #[test]
+fn takes_a_precision_and_host_memory() {
+    let folder = Folder::with(&[]);
+    folder.succeeds("generate poisson2d-4 grid.mtx");
+    for (precision, host) in [("auto", "--host"), ("double", "--host=pinned"), ("mixed", "")] {
+        let options = format!("grid.mtx --device cpu --precision {precision}");
+        let run = folder.succeeds(format!("bench {options} {host}").trim());
+        assert_eq!(run.stderr.contains("grid: mixed precision"), precision == "mixed", "{run:?}");
+        assert!(table(&run.stdout)[1][8].parse::<f64>().unwrap() <= 1e-13, "{run:?}");
+        let run = folder.succeeds(&format!("solve {options} --json"));
+        assert!(run.stdout.contains(&format!("\"mixed_precision\":{}", precision == "mixed")), "{run:?}");
+    }
+    assert_eq!(folder.run("solve grid.mtx --precision half").status, Some(2));
+}
+
+#[test]
 fn shows_a_recovery() {
     let folder = Folder::with(&[("a.mtx", NEARLY_SINGULAR)]);
     let run = folder.succeeds("bench a.mtx --method lu --route fronts");

@@ -7,7 +7,7 @@ use sparsefront::market::Matrix;
 use sparsefront::{Device, Element, Engine, Error, MAX_SIZE, SparseContext, Triplets};
 
 use super::failure::{Blame, Failure};
-use super::measure::{Measurement, measure};
+use super::measure::{HostMemory, Measurement, measure};
 use super::measure_sequence::Sequence;
 use super::terminal::{note, print};
 use super::{SolverArguments, files, measure_batch};
@@ -29,6 +29,10 @@ pub struct Arguments {
     /// Run one solver over all the files, which share a pattern, and time one refactorization with the inertia and one solve for each
     #[arg(long, conflicts_with = "batch")]
     sequence: bool,
+    /// Keep the values, b and x in the host's memory, so that the times include their transfers
+    #[arg(long, value_name = "MEMORY", value_enum, num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "pageable", conflicts_with_all = ["batch", "sequence"])]
+    host: Option<HostMemory>,
     #[command(flatten)]
     solver: SolverArguments,
 }
@@ -44,7 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<u8, Failure> {
             true => measure_step(&context, matrix, &arguments.solver, &mut sequence),
             false => measure_matrix(&context, matrix, arguments),
         });
-        match measured.blame(file).map(|measured| print_row(&name, measured)) {
+        match measured.blame(file).map(|measured| print_row(&name, measured, arguments.host)) {
             Ok(Ok(())) => {}
             // Nobody would see the remaining rows.
             Ok(Err(unprinted)) => return Ok(status.unwrap_or(unprinted.report())),
@@ -57,8 +61,8 @@ pub fn run(arguments: &Arguments) -> Result<u8, Failure> {
 fn measure_matrix(context: &SparseContext, matrix: Matrix, arguments: &Arguments) -> Result<Measurement, Error> {
     let solver = &arguments.solver;
     match (matrix, arguments.batch) {
-        (Matrix::Real(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS)),
-        (Matrix::Complex(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS)),
+        (Matrix::Real(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS), arguments.host),
+        (Matrix::Complex(a), None) => measure(context, &a, solver.options(&a, MANY_FACTORIZATIONS), arguments.host),
         (Matrix::Real(a), Some(count)) => {
             measure_batch::measure(context, &a, count as usize, solver.options(&a, MANY_FACTORIZATIONS))
         }
@@ -94,7 +98,7 @@ fn measure_step(
     step(matrix)
 }
 
-fn print_row(workload: &str, measurement: Measurement) -> Result<(), Failure> {
+fn print_row(workload: &str, measurement: Measurement, host: Option<HostMemory>) -> Result<(), Failure> {
     let Measurement { times, backward_error, factor_entries, device, engine, notes } = measurement;
     notes.iter().for_each(|line| note(format_args!("{workload}: {line}")));
     let solver = match (device, engine) {
@@ -102,8 +106,13 @@ fn print_row(workload: &str, measurement: Measurement) -> Result<(), Failure> {
         (_, Engine::Cusolver) => "sparsefront-cusolver",
         _ => "sparsefront",
     };
+    let suffix = match host.filter(|_| device != Device::Cpu) {
+        Some(HostMemory::Pageable) => "-host",
+        Some(HostMemory::Pinned) => "-pinned",
+        None => "",
+    };
     let times = times.map(|time| format!("{time:.4}").to_lowercase()).join("\t");
-    print(format_args!("{solver}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}"))
+    print(format_args!("{solver}{suffix}\t{workload}\t{times}\t{factor_entries}\t{backward_error:.1e}"))
 }
 
 /// The file's name without `.gz`, `.mtx` and `.npz`. Other dots belong to the name.

@@ -71,6 +71,7 @@ impl Outcome {
             "engine": report.engine.to_string(),
             "ordering": self.ordering.to_string(),
             "device": report.device.to_string(),
+            "mixed_precision": report.mixed_precision,
             "without_cublas": report.without_cublas,
             "factor_entries": report.factor_entries,
             "memory_bytes": report.memory_bytes,
@@ -129,6 +130,7 @@ impl Outcome {
             ("backward error", format!("{normwise:.1e} normwise, {componentwise:.1e} componentwise")),
             ("rcond", self.diagnosis.rcond.map_or("unknown".into(), |rcond| format!("{rcond:.1e}"))),
         ];
+        lines.extend(report.mixed_precision.then(|| ("precision", "mixed".into())));
         lines.extend((self.ranks > 1).then(|| ("ranks", self.ranks.to_string())));
         lines.extend(division(report));
         lines.extend(report.rank.map(|rank| ("rank", rank.to_string())));

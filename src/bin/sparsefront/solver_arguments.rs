@@ -1,11 +1,19 @@
 //! The options of the commands that run a solver.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use sparsefront::{
     ContextBuilder, Device, Element, Engine, MemoryManager, Method, Options, Recovery, Route, SparseContext, Triplets,
 };
 
 use super::terminal;
+
+/// The precision of the factors. Answers meet the same tolerance in each.
+#[derive(Clone, Copy, ValueEnum)]
+enum Precision {
+    Auto,
+    Double,
+    Mixed,
+}
 
 #[derive(Args)]
 pub struct SolverArguments {
@@ -15,6 +23,9 @@ pub struct SolverArguments {
     /// How to eliminate: auto, fronts, left-looking (LU on the CPU, for circuits) or simplicial (with --quasi-definite)
     #[arg(long, default_value_t)]
     route: Route,
+    /// The factors' precision: double, mixed (single, with answers refined to double), or auto (mixed on a GPU that is slow in double)
+    #[arg(long, value_enum, default_value_t = Precision::Auto, hide_possible_values = true)]
+    precision: Precision,
     /// Where to run: auto, cpu, cuda or cuda:N
     #[arg(long, default_value_t)]
     device: Device,
@@ -115,6 +126,11 @@ impl SolverArguments {
         let options = self.rank_tolerance.into_iter().fold(options, Options::rank_tolerance);
         let options = self.tolerance.into_iter().fold(options, Options::tolerance);
         let options = self.best_effort.into_iter().fold(options, Options::best_effort);
+        let options = match self.precision {
+            Precision::Auto => options,
+            Precision::Double => options.mixed_precision(false),
+            Precision::Mixed => options.mixed_precision(true),
+        };
         if self.quasi_definite { options.quasi_definite(signs, self.regularization) } else { options }
     }
 }
