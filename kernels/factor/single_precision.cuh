@@ -63,26 +63,32 @@ KERNEL(256) measure_columns(Columns b, Index size, unsigned* norms, const Index*
     raise_to(norm, norms + blockIdx.y);
 }
 
-// The power of two at or just under the norm of the block's column, clamped so that it and its reciprocal are normal.
-DEVICE double unit_of(const unsigned* norms) {
-    return magnitude_of(min(max(norms[blockIdx.y] >> 20, 1u), 2045u) << 20);
-}
+// The power of two at or just under a norm, clamped so that it and its reciprocal are normal.
+DEVICE double unit_of(unsigned norm) { return magnitude_of(min(max(norm >> 20, 1u), 2045u) << 20); }
 
-// Scales each column of b to a norm near 1, rounds it to single precision, and clears its measures.
-KERNEL(256) round_columns(Columns b, Single* to, Index size, const unsigned* norms, unsigned* measures,
+// Scales each column of b to a norm near 1, rounds it to single precision, and clears its ‖x‖. If b is the residual of
+// the last pass, its norms come from the measures, and are kept in `norms`.
+KERNEL(256) round_columns(Columns b, Single* to, Index size, unsigned* norms, int is_residual, unsigned* measures,
                           const Index* idle) {
     if (is_idle(idle)) return;
-    if (blockIdx.x == 0 && threadIdx.x < MEASURES) measures[blockIdx.y * MEASURES + threadIdx.x] = 0;
-    const double scale = 1 / unit_of(norms);
+    unsigned* own = measures + blockIdx.y * MEASURES;
+    const unsigned norm = is_residual ? own[RESIDUAL] : norms[blockIdx.y];
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        own[SOLUTION] = 0;
+        if (is_residual) norms[blockIdx.y] = norm;
+    }
+    const double scale = 1 / unit_of(norm);
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < size; i += gridDim.x * 256)
         to[i + Offset(blockIdx.y) * size] = to_single(widen(b.data[i + blockIdx.y * b.stride]) * scale);
 }
 
-// Undoes the scaling of round_columns on the single-precision solution, sets x to it or adds it to x, and measures ‖x‖.
+// Undoes the scaling of round_columns on the single-precision solution, sets x to it or adds it to x, measures ‖x‖,
+// and clears the other measures.
 KERNEL(256) widen_columns(const Single* from, Columns x, Index size, const unsigned* norms, int add, unsigned* measures,
                           const Index* idle) {
     if (is_idle(idle)) return;
-    const double unit = unit_of(norms);
+    if (blockIdx.x == 0 && threadIdx.x < SOLUTION) measures[blockIdx.y * MEASURES + threadIdx.x] = 0;
+    const double unit = unit_of(norms[blockIdx.y]);
     unsigned norm = 0;
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < size; i += gridDim.x * 256) {
         T* to = x.data + i + blockIdx.y * x.stride;

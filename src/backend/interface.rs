@@ -62,6 +62,16 @@ pub trait Backend<T>: Send + Sync {
         None
     }
 
+    /// Whether the last factorization, in single precision, has left its test solve to [`Self::test_solve`].
+    fn needs_test_solve(&self) -> bool {
+        false
+    }
+
+    /// Says whether the factors pass their test solve. A solve since the factorization may have done the work already.
+    fn test_solve(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Whether [`Self::add_slack`] might give better factors than the last ones.
     fn can_add_slack(&self) -> bool {
         false

@@ -11,6 +11,7 @@ use super::factors::{FrontFactors, FullPrecision};
 use super::programs::{factor_program, tools_program};
 use super::single_precision::SinglePrecision;
 use super::solve::graph::Solve;
+use super::test_solve::{Progress, TestColumns};
 use super::{Tuning, slack};
 use crate::backend::{
     Backend, Border, CallLog, Findings, MOST_COLUMNS, Panels, Pass, PivotProduct, Pivoting, Properties, Queue, Request,
@@ -20,7 +21,7 @@ use crate::device::{
     Columns, ColumnsMut, Device, DeviceBuffer, Gpu, Place, Pointer, Shape, StagedColumns, bytes_of, get_or_insert,
 };
 use crate::matrix::Index;
-use crate::numeric::{Element, Operation, TEST_SOLVE_STEPS};
+use crate::numeric::{Element, Operation, tiny_pivot};
 use crate::order::Scaling;
 use crate::symbolic::{FrontSlack, Plan};
 use crate::{Error, Result};
@@ -34,10 +35,13 @@ pub struct Fronts<T: Element> {
     /// It is made on first use and replaced only with the factors, since their recorded solves point into it.
     recorder: Option<Recorder>,
     pub(super) checker: Checker<T>,
-    /// b and x when the caller's are on the host, and the x of the test solve.
+    /// b and x when the caller's are on the host.
     pub(super) staged: StagedColumns<T>,
     /// Packed columns, made on first use.
     residual: Option<DeviceBuffer<T>>,
+    /// The vectors of the test solve, if the factors are in single precision.
+    pub(super) test_columns: Option<TestColumns<T>>,
+    pub(super) test: Progress,
     /// Whether the last pass was only queued.
     running: bool,
     /// Whether the orders of the rows and columns change the sign of the determinant.
@@ -51,7 +55,7 @@ pub struct Fronts<T: Element> {
     /// Whether the last factorization is known to have delayed every pivot that failed its test.
     bounded: bool,
     pub(super) setup: Setup,
-    gpu: Arc<Gpu>,
+    pub(super) gpu: Arc<Gpu>,
 }
 
 impl<T: Element> Fronts<T> {
@@ -103,6 +107,8 @@ impl<T: Element> Fronts<T> {
         let staged = StagedColumns::sized_for(gpu, setup.plan.size() * MOST_COLUMNS)?;
         let (odd, setup, gpu) = (setup.exchanges_are_odd(), setup.clone(), gpu.clone());
         Ok(Self {
+            test_columns: factors.test_vector().map(|b| TestColumns::new(&gpu, b.len())).transpose()?,
+            test: Progress::Needless,
             without_cublas: factors.graph().without_cublas,
             factors,
             recorder: None,
@@ -120,24 +126,14 @@ impl<T: Element> Fronts<T> {
         })
     }
 
-    /// Queues a factorization and, for factors in single precision, their test solve.
+    /// Queues a factorization.
     fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
-        self.bounded = false;
+        (self.bounded, self.test) = (false, Progress::Needless);
         if let Some(frozen) = self.factors.full_precision().filter(|factors| factors.tables.is_frozen) {
             let own = FullPrecision::new(&self.gpu, &self.setup, frozen.tables.values.share(), frozen.tuning)?;
             (self.factors, self.recorder) = (Box::new(own), None);
         }
-        self.factors.factorize(&self.checker.matrix, border)?;
-        let packed = Shape::packed(self.setup.plan.size(), 1);
-        let Some(b) = self.factors.test_vector().map(|b| ColumnsArgument::new(b, packed)) else { return Ok(()) };
-        let x = ColumnsArgument::new(self.staged.output(packed)?, packed);
-        for step in 0..=TEST_SOLVE_STEPS {
-            let idle = self.recorder()?.idle(step);
-            // SAFETY: b and x belong to this back end, which waits before it frees them.
-            unsafe { self.pass((Operation::Plain, Pass::checked(step)), [b, x], 1, idle) }?;
-            self.recorder()?.test_solve::<T>(step)?;
-        }
-        Ok(())
+        self.factors.factorize(&self.checker.matrix, border)
     }
 
     /// Gives each front this many spare rows, and says whether that changed the factors.
@@ -167,7 +163,7 @@ impl<T: Element> Fronts<T> {
         slack.read_at(0, &mut self.used_slack).map(|()| true)
     }
 
-    fn recorder(&mut self) -> Result<&mut Recorder> {
+    pub(super) fn recorder(&mut self) -> Result<&mut Recorder> {
         let (measures, findings) = (self.checker.measures(), self.factors.graph().findings());
         // SAFETY: the measures and the findings belong to this back end, which waits before it frees them.
         get_or_insert(&mut self.recorder, || unsafe { Recorder::new::<T>(&self.gpu, measures, findings) })?.ready()
@@ -187,7 +183,7 @@ impl<T: Element> Fronts<T> {
     ///
     /// # Safety
     /// The columns must be valid until the stream has run this, and `idle` must be null or the recorder's.
-    unsafe fn pass(
+    pub(super) unsafe fn pass(
         &mut self,
         (operation, pass): (Operation, Pass),
         [b, x]: [ColumnsArgument<T>; 2],
@@ -216,6 +212,7 @@ impl<T: Element> Backend<T> for Fronts<T> {
     /// The memory includes the uploaded matrix, whose pattern the check reads.
     fn summary(&self) -> Summary {
         let bytes = self.factors.bytes() + self.checker.bytes() + self.staged.bytes() + bytes_of(&self.residual);
+        let bytes = bytes + self.test_columns.as_ref().map_or(0, TestColumns::bytes);
         Summary {
             factor_entries: self.setup.factor_entries(),
             bytes,
@@ -227,8 +224,12 @@ impl<T: Element> Backend<T> for Fronts<T> {
     /// The recorded graph reads the values at the address that they were lent at.
     fn factorize(&mut self, _: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
         let setup = self.setup.clone();
-        let findings =
+        let mut findings =
             setup.monitored(|| self.start_factorizing(border).and_then(|()| self.factors.graph().read_findings()))?;
+        if self.test_columns.is_some() {
+            findings.imprecise |= findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
+            self.test = Progress::Due;
+        }
         self.bounded = self.read_slack()? && slack::sufficed(&self.used_slack);
         let delayed = self.used_slack.iter().map(|front| front.failures.min(front.rows) as usize).sum();
         Ok(Findings { delayed, ..findings.renumbered(self.plan.named_order()) })
@@ -240,7 +241,13 @@ impl<T: Element> Backend<T> for Fronts<T> {
         let columns = self.stage(b, &x, pass != Pass::Refine)?;
         self.running = pass == Pass::Unchecked;
         // SAFETY: the views were checked against their buffers, which the driver frees only once they are idle.
-        unsafe { self.pass((operation, pass), columns, measures.len(), Pointer::NULL) }?;
+        unsafe {
+            if let Some(own) = self.pass_with_test((operation, pass), columns, measures.len())? {
+                measures[0] = own;
+                return Ok(());
+            }
+            self.pass((operation, pass), columns, measures.len(), Pointer::NULL)?;
+        }
         if self.running { Ok(()) } else { self.checker.read(measures) }
     }
 
@@ -260,6 +267,14 @@ impl<T: Element> Backend<T> for Fronts<T> {
         let Some([rows, cols]) = self.factors.scales() else { return Ok(()) };
         rows.read_at(0, &mut to.rows)?;
         cols.read_at(0, &mut to.cols)
+    }
+
+    fn needs_test_solve(&self) -> bool {
+        self.test != Progress::Needless
+    }
+
+    fn test_solve(&mut self) -> Result<bool> {
+        self.finish_test()
     }
 
     fn can_add_slack(&self) -> bool {
@@ -296,6 +311,7 @@ impl<T: Element> Backend<T> for Fronts<T> {
 impl<T: Element> Queue<T> for Fronts<T> {
     fn queue_factorization(&mut self, call: u64, weak: f64) -> Result<()> {
         self.start_factorizing(None)?;
+        self.queue_test()?;
         self.recorder()?.factors(call, weak)
     }
 

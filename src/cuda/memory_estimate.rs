@@ -43,8 +43,10 @@ pub fn fronts<T: Element>(
     let vectors = size * columns.min(MOST_COLUMNS);
     let (MemoryEstimate { device, host }, rounding) = match mixed {
         true => (
-            factors::<T::Single>(setup, slots, tuning, columns),
-            bytes::<T>(slots + size) + bytes::<T::Single>(vectors),
+            // The test solve has five vectors, and goes through a solve as a second column.
+            factors::<T::Single>(setup, slots, tuning, columns.max(2)),
+            bytes::<T>(slots + 5 * size + (2 * size).saturating_sub(vectors))
+                + bytes::<T::Single>(vectors.max(2 * size)),
         ),
         false => (factors::<T>(setup, slots, tuning, columns), 0),
     };

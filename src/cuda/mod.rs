@@ -18,6 +18,7 @@ mod single_precision;
 mod slack;
 mod solve;
 mod tables;
+mod test_solve;
 mod transfer;
 mod tuning;
 

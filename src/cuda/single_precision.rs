@@ -107,13 +107,18 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<T, S> {
         let blocks = size.div_ceil(256).min(8 * gpu.info.multiprocessors as usize);
         let (grid, rows, norms) =
             (Grid { groups: count, ..Grid::new(blocks, 256) }, size as Index, self.norms.pointer());
-        self.norms.fill_bytes(0)?;
+        // The b of a step of refinement is the last pass's residual, whose norms are among that pass's measures.
+        if !add {
+            self.norms.fill_bytes(0)?;
+        }
         // SAFETY: the caller promises valid columns, and these are the kernels' parameters. The solve has read b before it writes x.
         let row_scale = unsafe {
-            kernels.measure_columns.launch(&gpu.stream, grid, &[&b, &rows, &norms, &idle])?;
-            kernels.round_columns.launch(&gpu.stream, grid, &[&b, &single, &rows, &norms, &measures, &idle])?;
-            let (system, _) = self.inner.solve(rounded, operation)?;
+            if !add {
+                kernels.measure_columns.launch(&gpu.stream, grid, &[&b, &rows, &norms, &idle])?;
+            }
             let add = i32::from(add);
+            kernels.round_columns.launch(&gpu.stream, grid, &[&b, &single, &rows, &norms, &add, &measures, &idle])?;
+            let (system, _) = self.inner.solve(rounded, operation)?;
             kernels.widen_columns.launch(&gpu.stream, grid, &[&single, &x, &rows, &norms, &add, &measures, &idle])?;
             system.row_scale
         };

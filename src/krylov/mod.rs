@@ -136,6 +136,7 @@ impl<T: Element> Krylov<T> {
     ) -> Result<Convergence> {
         self.check(a, preconditioner, [b.len(), x.len()])?;
         preconditioner.move_when_due(b.into());
+        preconditioner.expect_unjudged_solves()?;
         preconditioner.factorize()?;
         let (context, gpu) = (preconditioner.values.context.clone(), preconditioner.gpu().cloned());
         let (algebra, tolerance, read_every) =

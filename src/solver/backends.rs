@@ -2,7 +2,7 @@
 
 use super::analysis::Recipe;
 use super::factors::Factors;
-use super::placement::{Loss, Place, Placed, Variant};
+use super::placement::{Loss, Place, Placed, Tradeoff, Variant};
 use super::{Options, Report};
 use crate::Result;
 use crate::backend::{Backend, Pivoting, Properties, Summary, Values};
@@ -50,7 +50,8 @@ impl<T: Element> Backends<T> {
     pub fn fork(&mut self, values: &mut Values<T>, monitor: &Monitor) -> Result<Self> {
         let Installed { placed, recipe } = self.usual.as_mut().expect("factors come from a back end");
         let backend = placed.backend.panels().expect("the factors are explicit").fork(values, monitor)?;
-        let placed = Placed { backend, moved_to_cpu: placed.moved_to_cpu.clone(), loss: Loss::default() };
+        let placed =
+            Placed { backend, moved_to_cpu: placed.moved_to_cpu.clone(), loss: Loss::default(), tradeoff: None };
         let usual = Some(Installed { placed, recipe: recipe.clone() });
         Ok(Self { usual, has_waited: self.has_waited, ..Self::new(self.place, monitor) })
     }
@@ -71,6 +72,11 @@ impl<T: Element> Backends<T> {
     /// What the back end in use loses while it waits for CUDA to be worth starting.
     pub fn loss(&self) -> Loss {
         self.usual.as_ref().filter(|_| !self.has_fallback()).map(|usual| usual.placed.loss).unwrap_or_default()
+    }
+
+    /// The costs of single precision, if placement chose that for the back end in use.
+    pub fn tradeoff(&mut self) -> Option<&mut Tradeoff> {
+        self.usual.as_mut().filter(|_| self.fallback.is_none())?.placed.tradeoff.as_mut()
     }
 
     /// Gives up a back end that has waited long enough for a GPU, and says whether it did.
@@ -133,7 +139,10 @@ impl<T: Element> Backends<T> {
         values: &mut Values<T>,
     ) -> Result<&mut Placed<T>> {
         self.clear();
-        let prepared = self.prepared.take().filter(|prepared| prepared.recipe.is_same(&recipe));
+        // Single precision may have been given up since a back end was prepared.
+        let is_allowed =
+            |placed: &Placed<T>| options.mixed != Some(false) || !placed.backend.properties().single_precision;
+        let prepared = self.prepared.take().filter(|made| made.recipe.is_same(&recipe) && is_allowed(&made.placed));
         let placed = prepared.map_or_else(|| self.make(options, &recipe, variant, values), |made| Ok(made.placed))?;
         if placed.backend.properties().device == Device::Cpu {
             values.move_to_host()?;

@@ -221,7 +221,7 @@ impl Options {
         if let Some((_, what)) = lacking.into_iter().find(|&(asked, _)| asked) {
             return Err(Error::Invalid(format!("a solver on MPI ranks does not have {what}")));
         }
-        Ok(Self { route: Route::Fronts, whole: true, mixed: false, factorizations: None, ..self })
+        Ok(Self { route: Route::Fronts, whole: true, mixed: Some(false), factorizations: None, ..self })
     }
 
     /// What has to be the same on all ranks, as text.

@@ -12,6 +12,7 @@ pub(crate) mod fgmres;
 mod handle;
 mod options;
 pub(crate) mod placement;
+mod precision;
 mod queries;
 mod recovery;
 mod report;

@@ -7,7 +7,7 @@ use super::{Analysis, Engine, MatrixType, Method, Recovery, Route};
 use crate::backend::Signs;
 use crate::cuda::Tuning;
 use crate::matrix::Pattern;
-use crate::numeric::{Accuracy, Element, Kind, Number, Precision};
+use crate::numeric::{Accuracy, Element};
 use crate::order::Ordering;
 use crate::progress::{Monitor, Progress};
 use crate::{Error, Result};
@@ -39,7 +39,8 @@ pub struct Options {
     pub(super) tolerance: Option<f64>,
     pub(super) refine_above: Option<f64>,
     pub(super) unchecked: bool,
-    pub(super) mixed: bool,
+    /// Whether factors are to be in single precision. `None` leaves that to placement.
+    pub(super) mixed: Option<bool>,
     pub(super) in_core: bool,
     /// Whether the factors must be one set of fronts for the whole matrix: not for its diagonal blocks, and not divided
     /// by one process.
@@ -201,14 +202,20 @@ impl Options {
         Self { refine_above: Some(backward_error), ..self }
     }
 
-    /// Keeps the factors of an `f64` or `Complex64` matrix in single precision, which halves their memory.
-    /// Answers are refined against the matrix itself, and meet the same tolerance.
+    /// With `true`, keeps the factors of an `f64` or `Complex64` matrix in single precision, which halves their memory.
+    /// Answers are refined against the matrix itself, and meet the same tolerance. With `false` the factors are in double.
     ///
-    /// Factors in double precision replace them for good if the values are out of their range or too ill-conditioned
-    /// for them, or if the inertia, determinant or condition is asked for. It has no effect on the left-looking route,
-    /// on a quasi-definite matrix, or with the [`check`](Self::check) off. [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
+    /// Without this call the solver chooses. It takes single precision only on a GPU whose double precision is at least 16
+    /// times slower, and only for a matrix that is large enough to gain by it. It returns to double for good when a call
+    /// needs more than checked solves, such as an enqueued one, or when so many solves follow one factorization that double
+    /// is cheaper.
+    ///
+    /// In either case, factors in double precision replace single ones for good if the values are out of their range or too
+    /// ill-conditioned for them, or if the inertia, determinant, condition or a partial result is asked for. Single precision is
+    /// never used on the left-looking route, on a quasi-definite matrix, or with the [`check`](Self::check) off.
+    /// [`Report::mixed_precision`](crate::Report::mixed_precision) tells.
     pub fn mixed_precision(self, mixed: bool) -> Self {
-        Self { mixed, ..self }
+        Self { mixed: Some(mixed), ..self }
     }
 
     /// Calls `callback` as long work goes on, some twenty times a second, and cancels the call in hand
@@ -251,22 +258,21 @@ impl Options {
         Ok(Accuracy { tolerance, target: target.min(tolerance), epsilon, checked: !self.unchecked })
     }
 
-    /// Whether fronts may be in single precision for a system in `T`.
-    pub(super) fn allows_single_precision<T: Element>(&self) -> bool {
-        self.mixed
-            && !self.unchecked
-            && self.signs.is_none()
-            && self.engine == Engine::Native
-            && T::EPSILON == f64::EPSILON
+    /// Whether the other options let fronts be in single precision for a system in `T`.
+    fn allows_single_precision<T: Element>(&self) -> bool {
+        !self.unchecked && self.signs.is_none() && self.engine == Engine::Native && T::EPSILON == f64::EPSILON
     }
 
-    /// The precision in which factors of this kind begin, for a system in `T`.
-    pub(super) fn precision<T: Element>(&self, kind: Kind) -> Precision {
-        if self.allows_single_precision::<T>() && kind != Kind::Qr {
-            <T::Single as Number>::PRECISION
-        } else {
-            T::PRECISION
-        }
+    /// Whether they are to be so on any device.
+    pub(super) fn asks_single_precision<T: Element>(&self) -> bool {
+        self.mixed == Some(true) && self.allows_single_precision::<T>()
+    }
+
+    /// Whether placement may choose it. A rank needs double precision, and a limit on recovery may forbid the probe that an
+    /// answer from single precision needs.
+    pub(super) fn leaves_precision_open<T: Element>(&self) -> bool {
+        let recovers_fully = self.best_effort.is_none_or(|limit| limit == Recovery::Full);
+        self.mixed.is_none() && self.allows_single_precision::<T>() && recovers_fully && !self.allow_singular
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

@@ -34,6 +34,9 @@ impl<T: Element> Core<T> {
         if self.border.is_none() && !self.explicit.is_relied_on {
             self.move_when_due(b);
         }
+        if self.backends.tradeoff().is_some_and(|tradeoff| tradeoff.is_spent()) {
+            self.end_automatic_precision()?;
+        }
         self.factorize()?;
         self.backends.loss().count_solve(&self.values.context, b.shape.cols);
         let start = Instant::now();
@@ -57,6 +60,9 @@ impl<T: Element> Core<T> {
             self.evidence.first_column = part.start;
             let job = &mut Request::new(operation, b.part(part.clone()), x.part(part), &mut []);
             self.recover(Step::Refine, Some(job))?;
+            if let Some(tradeoff) = self.backends.tradeoff() {
+                tradeoff.count_solve(self.evidence.refinement_steps, job.b.shape.cols);
+            }
         }
         Ok(())
     }

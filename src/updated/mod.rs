@@ -139,7 +139,7 @@ impl<T: Element> UpdatedSolver<T> {
 
     /// Whether the old factors are sound, and still cheaper for a solve of this many columns than new ones.
     fn changes_may_wait(&mut self, columns: usize) -> Result<bool> {
-        match self.solver.0.factorize() {
+        match self.solver.0.expect_unjudged_solves().and_then(|()| self.solver.0.factorize()) {
             Err(error) if error.is_transient() => return Err(error),
             Ok(()) if self.solver.0.evidence.near_singular.is_none() => {}
             _ => return Ok(false),

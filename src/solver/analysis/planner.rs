@@ -183,11 +183,12 @@ impl Planner {
         if let Some(blocks) = &values.blocks {
             request.dissected = among_ranks::dissect(blocks, context, (&request, pivots), &options.monitor)?;
         }
-        let precision = options.precision::<T>(*kind);
         let analyse = || analyse(self.subject(values, pivots, &request), options, *kind, &self.border);
         let analysis = match context.named_gpu().filter(|_| options.route != Route::LeftLooking) {
             Some(gpu) => {
-                cuda::warm_up(gpu, (precision, *kind), values.pattern().entries(), values.map_sender(gpu), analyse)
+                let entries = values.pattern().entries();
+                let precision = placement::likely_precision::<T>(options, *kind, gpu.info.rates, entries);
+                cuda::warm_up(gpu, (precision, *kind), entries, values.map_sender(gpu), analyse)
             }
             None => analyse(),
         }?;

@@ -45,6 +45,7 @@ impl<T: Element> Core<T> {
         }
         let given = given.into_values(self.values.assembled().given)?;
         self.move_when_due(given);
+        self.end_automatic_precision().inspect_err(|error| self.state = State::Refused(error.clone()))?;
         // Choosing a back end needs the values, and finding a rank needs a probe, so those calls wait.
         if self.backends.usual().is_none() || self.qr_stands_in() || self.policy.allows_singular() {
             return self.refactor(given).map(|()| self.enqueued.issue());
@@ -81,6 +82,7 @@ impl<T: Element> Core<T> {
     pub(super) fn enqueue_solve(&mut self, b: Columns<'_, T>, x: ColumnsMut<'_, T>, most_steps: u32) -> Result<u64> {
         self.check_system(Operation::Plain, b, &x)?;
         self.move_when_due(b);
+        self.expect_unjudged_solves()?;
         if !matches!(self.state, State::Ready) {
             self.factorize()?;
         }

@@ -101,6 +101,7 @@ impl<T: Element> Core<T> {
     /// better factors can be had.
     fn require(&mut self, user: &str, test: fn(&mut Self) -> Result<Result<()>>) -> Result<()> {
         self.options().require_triangular_method(self.values.pattern(), user)?;
+        self.end_automatic_precision()?;
         if self.backends.is_empty() && matches!(self.state, State::Unfactorized) {
             self.plan_explicit_factors()?;
         }
@@ -126,10 +127,11 @@ impl<T: Element> Core<T> {
     /// Gives up, for good, every option that leads to other factors than explicit ones.
     pub(super) fn plan_explicit_factors(&mut self) -> Result<()> {
         let options = &mut self.planner.options;
-        self.report.rungs.explicit_factors |= options.mixed
+        self.report.rungs.explicit_factors |= options.mixed == Some(true)
             || options.engine != Engine::Native
             || matches!(options.route, Route::LeftLooking | Route::Simplicial);
-        (options.engine, options.route, options.mixed, options.whole) = (Engine::Native, Route::Fronts, false, true);
+        (options.engine, options.route, options.mixed, options.whole) =
+            (Engine::Native, Route::Fronts, Some(false), true);
         self.policy = Policy::new::<T>(options, self.values.pattern())?;
         Ok(())
     }

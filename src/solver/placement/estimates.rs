@@ -1,6 +1,6 @@
 //! The memory that each back end will need, with the matrix and the analysis.
 
-use super::Demand;
+use super::{Choice, Demand};
 use crate::backend::{Setup, Values};
 use crate::cpu::{self, Fill};
 use crate::cuda::memory_estimate::MemoryEstimate;
@@ -58,6 +58,8 @@ pub fn planned_on_gpu<T: Element>(
     if let Some(plan) = recipe.analysis.qr() {
         return Ok(qr_on_gpu(values, plan, options, columns));
     }
-    let (setup, single) = (recipe.setup(&values.context, options)?, options.allows_single_precision::<T>());
+    let (setup, card) =
+        (recipe.setup(&values.context, options)?, values.context.started_gpu().map(|gpu| gpu.info.rates));
+    let single = Choice::new::<T>(options, &setup, card).is_single();
     Ok((cuda::memory_estimate::fronts(&setup, values.assembled(), &options.tuning, single, columns), 0))
 }

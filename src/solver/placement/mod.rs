@@ -8,6 +8,7 @@ pub mod estimates;
 mod late_start;
 mod memory;
 mod on_gpu;
+mod precision;
 mod route;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use device::{Tried, leave, try_gpu};
 pub use late_start::{Loss, follow_data};
 pub use memory::{Demand, free_on_host};
 pub(super) use on_gpu::least_out_of_core;
+pub use precision::{Choice, Tradeoff, likely_precision};
 pub(super) use route::{is_clearly_thick, left_looking_is_open, left_looking_suits, search_pivots, takes_left_looking};
 
 use super::analysis::Recipe;
@@ -54,11 +56,13 @@ pub struct Placed<T> {
     pub moved_to_cpu: Option<String>,
     /// What it loses while it waits for CUDA to be worth starting.
     pub loss: Loss,
+    /// The costs of single precision, if placement chose that itself.
+    pub tradeoff: Option<Tradeoff>,
 }
 
 impl<T> Placed<T> {
     pub fn new(backend: impl Backend<T> + 'static) -> Self {
-        Self { backend: Box::new(backend), moved_to_cpu: None, loss: Loss::default() }
+        Self { backend: Box::new(backend), moved_to_cpu: None, loss: Loss::default(), tradeoff: None }
     }
 }
 
@@ -95,14 +99,14 @@ fn fronts<T: Element>(
     let context = &values.context.clone();
     let delays = matches!(variant, Variant::DelayedPivots(_));
     let setup = &if delays { recipe.whole_setup(context, options) } else { recipe.setup(context, options) }?;
-    let single = options.allows_single_precision::<T>() && !delays;
+    let is_single = |card| Choice::new::<T>(options, setup, card).is_single() && !delays;
     let on_gpu = |gpu: &Arc<Gpu>| match variant {
         Variant::Divided => on_gpu::divided(gpu, options, recipe, values),
         _ => on_gpu::fronts(gpu, options, (recipe, setup), values),
     };
     let (moved_to_cpu, loss) = match variant {
         Variant::Planned | Variant::Divided if options.route != Route::Simplicial => {
-            match try_gpu(context, options, |card| cost::gpu_saving::<T>(setup, single, card), on_gpu)? {
+            match try_gpu(context, options, |card| cost::gpu_saving::<T>(setup, is_single(card), card), on_gpu)? {
                 Tried::Gpu(placed, _) => return Ok(placed),
                 Tried::Cpu(cause) => (cause, Loss::default()),
                 Tried::Later(loss) => (None, loss),
@@ -110,7 +114,7 @@ fn fronts<T: Element>(
         }
         _ => Default::default(),
     };
-    let slots = values.matrix.entries();
+    let (slots, single) = (values.matrix.entries(), is_single(None));
     let on_cpu = || match variant {
         Variant::DelayedPivots(null_pivots) => {
             cpu::ThresholdFronts::new(setup, slots, null_pivots, options.least_norm).map(Placed::new)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Demand, Placed};
+use super::{Choice, Demand, Placed};
 use crate::backend::{Setup, Values};
 use crate::cuda::divided::memory::{self, Beside};
 use crate::cuda::{self, divided::Divided};
@@ -39,14 +39,17 @@ pub fn fronts<T: Element>(
 
 fn whole<T: Element>(gpu: &Arc<Gpu>, options: &Options, setup: &Setup, values: &mut Values<T>) -> Result<Placed<T>> {
     let (matrix, held) = (values.matrix.clone(), values.matrix.bytes_on(gpu) + values.device_bytes());
-    let (single, is_named) = (options.allows_single_precision::<T>(), values.context.named_gpu().is_some());
+    let choice = Choice::new::<T>(options, setup, Some(gpu.info.rates));
+    let (single, is_named) = (choice.is_single(), values.context.named_gpu().is_some());
     let need = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1);
     let bound = cuda::memory_estimate::bound_for_fronts(setup, matrix.host());
     let mut make = || cuda::Fronts::new(gpu, setup, values, options.tuning, single);
     // Only a named GPU has had its programs loaded during the analysis.
-    let (precision, entries) = (options.precision::<T>(setup.kind), matrix.entries());
+    let (precision, entries) = (choice.precision::<T>(), matrix.entries());
     let make = || if is_named { make() } else { cuda::warm_up(gpu, (precision, setup.kind), entries, || (), make) };
-    Demand::on_gpu_if_under(gpu, bound, || Demand::of_gpu(gpu, need(), held), make).map(Placed::new)
+    let backend = Demand::on_gpu_if_under(gpu, bound, || Demand::of_gpu(gpu, need(), held), make)?;
+    let tradeoff = if let Choice::Automatic(tradeoff) = choice { Some(tradeoff) } else { None };
+    Ok(Placed { tradeoff, ..Placed::new(backend) })
 }
 
 /// Divided factors are always those of the whole matrix, in its own precision.

@@ -12,7 +12,8 @@ use crate::{Error, Result, cuda};
 ///
 /// The bytes include the uploaded matrix and the analysis, but not the caller's own arrays, nor what CUDA and the
 /// threads take for themselves. They hold for fronts while the report shows no recovery. For the left-looking route
-/// they suppose that pivots stay where the analysis expects them, and that the pattern is symmetric.
+/// they suppose that pivots stay where the analysis expects them, and that the pattern is symmetric. They are for
+/// factors in single precision only if [`mixed_precision`](crate::Options::mixed_precision) asks for those.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Estimate {
@@ -69,7 +70,7 @@ impl<T: Element> Core<T> {
     }
 
     fn estimate_square(&mut self, columns: usize) -> Result<Estimate> {
-        let (recipe, single) = (self.expected_recipe()?, self.options().allows_single_precision::<T>());
+        let (recipe, single) = (self.expected_recipe()?, self.options().asks_single_precision::<T>());
         let (a, context, options) = (self.values.assembled(), &self.values.context, self.options());
         let (kind, analysis) = (recipe.strategy.kind, &recipe.analysis);
         let looks_left =

@@ -18,6 +18,7 @@ use crate::{Result, ensure};
 impl<T: Element> Core<T> {
     /// Factorizes unless that is done, and again if the factors are in single precision. Solves with them will follow.
     fn factorize_in_full_precision(&mut self) -> Result<()> {
+        self.end_automatic_precision()?;
         self.factorize()?;
         if self.evidence.factors.single_precision {
             self.recover(Step::UseDouble, None)?;

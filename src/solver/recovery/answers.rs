@@ -20,6 +20,10 @@ pub(super) fn on_answer(policy: &Policy, tried: &Attempt, evidence: &Evidence, s
     if let Some((row, col)) = columns().find_map(|(col, measures)| Some((measures.not_finite?, col))) {
         return Step::Refuse(Error::NotFinite { operand: "right-hand side", row, col });
     }
+    // A b in the range of a singular matrix gets an accurate answer too, so only the test solve vouches for the factors.
+    if evidence.untested || evidence.findings.imprecise {
+        return if evidence.untested { Step::TestSolve } else { Step::UseDouble };
+    }
     // QR is backward stable, so refinement is all that its answers can get. With null pivots, an iteration would only
     // bring back the huge x.
     let improvable = evidence.factors.kind != Kind::Qr && evidence.findings.nullity == 0;

@@ -12,7 +12,8 @@ pub(super) fn within_limit(step: Step, policy: &Policy, tried: &Attempt, evidenc
         Step::Fgmres => limit != Recovery::Refinement,
         Step::Refuse(Error::NotFinite { .. } | Error::OutOfRange { .. }) => true,
         Step::Refuse(_) => false,
-        Step::Accept | Step::Refine | Step::RequireStrictMeasure | Step::UseDouble | Step::KeepAllColumns => true,
+        Step::Accept | Step::Refine | Step::RequireStrictMeasure | Step::KeepAllColumns => true,
+        Step::TestSolve | Step::UseDouble => true,
         _ => limit == Recovery::Full,
     };
     let faults = (evidence.first_column..).zip(&evidence.measures).filter_map(|(col, measures)| {

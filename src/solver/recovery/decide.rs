@@ -16,6 +16,10 @@ const SUSPECT_GROWTH: f64 = 1e3;
 /// parent, which shows only once they get there.
 const MOST_SLACK_ROUNDS: u32 = 4;
 
+/// Single-precision factors take their test solve at once if their weakest pivot is under this share of that at the last
+/// test. It is an estimate: a matrix that turns singular loses nearly all of a pivot, and a Newton step much less.
+const SUSPECT_PIVOT: f64 = 0.5;
+
 /// One thing for the solver to do. A step that changes the back end also factorizes with the new one.
 #[derive(Debug, Clone)]
 pub enum Step {
@@ -32,6 +36,8 @@ pub enum Step {
     FollowPivots(PivotOrder),
     /// Solve with a seeded random right-hand side, as accurately as the factors allow.
     Probe,
+    /// Find out whether single-precision factors pass their test solve.
+    TestSolve,
     /// Solve with a random right-hand side and no check, which shows cheaply whether a probe is needed.
     EstimateGrowth,
     /// Find out whether the values are symmetric to the last bit.
@@ -103,6 +109,7 @@ fn on_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
         // In single precision a pivot that is not positive may be the work of rounding, so it is never an error.
         (None, Some(_)) if factors.single_precision => switch().unwrap_or(Step::UseDouble),
         (None, None) if findings.imprecise => Step::UseDouble,
+        (None, None) if evidence.untested && !test_can_wait(policy, tried, evidence) => Step::TestSolve,
         (None, None) => check_pivots(policy, tried, evidence),
         (None, Some(unknown)) => match factors.pivoting {
             Pivoting::None => {
@@ -117,6 +124,12 @@ fn on_factors(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> Step {
             _ => better_factors(policy, tried, evidence).unwrap_or_else(|| singular(Error::Singular { unknown })),
         },
     }
+}
+
+/// Whether the test solve can be left to the first solve, which makes it at little cost. No answer is accepted before it.
+fn test_can_wait(policy: &Policy, tried: &Attempt, evidence: &Evidence) -> bool {
+    let pivots = evidence.findings.weakest.zip(tried.tested_pivot);
+    policy.postpones_test && pivots.is_some_and(|((now, _), tested)| now >= SUSPECT_PIVOT * tested)
 }
 
 /// Judges factors that are complete by their smallest pivot.

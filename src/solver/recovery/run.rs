@@ -14,7 +14,7 @@ use crate::solver::Core;
 use crate::solver::analysis::{Recipe, Strategy, not_finite, not_symmetric};
 use crate::solver::core::State;
 use crate::solver::factors::Steps;
-use crate::solver::placement::{self, Variant};
+use crate::solver::placement::{self, Tradeoff, Variant};
 use crate::solver::queries::Spectrum;
 use crate::{Error, Result};
 
@@ -56,6 +56,7 @@ impl<T: Element> Core<T> {
                 }
                 (Step::Refuse(error), _) => return Err(error),
                 (Step::Probe, _) => self.probe().map(drop)?,
+                (Step::TestSolve, _) => self.test_solve()?,
                 (Step::EstimateGrowth, _) => self.estimate_growth(),
                 (Step::CheckSymmetry, _) => self.check_symmetry()?,
                 (Step::Refine, Some(job)) => self.refine(job)?,
@@ -86,6 +87,11 @@ impl<T: Element> Core<T> {
         self.report.rungs.fgmres = true;
         let request = &mut Request { measures: &mut self.evidence.measures, ..job.again(Pass::First) };
         self.backends.factors(&self.values).iterate(&self.policy.accuracy, request, needs_work)
+    }
+
+    fn test_solve(&mut self) -> Result<()> {
+        (self.evidence.findings.imprecise, self.evidence.untested) = (!self.backends.active().test_solve()?, false);
+        Ok(())
     }
 
     /// Probes the factors in use, unless that is done.
@@ -125,7 +131,7 @@ impl<T: Element> Core<T> {
         match step {
             Step::Switch(kinds) => return self.switch(&kinds, start),
             Step::UseDouble => {
-                self.planner.options.mixed = false;
+                self.planner.options.mixed = Some(false);
                 return self.switch(self.policy.kinds, start);
             }
             Step::AddSlack if !self.backends.active().add_slack()? => {
@@ -270,6 +276,7 @@ impl<T: Element> Core<T> {
     pub(in crate::solver) fn factorize_active(&mut self) -> Result<()> {
         self.report.factorizations += 1;
         self.backends.loss().count_factorization(&self.values.context);
+        self.backends.tradeoff().into_iter().for_each(Tradeoff::count_factorization);
         self.evidence.clear();
         self.border.iter_mut().for_each(|border| border.updated = false);
         let findings = self.backends.active().factorize(&mut self.values, self.border.as_mut());
@@ -283,6 +290,7 @@ impl<T: Element> Core<T> {
         let properties = self.backends.active().properties();
         self.record_findings(properties, findings);
         self.evidence.can_add_slack = self.backends.active().can_add_slack();
+        self.evidence.untested = self.backends.active().needs_test_solve();
     }
 
     fn record_findings(&mut self, properties: Properties, findings: Findings) {

@@ -26,6 +26,9 @@ pub struct Policy {
     pub best_effort: Option<Recovery>,
     /// Whether a deficient rank is an error. A caller who leaves the method of a square system open wants it solved.
     pub needs_full_rank: bool,
+    /// Whether the test solve of single-precision factors may wait for the first solve. It may not if the factorization
+    /// itself is to give a verdict: the rank, or that the matrix is positive definite.
+    pub postpones_test: bool,
     /// The number of equations.
     pub size: usize,
 }
@@ -56,6 +59,7 @@ impl Policy {
             },
             best_effort: options.best_effort,
             needs_full_rank: automatic && square,
+            postpones_test: !options.allow_singular && kinds != [Kind::Cholesky],
             size: pattern.rows,
         })
     }
@@ -161,6 +165,8 @@ pub struct Attempt {
     pub stale: bool,
     /// Whether single precision was given up.
     pub double_precision: bool,
+    /// The weakest pivot of the last single-precision factors that passed their test solve, with the plan in use.
+    pub tested_pivot: Option<f64>,
     /// The growth when the left-looking LU last searched for pivots, or 0 if no pivot was weak.
     pub growth_at_search: f64,
     /// Whether a probe then confirmed that the matrix was near singular.
@@ -169,18 +175,22 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn for_new_values(&self) -> Self {
-        let Self { stale, double_precision, growth_at_search, near_singular_at_search, .. } = *self;
-        Self { stale, double_precision, growth_at_search, near_singular_at_search, ..Self::default() }
+        let Self { stale, double_precision, tested_pivot, growth_at_search, near_singular_at_search, .. } = *self;
+        Self { stale, double_precision, tested_pivot, growth_at_search, near_singular_at_search, ..Self::default() }
     }
 
     /// Notes a step that is about to be taken.
     pub fn record(&mut self, step: &Step, evidence: &Evidence) {
         match step {
+            Step::Accept if evidence.factors.single_precision && !evidence.untested => {
+                self.tested_pivot = evidence.findings.weakest.map(|(pivot, _)| pivot);
+            }
+            Step::FollowPivots(_) => self.tested_pivot = None,
             Step::Refine => self.answer = Some(Stage::Refined),
             Step::Fgmres => self.answer = Some(Stage::Iterated),
             Step::Sharpen => self.answer = Some(Stage::Sharpened),
             Step::RequireStrictMeasure => self.answer = Some(Stage::Strict),
-            Step::Switch(kinds) => self.candidates = Some(kinds.clone()),
+            Step::Switch(kinds) => (self.candidates, self.tested_pivot) = (Some(kinds.clone()), None),
             // Rounding may have ruled a kind out, so all of them are candidates again.
             Step::UseDouble => (self.double_precision, self.candidates) = (true, None),
             Step::AddSlack => self.slack_rounds += 1,
@@ -229,6 +239,8 @@ pub struct Evidence {
     /// Whether their back end could delay more pivots than it did, if it had the slack.
     pub can_add_slack: bool,
     pub findings: Findings,
+    /// Whether they are in single precision, and have yet to take their test solve.
+    pub untested: bool,
     /// The error for values that are not finite, lack the symmetry, or were shown to be singular by matching or by a
     /// search for pivots. Its place is in the caller's numbering.
     pub bad_values: Option<Error>,
@@ -250,7 +262,7 @@ impl Evidence {
     /// Forgets what held only for the last factorization.
     pub fn clear(&mut self) {
         (self.findings, self.bad_values, self.exactly_symmetric) = (Findings::default(), None, None);
-        (self.growth, self.probe, self.near_singular) = (None, None, None);
+        (self.growth, self.probe, self.near_singular, self.untested) = (None, None, None, false);
     }
 
     /// Starts again from what new factors showed.

@@ -5,7 +5,7 @@ use NullPivots::{Drop, Keep, Raise};
 use Pivoting::{Bounded, Columns, InTiles, Orthogonal, Replayed, Searched, Signed, Threshold};
 use Step::{
     Accept, AcceptAsBestEffort, AddSlack, CheckSymmetry, DelayPivots, EstimateGrowth, Fgmres, KeepAllColumns,
-    PivotColumns, Refine, Refuse, Rematch, RequireStrictMeasure, SearchPivots, Sharpen, Switch, UseDouble,
+    PivotColumns, Refine, Refuse, Rematch, RequireStrictMeasure, SearchPivots, Sharpen, Switch, TestSolve, UseDouble,
 };
 
 use super::state::Probe;
@@ -147,6 +147,15 @@ impl Case {
         self.edit(|case| case.evidence.factors.single_precision = true)
     }
 
+    /// New single-precision factors with this weakest pivot, after factors whose weakest pivot was 0.5 passed their test.
+    fn refactored(self, weakest: f64) -> Self {
+        self.single().after(Accept).edit(|case| case.tried = case.tried.for_new_values()).pivot(weakest).untested()
+    }
+
+    fn untested(self) -> Self {
+        self.single().edit(|case| case.evidence.untested = true)
+    }
+
     fn confined_to_gpu(self) -> Self {
         self.edit(|case| case.evidence.cpu_is_forbidden = true)
     }
@@ -223,6 +232,10 @@ transitions! {
     single_breaks_down: cholesky().single().breakdown() => Switch(kinds) if kinds == &[Hermitian, Lu],
     single_has_no_other_kind: cholesky().under(Options::new().method(Method::Cholesky)).single().breakdown() => UseDouble,
     single_fails_test_solve: lu().single().found(Findings { imprecise: true, ..Findings::default() }) => UseDouble,
+    first_single_factors: lu().refactored(0.5).after(Switch(vec![Lu])) => TestSolve,
+    single_pivot_has_fallen: lu().refactored(0.2) => TestSolve,
+    single_must_give_verdict: cholesky().under(Options::new().method(Method::Cholesky)).refactored(0.5) => TestSolve,
+    single_test_can_wait: lu().refactored(0.3) => Accept,
 
     weak_pivot: lu().pivot(1e-9) => Step::Probe,
     weak_pivot_is_harmless: lu().pivot(1e-20).probed(CLEAN) => Accept,
@@ -285,6 +298,9 @@ transitions! {
     signed_factors_fall_short: factors(Hermitian, Signed).stuck() => DelayPivots(Keep),
 
     check_is_off: lu().under(Options::new().check(false)).answer(INACCURATE) => Accept,
+    answer_awaits_test: lu().refactored(0.5).answer(ACCURATE) => TestSolve,
+    postponed_test_fails: lu().single().found(Findings { imprecise: true, ..Findings::default() }).answer(ACCURATE)
+        => UseDouble,
     accurate_answer: lu().answer(ACCURATE) => Accept,
     refinement_stalls: lu().answer(INACCURATE) => Fgmres,
     relaxed_with_stable_factors: cholesky().answer(RELAXED) => Accept,

@@ -81,7 +81,11 @@ impl<T: Element> Analysed<T> {
                     return Err(refused(format!("a Schur complement of {count} rows is larger than n")));
                 }
             };
-            let mut options = Options::new().matrix_type(kind.declared).mixed_precision(settings.mixed_precision);
+            let mut options = Options::new().matrix_type(kind.declared);
+            // A zero in `iparm` is the default, and so leaves the choice to the solver.
+            if settings.mixed_precision {
+                options = options.mixed_precision(true);
+            }
             if settings.best_effort && chosen.is_none() {
                 options = options.best_effort(kind.recovery());
             }
