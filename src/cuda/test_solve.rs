@@ -1,7 +1,7 @@
 //! The test solve of factors in single precision, by the rule of `src/cpu/fronts/single_precision.rs`.
 //!
-//! A pass is bound by reading the factors, so a second column costs much less than a second pass. If the test is still due
-//! when the caller solves for one right-hand side, its random vector goes through the same passes as that second column.
+//! A second column costs less than a second pass. So if the test is still due when the caller solves for one right-hand
+//! side, its random vector goes through the same passes as that second column.
 
 use std::sync::Arc;
 

@@ -2,6 +2,7 @@
 
 use sparsefront::Route;
 
+use crate::harness::heap::ALLOCATIONS;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
@@ -22,6 +23,8 @@ pub fn register(suite: &mut Suite) {
     suite.on_devices("f64::mixed_takes_a_point_source", &[], point_source);
     suite.on_devices("f64::mixed_gives_way_to_range", &[], gives_way_to_range);
     suite.on_devices("f64::mixed_leaves_singularity_to_double", &[], leaves_singularity_to_double);
+    suite.on_devices("f64::mixed_finds_later_values_singular", &[], finds_later_values_singular);
+    suite.on_gpu("f64::mixed_test_solve_joins_a_solve", &[], test_joins_a_solve);
     suite.on_devices("f64::mixed_survives_bad_values", &[], survives_bad_values);
     suite.on_devices("f64::mixed_queries_use_double", &[], queries_use_double);
 }
@@ -166,6 +169,63 @@ fn leaves_singularity_to_double(target: &Target) -> Outcome {
             let solvable = ground > 0.0 || method != Method::Cholesky;
             assert!(ground == 0.0 || outcome.is_ok() == solvable, "{seed} {ground}: {outcome:?} by {method}");
         }
+    }
+    Ok(())
+}
+
+/// The first values are regular, and one pair of unknowns gives them a pivot so small that single precision's rounding on a
+/// floating grid need not lower the weakest. b is in the range of each matrix.
+fn finds_later_values_singular(target: &Target) -> Outcome {
+    let matrix = |ground| {
+        let mut a = springs(target.size(12, 40), ground, 1);
+        let n = a.rows;
+        (a.rows, a.cols) = (n + 2, n + 2);
+        let pair = [(0, 0, 1.0), (1, 1, 1.0 + 0.5_f64.powi(17)), (0, 1, 1.0), (1, 0, 1.0)];
+        pair.into_iter().for_each(|(row, col, value)| a.push(n + row, n + col, value));
+        a
+    };
+    let (regular, found_by_solve) = (matrix(0.1), std::cell::Cell::new(0));
+    for (ground, columns) in [(0.0, 1), (1e-10, 1), (-1e-10, 1), (0.0, 3), (6e-8, 1), (2e-7, 1), (2e-7, 3)] {
+        let a = matrix(ground);
+        let verdict = |mixed| -> Outcome<_> {
+            let mut solver = target.solver_with(&regular, Options::new().mixed_precision(mixed))?;
+            solver.solve(&known_solution(&regular, 1).1)?;
+            assert_eq!(solver.report().mixed_precision, mixed);
+            let b = known_solution(&a, columns).1;
+            let refactored = solver.refactor(&a.values);
+            let was_mixed = solver.report().mixed_precision;
+            let x = refactored.and_then(|()| solver.solve(Columns::new(&b, a.rows, columns)));
+            found_by_solve.set(found_by_solve.get() + usize::from(was_mixed && !solver.report().mixed_precision));
+            assert!(ground > 1e-9 || !solver.report().mixed_precision, "{ground}");
+            Ok((x.map(drop).map_err(|error| error.to_string()), solver.report().near_singular.is_some()))
+        };
+        assert_eq!(verdict(true)?, verdict(false)?, "{ground}");
+    }
+    // On a real GPU, which cases come to the postponed test depends on its rounding.
+    assert!(found_by_solve.get() >= target.size(1, 0));
+    Ok(())
+}
+
+/// Each pass ends with one read of its measures, so the reads count the passes.
+fn test_joins_a_solve(target: &Target) -> Outcome {
+    let (a, context) = (springs(6, 0.1, 1), target.builder().build()?);
+    let (values, b) = (context.buffer(&a.values)?, context.buffer(&known_solution(&a, 1).1)?);
+    let (uploaded, mut x) = (context.upload(&a)?, context.zeros(a.rows));
+    for (options, postpones) in [(mixed(), true), (cholesky().mixed_precision(true), false)] {
+        let mut solver = Solver::with_options(&context, &uploaded, options)?;
+        solver.refactor(&values)?;
+        solver.solve_into(&b, &mut x)?;
+        let (expected, allocations, start) = (x.to_vec()?, ALLOCATIONS.get(), context.counters());
+        solver.refactor(&values)?;
+        let refactored = context.counters();
+        solver.solve_into(&b, &mut x)?;
+        assert_eq!(refactored.since(start).downloads == 1, postpones);
+        assert_eq!(context.counters().since(refactored).downloads, u64::from(solver.report().refinement_steps) + 1);
+        assert_eq!(ALLOCATIONS.get(), allocations);
+        assert_close(&x.to_vec()?, &expected);
+        solver.refactor(&values)?;
+        solver.enqueue_solve(&b, &mut x, 3)?.wait()?;
+        assert_precision(&solver, true);
     }
     Ok(())
 }

@@ -25,7 +25,13 @@ pub fn fronts<T: Element>(
     } else if may_divide(options, values) && setup.plan.tiers.is_none() && is_asked {
         return divided(gpu, options, recipe, values);
     }
-    match whole(gpu, options, setup, values) {
+    let choice = Choice::new::<T>(options, setup, Some(gpu.info.rates));
+    let placed = match (whole(gpu, (options, choice), setup, values), choice) {
+        // The rounded values take memory too, so with little fill double precision may need less.
+        (Err(Error::OutOfMemory { .. }), Choice::Automatic(_)) => whole(gpu, (options, Choice::Full), setup, values),
+        (placed, _) => placed,
+    };
+    match placed {
         // The host's memory is an integrated GPU's own.
         Err(error @ Error::OutOfMemory { memory: Memory::Device, needed, .. }) if !gpu.info.integrated => {
             match least_out_of_core(options, recipe, values)? {
@@ -37,9 +43,13 @@ pub fn fronts<T: Element>(
     }
 }
 
-fn whole<T: Element>(gpu: &Arc<Gpu>, options: &Options, setup: &Setup, values: &mut Values<T>) -> Result<Placed<T>> {
+fn whole<T: Element>(
+    gpu: &Arc<Gpu>,
+    (options, choice): (&Options, Choice),
+    setup: &Setup,
+    values: &mut Values<T>,
+) -> Result<Placed<T>> {
     let (matrix, held) = (values.matrix.clone(), values.matrix.bytes_on(gpu) + values.device_bytes());
-    let choice = Choice::new::<T>(options, setup, Some(gpu.info.rates));
     let (single, is_named) = (choice.is_single(), values.context.named_gpu().is_some());
     let need = || cuda::memory_estimate::fronts(setup, matrix.host(), &options.tuning, single, 1);
     let bound = cuda::memory_estimate::bound_for_fronts(setup, matrix.host());

@@ -12,26 +12,25 @@ use crate::solver::Options;
 const SLOW_RATIO: u64 = 16;
 
 /// The passes over single-precision factors that go with one factorization: two for the test solve and three for an answer.
-/// The meshes of the benchmarks take that many.
+/// 3D Poisson problems of one and two million unknowns take that many.
 const PASSES: f64 = 5.0;
 
-/// The seconds of a pass beyond its arithmetic and its bytes. On an H100, meshes of 10⁵ to 10⁶ unknowns take 0.1 to 0.3 ms.
+/// The seconds of a pass beyond its arithmetic and its bytes. On an H100 a whole pass takes 0.1 to 0.2 ms on meshes of 10⁴ unknowns.
 const PASS_LATENCY: f64 = 200e-6;
 
 /// The predicted saving must be this many times the predicted cost, since the model knows only a card's peak rates.
 const MARGIN: f64 = 2.0;
 
-/// The flops of single precision for each byte, on a card whose driver gives no rate for its memory. GeForce cards have 30 to 80.
+/// The flops of single precision for each byte, on a card whose driver gives no rate for its memory. An estimate.
 const FLOPS_PER_BYTE: u64 = 64;
 
-/// A matrix with this many entries is likely to gain on a slow card. A 2D mesh starts to at about that size, and a 3D one earlier.
+/// A matrix with this many entries is likely to gain on a slow card. An estimate, between 3D meshes and 2D ones.
 const LIKELY_TO_GAIN: usize = 200_000;
 
 /// The precision of fronts.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub enum Choice {
     /// That of the system.
-    #[default]
     Full,
     /// Single, as the caller asked.
     Asked,

@@ -10,6 +10,7 @@ mod libraries;
 mod lifetime;
 mod machines;
 mod placement;
+mod precision;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ pub fn register(suite: &mut Suite) {
     lifetime::register(suite);
     machines::register(suite);
     placement::register(suite);
+    precision::register(suite);
 }
 
 /// Runs a scenario and returns its exit status, if this process is a child that was told to.
@@ -39,6 +41,7 @@ pub fn run_if_child() -> Option<ExitCode> {
         lifetime::SCENARIOS,
         machines::SCENARIOS,
         placement::SCENARIOS,
+        precision::SCENARIOS,
     ]
     .concat();
     let (_, scenario) = scenarios.iter().find(|(name, _)| *name == wanted)?;
