@@ -42,6 +42,7 @@ impl<T: Element> DeviceValues<T> {
     /// Allocates what `len` values from the host need, unless that is done. It gives the staging and their destination.
     pub fn reserve_for_host(&mut self, len: usize) -> Result<(&mut Staging<T>, &mut DeviceBuffer<T>)> {
         let staging = get_or_insert(&mut self.staging, || Staging::new(self.slots.gpu(), len))?;
+        staging.start_threads_for(len);
         match self.gather {
             Some(_) => Ok((staging, DeviceBuffer::at_least(&mut self.staged, self.slots.gpu(), len)?)),
             None => Ok((staging, &mut self.slots)),

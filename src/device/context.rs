@@ -75,7 +75,8 @@ impl ContextBuilder {
         Self { adopted: Some(Adopted { handles: RawHandles { context, stream }, _owner: None }), gpus: None, ..self }
     }
 
-    /// Gives the context its own pool of CPU threads. By default it uses the caller's rayon pool.
+    /// Gives the context its own pool of CPU threads. By default it uses the caller's rayon pool. Long copies to and from
+    /// a GPU take no more threads than that pool has.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -106,6 +107,7 @@ impl ContextBuilder {
             let opened = gpus.iter().find(|gpu| gpu.info.ordinal == ordinal).cloned();
             gpus.push(opened.map_or_else(|| Gpu::open(ordinal), Ok)?);
         }
+        gpus.iter().for_each(|gpu| limit_copiers(gpu, pool.as_ref()));
         let shared = Arc::new(Shared {
             others: gpus.into_iter().skip(1).collect(),
             device: gpu.get().map_or(Device::Auto, named),
@@ -115,6 +117,11 @@ impl ContextBuilder {
         });
         Ok(SparseContext(Arc::new(StreamState { gpu, is_first: true, shared })))
     }
+}
+
+/// Keeps long copies to as many threads as the context's own pool has.
+fn limit_copiers(gpu: &Gpu, pool: Option<&rayon::ThreadPool>) {
+    pool.into_iter().for_each(|pool| gpu.copiers.limit_to(pool.current_num_threads()));
 }
 
 /// A device with its programs, and the current one of its streams.
@@ -269,7 +276,8 @@ impl SparseContext {
     /// The GPU, even if it has failed or been disabled since it was opened. The automatic device opens it now.
     pub(super) fn open_gpu(&self) -> Option<&Arc<Gpu>> {
         let open = || {
-            let first = self.0.shared.first.get_or_init(runtime::choose).as_ref()?;
+            let choose = || runtime::choose().inspect(|gpu| limit_copiers(gpu, self.0.shared.pool.as_ref()));
+            let first = self.0.shared.first.get_or_init(choose).as_ref()?;
             let own = if self.0.is_first { Ok(first.clone()) } else { first.sibling() };
             own.inspect_err(|error| tracing::warn!("staying on the CPU: {error}")).ok()
         };

@@ -8,7 +8,7 @@ use super::compile::{ProgramCache, Source, Target};
 use super::driver::health::{check_enabled, note_failure};
 use super::driver::sync::{get_or_insert, get_or_make, lock};
 use super::driver::{
-    Adopted, Allocation, BULK_FROM, BulkUploader, Context, GpuInfo, Kernel, Owned, Pointer, Program, Stream,
+    Adopted, Allocation, BULK_FROM, Context, Copiers, GpuInfo, Kernel, Owned, Pointer, Program, Ring, Runs, Stream,
 };
 use super::driver::{device_handle, gpus};
 use super::host_memory::FreeMemory;
@@ -28,8 +28,10 @@ pub struct Gpu {
     pub(super) cusparse: Mutex<Option<Owned<cusparse::cusparseHandle_t>>>,
     /// Device memory that one operation after another uses, with its size in bytes.
     scratch: Mutex<Option<(Allocation, usize)>>,
-    /// The buffers for long uploads, made on first use.
-    bulk: Mutex<Option<BulkUploader>>,
+    /// The pinned memory for long copies of whole arrays, made on first use.
+    bulk: Mutex<Option<Ring>>,
+    /// The threads for long copies, which all streams of the context share.
+    pub(super) copiers: Arc<Copiers>,
     /// The kernels of the vector operations, for each element type.
     vector_kernels: [OnceLock<Vec<Kernel>>; 4],
     /// The caller's programs that may have launches queued.
@@ -61,21 +63,27 @@ impl Gpu {
 
     /// Another stream of the same context.
     pub fn sibling(&self) -> Result<Arc<Self>> {
-        Ok(Self::new(Stream::new(self.stream.context())?, self.programs.clone(), self.info.clone()))
+        Ok(Self::new(
+            Stream::new(self.stream.context())?,
+            self.programs.clone(),
+            self.copiers.clone(),
+            self.info.clone(),
+        ))
     }
 
     /// The first stream of a context, which makes the cache of programs.
     fn first(stream: Stream, target: Target, info: GpuInfo) -> Arc<Self> {
         let programs = ProgramCache::new(stream.context(), target).into();
-        Self::new(stream, programs, info)
+        Self::new(stream, programs, Arc::default(), info)
     }
 
-    fn new(stream: Stream, programs: Arc<ProgramCache>, info: GpuInfo) -> Arc<Self> {
+    fn new(stream: Stream, programs: Arc<ProgramCache>, copiers: Arc<Copiers>, info: GpuInfo) -> Arc<Self> {
         Arc::new(Self {
             cublas: None.into(),
             cusparse: None.into(),
             scratch: None.into(),
             bulk: None.into(),
+            copiers,
             vector_kernels: Default::default(),
             held_programs: Mutex::default(),
             programs,
@@ -129,15 +137,34 @@ impl Gpu {
     pub(super) unsafe fn write(&self, to: Pointer<u8>, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise, and each wait outlasts its copy.
         unsafe {
-            if bytes.len() >= BULK_FROM {
-                return get_or_insert(&mut lock(&self.bulk), || BulkUploader::new(&self.stream))?.upload(
-                    &self.stream,
-                    to,
-                    bytes,
-                );
+            if bytes.len() < BULK_FROM {
+                return self.stream.upload(to, bytes).and_then(|()| self.stream.synchronize());
             }
-            self.stream.upload(to, bytes).and_then(|()| self.stream.synchronize())
+            self.with_ring(|ring| ring.upload((&self.stream, &self.copiers), to, bytes, Runs::whole(bytes.len())))
         }
+    }
+
+    /// Copies bytes from the device, and waits.
+    ///
+    /// # Safety
+    /// The device's range must be valid.
+    pub(super) unsafe fn read(&self, bytes: &mut [u8], from: Pointer<u8>) -> Result<()> {
+        let runs = Runs::whole(bytes.len());
+        // SAFETY: the caller's promise, and each wait outlasts its copy.
+        unsafe {
+            if bytes.len() < BULK_FROM {
+                return self.stream.download(bytes, from).and_then(|()| self.stream.synchronize());
+            }
+            self.with_ring(|ring| ring.download((&self.stream, &self.copiers), bytes, from, runs))
+        }
+    }
+
+    /// Makes a transfer on this stream through its own ring, and waits even if that fails.
+    fn with_ring(&self, transfer: impl FnOnce(&mut Ring) -> Result<()>) -> Result<()> {
+        let mut ring = lock(&self.bulk);
+        // SAFETY: only this function uses the ring, and it waits after each transfer.
+        let ring = get_or_insert(&mut ring, || unsafe { Ring::new(&self.stream, usize::MAX) })?;
+        transfer(ring).and(self.stream.synchronize())
     }
 
     /// Keeps a program loaded until the launches that are queued now have run.

@@ -156,6 +156,19 @@ Status cuMemHostAlloc(void** address, size_t size, unsigned) {
     return allocate(pinned, pinned_capacity, address, size);
 }
 
+// It knows the memory type and the range of pinned memory. Any other address gets zeros, as an unknown one does.
+Status cuPointerGetAttributes(unsigned count, const int* which, void** results, const void* address) {
+    return call(0, [&] {
+        const Allocation* found = pinned.holding(address, 0);
+        for (unsigned k = 0; k < count; k++) {
+            require(which[k] == 2 || which[k] == 11 || which[k] == 12);
+            if (which[k] == 2) *static_cast<unsigned*>(results[k]) = found ? 1 : 0;                // MEMORY_TYPE
+            if (which[k] == 11) *static_cast<Byte**>(results[k]) = found ? found->bytes.data : 0;  // RANGE_START_ADDR
+            if (which[k] == 12) *static_cast<size_t*>(results[k]) = found ? found->bytes.size : 0;  // RANGE_SIZE
+        }
+    });
+}
+
 Status cuMemFree_v2(void* address) { return release(device, address); }
 Status cuMemFreeHost(void* address) { return release(pinned, address); }
 

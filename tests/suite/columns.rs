@@ -3,10 +3,12 @@
 use sparsefront::{Device, SparseContext};
 
 use crate::fronts::wide;
+use crate::harness::heap::ALLOCATIONS;
 use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: column_counts, strided_columns, long_transfers, buffers);
+    suite.on_gpu("f64::host_values_of_any_memory", &[], values_of_any_memory);
     suite.on_devices("f64::bad_views", &[], bad_views);
     suite.on_gpu("f64::buffer_of_another_device", &[], buffer_of_another_device);
 }
@@ -54,7 +56,7 @@ fn strided_columns<T: Element>(target: &Target) -> Outcome {
     Ok(())
 }
 
-/// Host arrays reach a GPU in chunks of 1 MiB. Here b, x and the values each take more than two, which end mid-column.
+/// Host arrays reach a GPU in chunks, on several threads. Here b, x and the values each take several, which end mid-column.
 fn long_transfers<T: Element>(target: &Target) -> Outcome {
     const COLS: usize = 31;
     let mut graph = patterns::Graph::default();
@@ -71,6 +73,33 @@ fn long_transfers<T: Element>(target: &Target) -> Outcome {
         ColumnsMut::new(&mut x, n, COLS).with_stride(n + 2),
     )?;
     assert_solved(&solver, &a, &packed(&x, n, n + 2), &known);
+    Ok(())
+}
+
+/// These arrays are longer than the ring of pinned memory that they pass through, unless they are pinned
+/// themselves. Duplicates make the values long while the matrix stays small.
+fn values_of_any_memory(target: &Target) -> Outcome {
+    const LEN: usize = 1_200_000;
+    let (mut a, context) = (Triplets::new(4, 4), target.builder().threads(3).build()?);
+    (0..LEN).for_each(|k| a.push(k % 4, k % 4, (k % 1000) as f64));
+    let sums: Vec<f64> = (0..4).map(|row| a.values[row..].iter().step_by(4).sum()).collect();
+    let mut solver = Solver::new(&context, &context.upload(&a)?)?;
+    solver.factorize()?;
+    let mut pinned = context.buffer(&a.values)?;
+    pinned.pin()?;
+    for (values, is_pinned) in [(&a.values[..], false), (pinned.as_slice()?, true)] {
+        solver.refactor(&vec![1.0; LEN])?;
+        let (allocations, before) = (ALLOCATIONS.get(), context.counters());
+        solver.refactor(values)?;
+        assert_eq!((ALLOCATIONS.get(), context.counters().since(before).uploads == 1), (allocations, is_pinned));
+        assert_close(&solver.solve(&sums)?, &[1.0; 4]);
+    }
+    for len in [LEN / 4 + 1, 2 * LEN + 3] {
+        let values = Random(1).vector::<f64>(len);
+        let mut buffer = context.buffer(&values)?;
+        buffer.device_address_mut()?;
+        assert!(buffer.as_slice()? == values);
+    }
     Ok(())
 }
 

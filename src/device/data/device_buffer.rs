@@ -57,9 +57,8 @@ impl DeviceBytes {
 
     /// Copies out the elements from position `at` on, and waits.
     pub fn read_at(&self, at: usize, bytes: &mut [u8]) -> Result<()> {
-        // SAFETY: `part` checks the device's range, and the wait below outlasts the copy.
-        unsafe { self.gpu.stream.download(bytes, self.part(at, bytes.len())?) }?;
-        self.gpu.stream.synchronize()
+        // SAFETY: `part` checks the device's range.
+        unsafe { self.gpu.read(bytes, self.part(at, bytes.len())?) }
     }
 
     /// The address of element `at`, provided that the array has this many bytes from there on.

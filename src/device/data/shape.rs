@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::device::driver::Runs;
 use crate::matrix::check_size;
 use crate::{Error, Result};
 
@@ -49,14 +50,9 @@ impl Shape {
         Error::check_length("staged elements", expected, expected.min(len)).map(|()| expected)
     }
 
-    /// Splits a range of the elements, numbered as if the columns were packed, into runs that are contiguous in the
-    /// array. It gives each run's bytes within that range, and its bytes within the array.
-    pub(super) fn byte_runs(self, packed: Range<usize>, size: usize) -> impl Iterator<Item = [Range<usize>; 2]> {
-        (packed.start / self.rows..packed.end.div_ceil(self.rows)).map(move |col| {
-            let (from, to) = (packed.start.max(col * self.rows), packed.end.min((col + 1) * self.rows));
-            let bytes_at = |first: usize| first * size..(first + to - from) * size;
-            [from - packed.start, self.column(col).start + from - col * self.rows].map(bytes_at)
-        })
+    /// The bytes of the columns, for elements of this size, from the first element on.
+    pub(super) fn byte_runs(self, size: usize) -> Runs {
+        Runs { len: self.rows * size, stride: self.stride * size, count: self.cols }
     }
 
     /// Fails unless the view lies within an array of `len` elements.

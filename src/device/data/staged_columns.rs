@@ -8,6 +8,7 @@ use super::device_buffer::{DeviceBuffer, bytes_of};
 use super::shape::Shape;
 use super::staging::Staging;
 use crate::Result;
+use crate::device::driver::sync::get_or_insert;
 use crate::device::gpu::Gpu;
 use crate::numeric::Element;
 
@@ -15,7 +16,9 @@ use crate::numeric::Element;
 pub struct StagedColumns<T> {
     input: Option<DeviceBuffer<T>>,
     output: Option<DeviceBuffer<T>>,
-    staging: Staging<T>,
+    /// It is made for the first columns on the host, to suit transfers of `usual` elements.
+    staging: Option<Staging<T>>,
+    usual: usize,
     gpu: Arc<Gpu>,
 }
 
@@ -26,7 +29,7 @@ impl<T: Element> StagedColumns<T> {
 
     /// With no more pinned memory than transfers of about `usual` elements need. Longer ones work too.
     pub fn sized_for(gpu: &Arc<Gpu>, usual: usize) -> Result<Self> {
-        Ok(Self { input: None, output: None, staging: Staging::new(gpu, usual)?, gpu: gpu.clone() })
+        Ok(Self { input: None, output: None, staging: None, usual, gpu: gpu.clone() })
     }
 
     /// The same columns on the device, for work that is queued next on the GPU's stream. It queues a copy of host
@@ -35,7 +38,11 @@ impl<T: Element> StagedColumns<T> {
         let Place::Host(values) = columns.data else { return Ok(columns) };
         let shape = columns.shape.to_packed();
         let buffer = DeviceBuffer::at_least(&mut self.input, &self.gpu, shape.rows * shape.cols)?;
-        self.staging.upload(values, columns.shape, buffer)?;
+        get_or_insert(&mut self.staging, || Staging::new(&self.gpu, self.usual))?.upload(
+            values,
+            columns.shape,
+            buffer,
+        )?;
         Ok(Columns::on_device(buffer, shape))
     }
 
@@ -52,7 +59,8 @@ impl<T: Element> StagedColumns<T> {
 
     /// Copies the output, if there has been one, into the columns that `shape` selects in `to`, and waits.
     pub fn download(&mut self, to: &mut [T], shape: Shape) -> Result<()> {
-        self.output.as_ref().map_or(Ok(()), |output| self.staging.download(output, to, shape))
+        let Some(output) = &self.output else { return Ok(()) };
+        get_or_insert(&mut self.staging, || Staging::new(&self.gpu, self.usual))?.download(output, to, shape)
     }
 
     /// Runs `work` on device views of the input and the output, and copies the output back if it succeeds.

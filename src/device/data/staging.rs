@@ -7,12 +7,8 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::device_buffer::{DeviceBuffer, DeviceBytes, allocation_bytes};
 use super::shape::Shape;
 use crate::Result;
-use crate::device::driver::{Event, Owned, allocate_pinned};
+use crate::device::driver::{Event, Owned, Ring, THREADED_FROM, allocate_pinned};
 use crate::device::gpu::Gpu;
-
-/// The size of each half of a [`Staging`]. It is an estimate: small enough to stay in the CPU's cache, and large enough
-/// to take about 25 µs on the bus.
-const CHUNK_BYTES: usize = 1 << 20;
 
 /// Page-locked memory that knows when the device has finished with it. Positions and lengths count elements.
 pub struct PinnedBytes {
@@ -51,18 +47,11 @@ impl PinnedBytes {
         self.copied.record(&self.gpu.stream).inspect_err(|_| self.event_is_stale = true)
     }
 
-    /// Queues a copy of the first `len` elements into `to`, from position `at` on.
-    fn send(&mut self, to: &DeviceBytes, at: usize, len: usize) -> Result<()> {
-        let from = self.first(len);
-        // SAFETY: both ranges are within their arrays, each of which waits for the stream when it is dropped.
-        unsafe { self.gpu.stream.upload(to.part(at, from.len())?, from) }?;
-        self.record_copy()
-    }
-
     /// Queues a copy of up to `len` elements of `from`, from position `at` on.
     fn fetch(&mut self, from: &DeviceBytes, at: usize, len: usize) -> Result<()> {
         let to = self.first(len);
-        // SAFETY: both ranges are valid as in `send`, and the host touches the memory only through `wait`.
+        // SAFETY: both ranges are within their arrays, each of which waits for the stream when it is dropped. The host
+        // touches the memory only through `wait`.
         unsafe { self.gpu.stream.download(to, from.part(at, to.len())?) }?;
         self.record_copy()
     }
@@ -92,55 +81,48 @@ impl<T: Pod> Readback<T> {
     }
 }
 
-type Halves = [PinnedBytes; 2];
-
-/// Moves columns between the caller's memory and packed columns on the device. The host fills or drains one half of
-/// the pinned memory while the other half is on the bus.
-pub struct Staging<T>(Halves, PhantomData<T>);
+/// Moves columns between the caller's memory and packed columns on the device.
+pub struct Staging<T> {
+    ring: Ring,
+    gpu: Arc<Gpu>,
+    elements: PhantomData<T>,
+}
 
 impl<T: Pod> Staging<T> {
     /// Staging for transfers of about `usual` elements. Longer ones work too.
     pub fn new(gpu: &Arc<Gpu>, usual: usize) -> Result<Self> {
-        let half = || PinnedBytes::new(gpu, usual.clamp(1, CHUNK_BYTES / size_of::<T>()), size_of::<T>());
-        Ok(Self([half()?, half()?], PhantomData))
+        // SAFETY: every transfer is on this stream, which `drop` waits for.
+        let ring = unsafe { Ring::new(&gpu.stream, usual.saturating_mul(size_of::<T>())) }?;
+        Ok(Self { ring, gpu: gpu.clone(), elements: PhantomData })
+    }
+
+    /// Starts the threads that a transfer of `len` elements would otherwise start.
+    pub fn start_threads_for(&self, len: usize) {
+        if len * size_of::<T>() >= THREADED_FROM {
+            self.gpu.copiers.start();
+        }
     }
 
     /// Queues a copy of the columns that `shape` selects in `from`, which has been read when this returns.
     pub fn upload(&mut self, from: &[T], shape: Shape, to: &mut DeviceBuffer<T>) -> Result<()> {
-        upload(&mut self.0, cast_slice(from), shape, &to.0, shape.packed_within(to.len())?)
+        let (from, runs) = (cast_slice(&from[shape.start.min(from.len())..]), shape.byte_runs(size_of::<T>()));
+        shape.packed_within(to.len())?;
+        // SAFETY: the buffer has room for the columns, and waits for the stream before it is freed.
+        unsafe { self.ring.upload((&self.gpu.stream, &self.gpu.copiers), to.0.pointer(), from, runs) }
     }
 
     /// Copies into the columns that `shape` selects in `to`, and waits.
     pub fn download(&mut self, from: &DeviceBuffer<T>, to: &mut [T], shape: Shape) -> Result<()> {
-        download(&mut self.0, &from.0, cast_slice_mut(to), shape, shape.packed_within(from.len())?)
+        let (start, runs) = (shape.start.min(to.len()), shape.byte_runs(size_of::<T>()));
+        shape.packed_within(from.len())?;
+        let to = cast_slice_mut(&mut to[start..]);
+        // SAFETY: the buffer holds the columns.
+        unsafe { self.ring.download((&self.gpu.stream, &self.gpu.copiers), to, from.0.pointer(), runs) }
     }
 }
 
-fn upload(halves: &mut Halves, from: &[u8], shape: Shape, to: &DeviceBytes, total: usize) -> Result<()> {
-    let (chunk, size) = (halves[0].len, halves[0].element_bytes);
-    for (turn, at) in (0..total).step_by(chunk).enumerate() {
-        let (half, end) = (&mut halves[turn % 2], total.min(at + chunk));
-        let pinned = half.wait()?;
-        for [packed, strided] in shape.byte_runs(at..end, size) {
-            pinned[packed].copy_from_slice(&from[strided]);
-        }
-        half.send(to, at, end - at)?;
+impl<T> Drop for Staging<T> {
+    fn drop(&mut self) {
+        self.gpu.stream.wait_before_release();
     }
-    Ok(())
-}
-
-fn download(halves: &mut Halves, from: &DeviceBytes, to: &mut [u8], shape: Shape, total: usize) -> Result<()> {
-    let (chunk, size) = (halves[0].len, halves[0].element_bytes);
-    halves[0].fetch(from, 0, total)?;
-    for (turn, at) in (0..total).step_by(chunk).enumerate() {
-        let end = total.min(at + chunk);
-        if end < total {
-            halves[(turn + 1) % 2].fetch(from, end, total - end)?;
-        }
-        let pinned = halves[turn % 2].wait()?;
-        for [packed, strided] in shape.byte_runs(at..end, size) {
-            to[strided].copy_from_slice(&pinned[packed]);
-        }
-    }
-    Ok(())
 }

@@ -139,6 +139,20 @@ impl Stream {
         MemoryManager::of_gpu(self.context().ordinal).available().min(free)
     }
 
+    /// Whether the bytes lie in one block of page-locked memory, whoever allocated or registered it.
+    pub fn is_pinned(&self, bytes: &[u8]) -> Result<bool> {
+        // `CU_POINTER_ATTRIBUTE_MEMORY_TYPE`, `RANGE_START_ADDR` and `RANGE_SIZE`, and `CU_MEMORYTYPE_HOST`.
+        const ATTRIBUTES: [i32; 3] = [2, 11, 12];
+        const HOST: u32 = 1;
+        let (_current, address) = (self.enter()?, bytes.as_ptr().addr() as u64);
+        let (mut kind, mut start, mut size) = (0_u32, 0_u64, 0_usize);
+        let mut results = [(&raw mut kind).cast(), (&raw mut start).cast(), (&raw mut size).cast()];
+        let mut attributes = ATTRIBUTES;
+        // SAFETY: each result has the type of its attribute. The driver accepts an address that it does not know.
+        unsafe { call!(cuda::cuPointerGetAttributes(3, attributes.as_mut_ptr(), results.as_mut_ptr(), address)) }?;
+        Ok(kind == HOST && start <= address && address - start + bytes.len() as u64 <= size as u64)
+    }
+
     /// Queues a copy from the host.
     ///
     /// # Safety

@@ -1,11 +1,12 @@
 //! The CUDA driver's objects, each owned by a Rust value.
 //!
 //! A file imports only from those before it in this order: `sync`, `list`, `health`, `counters`, `manager`,
-//! `adoption`, `context`, `stream`, `memory`, `bulk`, `kernel`.
+//! `adoption`, `context`, `stream`, `memory`, `copiers`, `bulk`, `kernel`.
 
 mod adoption;
 mod bulk;
 mod context;
+mod copiers;
 mod counters;
 pub mod health;
 mod kernel;
@@ -16,9 +17,10 @@ mod stream;
 pub mod sync;
 
 pub use adoption::{Adopted, RawHandles};
-pub use bulk::{BULK_FROM, BulkUploader};
+pub use bulk::{BULK_FROM, Ring, Runs, THREADED_FROM};
 pub(super) use context::create;
 pub use context::{Context, Owned};
+pub use copiers::Copiers;
 pub use counters::Counters;
 pub use kernel::{Grid, Kernel, Program, Queue};
 pub use list::{GpuInfo, OLDEST_FOR_CUDA_13, Rates, device_handle, driver_gpus, driver_version, gpus};

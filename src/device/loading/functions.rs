@@ -137,6 +137,7 @@ pub mod cuda {
         cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
         cuModuleLoadData(*mut CUmodule, *const c_void);
         cuModuleUnload(CUmodule);
+        cuPointerGetAttributes(u32, *mut i32, *mut *mut c_void, CUdeviceptr);
         cuStreamBeginCapture_v2(CUstream, CUstreamCaptureMode);
         cuStreamCreate(*mut CUstream, u32);
         cuStreamCreateWithPriority(*mut CUstream, u32, i32);
