@@ -26,7 +26,7 @@ pub const SCENARIOS: &[Scenario] = &[
         inject_faults(&|run| solver(run, named(run)?, tuned(unchecked(), wide()), &DEFINITE[..1], 9))
     }),
     ("faults::mixed", || {
-        inject_faults(&|run| solver(run, named(run)?, mixed(), &["4 1; 1 3", "1 1; 1 1.000000001"], 1))
+        inject_faults(&|run| solver(run, named(run)?, mixed(), &["4 1; 1 3", "5 1; 1 3", "1 1; 1 1.000000001"], 1))
     }),
     ("faults::csrchol", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &DEFINITE, 1))),
     ("faults::csrqr", || inject_faults(&|run| solver(run, named(run)?, cusolver(), &TALL, 1))),

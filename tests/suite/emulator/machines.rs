@@ -106,7 +106,7 @@ fn unknown_status() -> Outcome {
     Ok(())
 }
 
-/// A dense factor is faster on the CPU in double precision, and on the GPU in single.
+/// A dense factor is faster on the CPU in double precision, and on the GPU in single or mixed.
 fn slow_doubles() -> Outcome {
     fn device<T: Element>(a: &Triplets<T>, options: Options) -> Outcome<Device> {
         let context = SparseContext::new()?;
@@ -115,7 +115,8 @@ fn slow_doubles() -> Outcome {
         Ok(solver.report().device)
     }
     let (a, options) = filling(LARGE);
-    assert_eq!(device(&a, options.clone())?, Device::Cpu);
+    assert_eq!(device(&a, options.clone().mixed_precision(false))?, Device::Cpu);
+    assert_eq!(device(&a, options.clone())?, Device::Cuda(0));
     assert_eq!(device(&a.cast::<f32>(), options)?, Device::Cuda(0));
     Ok(())
 }

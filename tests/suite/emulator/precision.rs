@@ -27,7 +27,7 @@ const GAINS: usize = 450;
 fn is_mixed(target: &Target, size: usize, change: fn(Options) -> Options) -> Outcome<bool> {
     let (a, options) = filling(size);
     let mut solver = target.solver_with(&a, change(options))?;
-    check_solves(&mut solver, &a, 1)?;
+    check_recovers(&mut solver, sparsefront::Operation::Plain, &a)?;
     assert!(!solver.report().rungs.double_precision);
     Ok(solver.report().mixed_precision)
 }
@@ -48,6 +48,8 @@ fn slow_card() -> Outcome {
     Ok(())
 }
 
+type Call<'a> = &'a dyn Fn(&mut Solver<f64>) -> sparsefront::Result<Vec<f64>>;
+
 /// Each call gives the bits that it gives in double precision, whether it comes after an analysis or after a solve.
 fn unrefined_results() -> Outcome {
     let (target, (a, options)) = (gpu(), filling(GAINS));
@@ -55,7 +57,7 @@ fn unrefined_results() -> Outcome {
     let (uploaded, on_gpu) = (context.upload(&a)?, context.buffer(&b)?);
     let mut saved = Vec::new();
     target.solver_with(&a, options.clone())?.save_factors(&mut saved)?;
-    let calls: [&dyn Fn(&mut Solver<f64>) -> sparsefront::Result<Vec<f64>>; 7] = [
+    let calls: [Call<'_>; 7] = [
         &|solver| solver.determinant().map(|found| vec![found.log_modulus]),
         &|solver| solver.inverse(Places::At(&[(GAINS - 1, GAINS - 1)])),
         &|solver| solver.share()?.solve(&b),
