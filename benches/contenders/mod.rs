@@ -8,6 +8,7 @@ mod rust;
 #[cfg(feature = "suitesparse")]
 pub mod suitesparse;
 
+use ours::Memory;
 pub use problem::{Class, Problem};
 use sparsefront::{Complex64, Device, Engine, gpus};
 
@@ -50,6 +51,8 @@ pub struct FactorSize {
     /// What a solve must read of the factors.
     pub solve_bytes: u64,
     pub memory_bytes: u64,
+    /// What a refactorization is given.
+    pub value_bytes: u64,
 }
 
 /// A contender set up for a problem, or `None` if it has no method for that class of problem.
@@ -65,16 +68,20 @@ pub struct Entrant {
     pub make: fn(&Problem) -> Made<'_>,
 }
 
-/// The solvers that can run on this machine. Those whose names end in `-host` take the values, b and x in host memory.
+/// The solvers that can run on this machine. Those whose names end in `-host` or `-pinned` take the values, b and x in
+/// host memory.
 pub fn entrants() -> Vec<Entrant> {
     let gpu = |name, flops_per_second, make| Entrant { name, on_gpu: true, flops_per_second, make };
     let cpu = |name, flops_per_second, make| Entrant { name, on_gpu: false, flops_per_second, make };
     let mut all = vec![
-        gpu("sparsefront", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, true)),
-        gpu("sparsefront-host", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, false)),
-        gpu("sparsefront-auto-host", 1e13, |problem| ours::make(problem, Device::Auto, Engine::Native, false)),
-        gpu("sparsefront-cusolver", 1e10, |problem| ours::make(problem, Device::Cuda(0), Engine::Cusolver, true)),
-        cpu("sparsefront-cpu", 2e11, |problem| ours::make(problem, Device::Cpu, Engine::Native, false)),
+        gpu("sparsefront", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, Memory::Device)),
+        gpu("sparsefront-host", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, Memory::Host)),
+        gpu("sparsefront-pinned", 1e13, |problem| ours::make(problem, Device::Cuda(0), Engine::Native, Memory::Pinned)),
+        gpu("sparsefront-auto-host", 1e13, |problem| ours::make(problem, Device::Auto, Engine::Native, Memory::Host)),
+        gpu("sparsefront-cusolver", 1e10, |problem| {
+            ours::make(problem, Device::Cuda(0), Engine::Cusolver, Memory::Device)
+        }),
+        cpu("sparsefront-cpu", 2e11, |problem| ours::make(problem, Device::Cpu, Engine::Native, Memory::Host)),
         cpu("faer", 2e10, rust::faer),
         cpu("nalgebra-sparse", 1e9, rust::nalgebra),
     ];

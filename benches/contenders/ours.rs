@@ -8,29 +8,42 @@ use sparsefront::{
 
 use super::{Class, Contender, FactorSize, MANY, Made, Problem, Result};
 
-/// The values, then b and x for one column, then for [`MANY`].
-#[expect(clippy::large_enum_variant, reason = "there is only one")]
-enum Data<T: Element> {
-    Buffers([Buffer<T>; 5]),
-    Host([Vec<T>; 5]),
+/// Where the values, b and x are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Memory {
+    Device,
+    Host,
+    Pinned,
+}
+
+impl Memory {
+    fn input<T: Element>(self, buffer: &Buffer<T>) -> Result<Columns<'_, T>> {
+        Ok(if self == Self::Device { buffer.into() } else { buffer.as_slice()?.into() })
+    }
+
+    fn output<T: Element>(self, buffer: &mut Buffer<T>) -> Result<ColumnsMut<'_, T>> {
+        Ok(if self == Self::Device { buffer.into() } else { buffer.as_mut_slice()?.into() })
+    }
 }
 
 struct Ours<T: Element> {
     solver: Solver<T>,
-    data: Data<T>,
+    /// The values, then b and x for one column, then for [`MANY`].
+    data: [Buffer<T>; 5],
+    memory: Memory,
     a: SparseMatrix<T>,
     engine: Engine,
     context: SparseContext,
 }
 
-pub fn make(problem: &Problem, device: Device, engine: Engine, buffers: bool) -> Made<'_> {
+pub fn make(problem: &Problem, device: Device, engine: Engine, memory: Memory) -> Made<'_> {
     if engine == Engine::Cusolver && problem.class == Class::Square {
         return Ok(None);
     }
     let context = SparseContext::builder().device(device).build()?;
     Ok(Some(match &problem.matrix {
-        Matrix::Real(a) => Box::new(Ours::new(context, problem, a, engine, buffers)?),
-        Matrix::Complex(a) => Box::new(Ours::new(context, problem, a, engine, buffers)?),
+        Matrix::Real(a) => Box::new(Ours::new(context, problem, a, engine, memory)?),
+        Matrix::Complex(a) => Box::new(Ours::new(context, problem, a, engine, memory)?),
     }))
 }
 
@@ -40,18 +53,17 @@ impl<T: Element> Ours<T> {
         problem: &Problem,
         entries: &Triplets<T>,
         engine: Engine,
-        buffers: bool,
+        memory: Memory,
     ) -> Result<Self> {
         let (a, b) = (context.upload(entries)?, problem.right_sides());
         let zeros = |cols| vec![T::default(); cols * a.cols()];
         let arrays = [entries.values.clone(), b[..a.rows()].to_vec(), zeros(1), b, zeros(MANY)];
-        let data = if buffers {
-            let [values, b, x, many_b, many_x] = arrays.map(|array| context.buffer(&array));
-            Data::Buffers([values?, b?, x?, many_b?, many_x?])
-        } else {
-            Data::Host(arrays)
-        };
-        Ok(Self { solver: Solver::new(&context, &a)?, data, a, engine, context })
+        let [values, b, x, many_b, many_x] = arrays.map(|array| context.buffer(&array));
+        let mut data = [values?, b?, x?, many_b?, many_x?];
+        if memory == Memory::Pinned {
+            data.iter_mut().try_for_each(Buffer::pin)?;
+        }
+        Ok(Self { solver: Solver::new(&context, &a)?, data, memory, a, engine, context })
     }
 }
 
@@ -72,29 +84,20 @@ impl<T: Element> Contender for Ours<T> {
     }
 
     fn refactor(&mut self) -> Result {
-        Ok(match &self.data {
-            Data::Buffers([values, ..]) => self.solver.refactor(values),
-            Data::Host([values, ..]) => self.solver.refactor(values),
-        }?)
+        Ok(self.solver.refactor(self.memory.input(&self.data[0])?)?)
     }
 
     fn solve(&mut self, cols: usize) -> Result {
-        let (rows, unknowns) = (self.a.rows(), self.a.cols());
         let (b, x) = match &mut self.data {
-            Data::Buffers([_, b, x, ..]) if cols == 1 => (Columns::from(&*b), ColumnsMut::from(x)),
-            Data::Host([_, b, x, ..]) if cols == 1 => (Columns::from(&*b), ColumnsMut::from(x)),
-            Data::Buffers([.., b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
-            Data::Host([.., b, x]) => (Columns::new(&*b, rows, cols), ColumnsMut::new(x, unknowns, cols)),
+            [_, b, x, ..] if cols == 1 => (b, x),
+            [.., b, x] => (b, x),
         };
-        Ok(self.solver.solve_into(b, x)?)
+        let b = Columns::new(self.memory.input(b)?, self.a.rows(), cols);
+        Ok(self.solver.solve_into(b, ColumnsMut::new(self.memory.output(x)?, self.a.cols(), cols))?)
     }
 
     fn solution(&self) -> Result<Vec<Complex64>> {
-        let x = match &self.data {
-            Data::Buffers([_, _, x, ..]) => x.as_slice()?,
-            Data::Host([_, _, x, ..]) => x,
-        };
-        Ok(x.iter().map(|x| x.to_complex()).collect())
+        Ok(self.data[2].as_slice()?.iter().map(|x| x.to_complex()).collect())
     }
 
     fn factor_size(&mut self) -> Result<Option<FactorSize>> {
@@ -110,6 +113,7 @@ impl<T: Element> Contender for Ours<T> {
             factor_bytes,
             solve_bytes: 2 * factor_bytes / sides,
             memory_bytes: report.memory_bytes,
+            value_bytes: (self.data[0].len() * size_of::<T>()) as u64,
         }))
     }
 }

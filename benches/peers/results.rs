@@ -24,31 +24,37 @@ const CARD_BYTES: f64 = 2.96e9;
 pub const SHARES: [&str; 2] = ["refactor, % of 55 TFLOP/s", "solve, % of 2.96 TB/s"];
 
 const HEADER: &str = "solver\tworkload\tanalyse_ms\tfactor_ms\trefactor_ms\tsolve_ms\tsolve32_ms\tfactor_entries\t\
-                      backward_error\tflops\tfactor_bytes\tsolve_bytes\tmemory_bytes";
+                      backward_error\tflops\tfactor_bytes\tsolve_bytes\tmemory_bytes\tvalue_bytes";
 
 pub struct Row {
     pub solver: String,
     pub workload: String,
     /// The other columns, with NaN for what is not known. The times of [`PHASES`] come first.
-    pub numbers: [f64; 11],
+    pub numbers: [f64; 12],
     /// The set that a recorded row belongs to. A measured row has none.
     pub recorded: Option<&'static str>,
 }
 
 impl Row {
     pub fn new(solver: &str, workload: &str, times: [f64; 5], error: f64, factor_size: Option<FactorSize>) -> Self {
-        let mut numbers = [f64::NAN; 11];
+        let mut numbers = [f64::NAN; 12];
         numbers[..5].copy_from_slice(&times);
         numbers[6] = error;
-        if let Some(FactorSize { entries, flops, factor_bytes, solve_bytes, memory_bytes }) = factor_size {
+        if let Some(FactorSize { entries, flops, factor_bytes, solve_bytes, memory_bytes, value_bytes }) = factor_size {
             numbers[5] = entries as f64;
-            numbers[7..].copy_from_slice(&[flops, factor_bytes as f64, solve_bytes as f64, memory_bytes as f64]);
+            numbers[7..].copy_from_slice(&[
+                flops,
+                factor_bytes as f64,
+                solve_bytes as f64,
+                memory_bytes as f64,
+                value_bytes as f64,
+            ]);
         }
         Self { solver: solver.into(), workload: workload.into(), numbers, recorded: None }
     }
 
     fn parse(line: &str, recorded: Option<&'static str>) -> Result<Self> {
-        let (mut cells, mut numbers) = (line.split('\t'), [f64::NAN; 11]);
+        let (mut cells, mut numbers) = (line.split('\t'), [f64::NAN; 12]);
         let (solver, workload) = cells.next().zip(cells.next()).ok_or(format!("the row `{line}` has no workload"))?;
         for (number, cell) in numbers.iter_mut().zip(cells) {
             *number =
@@ -59,7 +65,7 @@ impl Row {
 
     /// The percentages of [`SHARES`].
     pub fn shares(&self) -> [f64; 2] {
-        let [_, _, refactor, solve, _, _, _, flops, _, solve_bytes, _] = self.numbers;
+        let [_, _, refactor, solve, _, _, _, flops, _, solve_bytes, ..] = self.numbers;
         [flops / refactor / CARD_FLOPS, solve_bytes / solve / CARD_BYTES].map(|share| 100.0 * share)
     }
 }
@@ -132,7 +138,7 @@ impl Comparison<'_> {
 /// Formats a number with three significant digits, or with all its digits before the point if there are more.
 pub fn rounded(value: f64) -> String {
     if value.is_finite() {
-        format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 4.0) as usize)
+        format!("{value:.*}", (2.0 - value.abs().log10().floor()).clamp(0.0, 4.0) as usize)
     } else {
         "–".into()
     }
