@@ -54,7 +54,9 @@ template <class R> DEVICE Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; 
 template <class R> DEVICE R real(R x) { return x; }
 template <class R> DEVICE R real(Complex<R> z) { return z.re; }
 
-// It flips the sign bit by an integer operation, which leaves the floating-point units to the tensor cores.
+// These use integer operations, which do not wait for the units that double precision shares with the tensor cores.
+DEVICE bool is_below_zero(float x) { return x < 0; }
+DEVICE bool is_below_zero(double x) { return Offset(__double_as_longlong(x)) > 1ull << 63; }
 DEVICE float negated_if(bool negate, float x) { return __uint_as_float(__float_as_uint(x) ^ unsigned(negate) << 31); }
 DEVICE double negated_if(bool negate, double x) { return __longlong_as_double(__double_as_longlong(x) ^ Offset(negate) << 63); }
 template <class R>

@@ -34,10 +34,8 @@ DEVICE void multiply_fragment(float& c00, float& c01, float& c10, float& c11, co
     float a_high[4], a_low[4], b_high[2], b_low[2];
     split(a, a_high, a_low);
     split(b, b_high, b_low);
-#ifndef ONE_TERM
     mma(c00, c01, c10, c11, a_low, b_high);
     mma(c00, c01, c10, c11, a_high, b_low);
-#endif
     mma(c00, c01, c10, c11, a_high, b_high);
 }
 

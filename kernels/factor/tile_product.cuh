@@ -6,43 +6,50 @@
 #include "factor/kind.cuh"
 
 // The operands pass through shared memory in a pipeline of STAGES stages, each of which holds DEPTH columns of A and of
-// B. The columns are PITCH apart, which spreads the lanes of a fragment over all banks. For the Hermitian kind, the
-// last place in each column of B holds its pivot, whose sign is needed.
+// B. The columns are PITCH apart, which spreads the lanes of a fragment over all banks.
 constexpr int STAGES = 3;
 constexpr int DEPTH = 8 * WORD;
 constexpr int PITCH = TILE + 2 * WORD;
 
-// Complex elements in double precision take twice the registers of the others, so fewer blocks fit a multiprocessor.
-#ifndef BLOCKS
-#define BLOCKS 3
-#endif
-#define TILE_KERNEL extern "C" __global__ void __launch_bounds__(128, sizeof(T) == 16 || COMPLEX ? 2 : BLOCKS)
+// Three blocks on a multiprocessor measured 6% faster on an H100 than four, whose registers spill. The sums of complex
+// elements take twice the registers.
+#define TILE_KERNEL extern "C" __global__ void __launch_bounds__(128, COMPLEX ? 2 : 3)
 
 // Where in the tile this thread's sum[p][q] lies.
 DEVICE int product_row(int p) { return threadIdx.x / 32 % 2 * 32 + threadIdx.x % 32 / 4 + 8 * p; }
 DEVICE int product_col(int q) { return threadIdx.x / 64 * 32 + threadIdx.x % 4 * 2 + q / 2 * 8 + q % 2; }
 
+// Loads an operand from shared memory. The tensor cores take the real parts of a fragment in adjacent registers, so in
+// double precision the two parts of a complex number are loaded apart, straight into those.
+template <class V> DEVICE V operand_at(const V* place) { return *place; }
+#if HAS_DOUBLE_MMA
+DEVICE Complex<double> operand_at(const Complex<double>* place) {
+    const volatile double* parts = &place->re;
+    return {parts[0], parts[1]};
+}
+#endif
+
 // Entry (i, k) of the matrix B whose adjoint multiplies A. B is R in an UPDATE, and otherwise Gᴴ.
 template <bool UPDATE>
-DEVICE T right_operand(const T* b, const T* pivots, int i, int k) {
-    if (!UPDATE) return conj(b[i + k * PITCH]);
-    return right_entry(b[i + k * PITCH], KIND == HERMITIAN ? pivots[k * PITCH] : T{});
+DEVICE T right_operand(const T* b, int i, int k) {
+    const T stored = operand_at(b + i + k * PITCH);
+    return !UPDATE || KIND == SYMMETRIC ? conj(stored) : stored;
 }
 
 // sum += A Bᴴ over one stage, on the tensor cores. It is a template so that only GPUs with them compile it.
 template <bool UPDATE, class V>
-DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b, const V* pivots) {
+DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b) {
     const int col = threadIdx.x / 64 * 32 + threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     a += product_row(0) + t * PITCH;
 #pragma unroll
     for (int k = 0; k < DEPTH; k += 8) {
         V left[2][4];
 #pragma unroll
-        for (int e = 0; e < 8; e++) left[e / 4][e % 4] = a[e / 4 * 16 + e % 2 * 8 + (k + e % 4 / 2 * 4) * PITCH];
+        for (int e = 0; e < 8; e++) left[e / 4][e % 4] = operand_at(a + e / 4 * 16 + e % 2 * 8 + (k + e % 4 / 2 * 4) * PITCH);
 #pragma unroll
         for (int q = 0; q < 8; q += 2) {
-            const V right[2] = {right_operand<UPDATE>(b, pivots, col + 4 * q, k + t),
-                                right_operand<UPDATE>(b, pivots, col + 4 * q, k + t + 4)};
+            const V right[2] = {right_operand<UPDATE>(b, col + 4 * q, k + t),
+                                right_operand<UPDATE>(b, col + 4 * q, k + t + 4)};
 #pragma unroll
             for (int p = 0; p < 4; p += 2)
                 multiply_fragment(sum[p][q], sum[p][q + 1], sum[p + 1][q], sum[p + 1][q + 1], left[p / 2], right);
@@ -52,12 +59,12 @@ DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b, con
 
 // sum += A Bᴴ over one stage.
 template <bool UPDATE>
-DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b, const T* pivots = nullptr) {
+DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b) {
     if constexpr (ON_TENSOR_CORES && sizeof(Real) == 8) {
-        multiply_on_tensor_cores<UPDATE>(sum, a, b, pivots);
+        multiply_on_tensor_cores<UPDATE>(sum, a, b);
     } else if constexpr (ON_TENSOR_CORES) {
         T terms[4][8] = {};
-        multiply_on_tensor_cores<UPDATE>(terms, a, b, pivots);
+        multiply_on_tensor_cores<UPDATE>(terms, a, b);
 #pragma unroll
         for (int e = 0; e < 32; e++) sum[e / 8][e % 8] = sum[e / 8][e % 8] + terms[e / 8][e % 8];
     } else {
@@ -68,7 +75,7 @@ DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b, const T* pivo
             for (int p = 0; p < 4; p++) left[p] = a[product_row(p) + k * PITCH];
 #pragma unroll
             for (int q = 0; q < 8; q++) {
-                const T right = conj(right_operand<UPDATE>(b, pivots, product_col(q), k));
+                const T right = conj(right_operand<UPDATE>(b, product_col(q), k));
 #pragma unroll
                 for (int p = 0; p < 4; p++) add_product(sum[p][q], left[p], right);
             }
@@ -109,6 +116,22 @@ struct WordCopy {
         for (int k = 0; k < DEPTH; k += 2 * WORD, from += 2 * WORD * Offset(stride))
             copy_word_async(to + k * PITCH, from, k < cols ? count : 0);
     }
+
+    // Negates what this thread has copied of the columns whose bits are set.
+    DEVICE void negate(T* stage, unsigned cols) const {
+        struct alignas(16) Word {
+            T at[WORD];
+        };
+#pragma unroll
+        for (int k = 0; k < DEPTH; k += 2 * WORD) {
+            if (!(cols >> col() >> k & 1)) continue;
+            Word* place = reinterpret_cast<Word*>(stage + row + (col() + k) * PITCH);
+            Word word = *place;
+#pragma unroll
+            for (int e = 0; e < WORD; e++) word.at[e] = negated_if(true, word.at[e]);
+            *place = word;
+        }
+    }
 };
 
 // The same, element by element, for any stride. With `is_upper`, the operand counts as zero below its diagonal.
@@ -128,6 +151,11 @@ struct ElementCopy {
         for (int k = 0; k < DEPTH; k += 2, from += 2 * Offset(stride))
             copy_async(to + row() + (col() + k) * PITCH, from, col() + k >= zeros && col() + k < cols);
         zeros -= DEPTH;
+    }
+
+    DEVICE void negate(T* stage, unsigned cols) const {
+#pragma unroll 1
+        for (int k = col(); k < DEPTH; k += 2) stage[row() + k * PITCH] = negated_if(cols >> k & 1, stage[row() + k * PITCH]);
     }
 };
 
@@ -157,25 +185,27 @@ template <bool UPDATE, class CopyA, class CopyB>
 DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB b) {
     constexpr int OPERAND = DEPTH * PITCH, STAGE = 2 * OPERAND;
     T* stages = reinterpret_cast<T*>(shared_memory);
-    const T* pivot = operands.pivots + threadIdx.x;
     const bool has_entries = product_row(0) / 32 * 32 < operands.a_rows && product_col(0) / 32 * 32 < operands.b_rows;
-    const int me = threadIdx.x, depth = operands.depth;
+    const int depth = operands.depth;
+    [[maybe_unused]] Real pivot = 0;  // lane k has that of column k of the next stage to be multiplied
     // Each round starts the copies of the stage at column `first`, and multiplies the stage that is STAGES − 1 before it.
 #pragma unroll 1
-    for (int first = 0, place = 0; first < depth + (STAGES - 1) * DEPTH; first += DEPTH) {
+    for (int first = 0, newest = 0; first < depth + (STAGES - 1) * DEPTH; first += DEPTH) {
+        const int oldest = newest == (STAGES - 1) * STAGE ? 0 : newest + STAGE;
         const bool multiplies = first >= (STAGES - 1) * DEPTH;
-        if (multiplies) await_copies<STAGES - 2>(), __syncthreads();
-        if (first < depth) {
-            a.next(stages + place, depth - first);
-            b.next(stages + place + OPERAND, depth - first);
-            if (UPDATE && KIND == HERMITIAN && me < DEPTH)
-                copy_async(stages + place + OPERAND + (me + 1) * PITCH - 1, pivot + first, me < depth - first);
+        if (multiplies) await_copies<STAGES - 2>();
+        if constexpr (UPDATE && KIND == HERMITIAN) {
+            // R's columns have the signs of their pivots. Applying those here, once, keeps the loop of products bare.
+            const unsigned negative = __ballot_sync(ALL_LANES, is_below_zero(pivot));
+            if (negative != 0) b.negate(stages + oldest + OPERAND, negative);
+            const int next = first - (STAGES - 2) * DEPTH + threadIdx.x % DEPTH;
+            pivot = next >= 0 && next < depth ? real(operands.pivots[next]) : 0;
         }
+        if (multiplies) __syncthreads();
+        if (first < depth) a.next(stages + newest, depth - first), b.next(stages + newest + OPERAND, depth - first);
         commit_copies();
-        place = place == (STAGES - 1) * STAGE ? 0 : place + STAGE;
-        const T* oldest = stages + place;
-        if (multiplies && has_entries)
-            multiply_stage<UPDATE>(c, oldest, oldest + OPERAND, oldest + OPERAND + PITCH - 1);
+        if (multiplies && has_entries) multiply_stage<UPDATE>(c, stages + oldest, stages + oldest + OPERAND);
+        newest = oldest;
     }
 }
 

@@ -45,11 +45,10 @@ struct Strip {
                 places[e] = k < min(chunk, end - first) ? input(first + k) : nullptr;
             }
             if (done == 0) await_earlier_kernels();
-            Awaited known[INPUTS_EACH];
+            T known[INPUTS_EACH];
+            await_entries(places, known);
 #pragma unroll
-            for (int e = 0; e < INPUTS_EACH; e++) known[e] = Awaited(places[e]);
-#pragma unroll
-            for (int e = 0; e < INPUTS_EACH; e++) inputs[threadIdx.x + e * THREADS] = known[e].value();
+            for (int e = 0; e < INPUTS_EACH; e++) inputs[threadIdx.x + e * THREADS] = known[e];
             __syncthreads();
 #pragma unroll
             for (int e = 0; e < BATCH; e++) add_product(total, entry(factors[e]), inputs[way + e * ways]);

@@ -96,15 +96,14 @@ DEVICE void backward_small(const Work& work, int shared_elements) {
     const T y = own.finishes_column() ? work.y[front.first + own.col] : T{};
     for (int first = own.pivots + own.me; first < own.size; first += BATCH * own.threads) {
         const T* places[BATCH];
-        Awaited known[BATCH];
+        T known[BATCH];
 #pragma unroll
         for (int e = 0; e < BATCH; e++)
             places[e] = first + e * own.threads < own.size ? work.unknown(front, first + e * own.threads) : nullptr;
-#pragma unroll
-        for (int e = 0; e < BATCH; e++) known[e] = Awaited(places[e]);
+        await_entries(places, known);
 #pragma unroll
         for (int e = 0; e < BATCH; e++)
-            if (places[e]) own.rows[first + e * own.threads] = known[e].value();
+            if (places[e]) own.rows[first + e * own.threads] = known[e];
     }
     own.await_panel();
 

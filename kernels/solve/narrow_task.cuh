@@ -77,17 +77,19 @@ struct GatheredRow {
         }
     }
 
-    DEVICE T sum(const Work& work, const Front& front) const {
-        T sum = own != NONE ? work.x[own] : T{};
+    template <int CHILDREN>
+    DEVICE T sum_of(const Work& work) const {
+        T sum = own != NONE ? work.x[own] : T{}, terms[CHILDREN];
+        const T* places[CHILDREN];
 #pragma unroll
-        for (Index first = 0; first < MAX_CHILDREN; first += BATCH) {
-            if (first >= front.children) continue;
-            Awaited terms[BATCH];
+        for (int c = 0; c < CHILDREN; c++) places[c] = from[c] != NONE ? work.passed + from[c] : nullptr;
+        await_entries(places, terms);
 #pragma unroll
-            for (int c = 0; c < BATCH; c++) terms[c] = Awaited(from[first + c] != NONE ? work.passed + from[first + c] : nullptr);
-#pragma unroll
-            for (int c = 0; c < BATCH; c++) sum = sum + terms[c].value();
-        }
+        for (int c = 0; c < CHILDREN; c++) sum = sum + terms[c];
         return sum;
+    }
+
+    DEVICE T sum(const Work& work, const Front& front) const {
+        return front.children <= BATCH ? sum_of<BATCH>(work) : sum_of<MAX_CHILDREN>(work);
     }
 };

@@ -26,28 +26,28 @@ DEVICE void deliver(T* to, T value) {
     parts[0] = min(bits_of(real(value)), PENDING - 1);
 }
 
-// A load of an entry that may be pending. It starts when this is constructed, so that several can overlap.
-struct Awaited {
-    const T* from;
-    Bits parts[PARTS];
-
-    // A null address stands for zero.
-    DEVICE explicit Awaited(const T* from = nullptr) : from(from) { load(); }
-
-    DEVICE void load() {
+// Waits for some entries, for which a null address stands for zero. It loads all of them each time round, so that it ends
+// one load after the last is written.
+template <int COUNT>
+DEVICE void await_entries(const T* const (&places)[COUNT], T (&values)[COUNT]) {
+    for (;; pause()) {
+        Bits parts[COUNT][PARTS];
+        bool is_pending = false;
 #pragma unroll
-        for (int k = 0; k < PARTS; k++) parts[k] = from ? reinterpret_cast<const volatile Bits*>(from)[k] : 0;
-    }
-
-    DEVICE T value() {
-        while (parts[0] == PENDING || parts[PARTS - 1] == PENDING) pause(), load();
+        for (int e = 0; e < COUNT * PARTS; e++)
+            parts[e / PARTS][e % PARTS] = places[e / PARTS] ? reinterpret_cast<const volatile Bits*>(places[e / PARTS])[e % PARTS] : 0;
+#pragma unroll
+        for (int e = 0; e < COUNT; e++) {
+            is_pending |= parts[e][0] == PENDING || parts[e][PARTS - 1] == PENDING;
 #if COMPLEX
-        return {number_of(parts[0]), number_of(parts[1])};
+            values[e] = {number_of(parts[e][0]), number_of(parts[e][1])};
 #else
-        return number_of(parts[0]);
+            values[e] = number_of(parts[e][0]);
 #endif
+        }
+        if (!is_pending) return;
     }
-};
+}
 
 // Ranges of rows of the vectors.
 struct RowRanges {

@@ -1,5 +1,5 @@
-// The triangular solves for many right-hand sides, as products of matrices, which in double precision run on the tensor
-// cores. A front is solved one inverted diagonal block at a time.
+// The triangular solves for many right-hand sides, as products of matrices, which run on the tensor cores where those pay. A
+// front is solved one inverted diagonal block at a time.
 //
 // A task is 32 rows of one step of one front, from 32 × tile.row on, counted from the step's first row. For a small
 // front it is all steps of a solve, by a single warp. Launch: as in solve/wide_share.cuh.

@@ -58,7 +58,7 @@ struct WarpShare {
         if (!has_task) end = begin;
         begin += 8 * turn;
         const auto is_entry = [&](int m, int k) { return k < end && m < rows && counts(m, k); };
-        if constexpr (HAS_DOUBLE_MMA && sizeof(Real) == 8) {
+        if constexpr (ON_TENSOR_CORES) {
             // The factor's entries come from device memory, so each lane copies its own to shared memory some rounds ahead.
             T* staged = reinterpret_cast<T*>(shared_memory) + threadIdx.x / 32 * WARP_ELEMENTS + threadIdx.x % 32;
             const int step = 8 * warps;
@@ -117,9 +117,14 @@ struct WarpShare {
 #pragma unroll
         for (int p = 0; p < 4; p += 2)
 #pragma unroll
-            for (int q = 0; q < SLAB; q++)
-                if (8 * p < rows && q < groups)
-                    multiply_fragment(sum[p][q].at[0], sum[p][q].at[1], sum[p + 1][q].at[0], sum[p + 1][q].at[1], left[p / 2], right[q]);
+            for (int q = 0; q < SLAB; q++) {
+                if (8 * p >= rows || q >= groups) continue;
+                // In single precision the tensor cores truncate, so they sum only these terms.
+                Pair terms[2] = {};
+                Pair &upper = sizeof(Real) == 8 ? sum[p][q] : terms[0], &lower = sizeof(Real) == 8 ? sum[p + 1][q] : terms[1];
+                multiply_fragment(upper.at[0], upper.at[1], lower.at[0], lower.at[1], left[p / 2], right[q]);
+                if (sizeof(Real) == 4) add(sum[p][q], upper), add(sum[p + 1][q], lower);
+            }
     }
 
     // Gives the first warp the whole sum, and says whether this is that warp. The whole block calls it.

@@ -103,7 +103,7 @@ impl<T: Element> FullPrecision<T> {
     /// Factors of the values, slot by slot, that each factorization finds in `values`.
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
         let schedule = || {
-            FactorSchedule::for_this_machine::<T>(&tuning, |tuning| {
+            FactorSchedule::for_this_machine::<T>(&tuning.on(gpu, T::PRECISION), |tuning| {
                 FactorSchedule::new(&setup.plan, setup.kind, tuning, size_of::<T>())
             })
         };

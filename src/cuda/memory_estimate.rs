@@ -115,7 +115,7 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
         let fits_in_arena = plan.layout.panels_end().next_multiple_of(32) + len <= plan.layout.arena;
         let vectors = if fits_in_arena { 0 } else { len * size_of::<T>() };
         if width == 1 {
-            let schedule = SolveSchedule::new(plan, tuning);
+            let schedule = SolveSchedule::new(plan, tuning, count);
             add(vectors + schedule.bytes() as usize, schedule.host_bytes());
         } else {
             let WideSchedule { tiles, .. } = WideSchedule::new(plan, tuning);

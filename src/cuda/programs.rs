@@ -79,6 +79,15 @@ fn source(main: &'static str, precision: Precision, definition: String) -> Sourc
     Source { main: main.into(), text: format!("#include \"{main}\"\n"), files: FILES, options }
 }
 
+/// Whether our products run on this GPU's tensor cores: `ON_TENSOR_CORES` in `kernels/common/tensor_cores.cuh`.
+pub fn on_tensor_cores(gpu: &Gpu, precision: Precision) -> bool {
+    let capability = gpu.target().capability;
+    match precision {
+        Precision::Double | Precision::ComplexDouble => capability >= (8, 0),
+        Precision::Single | Precision::ComplexSingle => matches!(capability, (8 | 9, 0) | (10, _)),
+    }
+}
+
 /// The program for operations on whole vectors.
 pub fn algebra_program(precision: Precision) -> Source {
     source("algebra.cu", precision, "-DWIDTH=1".into())
@@ -160,7 +169,7 @@ pub fn warm_up<R>(
         if kind == Kind::Qr {
             load_in_background(scope, gpu, qr_program(precision), false);
         } else {
-            let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM;
+            let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM && !on_tensor_cores(gpu, precision);
             load_in_background(scope, gpu, factor_program(precision, kind), false);
             load_in_background(scope, gpu, solve_program(precision, 1), blas);
         }

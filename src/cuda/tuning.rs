@@ -1,5 +1,9 @@
 //! The thresholds that choose between the GPU's algorithms.
 
+use super::programs::on_tensor_cores;
+use crate::device::Gpu;
+use crate::numeric::Precision;
+
 /// Tests change these to force each algorithm on small matrices. The defaults were timed on an H100, on 2D and 3D
 /// meshes of 10⁴ to 10⁶ unknowns.
 #[derive(Debug, Clone, Copy)]
@@ -12,6 +16,9 @@ pub struct Tuning {
     pub library_work: usize,
     /// The least rank of an update that goes to cuBLAS.
     pub library_rank: usize,
+    /// Whether cuBLAS gets those updates even if our products run on the tensor cores. On an H100 ours are then faster, since
+    /// they overlap with the panel and include the assembly.
+    pub always_library: bool,
     /// The most branches that call cuBLAS side by side in a level.
     pub library_branches: usize,
     /// A large panel is factorized in bands of columns of tiles. A band gets one column for each `band_from` that are
@@ -24,13 +31,10 @@ pub struct Tuning {
     pub small_solve: usize,
     /// The threads that fill a large GPU. A level of a narrow solve that would have fewer divides its work more finely.
     pub busy_threads: usize,
-    pub update_ways: usize,
-    pub least_ways: usize,
-    pub column_ways: usize,
     /// The most update rows of a front that a single warp takes through a wide solve.
     pub small_wide: usize,
-    /// Right-hand sides take the narrow solve while their number times the factor's entries is under this. So small a
-    /// solve is bound by the length of its chain of launches, and the narrow solve's chain is shorter.
+    /// Right-hand sides take the narrow solve while their number times the factor's entries is under this. The wide solve
+    /// has a longer chain of launches, and on five small systems it caught up between 13 and 72 million.
     pub narrow_entries: u64,
     /// Whether a kernel may start while those before it still run. Allowing it only for small kernels was no faster.
     pub overlap: bool,
@@ -54,17 +58,15 @@ impl Default for Tuning {
             few_fronts: 256,
             library_work: 1 << 34,
             library_rank: 512,
+            always_library: false,
             library_branches: 4,
             band_from: 8,
             widest_band: 4,
             inverse_tiles: 8,
             small_solve: 2048,
             busy_threads: 1 << 17,
-            update_ways: 4,
-            least_ways: 4,
-            column_ways: 8,
             small_wide: 32,
-            narrow_entries: 1 << 21,
+            narrow_entries: 1 << 25,
             overlap: true,
             part_flops: None,
             delays: true,
@@ -76,6 +78,11 @@ impl Default for Tuning {
 }
 
 impl Tuning {
+    /// The same, as it applies to factors in this precision on this GPU.
+    pub(crate) fn on(self, gpu: &Gpu, precision: Precision) -> Self {
+        if self.always_library || !on_tensor_cores(gpu, precision) { self } else { self.without_library() }
+    }
+
     /// The same, with no update going to cuBLAS.
     pub(super) fn without_library(self) -> Self {
         Self { library_rank: usize::MAX, ..self }

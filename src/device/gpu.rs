@@ -102,6 +102,11 @@ impl Gpu {
         }
     }
 
+    /// What its programs are compiled to.
+    pub fn target(&self) -> Target {
+        self.programs.target
+    }
+
     /// One of this crate's programs, which is compiled and loaded if it is not yet.
     pub fn program(&self, source: &Source) -> Result<Arc<Program>> {
         self.programs.load_own(source)

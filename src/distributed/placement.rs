@@ -58,8 +58,9 @@ pub fn place<T: Element>(
     let placed = match gpu {
         Some((gpu, budget)) => {
             let memory = (Beside::of_other::<T>(used.len(), false), budget);
-            let planned =
-                context.on_threads(|| Planned::new::<T>(setup, part, settings.tuning, memory, settings.out_of_core))?;
+            let planned = context.on_threads(|| {
+                Planned::new::<T>(setup, part, settings.tuning.on(gpu, T::PRECISION), memory, settings.out_of_core)
+            })?;
             check_host_memory(ranks, planned.host_bytes::<T>(setup), Memory::Pinned)?;
             let (part, schedule) = (planned.part.clone(), planned.schedule.clone());
             let worker = Box::new(RankOnGpu::new(gpu, setup, planned, used.len(), ranks.is_cuda_aware())?);

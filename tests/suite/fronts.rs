@@ -26,10 +26,9 @@ pub fn crowded() -> Tuning {
     Tuning { few_fronts: 0, busy_threads: 0, ..Tuning::default() }
 }
 
-/// Spreads the large fronts over as many parallel chains of kernels as possible, and for Cholesky sends each of their
-/// updates to cuBLAS.
+/// For Cholesky, sends the update of each large front's contribution block to cuBLAS.
 pub fn all_library() -> Tuning {
-    Tuning { library_work: 1, library_rank: 1, ..Tuning::default() }
+    Tuning { library_work: 1, library_rank: 1, always_library: true, ..Tuning::default() }
 }
 
 /// Factorizes twice, so that the second run starts from a used arena. It solves with A and with its transpose or

@@ -91,7 +91,13 @@ impl<T: Element> Divided<T> {
         let division =
             Division::new(&setup.plan, resources.min_by_key(|resources| resources.pool).expect("there is a GPU"))?;
         let plan = |part| {
-            Planned::new::<T>(setup, Part::new(&setup.plan, &division, part)?, tuning, budgets[part], out_of_core)
+            Planned::new::<T>(
+                setup,
+                Part::new(&setup.plan, &division, part)?,
+                tuning.on(&gpus[part], T::PRECISION),
+                budgets[part],
+                out_of_core,
+            )
         };
         values.context.on_threads(|| map_in_parallel(count, 1, plan)).into_iter().collect()
     }

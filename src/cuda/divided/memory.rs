@@ -133,7 +133,7 @@ impl Planned {
         let launches = FactorSchedule::for_this_machine::<T>(&tuning, |tuning| {
             FactorSchedule::of_part(&part, kind, tuning, size_of::<T>())
         });
-        let (narrow, wide) = (SolveSchedule::new(plan, &tuning), WideSchedule::new(plan, &tuning));
+        let (narrow, wide) = (SolveSchedule::new(plan, &tuning, 1), WideSchedule::new(plan, &tuning));
         let lists = size_of_val(&wide.tiles[..]) + launches.library_branches() * WORKSPACE_BYTES;
         let maps = memory_estimate::maps::<T>(plan)
             + bytes::<Index>(part.parent_rows.len())

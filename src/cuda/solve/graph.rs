@@ -225,7 +225,7 @@ impl<T: Element> TriangularSolve<T> {
         Ok(Self {
             graphs: (0..groups).map(|_| Default::default()).collect(),
             steps: match width {
-                1 => Steps::Narrow(Narrow::new(&program, plan, SolveSchedule::new(plan, tuning), gpu, tuning)?),
+                1 => Steps::Narrow(Narrow::new(&program, plan, SolveSchedule::new(plan, tuning, groups), gpu, tuning)?),
                 _ => Steps::Wide(Wide::new(&program, plan, gpu, tuning)?),
             },
             kernels: Kernels::load(&program)?,

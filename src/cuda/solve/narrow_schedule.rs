@@ -21,8 +21,11 @@ const MOST_WAYS: usize = 16;
 /// The shared memory that the tasks of large fronts need, in elements: two batches of inputs, and the shares of the sums.
 const STRIP_ELEMENTS: usize = 2 * BATCH * MOST_WAYS + THREADS + MOST_WAYS;
 
-/// The fewest threads that share a sum along a column. Together they read 64 bytes of real doubles.
-const FEWEST_COLUMN_WAYS: usize = 8;
+/// The fewest threads that share a sum along a column. Together they read 32 bytes of real doubles.
+const FEWEST_COLUMN_WAYS: usize = 4;
+
+/// The threads that share a long sum while the GPU is full. From 1 to 8 measured within 2% of each other on an H100.
+const USUAL_WAYS: usize = 4;
 
 /// The most rows of a small front for each of its threads. An estimate.
 const ROWS_PER_THREAD: usize = 4;
@@ -75,7 +78,9 @@ struct Sorted<'a> {
 }
 
 impl SolveSchedule {
-    pub fn new(plan: &Plan, tuning: &Tuning) -> Self {
+    /// The schedule for up to this many right-hand sides, which share the GPU's threads.
+    pub fn new(plan: &Plan, tuning: &Tuning, columns: usize) -> Self {
+        let tuning = &Tuning { busy_threads: tuning.busy_threads / columns.max(1), ..*tuning };
         Self::of_levels(plan, tuning, |level| level.fronts.clone(), |_| None)
     }
 
@@ -150,13 +155,13 @@ impl SolveSchedule {
                 self.strips(Job::Update, *index, block.clone(), ways(block.start, 1, most_ways));
             }
             for (index, _, block) in blocks {
-                let ways = ways(block.len(), tuning.column_ways, most_ways);
+                let ways = ways(block.len(), FEWEST_COLUMN_WAYS, most_ways);
                 self.strips(Job::Inverse, index, block, ways);
             }
         }
         for &(index, front) in large {
             let pivots = front.pivots as usize;
-            self.strips(Job::Update, index, pivots..front.size(), ways(pivots, 1, most_ways.min(tuning.update_ways)));
+            self.strips(Job::Update, index, pivots..front.size(), ways(pivots, 1, USUAL_WAYS));
         }
     }
 
@@ -168,7 +173,7 @@ impl SolveSchedule {
                     Job::Update,
                     *index,
                     block.clone(),
-                    ways(front.size() - block.end, tuning.column_ways, most_ways),
+                    ways(front.size() - block.end, FEWEST_COLUMN_WAYS, most_ways),
                 );
             }
             for (index, _, block) in blocks {
@@ -207,10 +212,10 @@ impl SolveSchedule {
     }
 }
 
-/// The most threads for each of a level's sums. More than four are worth their narrower reads only if the GPU would
+/// The most threads for each of a level's sums. More than the usual are worth their narrower reads only if the GPU would
 /// otherwise be idle.
 fn most_ways(sums: usize, tuning: &Tuning) -> usize {
-    (tuning.busy_threads / sums.max(1)).next_power_of_two().clamp(tuning.least_ways, MOST_WAYS)
+    (tuning.busy_threads / sums.max(1)).next_power_of_two().clamp(USUAL_WAYS, MOST_WAYS)
 }
 
 /// The threads that share a sum of so many terms: enough to load them in one batch, within these bounds.
