@@ -15,7 +15,8 @@ using Offset = unsigned long long;
 constexpr Index NONE = 0xffffffffu;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
-extern __shared__ __align__(16) unsigned char shared_memory[];
+// An asynchronous copy runs at two thirds of its speed unless its source and its target are aligned alike within 32 bytes.
+extern __shared__ __align__(128) unsigned char shared_memory[];
 
 template <class R>
 struct alignas(2 * sizeof(R)) Complex {

@@ -10,7 +10,7 @@
 #define HAS_FAST_TF32 0
 #endif
 
-// Whether products in T run on the tensor cores.
+// Whether products in T can run on the tensor cores.
 constexpr bool ON_TENSOR_CORES = sizeof(Real) == 8 ? HAS_DOUBLE_MMA : HAS_FAST_TF32;
 
 #if HAS_DOUBLE_MMA

@@ -39,6 +39,6 @@ TILE_KERNEL update_columns(Plan both, ColumnUpdate update) {
     const T* pivots = source + Offset(update.stride) * update.width;
     T c[4][8] = {};
     add_tile_product<true>(c, {level + top, level + plan.right + left, pivots, update.stride, rows, cols,
-                               int(update.width), false});
+                               int(update.width), false, false});
     subtract_product(c, plan.arena + target.at + top + Offset(left) * target.stride, target.stride, rows, cols);
 }

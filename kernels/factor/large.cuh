@@ -24,7 +24,7 @@ DEVICE void add_terms(Work& work, T (&c)[4][8], int top, int left, int from, int
         const int end = from_diagonal ? from + TILE : min(to, ready);
         add_tile_product<true>(c, {work.panel_at(top, from), work.panel_at(left, from) + work.plan.right,
                                    work.plan.pivots + work.front.first + from, work.front.panel_stride, work.size() - top,
-                                   work.size() - left, end - from, from_diagonal});
+                                   work.size() - left, end - from, from_diagonal, work.splits_products != 0});
         from = end, from_diagonal = false;
     }
 }

@@ -31,6 +31,7 @@ DEVICE void divide_tile(Work& work) {
     const int corner = work.task.col * TILE, cols = work.cols();
     work.await(work.counter(work.side, work.task.col), finished(work.task.col));
     T c[4][8] = {};
-    add_tile_product<false>(c, {work.tile(), work.panel_at(corner, corner), nullptr, work.front.panel_stride, work.rows(), cols, cols, false});
+    add_tile_product<false>(c, {work.tile(), work.panel_at(corner, corner), nullptr, work.front.panel_stride, work.rows(), cols, cols, false,
+                                work.splits_products != 0});
     store_product(c, work.tile(), work.front.panel_stride, work.rows(), cols);
 }

@@ -57,30 +57,37 @@ DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b) {
     }
 }
 
-// sum += A Bᴴ over one stage.
+// The same, without them.
 template <bool UPDATE>
-DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b) {
-    if constexpr (ON_TENSOR_CORES && sizeof(Real) == 8) {
-        multiply_on_tensor_cores<UPDATE>(sum, a, b);
-    } else if constexpr (ON_TENSOR_CORES) {
-        T terms[4][8] = {};
-        multiply_on_tensor_cores<UPDATE>(terms, a, b);
-#pragma unroll
-        for (int e = 0; e < 32; e++) sum[e / 8][e % 8] = sum[e / 8][e % 8] + terms[e / 8][e % 8];
-    } else {
+DEVICE void multiply_plainly(T (&sum)[4][8], const T* a, const T* b) {
 #pragma unroll 4
-        for (int k = 0; k < DEPTH; k++) {
-            T left[4];
+    for (int k = 0; k < DEPTH; k++) {
+        T left[4];
 #pragma unroll
-            for (int p = 0; p < 4; p++) left[p] = a[product_row(p) + k * PITCH];
+        for (int p = 0; p < 4; p++) left[p] = a[product_row(p) + k * PITCH];
 #pragma unroll
-            for (int q = 0; q < 8; q++) {
-                const T right = conj(right_operand<UPDATE>(b, product_col(q), k));
+        for (int q = 0; q < 8; q++) {
+            const T right = conj(right_operand<UPDATE>(b, product_col(q), k));
 #pragma unroll
-                for (int p = 0; p < 4; p++) add_product(sum[p][q], left[p], right);
-            }
+            for (int p = 0; p < 4; p++) add_product(sum[p][q], left[p], right);
         }
     }
+}
+
+// sum += A Bᴴ over one stage. In single precision it uses the tensor cores only if it `splits`.
+template <bool UPDATE>
+DEVICE void multiply_stage(T (&sum)[4][8], const T* a, const T* b, bool splits = false) {
+    if constexpr (ON_TENSOR_CORES && sizeof(Real) == 8) return multiply_on_tensor_cores<UPDATE>(sum, a, b);
+    if constexpr (ON_TENSOR_CORES && sizeof(Real) == 4) {
+        if (splits) {
+            T terms[4][8] = {};
+            multiply_on_tensor_cores<UPDATE>(terms, a, b);
+#pragma unroll
+            for (int e = 0; e < 32; e++) sum[e / 8][e % 8] = sum[e / 8][e % 8] + terms[e / 8][e % 8];
+            return;
+        }
+    }
+    multiply_plainly<UPDATE>(sum, a, b);
 }
 
 // A and B are `depth` columns of a front's panels, with a_rows and b_rows rows left in them.
@@ -90,6 +97,7 @@ struct Operands {
     Index stride;
     int a_rows, b_rows, depth;
     bool a_upper;  // A counts as zero below its diagonal
+    bool splits;   // a product in single precision may run on the tensor cores
 };
 
 // Copies an operand to shared memory, a stage at a time, in words. Its columns must start on a word.
@@ -204,7 +212,7 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
         if (multiplies) __syncthreads();
         if (first < depth) a.next(stages + newest, depth - first), b.next(stages + newest + OPERAND, depth - first);
         commit_copies();
-        if (multiplies && has_entries) multiply_stage<UPDATE>(c, stages + oldest, stages + oldest + OPERAND);
+        if (multiplies && has_entries) multiply_stage<UPDATE>(c, stages + oldest, stages + oldest + OPERAND, operands.splits);
         newest = oldest;
     }
 }

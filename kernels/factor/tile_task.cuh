@@ -24,7 +24,7 @@ struct TileTasks {
     Index* counters;  // the next ticket, and then the fronts' counters, all of which start as zero
     Findings* findings;
     int is_assembled;  // whether the panels already hold everything but the matrix's entries
-    int unused;
+    int splits_products;  // whether products in single precision may run on the tensor cores
 };
 
 // The values of a row of tiles' counter once the tile in this column has had its updates, and once it is finished. The
@@ -38,7 +38,7 @@ struct Work {
     Front front;
     TileTask task;
     Index* counters;
-    int side;
+    int side, splits_products;
     Index found;  // the result of a wait
 
     DEVICE int size() const { return front.pivots + front.updates; }
@@ -60,6 +60,7 @@ struct Work {
             counters = all.counters + task.counters;
             // R's side goes first, because L's side factorizes the diagonal tiles of both.
             side = SIDES - 1 - ticket % SIDES;
+            splits_products = all.splits_products;
             plan = side_of(both, side);
         }
         __syncthreads();

@@ -79,12 +79,12 @@ fn source(main: &'static str, precision: Precision, definition: String) -> Sourc
     Source { main: main.into(), text: format!("#include \"{main}\"\n"), files: FILES, options }
 }
 
-/// Whether our products run on this GPU's tensor cores: `ON_TENSOR_CORES` in `kernels/common/tensor_cores.cuh`.
-pub fn on_tensor_cores(gpu: &Gpu, precision: Precision) -> bool {
+/// Whether the factorization's products run on this GPU's tensor cores, by the rule of `kernels/common/tensor_cores.cuh`.
+pub fn on_tensor_cores(gpu: &Gpu, precision: Precision, may_split: bool) -> bool {
     let capability = gpu.target().capability;
     match precision {
         Precision::Double | Precision::ComplexDouble => capability >= (8, 0),
-        Precision::Single | Precision::ComplexSingle => matches!(capability, (8 | 9, 0) | (10, _)),
+        Precision::Single | Precision::ComplexSingle => may_split && matches!(capability, (8 | 9, 0) | (10, _)),
     }
 }
 
@@ -169,7 +169,8 @@ pub fn warm_up<R>(
         if kind == Kind::Qr {
             load_in_background(scope, gpu, qr_program(precision), false);
         } else {
-            let blas = kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM && !on_tensor_cores(gpu, precision);
+            let blas =
+                kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM && !on_tensor_cores(gpu, precision, true);
             load_in_background(scope, gpu, factor_program(precision, kind), false);
             load_in_background(scope, gpu, solve_program(precision, 1), blas);
         }

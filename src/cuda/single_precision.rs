@@ -37,7 +37,12 @@ pub struct SinglePrecision<T, S> {
 impl<T: Element, S: Element> SinglePrecision<T, S> {
     pub fn new(gpu: &Arc<Gpu>, setup: &Setup, values: DeviceBuffer<T>, tuning: Tuning) -> Result<Self> {
         Ok(Self {
-            inner: FullPrecision::new(gpu, setup, DeviceBuffer::new(gpu, values.len())?, tuning)?,
+            inner: FullPrecision::new(
+                gpu,
+                setup,
+                DeviceBuffer::new(gpu, values.len())?,
+                Tuning { splits_products: true, ..tuning },
+            )?,
             kernels: Kernels::load(&gpu.program(&tools_program(T::PRECISION))?)?,
             values,
             test_vector: DeviceBuffer::new(gpu, setup.plan.size())?,

@@ -19,6 +19,9 @@ pub struct Tuning {
     /// Whether cuBLAS gets those updates even if our products run on the tensor cores. On an H100 ours are then faster, since
     /// they overlap with the panel and include the assembly.
     pub always_library: bool,
+    /// Whether products in single precision may be split into three in TF32. Their rounding then has a bias, which adds up
+    /// in the last pivot of a singular matrix and can hide it. So this is only for factors that pass no verdict.
+    pub splits_products: bool,
     /// The most branches that call cuBLAS side by side in a level.
     pub library_branches: usize,
     /// A large panel is factorized in bands of columns of tiles. A band gets one column for each `band_from` that are
@@ -59,6 +62,7 @@ impl Default for Tuning {
             library_work: 1 << 34,
             library_rank: 512,
             always_library: false,
+            splits_products: false,
             library_branches: 4,
             band_from: 8,
             widest_band: 4,
@@ -80,7 +84,11 @@ impl Default for Tuning {
 impl Tuning {
     /// The same, as it applies to factors in this precision on this GPU.
     pub(crate) fn on(self, gpu: &Gpu, precision: Precision) -> Self {
-        if self.always_library || !on_tensor_cores(gpu, precision) { self } else { self.without_library() }
+        if self.always_library || !on_tensor_cores(gpu, precision, self.splits_products) {
+            self
+        } else {
+            self.without_library()
+        }
     }
 
     /// The same, with no update going to cuBLAS.

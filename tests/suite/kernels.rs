@@ -28,8 +28,18 @@ fn compiles(capability: (u32, u32)) -> Outcome {
     if (capability < (7, 5) && version >= (13, 0)) || (capability > (9, 0) && version < (12, 8)) {
         return Err(Stop::Ignored(format!("NVRTC {version:?} lacks this architecture")));
     }
-    // The architectures differ only in instructions for double precision, and in some that all precisions share.
-    programs.retain(|source| capability == (9, 0) || source.options.iter().any(|option| option == "-DREAL=double"));
+    // The architectures differ in their tensor cores, and in some instructions that all kinds share. Complex LU has the most
+    // shared memory.
+    programs.retain(|source| {
+        let has = |option: &str| source.options.iter().any(|own| own == option);
+        let has_kind = source.options.iter().any(|option| option.starts_with("-DKIND="));
+        capability == (9, 0)
+            || match (has("-DREAL=double"), has("-DCOMPLEX=1")) {
+                (true, true) => !has_kind || has("-DKIND=3"),
+                (true, false) => !has_kind || has("-DKIND=1"),
+                (false, complex) => !complex && (has("-DKIND=0") || source.main == "solve.cu"),
+            }
+    });
     assert!(!programs.is_empty());
     let files = Mirrors::read().checked(programs[0].files);
     for mut source in programs {
@@ -56,7 +66,7 @@ fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
     for (kernel, bytes) in sizes {
         let (dynamic, limit) = match kernel.as_str() {
             "factor_large" | "update_columns" => (54, limit),
-            small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, 48),
+            small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, limit),
             _ => (0, 48),
         };
         assert!(bytes + (dynamic << 10) <= (limit + reserved) << 10, "{kernel} has {bytes} bytes");

@@ -62,7 +62,7 @@ pub struct Dense {
 impl Dense {
     pub fn new<T: Element>(part: &Part, tables: &Tables<T>) -> Result<Self> {
         let kernels = Kernels::load(&tables.gpu().program(&divided_program(T::PRECISION, tables.kind))?)?;
-        kernels.update_columns.allow_large_shared_memory()?;
+        kernels.update_columns.allow_shared_memory(product_grid(0, size_of::<T>()).shared_bytes)?;
         Ok(Self { kernels, parent_rows: DeviceBuffer::from_slice(tables.gpu(), &part.parent_rows)? })
     }
 

@@ -1,11 +1,12 @@
 //! The kernels that factorize fronts, with the lists that they work through.
 
 use std::any::Any;
+use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::graph::RawFindings;
-use super::schedule::{FactorSchedule, Large, SMALL_CLASSES};
+use super::schedule::{FactorSchedule, Large, SMALL_CLASSES, SMALL_PANEL_BYTES};
 use super::tile_tasks::TileTask;
 use crate::Result;
 use crate::cuda::tables::Tile;
@@ -21,7 +22,7 @@ struct TasksArgument {
     counters: Pointer<Index>,
     findings: Pointer<RawFindings>,
     is_assembled: i32,
-    unused: i32,
+    splits_products: i32,
 }
 
 /// The shared memory for one stage of one operand of a product of tiles: `DEPTH` × `PITCH` elements in
@@ -43,6 +44,7 @@ pub struct Launcher {
     small_fronts: DeviceBuffer<Tile>,
     tasks: DeviceBuffer<TileTask>,
     counters: DeviceBuffer<Index>,
+    splits_products: bool,
     sides: usize,
     element_bytes: usize,
 }
@@ -57,13 +59,17 @@ impl Launcher {
     ) -> Result<Self> {
         let classes = SMALL_CLASSES.iter().filter(|_| !schedule.small_fronts.is_empty());
         let large = program.kernel(c"factor_large")?;
-        large.allow_large_shared_memory()?;
+        large.allow_shared_memory(product_grid(0, element_bytes).shared_bytes)?;
+        let small = |(.., name): &(usize, usize, &CStr)| {
+            program.kernel(name).and_then(|kernel| kernel.allow_shared_memory(SMALL_PANEL_BYTES).map(|()| kernel))
+        };
         Ok(Self {
-            small: classes.map(|(.., name)| program.kernel(name)).collect::<Result<_>>()?,
+            small: classes.map(small).collect::<Result<_>>()?,
             large,
             small_fronts: DeviceBuffer::from_slice(gpu, &schedule.small_fronts)?,
             tasks: DeviceBuffer::from_slice(gpu, &schedule.tasks)?,
             counters: DeviceBuffer::new(gpu, schedule.counters)?,
+            splits_products: schedule.splits_products,
             sides: kind.sides(),
             element_bytes,
         })
@@ -103,7 +109,7 @@ impl Launcher {
             counters: self.counters.pointer().at(large.counters),
             findings,
             is_assembled: large.is_assembled.into(),
-            unused: 0,
+            splits_products: self.splits_products.into(),
         };
         // SAFETY: the caller's promise, and these are the kernel's parameters.
         unsafe { self.large.launch(branch, product_grid(large.len * self.sides, self.element_bytes), &[plan, &tasks]) }

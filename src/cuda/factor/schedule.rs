@@ -28,8 +28,8 @@ pub const SMALL_CLASSES: [(usize, usize, &CStr); 7] = [
     (96, 256, c"factor_small_96"),
 ];
 
-/// The most shared memory for a small front's panel, leaving room for static arrays within 48 KiB.
-const SMALL_PANEL_BYTES: usize = 40 << 10;
+/// The most shared memory for a small front's panel, leaving room for static arrays within 64 KiB.
+pub const SMALL_PANEL_BYTES: usize = 40 << 10;
 
 /// From this many entries of the factor, the levels are scheduled on all threads. An estimate.
 const PARALLEL_FROM: u64 = 1 << 20;
@@ -79,6 +79,8 @@ pub struct FactorSchedule {
     pub tasks: Vec<TileTask>,
     /// The number of counters of all launches for large fronts.
     pub counters: usize,
+    /// As in the [`Tuning`].
+    pub splits_products: bool,
     /// Whether our kernels make updates that cuBLAS would make, if it could be used.
     pub without_cublas: bool,
 }
@@ -124,7 +126,8 @@ impl FactorSchedule {
             };
             (stage, own)
         });
-        levels.into_iter().fold(Self::default(), |all, (stage, own)| all.followed_by(stage, own))
+        let empty = Self { splits_products: tuning.splits_products, ..Self::default() };
+        levels.into_iter().fold(empty, |all, (stage, own)| all.followed_by(stage, own))
     }
 
     /// The branches for the fronts of a level.

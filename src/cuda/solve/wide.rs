@@ -11,6 +11,9 @@ use crate::cuda::tables::Tile;
 use crate::device::{DeviceBuffer, Gpu, Graph, Grid, Pointer, Program};
 use crate::symbolic::Plan;
 
+/// The shared memory of a block for elements of 8 or of 16 bytes.
+const MOST_SHARED_BYTES: usize = 64 << 10;
+
 /// Mirrors `Tasks` in `kernels/solve/wide_share.cuh`.
 #[repr(C)]
 struct TasksArgument {
@@ -40,7 +43,7 @@ impl Wide {
         for kernel in
             forward.into_iter().chain([&kernels.backward_update, &kernels.backward_inverse, &kernels.backward_small])
         {
-            kernel.allow_large_shared_memory()?;
+            kernel.allow_shared_memory(MOST_SHARED_BYTES)?;
         }
         Ok(Self { stages, overlap: tuning.overlap, inverse, tiles: DeviceBuffer::from_slice(gpu, &tiles)?, kernels })
     }

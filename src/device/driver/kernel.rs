@@ -9,9 +9,6 @@ use super::stream::Stream;
 use crate::Result;
 use crate::device::loading::functions::{call, cuda};
 
-/// The most dynamic shared memory that a kernel may use: what compute capability 7.5 allows.
-const MOST_SHARED_BYTES: i32 = 64 << 10;
-
 /// The most arguments that one of our kernels may take.
 const MOST_ARGUMENTS: usize = 8;
 
@@ -70,12 +67,13 @@ unsafe impl Send for Kernel {}
 unsafe impl Sync for Kernel {}
 
 impl Kernel {
-    /// Raises the limit on dynamic shared memory from 48 to 64 KiB. The kernel must have no static shared memory.
-    pub fn allow_large_shared_memory(&self) -> Result<()> {
+    /// Lets the kernel have this much dynamic shared memory, even if it then has more than 48 KiB in all. Compute capability
+    /// 7.5 allows 64 KiB. The setting is shared by all users of the kernel.
+    pub fn allow_shared_memory(&self, bytes: usize) -> Result<()> {
         let attribute = cuda::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let _current = self.program.0.context().enter()?;
         // SAFETY: the function is live.
-        unsafe { call!(cuda::cuFuncSetAttribute(self.function, attribute, MOST_SHARED_BYTES)) }
+        unsafe { call!(cuda::cuFuncSetAttribute(self.function, attribute, bytes as i32)) }
     }
 
     /// Queues a launch, unless the grid is empty.
