@@ -21,8 +21,8 @@ DEVICE void factor_diagonal(Work& work, Findings* findings) {
         if (i == j && i < own.pivots && corner + i >= int(slack.own_pivots)) entry = entry + from_real(1);
     });
     const int first_row = int(slack.first_row) - corner, earlier = col == 0 ? 0 : slack.failures;
-    Delays delays{own.at.left, own.at.right,         own.at.stride, under,       first_row, int(slack.rows),
-                  earlier,     work.plan.floor.tiny, findings,      own.at.first};
+    Delays delays{own.at.left,     own.at.right, own.at.stride,        under,    first_row,
+                  int(slack.rows), earlier,      work.plan.floor.tiny, findings, own.at.first};
     Elimination state{work.plan, own.at, own.size, own.pivots};
     pivot_completely(state, own.a, state.whole_block(), delays);
     state.store_pivots();

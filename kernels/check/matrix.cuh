@@ -28,13 +28,14 @@ struct Sums {
         sum += other.sum, diagonal += other.diagonal, largest = fmax(largest, other.largest);
     }
 
-    // Merges the sums of the lanes whose numbers differ only in the bits from `lowest` up to below `end`. The whole warp
-    // must call it.
+    // Merges the sums of the lanes whose numbers differ only in the bits from `lowest` up to below `end`. The whole
+    // warp must call it.
     DEVICE void merge_lanes(int lowest, int end) {
         for (int mask = end / 2; mask >= lowest; mask /= 2) {
             Sums other;
 #pragma unroll
-            for (int r = 0; r < COUNT; r++) other.product[r] = from_lane_xor(product[r], mask), other.bound[r] = from_lane_xor(bound[r], mask);
+            for (int r = 0; r < COUNT; r++)
+                other.product[r] = from_lane_xor(product[r], mask), other.bound[r] = from_lane_xor(bound[r], mask);
             other.sum = from_lane_xor(sum, mask);
             other.diagonal = from_lane_xor(diagonal, mask);
             other.largest = from_lane_xor(largest, mask);

@@ -41,7 +41,8 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, u
     unsigned bits[SOLUTION] = {};
     const auto finish_row = [&](Index i, Wide right_side, const Sums<1>& sums) {
         const Wide left = right_side - sums.product[0];
-        raise_row(bits, modulus(left), modulus(right_side), sums.bound[0], sums.largest * norm, sums.sum, a.scale(i, sums), a.nearly_empty);
+        raise_row(bits, modulus(left), modulus(right_side), sums.bound[0], sums.largest * norm, sums.sum,
+                  a.scale(i, sums), a.nearly_empty);
         residual.data[i + blockIdx.y * residual.stride] = narrow(left);
     };
 
@@ -60,7 +61,8 @@ KERNEL(256) measure_residual(Matrix a, Columns b, Columns x, Columns residual, u
         for (Index first = (blockIdx.x - a.long_count) * each; first < a.size; first += step) {
             const Index i = first + own;
             const Index begin = i < a.size ? a.offsets[i] : 0, end = i < a.size ? a.offsets[i + 1] : 0;
-            const bool owned = i < a.size && end - begin <= a.longest_short, finishes = owned && threadIdx.x == own * a.lanes;
+            const bool owned = i < a.size && end - begin <= a.longest_short,
+                       finishes = owned && threadIdx.x == own * a.lanes;
             const T right_side = finishes ? given[i] : T{};
             const Sums<1> sums = sum_row(a, i, begin, owned ? end : begin, a.lanes, known);
             if (finishes) finish_row(i, widen(right_side), sums);

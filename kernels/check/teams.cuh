@@ -1,8 +1,8 @@
 // How the kernels that go between the caller's columns and a wide solve divide their work. Launch: 256 threads, in any
 // number of blocks.
 //
-// A team of WIDTH adjacent lanes owns a row, and each lane has one right-hand side of every group. So a team moves whole
-// groups of a row of interleaved vectors, and a block moves runs of 32 rows of the caller's columns.
+// A team of WIDTH adjacent lanes owns a row, and each lane has one right-hand side of every group. So a team moves
+// whole groups of a row of interleaved vectors, and a block moves runs of 32 rows of the caller's columns.
 #pragma once
 #include "check/measures.cuh"
 

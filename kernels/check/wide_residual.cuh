@@ -19,7 +19,8 @@ KERNEL(256) interleave_columns(Matrix a, Columns x, T* interleaved, Index count)
 }
 
 // The sums over every `step`-th slot in begin..end of row i.
-DEVICE Sums<GROUPS> sum_row(const Matrix& a, Index i, Index begin, Index end, Index step, const T* interleaved, Index count) {
+DEVICE Sums<GROUPS> sum_row(const Matrix& a, Index i, Index begin, Index end, Index step, const T* interleaved,
+                            Index count) {
     constexpr int BATCH = sizeof(T) == 16 ? 2 : 4;
     Sums<GROUPS> sums{};
     for (Index first = begin; first < end; first += BATCH * step) {
@@ -44,13 +45,15 @@ DEVICE Sums<GROUPS> sum_row(const Matrix& a, Index i, Index begin, Index end, In
 }
 
 // Computes residual = b − A x and raises its measures, which must already hold ‖x‖. Each of the first `long_count`
-// blocks owns a part of a long row, and the teams of the others stride over the short rows. Launch: one row of the grid,
-// with at least one block for the short rows.
-RESIDENT_KERNEL(256, 2) measure_residuals(Matrix a, Columns b, const T* interleaved, Columns residual, Index count, unsigned* measures) {
+// blocks owns a part of a long row, and the teams of the others stride over the short rows. Launch: one row of the
+// grid, with at least one block for the short rows.
+RESIDENT_KERNEL(256, 2)
+measure_residuals(Matrix a, Columns b, const T* interleaved, Columns residual, Index count, unsigned* measures) {
     if (is_idle(a.idle)) return;
     unsigned bits[GROUPS][SOLUTION] = {}, norms[GROUPS];
 #pragma unroll
-    for (int q = 0; q < GROUPS; q++) norms[q] = own_column(q) < count ? measures[own_column(q) * MEASURES + SOLUTION] : 0;
+    for (int q = 0; q < GROUPS; q++)
+        norms[q] = own_column(q) < count ? measures[own_column(q) * MEASURES + SOLUTION] : 0;
     T given[GROUPS];
     const auto finish_row = [&](Index i, const Sums<GROUPS>& sums) {
         const double scale = a.scale(i, sums);
@@ -59,8 +62,8 @@ RESIDENT_KERNEL(256, 2) measure_residuals(Matrix a, Columns b, const T* interlea
             if (own_column(q) >= count) continue;
             const Wide right_side = widen(given[q]), left = right_side - sums.product[q];
             residual.data[i + own_column(q) * residual.stride] = narrow(left);
-            raise_row(bits[q], modulus(left), modulus(right_side), sums.bound[q], sums.largest * magnitude_of(norms[q]), sums.sum,
-                      scale, a.nearly_empty);
+            raise_row(bits[q], modulus(left), modulus(right_side), sums.bound[q], sums.largest * magnitude_of(norms[q]),
+                      sums.sum, scale, a.nearly_empty);
         }
     };
 
@@ -74,10 +77,12 @@ RESIDENT_KERNEL(256, 2) measure_residuals(Matrix a, Columns b, const T* interlea
         if (threadIdx.x < WIDTH) {
 #pragma unroll 1
             for (int warp = 1; warp < 8; warp++) sums.merge(of_warp[warp][threadIdx.x]);
-            if (completes_row(a, own, threadIdx.x, WIDTH, sums)) read_row(b, own.row, count, given), finish_row(own.row, sums);
+            if (completes_row(a, own, threadIdx.x, WIDTH, sums))
+                read_row(b, own.row, count, given), finish_row(own.row, sums);
         }
     } else {
-        for (Index i = (blockIdx.x - a.long_count) * TEAMS + team(); i < a.size; i += (gridDim.x - a.long_count) * TEAMS) {
+        for (Index i = (blockIdx.x - a.long_count) * TEAMS + team(); i < a.size;
+             i += (gridDim.x - a.long_count) * TEAMS) {
             const Index begin = a.offsets[i], end = a.offsets[i + 1];
             if (end - begin > a.longest_short) continue;
             read_row(b, i, count, given);

@@ -15,7 +15,8 @@ using Offset = unsigned long long;
 constexpr Index NONE = 0xffffffffu;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
-// An asynchronous copy runs at two thirds of its speed unless its source and its target are aligned alike within 32 bytes.
+// An asynchronous copy runs at two thirds of its speed unless its source and its target are aligned alike within 32
+// bytes.
 extern __shared__ __align__(128) unsigned char shared_memory[];
 
 template <class R>
@@ -41,31 +42,64 @@ DEVICE T narrow(Wide x) { return Real(x); }
 // value.
 DEVICE T from_real(Real x) { return T{x}; }
 
-template <class R> DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) { return {a.re + b.re, a.im + b.im}; }
-template <class R> DEVICE Complex<R> operator-(Complex<R> a, Complex<R> b) { return {a.re - b.re, a.im - b.im}; }
-template <class R> DEVICE Complex<R> operator-(Complex<R> a) { return {-a.re, -a.im}; }
-template <class R> DEVICE Complex<R> operator*(Complex<R> a, R s) { return {a.re * s, a.im * s}; }
-template <class R> DEVICE Complex<R> operator*(Complex<R> a, Complex<R> b) {
+template <class R>
+DEVICE Complex<R> operator+(Complex<R> a, Complex<R> b) {
+    return {a.re + b.re, a.im + b.im};
+}
+template <class R>
+DEVICE Complex<R> operator-(Complex<R> a, Complex<R> b) {
+    return {a.re - b.re, a.im - b.im};
+}
+template <class R>
+DEVICE Complex<R> operator-(Complex<R> a) {
+    return {-a.re, -a.im};
+}
+template <class R>
+DEVICE Complex<R> operator*(Complex<R> a, R s) {
+    return {a.re * s, a.im * s};
+}
+template <class R>
+DEVICE Complex<R> operator*(Complex<R> a, Complex<R> b) {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
-template <class R> DEVICE R conj(R x) { return x; }
-template <class R> DEVICE Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; }
+template <class R>
+DEVICE R conj(R x) {
+    return x;
+}
+template <class R>
+DEVICE Complex<R> conj(Complex<R> z) {
+    return {z.re, -z.im};
+}
 
-template <class R> DEVICE R real(R x) { return x; }
-template <class R> DEVICE R real(Complex<R> z) { return z.re; }
+template <class R>
+DEVICE R real(R x) {
+    return x;
+}
+template <class R>
+DEVICE R real(Complex<R> z) {
+    return z.re;
+}
 
 // These use integer operations, which do not wait for the units that double precision shares with the tensor cores.
 DEVICE bool is_below_zero(float x) { return x < 0; }
 DEVICE bool is_below_zero(double x) { return Offset(__double_as_longlong(x)) > 1ull << 63; }
 DEVICE float negated_if(bool negate, float x) { return __uint_as_float(__float_as_uint(x) ^ unsigned(negate) << 31); }
-DEVICE double negated_if(bool negate, double x) { return __longlong_as_double(__double_as_longlong(x) ^ Offset(negate) << 63); }
+DEVICE double negated_if(bool negate, double x) {
+    return __longlong_as_double(__double_as_longlong(x) ^ Offset(negate) << 63);
+}
 template <class R>
-DEVICE Complex<R> negated_if(bool negate, Complex<R> z) { return {negated_if(negate, z.re), negated_if(negate, z.im)}; }
+DEVICE Complex<R> negated_if(bool negate, Complex<R> z) {
+    return {negated_if(negate, z.re), negated_if(negate, z.im)};
+}
 
 // sum += a * b
-template <class R> DEVICE void add_product(R& sum, R a, R b) { sum += a * b; }
-template <class R> DEVICE void add_product(Complex<R>& sum, Complex<R> a, Complex<R> b) {
+template <class R>
+DEVICE void add_product(R& sum, R a, R b) {
+    sum += a * b;
+}
+template <class R>
+DEVICE void add_product(Complex<R>& sum, Complex<R> a, Complex<R> b) {
     sum.re += a.re * b.re;
     sum.im += a.re * b.im;
     sum.re -= a.im * b.im;
@@ -79,22 +113,36 @@ DEVICE double modulus(Complex<double> z) {
 }
 
 // |re| + |im|, a cheap stand-in for the modulus.
-template <class R> DEVICE R size_of(R x) { return fabs(x); }
-template <class R> DEVICE R size_of(Complex<R> z) { return fabs(z.re) + fabs(z.im); }
+template <class R>
+DEVICE R size_of(R x) {
+    return fabs(x);
+}
+template <class R>
+DEVICE R size_of(Complex<R> z) {
+    return fabs(z.re) + fabs(z.im);
+}
 
 DEVICE float inverse_root(float x) { return rsqrtf(x); }
 DEVICE double inverse_root(double x) { return rsqrt(x); }
 
-template <class R> DEVICE R from_lane_xor(R x, int mask) { return __shfl_xor_sync(ALL_LANES, x, mask); }
-template <class R> DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {
+template <class R>
+DEVICE R from_lane_xor(R x, int mask) {
+    return __shfl_xor_sync(ALL_LANES, x, mask);
+}
+template <class R>
+DEVICE Complex<R> from_lane_xor(Complex<R> z, int mask) {
     return {from_lane_xor(z.re, mask), from_lane_xor(z.im, mask)};
 }
 
 // The value of lane `source` in each aligned group of `lanes` lanes. The whole warp must call it.
 template <class R>
-DEVICE R from_lane(R x, int source, int lanes) { return __shfl_sync(ALL_LANES, x, source, lanes); }
+DEVICE R from_lane(R x, int source, int lanes) {
+    return __shfl_sync(ALL_LANES, x, source, lanes);
+}
 template <class R>
-DEVICE Complex<R> from_lane(Complex<R> z, int source, int lanes) { return {from_lane(z.re, source, lanes), from_lane(z.im, source, lanes)}; }
+DEVICE Complex<R> from_lane(Complex<R> z, int source, int lanes) {
+    return {from_lane(z.re, source, lanes), from_lane(z.im, source, lanes)};
+}
 
 // Two adjacent elements, which one instruction moves if they fit in 16 bytes.
 struct alignas(sizeof(T) < 16 ? 2 * sizeof(T) : 16) Pair {
@@ -102,7 +150,8 @@ struct alignas(sizeof(T) < 16 ? 2 * sizeof(T) : 16) Pair {
 };
 
 // The sum over each aligned group of `lanes` lanes, in a fixed order. The whole warp must call it.
-template <class V> DEVICE V sum_over_lanes(V value, int lanes) {
+template <class V>
+DEVICE V sum_over_lanes(V value, int lanes) {
     for (int mask = lanes / 2; mask > 0; mask /= 2) value = value + from_lane_xor(value, mask);
     return value;
 }

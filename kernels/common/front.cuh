@@ -17,13 +17,13 @@ constexpr Index MAX_CHILDREN = 8;
 // products. With pivoting, G is only block triangular, with whole tiles on its diagonal, because it includes each
 // tile's permutations. R's panels are the same with L and R exchanged.
 struct Front {
-    Offset panel, block;  // offsets in the arena
-    Offset rows_at;       // the offset in Plan::rows
-    Offset sources_at;    // the offset in Plan::sources of its children's lists, one after another
+    Offset panel, block;           // offsets in the arena
+    Offset rows_at;                // the offset in Plan::rows
+    Offset sources_at;             // the offset in Plan::sources of its children's lists, one after another
     Index first, pivots, updates;  // `first` is the first pivot's position in the order of elimination
     Index panel_stride, block_stride, strip_width;
     Index first_child, children;
-    Index work;  // the row of a wide solve's vectors where this front's update rows are kept
+    Index work;      // the row of a wide solve's vectors where this front's update rows are kept
     Index overhang;  // how far before the block its tiles start, so that their operands in the panel are aligned
 };
 
@@ -96,7 +96,9 @@ DEVICE Offset block_offset(const Front& front, Index col) {
     return front.block + Offset(col) * front.block_stride - Offset(top) * (col + 1 - (top + front.strip_width) / 2);
 }
 
-DEVICE T* block_column(const Plan& plan, const Front& front, Index col) { return plan.arena + block_offset(front, col); }
+DEVICE T* block_column(const Plan& plan, const Front& front, Index col) {
+    return plan.arena + block_offset(front, col);
+}
 
 // What the children's blocks hold for entry (row, col) of the front, which is on or below its diagonal.
 DEVICE T children_sum(const Plan& plan, const Front& front, Index row, Index col) {

@@ -15,8 +15,8 @@ DEVICE double reciprocal(double x) {
 #endif
 }
 
-// 1 / √x in the same way.
-DEVICE float reciprocal_root(float x) { return rsqrtf(x); }
+// 1 / √x in the same way. Unlike inverse_root, it takes a subnormal x for zero.
+DEVICE float reciprocal_root(float x) { return inverse_root(x); }
 DEVICE double reciprocal_root(double x) {
 #ifdef __CUDA_ARCH__
     double y;
@@ -29,7 +29,8 @@ DEVICE double reciprocal_root(double x) {
 }
 
 // One of the two values of 1 / √z. The square of |z| must be in the range of double precision.
-template <class R> DEVICE Complex<R> reciprocal_root(Complex<R> z) {
+template <class R>
+DEVICE Complex<R> reciprocal_root(Complex<R> z) {
     const double square = double(z.re) * z.re + double(z.im) * z.im, inverse_size = reciprocal_root(square);
     const double larger = square * inverse_size + fabs(z.re), scale = reciprocal_root(2 * larger) * inverse_size;
     const R major = R(larger * scale), minor = R(z.im * scale);
@@ -40,8 +41,9 @@ template <class R> DEVICE Complex<R> reciprocal_root(Complex<R> z) {
 // arithmetic for its value, which then could not overlap with the rest.
 DEVICE void store_if(bool condition, double* to, double value) {
 #ifdef __CUDA_ARCH__
-    asm volatile("{\n\t.reg .pred p;\n\tsetp.ne.u32 p, %0, 0;\n\t@p st.global.f64 [%1], %2;\n\t}" ::"r"(unsigned(condition)), "l"(to),
-                 "d"(value));
+    asm volatile(
+        "{\n\t.reg .pred p;\n\tsetp.ne.u32 p, %0, 0;\n\t@p st.global.f64 [%1], %2;\n\t}" ::"r"(unsigned(condition)),
+        "l"(to), "d"(value));
 #else
     if (condition) *to = value;
 #endif
@@ -54,6 +56,9 @@ DEVICE void store_if(bool condition, V* to, V value) {
 // A kernel of a graph may start while those before it still run: see `Graph::record`. Each thread calls this before it
 // reads anything that a kernel of the graph writes, and before it writes to global memory. Loads that come before the
 // call overlap with the earlier kernels.
+//
+// Drawing a ticket is the one write that comes before, and it must. The next launch cannot start until all blocks of
+// this one have made this call, and so it cannot take their tickets even if it has the same counter.
 DEVICE void await_earlier_kernels() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     // The next kernel is released only after the wait, so that one launch is waiting and not the whole chain. That
@@ -62,8 +67,12 @@ DEVICE void await_earlier_kernels() {
 #endif
 }
 
-template <class R> DEVICE R inverse(R x) { return reciprocal(x); }
-template <class R> DEVICE Complex<R> inverse(Complex<R> z) {
+template <class R>
+DEVICE R inverse(R x) {
+    return reciprocal(x);
+}
+template <class R>
+DEVICE Complex<R> inverse(Complex<R> z) {
     const double scale = reciprocal(double(z.re) * z.re + double(z.im) * z.im);
     return {R(z.re * scale), R(-z.im * scale)};
 }
@@ -87,7 +96,8 @@ DEVICE void release(Index* flag, Index value) {
 #endif
 }
 
-// Called in a loop that waits for another block. That block must have started before this one, or it may never get to run.
+// Called in a loop that waits for another block. That block must have started before this one, or it may never get to
+// run.
 DEVICE void pause() {
 #ifdef __CUDA_ARCH__
     __nanosleep(20);
@@ -124,13 +134,16 @@ DEVICE void copy_async(T* to, const T* from, bool valid) {
 // Starts copying an aligned word into shared memory, with zeros after its first `count` elements. It bypasses the L1
 // cache, whose bandwidth shared memory needs.
 DEVICE void copy_word_async(T* to, const T* from, int count) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))), "l"(from),
-                 "r"(count * int(sizeof(T)))
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(unsigned(__cvta_generic_to_shared(to))),
+                 "l"(from), "r"(count * int(sizeof(T)))
                  : "memory");
 }
 DEVICE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 // Waits until at most PENDING of this thread's committed groups are unfinished.
-template <int PENDING> DEVICE void await_copies() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
+template <int PENDING>
+DEVICE void await_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
 
 // C += A B on the tensor cores, for A of 16 × 8 and B of 8 × 8. Lane 4g + t holds A(g + 8i, t + 4k) as a[i + 2k],
 // B(t + 4k, g) as b[k], and C(g + 8i, 2t + j) as cij.
@@ -156,8 +169,8 @@ DEVICE void mma(double& c00, double& c01, double& c10, double& c11, const double
 DEVICE void mma(float& c00, float& c01, float& c10, float& c11, const float (&a)[4], const float (&b)[2]) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
         : "+f"(c00), "+f"(c01), "+f"(c10), "+f"(c11)
-        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])), "r"(__float_as_uint(a[3])),
-          "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
+        : "r"(__float_as_uint(a[0])), "r"(__float_as_uint(a[1])), "r"(__float_as_uint(a[2])),
+          "r"(__float_as_uint(a[3])), "r"(__float_as_uint(b[0])), "r"(__float_as_uint(b[1])));
 }
 
 #else
@@ -168,6 +181,7 @@ DEVICE void copy_word_async(T* to, const T* from, int count) {
     for (int e = 0; e < WORD; e++) copy_async(to + e, from + e, e < count);
 }
 DEVICE void commit_copies() {}
-template <int PENDING> DEVICE void await_copies() {}
+template <int PENDING>
+DEVICE void await_copies() {}
 
 #endif

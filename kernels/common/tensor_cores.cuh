@@ -14,7 +14,8 @@
 constexpr bool ON_TENSOR_CORES = sizeof(Real) == 8 ? HAS_DOUBLE_MMA : HAS_FAST_TF32;
 
 #if HAS_DOUBLE_MMA
-DEVICE void multiply_fragment(double& c00, double& c01, double& c10, double& c11, const double (&a)[4], const double (&b)[2]) {
+DEVICE void multiply_fragment(double& c00, double& c01, double& c10, double& c11, const double (&a)[4],
+                              const double (&b)[2]) {
     mma(c00, c01, c10, c11, a, b);
 }
 
@@ -30,7 +31,8 @@ DEVICE void split(const float (&x)[COUNT], float (&high)[COUNT], float (&low)[CO
 
 // The split product of Ootomo and Yokota (2022), which is about as accurate as one in single precision. The tensor
 // cores truncate their sums, so a caller must keep C to a few terms, and add those sums up by itself.
-DEVICE void multiply_fragment(float& c00, float& c01, float& c10, float& c11, const float (&a)[4], const float (&b)[2]) {
+DEVICE void multiply_fragment(float& c00, float& c01, float& c10, float& c11, const float (&a)[4],
+                              const float (&b)[2]) {
     float a_high[4], a_low[4], b_high[2], b_low[2];
     split(a, a_high, a_low);
     split(b, b_high, b_low);
@@ -40,8 +42,8 @@ DEVICE void multiply_fragment(float& c00, float& c01, float& c10, float& c11, co
 }
 
 template <class R>
-DEVICE void multiply_fragment(Complex<R>& c00, Complex<R>& c01, Complex<R>& c10, Complex<R>& c11, const Complex<R> (&a)[4],
-                              const Complex<R> (&b)[2]) {
+DEVICE void multiply_fragment(Complex<R>& c00, Complex<R>& c01, Complex<R>& c10, Complex<R>& c11,
+                              const Complex<R> (&a)[4], const Complex<R> (&b)[2]) {
     const R a_re[4] = {a[0].re, a[1].re, a[2].re, a[3].re}, a_im[4] = {a[0].im, a[1].im, a[2].im, a[3].im};
     const R b_re[2] = {b[0].re, b[1].re}, b_im[2] = {b[0].im, b[1].im}, minus_b_im[2] = {-b[0].im, -b[1].im};
     multiply_fragment(c00.re, c01.re, c10.re, c11.re, a_re, b_re);

@@ -59,8 +59,10 @@ struct TileEntries {
         next = offsets[0], end = offsets[1];
         for (Index high = work.task.row == work.task.col ? next : end; next < high;) {
             const Index middle = next + (high - next) / 2;
-            if (work.plan.entries[middle].row < Index(work.task.row * TILE)) next = middle + 1;
-            else high = middle;
+            if (work.plan.entries[middle].row < Index(work.task.row * TILE))
+                next = middle + 1;
+            else
+                high = middle;
         }
         next += threadIdx.x % 2;
     }
@@ -74,7 +76,8 @@ struct TileEntries {
             Entry entry[BATCH];
             T sum[BATCH];
 #pragma unroll
-            for (int e = 0; e < BATCH; e++) entry[e] = next + 2 * e < end ? work.plan.entries[next + 2 * e] : Entry{NONE};
+            for (int e = 0; e < BATCH; e++)
+                entry[e] = next + 2 * e < end ? work.plan.entries[next + 2 * e] : Entry{NONE};
 #pragma unroll
             for (int e = 0; e < BATCH; e++) {
                 if (entry[e].row >= bottom) continue;
@@ -106,7 +109,8 @@ DEVICE void assemble_panel_tile(const Work& work, bool has_children_sum) {
 DEVICE void assemble_block_tile(const Work& work, T (&c)[4][8]) {
     __shared__ Offset column_at[TILE];
     const Front& front = work.front;
-    const int top = work.task.row * TILE - front.overhang, left = work.task.col * TILE - front.overhang, updates = front.updates;
+    const int top = work.task.row * TILE - front.overhang, left = work.task.col * TILE - front.overhang,
+              updates = front.updates;
 #pragma unroll
     for (int e = 0; e < 32; e++) c[e / 8][e % 8] = negated_if(true, c[e / 8][e % 8]);
     if (threadIdx.x < TILE) column_at[threadIdx.x] = block_offset(front, max(left + int(threadIdx.x), 0));

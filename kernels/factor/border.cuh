@@ -10,8 +10,9 @@ struct Coupling {
 
 // Writes the couplings into the matrix's values, scaled unless `rows` is null. If `given` is null it writes zeros. A
 // thread owns a coupling.
-KERNEL(256) place_couplings(const Coupling* couplings, const T* given, const double* rows, const double* cols,
-                            T* values, Index count) {
+KERNEL(256)
+place_couplings(const Coupling* couplings, const T* given, const double* rows, const double* cols, T* values,
+                Index count) {
     const Index e = blockIdx.x * 256 + threadIdx.x;
     if (e >= count) return;
     const Coupling at = couplings[e];

@@ -1,4 +1,5 @@
-// Finishes the tiles of a large panel by Cholesky, once they have had their updates. A block of 128 threads owns a tile.
+// Finishes the tiles of a large panel by Cholesky, once they have had their updates. A block of 128 threads owns a
+// tile.
 #pragma once
 #include "factor/cholesky_tile.cuh"
 #include "factor/tile_task.cuh"
@@ -9,8 +10,8 @@ DEVICE void factor_diagonal(Work& work, Findings*) {
     const Index stride = work.front.panel_stride;
     T* tile = work.tile();
     Cyclic<TILE, 16, 8> a{};
-    a.each_place<true>(tile, stride,
-                       [&](T& entry, int i, int j, T* place) { entry = i >= j && i < rows && j < cols ? *place : T{}; });
+    a.each_place<true>(
+        tile, stride, [&](T& entry, int i, int j, T* place) { entry = i >= j && i < rows && j < cols ? *place : T{}; });
     const Real pivot = eliminate(a, cols);
     if (int(threadIdx.x) < cols) work.plan.pivots[work.front.first + work.task.col * TILE + threadIdx.x] = T{pivot};
     a.each_place(tile, stride, [&](T entry, int i, int j, T* place) {
@@ -31,14 +32,16 @@ DEVICE T* packed_column(int strip, int within) {
 // and g + 8, and in each strip the columns 2t and 2t + 1.
 DEVICE void divide_tile(Work& work) {
     __shared__ T reciprocals[TILE];
-    const int rows = work.rows(), cols = work.cols(), t = threadIdx.x % 4, top = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
+    const int rows = work.rows(), cols = work.cols(), t = threadIdx.x % 4,
+              top = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
     const Offset stride = work.front.panel_stride;
     T* own = work.tile() + top + 2 * t * stride;
     const auto col = [](int e) { return e / 2 * STRIP + e % 2; };
     const auto is_within = [&](int p, int e) { return top + 8 * p < rows && col(e) < cols - 2 * t; };
     T x[2][2 * TILE / STRIP];
 #pragma unroll
-    for (int k = 0; k < 4 * TILE / STRIP; k++) x[k % 2][k / 2] = is_within(k % 2, k / 2) ? (own + col(k / 2) * stride)[k % 2 * 8] : T{};
+    for (int k = 0; k < 4 * TILE / STRIP; k++)
+        x[k % 2][k / 2] = is_within(k % 2, k / 2) ? (own + col(k / 2) * stride)[k % 2 * 8] : T{};
 
     work.await(work.counter(0, work.task.col), finished(work.task.col));
     const T* diagonal = work.panel_at(work.task.col * TILE, work.task.col * TILE);
@@ -62,18 +65,21 @@ DEVICE void divide_tile(Work& work) {
                 const int within = 2 * owner + half;
                 const T* l = packed_column(s, within) + 2 * t;
                 const Real scale = -real(reciprocals[s * STRIP + within]);
-                const T solved[2] = {from_lane(x[0][2 * s + half], owner, 4) * scale, from_lane(x[1][2 * s + half], owner, 4) * scale};
+                const T solved[2] = {from_lane(x[0][2 * s + half], owner, 4) * scale,
+                                     from_lane(x[1][2 * s + half], owner, 4) * scale};
 #pragma unroll
                 for (int e = 2 * s; e < 2 * TILE / STRIP; e += 2) {
                     const Pair factors = *reinterpret_cast<const Pair*>(l + e / 2 * STRIP);
 #pragma unroll
-                    for (int k = 0; k < 4; k++) add_product(x[k % 2][e + k / 2], solved[k % 2], conj(factors.at[k / 2]));
+                    for (int k = 0; k < 4; k++)
+                        add_product(x[k % 2][e + k / 2], solved[k % 2], conj(factors.at[k / 2]));
                 }
             }
         }
     }
 #pragma unroll
-    for (int k = 0; k < 4 * TILE / STRIP; k++) x[k % 2][k / 2] = x[k % 2][k / 2] * real(reciprocals[2 * t + col(k / 2)]);
+    for (int k = 0; k < 4 * TILE / STRIP; k++)
+        x[k % 2][k / 2] = x[k % 2][k / 2] * real(reciprocals[2 * t + col(k / 2)]);
 #pragma unroll
     for (int k = 0; k < 4 * TILE / STRIP; k++)
         if (is_within(k % 2, k / 2)) (own + col(k / 2) * stride)[k % 2 * 8] = x[k % 2][k / 2];

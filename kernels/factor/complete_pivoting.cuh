@@ -24,7 +24,10 @@ struct Live {
 // The leading bits of a size, which as an integer are ordered like the sizes. The sign bit may be set.
 DEVICE unsigned leading_bits(float x) { return __float_as_uint(x); }
 DEVICE unsigned leading_bits(double x) { return Offset(__double_as_longlong(x)) >> 32; }
-template <class R> DEVICE unsigned leading_bits(Complex<R> z) { return leading_bits(size_of(z)); }
+template <class R>
+DEVICE unsigned leading_bits(Complex<R> z) {
+    return leading_bits(size_of(z));
+}
 
 // The position of the largest live entry, as (row << 6 | column). It holds a barrier.
 //

@@ -7,13 +7,15 @@
 #include "common/findings.cuh"
 #include "factor/kind.cuh"
 
-// A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that delay.
+// A pivot must be at least this share of the largest entry in its column. It is the usual default of solvers that
+// delay.
 constexpr double THRESHOLD = 0.01;
 
 // The state of one block, of which every thread has a copy. Rows and columns are counted from the tile's corner.
 //
-// The rows under the tile are not updated until the whole tile is done. But the rows of earlier pivots hold the inverse,
-// which says how much of each earlier column is in the present one, so the entries under the tile can be estimated.
+// The rows under the tile are not updated until the whole tile is done. But the rows of earlier pivots hold the
+// inverse, which says how much of each earlier column is in the present one, so the entries under the tile can be
+// estimated.
 struct Delays {
     T *left, *right;
     Offset stride;
@@ -30,12 +32,14 @@ struct Delays {
     DEVICE double column_size(const T* column, int j) const {
         unsigned most = under[j];
 #pragma unroll
-        for (int k = 0; k < 2; k++) most = max(most, magnitude_bits(size_of(column[threadIdx.x % 32 + 32 * k]) * weight[k]));
+        for (int k = 0; k < 2; k++)
+            most = max(most, magnitude_bits(size_of(column[threadIdx.x % 32 + 32 * k]) * weight[k]));
         return magnitude_of(warp_maximum(most));
     }
 
     // Tests the pivot in row i of column j, which is `first`. For LU `second` is row i, and otherwise it is column i if
-    // the pivot is a pair. A pivot that fails is raised, and of a pair only the one with the larger column stays chosen.
+    // the pivot is a pair. A pivot that fails is raised, and of a pair only the one with the larger column stays
+    // chosen.
     DEVICE void test(T* first, T* second, int& i, int& j) {
         const bool pair = KIND != LU && i != j;
         const double own = column_size(first, j), other = pair ? column_size(second, i) : 0, size = fmax(own, other);

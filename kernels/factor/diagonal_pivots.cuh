@@ -1,7 +1,7 @@
 // Takes the diagonal entries of a pivot block as pivots, in their order, wherever they are large enough.
 //
-// A step takes as long as one warp needs to issue its instructions, so it has few: there is no search and one barrier, and
-// all register indices are constants. The pivot's row and column are left as they are, and not cleared and updated.
+// A step takes as long as one warp needs to issue its instructions, so it has few: there is no search and one barrier,
+// and all register indices are constants. The pivot's row and column are left as they are, and not cleared and updated.
 // That makes them those of the inverses but for a factor, which `Elimination` applies when it writes them.
 #pragma once
 #include "factor/elimination.cuh"
@@ -13,8 +13,8 @@ constexpr Real MOST_INVERSE_ENTRY = 8;
 // The most passes over the diagonal. The second takes the constraints that came before their unknowns.
 constexpr int MOST_PASSES = 2;
 
-// The test of a pivot against its column and, for LU, its row. Each warp makes the whole test, and a lane looks at every
-// 32nd entry. An entry may be as large as `share` times the pivot plus `fixed`.
+// The test of a pivot against its column and, for LU, its row. Each warp makes the whole test, and a lane looks at
+// every 32nd entry. An entry may be as large as `share` times the pivot plus `fixed`.
 template <int SIZE>
 struct PivotTest {
     static constexpr int COUNT = SIZE > 32 ? 2 : 1;
@@ -24,7 +24,8 @@ struct PivotTest {
 
     DEVICE explicit PivotTest(int pivots) {
 #pragma unroll
-        for (int k = 0; k < COUNT; k++) share[k] = 1 / PAIR_WEIGHT, fixed[k] = entry(k) < pivots ? 0 : magnitude_of(INFINITE_BITS);
+        for (int k = 0; k < COUNT; k++)
+            share[k] = 1 / PAIR_WEIGHT, fixed[k] = entry(k) < pivots ? 0 : magnitude_of(INFINITE_BITS);
     }
 
     DEVICE bool passes(Real size, Real tiny, const T* column, const T* row) const {
@@ -55,8 +56,8 @@ DEVICE T enforce_sign(T& pivot, bool is_negative, PivotFloor floor) {
 // It gives the rows and columns that are left, as bits. With expected signs it takes every pivot.
 template <class A>
 DEVICE Offset take_diagonal_pivots(Elimination& state, A& a) {
-    // Steps alternate between two buffers, so that one barrier for each is enough. A buffer holds the column, and then the
-    // row for LU, or the value to record for a pivot with an expected sign.
+    // Steps alternate between two buffers, so that one barrier for each is enough. A buffer holds the column, and then
+    // the row for LU, or the value to record for a pivot with an expected sign.
     constexpr int BUFFER = A::SIZE + (KIND == LU ? A::SIZE : 1);
     __shared__ T buffers[2 * BUFFER];
     T* column = buffers;
@@ -88,8 +89,8 @@ DEVICE Offset take_diagonal_pivots(Elimination& state, A& a) {
                 if (KIND == LU) a.publish_row(r, j, row);
                 __syncthreads();
 
-                // There is no branch from here on, so that the test overlaps with the division. A pivot that fails makes
-                // an update of zero.
+                // There is no branch from here on, so that the test overlaps with the division. A pivot that fails
+                // makes an update of zero.
                 const T pivot = as_diagonal(column[j]), scale = KIND == LU ? inverse(pivot) : column_scale(pivot);
                 const bool passes = test.passes(size_of(pivot), tiny, column, row) | has_signs;
                 const bool is_negative = KIND == HERMITIAN && real(pivot) < 0;
@@ -100,14 +101,17 @@ DEVICE Offset take_diagonal_pivots(Elimination& state, A& a) {
 #pragma unroll
                 for (int k = 0; k < A::Q; k++) {
                     const int q = (s + k) % A::Q;
-                    const T right = KIND != LU ? mirror(column[A::col(q)]) : q == s && A::col(q) == j ? T{} : row[A::col(q)];
+                    const T right = KIND != LU                 ? mirror(column[A::col(q)])
+                                    : q == s && A::col(q) == j ? T{}
+                                                               : row[A::col(q)];
 #pragma unroll
                     for (int p = 0; p < A::P; p++) add_product(a.at[p][q], left[p], right);
                 }
 
                 const T own_left = (me == j ? from_real(1) : column[own] * state.left_factor) * scale;
                 const T own_right = KIND != LU || me == j ? from_real(1) : row[own] * state.right_factor;
-                state.record(KIND == HERMITIAN ? as_diagonal(column[has_signs ? A::SIZE : j]) : pivot, own_left, own_right, passes);
+                state.record(KIND == HERMITIAN ? as_diagonal(column[has_signs ? A::SIZE : j]) : pivot, own_left,
+                             own_right, passes);
                 taken |= passes ? bit : 0;
                 test.retire(s * A::Y / 32, passes ? j : -1, size_of(pivot));
                 if (me == j) state.left_factor = state.right_factor = factor;

@@ -8,7 +8,7 @@
 #include "factor/kind.cuh"
 
 // An off-diagonal entry competes with the diagonal at this fraction of its size. Being under 1/√2, it keeps both pivots
-// of a symmetric pair well away from zero.
+// of a symmetric pair well away from zero. LU's diagonal pivots have the same threshold.
 constexpr Real PAIR_WEIGHT = 0.4;
 
 // Where the columns of L and of R are written, and the position of the first pivot in the order of elimination.
@@ -22,8 +22,8 @@ struct Elimination {
     const Plan& plan;
     const PanelTarget& to;
     int size, pivots, step = 0;
-    // This thread's row of each panel is a row or a column of the matrix times this factor. For a row of the pivot block
-    // the factor is zero until that has been a pivot's, and so has become a row of the inverse.
+    // This thread's row of each panel is a row or a column of the matrix times this factor. For a row of the pivot
+    // block the factor is zero until that has been a pivot's, and so has become a row of the inverse.
     T left_factor = from_real(int(threadIdx.x) < pivots ? 0 : 1), right_factor = left_factor;
     T own_pivot{};
     T *next_left = to.left + threadIdx.x, *next_right = to.right + threadIdx.x;
@@ -50,4 +50,6 @@ struct Elimination {
 DEVICE T as_diagonal(T entry) { return KIND == HERMITIAN ? from_real(real(entry)) : entry; }
 
 // What a column of a symmetric kind is multiplied by to become one of L, which leaves only a sign of its pivot.
-DEVICE T column_scale(T pivot) { return KIND == HERMITIAN ? from_real(reciprocal_root(fabs(real(pivot)))) : reciprocal_root(pivot); }
+DEVICE T column_scale(T pivot) {
+    return KIND == HERMITIAN ? from_real(reciprocal_root(fabs(real(pivot)))) : reciprocal_root(pivot);
+}

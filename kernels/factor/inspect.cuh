@@ -32,7 +32,8 @@ KERNEL(256) inspect(Plan plan, Index size, Index untorn, double rounding, double
     if (threadIdx.x == 0 && weakest != ~0ull) atomicMin(&findings->weakest, weakest);
 }
 
-// Looks for values that are not finite, where the fronts do not hold them all. A thread owns a slot. Launch: 256 threads.
+// Looks for values that are not finite, where the fronts do not hold them all. A thread owns a slot. Launch: 256
+// threads.
 KERNEL(256) inspect_slots(const T* values, Index slots, Findings* findings) {
     const Index slot = blockIdx.x * 256 + threadIdx.x;
     if (slot >= slots) return;

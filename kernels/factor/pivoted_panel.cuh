@@ -13,8 +13,10 @@ struct DiagonalTile {
 
     // It waits for R's side of the tile, and loads both.
     DEVICE explicit DiagonalTile(Work& work)
-        : size(min(TILE, work.rows())), pivots(work.cols()),
-          at{work.tile(), work.tile() + work.plan.right, work.front.panel_stride, work.front.first + work.task.col * TILE} {
+        : size(min(TILE, work.rows())),
+          pivots(work.cols()),
+          at{work.tile(), work.tile() + work.plan.right, work.front.panel_stride,
+             work.front.first + work.task.col * TILE} {
         if (KIND == LU) work.await(work.counter(1, work.task.col), updated(work.task.col));
         const T* across = at.right + a.col(0) + a.row(0) * Offset(at.stride);
         a.each_place(at.left, at.stride, [&](T& entry, int i, int j, const T* below) {
@@ -31,7 +33,7 @@ DEVICE void divide_tile(Work& work) {
     const int corner = work.task.col * TILE, cols = work.cols();
     work.await(work.counter(work.side, work.task.col), finished(work.task.col));
     T c[4][8] = {};
-    add_tile_product<false>(c, {work.tile(), work.panel_at(corner, corner), nullptr, work.front.panel_stride, work.rows(), cols, cols, false,
-                                work.splits_products != 0});
+    add_tile_product<false>(c, {work.tile(), work.panel_at(corner, corner), nullptr, work.front.panel_stride,
+                                work.rows(), cols, cols, false, work.splits_products != 0});
     store_product(c, work.tile(), work.front.panel_stride, work.rows(), cols);
 }

@@ -30,7 +30,8 @@ DEVICE void factor_small(const Plan& plan, const Tile* tiles) {
         });
     }
     a.each([&](T& entry, int i, int j) {
-        if (min(i, j) < pivots && max(i, j) < size) entry = entry + (i >= j ? lower[i + j * size] : mirror(upper[j + i * size]));
+        if (min(i, j) < pivots && max(i, j) < size)
+            entry = entry + (i >= j ? lower[i + j * size] : mirror(upper[j + i * size]));
     });
 
     T* panel = plan.arena + front.panel;

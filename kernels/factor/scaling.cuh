@@ -16,8 +16,8 @@ struct Scaling {
     Index size, slots;
 };
 
-// The row of a thread's slot, where the block has 256 consecutive slots. The whole block must call it. The threads first
-// search together, 256 ways at a time, for the row of the block's first slot.
+// The row of a thread's slot, where the block has 256 consecutive slots. The whole block must call it. The threads
+// first search together, 256 ways at a time, for the row of the block's first slot.
 DEVICE Index row_of(const Scaling& s, Index slot) {
     __shared__ Index last_found[4];
     Index low = 0, round = 0;
@@ -32,8 +32,10 @@ DEVICE Index row_of(const Scaling& s, Index slot) {
     Index high = low + 256 < s.size && s.offsets[low + 256] > slot ? low + 256 : s.size;
     while (high - low > 1) {
         const Index middle = low + (high - low) / 2;
-        if (s.offsets[middle] <= slot) low = middle;
-        else high = middle;
+        if (s.offsets[middle] <= slot)
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }
@@ -55,7 +57,8 @@ KERNEL(256) measure_rows(Scaling s) {
 
 DEVICE double row_scale(const Scaling& s, Index row) {
     const int biased = s.largest[row] >> 20, exponent = biased == 0 ? 0 : min(biased - 1023, 1022);
-    const double scale = s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
+    const double scale =
+        s.base_rows[row] * magnitude_of(unsigned(1023 - (KIND == LU ? exponent : exponent >> 1)) << 20);
     const bool singleton = KIND == LU && biased != 0 && !s.several[row];
     return singleton && magnitude_bits(scale * s.singleton_weight) < INFINITE_BITS ? scale * s.singleton_weight : scale;
 }

@@ -30,8 +30,8 @@ KERNEL(256) round_values(const T* values, Single* rounded, Index slots, Findings
 
 // Looks for values that are not finite or not symmetric. The plan must point to the values before rounding. Four lanes
 // own a pivot column.
-KERNEL(256) inspect_values(Plan plan, Index size, Mirror mirror, double rounding, double asymmetry,
-                           Findings* findings) {
+KERNEL(256)
+inspect_values(Plan plan, Index size, Mirror mirror, double rounding, double asymmetry, Findings* findings) {
     const Index j = blockIdx.x * 64 + threadIdx.x / 4;
     if (j < size) inspect_column(plan, j, mirror, rounding, asymmetry, findings);
 }
@@ -68,8 +68,9 @@ DEVICE double unit_of(unsigned norm) { return magnitude_of(min(max(norm >> 20, 1
 
 // Scales each column of b to a norm near 1, rounds it to single precision, and clears its ‖x‖. If b is the residual of
 // the last pass, its norms come from the measures, and are kept in `norms`.
-KERNEL(256) round_columns(Columns b, Single* to, Index size, unsigned* norms, int is_residual, unsigned* measures,
-                          const Index* idle) {
+KERNEL(256)
+round_columns(Columns b, Single* to, Index size, unsigned* norms, int is_residual, unsigned* measures,
+              const Index* idle) {
     if (is_idle(idle)) return;
     unsigned* own = measures + blockIdx.y * MEASURES;
     const unsigned norm = is_residual ? own[RESIDUAL] : norms[blockIdx.y];
@@ -84,8 +85,9 @@ KERNEL(256) round_columns(Columns b, Single* to, Index size, unsigned* norms, in
 
 // Undoes the scaling of round_columns on the single-precision solution, sets x to it or adds it to x, measures ‖x‖,
 // and clears the other measures.
-KERNEL(256) widen_columns(const Single* from, Columns x, Index size, const unsigned* norms, int add, unsigned* measures,
-                          const Index* idle) {
+KERNEL(256)
+widen_columns(const Single* from, Columns x, Index size, const unsigned* norms, int add, unsigned* measures,
+              const Index* idle) {
     if (is_idle(idle)) return;
     if (blockIdx.x == 0 && threadIdx.x < SOLUTION) measures[blockIdx.y * MEASURES + threadIdx.x] = 0;
     const double unit = unit_of(norms[blockIdx.y]);

@@ -1,15 +1,9 @@
 // The product L Rᴴ, or L G, for one tile, by a block of 128 threads. Each warp owns a quarter of it, in the
 // layout of the tensor cores' accumulators. Launch: shared memory for STAGES × 2 × DEPTH × PITCH elements.
 #pragma once
-#include "common/front.cuh"
 #include "common/tensor_cores.cuh"
 #include "factor/kind.cuh"
-
-// The operands pass through shared memory in a pipeline of STAGES stages, each of which holds DEPTH columns of A and of
-// B. The columns are PITCH apart, which spreads the lanes of a fragment over all banks.
-constexpr int STAGES = 3;
-constexpr int DEPTH = 8 * WORD;
-constexpr int PITCH = TILE + 2 * WORD;
+#include "factor/operand_copies.cuh"
 
 // Three blocks on a multiprocessor measured 6% faster on an H100 than four, whose registers spill. The sums of complex
 // elements take twice the registers.
@@ -21,7 +15,10 @@ DEVICE int product_col(int q) { return threadIdx.x / 64 * 32 + threadIdx.x % 4 *
 
 // Loads an operand from shared memory. The tensor cores take the real parts of a fragment in adjacent registers, so in
 // double precision the two parts of a complex number are loaded apart, straight into those.
-template <class V> DEVICE V operand_at(const V* place) { return *place; }
+template <class V>
+DEVICE V operand_at(const V* place) {
+    return *place;
+}
 #if HAS_DOUBLE_MMA
 DEVICE Complex<double> operand_at(const Complex<double>* place) {
     const volatile double* parts = &place->re;
@@ -45,7 +42,8 @@ DEVICE void multiply_on_tensor_cores(V (&sum)[4][8], const V* a, const V* b) {
     for (int k = 0; k < DEPTH; k += 8) {
         V left[2][4];
 #pragma unroll
-        for (int e = 0; e < 8; e++) left[e / 4][e % 4] = operand_at(a + e / 4 * 16 + e % 2 * 8 + (k + e % 4 / 2 * 4) * PITCH);
+        for (int e = 0; e < 8; e++)
+            left[e / 4][e % 4] = operand_at(a + e / 4 * 16 + e % 2 * 8 + (k + e % 4 / 2 * 4) * PITCH);
 #pragma unroll
         for (int q = 0; q < 8; q += 2) {
             const V right[2] = {right_operand<UPDATE>(b, col + 4 * q, k + t),
@@ -100,94 +98,6 @@ struct Operands {
     bool splits;   // a product in single precision may run on the tensor cores
 };
 
-// Copies an operand to shared memory, a stage at a time, in words. Its columns must start on a word.
-struct WordCopy {
-    static constexpr int WORDS = TILE / WORD, WORDS_IN_LINE = 8;
-    const T* from;  // this thread's word in its first column of the next stage
-    Index stride;
-    int row, count;  // the word's first row, and its rows within the operand
-
-    static DEVICE int col() { return threadIdx.x / WORDS; }
-
-    // Eight adjacent lanes make one request to the L2 cache for each line of 128 bytes that they touch. So the words of
-    // a column are dealt to its threads from the first whole line on, and those before that line come last. On an H100
-    // that takes a product whose columns start within a line from 38 to 46 TFLOP/s.
-    DEVICE WordCopy(const T* first, Index stride, int rows) : from(first + col() * Offset(stride)), stride(stride) {
-        row = (threadIdx.x - Index(Offset(from) / 16 % WORDS_IN_LINE)) % WORDS * WORD;
-        from += row, count = min(max(rows - row, 0), WORD);
-    }
-
-    // Starts copying the next stage, with zeros from its column `cols` on.
-    DEVICE void next(T* to, int cols) {
-        to += row + col() * PITCH, cols -= col();
-#pragma unroll
-        for (int k = 0; k < DEPTH; k += 2 * WORD, from += 2 * WORD * Offset(stride))
-            copy_word_async(to + k * PITCH, from, k < cols ? count : 0);
-    }
-
-    // Negates what this thread has copied of the columns whose bits are set.
-    DEVICE void negate(T* stage, unsigned cols) const {
-        struct alignas(16) Word {
-            T at[WORD];
-        };
-#pragma unroll
-        for (int k = 0; k < DEPTH; k += 2 * WORD) {
-            if (!(cols >> col() >> k & 1)) continue;
-            Word* place = reinterpret_cast<Word*>(stage + row + (col() + k) * PITCH);
-            Word word = *place;
-#pragma unroll
-            for (int e = 0; e < WORD; e++) word.at[e] = negated_if(true, word.at[e]);
-            *place = word;
-        }
-    }
-};
-
-// The same, element by element, for any stride. With `is_upper`, the operand counts as zero below its diagonal.
-struct ElementCopy {
-    const T* from;
-    Index stride;
-    int zeros;  // the columns of the next stage that count as zero in this thread's row, from the first on
-
-    static DEVICE int row() { return threadIdx.x % TILE; }
-    static DEVICE int col() { return threadIdx.x / TILE; }
-
-    DEVICE ElementCopy(const T* first, Index stride, int rows, bool is_upper = false)
-        : from(first + row() + col() * Offset(stride)), stride(stride), zeros(row() >= rows ? 0x7fffffff : is_upper ? row() : 0) {}
-
-    DEVICE void next(T* to, int cols) {
-#pragma unroll 4
-        for (int k = 0; k < DEPTH; k += 2, from += 2 * Offset(stride))
-            copy_async(to + row() + (col() + k) * PITCH, from, col() + k >= zeros && col() + k < cols);
-        zeros -= DEPTH;
-    }
-
-    DEVICE void negate(T* stage, unsigned cols) const {
-#pragma unroll 1
-        for (int k = col(); k < DEPTH; k += 2) stage[row() + k * PITCH] = negated_if(cols >> k & 1, stage[row() + k * PITCH]);
-    }
-};
-
-// The same for an operand that is stored as its transpose.
-struct TransposedCopy {
-    static constexpr int ROWS_AT_ONCE = 128 / DEPTH;
-    const T* from;
-    Index stride;
-    int rows;
-
-    static DEVICE int row() { return threadIdx.x / DEPTH; }
-    static DEVICE int col() { return threadIdx.x % DEPTH; }
-
-    DEVICE TransposedCopy(const T* first, Index stride, int all_rows)
-        : from(first + col() + row() * Offset(stride)), stride(stride), rows(all_rows - row()) {}
-
-    DEVICE void next(T* to, int cols) {
-#pragma unroll
-        for (int i = 0; i < TILE; i += ROWS_AT_ONCE)
-            copy_async(to + row() + i + col() * PITCH, from + i * Offset(stride), i < rows && col() < cols);
-        from += DEPTH;
-    }
-};
-
 // c += A Bᴴ, for operands that these copy.
 template <bool UPDATE, class CopyA, class CopyB>
 DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB b) {
@@ -196,7 +106,8 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
     const bool has_entries = product_row(0) / 32 * 32 < operands.a_rows && product_col(0) / 32 * 32 < operands.b_rows;
     const int depth = operands.depth;
     [[maybe_unused]] Real pivot = 0;  // lane k has that of column k of the next stage to be multiplied
-    // Each round starts the copies of the stage at column `first`, and multiplies the stage that is STAGES − 1 before it.
+    // Each round starts the copies of the stage at column `first`, and multiplies the stage that is STAGES − 1 before
+    // it.
 #pragma unroll 1
     for (int first = 0, newest = 0; first < depth + (STAGES - 1) * DEPTH; first += DEPTH) {
         const int oldest = newest == (STAGES - 1) * STAGE ? 0 : newest + STAGE;
@@ -212,7 +123,8 @@ DEVICE void run_pipeline(T (&c)[4][8], const Operands& operands, CopyA a, CopyB 
         if (multiplies) __syncthreads();
         if (first < depth) a.next(stages + newest, depth - first), b.next(stages + newest + OPERAND, depth - first);
         commit_copies();
-        if (multiplies && has_entries) multiply_stage<UPDATE>(c, stages + oldest, stages + oldest + OPERAND, operands.splits);
+        if (multiplies && has_entries)
+            multiply_stage<UPDATE>(c, stages + oldest, stages + oldest + OPERAND, operands.splits);
         newest = oldest;
     }
 }
@@ -223,10 +135,15 @@ template <bool UPDATE>
 DEVICE void add_tile_product(T (&c)[4][8], const Operands& of) {
     const Index stride = of.stride;
     const bool in_words = stride % WORD == 0 && (Offset(of.a) | Offset(of.b)) % 16 == 0 && !of.a_upper;
-    if (UPDATE && in_words) run_pipeline<true>(c, of, WordCopy(of.a, stride, of.a_rows), WordCopy(of.b, stride, of.b_rows));
-    else if (UPDATE) run_pipeline<true>(c, of, ElementCopy(of.a, stride, of.a_rows, of.a_upper), ElementCopy(of.b, stride, of.b_rows));
-    else if (in_words) run_pipeline<false>(c, of, WordCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
-    else run_pipeline<false>(c, of, ElementCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
+    if (UPDATE && in_words)
+        run_pipeline<true>(c, of, WordCopy(of.a, stride, of.a_rows), WordCopy(of.b, stride, of.b_rows));
+    else if (UPDATE)
+        run_pipeline<true>(c, of, ElementCopy(of.a, stride, of.a_rows, of.a_upper),
+                           ElementCopy(of.b, stride, of.b_rows));
+    else if (in_words)
+        run_pipeline<false>(c, of, WordCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
+    else
+        run_pipeline<false>(c, of, ElementCopy(of.a, stride, of.a_rows), TransposedCopy(of.b, stride, of.b_rows));
 }
 
 // Calls visit(entry, is_within, place) for this thread's entries of a tile, where `place` is the entry's address in a

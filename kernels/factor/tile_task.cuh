@@ -23,12 +23,13 @@ struct TileTasks {
     const TileTask* tasks;
     Index* counters;  // the next ticket, and then the fronts' counters, all of which start as zero
     Findings* findings;
-    int is_assembled;  // whether the panels already hold everything but the matrix's entries
+    int is_assembled;     // whether the panels already hold everything but the matrix's entries
     int splits_products;  // whether products in single precision may run on the tensor cores
 };
 
 // The values of a row of tiles' counter once the tile in this column has had its updates, and once it is finished. The
-// tiles of a row are finished from left to right.
+// tiles of a row are finished from left to right, and the count goes on past the diagonal, through the tiles of the
+// inverse.
 DEVICE Index updated(int col) { return 2 * col + 1; }
 DEVICE Index finished(int col) { return 2 * col + 2; }
 
@@ -44,7 +45,9 @@ struct Work {
     DEVICE int size() const { return front.pivots + front.updates; }
     DEVICE int other_side() const { return SIDES - 1 - side; }
     DEVICE Index* counter(int side, int row) const { return counters + row * SIDES + side; }
-    DEVICE T* panel_at(int row, int col) const { return plan.arena + front.panel + row + Offset(col) * front.panel_stride; }
+    DEVICE T* panel_at(int row, int col) const {
+        return plan.arena + front.panel + row + Offset(col) * front.panel_stride;
+    }
 
     // The panel's tile, and the rows and columns that the panel has from its corner on.
     DEVICE T* tile() const { return panel_at(task.row * TILE, task.col * TILE); }
@@ -66,8 +69,8 @@ struct Work {
         __syncthreads();
     }
 
-    // Waits until `count` counters, which counter_of(k) gives, have reached `least`, and gives the lowest. The whole block
-    // calls it, and passes a barrier.
+    // Waits until `count` counters, which counter_of(k) gives, have reached `least`, and gives the lowest. The whole
+    // block calls it, and passes a barrier.
     template <class CounterOf>
     DEVICE Index await(int count, CounterOf counter_of, Index least) {
         __syncthreads();

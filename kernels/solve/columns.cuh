@@ -9,7 +9,8 @@ KERNEL(256) load_columns(Vectors vectors, Mapping mapping, Columns b, Index, uns
     if (is_idle(vectors.idle)) return;
     if (blockIdx.x == 0 && threadIdx.x < MEASURES) measures[blockIdx.y * MEASURES + threadIdx.x] = 0;
     for (Index i = blockIdx.x * 256 + threadIdx.x; i < vectors.size; i += gridDim.x * 256)
-        group_rows(vectors)[mapping.position[i]].at[0] = i < mapping.size ? mapped(mapping, i, b.data[i + blockIdx.y * b.stride]) : T{};
+        group_rows(vectors)[mapping.position[i]].at[0] =
+            i < mapping.size ? mapped(mapping, i, b.data[i + blockIdx.y * b.stride]) : T{};
 }
 
 // Sets x to the vectors' solution, or adds that to x as a correction, and measures x.

@@ -1,11 +1,12 @@
-// The forward and the backward solve for one right-hand side, each in one launch for any number of levels. Launch: a block
-// of THREADS threads for each task and right-hand side, and shared memory for `shared_elements`.
+// The forward and the backward solve for one right-hand side, each in one launch for any number of levels. Launch: a
+// block of THREADS threads for each task and right-hand side, and shared memory for `shared_elements`.
 #pragma once
 #include "solve/narrow_large.cuh"
 #include "solve/narrow_small.cuh"
 
 // It needs y, z and the passed rows to be pending, and b in the place of x.
-RESIDENT_KERNEL(THREADS, 8) solve_forward(Plan plan, Sides sides, Vectors vectors, NarrowTasks tasks, int shared_elements) {
+RESIDENT_KERNEL(THREADS, 8)
+solve_forward(Plan plan, Sides sides, Vectors vectors, NarrowTasks tasks, int shared_elements) {
     if (is_idle(vectors.idle)) return;
     const Work work(plan, sides, vectors, tasks);
     if (work.task.job == SMALL_FRONTS) return forward_small(work, shared_elements);
@@ -17,10 +18,14 @@ RESIDENT_KERNEL(THREADS, 8) solve_forward(Plan plan, Sides sides, Vectors vector
 }
 
 // It needs x and z to be pending.
-RESIDENT_KERNEL(THREADS, 8) solve_backward(Plan plan, Sides sides, Vectors vectors, NarrowTasks tasks, int shared_elements) {
+RESIDENT_KERNEL(THREADS, 8)
+solve_backward(Plan plan, Sides sides, Vectors vectors, NarrowTasks tasks, int shared_elements) {
     if (is_idle(vectors.idle)) return;
     const Work work(plan, sides, vectors, tasks);
-    if (work.task.job == SMALL_FRONTS) backward_small(work, shared_elements);
-    else if (work.task.job == UPDATE) multiply_columns<false>(work, tasks.inverse);
-    else multiply_rows<false>(work, tasks.inverse);
+    if (work.task.job == SMALL_FRONTS)
+        backward_small(work, shared_elements);
+    else if (work.task.job == UPDATE)
+        multiply_columns<false>(work, tasks.inverse);
+    else
+        multiply_rows<false>(work, tasks.inverse);
 }

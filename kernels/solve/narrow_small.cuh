@@ -8,7 +8,7 @@
 struct SmallFront {
     Front front;
     int threads, me, pivots, size;
-    int stride;  // of the panel in shared memory. It is odd, so that a row lies in different banks.
+    int stride;                // of the panel in shared memory. It is odd, so that a row lies in different banks.
     T *panel, *rows, *solved;  // `rows` has an entry for each row of the front, and `solved` for each pivot
     int lanes, col;            // `lanes` threads share a product with a column, and this thread's is `col`
 
@@ -27,7 +27,8 @@ struct SmallFront {
         if (size == 0) return;
         const int down = threads % size, across = threads / size;
         for (int i = me % size, j = me / size; j < pivots;) {
-            copy_async(panel + i + j * stride, (i < pivots ? inverse : below) + front.panel + (i + j * front.panel_stride), true);
+            copy_async(panel + i + j * stride,
+                       (i < pivots ? inverse : below) + front.panel + (i + j * front.panel_stride), true);
             i += down, j += across;
             if (i >= size) i -= size, j++;
         }
@@ -79,7 +80,8 @@ DEVICE void forward_small(const Work& work, int shared_elements) {
     }
     own.await_panel();
 
-    const T y = negated_if(is_negative, own.column_product(work, 0, min(own.pivots, (own.col | (work.sides.grain - 1)) + 1)));
+    const T y =
+        negated_if(is_negative, own.column_product(work, 0, min(own.pivots, (own.col | (work.sides.grain - 1)) + 1)));
     if (own.finishes_column()) work.y[front.first + own.col] = own.solved[own.col] = y;
     __syncthreads();
     for (int i = own.pivots + own.me; i < own.size; i += own.threads)
@@ -110,5 +112,6 @@ DEVICE void backward_small(const Work& work, int shared_elements) {
     const T terms = negated_if(is_negative, own.column_product(work, own.pivots, own.size));
     if (own.finishes_column()) own.solved[own.col] = y - terms;
     __syncthreads();
-    if (own.me < own.pivots) deliver(work.x + front.first + own.me, own.row_product(own.me, own.me & -work.sides.grain));
+    if (own.me < own.pivots)
+        deliver(work.x + front.first + own.me, own.row_product(own.me, own.me & -work.sides.grain));
 }

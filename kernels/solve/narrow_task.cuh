@@ -16,7 +16,7 @@ struct NarrowTask {
 
 struct NarrowTasks {
     const NarrowTask* tasks;
-    Index* ticket;  // zero between launches
+    Index* ticket;  // the block with the last ticket resets it, and a launch of mark_pending comes before the next draw
     Index groups;
     int inverse;  // the most pivots in an inverted block
 };
@@ -29,7 +29,8 @@ struct Work {
     NarrowTask task;
     T *x, *y, *z, *passed;  // `passed` has the rows that fronts pass to their parents, in the order of Plan::rows
 
-    DEVICE Work(const Plan& plan, const Sides& sides, const Vectors& vectors, const NarrowTasks& all) : plan(plan), sides(sides) {
+    DEVICE Work(const Plan& plan, const Sides& sides, const Vectors& vectors, const NarrowTasks& all)
+        : plan(plan), sides(sides) {
         __shared__ Index ticket;
         if (threadIdx.x == 0) {
             ticket = atomicAdd(all.ticket, 1u);

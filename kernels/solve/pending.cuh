@@ -5,8 +5,14 @@
 #pragma once
 #include "solve/vectors.cuh"
 
-template <int BYTES> struct BitsOf { using Type = unsigned; };
-template <> struct BitsOf<8> { using Type = Offset; };
+template <int BYTES>
+struct BitsOf {
+    using Type = unsigned;
+};
+template <>
+struct BitsOf<8> {
+    using Type = Offset;
+};
 using Bits = BitsOf<sizeof(Real)>::Type;
 
 constexpr Bits PENDING = ~Bits(0);
@@ -26,8 +32,8 @@ DEVICE void deliver(T* to, T value) {
     parts[0] = min(bits_of(real(value)), PENDING - 1);
 }
 
-// Waits for some entries, for which a null address stands for zero. It loads all of them each time round, so that it ends
-// one load after the last is written.
+// Waits for some entries, for which a null address stands for zero. It loads all of them each time round, so that it
+// ends one load after the last is written.
 template <int COUNT>
 DEVICE void await_entries(const T* const (&places)[COUNT], T (&values)[COUNT]) {
     for (;; pause()) {
@@ -35,7 +41,8 @@ DEVICE void await_entries(const T* const (&places)[COUNT], T (&values)[COUNT]) {
         bool is_pending = false;
 #pragma unroll
         for (int e = 0; e < COUNT * PARTS; e++)
-            parts[e / PARTS][e % PARTS] = places[e / PARTS] ? reinterpret_cast<const volatile Bits*>(places[e / PARTS])[e % PARTS] : 0;
+            parts[e / PARTS][e % PARTS] =
+                places[e / PARTS] ? reinterpret_cast<const volatile Bits*>(places[e / PARTS])[e % PARTS] : 0;
 #pragma unroll
         for (int e = 0; e < COUNT; e++) {
             is_pending |= parts[e][0] == PENDING || parts[e][PARTS - 1] == PENDING;
@@ -62,6 +69,7 @@ KERNEL(256) mark_pending(Vectors vectors, RowRanges ranges) {
 #pragma unroll
     for (int k = 0; k < 3; k++) {
         Bits* parts = reinterpret_cast<Bits*>(group_rows(vectors) + ranges.first[k]);
-        for (Offset e = blockIdx.x * 256 + threadIdx.x; e < Offset(ranges.count[k]) * PARTS; e += gridDim.x * 256) parts[e] = PENDING;
+        for (Offset e = blockIdx.x * 256 + threadIdx.x; e < Offset(ranges.count[k]) * PARTS; e += gridDim.x * 256)
+            parts[e] = PENDING;
     }
 }

@@ -2,8 +2,8 @@
 //
 // The right-hand sides of a group are interleaved, so that a row of a vector is WIDTH adjacent elements. A group's
 // rows are x (b on the way up the tree, the solution on the way down), then y = L \ b, then in a narrow solve z, which
-// is what the inverse of a diagonal block is multiplied by, and then the rows that fronts pass to their parents. A solve
-// in tiers keeps b after those.
+// is what the inverse of a diagonal block is multiplied by, and then the rows that fronts pass to their parents. A
+// solve in tiers keeps b after those.
 #pragma once
 #include "common/front.cuh"
 

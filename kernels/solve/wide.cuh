@@ -1,5 +1,5 @@
-// The triangular solves for many right-hand sides, as products of matrices, which run on the tensor cores where those pay. A
-// front is solved one inverted diagonal block at a time.
+// The triangular solves for many right-hand sides, as products of matrices, which run on the tensor cores where those
+// pay. A front is solved one inverted diagonal block at a time.
 //
 // A task is 32 rows of one step of one front, from 32 × tile.row on, counted from the step's first row. For a small
 // front it is all steps of a solve, by a single warp. Launch: as in solve/wide_share.cuh.
@@ -8,7 +8,8 @@
 
 // Subtracts L y, for the y of the inverted block, from the rows after that block. The front's first such step also adds
 // what the children pass up. With `gather` it only adds what the children pass up, to the rows of the first block.
-DEVICE void subtract_forward(WarpShare& share, const Plan& plan, const Sides& sides, const Vectors& vectors, bool gather) {
+DEVICE void subtract_forward(WarpShare& share, const Plan& plan, const Sides& sides, const Vectors& vectors,
+                             bool gather) {
     const Front& front = share.front;
     const int pivots = front.pivots, size = pivots + front.updates, top = share.top + (gather ? 0 : share.to);
     const int rows = (gather ? share.to : size) - top, children = share.from == 0 ? front.children : 0;
@@ -28,7 +29,8 @@ DEVICE void subtract_forward(WarpShare& share, const Plan& plan, const Sides& si
     if (!share.merge()) return;
 
     const auto own = [&](int m) { return top + m < pivots ? front.first + top + m : front.work + top + m - pivots; };
-    if (share.from > 0 || top < pivots) share.add_rows(rows, [&](int m) { return share.from > 0 || top + m < pivots ? own(m) : NONE; });
+    if (share.from > 0 || top < pivots)
+        share.add_rows(rows, [&](int m) { return share.from > 0 || top + m < pivots ? own(m) : NONE; });
     for (int c = 0; c < children; c++) {
         const Index of_lane = next;
         next = row_in_child(c + 1);
@@ -42,7 +44,8 @@ DEVICE void invert_forward(WarpShare& share, const Sides& sides, const Vectors& 
     const int top = share.from + share.top, rows = share.to - top, first = share.front.first;
     share.accumulate(
         rows, share.from, min(share.to, ((top + 31) | (sides.grain - 1)) + 1),
-        [&](int m, int i) { return share.in_panel(sides.right, i, top + m); }, [&](int m, int i) { return (i & -sides.grain) <= top + m; },
+        [&](int m, int i) { return share.in_panel(sides.right, i, top + m); },
+        [&](int m, int i) { return (i & -sides.grain) <= top + m; },
         [&](T entry) { return sides.conjugate ? entry : conj(entry); }, [&](int i) { return first + i; });
     if (!share.merge()) return;
     share.apply_signs(sides, rows, top);
@@ -51,13 +54,15 @@ DEVICE void invert_forward(WarpShare& share, const Sides& sides, const Vectors& 
 
 // Subtracts Rᴴ x, for the x of the inverted block, from the rows of y before that block. With `updates` it instead
 // subtracts Rᴴ x, for the x of the update rows, from all the front's rows of y.
-DEVICE void subtract_backward(WarpShare& share, const Plan& plan, const Sides& sides, const Vectors& vectors, bool updates) {
+DEVICE void subtract_backward(WarpShare& share, const Plan& plan, const Sides& sides, const Vectors& vectors,
+                              bool updates) {
     const Front& front = share.front;
     const int begin = updates ? front.pivots : share.from, top = share.top, rows = begin - top;
     const Index* known = plan.rows + front.rows_at;
     share.accumulate(
-        rows, begin, updates ? begin + front.updates : share.to, [&](int m, int i) { return share.in_panel(sides.right, i, top + m); },
-        [](int, int) { return true; }, [&](T entry) { return negated_if(true, sides.conjugate ? entry : conj(entry)); },
+        rows, begin, updates ? begin + front.updates : share.to,
+        [&](int m, int i) { return share.in_panel(sides.right, i, top + m); }, [](int, int) { return true; },
+        [&](T entry) { return negated_if(true, sides.conjugate ? entry : conj(entry)); },
         [&](int i) { return updates ? known[i - begin] : front.first + i; });
     if (!share.merge()) return;
 

@@ -33,7 +33,8 @@ KERNEL(256) store_columns(Vectors vectors, Mapping mapping, Columns x, Index cou
         T row[GROUPS];
         read_row(x, i, add ? count : 0, row);
 #pragma unroll
-        for (int q = 0; q < GROUPS; q++) row[q] = mapped(mapping, i, own_column(q) < count ? from[q * WIDTH] : T{}) + row[q];
+        for (int q = 0; q < GROUPS; q++)
+            row[q] = mapped(mapping, i, own_column(q) < count ? from[q * WIDTH] : T{}) + row[q];
 #pragma unroll
         for (int q = 0; q < GROUPS; q++) {
             if (own_column(q) < count) x.data[i + own_column(q) * x.stride] = row[q];

@@ -1,7 +1,7 @@
 // One warp's share of a task of a wide solve, which is 32 rows of a product of a panel with the vectors.
 //
-// `warps` warps take turns at the terms of a task's sum, and the first of them finishes it. Each row of the grid owns SLAB
-// groups of right-hand sides. Launch: 256 threads, and shared memory for WARP_ELEMENTS elements for each warp.
+// `warps` warps take turns at the terms of a task's sum, and the first of them finishes it. Each row of the grid owns
+// SLAB groups of right-hand sides. Launch: 256 threads, and shared memory for WARP_ELEMENTS elements for each warp.
 #pragma once
 #include "common/tensor_cores.cuh"
 #include "solve/vectors.cuh"
@@ -25,15 +25,19 @@ struct WarpShare {
     Offset pitch;
     int groups, turn, warps, g, t;
     bool has_task;
-    int top;     // the task's first row
+    int top;       // the task's first row
     int from, to;  // the inverted block
     Front front;
     Pair sum[4][SLAB] = {};
 
     DEVICE WarpShare(const Plan& plan, const Vectors& all, const Tasks& tasks)
-        : vectors(reinterpret_cast<T*>(all.rows + blockIdx.y * SLAB)), pitch(all.pitch * WIDTH),
-          groups(all.pitch - blockIdx.y * SLAB), turn(threadIdx.x / 32 % tasks.warps), warps(tasks.warps),
-          g(threadIdx.x % 32 / 4), t(threadIdx.x % 4) {
+        : vectors(reinterpret_cast<T*>(all.rows + blockIdx.y * SLAB)),
+          pitch(all.pitch * WIDTH),
+          groups(all.pitch - blockIdx.y * SLAB),
+          turn(threadIdx.x / 32 % tasks.warps),
+          warps(tasks.warps),
+          g(threadIdx.x % 32 / 4),
+          t(threadIdx.x % 4) {
         const int task = (blockIdx.x * 8 + threadIdx.x / 32) / warps;
         const Tile tile = tasks.tiles[min(task, tasks.count - 1)];
         has_task = task < tasks.count;
@@ -51,15 +55,16 @@ struct WarpShare {
         for (int e = 0; e < 4 * SLAB; e++) sum[e / SLAB][e % SLAB] = {};
     }
 
-    // sum += Σ entry(m, k) × (row row_of(k) of the vectors) over begin..end, for the rows m < `rows` of the task. An entry
-    // is adjust(*place(m, k)) where counts(m, k), and otherwise zero. It waits for the earlier kernels.
+    // sum += Σ entry(m, k) × (row row_of(k) of the vectors) over begin..end, for the rows m < `rows` of the task. An
+    // entry is adjust(*place(m, k)) where counts(m, k), and otherwise zero. It waits for the earlier kernels.
     template <class Place, class Counts, class Adjust, class RowOf>
     DEVICE void accumulate(int rows, int begin, int end, Place place, Counts counts, Adjust adjust, RowOf row_of) {
         if (!has_task) end = begin;
         begin += 8 * turn;
         const auto is_entry = [&](int m, int k) { return k < end && m < rows && counts(m, k); };
         if constexpr (ON_TENSOR_CORES) {
-            // The factor's entries come from device memory, so each lane copies its own to shared memory some rounds ahead.
+            // The factor's entries come from device memory, so each lane copies its own to shared memory some rounds
+            // ahead.
             T* staged = reinterpret_cast<T*>(shared_memory) + threadIdx.x / 32 * WARP_ELEMENTS + threadIdx.x % 32;
             const int step = 8 * warps;
             const auto fetch = [&](int first, int round) {
@@ -84,13 +89,15 @@ struct WarpShare {
                 for (int half = 0; half < 2; half++) {
                     const T* in = vectors + known[half] * pitch + g;
 #pragma unroll
-                    for (int q = 0; q < SLAB; q++) right[q][half] = known[half] != NONE && q < groups ? conj(in[8 * q]) : T{};
+                    for (int q = 0; q < SLAB; q++)
+                        right[q][half] = known[half] != NONE && q < groups ? conj(in[8 * q]) : T{};
                     known[half] = row_for(first + step + t + 4 * half);
                 }
                 fetch(first + (ROUNDS - 1) * step, round + ROUNDS - 1);
                 await_copies<ROUNDS - 1>();
 #pragma unroll
-                for (int e = 0; e < 8; e++) left[e % 4 / 2][e % 2 + e / 4 * 2] = adjust(staged[(round % ROUNDS * 8 + e) * 32]);
+                for (int e = 0; e < 8; e++)
+                    left[e % 4 / 2][e % 2 + e / 4 * 2] = adjust(staged[(round % ROUNDS * 8 + e) * 32]);
                 multiply_fragments(left, right, rows);
             }
         } else {
@@ -121,7 +128,8 @@ struct WarpShare {
                 if (8 * p >= rows || q >= groups) continue;
                 // In single precision the tensor cores truncate, so they sum only these terms.
                 Pair terms[2] = {};
-                Pair &upper = sizeof(Real) == 8 ? sum[p][q] : terms[0], &lower = sizeof(Real) == 8 ? sum[p + 1][q] : terms[1];
+                Pair &upper = sizeof(Real) == 8 ? sum[p][q] : terms[0],
+                     &lower = sizeof(Real) == 8 ? sum[p + 1][q] : terms[1];
                 multiply_fragment(upper.at[0], upper.at[1], lower.at[0], lower.at[1], left[p / 2], right[q]);
                 if (sizeof(Real) == 4) add(sum[p][q], upper), add(sum[p + 1][q], lower);
             }
@@ -175,5 +183,7 @@ struct WarpShare {
     }
 
     // Where entry (i, j) of the front's panel is in one of the two arenas.
-    DEVICE const T* in_panel(const T* arena, int i, int j) const { return arena + front.panel + i + Offset(j) * front.panel_stride; }
+    DEVICE const T* in_panel(const T* arena, int i, int j) const {
+        return arena + front.panel + i + Offset(j) * front.panel_stride;
+    }
 };

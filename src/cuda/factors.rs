@@ -21,7 +21,7 @@ use crate::order::meanwhile;
 use crate::symbolic::Plan;
 
 /// Up to this many right-hand sides go one by one, side by side, instead of filling a wide group with zeros.
-const NARROW_UP_TO: usize = 2;
+pub const NARROW_UP_TO: usize = 2;
 
 /// The width of the groups that `count` right-hand sides go in.
 fn width(count: usize) -> usize {
@@ -60,7 +60,7 @@ pub trait FrontFactors<T: Element>: Send + Sync {
         None
     }
 
-    /// Queues a solve, and gives what [`Checker`](super::residual::Checker) needs for it.
+    /// Queues a solve, and gives what [`Checker`](super::check::residual::Checker) needs for it.
     ///
     /// # Safety
     /// As for [`TriangularSolve::run`].
@@ -151,9 +151,10 @@ impl<T: Element> FullPrecision<T> {
         Ok((get_or_insert(&mut self.solves[slot], make)?, &self.tables))
     }
 
-    /// Narrow solves for up to [`MOST_SUBSTITUTED`] columns.
-    pub fn halves(&mut self) -> Result<(&mut Halves<T>, &Tables<T>)> {
-        let make = || Halves::new(&self.plan, &self.tables, &self.tuning, MOST_SUBSTITUTED);
+    /// Narrow solves for up to this many columns.
+    pub fn halves(&mut self, columns: usize) -> Result<(&mut Halves<T>, &Tables<T>)> {
+        self.halves.take_if(|halves| halves.solve.capacity() < columns);
+        let make = || Halves::new(&self.plan, &self.tables, &self.tuning, columns);
         Ok((get_or_insert(&mut self.halves, make)?, &self.tables))
     }
 
@@ -229,10 +230,10 @@ impl<T: Element> Substitution<T> for FullPrecision<T> {
     }
 
     fn forward(&mut self, b: &[T]) -> Result<Vec<T>> {
-        self.halves().and_then(|(halves, tables)| halves.forward(tables, b))
+        self.halves(MOST_SUBSTITUTED).and_then(|(halves, tables)| halves.forward(tables, b))
     }
 
     fn backward(&mut self, pivots: &[Index]) -> Result<Vec<T>> {
-        self.halves().and_then(|(halves, tables)| halves.backward(tables, pivots))
+        self.halves(MOST_SUBSTITUTED).and_then(|(halves, tables)| halves.backward(tables, pivots))
     }
 }

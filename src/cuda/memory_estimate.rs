@@ -43,11 +43,11 @@ pub fn fronts<T: Element>(
     let (MemoryEstimate { device, host }, rounding) = match mixed {
         true => (
             // The test solve has five vectors, and goes through a solve as a second column.
-            factors::<T::Single>(setup, slots, tuning, columns.max(2)),
+            factors::<T::Single>(setup, slots, tuning, [2, columns]),
             bytes::<T>(slots + 5 * size + (2 * size).saturating_sub(vectors))
                 + bytes::<T::Single>(vectors.max(2 * size)),
         ),
-        false => (factors::<T>(setup, slots, tuning, columns), 0),
+        false => (factors::<T>(setup, slots, tuning, [1, columns]), 0),
     };
     MemoryEstimate { device: device + rounding + matrix(a) + gather(a) + bytes::<T>(3 * vectors) + SMALL_BUFFERS, host }
 }
@@ -85,7 +85,8 @@ pub(super) fn maps<T: Element>(plan: &Plan) -> u64 {
     made(plan) + bytes::<Index>(plan.rows.len() + plan.size() + 1) + bytes::<Entry>(plan.entries.len()) + pivots
 }
 
-fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: usize) -> MemoryEstimate {
+/// The solver's own solves have `own` right-hand sides, and the caller's have `columns`.
+fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, [own, columns]: [usize; 2]) -> MemoryEstimate {
     let Setup { plan, kind, .. } = setup;
     let (size, layout) = (plan.size(), VectorLayout::new(plan));
     let positions = bytes::<Index>(2 * size);
@@ -103,11 +104,11 @@ fn factors<T: Element>(setup: &Setup, slots: usize, tuning: &Tuning, columns: us
     let schedule = FactorSchedule::new(plan, *kind, tuning, size_of::<T>());
     add(schedule.bytes() as usize + schedule.library_branches() * WORKSPACE_BYTES, 2 * schedule.bytes());
 
-    // A probe or a test solve takes one column, and the last pass takes the columns that are left over.
+    // The last pass takes the columns that are left over.
     let mut solves = [None; 3];
-    for count in [1, columns % MOST_COLUMNS, columns.min(MOST_COLUMNS)].into_iter().filter(|&count| count > 0) {
+    for count in [own, columns % MOST_COLUMNS, columns.min(MOST_COLUMNS)].into_iter().filter(|&count| count > 0) {
         let (slot, width) = solve_for(plan, tuning, count);
-        solves[slot] = Some((width, count.next_multiple_of(width)));
+        solves[slot] = solves[slot].max(Some((width, count.next_multiple_of(width))));
     }
     let complement = plan.tiers.as_ref().map(|tiers| (1, tiers.complement_columns())).filter(|_| plan.torn() > 0);
     for (width, count) in solves.into_iter().chain([complement]).flatten() {

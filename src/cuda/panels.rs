@@ -63,9 +63,9 @@ impl<T: Element> Panels<T> for Fronts<T> {
 
     fn solve_on_paths(&mut self, request: &PathSolve<T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let factors = full(&mut self.factors);
-        let (tuning, (halves, tables)) = (factors.tuning, factors.halves()?);
+        let (tuning, (halves, tables)) = (factors.tuning, factors.halves(x.shape.cols)?);
         let vectors = halves.solve.vectors(tables, x.shape.cols, Pointer::NULL);
-        // SAFETY: these vectors hold as many columns as a solve on paths may have.
+        // SAFETY: these vectors hold as many columns as x.
         let solve = |x: ColumnsMut<'_, T>| unsafe {
             paths::solve((&self.setup.plan, tables, &tuning), &vectors, request, x.shared())
         };

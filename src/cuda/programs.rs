@@ -29,9 +29,9 @@ const FILES: &[(&str, &str)] = files! {
     "divided/": "add.cuh", "update.cuh";
     "factor/": "assemble_large.cuh", "assemble_small.cuh", "border.cuh", "cholesky_panel.cuh", "cholesky_small.cuh",
         "cholesky_tile.cuh", "complete_pivoting.cuh", "cyclic.cuh", "delay.cuh", "diagonal_pivots.cuh",
-        "elimination.cuh", "inspect.cuh", "kind.cuh", "large.cuh", "pivot_product.cuh", "pivoted_panel.cuh",
-        "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh", "tile_product.cuh",
-        "tile_task.cuh";
+        "elimination.cuh", "inspect.cuh", "kind.cuh", "large.cuh", "operand_copies.cuh", "pivot_product.cuh",
+        "pivoted_panel.cuh", "pivoted_small.cuh", "pivoted_tile.cuh", "scaling.cuh", "single_precision.cuh",
+        "tile_product.cuh", "tile_task.cuh";
     "inverse/": "large.cuh", "level.cuh", "picks.cuh", "pivot_rows.cuh", "small.cuh";
     "qr/": "check.cuh", "factor.cuh", "front.cuh", "lines.cuh", "reflect.cuh", "scaling.cuh", "triangular_solve.cuh",
         "update.cuh";
@@ -170,7 +170,7 @@ pub fn warm_up<R>(
             load_in_background(scope, gpu, qr_program(precision), false);
         } else {
             let blas =
-                kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM && !on_tensor_cores(gpu, precision, true);
+                kind == Kind::Cholesky && entries >= CUBLAS_LIKELY_FROM && !on_tensor_cores(gpu, precision, false);
             load_in_background(scope, gpu, factor_program(precision, kind), false);
             load_in_background(scope, gpu, solve_program(precision, 1), blas);
         }

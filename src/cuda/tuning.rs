@@ -16,11 +16,11 @@ pub struct Tuning {
     pub library_work: usize,
     /// The least rank of an update that goes to cuBLAS.
     pub library_rank: usize,
-    /// Whether cuBLAS gets those updates even if our products run on the tensor cores. On an H100 ours are then faster, since
+    /// For tests: whether cuBLAS gets those updates even if our products run on the tensor cores. On an H100 ours are then faster, since
     /// they overlap with the panel and include the assembly.
     pub always_library: bool,
     /// Whether products in single precision may be split into three in TF32. Their rounding then has a bias, which adds up
-    /// in the last pivot of a singular matrix and can hide it. So this is only for factors that pass no verdict.
+    /// in the last pivot of a singular matrix and can hide it. So only the factors of mixed precision, which pass no verdict, set it.
     pub splits_products: bool,
     /// The most branches that call cuBLAS side by side in a level.
     pub library_branches: usize,
@@ -68,7 +68,7 @@ impl Default for Tuning {
             widest_band: 4,
             inverse_tiles: 8,
             small_solve: 2048,
-            busy_threads: 1 << 17,
+            busy_threads: 1 << 16,
             small_wide: 32,
             narrow_entries: 1 << 25,
             overlap: true,

@@ -1,11 +1,11 @@
 //! Leaving factors in single precision when a call needs more than refined answers from them.
 //!
-//! A caller who never asked for single precision must not notice it. So whatever uses factors without refining its result
+//! A caller who never asked for single precision must get the results of double. So whatever uses factors without refining its result
 //! calls [`Core::end_automatic_precision`] first, and gets the factors that a solver in double precision would have had.
 
 use super::Core;
 use super::core::State;
-use super::placement::Variant;
+use super::placement::{Tradeoff, Variant, estimates};
 use super::recovery::Step;
 use crate::Result;
 use crate::numeric::Element;
@@ -26,6 +26,22 @@ impl<T: Element> Core<T> {
             let recipe = self.backends.recipe().clone();
             self.backends.replace(&self.planner.options, recipe, Variant::Planned, &mut self.values)?;
         }
+        Ok(())
+    }
+
+    /// Goes over to double precision once the solves with one set of factors have lost as much time as that costs, unless
+    /// factors in double would not fit the GPU with this many right-hand sides.
+    pub(super) fn use_double_when_due(&mut self, columns: usize) -> Result<()> {
+        if !self.backends.tradeoff().is_some_and(|tradeoff| tradeoff.is_spent()) {
+            return Ok(());
+        }
+        let double = self.options().clone().mixed_precision(false);
+        let need = estimates::planned_on_gpu(&double, self.backends.recipe(), &self.values, columns)?.0.device;
+        let held = self.backends.active().summary().bytes + self.values.device_bytes();
+        if need <= held + self.gpu().map_or(Ok(0), |gpu| gpu.free_bytes())? {
+            return self.end_automatic_precision();
+        }
+        self.backends.tradeoff().into_iter().for_each(Tradeoff::forget_losses);
         Ok(())
     }
 

@@ -34,9 +34,7 @@ impl<T: Element> Core<T> {
         if self.border.is_none() && !self.explicit.is_relied_on {
             self.move_when_due(b);
         }
-        if self.backends.tradeoff().is_some_and(|tradeoff| tradeoff.is_spent()) {
-            self.end_automatic_precision()?;
-        }
+        self.use_double_when_due(b.shape.cols)?;
         self.factorize()?;
         self.backends.loss().count_solve(&self.values.context, b.shape.cols);
         let start = Instant::now();

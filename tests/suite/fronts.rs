@@ -8,7 +8,8 @@ use crate::support::{patterns::Graph, *};
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_devices, all: small_fronts, tiled_fronts, fronts_in_strips, fronts_of_many_pivots, mesh_fronts);
     each_class!(suite.on_devices, pivoted: matched_fronts);
-    each_class!(suite.on_gpu, all: forced_tiles, forced_library);
+    each_class!(suite.on_gpu, all: forced_tiles, forced_library, reserved_nan);
+    suite.on_devices("f64::singular_with_large_pivots", &[], singular_with_large_pivots);
 }
 
 /// Cuts every front into tiles, and makes triangular solves use many narrow inverses of diagonal blocks.
@@ -172,4 +173,34 @@ fn forced_library<T: Element>(target: &Target, class: Class) -> Outcome {
     check_tuned::<T>(target, class, &patterns::family(11, 30, 100), Ordering::Natural, all_library())?;
     let everything = Tuning { small_front: 0, ..all_library() };
     check_tuned::<T>(target, class, &patterns::grid(target.size(6, 20), 3), Ordering::NestedDissection, everything)
+}
+
+/// A narrow solve waits for entries that have the bits of one NaN, so that NaN must never come out of a product.
+fn reserved_nan<T: Element>(target: &Target, class: Class) -> Outcome {
+    let a = class.matrix::<T>(&patterns::grid(12, 2), 1);
+    let reserved: T = bytemuck::pod_read_unaligned(&[0xff; 16][..size_of::<T>()]);
+    let mut b = known_solution(&a, 1).1;
+    b[5] = reserved;
+    for tuning in [Tuning::default(), all_tiled()] {
+        let mut solver = target.solver_with(&a, tuned(class.options(), tuning))?;
+        assert_refused!(solver.solve(&b), Error::NotFinite { operand: "right-hand side", row: 5, col: 0 });
+        check_solves(&mut solver, &a, 1)?;
+    }
+    Ok(())
+}
+
+/// With ones on its diagonal and −1 above that, a matrix has no small diagonal pivot and no large multiplier. Yet its
+/// inverse has an entry of 2⁵⁸.
+fn singular_with_large_pivots(target: &Target) -> Outcome {
+    let pattern = whole(&definite::<f64>(&patterns::dense(60), 0));
+    let a = mapped(&pattern, |row, col, _| if row == col { 1.0 } else { -f64::from(row < col) }.into());
+    let options = Class::General.options().ordering(Ordering::Natural);
+    for tuning in [Tuning::default(), all_tiled()] {
+        let mut solver = target.solver_with(&a, tuned(options.clone(), tuning))?;
+        match solver.factorize() {
+            Ok(()) => assert!(solver.report().near_singular.is_some(), "{:?}", solver.report()),
+            refused => assert_refused!(refused, Error::Singular { .. }),
+        }
+    }
+    Ok(())
 }

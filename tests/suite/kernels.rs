@@ -65,7 +65,7 @@ fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
     assert!(!is_factor || sizes.iter().any(|(kernel, _)| kernel.starts_with("factor_small")), "{sizes:?}");
     for (kernel, bytes) in sizes {
         let (dynamic, limit) = match kernel.as_str() {
-            "factor_large" | "update_columns" => (54, limit),
+            "factor_large" | "update_columns" => (51, limit),
             small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, limit),
             _ => (0, 48),
         };

@@ -142,6 +142,7 @@ fn fronts(target: &Target) -> Outcome {
         check(target, &definite.matrix::<f64>(&plane, 1), tuned(options.clone(), wide), 9)?;
         check(target, &definite.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 3)?;
         check(target, &definite.matrix::<f64>(&patterns::chain(3000), 1), options.clone(), 1)?;
+        check(target, &definite.matrix::<f64>(&patterns::chain(3000), 1), options.clone().mixed_precision(true), 3)?;
         check(target, &indefinite.hollow::<f64>(&cube, 1), options.clone(), 2)?;
         check(target, &general.hollow::<f64>(&plane, 1), options.clone(), 1)?;
         check(target, &general.matrix::<f64>(&cube, 1), options.clone().mixed_precision(true), 1)

@@ -281,6 +281,9 @@ fn same_bits<T: Element>(target: &Target, class: Class) -> Outcome {
             let mut solver = target.solver_with(&a, options.clone())?;
             let first = solver.solve(Columns::new(&b, a.rows, 3))?;
             solver.refactor(&a.values)?;
+            let alone = solver.solve(&b[..a.rows])?;
+            solver.solve(Columns::new(&b[..2 * a.rows], a.rows, 2))?;
+            assert!(bits(&solver.solve(&b[..a.rows])?) == bits(&alone), "a solve for two columns has changed the bits");
             Ok([first, solver.solve_as(Operation::Adjoint, &b[..a.rows])?].concat())
         };
         let first = run()?;

@@ -79,7 +79,7 @@ fn maps_bound<T: Element>(plan: &Plan, parts: usize) -> u64 {
         if size <= 32 {
             64
         } else {
-            256 + 96 * pivots + front.updates as usize + size * pivots / 8 + (size / 16).pow(2) / 4
+            256 + 96 * pivots + front.updates as usize + size * pivots / 8 + (size / 16).pow(2) * 3 / 4
         }
     };
     let whole = memory_estimate::maps::<T>(plan) + plan.fronts.iter().map(lists).sum::<usize>() as u64;

@@ -26,10 +26,10 @@ struct TasksArgument {
 }
 
 /// The shared memory for one stage of one operand of a product of tiles: `DEPTH` × `PITCH` elements in
-/// `kernels/factor/tile_product.cuh`.
+/// `kernels/factor/operand_copies.cuh`.
 pub fn operand_bytes(element_bytes: usize) -> usize {
-    let word = 16 / element_bytes;
-    8 * word * (TILE + 2 * word) * element_bytes
+    let depth = if element_bytes == 16 { 8 } else { 16 };
+    depth * (TILE * element_bytes + 32)
 }
 
 /// The launch shape of a kernel that multiplies tiles, which holds three stages of both operands.

@@ -1,6 +1,7 @@
 //! The tasks of a launch that factorizes large fronts, in the order in which its blocks take them.
 //!
-//! A task waits for the tiles to its left and for those of its column's row of the diagonal, so it must come after them.
+//! The task for tile (i, j) waits for the tiles of rows i and j that lie left of column j, and for the diagonal tile (j, j).
+//! So it must come after their tasks.
 //! `kernels/factor/large.cuh` has the method. Within that rule, the order puts first what the next diagonal tile waits
 //! for, and puts together the tasks that read the same tiles.
 

@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::backend::MOST_COLUMNS;
 use crate::cuda::Tuning;
+use crate::cuda::factors::NARROW_UP_TO;
 use crate::matrix::{Index, held};
 use crate::symbolic::{Front, Level, Plan, TILE};
 
@@ -80,7 +82,9 @@ struct Sorted<'a> {
 impl SolveSchedule {
     /// The schedule for up to this many right-hand sides, which share the GPU's threads.
     pub fn new(plan: &Plan, tuning: &Tuning, columns: usize) -> Self {
-        let tuning = &Tuning { busy_threads: tuning.busy_threads / columns.max(1), ..*tuning };
+        // The schedule sets the order of summation, so it is the same for all counts that one recorded solve may serve.
+        let sharers = if columns <= NARROW_UP_TO { 1 } else { MOST_COLUMNS };
+        let tuning = &Tuning { busy_threads: tuning.busy_threads / sharers, ..*tuning };
         Self::of_levels(plan, tuning, |level| level.fronts.clone(), |_| None)
     }
 

@@ -114,7 +114,7 @@ impl Tradeoff {
         double - single > MARGIN * self.cost_of_passes(PASSES, 1).max(PASS_LATENCY)
     }
 
-    pub fn count_factorization(&mut self) {
+    pub fn forget_losses(&mut self) {
         self.lost_seconds = 0.0;
     }
 

@@ -276,7 +276,7 @@ impl<T: Element> Core<T> {
     pub(in crate::solver) fn factorize_active(&mut self) -> Result<()> {
         self.report.factorizations += 1;
         self.backends.loss().count_factorization(&self.values.context);
-        self.backends.tradeoff().into_iter().for_each(Tradeoff::count_factorization);
+        self.backends.tradeoff().into_iter().for_each(Tradeoff::forget_losses);
         self.evidence.clear();
         self.border.iter_mut().for_each(|border| border.updated = false);
         let findings = self.backends.active().factorize(&mut self.values, self.border.as_mut());

@@ -1,6 +1,6 @@
 //! The default precision, on cards that are slow in double precision and on those that are not.
 
-use sparsefront::{Krylov, Places, Recovery, UpdatedSolver};
+use sparsefront::{Krylov, MemoryManager, Places, Recovery, UpdatedSolver};
 
 use super::placement::filling;
 use super::{Scenario, add, gpu, in_child};
@@ -11,10 +11,11 @@ pub const SCENARIOS: &[Scenario] = &[
     ("slow_card", slow_card),
     ("unrefined_results", unrefined_results),
     ("many_solves", many_solves),
+    ("no_room_for_double", no_room_for_double),
 ];
 
 pub fn register(suite: &mut Suite) {
-    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64"]) {
+    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64", "64"]) {
         add(suite, &format!("default_precision::{name}"), move || {
             in_child(name, &[("EMULATOR_DOUBLE_RATIO", ratio.as_ref())])
         });
@@ -106,5 +107,19 @@ fn many_solves() -> Outcome {
     }
     solver.refactor(&a.values)?;
     assert!(solves > 2 && !solver.report().mixed_precision && solver.report().rungs.double_precision);
+    Ok(())
+}
+
+/// However many solves there are, factors that work are not given up for ones that would not fit.
+fn no_room_for_double() -> Outcome {
+    let (target, (a, options)) = (gpu(), filling(GAINS));
+    let (mut solver, b) = (target.solver_with(&a, options)?, known_solution(&a, 1).1);
+    solver.solve(&b)?;
+    let memory = MemoryManager::of_gpu(0);
+    memory.set_limit(Some(memory.used() + 4096));
+    for _ in 0..20 {
+        solver.solve(&b)?;
+    }
+    assert!(solver.report().mixed_precision && solver.report().factorizations == 1);
     Ok(())
 }
