@@ -2,16 +2,23 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
+use super::kernels::vectorized;
+use super::parallel::{Shared, reduce};
+use super::row_measures::{BLOCK, Limits, Maxima, RowSizes, RowSums, raise};
 use crate::Result;
 use crate::backend::Values;
+use crate::device::Shape;
 use crate::matrix::{Assembled, Index, Pattern};
 use crate::numeric::{Element, Number, Operation};
-use crate::numeric::{MEASURES, Measures, larger, nearly_empty, ratio, underflow};
+use crate::numeric::{MEASURES, Measures, larger, nearly_empty, underflow};
+use crate::order::for_each_chunk;
+use crate::progress::{Monitor, UNMONITORED};
 
-/// The rows that one thread checks at a time.
-const GRAIN: usize = 1 << 13;
+/// The entries that one thread checks at a time. An estimate: some tens of microseconds.
+const GRAIN: usize = 1 << 14;
+
+/// The right-hand sides that share one pass over the matrix. Their sums then fit the registers.
+const COLUMNS: usize = 4;
 
 /// The matrix of the system being solved: the caller's, its transpose or its adjoint.
 #[derive(Clone, Copy)]
@@ -71,15 +78,49 @@ impl<'a, T: Element> System<'a, T> {
 
     /// As [`Self::measure`], for some of the rows. It gives the maxima that the measures are made from.
     pub fn maxima(self, rows: Range<usize>, b: &[T], x: &[T], residual: &mut [T]) -> [f64; MEASURES] {
-        let (solution, chunks) = (infinity_norm(x), residual[rows.clone()].par_chunks_mut(GRAIN).enumerate());
-        let parts =
-            chunks.map(|(chunk, residual)| self.measure_rows(rows.start + chunk * GRAIN, b, (x, solution), residual));
-        parts.reduce(|| [0.0; MEASURES], |a, b| std::array::from_fn(|m| larger(a[m], b[m])))
+        self.maxima_of([Answer::new(b, x, residual)], rows, UNMONITORED)[0]
     }
 
     /// As [`Self::measure`], on the calling thread alone.
     pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        Measures::from_array(self.measure_rows(0, b, (x, infinity_norm(x)), residual))
+        let (rows, answer) =
+            (0..residual.len(), Answer { b, x, solution: infinity_norm(x), residual: Shared::new(residual) });
+        // SAFETY: no other thread has the residual.
+        Measures::from_array(unsafe { self.measure_rows([answer], rows) }[0])
+    }
+
+    /// As [`Self::measure`], for each column of b and of x. The residuals are packed.
+    pub fn measure_columns(
+        self,
+        (b, b_shape): (&[T], Shape),
+        (x, x_shape): (&[T], Shape),
+        residuals: &mut [T],
+        measures: &mut [Measures],
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (rows, residuals) = (b_shape.rows, &mut residuals[..b_shape.rows * measures.len()]);
+        let residuals = Shared::new(residuals);
+        // SAFETY: each column's answer is made once.
+        let answer = |col: usize| {
+            Answer::new(&b[b_shape.column(col)], &x[x_shape.column(col)], unsafe { residuals.write(col * rows, rows) })
+        };
+        let measure = |group: usize, measures: &mut [Measures]| {
+            let first = group * COLUMNS;
+            if let Ok(measures) = <&mut [Measures; COLUMNS]>::try_from(&mut *measures) {
+                let answers = std::array::from_fn(|col| answer(first + col));
+                *measures = self.maxima_of(answers, 0..rows, monitor).map(Measures::from_array);
+                return;
+            }
+            for (col, measures) in (first..).zip(measures) {
+                *measures = Measures::from_array(self.maxima_of([answer(col)], 0..rows, monitor)[0]);
+            }
+        };
+        if self.pattern.entries() > GRAIN {
+            for_each_chunk(measures, COLUMNS, 0, &measure);
+        } else {
+            measures.chunks_mut(COLUMNS).enumerate().for_each(|(group, measures)| measure(group, measures));
+        }
+        Ok(monitor.check()?)
     }
 
     /// Clears the residual of each row whose strict error is at most `limit`.
@@ -93,60 +134,131 @@ impl<'a, T: Element> System<'a, T> {
         }
     }
 
-    fn measure_rows(self, first: usize, b: &[T], x: (&[T], f64), residual: &mut [T]) -> [f64; MEASURES] {
-        if self.slots.is_some() || self.conjugate {
-            return self.measure_by(|row| self.row(row), first, b, x, residual);
-        }
-        let stored = |row| {
-            let slots = self.pattern.slots(row);
-            let cols = self.pattern.indices[slots.clone()].iter().map(|&col| col as usize);
-            cols.zip(self.values[slots].iter().copied())
+    fn maxima_of<const N: usize>(
+        self,
+        answers: [Answer<'_, T>; N],
+        rows: Range<usize>,
+        monitor: &Monitor,
+    ) -> [Maxima; N] {
+        let grain = (GRAIN * self.pattern.rows).div_ceil(self.pattern.entries().max(1)).max(1).next_multiple_of(BLOCK);
+        let measure = |rows| match monitor.poll() {
+            // SAFETY: the ranges do not overlap.
+            Ok(()) => unsafe { self.measure_rows(answers, rows) },
+            Err(_) => [[0.0; MEASURES]; N],
         };
-        self.measure_by(stored, first, b, x, residual)
+        reduce(rows, grain, &measure, |a, b| {
+            std::array::from_fn(|col| std::array::from_fn(|m| larger(a[col][m], b[col][m])))
+        })
     }
 
-    /// Measures the rows from `first` on. A circuit's rows are so short that the work for each one counts, so what only
-    /// a few rows need is computed lazily.
-    fn measure_by<Row: Iterator<Item = (usize, T)>>(
-        self,
-        entries: impl Fn(usize) -> Row,
-        first: usize,
-        b: &[T],
-        (x, solution): (&[T], f64),
-        residual: &mut [T],
-    ) -> [f64; MEASURES] {
-        let threshold = nearly_empty::<T>(self.pattern.rows);
-        let mut maxima = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, solution];
-        for (row, (residual, b)) in (first..).zip(residual.iter_mut().zip(&b[first..])) {
-            let (mut product, mut bound, mut sum) = (T::Wide::default(), 0.0, 0.0);
-            for (col, value) in entries(row) {
-                let (known, size) = (x[col], value.modulus());
-                product += value.widen() * known.widen();
-                bound += size * known.modulus();
-                sum += size;
+    /// # Safety
+    /// Nothing else may use these rows of the residuals meanwhile.
+    unsafe fn measure_rows<const N: usize>(self, answers: [Answer<'_, T>; N], rows: Range<usize>) -> [Maxima; N] {
+        let mut maxima = answers.map(|answer| [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, answer.solution]);
+        let (mut sums, mut sizes) = (RowSums::ZERO, [RowSizes::ZERO; N]);
+        for first in rows.clone().step_by(BLOCK) {
+            let block = first..rows.end.min(first + BLOCK);
+            // SAFETY: the caller vouches for these rows.
+            let residuals = answers.map(|answer| unsafe { answer.residual.write(first, block.len()) });
+            if self.slots.is_some() || self.conjugate {
+                sum_rows::<T, _, N, true>(
+                    block.clone(),
+                    |row| self.row(row),
+                    &answers,
+                    residuals,
+                    &mut sums,
+                    &mut sizes,
+                );
+            } else {
+                let stored = |row| {
+                    let slots = self.pattern.slots(row);
+                    let cols = self.pattern.indices[slots.clone()].iter().map(|&col| col as usize);
+                    cols.zip(self.values[slots].iter().copied())
+                };
+                match self.row_scale {
+                    Some(_) => {
+                        sum_rows::<T, _, N, false>(block.clone(), stored, &answers, residuals, &mut sums, &mut sizes)
+                    }
+                    None => {
+                        sum_rows::<T, _, N, true>(block.clone(), stored, &answers, residuals, &mut sums, &mut sizes)
+                    }
+                }
             }
-            let left = b.widen() - product;
-            *residual = T::from_complex(left.to_complex());
-            let (error, right_side) = (left.modulus(), b.modulus());
-            let empty = |reach: f64| bound + right_side <= threshold * (reach + right_side);
-            let reach = || entries(row).map(|(_, value)| value.modulus()).fold(0.0, f64::max) * solution;
-            // The row's sum bounds its largest entry.
-            let least = underflow::<T>(sum);
-            let reach = (right_side <= least && empty(sum * solution)).then(reach).filter(|&reach| empty(reach));
-            let relative = |more: f64| ratio(error, bound + more);
-            let strict = relative(reach.map_or(right_side, |reach| reach.min(least).max(right_side)));
-            let componentwise = reach.map_or(strict, |reach| relative(reach.max(right_side)));
-            let on_diagonal = |&(col, value): &(usize, T)| col == row && value != T::default();
-            let diagonal = || entries(row).find(on_diagonal).map_or(sum, |(_, value)| value.modulus());
-            let scale = self.row_scale.map_or_else(|| diagonal().sqrt().recip(), |scale| scale[row]);
-            let row = [componentwise, strict, error, right_side, error * scale, right_side * scale, sum];
-            maxima.iter_mut().zip(row).for_each(|(maximum, value)| *maximum = larger(*maximum, value));
+            match self.row_scale {
+                Some(scale) => sums.scale[..block.len()].copy_from_slice(&scale[block.clone()]),
+                None => sums.scale_by_diagonal(),
+            }
+            let limits = Limits { underflow: underflow::<T>(0.0), nearly_empty: nearly_empty::<T>(self.pattern.rows) };
+            let largest_entry = |k: usize| self.row(first + k).map(|(_, value)| value.modulus()).fold(0.0, f64::max);
+            for (maxima, sizes) in maxima.iter_mut().zip(&sizes) {
+                raise(maxima, block.len(), (&sums, sizes), limits, &largest_entry);
+            }
         }
         maxima
     }
 }
 
+/// One right-hand side, its solution with its infinity norm, and the place for its residual.
+#[derive(Clone, Copy)]
+struct Answer<'a, T> {
+    b: &'a [T],
+    x: &'a [T],
+    solution: f64,
+    residual: Shared<'a, T>,
+}
+
+impl<'a, T: Element> Answer<'a, T> {
+    fn new(b: &'a [T], x: &'a [T], residual: &'a mut [T]) -> Self {
+        let solution = reduce(0..x.len(), 2 * GRAIN, &|rows| infinity_norm(&x[rows]), larger);
+        Self { b, x, solution, residual: Shared::new(residual) }
+    }
+}
+
+/// Computes the residuals of a block of rows, and the sums that their measures are made from. If `DIAGONAL`, it leaves the
+/// modulus of each diagonal entry in the place of the row's scale.
+#[inline(never)]
+fn sum_rows<T: Element, Row: Iterator<Item = (usize, T)>, const N: usize, const DIAGONAL: bool>(
+    block: Range<usize>,
+    entries: impl Fn(usize) -> Row,
+    answers: &[Answer<'_, T>; N],
+    residuals: [&mut [T]; N],
+    sums: &mut RowSums,
+    sizes: &mut [RowSizes; N],
+) {
+    let (unknowns, count) = (answers[0].x.len(), block.len().min(BLOCK));
+    let (x, b) = (answers.map(|answer| &answer.x[..unknowns]), answers.map(|answer| &answer.b[block.start..][..count]));
+    let residuals = residuals.map(|residual| &mut residual[..count]);
+    for (k, row) in (0..count).zip(block) {
+        let (mut products, mut bounds, mut sum, mut diagonal) = ([T::Wide::default(); N], [0.0; N], 0.0, 0);
+        for (col, value) in entries(row) {
+            let size = value.modulus();
+            for j in 0..N {
+                let (known, term) = (x[j][col], value.widen() * x[j][col].widen());
+                products[j] += term;
+                bounds[j] += if T::IS_COMPLEX { size * known.modulus() } else { term.modulus() };
+            }
+            sum += size;
+            if DIAGONAL {
+                diagonal = std::hint::select_unpredictable(col == row, size.to_bits(), diagonal);
+            }
+        }
+        (sums.sum[k], sums.scale[k]) = (sum, f64::from_bits(diagonal));
+        for j in 0..N {
+            let left = b[j][k].widen() - products[j];
+            residuals[j][k] = T::from_complex(left.to_complex());
+            (sizes[j].error[k], sizes[j].right_side[k], sizes[j].bound[k]) =
+                (left.modulus(), b[j][k].modulus(), bounds[j]);
+        }
+    }
+}
+
 /// The largest modulus, or NaN if there is one.
 pub fn infinity_norm<T: Element>(x: &[T]) -> f64 {
-    x.iter().fold(0.0, |norm, x| larger(norm, x.modulus()))
+    vectorized!(|_simd| {
+        let mut largest = 0;
+        for x in x {
+            largest = x.modulus().abs().to_bits().max(largest);
+        }
+        f64::from_bits(largest)
+    })
 }

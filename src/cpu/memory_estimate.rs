@@ -3,6 +3,8 @@
 //! Each sum follows the allocations of a constructor, and the test suite compares it with what the allocator sees.
 
 use super::fronts::pivoted::right_len;
+use super::fronts::reorder::Positions;
+use super::fronts::schedule::Schedule;
 use crate::backend::{MOST_COLUMNS, Setup};
 use crate::matrix::bytes;
 use crate::numeric::{Element, Kind};
@@ -24,6 +26,8 @@ fn factors<T>(Setup { plan, kind, scaling, .. }: &Setup, slots: usize, columns: 
         plan.tiers.as_ref().map_or((1, columns), |tiers| (2, columns.max(tiers.complement_columns())));
     let common =
         bytes::<T>(plan.layout.arena) + bytes::<T>((vectors * plan.size() + 2 * plan.widest_level()) * columns);
+    // If there is no memory even for the schedule, it is far too small to matter beside the factors.
+    let common = common + Schedule::new(plan).map_or(0, |schedule| schedule.bytes()) + Positions::bytes_for(plan);
     let slots = slots + plan.torn().pow(2);
     let scaled = if scaling.is_some() { bytes::<T>(slots) + bytes::<f64>(2 * plan.size()) } else { 0 };
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }

@@ -4,10 +4,12 @@ pub mod batch;
 mod check;
 mod delayed;
 mod fronts;
+mod kernels;
 mod left_looking;
-mod level;
 pub mod memory_estimate;
+mod parallel;
 pub mod qr;
+mod row_measures;
 pub mod scale;
 mod simplicial;
 

@@ -79,9 +79,9 @@ impl<T: Element> Distributed<T> {
             return Ok(Findings { not_finite: Some(slot as Index), ..Findings::default() });
         }
         if let Some(scaled) = &mut self.scaled {
-            scaled.correct_rows(pattern, slots, kind);
+            values.context.on_threads(|| scaled.correct_rows(pattern, slots, kind));
             blocks.complete(&mut scaled.scaling.rows)?;
-            scaled.scale(pattern, slots, kind);
+            values.context.on_threads(|| scaled.scale(pattern, slots, kind));
             slots = &scaled.values;
         }
         self.routes.exchange(blocks, slots)?;

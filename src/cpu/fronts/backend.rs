@@ -2,12 +2,14 @@
 
 use super::factors::{FrontFactors, FullPrecision};
 use super::inspect::inspect_values;
+use super::schedule::Job;
 use super::single_precision::SinglePrecision;
 use crate::Result;
 use crate::backend::{
     Backend, Border, Findings, Panels, Pass, PivotProduct, Properties, Request, Setup, Summary, Values, on_host,
 };
 use crate::cpu::System;
+use crate::cpu::parallel::inside_pool;
 use crate::cpu::scale::copy_scaling;
 use crate::device::{Device, Shape};
 use crate::matrix::{Assembled, bytes, filled, zeroed};
@@ -97,11 +99,7 @@ impl<T: Element> Fronts<T> {
         if pass != Pass::Unchecked {
             let scale = self.factors.scaling().map(|s| if orientation.exchange { &s.cols[..] } else { &s.rows[..] });
             let system = System::new(matrix, values, operation, scale)?;
-            for (col, measures) in measures.iter_mut().enumerate() {
-                self.setup.monitor.poll()?;
-                let (b, x) = (&b[b_shape.column(col)], &x[x_shape.column(col)]);
-                *measures = system.measure(b, x, &mut self.residual[packed.column(col)]);
-            }
+            system.measure_columns((b, b_shape), (x, x_shape), &mut self.residual, measures, &self.setup.monitor)?;
         }
         Ok(())
     }
@@ -119,12 +117,16 @@ impl<T: Element> Backend<T> for Fronts<T> {
 
     fn factorize(&mut self, values: &mut Values<T>, border: Option<&mut Border<T>>) -> Result<Findings> {
         let (context, matrix, slots) = (values.context.clone(), values.matrix.clone(), values.on_host_mut()?);
-        self.setup.clone().monitored(|| context.on_threads(|| self.factorize_slots(matrix.host(), slots, border)))
+        let (setup, large) = (self.setup.clone(), self.factors.schedule().is_large(Job::Factorize));
+        setup.monitored(|| {
+            context.on_threads(|| inside_pool(large, || self.factorize_slots(matrix.host(), slots, border)))
+        })
     }
 
     fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
         let matrix = (values.assembled(), values.on_host()?);
-        values.context.on_threads(|| self.pass(matrix, request))
+        let large = self.factors.schedule().is_large(Job::Solve(request.b.shape.cols));
+        values.context.on_threads(|| inside_pool(large, || self.pass(matrix, request)))
     }
 
     fn pivot_product(&mut self) -> Result<PivotProduct> {

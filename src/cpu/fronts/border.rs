@@ -1,10 +1,12 @@
 //! Taking the Schur complement out of factors on the CPU. [`Border`] explains the method.
 
-use super::assemble::split_arena;
+use super::assemble::Children;
+use super::dense::Workers;
 use crate::Result;
 use crate::backend::Border;
 use crate::numeric::{Element, Kind, Number};
 use crate::order::Scaling;
+use crate::progress::UNMONITORED;
 use crate::symbolic::Plan;
 
 impl<T: Element> Border<T> {
@@ -29,13 +31,12 @@ impl<T: Element> Border<T> {
         };
         let update = self.update.replace_on_host()?;
         let (size, stride, one) = (plan.border, root.place.panel_stride as usize, T::from_complex(1.0.into()));
-        let last_level = plan.levels.len() - 1;
-        let first_panel = plan.layout.places[plan.levels[last_level].fronts.start].panel;
+        let (blocks, panel) = (Children::<T>::range(plan, root), root.place.panel..root.place.panel + size * stride);
         for (side, arena) in arenas.into_iter().enumerate().filter(|(_, arena)| !arena.is_empty()) {
             if side < kind.sides() {
-                let (children, [panels, _]) = split_arena(plan, last_level, arena, true);
-                let panel = &mut panels[root.place.panel - first_panel..];
-                children.assemble_panel(root, panel, |_| T::default());
+                let (origin, ranges) = (blocks.start, [blocks.clone(), panel.clone()]);
+                let [blocks, panel] = arena.get_disjoint_mut(ranges).expect("a plan keeps these ranges apart");
+                Children { plan, blocks, origin }.assemble_panel(root, panel, Workers::all(UNMONITORED));
                 for (i, j) in (0..size).flat_map(|j| (j + side..size).map(move |i| (i, j))) {
                     update[j + i * size] = kind.mirror(panel[i + j * stride]);
                     if side == 0 {

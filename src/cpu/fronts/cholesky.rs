@@ -1,40 +1,43 @@
-//! Multifrontal Cholesky, level by level.
+//! Multifrontal Cholesky.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use faer::reborrow::{Reborrow, ReborrowMut};
 
-use super::assemble::{panel_view, split_arena};
+use super::assemble::{Side, add_entries, for_each_front, panel_view};
 use super::dense::cholesky;
 use super::inspect::value_at;
-use crate::cpu::level::for_each_front;
+use super::schedule::Schedule;
+use crate::Result;
 use crate::numeric::Element;
 use crate::progress::Monitor;
-use crate::symbolic::{PlacedFront, Plan};
+use crate::symbolic::Plan;
 
-/// Fills the panels of these levels with L. It stops after the first level that has a pivot which is not positive.
-pub fn factorize<T: Element>(plan: &Plan, levels: Range<usize>, values: &[T], arena: &mut [T], monitor: &Monitor) {
-    for (number, level) in levels.clone().zip(&plan.levels[levels]) {
-        let (children, parts) = split_arena(plan, number, arena, true);
-        let (fronts, failed) = (level.fronts.clone(), AtomicBool::new(false));
-        let starts = |front: PlacedFront<'_>| [front.place.panel, front.place.block];
-        for_each_front(plan, fronts, parts, &starts, &|front, [panel, block]| {
-            if plan.is_border(&front) || monitor.check().is_err() {
-                return;
-            }
-            children.assemble_panel(front, panel, |entry| value_at(values, entry.lower));
-            let mut panel = panel_view(front, panel);
-            if cholesky(panel.rb_mut(), monitor) {
-                children.update_block(front, block, [panel.rb(); 2], monitor);
-            } else {
-                failed.store(true, Relaxed);
-            }
-        });
-        if failed.into_inner() {
+/// Fills the panels of these levels with L, up to the first pivot that is not positive.
+pub fn factorize<T: Element>(
+    (plan, schedule): (&Plan, &Schedule),
+    levels: Range<usize>,
+    values: &[T],
+    arena: &mut [T],
+    monitor: &Monitor,
+) -> Result<()> {
+    // The fronts before a failure still run, so the first failure is the same in whatever order the tasks run.
+    let first_failure = AtomicUsize::new(usize::MAX);
+    for_each_front((plan, schedule), levels, [arena, &mut []], monitor, &|index, [side, _], workers| {
+        if index > first_failure.load(Relaxed) {
             return;
         }
-    }
+        let (front, Side { children, panel, block }) = (plan.front(index), side);
+        children.assemble_panel(front, panel, workers);
+        add_entries(plan, front, panel, |entry| value_at(values, entry.lower));
+        let mut panel = panel_view(front, panel);
+        if cholesky(panel.rb_mut(), workers) {
+            children.update_block(front, block, (panel.rb(), panel.rb().into(), &[]), workers);
+        } else {
+            first_failure.fetch_min(index, Relaxed);
+        }
+    })
 }
 
 /// The diagonal of L: the square roots of the pivots. Whatever follows an entry that is not positive is meaningless.

@@ -1,26 +1,202 @@
-//! Dense kernels. Work is halved by its shape alone, so the bits do not depend on the number of threads.
+//! Dense operations on large matrices, divided among threads. The bits of a result do not depend on that division.
 
-use faer::linalg::matmul::{matmul, triangular, triangular::BlockStructure};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::traits::Conjugate;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Conj, MatMut, MatRef};
 
-use crate::numeric::{Element, convert};
-use crate::order::{in_parallel, join_if};
+use crate::cpu::kernels::{self, Mode, Operand, Part, subtract_columns, subtract_dots, vectorized};
+use crate::numeric::Element;
+use crate::order::join_if;
 use crate::progress::{Monitor, UNMONITORED};
 
-/// The multiply-adds that one thread takes at a time. An estimate: about a millisecond, which keeps products wide
-/// enough to run near their peak rate.
-const GRAIN: usize = 1 << 24;
+/// The fewest multiply-adds that are worth handing to another thread: about ten microseconds.
+pub const LEAST_TASK: usize = 1 << 18;
 
-/// A product with few columns is bound by memory. It counts as having at least this many, so that it is split sooner.
-/// An estimate.
-const THIN: usize = 64;
+/// A product with one column is bound by memory, and takes as long as this many columns would. An estimate.
+const VECTOR_COST: usize = 12;
 
-/// Up to this order, plain loops beat recursion. An estimate.
-const UNBLOCKED: usize = 16;
+/// The most bytes in a tile of a result, which then stays in the cache while the children are added to it.
+const MOST_TILE_BYTES: usize = 2 << 20;
 
-/// C −= A B.
+/// Tiles are cut at multiples of these numbers of rows and columns, which are those of the kernels' own tiles.
+const CUTS: [usize; 2] = [32, 6];
+
+/// A panel of up to this many columns is factorized without recursion, in chunks of [`CHUNK_ROWS`] rows. A chunk then
+/// fits the first-level cache.
+const NARROW_PANEL: usize = 48;
+const CHUNK_ROWS: usize = 96;
+
+/// The threads that an operation may use, and the monitor that it reports its flops to. Every function that takes them
+/// leaves garbage in its result if the monitor stops it.
+#[derive(Clone, Copy)]
+pub struct Workers<'a> {
+    /// The most pieces to cut an operation into. With one, it stays on the calling thread.
+    pub pieces: usize,
+    pub monitor: &'a Monitor,
+}
+
+impl<'a> Workers<'a> {
+    /// All threads of the current pool.
+    pub fn all(monitor: &'a Monitor) -> Self {
+        Self { pieces: usize::MAX, monitor }
+    }
+
+    /// The same threads, for work that is no part of the monitor's total.
+    pub fn uncounted(self) -> Workers<'static> {
+        Workers { pieces: self.pieces, monitor: UNMONITORED }
+    }
+
+    /// The number of pieces for this many multiply-adds.
+    fn pieces_for(self, multiply_adds: usize) -> usize {
+        match self.pieces.min(multiply_adds / LEAST_TASK) {
+            0 | 1 => 1,
+            pieces => pieces.min(3 * rayon::current_num_threads()),
+        }
+    }
+}
+
+/// Work on a tile, given the row and the column at which it starts.
+pub type TileWork<'a, T> = dyn Fn(MatMut<'_, T>, usize, usize) + Sync + 'a;
+
+/// Calls `work` on tiles that cover a part of C. An entry costs `depth` multiply-adds.
+#[inline]
+pub fn for_each_tile<T: Element>(
+    c: MatMut<'_, T>,
+    part: Part,
+    depth: usize,
+    workers: Workers<'_>,
+    work: &TileWork<'_, T>,
+) {
+    let (area, most) = (area(c.shape(), part), MOST_TILE_BYTES / size_of::<T>());
+    match workers.pieces_for(area.saturating_mul(depth)) {
+        1 if area <= most => work(c, 0, 0),
+        pieces => cut(c, (0, 0), part, (area.div_ceil(pieces).min(most), pieces > 1), work),
+    }
+}
+
+/// About the number of entries in a part of a matrix.
+#[inline]
+fn area((rows, cols): (usize, usize), part: Part) -> usize {
+    let cols = part.columns(rows, cols);
+    (rows * cols).saturating_sub(part.first_row(cols).min(rows).pow(2) / 2)
+}
+
+/// Halves C along its longer side until the tiles have about `most` entries.
+fn cut<T: Element>(
+    c: MatMut<'_, T>,
+    (row, col): (usize, usize),
+    part: Part,
+    (most, parallel): (usize, bool),
+    work: &TileWork<'_, T>,
+) {
+    let skipped = part.within(row, col).first_row(0).min(c.nrows());
+    let (c, row) = (c.split_at_row_mut(skipped).1, row + skipped);
+    let (rows, cols) = (c.nrows(), part.within(row, col).columns(c.nrows(), c.ncols()));
+    let c = c.subcols_mut(0, cols);
+    let rest = |c, corner| cut(c, corner, part, (most, parallel), work);
+    if 2 * area((rows, cols), part.within(row, col)) <= 3 * most || rows.max(cols) <= CUTS[0] {
+        if rows > 0 && cols > 0 {
+            work(c, row, col);
+        }
+    } else if rows > cols {
+        let half = (rows / 2).next_multiple_of(CUTS[0]);
+        let (top, bottom) = c.split_at_row_mut(half);
+        join_if(parallel, || rest(top, (row, col)), || rest(bottom, (row + half, col)));
+    } else {
+        let half = (cols / 2).next_multiple_of(CUTS[1]);
+        let (left, right) = c.split_at_col_mut(half);
+        join_if(parallel, || rest(left, (row, col)), || rest(right, (row, col + half)));
+    }
+}
+
+/// Calls `work` on chunks of whole rows of X. A row costs this many multiply-adds.
+pub fn for_each_row_chunk<T: Element>(x: MatMut<'_, T>, cost: usize, workers: Workers<'_>, work: &TileWork<'_, T>) {
+    fn halve<T: Element>(x: MatMut<'_, T>, row: usize, pieces: usize, work: &TileWork<'_, T>) {
+        if pieces <= 1 || x.nrows() <= CUTS[0] {
+            return work(x, row, 0);
+        }
+        let half = (x.nrows() * (pieces / 2) / pieces).max(1).next_multiple_of(CUTS[0]);
+        let (top, bottom) = x.split_at_row_mut(half);
+        join_if(true, || halve(top, row, pieces / 2, work), || halve(bottom, row + half, pieces - pieces / 2, work));
+    }
+    let pieces = workers.pieces_for(x.nrows().saturating_mul(cost));
+    halve(x, 0, pieces, work);
+}
+
+/// Computes one tile of a product, which starts at this row and column of the whole.
+#[inline]
+pub fn multiply_tile<T: Element>(
+    tile: MatMut<'_, T>,
+    (row, col): (usize, usize),
+    (part, mode): (Part, Mode),
+    ([a, b], signs): ([Operand<'_, T>; 2], &[T]),
+    monitor: &Monitor,
+) {
+    let ((rows, cols), depth, part) = (tile.shape(), a.stored.ncols(), part.within(row, col));
+    if monitor.advance(2 * area((rows, cols), part) * depth).is_ok() {
+        kernels::multiply(
+            tile,
+            part,
+            mode,
+            [a.block(row..row + rows, 0..depth), b.block(0..depth, col..col + cols)],
+            signs,
+        );
+    }
+}
+
+/// C −= A S Bᴴ on and below the diagonal, where S has the signs of `signs` or, if there are none, is the identity. C may
+/// be tall: it then holds only the first columns of the product.
+pub fn subtract_lower<T: Element>(
+    c: MatMut<'_, T>,
+    a: MatRef<'_, T>,
+    b: Operand<'_, T>,
+    signs: &[T],
+    workers: Workers<'_>,
+) {
+    let (operands, how) = (([a.into(), b.adjoint()], signs), (Part::Lower(0), Mode::Subtract));
+    for_each_tile(c, how.0, a.ncols(), workers, &|tile, row, col| {
+        multiply_tile(tile, (row, col), how, operands, workers.monitor)
+    });
+}
+
+/// C −= A B. The rows or the columns of C must be contiguous.
+pub fn subtract<T: Element>(c: MatMut<'_, T>, a: Operand<'_, T>, b: Operand<'_, T>, workers: Workers<'_>) {
+    let depth = a.stored.ncols();
+    if c.nrows() == 0 || c.ncols() == 0 || depth == 0 {
+        return;
+    }
+    let by_rows = if c.nrows() == 1 { c.col_stride() == 1 } else { c.row_stride() != 1 };
+    let (c, a, b) = if by_rows { (c.transpose_mut(), b.transpose(), a.transpose()) } else { (c, a, b) };
+    let x = b.stored.col(0).try_as_col_major().filter(|_| c.ncols() == 1 && c.row_stride() == 1 && !b.conjugated);
+    match x.filter(|_| a.stored.col_stride() == 1 || (a.stored.row_stride() == 1 && !a.conjugated)) {
+        Some(x) => for_each_row_chunk(c, VECTOR_COST * depth, workers, &|y, row, _| {
+            if workers.monitor.advance(2 * y.nrows() * depth).is_ok() {
+                subtract_vector(a.block(row..row + y.nrows(), 0..depth), x.as_slice(), contiguous(y));
+            }
+        }),
+        None => for_each_tile(c, Part::All, depth, workers, &|tile, row, col| {
+            multiply_tile(tile, (row, col), (Part::All, Mode::Subtract), ([a, b], &[]), workers.monitor)
+        }),
+    }
+}
+
+/// The entries of a matrix with one contiguous column.
+#[inline]
+pub fn contiguous<T>(x: MatMut<'_, T>) -> &mut [T] {
+    x.col_mut(0).try_as_col_major_mut().expect("the column is contiguous").as_slice_mut()
+}
+
+/// y −= A x, for an A with contiguous rows, or with contiguous columns and no conjugation.
+fn subtract_vector<T: Element>(a: Operand<'_, T>, x: &[T], y: &mut [T]) {
+    let by_columns = a.stored.row_stride() == 1 && !a.conjugated;
+    let stored = if by_columns { a.stored } else { a.stored.transpose() };
+    match by_columns {
+        true => vectorized!(|simd| subtract_columns(simd, y, stored, x)),
+        false => vectorized!(|simd| subtract_dots(simd, y, stored, a.conjugated, x)),
+    }
+}
+
+/// C −= A B, on all threads.
 pub fn subtract_product<T: Element>(
     c: MatMut<'_, T>,
     a: MatRef<'_, impl Conjugate<Canonical = T>>,
@@ -29,84 +205,43 @@ pub fn subtract_product<T: Element>(
     subtract_counted(c, a, b, UNMONITORED);
 }
 
-/// C −= A B, with the flops reported to the monitor. Like every function here that takes a monitor, it leaves garbage
-/// in its result if the monitor stops it.
-pub fn subtract_counted<T: Element>(
+/// The same, with the flops reported to the monitor.
+pub fn subtract_counted<T: Element, A: Conjugate<Canonical = T>, B: Conjugate<Canonical = T>>(
     c: MatMut<'_, T>,
-    a: MatRef<'_, impl Conjugate<Canonical = T>>,
-    b: MatRef<'_, impl Conjugate<Canonical = T>>,
+    a: MatRef<'_, A>,
+    b: MatRef<'_, B>,
     monitor: &Monitor,
 ) {
-    let (m, n) = c.shape();
-    if m * n.max(THIN) * a.ncols() <= GRAIN || m.max(n) <= THIN {
-        if monitor.advance(2 * m * n * a.ncols()).is_ok() {
-            matmul(c, Accum::Add, a, b, convert(-1.0), Par::Seq);
-        }
-    } else if m >= n {
-        let ((c_top, c_bottom), (a_top, a_bottom)) = (c.split_at_row_mut(m / 2), a.split_at_row(m / 2));
-        in_parallel(|| subtract_counted(c_top, a_top, b, monitor), || subtract_counted(c_bottom, a_bottom, b, monitor));
-    } else {
-        let ((c_left, c_right), (b_left, b_right)) = (c.split_at_col_mut(n / 2), b.split_at_col(n / 2));
-        in_parallel(|| subtract_counted(c_left, a, b_left, monitor), || subtract_counted(c_right, a, b_right, monitor));
-    }
-}
-
-/// C −= A Bᴴ, on and below the diagonal. C may be tall: it then holds only the first columns of the product.
-pub fn subtract_lower<T: Element>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>, monitor: &Monitor) {
-    let (m, n) = c.shape();
-    let (large, b) = (m * n * a.ncols() > 2 * GRAIN, b.subrows(0, n));
-    if m > n {
-        let ((square, below), (a_top, a_below)) = (c.split_at_row_mut(n), a.split_at_row(n));
-        join_if(
-            large,
-            || subtract_lower(square, a_top, b, monitor),
-            || subtract_counted(below, a_below, b.adjoint(), monitor),
-        );
-    } else if large && n > THIN {
-        let (left, right) = c.split_at_col_mut(n / 2);
-        let (corner, a_below, b_below) =
-            (right.split_at_row_mut(n / 2).1, a.split_at_row(n / 2).1, b.split_at_row(n / 2).1);
-        in_parallel(|| subtract_lower(left, a, b, monitor), || subtract_lower(corner, a_below, b_below, monitor));
-    } else if monitor.advance(n * n * a.ncols()).is_ok() {
-        let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-        triangular::matmul(c, lower, Accum::Add, a, whole, b.adjoint(), whole, convert(-1.0), Par::Seq);
-    }
+    let a = Operand { stored: a.canonical(), conjugated: T::IS_COMPLEX && Conj::get::<A>() == Conj::Yes };
+    let b = Operand { stored: b.canonical(), conjugated: T::IS_COMPLEX && Conj::get::<B>() == Conj::Yes };
+    subtract(c, a, b, Workers::all(monitor));
 }
 
 /// Factorizes a panel: its top square becomes L, and the rows below are divided by Lᴴ.
 ///
 /// It stops and returns false at a pivot that is not positive, which it leaves on the diagonal.
-pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>, monitor: &Monitor) -> bool {
-    let pivots = panel.ncols();
-    if pivots <= UNBLOCKED {
-        return monitor.check().is_ok() && cholesky_unblocked(panel);
+pub fn cholesky<T: Element>(mut panel: MatMut<'_, T>, workers: Workers<'_>) -> bool {
+    let (rows, pivots) = panel.shape();
+    if pivots <= NARROW_PANEL {
+        let first_rows = if rows <= CHUNK_ROWS { rows } else { pivots };
+        let (mut top, below) = panel.split_at_row_mut(first_rows);
+        if workers.monitor.advance(rows * pivots * pivots).is_err() || !kernels::cholesky(top.rb_mut()) {
+            return false;
+        }
+        let upper = Operand::from(top.rb().subrows(0, pivots)).adjoint();
+        for_each_row_chunk(below, pivots * pivots, workers, &|mut x, _, _| {
+            for row in (0..x.nrows()).step_by(CHUNK_ROWS) {
+                let count = CHUNK_ROWS.min(x.nrows() - row);
+                kernels::divide(x.rb_mut().subrows_mut(row, count), upper);
+            }
+        });
+        return true;
     }
-    let half = (pivots / 2).next_multiple_of(UNBLOCKED / 2);
-    if !cholesky(panel.rb_mut().split_at_col_mut(half).0, monitor) {
+    let half = (pivots / 2).next_multiple_of(if pivots > 2 * NARROW_PANEL { NARROW_PANEL } else { CUTS[1] });
+    if !cholesky(panel.rb_mut().split_at_col_mut(half).0, workers) {
         return false;
     }
     let (_, _, done, mut rest) = panel.split_at_mut(half, half);
-    subtract_lower(rest.rb_mut(), done.rb(), done.rb(), monitor);
-    cholesky(rest, monitor)
-}
-
-fn cholesky_unblocked<T: Element>(mut panel: MatMut<'_, T>) -> bool {
-    const CONTIGUOUS: &str = "panels are column-major";
-    for j in 0..panel.ncols() {
-        let (_, _, done, rest) = panel.rb_mut().split_at_mut(j, j);
-        let column = rest.col_mut(0).try_as_col_major_mut().expect(CONTIGUOUS).as_slice_mut();
-        for earlier in done.rb().col_iter() {
-            let earlier = earlier.try_as_col_major().expect(CONTIGUOUS).as_slice();
-            let multiplier = earlier[0].conjugate();
-            column.iter_mut().zip(earlier).for_each(|(a, &l)| *a -= l * multiplier);
-        }
-        let pivot = column[0].real_part();
-        if pivot.is_nan() || pivot <= 0.0 {
-            return false;
-        }
-        let root = pivot.sqrt();
-        column[0] = T::from_complex(root.into());
-        column[1..].iter_mut().for_each(|a| *a = a.scaled(1.0 / root));
-    }
-    true
+    subtract_lower(rest.rb_mut(), done.rb(), done.rb().into(), &[], workers);
+    cholesky(rest, workers)
 }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use super::cholesky;
 use super::pivot_tile::PivotRule;
 use super::pivoted::{self, right_len};
-use super::solve::{Mapping, Sides, Vectors};
+use super::reorder::{Mapping, Positions};
+use super::schedule::Schedule;
+use super::solve::Vectors;
 use super::tiers::TieredFactors;
+use super::triangular_solve::Sides;
 use crate::Result;
 use crate::backend::{Border, Findings, HostPanels, PivotProduct, Setup};
 use crate::cpu::scale::Scaled;
@@ -40,19 +43,26 @@ pub trait FrontFactors<T>: Send + Sync {
         None
     }
 
+    fn schedule(&self) -> &Schedule;
+
     fn bytes(&self) -> u64;
 }
+
+/// What a solve works with.
+type Prepared<'a, T> = (&'a mut Vectors<T>, &'a Schedule, Sides<'a, T>, [Mapping<'a>; 2]);
 
 /// Factors in the precision of the system.
 pub struct FullPrecision<T> {
     plan: Arc<Plan>,
+    schedule: Schedule,
+    positions: Positions,
     kind: Kind,
     scaled: Option<Scaled<T>>,
     floor: PivotFloor,
     /// Whether each pivot is expected to be negative, if the matrix is quasi-definite.
     negative: Vec<bool>,
-    /// Cholesky has only the first arena, whose diagonal holds the square roots of its pivots. Other back ends may share
-    /// the arenas, so a factorization then takes new ones.
+    /// Only LU has the second arena. For Cholesky, the diagonal of the first holds the square roots of the pivots. Other
+    /// back ends may share the arenas, so a factorization then takes new ones.
     left: Arc<Vec<T>>,
     right: Arc<Vec<T>>,
     pivots: Vec<T>,
@@ -71,6 +81,8 @@ impl<T: Element> FullPrecision<T> {
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
         Ok(Self {
             plan: plan.clone(),
+            schedule: Schedule::new(plan)?,
+            positions: Positions::new(plan)?,
             kind: *kind,
             floor: setup.floor::<T>(),
             negative: setup.negative_pivots(),
@@ -86,18 +98,20 @@ impl<T: Element> FullPrecision<T> {
 
     /// The factors of the matrix, or of its adjoint.
     pub fn sides(&self, orientation: Orientation) -> Sides<'_, T> {
-        Sides::new(self.kind, &self.left, &self.right, orientation)
+        Sides::new(self.kind, [&self.left, &self.right], &self.pivots, orientation)
     }
 
-    /// Vectors for this many columns, with the factors and the mappings for b and for x.
-    pub fn prepare(
-        &mut self,
-        orientation: Orientation,
-        columns: usize,
-    ) -> Result<(&mut Vectors<T>, Sides<'_, T>, [Mapping<'_>; 2])> {
+    /// Vectors for this many columns, with the schedule, the factors and the mappings for b and for x.
+    pub fn prepare(&mut self, orientation: Orientation, columns: usize) -> Result<Prepared<'_, T>> {
         self.reserve(columns)?;
-        let mappings = Mapping::pair(&self.plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
-        Ok((&mut self.vectors, Sides::new(self.kind, &self.left, &self.right, orientation), mappings))
+        let mappings =
+            Mapping::pair(&self.plan, &self.positions, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
+        Ok((
+            &mut self.vectors,
+            &self.schedule,
+            Sides::new(self.kind, [&self.left, &self.right], &self.pivots, orientation),
+            mappings,
+        ))
     }
 
     fn reserve(&mut self, columns: usize) -> Result<()> {
@@ -114,17 +128,7 @@ impl<T: Element> FullPrecision<T> {
     }
 
     pub fn write(&mut self, panels: HostPanels<T>) -> Result<()> {
-        self.right = panels.right.clone();
-        if matches!(self.kind, Kind::Hermitian | Kind::Symmetric) && self.right.is_empty() {
-            let mut right = zeroed(right_len(&self.plan, self.kind))?;
-            for front in self.plan.placed(0..self.plan.fronts.len()) {
-                let columns = right[front.place.panel..].chunks_mut(front.place.panel_stride as usize);
-                for (col, column) in columns.take(front.pivots as usize).enumerate() {
-                    (0..front.size()).for_each(|row| column[row] = panels.entry(self.kind, 1, front, (row, col)));
-                }
-            }
-            self.right = right.into();
-        }
+        self.right = if self.kind == Kind::Lu { panels.right } else { Arc::default() };
         (self.left, self.pivots) = (panels.left, panels.pivots);
         self.scaled.iter_mut().zip(panels.scaling).for_each(|(scaled, scaling)| scaled.scaling = scaling);
         Ok(())
@@ -141,7 +145,7 @@ fn unshared<T: Element>(arena: &mut Arc<Vec<T>>, len: usize) -> Result<&mut [T]>
 
 impl<T: Element> FrontFactors<T> for FullPrecision<T> {
     fn factorize(&mut self, pattern: &Pattern, values: &mut [T], border: Option<&mut Border<T>>) -> Result<Findings> {
-        let (plan, kind, monitor) = (&*self.plan, self.kind, &self.monitor);
+        let (plan, schedule, kind, monitor) = (&*self.plan, &self.schedule, self.kind, &self.monitor);
         let (values, scaling) = match &mut self.scaled {
             Some(scaled) => {
                 scaled.update(pattern, values, kind);
@@ -154,24 +158,33 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         let rule = PivotRule { kind, floor: self.floor, negative: &self.negative };
         border.iter().try_for_each(|border| border.couple(values, scaling))?;
         let untorn = 0..plan.tiers.as_ref().map_or(plan.levels.len(), |tiers| tiers.torn.levels.start);
-        match kind {
-            Kind::Cholesky => cholesky::factorize(plan, untorn, values, left, monitor),
-            _ => pivoted::factorize(plan, untorn, rule, values, [left, right], pivots, monitor),
-        }
+        let factorized = match kind {
+            Kind::Cholesky => cholesky::factorize((plan, schedule), untorn, values, left, monitor),
+            _ => pivoted::factorize((plan, schedule), untorn, rule, values, [left, right], pivots, monitor),
+        };
+        border.iter().for_each(|border| border.uncouple(values));
+        factorized?;
         if let Some(tiers) = plan.tiers.as_ref().filter(|_| plan.torn() > 0) {
             let (given, complement) = values.split_at_mut(tiers.complement_at);
-            let sides = Sides::new(kind, left, right, kind.orient(Operation::Plain));
-            let factors = TieredFactors { plan, tiers, sides, values: given, adjoint: false, monitor };
+            let sides = Sides::new(kind, [left, right], pivots, kind.orient(Operation::Plain));
+            let factors = TieredFactors { plan, schedule, tiers, sides, values: given, adjoint: false, monitor };
             factors.complement(&mut self.vectors, complement)?;
-            pivoted::factorize(plan, tiers.torn.levels.clone(), rule, values, [left, right], pivots, monitor);
+            pivoted::factorize(
+                (plan, schedule),
+                tiers.torn.levels.clone(),
+                rule,
+                values,
+                [left, right],
+                pivots,
+                monitor,
+            )?;
         }
         if let Some(border) = border {
-            border.uncouple(values);
             border.detach(plan, kind, [left, right], pivots)?;
         }
         monitor.check()?;
         Ok(match kind {
-            Kind::Cholesky => Findings::of_roots(plan, values, cholesky::roots(plan, left)),
+            Kind::Cholesky => Findings::of_cholesky(plan, values, left),
             _ => Findings::of_pivots(pivots, rule.floor.tiny),
         })
     }
@@ -184,16 +197,18 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         add: bool,
     ) -> Result<()> {
         self.reserve(b_shape.cols)?;
-        let plan = &*self.plan;
-        let [inward, outward] = Mapping::pair(plan, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
+        let (plan, schedule) = (&*self.plan, &self.schedule);
+        let [inward, outward] =
+            Mapping::pair(plan, &self.positions, self.scaled.as_ref().map(|scaled| &scaled.scaling), orientation);
         self.vectors.load(inward, b, b_shape, &self.monitor)?;
-        let (sides, monitor) = (Sides::new(self.kind, &self.left, &self.right, orientation), &self.monitor);
+        let (sides, monitor) =
+            (Sides::new(self.kind, [&self.left, &self.right], &self.pivots, orientation), &self.monitor);
         match plan.tiers.as_ref().zip(self.scaled.as_ref()) {
             Some((tiers, Scaled { values, .. })) => {
-                TieredFactors { plan, tiers, sides, values, adjoint: orientation.exchange, monitor }
+                TieredFactors { plan, schedule, tiers, sides, values, adjoint: orientation.exchange, monitor }
                     .solve(&mut self.vectors)?;
             }
-            None => self.vectors.solve(plan, 0..plan.levels.len(), sides, monitor)?,
+            None => self.vectors.solve((plan, schedule), 0..plan.levels.len(), sides, monitor)?,
         }
         self.vectors.store(outward, x, x_shape, add, &self.monitor)
     }
@@ -218,8 +233,14 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         Some(self)
     }
 
+    fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
     fn bytes(&self) -> u64 {
         let scaled = self.scaled.as_ref().map_or(0, |scaled| scaled.values.len());
         bytes::<T>(self.left.len() + self.right.len() + self.pivots.len() + scaled + self.vectors.len())
+            + self.schedule.bytes()
+            + self.positions.bytes()
     }
 }

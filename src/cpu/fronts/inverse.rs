@@ -14,10 +14,11 @@ use std::rc::Rc;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
-use super::dense::subtract_counted;
-use super::solve::Sides;
+use super::dense::Workers;
+use super::triangular_solve::Sides;
 use crate::Result;
 use crate::backend::{Selection, Setup};
+use crate::cpu::kernels::Operand;
 use crate::matrix::zeroed;
 use crate::numeric::{Element, Kind, Number, convert};
 use crate::order::{Scaling, for_each_in_parallel, split};
@@ -115,26 +116,23 @@ fn invert_group<T: Element>(
 
 /// Fills the pivots' rows and columns of a front's Z, given the rest.
 fn invert_front<T: Element>(setup: &Setup, sides: [Sides<'_, T>; 2], front: PlacedFront<'_>, mut z: MatMut<'_, T>) {
-    let (kind, monitor, pivots) = (setup.kind, &setup.monitor, front.pivots as usize);
+    let (kind, workers, pivots) = (setup.kind, Workers::all(&setup.monitor), front.pivots as usize);
     for start in (0..pivots).step_by(WIDTH).rev() {
         let columns = start..pivots.min(start + WIDTH);
         let (mut z11, mut z12, mut z21, z22) =
             z.rb_mut().get_mut(start.., start..).split_at_mut(columns.len(), columns.len());
-        let (top, l21, r21) = sides[0].of_columns(front, columns.clone());
-        subtract_counted(z12.rb_mut(), r21.adjoint(), z22.rb(), monitor);
-        top.backward(z12.rb_mut());
+        let [panel, of_adjoint] = sides.map(|sides| sides.of(front).columns(columns.clone()));
+        panel.backward(z12.rb_mut(), z22.rb().into(), workers);
         if kind == Kind::Lu {
             // Z₂₁ᴴ is the Z₁₂ of Mᴴ.
-            subtract_counted(z21.rb_mut().transpose_mut(), l21.adjoint(), z22.rb().adjoint(), monitor);
-            sides[1].of_columns(front, columns).0.backward(z21.rb_mut().transpose_mut());
+            of_adjoint.backward(z21.rb_mut().transpose_mut(), Operand::from(z22.rb()).adjoint(), workers);
             faer::zip!(z21.rb_mut()).for_each(|faer::unzip!(z)| *z = z.conjugate());
         } else {
             faer::zip!(z21.rb_mut(), z12.rb().transpose()).for_each(|faer::unzip!(to, from)| *to = kind.mirror(*from));
         }
         z11.rb_mut().diagonal_mut().fill(convert(1.0));
-        top.forward(z11.rb_mut());
-        subtract_counted(z11.rb_mut(), r21.adjoint(), z21.rb(), monitor);
-        top.backward(z11.rb_mut());
+        panel.square().forward_square(z11.rb_mut(), workers);
+        panel.backward(z11.rb_mut(), z21.rb().into(), workers);
         if kind != Kind::Lu {
             symmetrize(kind, z11);
         }

@@ -14,11 +14,13 @@ mod paths;
 mod pivot_tile;
 pub(super) mod pivoted;
 mod rank;
+pub(super) mod reorder;
+pub(super) mod schedule;
 mod single_precision;
-mod small_solve;
 mod solve;
 mod tiers;
 mod triangular_solve;
+mod vector_solve;
 
 pub use backend::Fronts;
 pub use rank::RankOnCpu;

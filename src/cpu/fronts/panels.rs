@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cholesky::roots;
 use super::factors::{FrontFactors, FullPrecision};
-use super::solve::Mapping;
+use super::reorder::Mapping;
 use super::{Fronts, inverse, paths};
 use crate::Result;
 use crate::backend::{Backend, HostPanels, Input, Panels, PathSolve, PivotRows, Selection, Setup, Values};
@@ -34,15 +34,15 @@ impl<T: Element> Panels<T> for Fronts<T> {
     fn forward(&mut self, orientation: Orientation, b: Columns<'_, T>, y: ColumnsMut<'_, T>) -> Result<()> {
         let ((b, b_shape), (y, y_shape)) = (b.host_array()?, y.host_array()?);
         let (factors, Setup { plan, monitor, .. }) = self.parts();
-        let (vectors, sides, [inward, _]) = factors.prepare(orientation, b_shape.cols)?;
+        let (vectors, schedule, sides, [inward, _]) = factors.prepare(orientation, b_shape.cols)?;
         vectors.load(inward, b, b_shape, monitor)?;
-        vectors.forward(plan, &plan.levels, sides, monitor)?;
+        vectors.forward((plan, schedule), 0..plan.levels.len(), sides, monitor)?;
         vectors.store(Mapping::of_pivots(plan, orientation), y, y_shape, false, monitor)
     }
 
     fn backward(&mut self, orientation: Orientation, y: Input<'_, T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let ((x, shape), (factors, Setup { plan, monitor, .. })) = (x.host_array()?, self.parts());
-        let (vectors, sides, [_, outward]) = factors.prepare(orientation, shape.cols)?;
+        let (vectors, schedule, sides, [_, outward]) = factors.prepare(orientation, shape.cols)?;
         match y {
             Input::Columns(y) => {
                 vectors.load(Mapping::of_pivots(plan, orientation), y.host_array()?.0, y.shape, monitor)?
@@ -52,13 +52,13 @@ impl<T: Element> Panels<T> for Fronts<T> {
                 draw(noise, &mut vectors.x[..shape.rows * shape.cols], shape.cols);
             }
         }
-        vectors.backward(plan, &plan.levels, sides, monitor)?;
+        vectors.backward((plan, schedule), 0..plan.levels.len(), sides, monitor)?;
         vectors.store(outward, x, shape, false, monitor)
     }
 
     fn solve_on_paths(&mut self, request: &PathSolve<T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let ((x, shape), (factors, Setup { plan, .. })) = (x.host_array()?, self.parts());
-        let (vectors, sides, mappings) = factors.prepare(request.orientation, shape.cols)?;
+        let (vectors, _, sides, mappings) = factors.prepare(request.orientation, shape.cols)?;
         paths::solve(plan, sides, mappings, request, &mut vectors.x, (x, shape))
     }
 

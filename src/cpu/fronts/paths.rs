@@ -1,15 +1,18 @@
 //! A solve that visits only some fronts. Each front reads and writes its ancestors' rows directly, so the others need
 //! no work space.
 
-use faer::reborrow::{Reborrow, ReborrowMut};
+use faer::reborrow::Reborrow;
 
-use super::dense::subtract_product;
-use super::solve::{Mapping, Sides, rows};
+use super::dense::Workers;
+use super::reorder::Mapping;
+use super::solve::rows;
+use super::triangular_solve::Sides;
 use crate::Result;
 use crate::backend::{Cell, PathSolve};
 use crate::device::Shape;
 use crate::matrix::zeroed;
 use crate::numeric::Element;
+use crate::progress::UNMONITORED;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// Sets the wanted rows of x. `vectors` is work space for the whole solution, row by row.
@@ -27,17 +30,16 @@ pub fn solve<T: Element>(
     given.iter().zip(values).for_each(|(cell, &value)| vectors[at(cell)] = inward.apply(cell.row, value));
     let mut work = zeroed(visited().map(|front| front.updates as usize).max().unwrap_or(0) * width)?;
     let update_rows = |front: PlacedFront<'_>| plan.rows[front.update_rows()].iter().map(|&row| row as usize * width);
+    let workers = Workers::all(UNMONITORED);
 
     for front in up.iter().map(|&front| plan.front(front)) {
         let own = &mut vectors[front.first as usize * width..front.columns().end * width];
         // The tiles before the first nonzero stay zero.
         let Some(start) = own.iter().position(|&value| value != T::default()) else { continue };
         let columns = start / width / TILE * TILE..front.pivots as usize;
-        let mut own = rows(&mut own[columns.start * width..], columns.len(), width);
-        let (top, below, _) = sides.of_columns(front, columns);
-        top.forward(own.rb_mut());
+        let own = rows(&mut own[columns.start * width..], columns.len(), width);
         work.fill(T::default());
-        subtract_product(rows(&mut work, below.nrows(), width), below, own.rb());
+        sides.of(front).columns(columns).forward(own, rows(&mut work, front.updates as usize, width), workers);
         for (row, terms) in update_rows(front).zip(work.chunks_exact(width)) {
             vectors[row..].iter_mut().zip(terms).for_each(|(to, &term)| *to += term);
         }
@@ -47,10 +49,8 @@ pub fn solve<T: Element>(
         for (row, to) in update_rows(front).zip(work.chunks_exact_mut(width)) {
             to.copy_from_slice(&vectors[row..][..width]);
         }
-        let (top, _, below) = sides.of_columns(front, 0..front.pivots as usize);
-        let mut own = rows(&mut vectors[front.first as usize * width..], front.pivots as usize, width);
-        subtract_product(own.rb_mut(), below.adjoint(), rows(&mut work, below.nrows(), width).rb());
-        top.backward(own);
+        let own = rows(&mut vectors[front.first as usize * width..], front.pivots as usize, width);
+        sides.of(front).backward(own, rows(&mut work, front.updates as usize, width).rb().into(), workers);
     }
 
     for col in 0..width {

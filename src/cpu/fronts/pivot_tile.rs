@@ -10,8 +10,11 @@
 //! only a sign is left of D, and the signs are the inertia.
 
 use faer::MatMut;
+use faer::reborrow::ReborrowMut;
 use num_complex::Complex64;
 
+use super::dense::contiguous;
+use crate::cpu::kernels::vectorized;
 use crate::numeric::{Element, Kind, PivotFloor, size};
 
 /// An off-diagonal entry of a symmetric matrix competes with the diagonal at this fraction of its size. Under 1/√2,
@@ -19,10 +22,13 @@ use crate::numeric::{Element, Kind, PivotFloor, size};
 const PAIR_WEIGHT: f64 = 0.4;
 
 /// The entries that the search for a pivot compares at once. The size of a tile is a multiple of it.
-const LANES: usize = 4;
+const LANES: usize = 8;
 
-/// The same part of a front's two panels: that of L, and that of R.
-pub type Panels<'a, T> = [MatMut<'a, T>; 2];
+/// Marks a row or a column that has had no pivot yet.
+const OPEN: u8 = u8::MAX;
+
+/// The same part of a front's panels: that of L and, for LU, that of R.
+pub type Panels<'a, T> = (MatMut<'a, T>, Option<MatMut<'a, T>>);
 
 /// How pivots are chosen and replaced, from some pivot on.
 #[derive(Clone, Copy)]
@@ -41,21 +47,21 @@ impl PivotRule<'_> {
     }
 }
 
-/// Factorizes a tile of at most `N` rows, and leaves inverse(R)ᴴ in `left` and inverse(L)ᴴ in `right`.
+/// Factorizes a tile of at most `N` rows, and leaves inverse(R)ᴴ in `left` and for LU inverse(L)ᴴ in `right`.
 ///
 /// On entry `left` holds the tile's lower triangle, and for LU `right` holds the adjoint of its upper triangle.
 /// `pivots` get their values from before any perturbation, with det D as their product.
-pub fn invert_tile<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
-    const { assert!(N.is_multiple_of(LANES)) };
+pub fn invert_tile<T: Element, const N: usize>(rule: PivotRule<'_>, (left, right): Panels<'_, T>, pivots: &mut [T]) {
+    const { assert!(N.is_multiple_of(LANES) && N < OPEN as usize) };
     let (n, PivotRule { kind, floor, negative }) = (pivots.len(), rule);
     let mut a = [[T::default(); N]; N];
     for j in 0..n {
         for i in j..n {
-            a[i][j] = kind.mirror(if kind == Kind::Lu { right[(i, j)] } else { left[(i, j)] });
+            a[i][j] = kind.mirror(right.as_ref().unwrap_or(&left)[(i, j)]);
             a[j][i] = left[(i, j)];
         }
     }
-    let mut tile = Tile { kind, floor, a, row_of_col: [None; N], col_of_row: [None; N], step: 0, left, right, pivots };
+    let mut tile = Tile { kind, floor, a, row_of_col: [OPEN; N], col_of_row: [OPEN; N], step: 0, left, right, pivots };
     for (j, &negative) in negative.iter().enumerate().take(n) {
         tile.a[j][j] = T::from_complex(floor.with_sign(tile.a[j][j].real_part(), negative).into());
         tile.symmetric_step(j, j);
@@ -70,68 +76,103 @@ pub fn invert_tile<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right
     }
 }
 
-/// The largest weighted size of these entries. It passes over NaN.
-fn largest_size<T: Element>(entries: &[[T; LANES]], weights: &[[f64; LANES]]) -> f64 {
-    let larger = |most: f64, size: f64| if size > most { size } else { most };
-    let step = |most: [f64; LANES], (entries, weights): (&[T; LANES], &[f64; LANES])| {
-        std::array::from_fn(|lane| larger(most[lane], size(entries[lane]) * weights[lane]))
-    };
-    entries.iter().zip(weights).fold([0.0; LANES], step).into_iter().fold(0.0, larger)
-}
-
 struct Tile<'a, T, const N: usize> {
     kind: Kind,
     floor: PivotFloor,
     /// The tile as it is being eliminated, column by column.
     a: [[T; N]; N],
-    /// The row of the pivot in each column that has had one. `col_of_row` is the inverse map.
-    row_of_col: [Option<usize>; N],
-    col_of_row: [Option<usize>; N],
+    /// The row of the pivot in each column that has had one, and otherwise [`OPEN`]. `col_of_row` is the inverse map.
+    row_of_col: [u8; N],
+    col_of_row: [u8; N],
     step: usize,
     left: MatMut<'a, T>,
-    right: MatMut<'a, T>,
+    right: Option<MatMut<'a, T>>,
     pivots: &'a mut [T],
 }
 
 impl<T: Element, const N: usize> Tile<'_, T, N> {
+    /// The row and the column of the first entry, column by column, that has the largest weighted size. NaN is passed over
+    /// unless there is nothing else.
     fn find_pivot(&self) -> (usize, usize) {
         let (n, symmetric) = (self.pivots.len(), self.kind != Kind::Lu);
-        let mut best = (f64::NAN, 0, 0);
-        let weight = if symmetric { PAIR_WEIGHT } else { 1.0 };
-        let weights = self.col_of_row.map(|col| if col.is_none() { weight } else { 0.0 });
-        for j in (0..n).filter(|&j| self.row_of_col[j].is_none()) {
-            // Most columns have nothing better, which a pass without branches shows several times as fast.
-            let rows = if symmetric { j / LANES } else { 0 }..n.div_ceil(LANES);
-            let (column, weights) = (&self.a[j].as_chunks().0[rows.clone()], &weights.as_chunks().0[rows]);
-            if largest_size(column, weights) <= best.0 && (!symmetric || size(self.a[j][j]) <= best.0) {
-                continue;
+        let (largest, found_in) = vectorized!(|_simd| self.largest_in_lanes());
+        let first_open = |list: &[u8; N]| list.iter().position(|&other| other == OPEN).unwrap_or(0);
+        // The size, the column and the row. An entry of the diagonal comes before the others of its column.
+        let mut best = (-1.0, first_open(&self.row_of_col), first_open(&self.col_of_row));
+        let mut consider = |size: f64, col: usize, row: usize| {
+            if size > best.0 || (size == best.0 && size >= 0.0 && (col, row) < (best.1, best.2)) {
+                best = (size, col, row);
             }
-            for i in (if symmetric { j } else { 0 }..n).filter(|&i| self.col_of_row[i].is_none()) {
-                let size = size(self.a[j][i]) * if symmetric && i != j { PAIR_WEIGHT } else { 1.0 };
-                if size > best.0 || best.0.is_nan() {
-                    best = (size, i, j);
+        };
+        for (largest, at) in
+            largest.into_iter().zip(found_in).zip(0..).map(|((size, at), lane)| (size, at as usize + lane))
+        {
+            consider(largest, at / N, at % N);
+        }
+        if symmetric {
+            (0..n).filter(|&j| self.row_of_col[j] == OPEN).for_each(|j| consider(size(self.a[j][j]), j, j));
+        }
+        (best.2, best.1)
+    }
+
+    /// For each row modulo [`LANES`], the largest weighted size of an open entry, or a negative number, and the position
+    /// in the tile of the first group of entries that has it. A symmetric tile is searched only in its lower triangle.
+    #[inline(always)]
+    fn largest_in_lanes(&self) -> ([f64; LANES], [u64; LANES]) {
+        let (n, symmetric) = (self.pivots.len(), self.kind != Kind::Lu);
+        let (weight, mut weights) = (if symmetric { PAIR_WEIGHT } else { 1.0 }, [f64::NAN; N]);
+        for i in 0..N {
+            weights[i] = if i < n && self.col_of_row[i] == OPEN { weight } else { f64::NAN };
+        }
+        let (mut largest, mut found_in) = ([-1.0; LANES], [0; LANES]);
+        for j in 0..n.min(N) {
+            if self.row_of_col[j] == OPEN {
+                let (column, all) = (self.a[j].as_chunks::<LANES>().0, weights.as_chunks::<LANES>().0);
+                let top = if symmetric { j } else { 0 };
+                for group in top / LANES..n.div_ceil(LANES) {
+                    let (entries, weights, at) = (column[group], all[group], (j * N + group * LANES) as u64);
+                    for lane in 0..LANES {
+                        let size = size(entries[lane]) * weights[lane];
+                        let better = (size > largest[lane]) & (group * LANES + lane >= top);
+                        largest[lane] = if better { size } else { largest[lane] };
+                        found_in[lane] = if better { at } else { found_in[lane] };
+                    }
                 }
             }
         }
-        (best.1, best.2)
+        (largest, found_in)
     }
 
     /// Clears row i and column j, which hold the inverses from now on.
     fn retire(&mut self, i: usize, j: usize) {
-        (self.row_of_col[j], self.col_of_row[i]) = (Some(i), Some(j));
+        (self.row_of_col[j], self.col_of_row[i]) = (i as u8, j as u8);
         self.a[j] = [T::default(); N];
-        self.a.iter_mut().for_each(|column| column[i] = T::default());
+        self.a[..self.pivots.len()].iter_mut().for_each(|column| column[i] = T::default());
     }
 
     /// A −= l rᴴ, and the parts of l and r that belong to the inverses become their next columns.
     fn eliminate(&mut self, l: [T; N], r: [T; N], pivot: T) {
         let n = self.pivots.len();
-        for (j, column) in self.a[..n].iter_mut().enumerate() {
-            let factor = r[j].conjugate();
-            column[..n].iter_mut().zip(&l).for_each(|(a, &l)| *a -= l * factor);
-            self.left[(j, self.step)] = self.row_of_col[j].map_or(T::default(), |row| l[row]);
-            self.right[(j, self.step)] = self.col_of_row[j].map_or(T::default(), |col| r[col]);
-        }
+        let (columns, groups) = (&mut self.a[..n], n.div_ceil(LANES).min(N / LANES));
+        vectorized!(|_simd| for (column, r) in columns.iter_mut().zip(&r) {
+            let (factor, column, l) = (r.conjugate(), column.as_chunks_mut::<LANES>().0, l.as_chunks::<LANES>().0);
+            for group in 0..N / LANES {
+                if group < groups {
+                    let mut entries = column[group];
+                    for (entry, &l) in entries.iter_mut().zip(&l[group]) {
+                        *entry -= l * factor;
+                    }
+                    column[group] = entries;
+                }
+            }
+        });
+        let step = self.step;
+        let keep = |inverse: MatMut<'_, T>, entries: &[T; N], sources: &[u8; N]| {
+            let column = contiguous(inverse.subcols_mut(step, 1)).iter_mut().zip(sources);
+            column.for_each(|(to, &source)| *to = entries.get(source as usize).copied().unwrap_or_default());
+        };
+        keep(self.left.rb_mut(), &l, &self.row_of_col);
+        self.right.rb_mut().into_iter().for_each(|right| keep(right, &r, &self.col_of_row));
         self.pivots[self.step] = pivot;
         self.step += 1;
     }

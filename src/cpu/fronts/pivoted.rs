@@ -1,133 +1,112 @@
-//! Multifrontal LU and LDL, level by level, with pivoting inside the diagonal tiles of each front.
+//! Multifrontal LU and LDL, with pivoting inside the diagonal tiles of each front.
 //!
-//! Both factorize the matrix as L Rᴴ, where L is the *left* factor and R the *right*. R's panels, and for LU the
-//! adjoints of the blocks' upper triangles, lie in a second arena at the same offsets as L's. The diagonal tiles hold
-//! the inverses that [`invert_tile`] leaves in them.
+//! Both factorize the matrix as L Rᴴ, where L is the *left* factor and R the *right*. For LU, R's panels and the
+//! adjoints of the blocks' upper triangles lie in a second arena, at the same offsets as L's. LDL stores no R, which
+//! [follows](Kind::right_entry) from L and the pivots. The diagonal tiles hold the inverses that [`invert_tile`] leaves
+//! in them.
 
 use std::ops::Range;
 
-use faer::linalg::matmul::matmul;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 
-use super::assemble::{panel_view, split_arena};
-use super::dense::subtract_lower;
+use super::assemble::{add_entries, for_each_front, panel_view};
+use super::dense::{Workers, for_each_row_chunk, subtract_lower};
 use super::inspect::value_at;
 use super::pivot_tile::{Panels, PivotRule, invert_tile};
-use crate::cpu::level::for_each_front;
+use super::schedule::Schedule;
+use crate::Result;
+use crate::cpu::kernels::{Operand, multiply_in_place};
+use crate::cpu::parallel::Shared;
 use crate::numeric::{Element, Kind};
-use crate::order::in_parallel;
 use crate::progress::Monitor;
-use crate::symbolic::{PlacedFront, Plan, TILE};
+use crate::symbolic::{Plan, TILE};
 
 /// Tiles up to this size get work arrays of this size: clearing whole ones would cost more than their arithmetic.
 const SMALL_TILE: usize = 16;
 
-/// The rows of a panel that one thread multiplies by a tile's inverse at a time. An estimate.
-const DIVIDE_GRAIN: usize = 1024;
-
-/// The length of the arena for R. Only LU has contribution blocks in it.
+/// The length of the arena for R.
 pub fn right_len(plan: &Plan, kind: Kind) -> usize {
-    match kind {
-        Kind::Cholesky => 0,
-        Kind::Lu => plan.layout.arena,
-        _ => plan.layout.panels_end(),
-    }
+    if kind == Kind::Lu { plan.layout.arena } else { 0 }
 }
 
-/// Fills the two arenas with L and R, and `pivots` with the pivots in the order of elimination, for the fronts of
-/// these levels.
+/// Some columns of R, as an operand and the pivots whose signs multiply its columns. There are none of those unless the
+/// kind is Hermitian. `stored` holds the columns of R for LU, and otherwise those of L.
+#[inline]
+pub fn right_factor<'a, T: Element>(kind: Kind, stored: MatRef<'a, T>, pivots: &'a [T]) -> (Operand<'a, T>, &'a [T]) {
+    (Operand { stored, conjugated: kind == Kind::Symmetric }, if kind == Kind::Hermitian { pivots } else { &[] })
+}
+
+/// Fills the arenas with L and R, and `pivots` with the pivots in the order of elimination, for the fronts of these
+/// levels.
 pub fn factorize<T: Element>(
-    plan: &Plan,
+    (plan, schedule): (&Plan, &Schedule),
     levels: Range<usize>,
     rule: PivotRule<'_>,
     values: &[T],
-    [left, right]: [&mut [T]; 2],
+    arenas: [&mut [T]; 2],
     pivots: &mut [T],
     monitor: &Monitor,
-) {
-    let lu = rule.kind == Kind::Lu;
-    for (number, level) in levels.clone().zip(&plan.levels[levels]) {
-        let (left_children, [left_panels, left_blocks]) = split_arena(plan, number, left, true);
-        let (right_children, [right_panels, right_blocks]) = split_arena(plan, number, right, lu);
-        let (fronts, first_pivot) = (level.fronts.clone(), plan.fronts[level.fronts.start].first as usize);
-        let parts = [left_panels, left_blocks, right_panels, right_blocks, &mut pivots[first_pivot..]];
-        let starts = |f: PlacedFront<'_>| {
-            [f.place.panel, f.place.block, f.place.panel, if lu { f.place.block } else { 0 }, f.first as usize]
-        };
-        for_each_front(plan, fronts, parts, &starts, &|front, [left, left_block, right, right_block, pivots]| {
-            if plan.is_border(&front) || monitor.check().is_err() {
-                return;
-            }
-            left_children.assemble_panel(front, left, |entry| value_at(values, entry.lower));
-            if lu {
-                right_children.assemble_panel(front, right, |entry| value_at(values, entry.upper).conjugate());
-            }
-            let (mut left, mut right) = (panel_view(front, left), panel_view(front, right));
-            let rule = rule.after(front.first as usize);
-            factor_panels(rule, [left.rb_mut(), right.rb_mut()], &mut pivots[..front.pivots as usize], monitor);
-            left_children.update_block(front, left_block, [left.rb(), right.rb()], monitor);
-            if lu {
-                right_children.update_block(front, right_block, [right.rb(), left.rb()], monitor);
-            }
+) -> Result<()> {
+    let pivots = Shared::new(pivots);
+    for_each_front((plan, schedule), levels, arenas, monitor, &|index, [left, right], workers| {
+        let front = plan.front(index);
+        // SAFETY: each front is visited once, and has pivots of its own.
+        let pivots = unsafe { pivots.write(front.first as usize, front.pivots as usize) };
+        left.children.assemble_panel(front, left.panel, workers);
+        add_entries(plan, front, left.panel, |entry| value_at(values, entry.lower));
+        let mut upper = (rule.kind == Kind::Lu).then(|| {
+            right.children.assemble_panel(front, right.panel, workers);
+            add_entries(plan, front, right.panel, |entry| value_at(values, entry.upper).conjugate());
+            panel_view(front, right.panel)
         });
-    }
+        let mut lower = panel_view(front, left.panel);
+        factor_panels(rule.after(front.first as usize), (lower.rb_mut(), upper.rb_mut()), pivots, workers);
+        let (operand, signs) = right_factor(rule.kind, upper.rb().unwrap_or(lower.rb()), pivots);
+        left.children.update_block(front, left.block, (lower.rb(), operand, signs), workers);
+        if let Some(upper) = upper {
+            right.children.update_block(front, right.block, (upper.rb(), lower.rb().into(), &[]), workers);
+        }
+    })
 }
 
-/// Factorizes a front's two panels by recursive halving, down to single columns of tiles.
+/// Factorizes a front's panels by recursive halving, down to single columns of tiles.
 pub(super) fn factor_panels<T: Element>(
     rule: PivotRule<'_>,
-    [mut left, mut right]: Panels<'_, T>,
+    (mut left, mut right): Panels<'_, T>,
     pivots: &mut [T],
-    monitor: &Monitor,
+    workers: Workers<'_>,
 ) {
-    if monitor.check().is_err() {
+    if workers.monitor.check().is_err() || pivots.is_empty() {
         return;
-    } else if pivots.len() <= SMALL_TILE {
-        return factor_tiles::<T, SMALL_TILE>(rule, [left, right], pivots);
     } else if pivots.len() <= TILE {
-        return factor_tiles::<T, TILE>(rule, [left, right], pivots);
+        return factor_tiles(rule, (left, right), pivots, workers);
     }
     let half = (pivots.len() / 2).next_multiple_of(TILE);
     let (first, rest) = pivots.split_at_mut(half);
-    factor_panels(rule, [left.rb_mut().subcols_mut(0, half), right.rb_mut().subcols_mut(0, half)], first, monitor);
+    let first_columns = (left.rb_mut().subcols_mut(0, half), right.rb_mut().map(|right| right.subcols_mut(0, half)));
+    factor_panels(rule, first_columns, first, workers);
     let (_, _, left_done, mut left) = left.split_at_mut(half, half);
-    let (_, _, right_done, mut right) = right.split_at_mut(half, half);
-    subtract_lower(left.rb_mut(), left_done.rb(), right_done.rb(), monitor);
-    if rule.kind == Kind::Lu {
-        subtract_lower(right.rb_mut(), right_done.rb(), left_done.rb(), monitor);
+    let (right_done, mut right) =
+        right.map(|right| right.split_at_mut(half, half)).map(|(.., done, rest)| (done, rest)).unzip();
+    let (operand, signs) = right_factor(rule.kind, right_done.rb().unwrap_or(left_done.rb()), first);
+    subtract_lower(left.rb_mut(), left_done.rb(), operand, signs, workers);
+    if let Some((right, right_done)) = right.rb_mut().zip(right_done.rb()) {
+        subtract_lower(right, right_done, left_done.rb().into(), &[], workers);
     }
-    factor_panels(rule.after(half), [left, right], rest, monitor);
+    factor_panels(rule.after(half), (left, right), rest, workers);
 }
 
-/// Factorizes panels of at most `N` columns.
-fn factor_tiles<T: Element, const N: usize>(rule: PivotRule<'_>, [left, right]: Panels<'_, T>, pivots: &mut [T]) {
-    let (mut left_tile, mut left) = left.split_at_row_mut(pivots.len());
-    let (mut right_tile, mut right) = right.split_at_row_mut(pivots.len());
-    invert_tile::<T, N>(rule, [left_tile.rb_mut(), right_tile.rb_mut()], pivots);
-    multiply_in_place::<T, N>(left.rb_mut(), left_tile.rb());
-    if rule.kind == Kind::Lu {
-        return multiply_in_place::<T, N>(right, right_tile.rb());
-    }
-    for (j, &pivot) in pivots.iter().enumerate() {
-        let rows = right.rb_mut().col_mut(j).iter_mut().zip(left.rb().col(j).iter());
-        rows.for_each(|(right, &left)| *right = rule.kind.right_entry(left, pivot));
-    }
-}
-
-/// X = X G, for a tile G of at most `N` rows.
-fn multiply_in_place<T: Element, const N: usize>(mut x: MatMut<'_, T>, g: MatRef<'_, T>) {
-    let (rows, cols) = x.shape();
-    if rows > DIVIDE_GRAIN {
-        let (top, bottom) = x.split_at_row_mut(rows / 2);
-        in_parallel(|| multiply_in_place::<T, N>(top, g), || multiply_in_place::<T, N>(bottom, g));
-        return;
-    }
-    let mut copy = [[T::default(); N]; N];
-    for top in (0..rows).step_by(N) {
-        let part = x.rb_mut().subrows_mut(top, N.min(rows - top));
-        let mut copy = MatMut::from_column_major_slice_with_stride_mut(copy.as_flattened_mut(), part.nrows(), cols, N);
-        copy.copy_from(part.rb());
-        matmul(part, Accum::Replace, copy.rb(), g, T::from_complex(1.0.into()), Par::Seq);
-    }
+/// Factorizes panels that are one tile wide.
+fn factor_tiles<T: Element>(rule: PivotRule<'_>, (left, right): Panels<'_, T>, pivots: &mut [T], workers: Workers<'_>) {
+    let order = pivots.len();
+    let (mut left_tile, left) = left.split_at_row_mut(order);
+    let (mut right_tile, right) = right.map(|right| right.split_at_row_mut(order)).unzip();
+    let invert = if order <= SMALL_TILE { invert_tile::<T, SMALL_TILE> } else { invert_tile::<T, TILE> };
+    invert(rule, (left_tile.rb_mut(), right_tile.rb_mut()), pivots);
+    let divide = |below: MatMut<'_, T>, inverse: MatRef<'_, T>| {
+        for_each_row_chunk(below, order * order, workers, &|rows, _, _| multiply_in_place(rows, inverse.into()))
+    };
+    divide(left, left_tile.rb());
+    right.zip(right_tile.rb()).into_iter().for_each(|(right, tile)| divide(right, tile));
 }

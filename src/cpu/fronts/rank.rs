@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::assemble::{add_entries, panel_view};
+use super::dense::Workers;
 use super::inspect::{inspect_values, value_at};
 use super::pivot_tile::PivotRule;
-use super::solve::{Sides, Vectors};
-use super::{block_columns, cholesky, dense, pivoted};
+use super::solve::Vectors;
+use super::triangular_solve::Sides;
+use super::{block_columns, cholesky, dense, pivoted, schedule};
 use crate::Result;
 use crate::backend::{Findings, PartMemory, PivotProduct, Setup, Worker};
 use crate::device::SparseContext;
@@ -44,13 +46,13 @@ pub struct RankOnCpu<T> {
     setup: Setup,
     part: Arc<Part>,
     schedule: Arc<Schedule>,
-    /// The sides for L and for R. Cholesky has only the first.
+    /// The sides for L and for R. Only LU has the second.
     pools: [Pool<T>; 2],
     /// The pivots or, for Cholesky, their square roots.
     pivots: Vec<T>,
     negative: Vec<bool>,
-    /// Room for [`block_columns::right_rows`].
-    right_rows: Vec<T>,
+    /// The tasks for this rank's threads.
+    tasks: schedule::Schedule,
     vectors: Vectors<T>,
     adjoint: bool,
     context: SparseContext,
@@ -65,20 +67,20 @@ impl<T: Element> RankOnCpu<T> {
 
     /// The bytes of the pool for a schedule.
     pub fn pool_bytes(kind: Kind, schedule: &Schedule) -> u64 {
-        bytes::<T>(schedule.pool * if kind == Kind::Cholesky { 1 } else { 2 })
+        bytes::<T>(schedule.pool * kind.sides())
     }
 
     /// `setup` is that of the whole matrix. The schedule must keep everything in the pool.
     pub fn new(context: &SparseContext, setup: &Setup, part: &Arc<Part>, schedule: &Arc<Schedule>) -> Result<Self> {
         let setup = Setup { plan: part.plan.clone(), ..setup.clone() };
-        let right = if setup.kind == Kind::Cholesky { 0 } else { schedule.pool };
+        let right = if setup.kind == Kind::Lu { schedule.pool } else { 0 };
         Ok(Self {
             part: part.clone(),
             schedule: schedule.clone(),
             pools: [Pool(zeroed(schedule.pool)?), Pool(zeroed(right)?)],
             pivots: zeroed(part.plan.pivots())?,
             negative: setup.negative_pivots(),
-            right_rows: Vec::new(),
+            tasks: schedule::Schedule::new(&part.plan)?,
             vectors: Vectors::new(&part.plan, 1)?,
             adjoint: false,
             context: context.clone(),
@@ -86,7 +88,7 @@ impl<T: Element> RankOnCpu<T> {
         })
     }
 
-    fn factorize(&mut self, piece: usize, to: &Range<usize>, values: &[T]) {
+    fn factorize(&mut self, piece: usize, to: &Range<usize>, values: &[T]) -> Result<()> {
         let (Setup { plan, kind, monitor, .. }, piece) = (&self.setup, &self.part.pieces[piece]);
         let [left, right] = self.pools.each_mut().map(|pool| pool.ranges(&(0..0), to).1);
         let fronts = plan.levels[piece.levels.start].fronts.start..plan.levels[piece.levels.end - 1].fronts.end;
@@ -98,14 +100,17 @@ impl<T: Element> RankOnCpu<T> {
                 add_entries(plan, front, right, |entry| value_at(values, entry.upper).conjugate());
             }
         }
+        let (tasks, workers) = ((&**plan, &self.tasks), Workers::all(monitor));
         match (kind, piece.is_column) {
-            (Kind::Cholesky, false) => cholesky::factorize(plan, levels, values, left, monitor),
-            (Kind::Cholesky, true) => _ = dense::cholesky(panel_view(front, left), monitor),
-            (_, false) => pivoted::factorize(plan, levels, rule, values, [left, right], &mut self.pivots, monitor),
+            (Kind::Cholesky, false) => cholesky::factorize(tasks, levels, values, left, monitor)?,
+            (Kind::Cholesky, true) => _ = dense::cholesky(panel_view(front, left), workers),
+            (_, false) => pivoted::factorize(tasks, levels, rule, values, [left, right], &mut self.pivots, monitor)?,
             (_, true) => {
-                let (panels, pivots) =
-                    ([panel_view(front, left), panel_view(front, right)], &mut self.pivots[front.columns()]);
-                pivoted::factor_panels(rule.after(front.first as usize), panels, pivots, monitor);
+                let (panels, pivots) = (
+                    (panel_view(front, left), (*kind == Kind::Lu).then(|| panel_view(front, right))),
+                    &mut self.pivots[front.columns()],
+                );
+                pivoted::factor_panels(rule.after(front.first as usize), panels, pivots, workers);
                 left[to.len() - pivots.len()..].copy_from_slice(pivots);
             }
         }
@@ -113,6 +118,7 @@ impl<T: Element> RankOnCpu<T> {
             let roots = cholesky::roots_of(plan, fronts, left);
             self.pivots[front.first as usize..].iter_mut().zip(roots).for_each(|(pivot, root)| *pivot = convert(root));
         }
+        Ok(())
     }
 
     fn update(&mut self, (source, from): (ColumnShape, &Range<usize>), Target { shape, at }: Target) {
@@ -120,35 +126,33 @@ impl<T: Element> RankOnCpu<T> {
         let [(left, left_target), (right, right_target)] =
             self.pools.each_mut().map(|pool| pool.ranges(from, &(at..at + shape.len())));
         let left_rows = block_columns::rows_beside(left, source, shape);
-        let right_rows = match kind {
-            Kind::Cholesky => left_rows,
-            Kind::Lu => block_columns::rows_beside(right, source, shape),
-            _ => block_columns::right_rows(kind, left, [source, shape], &mut self.right_rows),
-        };
-        block_columns::update(left_target, shape, [left_rows, right_rows], monitor);
+        let right_rows = if kind == Kind::Lu { block_columns::rows_beside(right, source, shape) } else { left_rows };
+        let pivots = &left[source.pivots_at()..][..source.width];
+        block_columns::update(left_target, shape, left_rows, pivoted::right_factor(kind, right_rows, pivots), monitor);
         if kind == Kind::Lu {
-            block_columns::update(right_target, shape, [right_rows, left_rows], monitor);
+            block_columns::update(right_target, shape, right_rows, (left_rows.into(), &[]), monitor);
         }
     }
 
     fn solve(&mut self, piece: usize, from: &Range<usize>, forward: bool) -> Result<()> {
         let Setup { plan, kind, monitor, .. } = &self.setup;
         let [left, right] = self.pools.each_mut().map(|pool| pool.ranges(from, &(0..0)).0);
-        let sides = Sides::new(*kind, left, right, Orientation { exchange: self.adjoint, conjugate: false });
-        let levels = &plan.levels[self.part.pieces[piece].levels.clone()];
+        let sides =
+            Sides::new(*kind, [left, right], &self.pivots, Orientation { exchange: self.adjoint, conjugate: false });
+        let (tasks, levels) = ((&**plan, &self.tasks), self.part.pieces[piece].levels.clone());
         match forward {
             true => self
                 .vectors
-                .forward(plan, levels, sides, monitor)
+                .forward(tasks, levels, sides, monitor)
                 .map(|()| self.vectors.pass_on(plan, self.part.roots(piece))),
-            false => self.vectors.backward(plan, levels, sides, monitor),
+            false => self.vectors.backward(tasks, levels, sides, monitor),
         }
     }
 
     fn run_on_threads(&mut self, step: &Step, values: &[T]) -> Result<()> {
         let assembled = self.pools.iter_mut().take(self.setup.kind.sides());
         match &step.action {
-            &Action::Factorize(piece) => self.factorize(piece, &step.to, values),
+            &Action::Factorize(piece) => self.factorize(piece, &step.to, values)?,
             Action::Clear => assembled.for_each(|pool| pool.ranges(&step.from, &step.to).1.fill(T::default())),
             Action::Add(addition) => assembled.for_each(|pool| {
                 let (from, to) = pool.ranges(&step.from, &step.to);
@@ -177,12 +181,14 @@ impl<T: Element> Worker<T> for RankOnCpu<T> {
 
     fn finish_factorization(&mut self, values: &[T]) -> Result<Findings> {
         let Setup { plan, kind, .. } = &self.setup;
-        let Findings { not_finite, not_symmetric, inexact, .. } = inspect_values(plan, *kind, values);
-        let of_pivots = match kind {
-            Kind::Cholesky => Findings::of_roots(plan, values, self.pivots.iter().map(|root| root.real_part())),
-            _ => Findings::of_pivots(&self.pivots, self.setup.floor::<T>().tiny),
-        };
-        Ok(Findings { not_finite, not_symmetric, inexact, ..of_pivots })
+        self.context.on_threads(|| {
+            let Findings { not_finite, not_symmetric, inexact, .. } = inspect_values(plan, *kind, values);
+            let of_pivots = match kind {
+                Kind::Cholesky => Findings::of_roots(plan, values, 0, self.pivots.iter().map(|root| root.real_part())),
+                _ => Findings::of_pivots(&self.pivots, self.setup.floor::<T>().tiny),
+            };
+            Ok(Findings { not_finite, not_symmetric, inexact, ..of_pivots })
+        })
     }
 
     fn start_solve(&mut self, b: &[T], width: usize, adjoint: bool) -> Result<()> {
@@ -245,7 +251,7 @@ impl<T: Element> Worker<T> for RankOnCpu<T> {
     }
 
     fn memory(&self) -> PartMemory {
-        let numbers = bytes::<T>(self.pivots.len() + self.right_rows.capacity() + self.vectors.len());
+        let numbers = bytes::<T>(self.pivots.len() + self.vectors.len()) + self.tasks.bytes();
         let held = Self::pool_bytes(self.setup.kind, &self.schedule) + numbers + self.part.bytes();
         PartMemory::new::<T>(held, &self.schedule, self.setup.kind.sides())
     }

@@ -5,6 +5,7 @@
 //! leaves the part of that vector which lies along its null vector, about 1/√n of it.
 
 use super::factors::{FrontFactors, FullPrecision};
+use super::schedule::Schedule;
 use crate::Result;
 use crate::backend::{Border, Findings, MOST_COLUMNS, PivotProduct, Setup};
 use crate::cpu::check::infinity_norm;
@@ -71,6 +72,10 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
 
     fn scaling(&self) -> Option<&Scaling> {
         self.inner.scaling()
+    }
+
+    fn schedule(&self) -> &Schedule {
+        self.inner.schedule()
     }
 
     fn bytes(&self) -> u64 {

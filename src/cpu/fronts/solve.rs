@@ -2,102 +2,20 @@
 
 use std::ops::Range;
 
-use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{MatMut, MatRef};
+use faer::MatMut;
+use faer::reborrow::Reborrow;
 
-use super::dense::subtract_product;
-use super::small_solve::SmallFront;
-use super::triangular_solve::Triangles;
+use super::dense::Workers;
+use super::schedule::{Job, Schedule};
+use super::triangular_solve::Sides;
+use super::vector_solve;
 use crate::Result;
-use crate::backend::panel;
-use crate::cpu::level::for_each_front;
-use crate::device::Shape;
+use crate::cpu::kernels::{add_to, vectorized};
+use crate::cpu::parallel::Shared;
 use crate::matrix::{Index, zeroed};
-use crate::numeric::{Element, Kind, Number, Orientation};
-use crate::order::Scaling;
+use crate::numeric::Element;
 use crate::progress::Monitor;
-use crate::symbolic::{Level, PlacedFront, Plan};
-
-/// The rows that are reordered between two polls of the monitor. An estimate: some milliseconds for many right-hand
-/// sides.
-const ROWS_PER_POLL: usize = 1 << 14;
-
-/// The arenas of the two factors of A = L Rᴴ, or of Aᴴ.
-#[derive(Clone, Copy)]
-pub struct Sides<'a, T> {
-    left: &'a [T],
-    right: &'a [T],
-    inverted: bool,
-}
-
-impl<'a, T: Element> Sides<'a, T> {
-    pub fn new(kind: Kind, left: &'a [T], right: &'a [T], orientation: Orientation) -> Self {
-        match kind {
-            Kind::Cholesky => Self { left, right: left, inverted: false },
-            _ if orientation.exchange => Self { left: right, right: left, inverted: true },
-            _ => Self { left, right, inverted: true },
-        }
-    }
-
-    /// The front's panels, if they are small and there is one right-hand side.
-    #[inline]
-    fn small(self, front: PlacedFront<'_>, width: usize) -> Option<SmallFront<'a, T>> {
-        SmallFront::new(front, [self.left, self.right], self.inverted).filter(|_| width == 1)
-    }
-
-    /// The top squares of a front's panels, and the rows of L and of R below them.
-    fn of(self, front: PlacedFront<'_>) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
-        self.of_columns(front, 0..front.pivots as usize)
-    }
-
-    /// The same for some columns of the panels, which must start at a tile.
-    pub fn of_columns(
-        self,
-        front: PlacedFront<'_>,
-        Range { start, end }: Range<usize>,
-    ) -> (Triangles<'a, T>, MatRef<'a, T>, MatRef<'a, T>) {
-        let [(left, left_below), (right, right_below)] =
-            [self.left, self.right].map(|arena| panel(arena, front).get(start.., start..end).split_at_row(end - start));
-        (Triangles { left, right, inverted: self.inverted }, left_below, right_below)
-    }
-}
-
-/// How the rows of the vectors correspond to the caller's.
-#[derive(Clone, Copy)]
-pub struct Mapping<'a> {
-    /// `None` if the caller's rows are in the order of elimination.
-    order: Option<&'a [Index]>,
-    size: usize,
-    scale: Option<&'a [f64]>,
-    conjugate: bool,
-}
-
-impl<'a> Mapping<'a> {
-    /// The mapping that loads b, and the mapping that stores x.
-    pub fn pair(plan: &'a Plan, scaling: Option<&'a Scaling>, orientation: Orientation) -> [Self; 2] {
-        let plain = Self::of_pivots(plan, orientation);
-        let rows = Self { order: Some(&plan.row_order), scale: scaling.map(|scaling| &scaling.rows[..]), ..plain };
-        let cols = Self { order: Some(&plan.order), scale: scaling.map(|scaling| &scaling.cols[..]), ..plain };
-        if orientation.exchange { [cols, rows] } else { [rows, cols] }
-    }
-
-    /// The mapping for what stands between the two halves of a solve, which has a row for each pivot.
-    pub fn of_pivots(plan: &Plan, orientation: Orientation) -> Self {
-        Self { order: None, size: plan.size(), scale: None, conjugate: orientation.conjugate }
-    }
-
-    /// The caller's rows in the order of elimination. They end early if the monitor stops the work.
-    fn rows(self, monitor: &Monitor) -> impl Iterator<Item = Index> {
-        let goes_on = move |k: &usize| !k.is_multiple_of(ROWS_PER_POLL) || monitor.poll().is_ok();
-        (0..self.size).take_while(goes_on).map(move |k| self.order.map_or(k as Index, |order| order[k]))
-    }
-
-    #[inline]
-    pub fn apply<T: Element>(self, row: Index, value: T) -> T {
-        let value = self.scale.map_or(value, |s| T::from_complex(value.widen().scaled(s[row as usize]).to_complex()));
-        if self.conjugate { value.conjugate() } else { value }
-    }
-}
+use crate::symbolic::{PlacedFront, Plan};
 
 /// Right-hand sides in the order of elimination, row by row, so that the part of each front is contiguous.
 pub struct Vectors<T> {
@@ -105,7 +23,7 @@ pub struct Vectors<T> {
     pub x: Vec<T>,
     /// The right-hand sides during a solve in tiers. Without tiers it is empty.
     pub b: Vec<T>,
-    /// The update rows of this level and of the one below.
+    /// The update rows of this level and of the one below. Only the roots of tasks use their places here.
     work: [Vec<T>; 2],
 }
 
@@ -121,62 +39,58 @@ impl<T: Element> Vectors<T> {
         self.x.len() + self.b.len() + 2 * self.work[0].len()
     }
 
-    /// Copies b into the order of elimination, with the mapping's scaling and conjugation.
-    pub fn load(&mut self, mapping: Mapping<'_>, b: &[T], shape: Shape, monitor: &Monitor) -> Result<()> {
-        self.width = shape.cols;
-        for (mine, row) in self.x.chunks_exact_mut(shape.cols.max(1)).zip(mapping.rows(monitor)) {
-            for (col, mine) in mine[..shape.cols].iter_mut().enumerate() {
-                *mine = mapping.apply(row, b[shape.column(col).start + row as usize]);
-            }
-        }
-        Ok(monitor.check()?)
-    }
-
-    /// Sets x to the solution, or adds the solution to it.
-    pub fn store(&self, mapping: Mapping<'_>, x: &mut [T], shape: Shape, add: bool, monitor: &Monitor) -> Result<()> {
-        for (mine, row) in self.x.chunks_exact(shape.cols.max(1)).zip(mapping.rows(monitor)) {
-            for (col, &mine) in mine[..shape.cols].iter().enumerate() {
-                let (mine, x) = (mapping.apply(row, mine), &mut x[shape.column(col).start + row as usize]);
-                *x = if add { *x + mine } else { mine };
-            }
-        }
-        Ok(monitor.check()?)
-    }
-
     /// x = Rᴴ \ (L \ x), for the fronts of these levels, which must end with roots.
-    pub fn solve(&mut self, plan: &Plan, levels: Range<usize>, sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
-        self.forward(plan, &plan.levels[levels.clone()], sides, monitor)?;
-        self.backward(plan, &plan.levels[levels], sides, monitor)
+    pub fn solve(
+        &mut self,
+        fronts: (&Plan, &Schedule),
+        levels: Range<usize>,
+        sides: Sides<'_, T>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        self.forward(fronts, levels.clone(), sides, monitor)?;
+        self.backward(fronts, levels, sides, monitor)
     }
 
     /// x = L \ x.
-    pub fn forward(&mut self, plan: &Plan, levels: &[Level], sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
-        let width = self.width;
-        let starts = |front: PlacedFront<'_>| starts(front, width);
-        let mut below_origin = 0;
-        for level in levels {
-            monitor.poll()?;
-            let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
-            let [work, below] = &mut self.work;
-            for_each_front(plan, fronts, [&mut self.x[starts(first)[0]..], work], &starts, &|front, [x, work]| {
-                let pivots = front.pivots as usize;
-                work[..front.updates as usize * width].fill(T::default());
-                for child in plan.children(&front) {
-                    let passed = below[(child.rows_at - below_origin) * width..].chunks_exact(width);
-                    for (&row, passed) in plan.parent_rows[child.update_rows()].iter().zip(passed) {
-                        let row = row as usize;
-                        let to = if row < pivots { &mut x[row * width..] } else { &mut work[(row - pivots) * width..] };
-                        to.iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
+    pub fn forward(
+        &mut self,
+        (plan, schedule): (&Plan, &Schedule),
+        levels: Range<usize>,
+        sides: Sides<'_, T>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (width, mut below_origin) = (self.width, 0);
+        for level in levels.filter(|_| width > 0) {
+            let ([work, level_below], x) = (&mut self.work, Shared::new(&mut self.x));
+            let (work, origin) = (Shared::new(work), plan.fronts[plan.levels[level].fronts.start].rows_at);
+            schedule.run_level(level, Job::Solve(width), monitor, &|runs, workers| {
+                monitor.poll()?;
+                runs.climb::<T>(|fronts, below, above| {
+                    let (below, below_origin) = match &below {
+                        Some(([below, _], first)) => (&**below, plan.fronts[*first].rows_at),
+                        None => (&level_below[..], below_origin),
+                    };
+                    let (pivots, updates) = rows_of(plan, &fronts);
+                    // SAFETY: these fronts belong to this task alone, and so do their pivots and their update rows.
+                    let (mut x, mut work) = unsafe {
+                        let in_level = || work.write((updates.start - origin) * width, updates.len() * width);
+                        (
+                            x.write(pivots.start * width, pivots.len() * width),
+                            above.map_or_else(in_level, |[own, _]| own),
+                        )
+                    };
+                    work[..updates.len() * width].fill(T::default());
+                    for front in plan.placed(fronts) {
+                        let (x, work) = (take(&mut x, front.pivots, width), take(&mut work, front.updates, width));
+                        if let [first, .., last] | [first @ last] = plan.children(&front) {
+                            let targets = &plan.parent_rows[first.rows_at..last.update_rows().end];
+                            add_rows(targets, &below[(first.rows_at - below_origin) * width..], [x, work], width);
+                        }
+                        forward_front(sides, front, [x, work], width, workers.uncounted());
                     }
-                }
-                if let Some(small) = sides.small(front, width) {
-                    return small.forward(&mut x[..pivots], &mut work[..front.updates as usize]);
-                }
-                let ((top, l2, _), mut x) = (sides.of(front), rows(x, pivots, width));
-                top.forward(x.rb_mut());
-                subtract_product(rows(work, l2.nrows(), width), l2, x.rb());
-            });
-            below_origin = first.rows_at;
+                })
+            })?;
+            below_origin = origin;
             self.work.swap(0, 1);
         }
         Ok(())
@@ -184,45 +98,136 @@ impl<T: Element> Vectors<T> {
 
     /// Adds the update rows of the level that [`Self::forward`] ended with to x, where it has no parents to take them.
     pub fn pass_on(&mut self, plan: &Plan, roots: Range<usize>) {
-        let rows = &plan.rows[plan.fronts[roots.start].rows_at..plan.fronts[roots.end - 1].update_rows().end];
-        for (&row, passed) in rows.iter().zip(self.work[1].chunks_exact(self.width)) {
+        for (&row, passed) in plan.rows[rows_of(plan, &roots).1].iter().zip(self.work[1].chunks_exact(self.width)) {
             self.x[row as usize * self.width..].iter_mut().zip(passed).for_each(|(to, &passed)| *to += passed);
         }
     }
 
     /// x = Rᴴ \ x.
-    pub fn backward(&mut self, plan: &Plan, levels: &[Level], sides: Sides<'_, T>, monitor: &Monitor) -> Result<()> {
-        let width = self.width;
-        let starts = |front: PlacedFront<'_>| starts(front, width);
-        for level in levels.iter().rev() {
-            monitor.poll()?;
-            let (fronts, first) = (level.fronts.clone(), plan.front(level.fronts.start));
-            let known_from = plan.fronts[level.fronts.end - 1].columns().end;
-            let (unknown, known) = self.x.split_at_mut(known_from * width);
-            let parts = [&mut unknown[starts(first)[0]..], &mut self.work[0]];
-            for_each_front(plan, fronts, parts, &starts, &|front, [x, work]| {
-                for (to, &row) in work.chunks_exact_mut(width).zip(&plan.rows[front.update_rows()]) {
-                    to.iter_mut().zip(&known[(row as usize - known_from) * width..]).for_each(|(to, &x)| *to = x);
-                }
-                if let Some(small) = sides.small(front, width) {
-                    return small.backward(&mut x[..front.pivots as usize], &work[..front.updates as usize]);
-                }
-                let ((top, _, r2), mut x) = (sides.of(front), rows(x, front.pivots as usize, width));
-                subtract_product(x.rb_mut(), r2.adjoint(), rows(work, r2.nrows(), width).rb());
-                top.backward(x);
-            });
+    pub fn backward(
+        &mut self,
+        (plan, schedule): (&Plan, &Schedule),
+        levels: Range<usize>,
+        sides: Sides<'_, T>,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (width, x, work) = (self.width, Shared::new(&mut self.x), Shared::new(&mut self.work[0]));
+        for level in levels.rev().filter(|_| width > 0) {
+            let origin = plan.fronts[plan.levels[level].fronts.start].rows_at;
+            schedule.run_level(level, Job::Solve(width), monitor, &|runs, workers| {
+                monitor.poll()?;
+                runs.descend::<T>(|fronts, space| {
+                    let (pivots, updates) = rows_of(plan, &fronts);
+                    // SAFETY: these fronts belong to this task alone, and so do their pivots and their update rows.
+                    let (mut own, known) = unsafe {
+                        let in_level = || work.write((updates.start - origin) * width, updates.len() * width);
+                        (x.write(pivots.start * width, pivots.len() * width), space.unwrap_or_else(in_level))
+                    };
+                    for front in plan.placed(fronts) {
+                        let known = &mut known[..front.updates as usize * width];
+                        // SAFETY: a front's update rows belong to its ancestors, which have been solved.
+                        unsafe { gather_rows(&plan.rows[front.update_rows()], x, known, width) };
+                        backward_front(
+                            sides,
+                            front,
+                            [take(&mut own, front.pivots, width), known],
+                            width,
+                            workers.uncounted(),
+                        );
+                    }
+                })
+            })?;
         }
         Ok(())
     }
 }
 
-/// Where a front's rows start in x, and in the update rows of all fronts.
+/// The pivots of some consecutive fronts, and their part of the list of update rows.
 #[inline]
-fn starts(front: PlacedFront<'_>, width: usize) -> [usize; 2] {
-    [front.first as usize * width, front.rows_at * width]
+fn rows_of(plan: &Plan, fronts: &Range<usize>) -> (Range<usize>, Range<usize>) {
+    let (first, last) = (&plan.fronts[fronts.start], &plan.fronts[fronts.end - 1]);
+    (first.first as usize..last.columns().end, first.rows_at..last.update_rows().end)
+}
+
+/// Splits the first `count` rows off some vectors.
+#[inline]
+fn take<'a, T>(vectors: &mut &'a mut [T], count: Index, width: usize) -> &'a mut [T] {
+    vectors.split_off_mut(..count as usize * width).expect("the vectors have rows for every front")
+}
+
+/// Adds each row of `from` to a row of a front, whose pivots' rows and update rows are held apart.
+#[inline]
+fn add_rows<T: Element>(targets: &[Index], from: &[T], [pivots, updates]: [&mut [T]; 2], width: usize) {
+    let count = pivots.len();
+    if width == 1 {
+        for (&row, &value) in targets.iter().zip(from) {
+            let row = row as usize;
+            *if row < count { &mut pivots[row] } else { &mut updates[row - count] } += value;
+        }
+        return;
+    }
+    vectorized!(|simd| for (&row, from) in targets.iter().zip(from.chunks_exact(width)) {
+        let at = row as usize * width;
+        let to = if at < count { &mut pivots[at..] } else { &mut updates[at - count..] };
+        add_to(simd, &mut to[..width], from);
+    })
+}
+
+/// Copies these rows of x.
+///
+/// # Safety
+/// Nothing may be writing to them.
+#[inline]
+unsafe fn gather_rows<T: Element>(rows: &[Index], x: Shared<'_, T>, to: &mut [T], width: usize) {
+    // SAFETY: the caller rules out writers.
+    unsafe {
+        if width == 1 {
+            return to.iter_mut().zip(rows).for_each(|(to, &row)| *to = x.read(row as usize, 1)[0]);
+        }
+        for (to, &row) in to.chunks_exact_mut(width).zip(rows) {
+            to.copy_from_slice(x.read(row as usize * width, width));
+        }
+    }
+}
+
+#[inline]
+fn forward_front<T: Element>(
+    sides: Sides<'_, T>,
+    front: PlacedFront<'_>,
+    [x1, x2]: [&mut [T]; 2],
+    width: usize,
+    workers: Workers<'_>,
+) {
+    let panel = sides.of(front);
+    if width == 1 && panel.is_small() {
+        vector_solve::forward(&panel, x1, x2);
+    } else if front.pivots > 0 {
+        panel.forward(rows(x1, front.pivots as usize, width), rows(x2, front.updates as usize, width), workers);
+    }
+}
+
+#[inline]
+fn backward_front<T: Element>(
+    sides: Sides<'_, T>,
+    front: PlacedFront<'_>,
+    [x1, x2]: [&mut [T]; 2],
+    width: usize,
+    workers: Workers<'_>,
+) {
+    let panel = sides.of(front);
+    if width == 1 && panel.is_small() {
+        vector_solve::backward(&panel, x1, x2);
+    } else if front.pivots > 0 {
+        panel.backward(
+            rows(x1, front.pivots as usize, width),
+            rows(x2, front.updates as usize, width).rb().into(),
+            workers,
+        );
+    }
 }
 
 /// The first `count` rows of vectors of this width.
+#[inline]
 pub fn rows<T: Element>(values: &mut [T], count: usize, width: usize) -> MatMut<'_, T> {
     MatMut::from_row_major_slice_mut(&mut values[..count * width], count, width)
 }

@@ -1,6 +1,8 @@
 //! Solves with fronts in [tiers](crate::symbolic::Tiers), and the Schur complement of the torn unknowns.
 
-use super::solve::{Sides, Vectors};
+use super::schedule::Schedule;
+use super::solve::Vectors;
+use super::triangular_solve::Sides;
 use crate::Result;
 use crate::numeric::{Element, convert};
 use crate::progress::Monitor;
@@ -10,6 +12,7 @@ use crate::symbolic::{Couplings, Plan, Tiers, Visit};
 #[derive(Clone, Copy)]
 pub struct TieredFactors<'a, T> {
     pub plan: &'a Plan,
+    pub schedule: &'a Schedule,
     pub tiers: &'a Tiers,
     pub sides: Sides<'a, T>,
     /// The scaled values, slot by slot.
@@ -51,7 +54,7 @@ impl<T: Element> TieredFactors<'_, T> {
                 vectors.x[at] = convert(vectors.b[at].widen() - self.terms(row, known, vectors, j));
             }
         }
-        vectors.solve(self.plan, tier.levels.clone(), self.sides, self.monitor)
+        vectors.solve((self.plan, self.schedule), tier.levels.clone(), self.sides, self.monitor)
     }
 
     /// The sum of a row's couplings times the unknowns before `known`, for right-hand side j.
