@@ -31,6 +31,8 @@ pub struct System<'a, T> {
     /// The scale of each row. If it is `None`, a row's scale is one over the square root of its diagonal entry
     /// or, if that is zero, of the sum of its moduli.
     row_scale: Option<&'a [f64]>,
+    /// The entries that one thread checks at a time.
+    grain: usize,
 }
 
 impl<'a, T: Element> System<'a, T> {
@@ -42,15 +44,20 @@ impl<'a, T: Element> System<'a, T> {
     ) -> Result<Self> {
         let transposed = (operation != Operation::Plain).then(|| matrix.transposed()).transpose()?;
         let (pattern, slots) = transposed.map_or((&*matrix.pattern, None), |t| (&t.pattern, Some(&t.slots[..])));
-        Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale })
+        Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale, grain: GRAIN })
     }
 
     /// The system of a solver's values. Among ranks it has only this rank's rows, and making it is collective.
     pub fn of(values: &'a Values<T>, operation: Operation, row_scale: Option<&'a [f64]>) -> Result<Self> {
         match (operation != Operation::Plain).then(|| values.own_rows_of_transpose()).transpose()?.flatten() {
-            Some(Assembled { pattern, values, .. }) => {
-                Ok(Self { pattern, slots: None, values, conjugate: operation == Operation::Adjoint, row_scale })
-            }
+            Some(Assembled { pattern, values, .. }) => Ok(Self {
+                pattern,
+                slots: None,
+                values,
+                conjugate: operation == Operation::Adjoint,
+                row_scale,
+                grain: GRAIN,
+            }),
             None => Self::new(values.assembled(), values.on_host()?, operation, row_scale),
         }
     }
@@ -78,15 +85,17 @@ impl<'a, T: Element> System<'a, T> {
 
     /// As [`Self::measure`], for some of the rows. It gives the maxima that the measures are made from.
     pub fn maxima(self, rows: Range<usize>, b: &[T], x: &[T], residual: &mut [T]) -> [f64; MEASURES] {
-        self.maxima_of([Answer::new(b, x, residual)], rows, UNMONITORED)[0]
+        self.maxima_of([self.answer(b, x, residual)], rows, UNMONITORED)[0]
     }
 
     /// As [`Self::measure`], on the calling thread alone.
     pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        let (rows, answer) =
-            (0..residual.len(), Answer { b, x, solution: infinity_norm(x), residual: Shared::new(residual) });
-        // SAFETY: no other thread has the residual.
-        Measures::from_array(unsafe { self.measure_rows([answer], rows) }[0])
+        self.alone().measure(b, x, residual)
+    }
+
+    /// The same system, to be measured on the calling thread alone.
+    pub fn alone(self) -> Self {
+        Self { grain: usize::MAX, ..self }
     }
 
     /// As [`Self::measure`], for each column of b and of x. The residuals are packed.
@@ -102,7 +111,7 @@ impl<'a, T: Element> System<'a, T> {
         let residuals = Shared::new(residuals);
         // SAFETY: each column's answer is made once.
         let answer = |col: usize| {
-            Answer::new(&b[b_shape.column(col)], &x[x_shape.column(col)], unsafe { residuals.write(col * rows, rows) })
+            self.answer(&b[b_shape.column(col)], &x[x_shape.column(col)], unsafe { residuals.write(col * rows, rows) })
         };
         let measure = |group: usize, measures: &mut [Measures]| {
             let first = group * COLUMNS;
@@ -115,7 +124,7 @@ impl<'a, T: Element> System<'a, T> {
                 *measures = Measures::from_array(self.maxima_of([answer(col)], 0..rows, monitor)[0]);
             }
         };
-        if self.pattern.entries() > GRAIN {
+        if self.pattern.entries() > self.grain {
             for_each_chunk(measures, COLUMNS, 0, &measure);
         } else {
             measures.chunks_mut(COLUMNS).enumerate().for_each(|(group, measures)| measure(group, measures));
@@ -134,13 +143,19 @@ impl<'a, T: Element> System<'a, T> {
         }
     }
 
+    fn answer<'b>(self, b: &'b [T], x: &'b [T], residual: &'b mut [T]) -> Answer<'b, T> {
+        let solution = reduce(0..x.len(), self.grain.saturating_mul(2), &|rows| infinity_norm(&x[rows]), larger);
+        Answer { b, x, solution, residual: Shared::new(residual) }
+    }
+
     fn maxima_of<const N: usize>(
         self,
         answers: [Answer<'_, T>; N],
         rows: Range<usize>,
         monitor: &Monitor,
     ) -> [Maxima; N] {
-        let grain = (GRAIN * self.pattern.rows).div_ceil(self.pattern.entries().max(1)).max(1).next_multiple_of(BLOCK);
+        let pieces = self.pattern.entries().div_ceil(self.grain).max(1);
+        let grain = rows.len().div_ceil(pieces).max(1).next_multiple_of(BLOCK);
         let measure = |rows| match monitor.poll() {
             // SAFETY: the ranges do not overlap.
             Ok(()) => unsafe { self.measure_rows(answers, rows) },
@@ -205,13 +220,6 @@ struct Answer<'a, T> {
     x: &'a [T],
     solution: f64,
     residual: Shared<'a, T>,
-}
-
-impl<'a, T: Element> Answer<'a, T> {
-    fn new(b: &'a [T], x: &'a [T], residual: &'a mut [T]) -> Self {
-        let solution = reduce(0..x.len(), 2 * GRAIN, &|rows| infinity_norm(&x[rows]), larger);
-        Self { b, x, solution, residual: Shared::new(residual) }
-    }
 }
 
 /// Computes the residuals of a block of rows, and the sums that their measures are made from. If `DIAGONAL`, it leaves the

@@ -53,6 +53,12 @@ impl<'a, T> Shared<'a, T> {
         Self { start: array.as_mut_ptr(), len: array.len(), borrow: PhantomData }
     }
 
+    /// The address of the first element, for loops whose bounds are known to hold.
+    #[inline]
+    pub fn start(self) -> *mut T {
+        self.start
+    }
+
     /// # Safety
     /// Nothing may write to these elements while the result lives.
     #[inline]

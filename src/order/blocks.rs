@@ -33,12 +33,20 @@ impl Blocks {
             Ordering::Natural => (0..digraph.vertices() as Index).collect(),
             Ordering::Given(given) => checked_order(given, digraph.vertices())?,
         };
-        let key = |col: usize| (components.of_vertex[col], tearing.is_torn[col], tearing.blocks.of_vertex[col]);
-        order.sort_by_cached_key(|&col| key(col as usize));
+        let key = |col: usize| (tearing.is_torn[col], tearing.blocks.of_vertex[col]);
+        if !tearing.torn.is_empty() {
+            order.sort_by_cached_key(|&col| key(col as usize));
+        }
 
         let mut starts = filled(0, components.sizes.len() + 1)?;
         starts[1..].copy_from_slice(&components.sizes);
         accumulate(&mut starts);
+        let mut next = starts.clone();
+        for col in order.clone() {
+            let next = &mut next[components.of_vertex[col as usize] as usize];
+            order[*next as usize] = col;
+            *next += 1;
+        }
         Ok(Self { row_order: order.iter().map(|&col| digraph.pivots.row_of(col)).collect(), order, starts })
     }
 }

@@ -30,6 +30,7 @@ impl<'a> Digraph<'a> {
         self.pattern.rows
     }
 
+    #[inline]
     pub fn successors(self, vertex: Index) -> &'a [Index] {
         self.pattern.row(self.pivots.row_of(vertex) as usize)
     }

@@ -4,7 +4,9 @@ use std::mem::replace;
 
 use rayon::prelude::*;
 
-use super::{copies, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split};
+use super::{
+    PARALLEL_ENTRIES, copies, filled_in_parallel, for_each_in_parallel, lists_per_task, rows_in_parallel, split,
+};
 use crate::Result;
 use crate::matrix::{Index, NONE, Pattern, check_size};
 
@@ -21,6 +23,9 @@ impl Graph {
     /// The graph of A + Aᵀ, for a square A.
     pub fn new(pattern: &Pattern) -> Result<Self> {
         check_size("the number of unknowns", pattern.rows)?;
+        if pattern.entries() < PARALLEL_ENTRIES {
+            return Self::by_merging(pattern);
+        }
         let absent = absent_mirrors(pattern);
         Self::from_lists(pattern.rows, 1 + (pattern.entries() + absent.len()) / pattern.rows.max(1), |vertex, list| {
             let start = list.len();
@@ -32,6 +37,24 @@ impl Graph {
                 list[start..].sort();
             }
         })
+    }
+
+    /// The same on one thread, by merging each row with that of the transpose.
+    fn by_merging(pattern: &Pattern) -> Result<Self> {
+        let transposed = pattern.transposed()?.pattern;
+        let (mut offsets, mut adjacent, mut len) = (vec![0; pattern.rows + 1], vec![0; 2 * pattern.entries()], 0);
+        for (vertex, end) in offsets[1..].iter_mut().enumerate() {
+            let (row, column, mut i, mut j) = (pattern.row(vertex), transposed.row(vertex), 0, 0);
+            while i < row.len() || j < column.len() {
+                let (a, b) = (*row.get(i).unwrap_or(&NONE), *column.get(j).unwrap_or(&NONE));
+                adjacent[len] = a.min(b);
+                (i, j, len) =
+                    (i + usize::from(a <= b), j + usize::from(b <= a), len + usize::from(a.min(b) as usize != vertex));
+            }
+            *end = len as Index;
+        }
+        adjacent.truncate(len);
+        Ok(Self { offsets, adjacent })
     }
 
     /// The graph in which `push(vertex, list)` appends the neighbours of a vertex, about `degree` of them.

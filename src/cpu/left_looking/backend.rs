@@ -1,8 +1,10 @@
-//! The back end for the left-looking LU. Its calls take microseconds, so they all run on the caller's thread.
+//! The back end for the left-looking LU. Most of its calls take microseconds, so they run on the caller's thread. Only
+//! solves with large factors use the context's threads.
 
 use std::sync::Arc;
 
 use super::layout::{Layout, levels};
+use super::parts::{PARALLEL_ENTRIES, divide};
 use super::replay::Replay;
 use super::search::reciprocal;
 use crate::Result;
@@ -10,9 +12,10 @@ use crate::backend::{
     Backend, Border, Findings, Growth, Pass, PivotProduct, Pivoting, Properties, Request, Summary, Values, on_host,
 };
 use crate::cpu::System;
+use crate::cpu::parallel::{Shared, for_each_range, inside_pool};
 use crate::cpu::scale::{copy_scaling, row_correction};
-use crate::device::Device;
-use crate::matrix::{Index, Pattern, filled};
+use crate::device::{Device, Shape, SparseContext};
+use crate::matrix::{Index, Pattern, filled, zeroed};
 use crate::numeric::{Element, Kind, Number, Operation, convert, size};
 use crate::order::{Scaling, is_odd};
 use crate::progress::{Monitor, Phase};
@@ -25,12 +28,16 @@ const LARGEST_MULTIPLIER: f64 = 1e5;
 /// Where a search has spared larger multipliers, they may grow to this many times its largest. It is the same margin.
 const MULTIPLIER_DRIFT: f64 = 1e3;
 
+/// The right-hand sides that share one pass over the steps, whose indices take as much memory as the factors.
+pub(super) const SIDE_BY_SIDE: usize = 4;
+
+/// The rows that one thread reorders at a time. An estimate: some tens of microseconds.
+const REORDERED_ROWS: usize = 1 << 13;
+
 /// Factors under one sequence of pivots.
 pub struct LeftLooking<T> {
     row_order: Vec<Index>,
     order: Vec<Index>,
-    /// Whether those orders change the sign of the determinant.
-    odd: bool,
     layout: Layout,
     replay: Replay,
     /// The scaling of the values that chose the pivots. Each factorization corrects its rows, which gives `scaling`.
@@ -45,21 +52,26 @@ pub struct LeftLooking<T> {
     work: Vec<T>,
     residual: Vec<T>,
     monitor: Monitor,
+    context: SparseContext,
 }
 
 impl<T: Element> LeftLooking<T> {
     /// A back end for a sequence that a search chose for the current values, under the scaling `base`.
-    pub fn new(values: &Values<T>, sequence: Sequence, base: &Arc<Scaling>, monitor: &Monitor) -> Result<Self> {
+    pub fn new(values: &Values<T>, mut sequence: Sequence, base: &Arc<Scaling>, monitor: &Monitor) -> Result<Self> {
+        let is_large = sequence.lower.entries() + sequence.upper.entries() + sequence.order.len() >= PARALLEL_ENTRIES;
+        let divided = if is_large { values.context.on_threads(|| divide(&mut sequence))? } else { Vec::new() };
         let levels = levels(&sequence)?;
-        let layout = Layout::new(values.pattern(), &sequence, &levels)?;
+        let (layout, upper) = Layout::new(values.pattern(), &sequence, divided, &levels)?;
+        let replay = Replay::new(&sequence, &layout, &upper, &levels)?;
+        drop(upper);
         Ok(Self {
-            replay: Replay::new(&sequence, &layout, &levels)?,
-            odd: is_odd(sequence.row_order.clone()) != is_odd(sequence.order.clone()),
+            replay,
+            context: values.context.clone(),
             row_order: sequence.row_order,
             order: sequence.order,
             base: base.clone(),
             scaling: Scaling::clone(base),
-            factors: filled(T::default(), layout.steps.len())?,
+            factors: filled(T::default(), layout.steps().len())?,
             searched_version: values.version(),
             pivoting: Pivoting::Searched,
             multiplier_limit: LARGEST_MULTIPLIER,
@@ -109,6 +121,85 @@ impl<T: Element> LeftLooking<T> {
         }
         f64::from_bits(overall).is_finite()
     }
+
+    /// Whether solves use the context's threads.
+    fn is_large(&self) -> bool {
+        self.factors.len() >= PARALLEL_ENTRIES
+    }
+
+    fn pass(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
+        let Request { operation, pass, b, x, measures, .. } = request;
+        let ((b, b_shape), (x, x_shape)) = on_host(b, x)?;
+        let (n, columns) = (self.order.len(), measures.len());
+        if columns >= SIDE_BY_SIDE && self.work.len() < 2 * n * SIDE_BY_SIDE {
+            self.work = zeroed(2 * n * SIDE_BY_SIDE)?;
+        }
+        if self.residual.len() < n * columns {
+            self.residual = zeroed(n * columns)?;
+        }
+        let mut col = 0;
+        while col < columns {
+            self.monitor.poll()?;
+            let (b, x) = ((b, b_shape), (&mut *x, x_shape));
+            col += match columns - col >= SIDE_BY_SIDE {
+                true => self.solve_columns::<SIDE_BY_SIDE>(col, (operation, pass), b, x),
+                false => self.solve_columns::<1>(col, (operation, pass), b, x),
+            };
+        }
+        if pass == Pass::Unchecked {
+            return Ok(());
+        }
+        let scale = if operation == Operation::Plain { &self.scaling.rows } else { &self.scaling.cols };
+        let system = System::new(values.assembled(), values.on_host()?, operation, Some(scale))?;
+        let system = if self.is_large() { system } else { system.alone() };
+        system.measure_columns((b, b_shape), (x, x_shape), &mut self.residual, measures, &self.monitor)
+    }
+
+    /// Makes a pass over `N` columns from `first` on, without the check, and returns their number.
+    fn solve_columns<const N: usize>(
+        &mut self,
+        first: usize,
+        (operation, pass): (Operation, Pass),
+        (b, b_shape): (&[T], Shape),
+        (x, x_shape): (&mut [T], Shape),
+    ) -> usize {
+        let (n, transposed, refines) = (self.order.len(), Kind::Lu.orient(operation).exchange, pass == Pass::Refine);
+        let grain = if self.is_large() { REORDERED_ROWS } else { n.max(1) };
+        // The order and scale of the rows and of the columns, and where their halves of the work space start.
+        let rows = (&self.row_order[..], &self.scaling.rows[..n], 0);
+        let cols = (&self.order[..], &self.scaling.cols[..n], n);
+        let [(b_order, b_scale, b_half), (x_order, x_scale, x_half)] =
+            if transposed { [cols, rows] } else { [rows, cols] };
+        // Aᴴ x = b is Aᵀ x̄ = b̄.
+        let map = |value: T, scale: f64| {
+            let value: T = convert(value.widen().scaled(scale));
+            if operation == Operation::Adjoint { value.conjugate() } else { value }
+        };
+        let work = &mut self.work.as_chunks_mut::<N>().0[..2 * n];
+        let (b, b_shape) = if refines { (&self.residual[..], Shape::packed(n, b_shape.cols)) } else { (b, b_shape) };
+        let (b, shared) =
+            (std::array::from_fn::<_, N, _>(|col| &b[b_shape.column(first + col)][..n]), Shared::new(work));
+        for_each_range(0..n, grain, &|range| {
+            // SAFETY: the ranges do not overlap, and neither do the halves.
+            let [given, solved] = [b_half, x_half].map(|half| unsafe { shared.write(half + range.start, range.len()) });
+            for (w, &row) in given.iter_mut().zip(&b_order[range]) {
+                *w = b.map(|b| map(b[row as usize], b_scale[row as usize]));
+            }
+            solved.fill([T::default(); N]);
+        });
+        self.layout.solve(&self.factors, work, transposed);
+        let (x, starts) = (Shared::new(x), std::array::from_fn::<_, N, _>(|col| x_shape.column(first + col).start));
+        for_each_range(0..n, grain, &|range| {
+            for (w, &row) in work[x_half..][range.clone()].iter().zip(&x_order[range]) {
+                for (&w, start) in w.iter().zip(starts) {
+                    // SAFETY: an order has each row once, and the columns of a shape that has been checked do not overlap.
+                    let x = unsafe { &mut x.write(start + row as usize, 1)[0] };
+                    *x = if refines { *x } else { T::default() } - map(w, x_scale[row as usize]);
+                }
+            }
+        });
+        N
+    }
 }
 
 impl<T: Element> Backend<T> for LeftLooking<T> {
@@ -132,49 +223,16 @@ impl<T: Element> Backend<T> for LeftLooking<T> {
     }
 
     fn solve(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {
-        let Request { operation, pass, b, x, measures, .. } = request;
-        let ((b, b_shape), (x, x_shape)) = on_host(b, x)?;
-        let (n, orientation) = (self.order.len(), Kind::Lu.orient(operation));
-        if self.residual.len() < n * measures.len() {
-            self.residual = filled(T::default(), n * measures.len())?;
+        match self.is_large() {
+            true => values.context.on_threads(|| inside_pool(true, || self.pass(values, request))),
+            false => self.pass(values, request),
         }
-        // The order and scale of the rows and of the columns, and their halves of the work space.
-        let rows = (&self.row_order[..], &self.scaling.rows[..], 0..n);
-        let cols = (&self.order[..], &self.scaling.cols[..], n..2 * n);
-        let [(b_order, b_scale, b_half), (x_order, x_scale, x_half)] =
-            if orientation.exchange { [cols, rows] } else { [rows, cols] };
-        // Aᴴ x = b is Aᵀ x̄ = b̄.
-        let map = |value: T, scale: f64| {
-            let value: T = convert(value.widen().scaled(scale));
-            if operation == Operation::Adjoint { value.conjugate() } else { value }
-        };
-        let system = System::new(values.assembled(), values.on_host()?, operation, Some(b_scale))?;
-        for (col, measures) in measures.iter_mut().enumerate() {
-            self.monitor.poll()?;
-            let (b, x) = (&b[b_shape.column(col)], &mut x[x_shape.column(col)]);
-            let residual = &mut self.residual[col * n..][..n];
-            let from = if pass == Pass::Refine { &*residual } else { b };
-            for (w, &row) in self.work[b_half.clone()].iter_mut().zip(b_order) {
-                *w = map(from[row as usize], b_scale[row as usize]);
-            }
-            self.work[x_half.clone()].fill(T::default());
-            self.layout.solve(&self.factors, &mut self.work, orientation.exchange);
-            if pass != Pass::Refine {
-                x.fill(T::default());
-            }
-            for (&w, &row) in self.work[x_half.clone()].iter().zip(x_order) {
-                x[row as usize] -= map(w, x_scale[row as usize]);
-            }
-            if pass != Pass::Unchecked {
-                *measures = system.measure_alone(b, x, residual);
-            }
-        }
-        Ok(())
     }
 
     fn pivot_product(&mut self) -> Result<PivotProduct> {
         let pivots = self.layout.pivots.iter().map(|&at| -reciprocal(self.factors[at as usize]).to_complex());
-        Ok(PivotProduct::of(pivots).unscaled(&self.scaling).unpermuted(self.odd))
+        let odd = is_odd(self.row_order.clone()) != is_odd(self.order.clone());
+        Ok(PivotProduct::of(pivots).unscaled(&self.scaling).unpermuted(odd))
     }
 
     fn read_scaling(&self, to: &mut Scaling) -> Result<()> {
@@ -183,11 +241,17 @@ impl<T: Element> Backend<T> for LeftLooking<T> {
     }
 
     fn growth(&mut self, b: &[T]) -> Option<Growth> {
-        self.work[..b.len()].copy_from_slice(b);
-        self.work[b.len()..].fill(T::default());
-        self.layout.solve(&self.factors, &mut self.work, false);
+        let (is_large, work) = (self.is_large(), &mut self.work[..2 * b.len()]);
+        work[..b.len()].copy_from_slice(b);
+        work[b.len()..].fill(T::default());
+        let mut solve = || self.layout.solve(&self.factors, work.as_chunks_mut::<1>().0, false);
+        if is_large {
+            self.context.on_threads(solve)
+        } else {
+            solve()
+        }
         // As bits, NaN is larger than any number.
-        let sizes = self.work[b.len()..].iter().map(|&z| size(z).to_bits());
+        let sizes = work[b.len()..].iter().map(|&z| size(z).to_bits());
         let (largest, &unknown) = sizes.zip(&self.order).max_by_key(|&(size, _)| size).unwrap_or((0, &0));
         Some(Growth { factor: f64::from_bits(largest), unknown: unknown as usize })
     }

@@ -2,15 +2,17 @@
 //!
 //! With y = b and z = 0 at first, solving B z = −b is a list of steps `w[target] += value * w[source]` on w = (y, z), one
 //! for each stored value. Block by block from the last, they are y(i) += −L(i, k) y(k) for each column k, and then, from
-//! the last column, z(k) += −y(k) / U(k, k) and y(i) += U(i, k) z(k), with B's entries above the block counted as U's.
+//! the last column, z(k) += −y(k) / U(k, k) and y(i) += U(i, k) z(k), and last the same for B's entries above the block.
 //! Columns of two or three entries thus cost no loop of their own. The list backwards, with each step's ends exchanged,
 //! solves with Bᵀ.
+//!
+//! In a [divided](super::parts) block the steps of L go part by part and end with the top, and those of U start with it.
 
 use std::ops::Range;
 
+use super::parts::DividedBlock;
 use crate::Result;
-use crate::matrix::{Index, Pattern, check_size, filled};
-use crate::numeric::Element;
+use crate::matrix::{Index, Pattern, accumulate, check_size, filled, try_with_capacity};
 use crate::order::positions;
 use crate::symbolic::Sequence;
 
@@ -21,6 +23,9 @@ pub const LONGEST_LISTED: usize = 12;
 /// The level that marks the *tail*: the pivots that have a long column of L, or that depend on a pivot which has.
 pub const TAIL: Index = Index::MAX;
 
+/// Up to this many pivots are sorted by comparisons, which need no work space.
+const FEW_PIVOTS: usize = 20;
+
 /// One step of a solve: `w[target] += value * w[source]`.
 #[derive(Clone, Copy, Default)]
 pub struct Step {
@@ -29,14 +34,16 @@ pub struct Step {
 }
 
 pub struct Layout {
-    /// The step of each stored value. For an entry of L or U, the step's target is the entry's row.
-    pub steps: Vec<Step>,
+    steps: Vec<Step>,
     /// Where each column of L starts.
     lower: Vec<Index>,
-    /// The position of each pivot among the stored values. The pivot's column of U follows it.
+    /// The position of each pivot among the stored values.
     pub pivots: Vec<Index>,
     /// The position among the stored values of each slot of the matrix.
     pub places: Vec<Index>,
+    /// The divided blocks in the order of their steps. Each has the positions at which its parts' steps start and the
+    /// last part's end, for L and for U.
+    pub divided: Vec<(DividedBlock, [Vec<Index>; 2])>,
 }
 
 /// The level of each pivot. A pivot outside the tail depends only on pivots of lower levels.
@@ -53,73 +60,131 @@ pub fn levels(sequence: &Sequence) -> Result<Vec<Index>> {
 }
 
 impl Layout {
-    pub fn new(pattern: &Pattern, sequence: &Sequence, levels: &[Index]) -> Result<Self> {
+    /// Lays out a sequence whose `divided` blocks are listed in their order. It also returns the position among the
+    /// stored values of each entry of U.
+    pub fn new(
+        pattern: &Pattern,
+        sequence: &Sequence,
+        mut divided: Vec<DividedBlock>,
+        levels: &[Index],
+    ) -> Result<(Self, Vec<Index>)> {
         let (n, columns, row_of) = (pattern.rows, pattern.transposed()?, positions(&sequence.row_order));
         let entries = |k: Index| {
             let slots = columns.pattern.slots(sequence.order[k as usize] as usize);
-            slots.map(|at| (row_of[columns.pattern.indices[at] as usize], columns.slots[at]))
+            let rows = columns.pattern.indices[slots.clone()].iter().map(|&row| row_of[row as usize]);
+            rows.zip(&columns.slots[slots])
         };
         let blocks = sequence.block_starts.windows(2).map(|ends| ends[0]..ends[1]);
-        let above = |block: Range<Index>| block.clone().flat_map(entries).filter(|&(i, _)| i < block.start).count();
-        let len = n + sequence.lower.entries() + sequence.upper.entries() + blocks.clone().map(above).sum::<usize>();
+        let above = |block: Range<Index>| -> usize {
+            block.clone().map(|k| entries(k).filter(|&(i, _)| i < block.start).count()).sum()
+        };
+        let len =
+            n + sequence.lower.entries() + sequence.upper.entries() + blocks.clone().skip(1).map(above).sum::<usize>();
         check_size("the number of entries in the left-looking factors", len)?;
 
-        let (mut steps, mut places) = (filled(Step::default(), len)?, filled(0, pattern.entries())?);
-        let (mut lower, mut pivots, mut place_of_row) = (filled(0, n)?, filled(0, n)?, filled(0, n)?);
-        let (mut next, mut by_level) = (0, Vec::new());
-        let mut push = |target: Index, source: Index| {
-            steps[next as usize] = Step { target, source };
-            next += 1;
-            next - 1
-        };
+        let (steps, places) = (try_with_capacity(len)?, filled(0, pattern.entries())?);
+        let mut layout = Self { steps, lower: filled(0, n)?, pivots: filled(0, n)?, places, divided: Vec::new() };
+        let (mut upper, mut place_of_row) = (filled(0, sequence.upper.entries())?, filled(0, n)?);
+        let mut by_level: Vec<Index> = (0..n as Index).collect();
         for block in blocks.rev() {
-            // Columns of one level are independent, so the processor overlaps their steps.
-            by_level.clear();
-            by_level.extend(block.clone());
-            by_level.sort_by_key(|&k| levels[k as usize]);
-            for &k in &by_level {
-                let places = sequence.lower(k as usize).iter().map(|&i| push(i, k));
-                lower[k as usize] = places.min().unwrap_or(0);
+            let division = divided.pop_if(|division| division.end == block.end);
+            let (parts, top) = (
+                || division.iter().flat_map(DividedBlock::parts),
+                division.as_ref().map_or(block.clone(), DividedBlock::top),
+            );
+            let mut stages: [Vec<Index>; 2] = Default::default();
+            for columns in parts().chain([top.clone()]) {
+                stages[0].extend(division.is_some().then(|| layout.next()));
+                // Columns of one level are independent, so the processor overlaps their steps.
+                let columns = &mut by_level[columns.start as usize..columns.end as usize];
+                sort_by_level(columns, levels);
+                columns.iter().for_each(|&k| layout.push_lower(sequence, k));
             }
-            for &k in by_level.iter().rev() {
-                let (z, col) = (n as Index + k, k as usize);
-                pivots[col] = push(z, k);
-                place_of_row[col] = pivots[col];
-                sequence.upper(col).iter().for_each(|&i| place_of_row[i as usize] = push(i, z));
-                sequence.lower(col).iter().zip(lower[col]..).for_each(|(&i, at)| place_of_row[i as usize] = at);
-                for (i, slot) in entries(k) {
-                    places[slot as usize] = if i < block.start { push(i, z) } else { place_of_row[i as usize] };
+            for rows in [top.clone()].into_iter().chain(parts()) {
+                // The top's columns are solved first, and each part then takes their entries in its own rows.
+                let from_top = if rows == top { 0..0 } else { top.clone() };
+                from_top.for_each(|k| layout.push_upper(sequence, k, &rows, &mut upper));
+                for &k in by_level[rows.start as usize..rows.end as usize].iter().rev() {
+                    layout.pivots[k as usize] = layout.push(n as Index + k, k);
+                    layout.push_upper(sequence, k, &rows, &mut upper);
+                }
+                stages[1].extend(division.is_some().then(|| layout.next()));
+            }
+            for (col, k) in block.clone().map(|k| (k as usize, k)) {
+                place_of_row[col] = layout.pivots[col];
+                let in_upper = sequence.upper(col).iter().zip(&upper[sequence.upper.slots(col)]);
+                in_upper.for_each(|(&i, &at)| place_of_row[i as usize] = at);
+                sequence.lower(col).iter().zip(layout.lower[col]..).for_each(|(&i, at)| place_of_row[i as usize] = at);
+                for (i, &slot) in entries(k) {
+                    let place = if i < block.start { layout.push(i, n as Index + k) } else { place_of_row[i as usize] };
+                    layout.places[slot as usize] = place;
                 }
             }
+            layout.divided.extend(division.map(|division| (division, stages)));
         }
-        Ok(Self { steps, lower, pivots, places })
+        Ok((layout, upper))
+    }
+
+    /// The position of the next step.
+    #[inline]
+    fn next(&self) -> Index {
+        self.steps.len() as Index
+    }
+
+    #[inline]
+    fn push(&mut self, target: Index, source: Index) -> Index {
+        self.steps.push(Step { target, source });
+        self.next() - 1
+    }
+
+    #[inline]
+    fn push_lower(&mut self, sequence: &Sequence, k: Index) {
+        self.lower[k as usize] = self.next();
+        self.steps.extend(sequence.lower(k as usize).iter().map(|&target| Step { target, source: k }));
+    }
+
+    /// Adds the entries that a column of U has in these rows, and notes their positions in `upper`.
+    #[inline]
+    fn push_upper(&mut self, sequence: &Sequence, k: Index, rows: &Range<Index>, upper: &mut [Index]) {
+        let (column, source) = (sequence.upper(k as usize), self.pivots.len() as Index + k);
+        let skipped = if column.first() >= Some(&rows.start) { 0 } else { column.partition_point(|&i| i < rows.start) };
+        let places = &mut upper[sequence.upper.slots(k as usize)][skipped..];
+        for (&i, place) in column[skipped..].iter().take_while(|&&i| i < rows.end).zip(places) {
+            *place = self.push(i, source);
+        }
+    }
+
+    /// The step of each stored value, whose ends are under twice the size of the matrix. For an entry of L or U, the
+    /// step's target is the entry's row.
+    #[inline]
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
     }
 
     /// The positions of a column of L among the stored values.
+    #[inline]
     pub fn lower(&self, sequence: &Sequence, col: usize) -> Range<Index> {
         self.lower[col]..self.lower[col] + sequence.lower(col).len() as Index
     }
 
-    /// The positions of a column of U among the stored values.
-    pub fn upper(&self, sequence: &Sequence, col: usize) -> Range<Index> {
-        self.pivots[col] + 1..self.pivots[col] + 1 + sequence.upper(col).len() as Index
-    }
-
-    /// Turns w = (b, 0) into (garbage, −B⁻¹ b) or, if `transposed`, w = (0, b) into (−B⁻ᵀ b, garbage).
-    pub fn solve<T: Element>(&self, factors: &[T], w: &mut [T], transposed: bool) {
-        let mut add = |to: Index, value: T, from: Index| {
-            let term = value * w[from as usize];
-            w[to as usize] += term;
-        };
-        let steps = self.steps.iter().zip(factors);
-        if transposed {
-            steps.rev().for_each(|(step, &value)| add(step.source, value, step.target));
-        } else {
-            steps.for_each(|(step, &value)| add(step.target, value, step.source));
-        }
-    }
-
     pub fn bytes(&self) -> usize {
         size_of_val(&self.steps[..]) + (2 * self.pivots.len() + self.places.len()) * size_of::<Index>()
+    }
+}
+
+/// Sorts pivots by their levels, with the tail last, and keeps their order within each.
+pub fn sort_by_level(pivots: &mut [Index], levels: &[Index]) {
+    if pivots.len() <= FEW_PIVOTS {
+        return pivots.sort_by_key(|&k| levels[k as usize]);
+    }
+    let of = |&k: &Index| levels[k as usize];
+    let tail = pivots.iter().map(of).filter(|&level| level != TAIL).max().map_or(0, |level| level + 1);
+    let (mut next, unsorted) = (vec![0; tail as usize + 2], pivots.to_vec());
+    unsorted.iter().for_each(|k| next[of(k).min(tail) as usize + 1] += 1);
+    accumulate(&mut next);
+    for k in unsorted {
+        let next = &mut next[of(&k).min(tail) as usize];
+        pivots[*next as usize] = k;
+        *next += 1;
     }
 }

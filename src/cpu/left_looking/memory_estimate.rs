@@ -1,5 +1,6 @@
 //! The memory that the left-looking route will hold, if the pivots stay where the analysis expects them.
 
+use super::backend::SIDE_BY_SIDE;
 use super::layout::{LONGEST_LISTED, Step};
 use super::replay::{Column, Source};
 use crate::backend::MOST_COLUMNS;
@@ -47,7 +48,8 @@ impl Fill {
         let numbers = bytes::<T>(slots + entries + 2 * size) + bytes::<f64>(2 * size);
         // The sequence is gone before the first solve.
         let sequence = bytes::<Index>(self.inside + 4 * size);
-        let solves = bytes::<Index>(2 * size) + bytes::<T>(size * (1 + columns.min(MOST_COLUMNS)));
+        let more_work = if columns >= SIDE_BY_SIDE { 2 * (SIDE_BY_SIDE - 1) } else { 0 };
+        let solves = bytes::<Index>(2 * size) + bytes::<T>(size * (1 + more_work + columns.min(MOST_COLUMNS)));
         transpose + layout + bytes::<Step>(entries) + self.lists + numbers + sequence.max(solves)
     }
 }

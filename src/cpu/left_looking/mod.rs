@@ -7,8 +7,10 @@ mod backend;
 mod choose;
 mod layout;
 mod memory_estimate;
+mod parts;
 mod replay;
 mod search;
+mod solve;
 #[cfg(test)]
 mod tests;
 mod threshold;

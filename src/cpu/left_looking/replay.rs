@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::layout::{Layout, TAIL};
+use super::layout::{Layout, TAIL, sort_by_level};
 use super::search::reciprocal;
 use crate::Result;
 use crate::matrix::{Index, filled, held, try_with_capacity};
@@ -57,12 +57,14 @@ pub struct Extremes {
 }
 
 impl Replay {
-    pub fn new(sequence: &Sequence, layout: &Layout, level_of: &[Index]) -> Result<Self> {
+    /// `upper` has the position of each entry of U among the stored values.
+    pub fn new(sequence: &Sequence, layout: &Layout, upper: &[Index], level_of: &[Index]) -> Result<Self> {
         let n = level_of.len();
         let mut row_lengths = filled(0, n)?;
         sequence.upper.indices.iter().for_each(|&k| row_lengths[k as usize] += 1);
-        let mut listed: Vec<usize> = (0..n).filter(|&k| level_of[k] != TAIL).collect();
-        listed.sort_by_key(|&k| (level_of[k], layout.pivots[k]));
+        let mut listed: Vec<Index> = (0..n as Index).filter(|&k| level_of[k as usize] != TAIL).collect();
+        sort_by_level(&mut listed, level_of);
+        let listed: Vec<usize> = listed.into_iter().map(|k| k as usize).collect();
 
         let mut levels = filled(Level::default(), listed.last().map_or(0, |&k| level_of[k] as usize + 1))?;
         let mut multipliers = try_with_capacity(listed.iter().map(|&k| sequence.lower(k).len()).sum())?;
@@ -81,21 +83,22 @@ impl Replay {
         let in_tail = (0..n).filter(|&k| level_of[k] == TAIL).map(|k| row_lengths[k]).sum();
         let (mut tail, mut sources) = (try_with_capacity(n - listed.len())?, try_with_capacity(in_tail)?);
         for j in 0..n {
-            let (lower, upper) = (layout.lower(sequence, j), layout.upper(sequence, j));
+            let (lower, upper) =
+                (layout.lower(sequence, j), sequence.upper(j).iter().zip(&upper[sequence.upper.slots(j)]));
             place_of_row[j] = layout.pivots[j];
-            for place in lower.clone().chain(upper.clone()) {
-                place_of_row[layout.steps[place as usize].target as usize] = place;
-            }
+            sequence.lower(j).iter().zip(lower.clone()).for_each(|(&i, place)| place_of_row[i as usize] = place);
+            upper.clone().for_each(|(&i, &place)| place_of_row[i as usize] = place);
             let first = sources.len() as Index;
-            for (&row, place) in sequence.upper(j).iter().zip(upper) {
+            for (&row, &place) in upper {
                 let (k, lower) = (row as usize, layout.lower(sequence, row as usize));
                 if level_of[k] == TAIL {
                     sources.push(Source { row, place, lower });
                     continue;
                 }
-                for (&i, multiplier) in sequence.lower(k).iter().zip(lower) {
-                    updates[next_update[k]] = [place_of_row[i as usize], multiplier, place];
-                    next_update[k] += 1;
+                let own = &mut updates[next_update[k]..][..lower.len()];
+                next_update[k] += lower.len();
+                for ((update, &i), multiplier) in own.iter_mut().zip(sequence.lower(k)).zip(lower) {
+                    *update = [place_of_row[i as usize], multiplier, place];
                 }
             }
             if level_of[j] == TAIL {
@@ -140,14 +143,14 @@ impl Replay {
 
         let span = |range: &Range<Index>| range.start as usize..range.end as usize;
         for column in self.tail.iter().take_while(|own| monitor.advance(own.sources.len() + own.lower.len()).is_ok()) {
-            let (sources, steps) = (&self.sources[span(&column.sources)], &layout.steps[span(&column.lower)]);
+            let (sources, steps) = (&self.sources[span(&column.sources)], &layout.steps()[span(&column.lower)]);
             sources.iter().for_each(|source| x[source.row as usize] = factors[source.place as usize]);
             x[column.row as usize] = factors[column.pivot as usize];
             steps.iter().zip(&factors[span(&column.lower)]).for_each(|(step, &entry)| x[step.target as usize] = entry);
             for source in sources {
                 let u = x[source.row as usize];
                 factors[source.place as usize] = u;
-                for (step, &l) in layout.steps[span(&source.lower)].iter().zip(&factors[span(&source.lower)]) {
+                for (step, &l) in layout.steps()[span(&source.lower)].iter().zip(&factors[span(&source.lower)]) {
                     x[step.target as usize] += l * u;
                 }
             }

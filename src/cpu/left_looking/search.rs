@@ -2,6 +2,8 @@
 //!
 //! Column j of the factors is x = L \ B(:, j), whose entries are the rows that B(:, j) reaches in the graph of L.
 
+use std::ops::Range;
+
 use super::threshold::{PivotTest, Threshold};
 use crate::backend::Findings;
 use crate::matrix::{Index, NONE, Pattern, check_size, filled};
@@ -31,9 +33,12 @@ pub fn search<T: Element>(
     monitor.start(Phase::Factorizing, pattern.rows as f64)?;
     let (n, columns) = (pattern.rows, pattern.transposed()?);
     let (mut row_order, mut place) = (blocks.row_order.clone(), positions(&blocks.row_order));
-    let (mut order, test) = (blocks.order.clone(), PivotTest::new(pattern, values, threshold)?);
+    let (mut order, mut test) = (blocks.order.clone(), PivotTest::new(pattern, values, threshold));
     let (mut lower, mut reach) = (Lower::<T::Wide>::new(n)?, Reach::new(n)?);
     let mut upper = Pattern { rows: n, cols: n, offsets: filled(0, n + 1)?, indices: Vec::new() };
+    // A circuit's factors have about as many entries as its matrix, so most searches never have to move them.
+    reserve(&mut lower.entries, pattern.entries())?;
+    reserve(&mut upper.indices, pattern.entries())?;
     let mut x = filled(T::Wide::default(), n)?;
     // The largest sum of sizes in a column of the matrix, and the largest entry of U.
     let (mut norm, mut largest) = (f64::MIN_POSITIVE, 0.0);
@@ -63,7 +68,7 @@ pub fn search<T: Element>(
         }
 
         let expected = row_order[j as usize];
-        let Some(pivot) = test.choose(unknown, expected, &reach.candidates, |row| size(x[row as usize])) else {
+        let Some(pivot) = test.choose(unknown, expected, &reach.candidates, |row| size(x[row as usize]))? else {
             let modest = Findings::is_modest(largest / norm, f64::EPSILON);
             return if modest { Err(Error::Singular { unknown }) } else { Ok(None) };
         };
@@ -136,9 +141,11 @@ impl<T: Copy> Lower<T> {
         &self.entries[self.offsets[k as usize] as usize..self.offsets[k as usize + 1] as usize]
     }
 
-    fn edges(&self, k: Index) -> &[(Index, T)] {
-        let column = self.column(k);
-        &column[..column.len().min(self.followed[k as usize] as usize)]
+    /// The entries of a column that a depth-first search follows.
+    #[inline]
+    fn edges(&self, k: Index) -> Range<usize> {
+        let (start, end) = (self.offsets[k as usize], self.offsets[k as usize + 1]);
+        start as usize..end.min(start.saturating_add(self.followed[k as usize])) as usize
     }
 
     fn push(&mut self, j: Index, column: impl Iterator<Item = (Index, T)>) {
@@ -149,8 +156,11 @@ impl<T: Copy> Lower<T> {
     /// Symmetric pruning (Eisenstat and Liu, 1992): if both U(k, j) and L(j, k) are entries, the later rows of column k
     /// are reached through column j, and need not be followed from column k.
     fn prune(&mut self, k: Index, j: Index, place: &[Index]) {
+        if self.followed[k as usize] != NONE {
+            return;
+        }
         let column = &mut self.entries[self.offsets[k as usize] as usize..self.offsets[k as usize + 1] as usize];
-        if self.followed[k as usize] == NONE && column.iter().any(|&(row, _)| place[row as usize] == j) {
+        if column.iter().any(|&(row, _)| place[row as usize] == j) {
             let mut kept = 0;
             for at in 0..column.len() {
                 if place[column[at].0 as usize] <= j {
@@ -178,8 +188,8 @@ struct Reach {
     candidates: Vec<Index>,
     /// The last column that reached each row.
     seen: Vec<Index>,
-    /// The pivots being searched, each with the number of edges that it has followed.
-    path: Vec<(Index, usize)>,
+    /// The pivots being searched, each with the edges that it has yet to follow.
+    path: Vec<(Index, Range<usize>)>,
 }
 
 impl Reach {
@@ -194,26 +204,33 @@ impl Reach {
     }
 
     /// Adds every row that is reachable from one entry of column j.
+    #[inline]
     fn extend<T: Copy>(&mut self, row: Index, j: Index, place: &[Index], lower: &Lower<T>) {
-        self.visit(row, j, place);
-        while let Some((k, followed)) = self.path.last_mut() {
-            if let Some(&(row, _)) = lower.edges(*k).get(*followed) {
-                *followed += 1;
-                self.visit(row, j, place);
-            } else {
-                self.eliminated.push(*k);
-                self.path.pop();
+        let Some(mut k) = self.visit(row, j, place) else { return };
+        let mut edges = lower.edges(k);
+        loop {
+            if let Some(edge) = edges.next() {
+                if let Some(deeper) = self.visit(lower.entries[edge].0, j, place) {
+                    self.path.push((k, edges));
+                    (k, edges) = (deeper, lower.edges(deeper));
+                }
+                continue;
             }
+            self.eliminated.push(k);
+            let Some(above) = self.path.pop() else { return };
+            (k, edges) = above;
         }
     }
 
+    /// Marks a row, and gives its pivot if it has one that is still to be searched.
     #[inline]
-    fn visit(&mut self, row: Index, j: Index, place: &[Index]) {
+    fn visit(&mut self, row: Index, j: Index, place: &[Index]) -> Option<Index> {
         if std::mem::replace(&mut self.seen[row as usize], j) != j {
             match place[row as usize] {
-                k if k < j => self.path.push((k, 0)),
+                k if k < j => return Some(k),
                 _ => self.candidates.push(row),
             }
         }
+        None
     }
 }

@@ -19,23 +19,25 @@ pub enum Threshold {
 }
 
 /// A threshold, as it applies to one matrix.
-pub struct PivotTest<'a> {
+pub struct PivotTest<'a, T> {
     pattern: &'a Pattern,
+    /// The values, for as long as the weights may be needed but have not been computed. Most searches never need them.
+    unweighed: Option<&'a [T]>,
     ratio: f64,
     /// The most entries of a row that is not long.
     longest_short: usize,
     diagonal_weights: Option<Vec<f64>>,
 }
 
-impl<'a> PivotTest<'a> {
-    pub fn new<T: Element>(pattern: &'a Pattern, values: &[T], threshold: Threshold) -> Result<Self> {
-        let (ratio, longest_short, diagonal_weights) = match threshold {
+impl<'a, T: Element> PivotTest<'a, T> {
+    pub fn new(pattern: &'a Pattern, values: &'a [T], threshold: Threshold) -> Self {
+        let (ratio, longest_short, unweighed) = match threshold {
             Threshold::Sparing(ratio) => {
-                (ratio, LONG_ROW * pattern.entries().div_ceil(pattern.rows.max(1)), diagonal_weights(pattern, values)?)
+                (ratio, LONG_ROW * pattern.entries().div_ceil(pattern.rows.max(1)), Some(values))
             }
             Threshold::Strict(ratio) => (ratio, usize::MAX, None),
         };
-        Ok(Self { pattern, ratio, longest_short, diagonal_weights })
+        Self { pattern, unweighed, ratio, longest_short, diagonal_weights: None }
     }
 
     pub fn is_long(&self, row: Index) -> bool {
@@ -49,15 +51,18 @@ impl<'a> PivotTest<'a> {
     /// The pivot of an unknown's column: the expected row if it passes, and otherwise the best of the candidates. There
     /// is none if all are zero.
     pub fn choose(
-        &self,
+        &mut self,
         unknown: usize,
         expected: Index,
         candidates: &[Index],
         size_of: impl Fn(Index) -> f64,
-    ) -> Option<Index> {
+    ) -> Result<Option<Index>> {
         let largest = candidates.iter().map(|&row| size_of(row)).fold(0.0, f64::max);
         if size_of(expected) >= self.ratio * largest && size_of(expected) > 0.0 {
-            return Some(expected);
+            return Ok(Some(expected));
+        }
+        if let Some(values) = self.unweighed.take() {
+            self.diagonal_weights = diagonal_weights(self.pattern, values)?;
         }
         let per_entry = |row: Index| size_of(row) / self.length(row) as f64;
         let spared = |row: Index| if self.is_long(row) { per_entry(row) } else { size_of(row) };
@@ -71,6 +76,6 @@ impl<'a> PivotTest<'a> {
         let by_merit = |&a: &Index, &b: &Index| {
             self.is_long(b).cmp(&self.is_long(a)).then_with(|| per_entry(a).total_cmp(&per_entry(b)))
         };
-        Some(expected).filter(passes).or_else(|| candidates.iter().copied().filter(passes).max_by(by_merit))
+        Ok(Some(expected).filter(passes).or_else(|| candidates.iter().copied().filter(passes).max_by(by_merit)))
     }
 }

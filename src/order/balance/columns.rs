@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::assignment::Assignment;
-use crate::order::{map_in_parallel, rows_per_task, tabulate};
+use crate::order::{PARALLEL_ENTRIES, map_in_parallel, rows_per_task, tabulate};
 
 /// The rows that each column may be matched to, with their costs.
 ///
@@ -17,9 +17,18 @@ pub struct Columns {
 impl Columns {
     pub fn new(assignment: &Assignment) -> Self {
         let pattern = assignment.pattern;
-        let for_each_row = |work: &(dyn Fn(usize) + Sync)| map_in_parallel(pattern.rows, rows_per_task(pattern), work);
+        let alone = pattern.entries() < PARALLEL_ENTRIES;
+        let for_each_row = |work: &(dyn Fn(usize) + Sync)| match alone {
+            true => (0..pattern.rows).for_each(work),
+            false => drop(map_in_parallel(pattern.rows, rows_per_task(pattern), work)),
+        };
         let mut offsets = tabulate(pattern.cols + 1, |_| AtomicU32::new(0));
-        for_each_row(&|row| assignment.costs_of(row).for_each(|(col, _)| _ = offsets[col].fetch_add(1, Relaxed)));
+        // One thread needs no atomic additions, which take several times as long.
+        let add = |count: &AtomicU32, more: u32| match alone {
+            true => (count.load(Relaxed), count.store(count.load(Relaxed).wrapping_add(more), Relaxed)).0,
+            false => count.fetch_add(more, Relaxed),
+        };
+        for_each_row(&|row| assignment.costs_of(row).for_each(|(col, _)| _ = add(&offsets[col], 1)));
         let mut total = 0;
         for end in offsets.iter_mut().map(AtomicU32::get_mut) {
             total += *end;
@@ -28,7 +37,7 @@ impl Columns {
         let entries = tabulate(total as usize, |_| AtomicU64::new(0));
         for_each_row(&|row| {
             for (col, cost) in assignment.costs_of(row) {
-                let slot = offsets[col].fetch_sub(1, Relaxed) - 1;
+                let slot = add(&offsets[col], 1_u32.wrapping_neg()) - 1;
                 entries[slot as usize].store((cost << 32) as u64 | row as u64, Relaxed);
             }
         });

@@ -17,6 +17,9 @@ const MAX_PASSES: usize = 24;
 /// Up to this many entries, one thread without atomic maxima is faster than several with them. An estimate.
 const MOST_FOR_ONE_TASK: usize = 50_000;
 
+/// Stands for the largest entry of a line that has none.
+const EMPTY: i64 = i64::MIN;
+
 /// The logarithms of the row and column factors.
 pub struct Exponents {
     pub rows: Vec<i64>,
@@ -35,9 +38,11 @@ impl Exponents {
 
     /// Divides each row and each column by the square root of its largest entry, until all of those are near 1.
     pub fn equilibrate(&mut self, matrix: &Logarithms, symmetric: bool) {
-        const EMPTY: i64 = i64::MIN;
+        if matrix.pattern.entries() <= MOST_FOR_ONE_TASK {
+            return self.equilibrate_alone(matrix, symmetric);
+        }
         let (pattern, least) = (matrix.pattern, 4 * ITEMS_PER_TASK);
-        let (mut in_rows, is_one_task) = (Vec::new(), pattern.entries() <= MOST_FOR_ONE_TASK);
+        let mut in_rows = Vec::new();
         let mut in_cols = tabulate(if symmetric { 0 } else { pattern.cols }, |_| AtomicI64::new(EMPTY));
         for _ in 0..MAX_PASSES {
             let largest_in = |row: usize| {
@@ -45,22 +50,17 @@ impl Exponents {
                 for (col, entry) in matrix.row(row) {
                     let entry = entry + of_row + of_cols[col];
                     largest = largest.max(entry);
-                    match in_cols.get(col) {
-                        Some(in_col) if is_one_task => in_col.store(entry.max(in_col.load(Relaxed)), Relaxed),
-                        Some(in_col) if in_col.load(Relaxed) < entry => _ = in_col.fetch_max(entry, Relaxed),
-                        _ => {}
+                    if let Some(in_col) = in_cols.get(col).filter(|in_col| in_col.load(Relaxed) < entry) {
+                        in_col.fetch_max(entry, Relaxed);
                     }
                 }
                 largest
             };
-            let per_task = if is_one_task { pattern.rows } else { 1 };
-            rows_in_parallel(pattern).with_min_len(per_task).map(largest_in).collect_into_vec(&mut in_rows);
-            let settled = |entry: i64| entry == EMPTY || entry.abs() <= TOLERANCE;
+            rows_in_parallel(pattern).map(largest_in).collect_into_vec(&mut in_rows);
             if in_rows.iter().all(|&entry| settled(entry)) && in_cols.iter().all(|entry| settled(entry.load(Relaxed))) {
                 return;
             }
             let lines = (&mut self.rows, &mut self.cols, &in_rows).into_par_iter().with_min_len(least);
-            let half = |entry: i64| if entry == EMPTY { 0 } else { entry / 2 };
             // In the symmetric case the columns take the rows' step, so that their factors stay equal even if the
             // magnitudes are not quite symmetric.
             lines.for_each(|(row, col, &entry)| {
@@ -70,4 +70,39 @@ impl Exponents {
             cols.for_each(|(col, entry)| *col -= half(std::mem::replace(entry.get_mut(), EMPTY)));
         }
     }
+
+    /// The same passes on the calling thread, as flat loops over the nonzeros. A loop over each short row would cost more
+    /// than its entries.
+    fn equilibrate_alone(&mut self, matrix: &Logarithms, symmetric: bool) {
+        let (size, mut nonzeros) = (self.rows.len(), Vec::with_capacity(matrix.pattern.entries()));
+        for row in 0..size {
+            matrix.row(row).for_each(|(col, entry)| nonzeros.push((row as u32, (size + col) as u32, entry as i32)));
+        }
+        // The exponent and the largest entry of each row, and then of each column.
+        let mut lines: Vec<_> = self.rows.iter().chain(&self.cols).map(|&exponent| (exponent, EMPTY)).collect();
+        for _ in 0..MAX_PASSES {
+            for &(row, col, entry) in &nonzeros {
+                let (row, col) = (row as usize, col as usize);
+                let entry = i64::from(entry) + lines[row].0 + lines[col].0;
+                lines[row].1 = lines[row].1.max(entry);
+                lines[col].1 = lines[col].1.max(entry);
+            }
+            if symmetric {
+                (0..size).for_each(|k| lines[size + k].1 = lines[k].1);
+            }
+            if lines.iter().all(|&(_, largest)| settled(largest)) {
+                break;
+            }
+            lines.iter_mut().for_each(|line| *line = (line.0 - half(line.1), EMPTY));
+        }
+        self.rows.iter_mut().chain(&mut self.cols).zip(lines).for_each(|(exponent, line)| *exponent = line.0);
+    }
+}
+
+fn settled(largest: i64) -> bool {
+    largest == EMPTY || largest.abs() <= TOLERANCE
+}
+
+fn half(largest: i64) -> i64 {
+    if largest == EMPTY { 0 } else { largest / 2 }
 }

@@ -1,10 +1,10 @@
 //! Magnitudes as fixed-point logarithms, in which nothing overflows and ties are exact.
 
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use crate::Result;
-use crate::matrix::Pattern;
-use crate::order::{ITEMS_PER_TASK, filled_in_parallel};
+use crate::matrix::{Pattern, zeroed};
+use crate::order::{ITEMS_PER_TASK, for_each_chunk, map_in_parallel};
 
 /// The number of fixed-point units in an *octave*, a factor of two. One unit is about 1%, far finer than the choice of
 /// a pivot needs.
@@ -25,20 +25,26 @@ pub struct Logarithms<'a> {
 
 impl<'a> Logarithms<'a> {
     pub fn new(pattern: &'a Pattern, magnitudes: &[f64]) -> Result<Self> {
-        let finite = || {
-            let all = magnitudes.par_iter().with_min_len(4 * ITEMS_PER_TASK);
-            all.map(|&magnitude| if magnitude.is_finite() { magnitude } else { 1.0 })
+        const TASK: usize = 16 * ITEMS_PER_TASK;
+        let finite = |task: usize| {
+            let own = magnitudes[task * TASK..].iter().take(TASK);
+            own.map(|&magnitude| if magnitude.is_finite() { magnitude } else { 1.0 })
         };
-        let largest = finite().reduce(|| 0.0, f64::max);
+        // As integers, the bits of nonnegative floats are ordered as the floats are, and compare faster.
+        let of_tasks =
+            map_in_parallel(magnitudes.len().div_ceil(TASK), 1, |task| finite(task).map(|m| m.abs().to_bits()).max());
+        let largest = f64::from_bits(of_tasks.into_iter().flatten().max().unwrap_or(0));
         let largest = if largest > 0.0 { largest.log2() } else { 0.0 };
-        let mut values = filled_in_parallel(ZERO, magnitudes.len())?;
-        let nonzeros = values.par_iter_mut().zip(finite()).filter(|&(_, magnitude)| magnitude > 0.0);
-        let depths = nonzeros.map(|(value, magnitude)| {
-            let below = ((largest - magnitude.log2()) * OCTAVE as f64 + 0.5) as i32;
-            *value = -below;
-            below
+        let (mut values, range) = (zeroed(magnitudes.len())?, AtomicI32::new(0));
+        for_each_chunk(&mut values, TASK, 0, &|task, values| {
+            let mut deepest = 0;
+            for (value, magnitude) in values.iter_mut().zip(finite(task)) {
+                let below = (magnitude > 0.0).then(|| ((largest - magnitude.log2()) * OCTAVE as f64 + 0.5) as i32);
+                (*value, deepest) = (below.map_or(ZERO, |below| -below), deepest.max(below.unwrap_or(0)));
+            }
+            range.fetch_max(deepest, Relaxed);
         });
-        let range = depths.reduce(|| 0, i32::max);
+        let range = range.into_inner();
         Ok(Self { pattern, values, largest, range: range.into() })
     }
 

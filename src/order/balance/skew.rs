@@ -63,8 +63,12 @@ impl LargePairs {
                     others += 1;
                     continue;
                 }
-                let product = value.fdiv(own) * mirror(row, col).to_complex().fdiv(diagonal(col).to_complex());
-                match product.norm().sqrt() {
+                let (mirror, other) = (mirror(row, col).to_complex(), diagonal(col).to_complex());
+                let product = match T::IS_COMPLEX {
+                    true => value.fdiv(own) * mirror.fdiv(other),
+                    false => (value.re / own.re * (mirror.re / other.re)).into(),
+                };
+                match if T::IS_COMPLEX { product.norm() } else { product.re.abs() }.sqrt() {
                     ..=OUTWEIGHS => {}
                     ratio if product.re < -product.im.abs() && ratio <= largest_ratio => skew.push((row, col, ratio)),
                     _ => others += 1,
