@@ -1,4 +1,4 @@
-//! Refactorizing and solving on one thread, beside SuiteSparse's KLU with its default settings.
+//! Analysing, refactorizing and solving on one thread, beside SuiteSparse's KLU with its default settings.
 //!
 //! `cargo bench --features suitesparse --bench klu -- [FILE.mtx ...]` needs Debian's `libsuitesparse-dev`. It times the files
 //! named, and the circuits of the folder `SPARSEFRONT_MATRICES` if that is set. Each solver gets the matrix in its own
@@ -14,14 +14,17 @@ use contenders::{Problem, Result, suitesparse};
 use nalgebra_sparse::CsrMatrix;
 use sparsefront::{Device, MatrixView, Solver, SparseContext};
 
-/// The solvers take turns for this long on each matrix, and the least time of each counts.
-const TIME_PER_MATRIX: Duration = Duration::from_millis(600);
+/// The solvers take turns for this long at each job, and the least time of each counts.
+const TIME_PER_JOB: Duration = Duration::from_millis(200);
 const LEAST_TURNS: usize = 5;
 /// A turn makes as many calls as KLU needs to fill this time, and at least one.
 const TURN: Duration = Duration::from_micros(500);
 
-/// Prints one row, and returns our times over KLU's for refactorizing, and for that with a solve.
-fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 2]> {
+/// What is timed: the analysis with the first factorization, once and then repeatedly, a refactorization, and a solve.
+const JOBS: [&str; 4] = ["first", "first, repeated", "refactor", "solve"];
+
+/// Prints one row, and returns our speed over KLU's in each of the [`JOBS`].
+fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 4]> {
     let problem = Problem::new(&path.to_string_lossy())?;
     let (mut klu, columns) =
         suitesparse::klu(&problem)?.zip(problem.real.as_ref()).ok_or("the matrix must be real and square")?;
@@ -29,50 +32,52 @@ fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 2]> {
     let a = context.upload(MatrixView::csr(n, n, rows.row_offsets(), rows.col_indices(), rows.values()))?;
     let (b, mut x) = (&problem.right_sides::<f64>()[..n], vec![0.0; n]);
 
+    let ours_first = || -> Result<_> {
+        let mut solver = Solver::new(context, &a)?;
+        solver.factorize()?;
+        Ok(solver)
+    };
     let start = Instant::now();
-    let mut solver = Solver::new(context, &a)?;
-    solver.factorize()?;
+    let mut solver = ours_first()?;
     let first = start.elapsed();
     klu.analyse().and_then(|()| klu.factorize())?;
-    let klu_first = start.elapsed() - first;
+    let mut least = [[f64::INFINITY; 2]; 4];
+    least[0] = [first, start.elapsed() - first].map(|time| time.as_secs_f64());
 
-    let (mut least, mut calls, mut turns, start) = ([f64::INFINITY; 4], 1, 0, Instant::now());
-    while turns < LEAST_TURNS || start.elapsed() < TIME_PER_MATRIX {
-        for (job, least) in least.iter_mut().enumerate() {
-            let (ours, solves, start) = (job % 2 == 0, job >= 2, Instant::now());
-            for _ in 0..calls {
-                if ours {
-                    solver.refactor(rows.values())?
-                } else {
-                    klu.refactor()?
+    for (job, least) in least.iter_mut().enumerate().skip(1) {
+        let (mut calls, mut turns, start) = (1, 0, Instant::now());
+        while turns < LEAST_TURNS || start.elapsed() < TIME_PER_JOB {
+            for (ours, least) in [true, false].into_iter().zip(&mut *least) {
+                let start = Instant::now();
+                for _ in 0..calls {
+                    match (job, ours) {
+                        (1, true) => drop(ours_first()?),
+                        (1, false) => klu.reset().and_then(|()| klu.analyse()).and_then(|()| klu.factorize())?,
+                        (2, true) => solver.refactor(rows.values())?,
+                        (2, false) => klu.refactor()?,
+                        (_, true) => solver.solve_into(b, &mut x)?,
+                        (_, false) => klu.solve(1)?,
+                    }
                 }
-                if solves {
-                    if ours { solver.solve_into(b, &mut x)? } else { klu.solve(1)? }
-                }
+                *least = least.min(start.elapsed().as_secs_f64() / calls as f64);
             }
-            *least = least.min(start.elapsed().as_secs_f64() / calls as f64);
+            (calls, turns) = ((TURN.as_secs_f64() / least[1]).ceil() as usize, turns + 1);
         }
-        (calls, turns) = ((TURN.as_secs_f64() / least[1]).ceil() as usize, turns + 1);
     }
 
     let report = solver.report();
-    let [refactor, klu_refactor, pair, klu_pair] = least.map(|seconds| seconds * 1e6);
-    let ratios = [refactor / klu_refactor, pair / klu_pair];
+    let cells = least.map(|[ours, klu]| format!("{:.1} | {:.1} | {:.2}", ours * 1e6, klu * 1e6, klu / ours));
     println!(
-        "| {} | {} | {} | {:.2} | {:.2} | {refactor:.1} | {klu_refactor:.1} | {:.2} | {pair:.1} | {klu_pair:.1} | {:.2} \
-         | {} | {} | {:.0e} |",
+        "| {} | {} | {} | {} | {} | {} | {:.0e} |",
         problem.name,
         report.route,
         report.factor_entries,
-        first.as_secs_f64() * 1e3,
-        klu_first.as_secs_f64() * 1e3,
-        ratios[0],
-        ratios[1],
+        cells.join(" | "),
         report.pivot_searches,
         report.refinement_steps,
         report.backward_error.unwrap_or(f64::NAN),
     );
-    Ok(ratios)
+    Ok(least.map(|[ours, klu]| klu / ours))
 }
 
 fn main() -> Result<()> {
@@ -88,16 +93,13 @@ fn main() -> Result<()> {
     }
 
     let context = SparseContext::builder().device(Device::Cpu).threads(1).build()?;
-    println!(
-        "| matrix | route | entries | first, ms | KLU | refactor, µs | KLU | ratio | with solve, µs | KLU | ratio \
-         | searches | refinements | error |\n|{}",
-        " --- |".repeat(14)
-    );
-    let mut means = [1.0; 2];
+    let titles = JOBS.map(|job| format!("{job}, µs | KLU | speed")).join(" | ");
+    println!("| matrix | route | entries | {titles} | searches | refinements | error |\n|{}", " --- |".repeat(18));
+    let mut means = [1.0; 4];
     for path in &paths {
-        let ratios = compare(&context, path).map_err(|error| format!("{}: {error}", path.display()))?;
-        means = [0, 1].map(|k| means[k] * ratios[k].powf(1.0 / paths.len() as f64));
+        let speeds = compare(&context, path).map_err(|error| format!("{}: {error}", path.display()))?;
+        means.iter_mut().zip(speeds).for_each(|(mean, speed)| *mean *= speed.powf(1.0 / paths.len() as f64));
     }
-    println!("| geometric mean | | | | | | | {:.2} | | | {:.2} | | | |", means[0], means[1]);
+    println!("| geometric mean | | | {} | | | |", means.map(|mean| format!("| | {mean:.2}")).join(" | "));
     Ok(())
 }

@@ -109,9 +109,10 @@ impl<'a, T: Element> System<'a, T> {
     ) -> Result<()> {
         let (rows, residuals) = (b_shape.rows, &mut residuals[..b_shape.rows * measures.len()]);
         let residuals = Shared::new(residuals);
-        // SAFETY: each column's answer is made once.
         let answer = |col: usize| {
-            self.answer(&b[b_shape.column(col)], &x[x_shape.column(col)], unsafe { residuals.write(col * rows, rows) })
+            // SAFETY: each column's answer is made once.
+            let residual = unsafe { residuals.write(col * rows, rows) };
+            self.answer(&b[b_shape.column(col)], &x[x_shape.column(col)], residual)
         };
         let measure = |group: usize, measures: &mut [Measures]| {
             let first = group * COLUMNS;

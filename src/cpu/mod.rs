@@ -1,4 +1,4 @@
-//! The back ends on the CPU, built on faer and rayon. They are also the reference that the GPU's kernels follow.
+//! The back ends on the CPU, on rayon's threads. They are also the reference that the GPU's kernels follow.
 
 pub mod batch;
 mod check;

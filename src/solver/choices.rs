@@ -49,8 +49,9 @@ pub enum Route {
     Auto,
     /// Dense fronts, on the GPU or on the CPU's threads.
     Fronts,
-    /// Sparse LU of each block of the block triangular form, on the calling thread, whatever method and device are
-    /// named. New values keep the pivots for as long as those serve. It suits circuits.
+    /// Sparse LU of each block of the block triangular form, on the CPU, whatever method and device are named. New
+    /// values keep the pivots for as long as those serve. It suits circuits. It factorizes on the calling thread, and
+    /// solves there too unless the factors have 2¹⁸ entries or more.
     ///
     /// An [`Ordering`](crate::Ordering) orders the unknowns within each block, and the automatic one is minimum degree.
     /// Pivoting orders the equations.

@@ -251,7 +251,7 @@ impl<T: Element> Core<T> {
 
     /// Takes new values. If they fail to arrive, no solve may answer for the old ones.
     pub(super) fn receive(&mut self, given: Columns<'_, T>) -> Result<()> {
-        // The left-looking route promises to stay on the calling thread.
+        // The left-looking route promises to factorize on the calling thread.
         let threaded = !self.backends.usual().is_some_and(|usual| usual.pivoting.is_left_looking());
         // A factorization that takes the place of an unfinished one must decide as that one would have.
         self.attempt.stale |= !matches!(self.state, State::Unfactorized);

@@ -40,7 +40,7 @@ pub use blocks::BlockAnalysis;
 pub use bordered::analyse_bordered;
 pub use derived::earlier;
 pub use elimination::Elimination;
-pub use layout::{Layout, PlacedFront, Strip, TILE};
+pub use layout::{ALIGNMENT, Layout, PlacedFront, Strip, TILE};
 pub use plan::Plan;
 pub use restored::{Outline, restore};
 pub use rows::FRONTS_PER_TASK;

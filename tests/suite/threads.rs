@@ -11,6 +11,8 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: same_bits, moves_between_threads, concurrent_solvers);
+    suite.add("cpu::same_bits_with_pivoting", &[], same_bits_with_pivoting);
+    suite.add("cpu::f64::same_bits_for_a_large_circuit", &[], same_bits_for_a_large_circuit);
     suite.add("cpu::f64::inside_a_parallel_iterator", &[], inside_a_parallel_iterator);
     suite.alone(|suite| suite.on_gpu("f64::beside_waits_for_the_device", &[], beside_waits_for_the_device));
 }
@@ -65,6 +67,42 @@ fn same_bits<T: Element>(target: &Target) -> Outcome {
         assert!(bits(&answers(&mut other)?) == bits(&first), "a solver on {threads} threads differs");
     }
     Ok(())
+}
+
+/// Checks the solves with a matrix and with its adjoint, for one right-hand side and for several, on two sizes of pool.
+fn check_same_bits_on_cpu<T: Element>(a: &Triplets<T>, options: Options) -> Outcome {
+    let answers = |threads: usize| -> Outcome<Vec<T>> {
+        let context = SparseContext::builder().device(sparsefront::Device::Cpu).threads(threads).build()?;
+        let (mut solver, mut all) = (Solver::with_options(&context, &context.upload(a)?, options.clone())?, Vec::new());
+        for (operation, cols) in [(Operation::Plain, 1), (Operation::Plain, 5), (Operation::Adjoint, 5)] {
+            let (x, b) = known_solution(&operated(a, operation), cols);
+            let found = solver.solve_as(operation, Columns::new(&b, a.rows, cols))?;
+            assert_within(&widened(&found), &widened(&x), 1e-9);
+            assert!(!solver.report().rungs.fgmres && solver.report().factorizations == 1);
+            all.extend(found);
+        }
+        Ok(all)
+    };
+    assert!(bits(&answers(1)?) == bits(&answers(3)?));
+    Ok(())
+}
+
+fn same_bits_with_pivoting() -> Outcome {
+    let graph = patterns::grid(14, 3).beside(patterns::family(2, 200, 300));
+    for class in [Class::Indefinite, Class::General] {
+        check_same_bits_on_cpu(&class.matrix::<f64>(&graph, 1), class.options())?;
+    }
+    Ok(())
+}
+
+/// One block is large enough to be divided among threads. A source before it and a sum after it lie outside the block.
+fn same_bits_for_a_large_circuit() -> Outcome {
+    let mut a = whole(&definite::<f64>(&patterns::family(1200, 12, 6), 1));
+    let (sum, source) = (a.rows, a.rows + 1);
+    (a.rows, a.cols) = (a.rows + 2, a.cols + 2);
+    (0..sum).step_by(3).flat_map(|k| [(sum, k), (k, source)]).for_each(|(row, col)| a.push(row, col, 0.01));
+    [sum, source].into_iter().for_each(|k| a.push(k, k, 1.0));
+    check_same_bits_on_cpu(&a, Options::new().route(sparsefront::Route::LeftLooking))
 }
 
 fn moves_between_threads<T: Element>(target: &Target) -> Outcome {

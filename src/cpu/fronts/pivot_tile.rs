@@ -121,8 +121,8 @@ impl<T: Element, const N: usize> Tile<'_, T, N> {
     fn largest_in_lanes(&self) -> ([f64; LANES], [u64; LANES]) {
         let (n, symmetric) = (self.pivots.len(), self.kind != Kind::Lu);
         let (weight, mut weights) = (if symmetric { PAIR_WEIGHT } else { 1.0 }, [f64::NAN; N]);
-        for i in 0..N {
-            weights[i] = if i < n && self.col_of_row[i] == OPEN { weight } else { f64::NAN };
+        for (i, (to, &col)) in weights.iter_mut().zip(&self.col_of_row).enumerate() {
+            *to = if i < n && col == OPEN { weight } else { f64::NAN };
         }
         let (mut largest, mut found_in) = ([-1.0; LANES], [0; LANES]);
         for j in 0..n.min(N) {

@@ -2,6 +2,7 @@
 
 use super::solve::Vectors;
 use crate::Result;
+use crate::cpu::kernels::CACHE_LINE;
 use crate::cpu::parallel::{Shared, for_each_range};
 use crate::device::Shape;
 use crate::matrix::{Index, bytes, filled, held};
@@ -110,7 +111,7 @@ impl<T: Element> Vectors<T> {
         self.width = shape.cols;
         let (width, mine) = (shape.cols, Shared::new(&mut self.x));
         // Rows shorter than a cache line are written in their own order, so that threads do not share lines.
-        if width * size_of::<T>() < 64 {
+        if width * size_of::<T>() < CACHE_LINE {
             return mapping.for_each_block(width, monitor, &|first, count| {
                 // SAFETY: the blocks do not overlap.
                 let mine = unsafe { mine.write(first * width, count * width) };

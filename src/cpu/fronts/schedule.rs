@@ -17,14 +17,11 @@ use crate::matrix::{Index, filled, held, reserve, try_with_capacity};
 use crate::numeric::Element;
 use crate::order::in_parallel;
 use crate::progress::Monitor;
-use crate::symbolic::{PlacedFront, Plan};
+use crate::symbolic::{ALIGNMENT, PlacedFront, Plan};
 
 /// The most elements that one level of a task's subtrees passes to the next. Two such levels in double precision take
 /// 1 MiB, which is about a second-level cache.
 const PASSED_ELEMENTS: usize = 1 << 16;
-
-/// The most padding that the layout puts before a block.
-const PADDING: usize = 4;
 
 /// Subtrees may hold this share of the factor, so that each thread of a large machine gets many tasks. An estimate.
 const SHARE_OF_FACTOR: f32 = 1.0 / 256.0;
@@ -107,7 +104,7 @@ impl Schedule {
         for front in plan.placed(0..plan.fronts.len()) {
             let below = under[front.child_indices()].iter().fold(Subtrees::default(), |sum, &child| sum.and(child));
             let passed =
-                |child: PlacedFront<'_>| (child.block_len() + PADDING).max(child.updates as usize * MOST_COLUMNS);
+                |child: PlacedFront<'_>| (child.block_len() + ALIGNMENT).max(child.updates as usize * MOST_COLUMNS);
             // The blocks of the border's children are read after the factorization, so they must be in the arena.
             let taken =
                 if plan.is_border(&front) { usize::MAX } else { plan.placed(front.child_indices()).map(passed).sum() };

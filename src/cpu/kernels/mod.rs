@@ -22,7 +22,7 @@ pub use extend_add::extend_add;
 pub use matrix_vector::{GROUP, add_to, subtract_columns, subtract_dots};
 pub use operand::{Operand, Part};
 pub use product::{Mode, multiply, multiply_in_place};
-pub use scratch::Scratch;
+pub use scratch::{CACHE_LINE, Scratch};
 pub(super) use simd::vectorized;
 pub use simd::{InstructionSet, Simd};
 pub use triangle::{cholesky, divide};

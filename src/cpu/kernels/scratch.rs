@@ -7,7 +7,8 @@ use crate::Result;
 use crate::matrix::zeroed;
 use crate::numeric::Element;
 
-const CACHE_LINE: usize = 64;
+/// The bytes in a line of the caches.
+pub const CACHE_LINE: usize = 64;
 
 thread_local! {
     static PACKED: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };

@@ -1,10 +1,10 @@
 //! Where the factors are stored, which is the order in which a solve uses them.
 //!
 //! With y = b and z = 0 at first, solving B z = −b is a list of steps `w[target] += value * w[source]` on w = (y, z), one
-//! for each stored value. Block by block from the last, they are y(i) += −L(i, k) y(k) for each column k, and then, from
-//! the last column, z(k) += −y(k) / U(k, k) and y(i) += U(i, k) z(k), and last the same for B's entries above the block.
-//! Columns of two or three entries thus cost no loop of their own. The list backwards, with each step's ends exchanged,
-//! solves with Bᵀ.
+//! for each stored value. They go block by block from the last. First y(i) += B(i, k) z(k) for the entries to the right of
+//! the block, row by row. Then y(i) += −L(i, k) y(k) for each column k, and then, from the last column,
+//! z(k) += −y(k) / U(k, k) and y(i) += U(i, k) z(k). Columns of two or three entries thus cost no loop of their own. The
+//! list backwards, with each step's ends exchanged, solves with Bᵀ.
 //!
 //! In a [divided](super::parts) block the steps of L go part by part and end with the top, and those of U start with it.
 
@@ -22,6 +22,10 @@ pub const LONGEST_LISTED: usize = 12;
 
 /// The level that marks the *tail*: the pivots that have a long column of L, or that depend on a pivot which has.
 pub const TAIL: Index = Index::MAX;
+
+/// From this many entries outside its block, a row is summed in registers. Each of its steps would otherwise wait for the
+/// last to reach memory. An estimate.
+const LONG_ROW: Index = 16;
 
 /// Up to this many pivots are sorted by comparisons, which need no work space.
 const FEW_PIVOTS: usize = 20;
@@ -41,6 +45,8 @@ pub struct Layout {
     pub pivots: Vec<Index>,
     /// The position among the stored values of each slot of the matrix.
     pub places: Vec<Index>,
+    /// The steps of each long row outside the blocks, in their order. The parts of a divided block have none.
+    pub long_rows: Vec<Range<Index>>,
     /// The divided blocks in the order of their steps. Each has the positions at which its parts' steps start and the
     /// last part's end, for L and for U.
     pub divided: Vec<(DividedBlock, [Vec<Index>; 2])>,
@@ -68,22 +74,29 @@ impl Layout {
         mut divided: Vec<DividedBlock>,
         levels: &[Index],
     ) -> Result<(Self, Vec<Index>)> {
-        let (n, columns, row_of) = (pattern.rows, pattern.transposed()?, positions(&sequence.row_order));
-        let entries = |k: Index| {
-            let slots = columns.pattern.slots(sequence.order[k as usize] as usize);
-            let rows = columns.pattern.indices[slots.clone()].iter().map(|&row| row_of[row as usize]);
-            rows.zip(&columns.slots[slots])
-        };
+        let (n, columns) = (pattern.rows, pattern.transposed()?);
+        let (row_of, col_of) = (positions(&sequence.row_order), positions(&sequence.order));
         let blocks = sequence.block_starts.windows(2).map(|ends| ends[0]..ends[1]);
-        let above = |block: Range<Index>| -> usize {
-            block.clone().map(|k| entries(k).filter(|&(i, _)| i < block.start).count()).sum()
+        // The entries of a row that lie to the right of its block, as their columns and slots.
+        let beside = |i: Index, block_end: Index| {
+            let slots =
+                if block_end as usize == n { 0..0 } else { pattern.slots(sequence.row_order[i as usize] as usize) };
+            let cols = pattern.indices[slots.clone()].iter().map(|&col| col_of[col as usize]);
+            cols.zip(slots).filter(move |&(k, _)| k >= block_end)
         };
-        let len =
-            n + sequence.lower.entries() + sequence.upper.entries() + blocks.clone().skip(1).map(above).sum::<usize>();
+        let outside = blocks.clone().map(|block| block.clone().map(|i| beside(i, block.end).count()).sum::<usize>());
+        let len = n + sequence.lower.entries() + sequence.upper.entries() + outside.sum::<usize>();
         check_size("the number of entries in the left-looking factors", len)?;
 
         let (steps, places) = (try_with_capacity(len)?, filled(0, pattern.entries())?);
-        let mut layout = Self { steps, lower: filled(0, n)?, pivots: filled(0, n)?, places, divided: Vec::new() };
+        let mut layout = Self {
+            steps,
+            lower: filled(0, n)?,
+            pivots: filled(0, n)?,
+            places,
+            long_rows: Vec::new(),
+            divided: Vec::new(),
+        };
         let (mut upper, mut place_of_row) = (filled(0, sequence.upper.entries())?, filled(0, n)?);
         let mut by_level: Vec<Index> = (0..n as Index).collect();
         for block in blocks.rev() {
@@ -95,6 +108,15 @@ impl Layout {
             let mut stages: [Vec<Index>; 2] = Default::default();
             for columns in parts().chain([top.clone()]) {
                 stages[0].extend(division.is_some().then(|| layout.next()));
+                for i in columns.clone() {
+                    let first = layout.next();
+                    for (k, slot) in beside(i, block.end) {
+                        layout.places[slot] = layout.push(i, n as Index + k);
+                    }
+                    if columns == top && layout.next() - first >= LONG_ROW {
+                        layout.long_rows.push(first..layout.next());
+                    }
+                }
                 // Columns of one level are independent, so the processor overlaps their steps.
                 let columns = &mut by_level[columns.start as usize..columns.end as usize];
                 sort_by_level(columns, levels);
@@ -110,14 +132,15 @@ impl Layout {
                 }
                 stages[1].extend(division.is_some().then(|| layout.next()));
             }
-            for (col, k) in block.clone().map(|k| (k as usize, k)) {
+            for col in block.start as usize..block.end as usize {
                 place_of_row[col] = layout.pivots[col];
                 let in_upper = sequence.upper(col).iter().zip(&upper[sequence.upper.slots(col)]);
                 in_upper.for_each(|(&i, &at)| place_of_row[i as usize] = at);
                 sequence.lower(col).iter().zip(layout.lower[col]..).for_each(|(&i, at)| place_of_row[i as usize] = at);
-                for (i, &slot) in entries(k) {
-                    let place = if i < block.start { layout.push(i, n as Index + k) } else { place_of_row[i as usize] };
-                    layout.places[slot as usize] = place;
+                let slots = columns.pattern.slots(sequence.order[col] as usize);
+                for (&row, &slot) in columns.pattern.indices[slots.clone()].iter().zip(&columns.slots[slots]) {
+                    // The entries above the block get their places when their rows' blocks come, which is later.
+                    layout.places[slot as usize] = place_of_row[row_of[row as usize] as usize];
                 }
             }
             layout.divided.extend(division.map(|division| (division, stages)));
@@ -168,7 +191,9 @@ impl Layout {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.steps[..]) + (2 * self.pivots.len() + self.places.len()) * size_of::<Index>()
+        size_of_val(&self.steps[..])
+            + size_of_val(&self.long_rows[..])
+            + (2 * self.pivots.len() + self.places.len()) * size_of::<Index>()
     }
 }
 

@@ -17,6 +17,9 @@ const MAX_PASSES: usize = 24;
 /// Up to this many entries, one thread without atomic maxima is faster than several with them. An estimate.
 const MOST_FOR_ONE_TASK: usize = 50_000;
 
+/// The pass, counted from 0, after which one thread drops the entries that no longer matter.
+const PRUNING_PASS: usize = 1;
+
 /// Stands for the largest entry of a line that has none.
 const EMPTY: i64 = i64::MIN;
 
@@ -71,8 +74,11 @@ impl Exponents {
         }
     }
 
-    /// The same passes on the calling thread, as flat loops over the nonzeros. A loop over each short row would cost more
-    /// than its entries.
+    /// The same passes on the calling thread. They visit only the entries that may still be the largest of a line.
+    ///
+    /// After a pass no entry is over 1 but for rounding, so lines only rise, and by no more than their largest entry
+    /// falls short. An entry that would not catch up with its row's largest even if its column rose that far, nor the
+    /// other way round, is dropped.
     fn equilibrate_alone(&mut self, matrix: &Logarithms, symmetric: bool) {
         let (size, mut nonzeros) = (self.rows.len(), Vec::with_capacity(matrix.pattern.entries()));
         for row in 0..size {
@@ -80,11 +86,13 @@ impl Exponents {
         }
         // The exponent and the largest entry of each row, and then of each column.
         let mut lines: Vec<_> = self.rows.iter().chain(&self.cols).map(|&exponent| (exponent, EMPTY)).collect();
-        for _ in 0..MAX_PASSES {
+        for pass in 0..MAX_PASSES {
+            let (mut last_row, mut in_row) = (0, EMPTY);
             for &(row, col, entry) in &nonzeros {
                 let (row, col) = (row as usize, col as usize);
                 let entry = i64::from(entry) + lines[row].0 + lines[col].0;
-                lines[row].1 = lines[row].1.max(entry);
+                in_row = entry.max(std::hint::select_unpredictable(row == last_row, in_row, EMPTY));
+                (lines[row].1, last_row) = (in_row, row);
                 lines[col].1 = lines[col].1.max(entry);
             }
             if symmetric {
@@ -92,6 +100,17 @@ impl Exponents {
             }
             if lines.iter().all(|&(_, largest)| settled(largest)) {
                 break;
+            }
+            if pass == PRUNING_PASS && !symmetric {
+                let mut kept = 0;
+                for at in 0..nonzeros.len() {
+                    let (row, col, entry) = nonzeros[at];
+                    let ((of_row, in_row), (of_col, in_col)) = (lines[row as usize], lines[col as usize]);
+                    nonzeros[kept] = (row, col, entry);
+                    kept +=
+                        usize::from(i64::from(entry) + of_row + of_col >= in_row.min(0) + in_col.min(0) - TOLERANCE);
+                }
+                nonzeros.truncate(kept);
             }
             lines.iter_mut().for_each(|line| *line = (line.0 - half(line.1), EMPTY));
         }
