@@ -9,13 +9,17 @@ use crate::numeric::Element;
 use crate::order::join_if;
 use crate::progress::{Monitor, UNMONITORED};
 
-/// The fewest multiply-adds that are worth handing to another thread: about ten microseconds.
+/// The fewest multiply-adds that are worth handing to another thread. An estimate: about ten microseconds.
 pub const LEAST_TASK: usize = 1 << 18;
+
+/// An operation is cut into at most this many pieces for each thread. More would balance better, but each packs its own
+/// operands. An estimate.
+const MOST_PIECES_PER_THREAD: usize = 3;
 
 /// A product with one column is bound by memory, and takes as long as this many columns would. An estimate.
 const VECTOR_COST: usize = 12;
 
-/// The most bytes in a tile of a result, which then stays in the cache while the children are added to it.
+/// The most bytes in a tile of a result, which then stays in the cache while the children are added to it. An estimate.
 const MOST_TILE_BYTES: usize = 2 << 20;
 
 /// Tiles are cut at multiples of these numbers of rows and columns, which are those of the kernels' own tiles.
@@ -50,7 +54,7 @@ impl<'a> Workers<'a> {
     fn pieces_for(self, multiply_adds: usize) -> usize {
         match self.pieces.min(multiply_adds / LEAST_TASK) {
             0 | 1 => 1,
-            pieces => pieces.min(3 * rayon::current_num_threads()),
+            pieces => pieces.min(MOST_PIECES_PER_THREAD * rayon::current_num_threads()),
         }
     }
 }
@@ -123,24 +127,26 @@ pub fn for_each_row_chunk<T: Element>(x: MatMut<'_, T>, cost: usize, workers: Wo
     halve(x, 0, pieces, work);
 }
 
-/// Computes one tile of a product, which starts at this row and column of the whole.
+/// Computes one tile of a product, which starts at this row and column of the whole. The mode must be one that negates.
 #[inline]
 pub fn multiply_tile<T: Element>(
-    tile: MatMut<'_, T>,
+    mut tile: MatMut<'_, T>,
     (row, col): (usize, usize),
     (part, mode): (Part, Mode),
     ([a, b], signs): ([Operand<'_, T>; 2], &[T]),
     monitor: &Monitor,
 ) {
     let ((rows, cols), depth, part) = (tile.shape(), a.stored.ncols(), part.within(row, col));
-    if monitor.advance(2 * area((rows, cols), part) * depth).is_ok() {
-        kernels::multiply(
-            tile,
-            part,
-            mode,
-            [a.block(row..row + rows, 0..depth), b.block(0..depth, col..col + cols)],
-            signs,
-        );
+    // A callback is to run every few milliseconds, so a deep product then goes in the runs that the kernel sums anyway.
+    let step = if monitor.is_set() { kernels::DEPTH } else { depth.max(1) };
+    for first in (0..depth.max(1)).step_by(step) {
+        let terms = first..depth.min(first + step);
+        if monitor.advance(2 * area((rows, cols), part) * terms.len()).is_err() {
+            return;
+        }
+        let operands = [a.block(row..row + rows, terms.clone()), b.block(terms.clone(), col..col + cols)];
+        let mode = if first == 0 { mode } else { Mode::Subtract };
+        kernels::multiply(tile.rb_mut(), part, mode, operands, signs.get(terms).unwrap_or_default());
     }
 }
 

@@ -29,8 +29,11 @@ const SHARE_OF_FACTOR: f32 = 1.0 / 256.0;
 /// The bounds on that share, in entries: a solve takes some microseconds for the first and about 100 for the second.
 const SUBTREE_ENTRIES: [f32; 2] = [8192.0, 131072.0];
 
-/// A level is cut into about this many pieces for each thread, and a product into at most three quarters as many.
+/// A level is cut into about this many pieces for each thread. An estimate.
 const PIECES_PER_THREAD: usize = 4;
+
+/// A job of fewer multiply-adds stays on the calling thread. An estimate: about as long as waking the pool takes.
+const LEAST_PARALLEL_JOB: f32 = (8 * LEAST_TASK) as f32;
 
 /// What the threads are to do with the fronts.
 #[derive(Clone, Copy)]
@@ -152,7 +155,7 @@ impl Schedule {
 
     /// Whether the job is large enough for any of it to run in parallel.
     pub fn is_large(&self, job: Job) -> bool {
-        self.total.cost(job) >= (8 * LEAST_TASK) as f32
+        self.total.cost(job) >= LEAST_PARALLEL_JOB
     }
 
     /// Runs the tasks of one level in parallel.
@@ -163,29 +166,23 @@ impl Schedule {
         let parallel = self.is_large(job) && cost >= (2 * LEAST_TASK) as f32;
         let threads = if parallel { rayon::current_num_threads() } else { 1 };
         let piece = if threads == 1 { f32::INFINITY } else { cost / (PIECES_PER_THREAD * threads) as f32 };
-        self.run_tasks(tasks, job, piece, &|task| {
+        run_tasks(tasks, job, threads > 1, &|task| {
             let runs = &self.runs[task.runs.start as usize..task.runs.end as usize];
-            let pieces = ((task.work.cost(job) / piece).ceil() as usize).min(3 * PIECES_PER_THREAD * threads / 4);
+            let pieces = ((task.work.cost(job) / piece).ceil() as usize);
             // A thread that waited for others would take more tasks meanwhile, while its scratch space is in use.
             work(Runs(runs), Workers { pieces: if runs.len() > 1 { 1 } else { pieces.max(1) }, monitor })
         })
     }
+}
 
-    fn run_tasks(
-        &self,
-        tasks: &[Task],
-        job: Job,
-        piece: f32,
-        work: &(dyn Fn(&Task) -> Result<()> + Sync),
-    ) -> Result<()> {
-        if tasks.len() <= 1 || piece.is_infinite() || cost_of(tasks, job) < (2 * LEAST_TASK) as f32 {
-            return tasks.iter().try_for_each(work);
-        }
-        let (first, second) = tasks.split_at(tasks.len() / 2);
-        let (first, second) =
-            in_parallel(|| self.run_tasks(first, job, piece, work), || self.run_tasks(second, job, piece, work));
-        first.and(second)
+/// Runs tasks, in parallel if they are worth it.
+fn run_tasks(tasks: &[Task], job: Job, parallel: bool, work: &(dyn Fn(&Task) -> Result<()> + Sync)) -> Result<()> {
+    if !parallel || tasks.len() <= 1 || cost_of(tasks, job) < (2 * LEAST_TASK) as f32 {
+        return tasks.iter().try_for_each(work);
     }
+    let (first, second) = tasks.split_at(tasks.len() / 2);
+    let (first, second) = in_parallel(|| run_tasks(first, job, true, work), || run_tasks(second, job, true, work));
+    first.and(second)
 }
 
 fn cost_of(tasks: &[Task], job: Job) -> f32 {

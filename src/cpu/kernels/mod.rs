@@ -21,7 +21,7 @@ mod x86;
 pub use extend_add::extend_add;
 pub use matrix_vector::{GROUP, add_to, subtract_columns, subtract_dots};
 pub use operand::{Operand, Part};
-pub use product::{Mode, multiply, multiply_in_place};
+pub use product::{DEPTH, Mode, multiply, multiply_in_place};
 pub use scratch::{CACHE_LINE, Scratch};
 pub(super) use simd::vectorized;
 pub use simd::{InstructionSet, Simd};

@@ -12,7 +12,7 @@ use crate::numeric::Element;
 
 /// The terms of a sum that are added up in registers before they go to C. A sliver of B then takes 12 KiB of the
 /// first-level cache. This alone decides the order of the additions.
-const DEPTH: usize = 256;
+pub const DEPTH: usize = 256;
 
 /// The bytes in one column of a packed block of A, and in one row of a packed block of B. The block of A takes 384 KiB,
 /// and so stays in a second-level cache that two threads share.
