@@ -168,7 +168,7 @@ impl Schedule {
         let piece = if threads == 1 { f32::INFINITY } else { cost / (PIECES_PER_THREAD * threads) as f32 };
         run_tasks(tasks, job, threads > 1, &|task| {
             let runs = &self.runs[task.runs.start as usize..task.runs.end as usize];
-            let pieces = ((task.work.cost(job) / piece).ceil() as usize);
+            let pieces = (task.work.cost(job) / piece).ceil() as usize;
             // A thread that waited for others would take more tasks meanwhile, while its scratch space is in use.
             work(Runs(runs), Workers { pieces: if runs.len() > 1 { 1 } else { pieces.max(1) }, monitor })
         })

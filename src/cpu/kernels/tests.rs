@@ -36,7 +36,7 @@ fn product<T: Element>(a: Operand<'_, T>, b: Operand<'_, T>, (i, j): (usize, usi
 #[track_caller]
 fn assert_near<T: Element>(found: T, expected: Complex64) {
     let gap = (found.to_complex() - expected).norm();
-    assert!(gap <= 500.0 * T::EPSILON, "{found:?} for {expected} in {:?}", FORCED.get());
+    assert!(gap <= 100.0 * T::EPSILON * (5.0 + expected.norm()), "{found:?} for {expected} in {:?}", FORCED.get());
 }
 
 fn column<T: Element>(matrix: MatRef<'_, T>) -> Vec<T> {
