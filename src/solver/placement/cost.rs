@@ -12,8 +12,8 @@ use crate::symbolic::qr::QrPlan;
 
 /// The CPU's seconds for each flop, each entry of the factors and each row. The flops of fronts have the time that the
 /// suite's large meshes take beyond the other two terms.
-const CPU_CHOLESKY: [f64; 3] = [1.0e-12, 3.2e-9, 64e-9];
-const CPU_PIVOTED: [f64; 3] = [1.0e-12, 5.4e-9, 390e-9];
+const CPU_CHOLESKY: [f64; 3] = [1.0e-12, 6.0e-9, 97e-9];
+const CPU_PIVOTED: [f64; 3] = [1.0e-12, 6.8e-9, 420e-9];
 const CPU_LEFT_LOOKING: [f64; 3] = [0.17e-9, 13e-9, 30e-9];
 const CPU_QR: [f64; 3] = [0.25e-9, 2.8e-9, 47e-9];
 

@@ -143,7 +143,7 @@ fn cublas(run: &Run) -> Option<()> {
 /// The smallest system for which the automatic device chooses the GPU. Whichever call fails first, the CPU can take
 /// over.
 fn automatic(run: &Run) -> Option<()> {
-    let (options, a) = (unchecked().method(Method::Lu).route(Route::Fronts), definite(&patterns::diagonal(100), 1));
+    let (options, a) = (unchecked().method(Method::Lu).route(Route::Fronts), definite(&patterns::diagonal(170), 1));
     let (context, options) = (SparseContext::new().unwrap(), options.expected_factorizations(u64::MAX));
     solve_each(run, context, options, &[a.clone(), mapped(&a, |_, _, value| value * 2.0)], 1).map(drop)
 }
