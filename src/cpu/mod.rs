@@ -1,13 +1,15 @@
-//! The back ends on the CPU, built on faer and rayon. They are also the reference that the GPU's kernels follow.
+//! The back ends on the CPU, on rayon's threads. They are also the reference that the GPU's kernels follow.
 
 pub mod batch;
 mod check;
 mod delayed;
 mod fronts;
+mod kernels;
 mod left_looking;
-mod level;
 pub mod memory_estimate;
+mod parallel;
 pub mod qr;
+mod row_measures;
 pub mod scale;
 mod simplicial;
 

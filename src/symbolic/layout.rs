@@ -20,7 +20,7 @@ use crate::{Error, Result, ensure};
 /// Fronts of over 96 rows go to kernels that load columns in words of 16 bytes. On an H100 a product of tiles in double
 /// precision runs at 31 TFLOP/s if its columns start on such a word, at 46 if on 32 bytes, and at 49 if on 128.
 const ALIGNMENTS: [(usize, usize); 2] = [(768, MOST_ALIGNMENT), (96, 4)];
-const MOST_ALIGNMENT: usize = 16;
+pub const MOST_ALIGNMENT: usize = 16;
 
 /// The side of the tiles that large fronts are cut into. The width of a strip is a multiple of it.
 pub const TILE: usize = 64;
