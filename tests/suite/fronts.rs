@@ -189,12 +189,17 @@ fn reserved_nan<T: Element>(target: &Target, class: Class) -> Outcome {
     Ok(())
 }
 
-/// With ones on its diagonal and −1 above that, a matrix has no small diagonal pivot and no large multiplier. Yet its
-/// inverse has an entry of 2⁵⁸.
+/// L Lᵀ, for an L with ones on its diagonal and −2 under that, has pivots of 1 in their order and no large multiplier. Yet
+/// its smallest eigenvalue is about 4⁻⁴⁰.
 fn singular_with_large_pivots(target: &Target) -> Outcome {
-    let pattern = whole(&definite::<f64>(&patterns::dense(60), 0));
-    let a = mapped(&pattern, |row, col, _| if row == col { 1.0 } else { -f64::from(row < col) }.into());
-    let options = Class::General.options().ordering(Ordering::Natural);
+    let pattern = whole(&definite::<f64>(&patterns::dense(40), 0));
+    let a = mapped(&pattern, |row, col, _| match row.abs_diff(col) {
+        0 if row == 0 => 1.0.into(),
+        0 => 5.0.into(),
+        1 => (-2.0).into(),
+        _ => 0.0.into(),
+    });
+    let options = Class::Indefinite.options().ordering(Ordering::Natural);
     for tuning in [Tuning::default(), all_tiled()] {
         let mut solver = target.solver_with(&a, tuned(options.clone(), tuning))?;
         match solver.factorize() {
