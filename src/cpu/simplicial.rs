@@ -8,7 +8,7 @@ use crate::backend::{
     Backend, Border, Findings, Pass, PivotProduct, Properties, Request, Setup, Summary, Values, on_host,
 };
 use crate::cpu::System;
-use crate::cpu::fronts::inspect::{inspect_values, value_at};
+use crate::cpu::fronts::inspect::{inspect_values_alone, value_at};
 use crate::device::Device;
 use crate::matrix::{Index, NONE, Pattern, check_size, filled, held, reserve};
 use crate::numeric::{Element, Kind, PivotFloor};
@@ -140,7 +140,7 @@ impl<T: Element> Simplicial<T> {
             replaced += usize::from(signed != pivot);
             (inverse[k], ends[k]) = (floor.usable(signed).re.recip(), by_columns.offsets[k]);
         }
-        let inspected = (!flawless).then(|| inspect_values(&self.setup.plan, Kind::Hermitian, values));
+        let inspected = (!flawless).then(|| inspect_values_alone(&self.setup.plan, Kind::Hermitian, values));
         Ok(Findings { replaced, ..inspected.unwrap_or_default() })
     }
 

@@ -47,7 +47,7 @@ pub use rows::FRONTS_PER_TASK;
 pub use sequence::Sequence;
 pub use slack::{FrontSlack, Slack};
 pub use stacked::stack;
-pub use tiers::{Couplings, Tiers, Visit};
+pub use tiers::{COMPLEMENT_COLUMNS, Couplings, Tiers, Visit};
 pub use tree::{Entry, Front, Level, MAX_CHILDREN, Tree};
 pub use unsymmetric::analyse_lu;
 

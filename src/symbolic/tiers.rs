@@ -22,7 +22,7 @@ use crate::matrix::{Index, Pattern, Transposed, filled, held, reserve};
 use crate::order::{Digraph, positions};
 
 /// The most columns of S that are computed together.
-const COMPLEMENT_COLUMNS: usize = 16;
+pub const COMPLEMENT_COLUMNS: usize = 16;
 
 /// Diagonal blocks that do not depend on each other.
 #[derive(Debug, Clone, PartialEq, Eq)]

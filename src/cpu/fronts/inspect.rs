@@ -20,13 +20,23 @@ pub fn value_at<T: Element>(values: &[T], slot: Index) -> T {
 
 /// The faults that the values show before they are factorized.
 pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Findings {
+    inspect_in_pieces(plan, kind, values, GRAIN)
+}
+
+/// The same, on the calling thread alone.
+pub fn inspect_values_alone<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Findings {
+    inspect_in_pieces(plan, kind, values, usize::MAX)
+}
+
+/// A thread takes about `piece` entries of the plan, or four times as many values.
+fn inspect_in_pieces<T: Element>(plan: &Plan, kind: Kind, values: &[T], piece: usize) -> Findings {
     let first_not_finite = |slots: Range<usize>| {
         let (first, values) = (slots.start, &values[slots]);
         // The size bounds the modulus, and a pass without branches is several times as fast.
         let suspect = values.iter().fold(false, |suspect, &value| suspect | !size(value).is_finite());
         suspect.then(|| values.iter().position(|value| !value.modulus().is_finite()))?.map(|at| (first + at) as Index)
     };
-    let not_finite = reduce(0..values.len(), 4 * GRAIN, &first_not_finite, Option::or);
+    let not_finite = reduce(0..values.len(), piece.saturating_mul(4), &first_not_finite, Option::or);
     // Whether any entry is inexact, and the first slot that is beyond what is allowed.
     let asymmetry = |columns: Range<usize>| {
         let (mut inexact, mut first) = (false, NONE);
@@ -46,7 +56,7 @@ pub fn inspect_values<T: Element>(plan: &Plan, kind: Kind, values: &[T]) -> Find
         (inexact, first)
     };
     let columns = if kind == Kind::Lu { 0 } else { plan.pivots() };
-    let grain = (GRAIN * columns).div_ceil(plan.entries.len().max(1)).max(1);
+    let grain = piece.saturating_mul(columns).div_ceil(plan.entries.len().max(1)).max(1);
     let (inexact, first) = reduce(0..columns, grain, &asymmetry, |a, b| (a.0 | b.0, a.1.min(b.1)));
     Findings { not_finite, not_symmetric: (first != NONE).then_some(first), inexact, ..Findings::default() }
 }

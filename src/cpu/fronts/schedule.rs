@@ -17,11 +17,14 @@ use crate::matrix::{Index, filled, held, reserve, try_with_capacity};
 use crate::numeric::Element;
 use crate::order::in_parallel;
 use crate::progress::Monitor;
-use crate::symbolic::{MOST_ALIGNMENT, PlacedFront, Plan};
+use crate::symbolic::{COMPLEMENT_COLUMNS, MOST_ALIGNMENT, PlacedFront, Plan};
 
 /// The most elements that one level of a task's subtrees passes to the next. Two such levels in double precision take
 /// 1 MiB, which is about a second-level cache.
 const PASSED_ELEMENTS: usize = 1 << 16;
+
+// The scratch space for what is passed on has room for a solve with the most columns.
+const _: () = assert!(COMPLEMENT_COLUMNS <= MOST_COLUMNS);
 
 /// Subtrees may hold this share of the factor, so that each thread of a large machine gets many tasks. An estimate.
 const SHARE_OF_FACTOR: f32 = 1.0 / 256.0;
@@ -91,6 +94,9 @@ struct Task {
 }
 
 /// The tasks of one plan. The lists go from the roots of the tree down.
+///
+/// Tasks share no front because a front's children lie in the level just under it, and the children of neighbouring fronts
+/// are neighbours too. Every [`Plan`] is numbered that way.
 pub struct Schedule {
     /// The consecutive fronts that a task has in each of its levels.
     runs: Vec<Range<Index>>,
