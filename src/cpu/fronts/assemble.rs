@@ -19,7 +19,7 @@ use crate::symbolic::{Entry, PlacedFront, Plan, Strip};
 const ASSEMBLY_COST: usize = 32;
 
 /// A panel of up to this many elements is cleared whole, which is faster than a call for each column. An estimate.
-const SMALL_PANEL: usize = 1 << 13;
+const CLEARED_WHOLE: usize = 1 << 13;
 
 /// What one front reads and writes on one side of the factors. A side that is not stored has nothing.
 pub struct Side<'a, T> {
@@ -117,7 +117,7 @@ impl<T: Element> Children<'_, T> {
 
     /// Sets a panel, on and below its diagonal, to the sum of the children.
     pub fn assemble_panel(&self, front: PlacedFront<'_>, panel: &mut [T], workers: Workers<'_>) {
-        if panel.len() <= SMALL_PANEL {
+        if panel.len() <= CLEARED_WHOLE {
             panel.fill(T::default());
             return self.add(front, panel_view(front, panel), (0, 0));
         }

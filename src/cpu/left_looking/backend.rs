@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::layout::{Layout, levels};
-use super::parts::{PARALLEL_ENTRIES, divide};
+use super::parts::{LEAST_PARALLEL_FACTOR, divide};
 use super::replay::Replay;
 use super::search::reciprocal;
 use crate::Result;
@@ -58,7 +58,8 @@ pub struct LeftLooking<T> {
 impl<T: Element> LeftLooking<T> {
     /// A back end for a sequence that a search chose for the current values, under the scaling `base`.
     pub fn new(values: &Values<T>, mut sequence: Sequence, base: &Arc<Scaling>, monitor: &Monitor) -> Result<Self> {
-        let is_large = sequence.lower.entries() + sequence.upper.entries() + sequence.order.len() >= PARALLEL_ENTRIES;
+        let is_large =
+            sequence.lower.entries() + sequence.upper.entries() + sequence.order.len() >= LEAST_PARALLEL_FACTOR;
         let divided = if is_large { values.context.on_threads(|| divide(&mut sequence))? } else { Vec::new() };
         let levels = levels(&sequence)?;
         let (layout, upper) = Layout::new(values.pattern(), &sequence, divided, &levels)?;
@@ -124,7 +125,7 @@ impl<T: Element> LeftLooking<T> {
 
     /// Whether solves use the context's threads.
     fn is_large(&self) -> bool {
-        self.factors.len() >= PARALLEL_ENTRIES
+        self.factors.len() >= LEAST_PARALLEL_FACTOR
     }
 
     fn pass(&mut self, values: &Values<T>, request: Request<'_, T>) -> Result<()> {

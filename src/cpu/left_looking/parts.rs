@@ -12,7 +12,7 @@ use crate::symbolic::Sequence;
 
 /// Factors with fewer entries stay on the calling thread. A solve with this many takes about half a millisecond, which
 /// is several times as long as waking the threads for each of its phases.
-pub const PARALLEL_ENTRIES: usize = 1 << 18;
+pub const LEAST_PARALLEL_FACTOR: usize = 1 << 18;
 
 /// The numbers of parts that are tried in turn. Fewer parts leave a smaller top.
 const PARTS: [usize; 3] = [48, 16, 6];
@@ -41,7 +41,7 @@ pub fn divide(sequence: &mut Sequence) -> Result<Vec<DividedBlock>> {
         block.len() + of(&sequence.lower) + of(&sequence.upper)
     };
     let blocks = sequence.block_starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize);
-    let large: Vec<_> = blocks.filter(|block| entries(block) >= PARALLEL_ENTRIES).collect();
+    let large: Vec<_> = blocks.filter(|block| entries(block) >= LEAST_PARALLEL_FACTOR).collect();
     if large.is_empty() {
         return Ok(Vec::new());
     }
