@@ -17,6 +17,9 @@ use crate::progress::{Monitor, UNMONITORED};
 /// The entries that one thread checks at a time. An estimate: some tens of microseconds.
 const GRAIN: usize = 1 << 14;
 
+/// A matrix with no more entries is checked on the calling thread. An estimate: about as long as waking the pool takes.
+const SMALL_MATRIX: usize = 4 * GRAIN;
+
 /// The right-hand sides that share one pass over the matrix. Their sums then fit the registers.
 const COLUMNS: usize = 4;
 
@@ -44,20 +47,24 @@ impl<'a, T: Element> System<'a, T> {
     ) -> Result<Self> {
         let transposed = (operation != Operation::Plain).then(|| matrix.transposed()).transpose()?;
         let (pattern, slots) = transposed.map_or((&*matrix.pattern, None), |t| (&t.pattern, Some(&t.slots[..])));
-        Ok(Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale, grain: GRAIN })
+        Ok(Self::from_rows(pattern, slots, values, operation, row_scale))
+    }
+
+    fn from_rows(
+        pattern: &'a Pattern,
+        slots: Option<&'a [Index]>,
+        values: &'a [T],
+        operation: Operation,
+        row_scale: Option<&'a [f64]>,
+    ) -> Self {
+        let grain = if pattern.entries() > SMALL_MATRIX { GRAIN } else { usize::MAX };
+        Self { pattern, slots, values, conjugate: operation == Operation::Adjoint, row_scale, grain }
     }
 
     /// The system of a solver's values. Among ranks it has only this rank's rows, and making it is collective.
     pub fn of(values: &'a Values<T>, operation: Operation, row_scale: Option<&'a [f64]>) -> Result<Self> {
         match (operation != Operation::Plain).then(|| values.own_rows_of_transpose()).transpose()?.flatten() {
-            Some(Assembled { pattern, values, .. }) => Ok(Self {
-                pattern,
-                slots: None,
-                values,
-                conjugate: operation == Operation::Adjoint,
-                row_scale,
-                grain: GRAIN,
-            }),
+            Some(Assembled { pattern, values, .. }) => Ok(Self::from_rows(pattern, None, values, operation, row_scale)),
             None => Self::new(values.assembled(), values.on_host()?, operation, row_scale),
         }
     }
