@@ -36,6 +36,8 @@ const HELPERS: &str = "
 #define OFFSET_OF(Structure, field) __INTADDR__(&((Structure*)0)->field)
 template <class A, class B> constexpr bool same_type = false;
 template <class A> constexpr bool same_type<A, A> = true;
+template <class A> constexpr bool holds_address = false;
+template <class A> constexpr bool holds_address<A*> = true;
 template <class A> constexpr bool same_type<const A*, A*> = true;
 #endif
 ";
@@ -110,7 +112,7 @@ impl Mirrors {
         let mut text = require(format!("sizeof({twin}) == {}", layout.size), format!("the size is {}", layout.size));
         for ((field, rust), offset) in mirror.fields.iter().zip(offsets) {
             let has_type = match pointee(rust) {
-                Some("()") => format!("sizeof(*{twin}::{field}) > 0"),
+                Some("()") => format!("holds_address<decltype({twin}::{field})>"),
                 Some(array) if array.starts_with('[') => {
                     format!("sizeof(*{twin}::{field}) == {}", self.layout(mirror, array).size)
                 }
