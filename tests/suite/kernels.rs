@@ -46,13 +46,13 @@ fn compiles(capability: (u32, u32)) -> Outcome {
         source.files = files;
         let cubin = compile(&source, testing::Target { capability, is_ptx: false })?;
         assert!(cubin.starts_with(b"\x7fELF"), "{} {:?} is not a CUBIN", source.main, source.options);
-        check_shared_memory(&cubin, capability, source.main == "factor.cu");
+        check_shared_memory(&cubin, capability, &source.main);
     }
     Ok(())
 }
 
 /// The compiler checks only the static shared memory, so this adds the most that each kernel is launched with.
-fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
+fn check_shared_memory(cubin: &[u8], capability: (u32, u32), main: &str) {
     // A block's limit in KiB, for a kernel that asks for more than 48. From 9.0 a CUBIN counts 1 KiB that the system reserves.
     let limit = match capability {
         (7, 5) => 64,
@@ -62,10 +62,11 @@ fn check_shared_memory(cubin: &[u8], capability: (u32, u32), is_factor: bool) {
         _ => 99,
     };
     let (reserved, sizes) = (if capability >= (9, 0) { 1 } else { 0 }, shared_sections(cubin));
+    let (is_factor, is_qr) = (main == "factor.cu", main == "qr.cu");
     assert!(!is_factor || sizes.iter().any(|(kernel, _)| kernel.starts_with("factor_small")), "{sizes:?}");
     for (kernel, bytes) in sizes {
         let (dynamic, limit) = match kernel.as_str() {
-            "factor_large" | "update_columns" => (51, limit),
+            "factor_large" | "update_columns" if !is_qr => (51, limit),
             small if small.starts_with("factor_small") || small.starts_with("factor_few") => (40, limit),
             _ => (0, 48),
         };
