@@ -14,6 +14,7 @@ use crate::{Error, Library, Result};
 /// A function of a library, which is looked up on first use. `F` is the type of a pointer to it.
 pub struct Function<F> {
     pub library: Library,
+    /// It ends with a null character, so that a first use in a warm call allocates nothing.
     name: &'static str,
     address: OnceLock<Option<usize>>,
     pointer: PhantomData<F>,
@@ -28,8 +29,10 @@ impl<F: Copy> Function<F> {
     pub fn get(&self) -> Result<F> {
         let (Self { library, name, .. }, loaded) = (self, load(self.library)?);
         let address = self.address.get_or_init(|| loaded.find(name).map(<*const _>::expose_provenance));
-        let too_old =
-            || Error::Unavailable(format!("{library} ({}) is too old: it lacks {name}", loaded.path.display()));
+        let too_old = || {
+            let (path, name) = (loaded.path.display(), name.trim_end_matches('\0'));
+            Error::Unavailable(format!("{library} ({path}) is too old: it lacks {name}"))
+        };
         // SAFETY: `functions!` declares `F` as a pointer to a function of this type.
         Ok(unsafe {
             std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<c_void>(address.ok_or_else(too_old)?))
@@ -41,7 +44,7 @@ impl<F: Copy> Function<F> {
 macro_rules! functions {
     ($library:ident: $($name:ident($($parameter:ty),*);)+) => {$(
         pub static $name: Function<unsafe extern "C" fn($($parameter),*) -> i32> =
-            Function::new(Library::$library, stringify!($name));
+            Function::new(Library::$library, concat!(stringify!($name), "\0"));
     )+};
 }
 

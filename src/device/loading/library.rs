@@ -24,7 +24,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// The address of a function.
+    /// The address of a function. The name is copied unless it ends with a null character.
     pub fn find(&self, name: &str) -> Option<*const c_void> {
         // SAFETY: the symbol is taken only as an address.
         unsafe { self.library.get::<*const c_void>(name) }.ok().map(|symbol| *symbol)
