@@ -7,6 +7,7 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: refinement, tolerances, check_off);
     each_type!(suite.on_routes: ill_conditioned, near_singular);
+    suite.add("hilbert_matrices_are_solved_with_a_warning", &[], hilbert);
 }
 
 /// A matrix that is symmetric enough for Cholesky to accept, but not enough for the factors of one triangle to give an
@@ -140,5 +141,21 @@ fn near_singular<T: Element>(target: &Target) -> Outcome {
     solver.refactor(&regular.values)?;
     assert_eq!(solver.report().near_singular, None);
     target.assert_route(&solver);
+    Ok(())
+}
+
+/// The last pivots of these matrices are all rounding error. If one came out as exactly zero, the matrix would be refused.
+fn hilbert() -> Outcome {
+    let context = sparsefront::SparseContext::builder().device(sparsefront::Device::Cpu).build()?;
+    for size in 13..=32 {
+        let mut a = Triplets::new(size, size);
+        for (row, col) in (0..size).flat_map(|row| (0..size).map(move |col| (row, col))) {
+            a.push(row, col, 1.0 / (row + col + 1) as f64);
+        }
+        let (b, mut solver) = (product(&a, &vec![1.0; size]), Solver::new(&context, &context.upload(&a)?)?);
+        let x = solver.solve(&b).unwrap_or_else(|error| panic!("{size}: {error}"));
+        assert!(backward_error(&a, &x, &b).componentwise <= tolerance::<f64>(), "{size}");
+        assert!(solver.report().near_singular.is_some(), "{size}: {:?}", solver.report());
+    }
     Ok(())
 }

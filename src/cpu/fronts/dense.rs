@@ -166,12 +166,15 @@ pub fn subtract_lower<T: Element>(
 }
 
 /// C −= A B. The rows or the columns of C must be contiguous.
+///
+/// If C is one column, however short, and the columns of A are contiguous, the terms are subtracted one by one. A pivot
+/// that nearly cancels then keeps its last digits, where subtracting their rounded sum would often leave exactly zero.
 pub fn subtract<T: Element>(c: MatMut<'_, T>, a: Operand<'_, T>, b: Operand<'_, T>, workers: Workers<'_>) {
     let depth = a.stored.ncols();
     if c.nrows() == 0 || c.ncols() == 0 || depth == 0 {
         return;
     }
-    let by_rows = if c.nrows() == 1 { c.col_stride() == 1 } else { c.row_stride() != 1 };
+    let by_rows = if c.nrows() == 1 && c.ncols() > 1 { c.col_stride() == 1 } else { c.row_stride() != 1 };
     let (c, a, b) = if by_rows { (c.transpose_mut(), b.transpose(), a.transpose()) } else { (c, a, b) };
     let x = b.stored.col(0).try_as_col_major().filter(|_| c.ncols() == 1 && c.row_stride() == 1 && !b.conjugated);
     match x.filter(|_| a.stored.col_stride() == 1 || (a.stored.row_stride() == 1 && !a.conjugated)) {
