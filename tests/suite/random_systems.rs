@@ -10,6 +10,7 @@ use crate::support::*;
 
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_routes, pivoted: random_systems);
+    suite.on_devices("unsolved_probes", &[], unsolved_probes);
 }
 
 /// A matrix with entries near 1, and whether it was made exactly singular.
@@ -168,4 +169,17 @@ fn random_systems<T: Element>(target: &Target, class: Class) -> Outcome {
     tallies.no_warning.assert_share(0.99, "well-conditioned systems were solved without a warning");
     tallies.answered.assert_share(by_precision::<T>(0.64, 0.71), "systems were solved");
     if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("\n"))) }
+}
+
+/// These matrices are singular, and threshold pivoting leaves them a pivot near ε². Not every probe can then be solved.
+fn unsolved_probes(target: &Target) -> Outcome {
+    let mut tallies = Tallies::default();
+    for seed in [539, 671] {
+        check_seed::<f64>(target, Class::Indefinite, seed, &mut tallies)?;
+    }
+    check_seed::<Complex64>(target, Class::Indefinite, 673, &mut tallies)?;
+    for seed in [3735, 5167] {
+        check_seed::<Complex64>(target, Class::ComplexSymmetric, seed, &mut tallies)?;
+    }
+    Ok(())
 }

@@ -104,9 +104,9 @@ impl<T: Element> Core<T> {
             may_add_slack(&self.attempt, &self.evidence) || self.evidence.factors.pivoting == Pivoting::Bounded;
         let effort = if delays { Effort::Refined } else { Effort::Iterated };
         let probe = self.probe.run(&self.policy, &mut self.backends.factors(&self.values), effort)?;
-        self.evidence.record_growth(&self.policy, probe.growth);
+        let probe = self.evidence.record_probe(&self.policy, probe);
         self.report.near_singular = self.evidence.near_singular;
-        Ok(*self.evidence.probe.insert(probe))
+        Ok(probe)
     }
 
     /// Estimates the growth of the factors in use, if their back end can do that cheaply.

@@ -276,6 +276,22 @@ impl Evidence {
         }
     }
 
+    /// Notes a probe, and returns it with the growth that counts.
+    ///
+    /// Refinement diverges on a pivot far under the level of rounding, and then says nothing about the growth. But if
+    /// threshold pivoting kept the entries small, the inverse is about as large as that of the pivot.
+    pub fn record_probe(&mut self, policy: &Policy, mut probe: Probe) -> Probe {
+        let bounded = self.factors.pivoting == Pivoting::Threshold
+            && Findings::is_modest(self.findings.growth, policy.accuracy.epsilon);
+        if let Some((pivot, unknown)) = self.findings.weakest.filter(|_| bounded && policy.shows_instability(&probe))
+            && pivot * probe.growth.factor < 1.0
+        {
+            (probe.growth, probe.badly_scaled) = (Growth { factor: pivot.recip(), unknown: unknown as usize }, false);
+        }
+        self.record_growth(policy, probe.growth);
+        *self.probe.insert(probe)
+    }
+
     /// Notes the growth of a random solve.
     pub fn record_growth(&mut self, policy: &Policy, growth: Growth) {
         self.near_singular = self.near_singular.or(policy.is_near_singular(growth).then_some(growth.unknown));

@@ -174,8 +174,8 @@ impl Case {
     }
 
     fn probed(mut self, probe: Probe) -> Self {
-        self.evidence.record_growth(&self.policy, probe.growth);
-        self.edit(|case| case.evidence.probe = Some(probe))
+        self.evidence.record_probe(&self.policy, probe);
+        self
     }
 
     fn grew(self, growth: Growth) -> Self {
