@@ -23,13 +23,15 @@ class Run(NamedTuple):
     out MUMPS's factorizations."""
 
 
-def run(problem: Problem, solver: str) -> Run:
+def run(problem: Problem, solver: str, **settings: float) -> Run:
+    """Solves a problem. The settings are further options of Ipopt."""
     zero, positive = ca.vertcat(*problem.zero), ca.vertcat(*problem.positive)
     choice = {"linear_solver": "mumps"} if solver == "mumps" else {"linear_solver": "pardiso", "pardisolib": solver}
     with TemporaryDirectory() as folder:
         log = Path(folder) / "log"
         output = {"print_level": 0, "sb": "yes", "output_file": str(log), "file_print_level": 3}
-        options: dict[str, Any] = {"ipopt": {**choice, **output, "print_timing_statistics": "yes"}, "print_time": False}
+        output["print_timing_statistics"] = "yes"
+        options: dict[str, Any] = {"ipopt": {**choice, **output, **settings}, "print_time": False}
         program = {"x": problem.x, "f": problem.cost, "g": ca.vertcat(zero, positive)}
         ipopt = ca.nlpsol("ipopt", "ipopt", program, options)
         most = [0] * zero.numel() + [inf] * positive.numel()
