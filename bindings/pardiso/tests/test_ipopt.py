@@ -10,8 +10,8 @@ def test_it_reaches_the_same_optima_in_about_as_many_iterations(libraries):
     # MUMPS takes minutes for that one.
     for name in PROBLEMS.keys() - {"heating-3d-37"}:
         problem = PROBLEMS[name]()
-        # The cost exceeds the optimum by the sum of all complementarities, but Ipopt bounds only the largest. By default
-        # a large problem stops wrong in its fourth digit, and rounding decides at which iterate.
+        # The cost exceeds the optimum by the sum of all complementarities, but Ipopt bounds only the largest. By
+        # default a large problem stops wrong in its fourth digit, and rounding decides at which iterate.
         each = 1e-7 / problem.x.numel()
         solvers = [str(libraries / "libsparsefront_pardiso.so"), "mumps"]
         ours, theirs = (run(problem, solver, compl_inf_tol=each) for solver in solvers)
