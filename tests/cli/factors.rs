@@ -37,6 +37,7 @@ fn a_refused_matrix_leaves_the_old_output() {
     let old = fs::read(folder.path("old")).unwrap();
     for command in ["factor", "inverse"] {
         folder.assert_refuses(&format!("{command} a.mtx --out old"), 1, "a.mtx: the matrix is singular");
+        folder.assert_refuses(&format!("{command} a.mtx --out old --allow-singular"), 1, "use `sparsefront solve --");
         folder.assert_refuses(&format!("{command} tall.mtx --out old"), 2, "must be square");
     }
     assert_eq!((fs::read(folder.path("old")).unwrap(), folder.files()), (old, 3));

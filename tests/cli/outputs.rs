@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{Folder, SINGULAR};
+use crate::folder::{Folder, SINGULAR, SMALL};
 
 #[test]
 fn bad_outputs_give_2_before_the_factorization() {
@@ -82,4 +82,13 @@ mod linux {
             assert!(named == redirected && named == piped, "{writer}");
         }
     }
+}
+
+#[test]
+fn text_under_a_name_of_numpy_draws_a_warning() {
+    let folder = Folder::with(&[("a.mtx", SMALL)]);
+    let warns = |arguments| folder.succeeds(arguments).stderr.contains("holds Matrix Market text");
+    let misnamed = ["solve a.mtx --out x.NPZ", "inverse a.mtx --out z.npz", "generate poisson2d-2 a.npy"];
+    assert_eq!(misnamed.map(warns), [true; 3]);
+    assert_eq!(["solve a.mtx --out x.npy", "solve a.mtx --out x.mtx"].map(warns), [false; 2]);
 }

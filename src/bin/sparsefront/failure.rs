@@ -11,9 +11,16 @@ use super::terminal;
 pub struct Failure {
     pub error: Error,
     file: Option<PathBuf>,
+    /// What the user can type to have a singular matrix served.
+    if_singular: &'static str,
 }
 
 impl Failure {
+    /// The same failure, of a command that has nothing to offer for a singular matrix.
+    pub fn of_regular_only(self) -> Self {
+        Self { if_singular: "`sparsefront solve --allow-singular`", ..self }
+    }
+
     /// Prints the message and gives the exit status.
     pub fn report(self) -> u8 {
         // A reader such as `head` closes the pipe once it has seen enough, which is no fault.
@@ -31,7 +38,7 @@ impl Failure {
             _ => "",
         };
         // The library's hints name its own calls.
-        let message = self.error.counted_from_one().to_string().replace("`allow_singular`", "--allow-singular");
+        let message = self.error.counted_from_one().to_string().replace("`allow_singular`", self.if_singular);
         let message = message.replace("use `.triangle()`", "the file's banner must say `symmetric`");
         terminal::note(format_args!("error: {file}{message}{advice}"));
         status
@@ -40,7 +47,7 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, file: None }
+        Self { error, file: None, if_singular: "--allow-singular" }
     }
 }
 
@@ -51,6 +58,6 @@ pub trait Blame<T> {
 
 impl<T, E: Into<Error>> Blame<T> for Result<T, E> {
     fn blame(self, file: impl AsRef<Path>) -> Result<T, Failure> {
-        self.map_err(|error| Failure { error: error.into(), file: Some(file.as_ref().to_owned()) })
+        self.map_err(|error| Failure { file: Some(file.as_ref().to_owned()), ..Failure::from(error.into()) })
     }
 }

@@ -24,15 +24,28 @@ pub fn read_right_sides(path: &Path, equations: usize) -> Result<Matrix> {
 }
 
 pub fn is_for_numpy(out: &Path) -> bool {
-    out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"))
+    has_ending(out, "npy")
+}
+
+fn has_ending(out: &Path, ending: &str) -> bool {
+    out.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
+/// Writes Matrix Market text by `write`, with a warning if the name would make NumPy's users expect otherwise.
+pub fn write_text(out: &Path, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    phase("writing", write)?;
+    if is_for_numpy(out) || has_ending(out, "npz") {
+        note(format_args!("warning: {} holds Matrix Market text: read it with `scipy.io.mmread`", out.display()));
+    }
+    Ok(())
 }
 
 /// Writes a vector or a matrix, for NumPy if the name says so and otherwise for Matrix Market.
 pub fn write_array<T: Element>(out: &Path, shape: &[usize], values: &[T]) -> Result<()> {
-    phase("writing", || match is_for_numpy(out) {
-        true => market::write_npy(out, shape, values),
-        false => market::write_dense(out, shape[0], shape.get(1).copied().unwrap_or(1), values),
-    })
+    match is_for_numpy(out) {
+        true => phase("writing", || market::write_npy(out, shape, values)),
+        false => write_text(out, || market::write_dense(out, shape[0], shape.get(1).copied().unwrap_or(1), values)),
+    }
 }
 
 /// The check of [`read_system`], where a right-hand side holds values for this many of the rows and of the columns.

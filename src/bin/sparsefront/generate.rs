@@ -27,7 +27,7 @@ pub fn run(Arguments { name, out }: &Arguments) -> Result<(), Failure> {
         Matrix::Real(a) => market::write(out, a),
         Matrix::Complex(a) => market::write(out, a),
     };
-    phase("writing", write).blame(out)?;
+    files::write_text(out, write).blame(out)?;
     note(format_args!("wrote {name}, {} by {}, to {}", matrix.rows(), matrix.cols(), out.display()));
     Ok(())
 }

@@ -56,7 +56,7 @@ fn invert<T: Element>(arguments: &Arguments, context: &SparseContext, a: &Triple
             Entries::new(a).blame(matrix)?.places().map(|(row, col)| (row as usize, col as usize)).collect();
         let mut inverse = Triplets::new(a.rows, a.cols);
         places.iter().zip(find(Places::At(&places))?).for_each(|(&(row, col), value)| inverse.push(row, col, value));
-        phase("writing", || market::write(out, &inverse)).blame(out)?;
+        files::write_text(out, || market::write(out, &inverse)).blame(out)?;
     }
     Ok(solver.report().clone())
 }

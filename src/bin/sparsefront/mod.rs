@@ -38,6 +38,7 @@ mod upload;
 use std::ffi::OsString;
 
 use clap::Parser;
+use failure::Failure;
 use solver_arguments::SolverArguments;
 
 /// Solves sparse linear systems from Matrix Market, Harwell-Boeing and SciPy files, on an NVIDIA GPU or the CPU.
@@ -71,8 +72,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         #[cfg(feature = "mpi")]
         Command::Solve(arguments) if solve::is_launched() => solve_on_ranks::run(&arguments),
         Command::Solve(arguments) => solve::run(&arguments).map(succeeded),
-        Command::Factor(arguments) => factor::run(&arguments).map(succeeded),
-        Command::Inverse(arguments) => inverse::run(&arguments).map(succeeded),
+        Command::Factor(arguments) => factor::run(&arguments).map(succeeded).map_err(Failure::of_regular_only),
+        Command::Inverse(arguments) => inverse::run(&arguments).map(succeeded).map_err(Failure::of_regular_only),
         Command::Info(arguments) => info::run(&arguments).map(succeeded),
         Command::Generate(arguments) => generate::run(&arguments).map(succeeded),
         Command::Bench(arguments) => bench::run(&arguments),
