@@ -140,13 +140,13 @@ impl Gpu {
     /// # Safety
     /// The device's range must be valid.
     pub(super) unsafe fn write(&self, to: Pointer<u8>, bytes: &[u8]) -> Result<()> {
-        // SAFETY: the caller's promise, and each wait outlasts its copy.
-        unsafe {
-            if bytes.len() < BULK_FROM {
-                return self.stream.upload(to, bytes).and_then(|()| self.stream.synchronize());
+        // SAFETY: the caller's promise, and the wait outlasts the copy.
+        self.transfer(bytes.len(), |ring| unsafe {
+            match ring {
+                Some(ring) => ring.upload((&self.stream, &self.copiers), to, bytes, Runs::whole(bytes.len())),
+                None => self.stream.upload(to, bytes),
             }
-            self.with_ring(|ring| ring.upload((&self.stream, &self.copiers), to, bytes, Runs::whole(bytes.len())))
-        }
+        })
     }
 
     /// Copies bytes from the device, and waits.
@@ -155,21 +155,23 @@ impl Gpu {
     /// The device's range must be valid.
     pub(super) unsafe fn read(&self, bytes: &mut [u8], from: Pointer<u8>) -> Result<()> {
         let runs = Runs::whole(bytes.len());
-        // SAFETY: the caller's promise, and each wait outlasts its copy.
-        unsafe {
-            if bytes.len() < BULK_FROM {
-                return self.stream.download(bytes, from).and_then(|()| self.stream.synchronize());
+        // SAFETY: the caller's promise, and the wait outlasts the copy.
+        self.transfer(bytes.len(), |ring| unsafe {
+            match ring {
+                Some(ring) => ring.download((&self.stream, &self.copiers), bytes, from, runs),
+                None => self.stream.download(bytes, from),
             }
-            self.with_ring(|ring| ring.download((&self.stream, &self.copiers), bytes, from, runs))
-        }
+        })
     }
 
-    /// Makes a transfer on this stream through its own ring, and waits even if that fails.
-    fn with_ring(&self, transfer: impl FnOnce(&mut Ring) -> Result<()>) -> Result<()> {
-        let mut ring = lock(&self.bulk);
+    /// Copies so many bytes on this stream, and waits even if that fails. A long copy gets the stream's own ring, if there
+    /// is pinned memory for that.
+    fn transfer(&self, bytes: usize, copy: impl FnOnce(Option<&mut Ring>) -> Result<()>) -> Result<()> {
+        let mut kept = (bytes >= BULK_FROM).then(|| lock(&self.bulk));
         // SAFETY: only this function uses the ring, and it waits after each transfer.
-        let ring = get_or_insert(&mut ring, || unsafe { Ring::new(&self.stream, usize::MAX) })?;
-        transfer(ring).and(self.stream.synchronize())
+        let ring = kept.as_mut().map(|ring| get_or_insert(ring, || unsafe { Ring::new(&self.stream, usize::MAX) }));
+        let ring = ring.filter(|ring| !matches!(ring, Err(Error::OutOfMemory { .. }))).transpose()?;
+        copy(ring).and(self.stream.synchronize())
     }
 
     /// Keeps a program loaded until the launches that are queued now have run.
