@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::kernels::vectorized;
 use super::parallel::{Shared, reduce};
-use super::row_measures::{BLOCK, Limits, Maxima, RowSizes, RowSums, raise};
+use super::row_measures::{BLOCK, Maxima, RowLimits, RowSizes, RowSums, raise};
 use crate::Result;
 use crate::backend::Values;
 use crate::device::Shape;
@@ -93,11 +93,6 @@ impl<'a, T: Element> System<'a, T> {
     /// As [`Self::measure`], for some of the rows. It gives the maxima that the measures are made from.
     pub fn maxima(self, rows: Range<usize>, b: &[T], x: &[T], residual: &mut [T]) -> [f64; MEASURES] {
         self.maxima_of([self.answer(b, x, residual)], rows, UNMONITORED)[0]
-    }
-
-    /// As [`Self::measure`], on the calling thread alone.
-    pub fn measure_alone(self, b: &[T], x: &[T], residual: &mut [T]) -> Measures {
-        self.alone().measure(b, x, residual)
     }
 
     /// The same system, to be measured on the calling thread alone.
@@ -211,7 +206,8 @@ impl<'a, T: Element> System<'a, T> {
                 Some(scale) => sums.scale[..block.len()].copy_from_slice(&scale[block.clone()]),
                 None => sums.scale_by_diagonal(),
             }
-            let limits = Limits { underflow: underflow::<T>(0.0), nearly_empty: nearly_empty::<T>(self.pattern.rows) };
+            let limits =
+                RowLimits { underflow: underflow::<T>(0.0), nearly_empty: nearly_empty::<T>(self.pattern.rows) };
             let largest_entry = |k: usize| self.row(first + k).map(|(_, value)| value.modulus()).fold(0.0, f64::max);
             for (maxima, sizes) in maxima.iter_mut().zip(&sizes) {
                 raise(maxima, block.len(), (&sums, sizes), limits, &largest_entry);

@@ -4,7 +4,7 @@
 
 use super::fronts::pivoted::right_len;
 use super::fronts::reorder::Positions;
-use super::fronts::schedule::Schedule;
+use super::fronts::schedule::TaskSchedule;
 use crate::backend::{MOST_COLUMNS, Setup};
 use crate::matrix::bytes;
 use crate::numeric::{Element, Kind};
@@ -27,7 +27,7 @@ fn factors<T>(Setup { plan, kind, scaling, .. }: &Setup, slots: usize, columns: 
     let common =
         bytes::<T>(plan.layout.arena) + bytes::<T>((vectors * plan.size() + 2 * plan.widest_level()) * columns);
     // If there is no memory even for the schedule, it is far too small to matter beside the factors.
-    let common = common + Schedule::new(plan).map_or(0, |schedule| schedule.bytes()) + Positions::bytes_for(plan);
+    let common = common + TaskSchedule::new(plan).map_or(0, |schedule| schedule.bytes()) + Positions::bytes_for(plan);
     let slots = slots + plan.torn().pow(2);
     let scaled = if scaling.is_some() { bytes::<T>(slots) + bytes::<f64>(2 * plan.size()) } else { 0 };
     common + if *kind == Kind::Cholesky { 0 } else { bytes::<T>(right_len(plan, *kind) + plan.size()) + scaled }

@@ -9,13 +9,14 @@ use crate::numeric::{MEASURES, larger, ratio};
 /// The rows in a block.
 pub const BLOCK: usize = 64;
 
-/// The maxima over the rows that the measures are made from. The last is the norm of the solution.
+/// The maxima over the rows, in the order of [`Measures::from_array`](crate::numeric::Measures::from_array).
 pub type Maxima = [f64; MEASURES];
 
 /// What depends only on the matrix.
 pub struct RowSums {
     /// The sum of the moduli of each row's entries.
     pub sum: [f64; BLOCK],
+    /// Each row's scale or, until [`Self::scale_by_diagonal`], the modulus of its diagonal entry.
     pub scale: [f64; BLOCK],
 }
 
@@ -43,13 +44,13 @@ impl RowSizes {
 
 /// The limits for one element type and size of matrix.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct RowLimits {
     /// The size at which the terms of a row of zeros [underflow](crate::numeric::underflow).
     pub underflow: f64,
     pub nearly_empty: f64,
 }
 
-impl Limits {
+impl RowLimits {
     #[inline(always)]
     fn least(self, sum: f64) -> f64 {
         self.underflow * (1.0 + sum)
@@ -73,10 +74,11 @@ pub fn raise(
     maxima: &mut Maxima,
     count: usize,
     (sums, sizes): (&RowSums, &RowSizes),
-    limits: Limits,
+    limits: RowLimits,
     largest_entry: &dyn Fn(usize) -> f64,
 ) {
-    let (count, solution) = (count.min(BLOCK), maxima[MEASURES - 1]);
+    let [worst_relaxed, worst_strict, norms @ .., solution] = maxima;
+    let (count, solution) = (count.min(BLOCK), *solution);
     let (largest, any_may_relax) = vectorized!(|_simd| {
         // As integers, the bits of nonnegative floats are ordered as the floats are, with NaN last.
         let (mut largest, mut any_may_relax) = ([0; 6], 0);
@@ -92,8 +94,10 @@ pub fn raise(
         }
         (largest, any_may_relax != 0)
     });
-    maxima[1..].iter_mut().zip(largest).for_each(|(maximum, bits)| *maximum = larger(*maximum, f64::from_bits(bits)));
-    maxima[0] = larger(maxima[0], f64::from_bits(largest[0]));
+    // In a row that cannot be relaxed, both measures are the same.
+    let [strict, own_norms @ ..] = largest.map(f64::from_bits);
+    (*worst_relaxed, *worst_strict) = (larger(*worst_relaxed, strict), larger(*worst_strict, strict));
+    norms.iter_mut().zip(own_norms).for_each(|(norm, own)| *norm = larger(*norm, own));
 
     for k in 0..if any_may_relax { count } else { 0 } {
         let (error, right_side, bound, sum) = (sizes.error[k], sizes.right_side[k], sizes.bound[k], sums.sum[k]);
@@ -102,7 +106,7 @@ pub fn raise(
             let relative = |more: f64| ratio(error, bound + more);
             let strict = relative(reach.map_or(right_side, |reach| reach.min(limits.least(sum)).max(right_side)));
             let relaxed = reach.map_or(strict, |reach| relative(reach.max(right_side)));
-            (maxima[0], maxima[1]) = (larger(maxima[0], relaxed), larger(maxima[1], strict));
+            (*worst_relaxed, *worst_strict) = (larger(*worst_relaxed, relaxed), larger(*worst_strict, strict));
         }
     }
 }

@@ -195,7 +195,7 @@ impl<T: Element> Backend<T> for Simplicial<T> {
                 *x = oriented(std::mem::take(solved)) + if pass == Pass::Refine { *x } else { T::default() };
             }
             if pass != Pass::Unchecked {
-                *measures = system.measure_alone(b, x, &mut self.residual[col * n..][..n]);
+                *measures = system.alone().measure(b, x, &mut self.residual[col * n..][..n]);
             }
         }
         Ok(())

@@ -84,7 +84,7 @@ impl Backend<f64> for Dense {
             let (b, x, refines) = (&b[b_shape.column(col)], &mut x[x_shape.column(col)], pass == Pass::Refine);
             let step = self.substitute(if refines { &self.residuals[col] } else { b });
             x.iter_mut().zip(step).for_each(|(x, step)| *x = if refines { *x + step } else { step });
-            *measures = system.measure_alone(b, x, &mut self.residuals[col]);
+            *measures = system.alone().measure(b, x, &mut self.residuals[col]);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use faer::reborrow::ReborrowMut;
 use faer::{MatMut, MatRef};
 
 use super::dense::{Workers, contiguous, for_each_tile, multiply_tile};
-use super::schedule::{Job, Schedule};
+use super::schedule::{Job, TaskSchedule};
 use crate::Result;
 use crate::cpu::kernels::{Mode, Operand, Part, extend_add};
 use crate::cpu::parallel::Shared;
@@ -33,7 +33,7 @@ pub type FrontWork<'a, T> = dyn Fn(usize, [Side<'_, T>; 2], Workers<'_>) + Sync 
 
 /// Calls `work` on every front of these levels but a border, children first. The second arena may be empty.
 pub fn for_each_front<T: Element>(
-    (plan, schedule): (&Plan, &Schedule),
+    (plan, schedule): (&Plan, &TaskSchedule),
     levels: Range<usize>,
     arenas: [&mut [T]; 2],
     monitor: &Monitor,
@@ -207,7 +207,7 @@ mod tests {
     use std::sync::Arc;
 
     use crate::cpu::fronts::pivot_tile::PivotRule;
-    use crate::cpu::fronts::schedule::Schedule;
+    use crate::cpu::fronts::schedule::TaskSchedule;
     use crate::cpu::fronts::{cholesky, pivoted};
     use crate::matrix::{Assembled, model};
     use crate::numeric::{Kind, PivotFloor, random};
@@ -218,7 +218,7 @@ mod tests {
     /// The arenas that hold the factors. They start as NaN, so that reading what was never written shows.
     fn factorize(plan: &Plan, kind: Kind, values: &[f64]) -> Vec<Vec<f64>> {
         let [mut left, mut right] = [(); 2].map(|()| vec![f64::NAN; plan.layout.arena]);
-        let (fronts, levels) = ((plan, &Schedule::new(plan).unwrap()), 0..plan.levels.len());
+        let (fronts, levels) = ((plan, &TaskSchedule::new(plan).unwrap()), 0..plan.levels.len());
         if kind == Kind::Cholesky {
             cholesky::factorize(fronts, levels, values, &mut left, UNMONITORED).unwrap();
             return vec![left];

@@ -8,7 +8,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use super::assemble::{Side, add_entries, for_each_front, panel_view};
 use super::dense::cholesky;
 use super::inspect::value_at;
-use super::schedule::Schedule;
+use super::schedule::TaskSchedule;
 use crate::Result;
 use crate::numeric::Element;
 use crate::progress::Monitor;
@@ -16,7 +16,7 @@ use crate::symbolic::Plan;
 
 /// Fills the panels of these levels with L, up to the first pivot that is not positive.
 pub fn factorize<T: Element>(
-    (plan, schedule): (&Plan, &Schedule),
+    (plan, schedule): (&Plan, &TaskSchedule),
     levels: Range<usize>,
     values: &[T],
     arena: &mut [T],

@@ -6,7 +6,7 @@ use super::cholesky;
 use super::pivot_tile::PivotRule;
 use super::pivoted::{self, right_len};
 use super::reorder::{Mapping, Positions};
-use super::schedule::Schedule;
+use super::schedule::TaskSchedule;
 use super::solve::Vectors;
 use super::tiers::TieredFactors;
 use super::triangular_solve::Sides;
@@ -43,18 +43,18 @@ pub trait FrontFactors<T>: Send + Sync {
         None
     }
 
-    fn schedule(&self) -> &Schedule;
+    fn schedule(&self) -> &TaskSchedule;
 
     fn bytes(&self) -> u64;
 }
 
 /// What a solve works with.
-type Prepared<'a, T> = (&'a mut Vectors<T>, &'a Schedule, Sides<'a, T>, [Mapping<'a>; 2]);
+type Prepared<'a, T> = (&'a mut Vectors<T>, &'a TaskSchedule, Sides<'a, T>, [Mapping<'a>; 2]);
 
 /// Factors in the precision of the system.
 pub struct FullPrecision<T> {
     plan: Arc<Plan>,
-    schedule: Schedule,
+    schedule: TaskSchedule,
     positions: Positions,
     kind: Kind,
     scaled: Option<Scaled<T>>,
@@ -81,7 +81,7 @@ impl<T: Element> FullPrecision<T> {
         let scaled = scaling.as_ref().map(|base| Scaled::new(base, slots)).transpose()?;
         Ok(Self {
             plan: plan.clone(),
-            schedule: Schedule::new(plan)?,
+            schedule: TaskSchedule::new(plan)?,
             positions: Positions::new(plan)?,
             kind: *kind,
             floor: setup.floor::<T>(),
@@ -233,7 +233,7 @@ impl<T: Element> FrontFactors<T> for FullPrecision<T> {
         Some(self)
     }
 
-    fn schedule(&self) -> &Schedule {
+    fn schedule(&self) -> &TaskSchedule {
         &self.schedule
     }
 

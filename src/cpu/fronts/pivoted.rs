@@ -14,7 +14,7 @@ use super::assemble::{add_entries, for_each_front, panel_view};
 use super::dense::{Workers, for_each_row_chunk, subtract_lower};
 use super::inspect::value_at;
 use super::pivot_tile::{Panels, PivotRule, invert_tile};
-use super::schedule::Schedule;
+use super::schedule::TaskSchedule;
 use crate::Result;
 use crate::cpu::kernels::{Operand, multiply_in_place};
 use crate::cpu::parallel::Shared;
@@ -40,7 +40,7 @@ pub fn right_factor<'a, T: Element>(kind: Kind, stored: MatRef<'a, T>, pivots: &
 /// Fills the arenas with L and R, and `pivots` with the pivots in the order of elimination, for the fronts of these
 /// levels.
 pub fn factorize<T: Element>(
-    (plan, schedule): (&Plan, &Schedule),
+    (plan, schedule): (&Plan, &TaskSchedule),
     levels: Range<usize>,
     rule: PivotRule<'_>,
     values: &[T],

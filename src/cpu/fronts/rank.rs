@@ -52,7 +52,7 @@ pub struct RankOnCpu<T> {
     pivots: Vec<T>,
     negative: Vec<bool>,
     /// The tasks for this rank's threads.
-    tasks: schedule::Schedule,
+    tasks: schedule::TaskSchedule,
     vectors: Vectors<T>,
     adjoint: bool,
     context: SparseContext,
@@ -80,7 +80,7 @@ impl<T: Element> RankOnCpu<T> {
             pools: [Pool(zeroed(schedule.pool)?), Pool(zeroed(right)?)],
             pivots: zeroed(part.plan.pivots())?,
             negative: setup.negative_pivots(),
-            tasks: schedule::Schedule::new(&part.plan)?,
+            tasks: schedule::TaskSchedule::new(&part.plan)?,
             vectors: Vectors::new(&part.plan, 1)?,
             adjoint: false,
             context: context.clone(),

@@ -88,7 +88,7 @@ impl Subtrees {
 }
 
 struct Task {
-    /// Its part of [`Schedule::runs`].
+    /// Its part of [`TaskSchedule::runs`].
     runs: Range<Index>,
     work: Work,
 }
@@ -97,7 +97,7 @@ struct Task {
 ///
 /// Tasks share no front because a front's children lie in the level just under it, and the children of neighbouring fronts
 /// are neighbours too. Every [`Plan`] is numbered that way.
-pub struct Schedule {
+pub struct TaskSchedule {
     /// The consecutive fronts that a task has in each of its levels.
     runs: Vec<Range<Index>>,
     tasks: Vec<Task>,
@@ -106,7 +106,7 @@ pub struct Schedule {
     total: Work,
 }
 
-impl Schedule {
+impl TaskSchedule {
     pub fn new(plan: &Plan) -> Result<Self> {
         let mut under: Vec<Subtrees> = try_with_capacity(plan.fronts.len())?;
         let mut total = Work::default();

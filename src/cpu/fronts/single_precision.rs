@@ -5,7 +5,7 @@
 //! leaves the part of that vector which lies along its null vector, about 1/√n of it.
 
 use super::factors::{FrontFactors, FullPrecision};
-use super::schedule::Schedule;
+use super::schedule::TaskSchedule;
 use crate::Result;
 use crate::backend::{Border, Findings, MOST_COLUMNS, PivotProduct, Setup};
 use crate::cpu::check::infinity_norm;
@@ -74,7 +74,7 @@ impl<T: Element, S: Element> FrontFactors<T> for SinglePrecision<S> {
         self.inner.scaling()
     }
 
-    fn schedule(&self) -> &Schedule {
+    fn schedule(&self) -> &TaskSchedule {
         self.inner.schedule()
     }
 

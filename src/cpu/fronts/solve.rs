@@ -6,7 +6,7 @@ use faer::MatMut;
 use faer::reborrow::Reborrow;
 
 use super::dense::Workers;
-use super::schedule::{Job, Schedule};
+use super::schedule::{Job, TaskSchedule};
 use super::triangular_solve::Sides;
 use super::vector_solve;
 use crate::Result;
@@ -42,7 +42,7 @@ impl<T: Element> Vectors<T> {
     /// x = Rᴴ \ (L \ x), for the fronts of these levels, which must end with roots.
     pub fn solve(
         &mut self,
-        fronts: (&Plan, &Schedule),
+        fronts: (&Plan, &TaskSchedule),
         levels: Range<usize>,
         sides: Sides<'_, T>,
         monitor: &Monitor,
@@ -54,7 +54,7 @@ impl<T: Element> Vectors<T> {
     /// x = L \ x.
     pub fn forward(
         &mut self,
-        (plan, schedule): (&Plan, &Schedule),
+        (plan, schedule): (&Plan, &TaskSchedule),
         levels: Range<usize>,
         sides: Sides<'_, T>,
         monitor: &Monitor,
@@ -106,7 +106,7 @@ impl<T: Element> Vectors<T> {
     /// x = Rᴴ \ x.
     pub fn backward(
         &mut self,
-        (plan, schedule): (&Plan, &Schedule),
+        (plan, schedule): (&Plan, &TaskSchedule),
         levels: Range<usize>,
         sides: Sides<'_, T>,
         monitor: &Monitor,

@@ -1,6 +1,6 @@
 //! Solves with fronts in [tiers](crate::symbolic::Tiers), and the Schur complement of the torn unknowns.
 
-use super::schedule::Schedule;
+use super::schedule::TaskSchedule;
 use super::solve::Vectors;
 use super::triangular_solve::Sides;
 use crate::Result;
@@ -12,7 +12,7 @@ use crate::symbolic::{Couplings, Plan, Tiers, Visit};
 #[derive(Clone, Copy)]
 pub struct TieredFactors<'a, T> {
     pub plan: &'a Plan,
-    pub schedule: &'a Schedule,
+    pub schedule: &'a TaskSchedule,
     pub tiers: &'a Tiers,
     pub sides: Sides<'a, T>,
     /// The scaled values, slot by slot.

@@ -1,5 +1,5 @@
 //! The back end for the left-looking LU. Most of its calls take microseconds, so they run on the caller's thread. Only
-//! solves with large factors use the context's threads.
+//! large factors use the context's threads, to be divided into parts and for their solves.
 
 use std::sync::Arc;
 

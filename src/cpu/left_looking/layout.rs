@@ -25,7 +25,7 @@ pub const TAIL: Index = Index::MAX;
 
 /// From this many entries outside its block, a row is summed in registers. Each of its steps would otherwise wait for the
 /// last to reach memory. An estimate.
-const LONG_ROW: Index = 16;
+const LONG_ROW_ENTRIES: Index = 16;
 
 /// Up to this many pivots are sorted by comparisons, which need no work space.
 const FEW_PIVOTS: usize = 20;
@@ -113,7 +113,7 @@ impl Layout {
                     for (k, slot) in beside(i, block.end) {
                         layout.places[slot] = layout.push(i, n as Index + k);
                     }
-                    if columns == top && layout.next() - first >= LONG_ROW {
+                    if columns == top && layout.next() - first >= LONG_ROW_ENTRIES {
                         layout.long_rows.push(first..layout.next());
                     }
                 }

@@ -17,6 +17,9 @@ pub const LEAST_PARALLEL_FACTOR: usize = 1 << 18;
 /// The numbers of parts that are tried in turn. Fewer parts leave a smaller top.
 const PARTS: [usize; 3] = [48, 16, 6];
 
+/// The parts must hold at least this share of a block's entries, since one thread solves the rest. An estimate.
+const LEAST_SHARE_IN_PARTS: f64 = 0.25;
+
 /// A block whose pivots are numbered part by part, with the top last.
 pub struct DividedBlock {
     /// Where each part starts, followed by the start of the top.
@@ -112,8 +115,9 @@ fn assign(
             (part_of[k], room, in_parts) = (count - 1, room - under[k], in_parts + under[k]);
         }
     }
+    let is_worth_it = count > 1 && in_parts as f64 >= LEAST_SHARE_IN_PARTS * total as f64;
     // Each part sums its terms for the top's rows apart, in the block's idle half of the work space.
-    (count > 1 && count as usize * top <= block.len() && 4 * in_parts >= total).then_some(count)
+    (is_worth_it && count as usize * top <= block.len()).then_some(count)
 }
 
 /// Puts the pivots in a new order that keeps each before its parent. `olds` has their old numbers.

@@ -25,7 +25,11 @@ impl Columns {
         let mut offsets = tabulate(pattern.cols + 1, |_| AtomicU32::new(0));
         // One thread needs no atomic additions, which take several times as long.
         let add = |count: &AtomicU32, more: u32| match alone {
-            true => (count.load(Relaxed), count.store(count.load(Relaxed).wrapping_add(more), Relaxed)).0,
+            true => {
+                let before = count.load(Relaxed);
+                count.store(before.wrapping_add(more), Relaxed);
+                before
+            }
             false => count.fetch_add(more, Relaxed),
         };
         for_each_row(&|row| assignment.costs_of(row).for_each(|(col, _)| _ = add(&offsets[col], 1)));
