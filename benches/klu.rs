@@ -20,11 +20,12 @@ const LEAST_TURNS: usize = 5;
 /// A turn makes as many calls as KLU needs to fill this time, and at least one.
 const TURN: Duration = Duration::from_micros(500);
 
-/// What is timed: the analysis with the first factorization, once and then repeatedly, a refactorization, and a solve.
-const JOBS: [&str; 4] = ["first", "first, repeated", "refactor", "solve"];
+/// What is timed: the analysis with the first factorization, once and then repeatedly, a refactorization, a solve, and
+/// those two in turn, which also shows any recovery that only the first solve with new factors needs.
+const JOBS: [&str; 5] = ["first", "first, repeated", "refactor", "solve", "both"];
 
 /// Prints one row, and returns our speed over KLU's in each of the [`JOBS`].
-fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 4]> {
+fn compare(context: &SparseContext, path: &Path) -> Result<[f64; JOBS.len()]> {
     let problem = Problem::new(&path.to_string_lossy())?;
     let (mut klu, columns) =
         suitesparse::klu(&problem)?.zip(problem.real.as_ref()).ok_or("the matrix must be real and square")?;
@@ -41,7 +42,7 @@ fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 4]> {
     let mut solver = ours_first()?;
     let first = start.elapsed();
     klu.analyse().and_then(|()| klu.factorize())?;
-    let mut least = [[f64::INFINITY; 2]; 4];
+    let mut least = [[f64::INFINITY; 2]; JOBS.len()];
     least[0] = [first, start.elapsed() - first].map(|time| time.as_secs_f64());
 
     for (job, least) in least.iter_mut().enumerate().skip(1) {
@@ -55,8 +56,10 @@ fn compare(context: &SparseContext, path: &Path) -> Result<[f64; 4]> {
                         (1, false) => klu.reset().and_then(|()| klu.analyse()).and_then(|()| klu.factorize())?,
                         (2, true) => solver.refactor(rows.values())?,
                         (2, false) => klu.refactor()?,
-                        (_, true) => solver.solve_into(b, &mut x)?,
-                        (_, false) => klu.solve(1)?,
+                        (3, true) => solver.solve_into(b, &mut x)?,
+                        (3, false) => klu.solve(1)?,
+                        (_, true) => solver.refactor(rows.values()).and_then(|()| solver.solve_into(b, &mut x))?,
+                        (_, false) => klu.refactor().and_then(|()| klu.solve(1))?,
                     }
                 }
                 *least = least.min(start.elapsed().as_secs_f64() / calls as f64);
@@ -94,8 +97,11 @@ fn main() -> Result<()> {
 
     let context = SparseContext::builder().device(Device::Cpu).threads(1).build()?;
     let titles = JOBS.map(|job| format!("{job}, µs | KLU | speed")).join(" | ");
-    println!("| matrix | route | entries | {titles} | searches | refinements | error |\n|{}", " --- |".repeat(18));
-    let mut means = [1.0; 4];
+    println!(
+        "| matrix | route | entries | {titles} | searches | refinements | error |\n|{}",
+        " --- |".repeat(6 + 3 * JOBS.len())
+    );
+    let mut means = [1.0; JOBS.len()];
     for path in &paths {
         let speeds = compare(&context, path).map_err(|error| format!("{}: {error}", path.display()))?;
         means.iter_mut().zip(speeds).for_each(|(mean, speed)| *mean *= speed.powf(1.0 / paths.len() as f64));
