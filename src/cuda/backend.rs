@@ -11,7 +11,7 @@ use super::factors::{FrontFactors, FullPrecision};
 use super::programs::{factor_program, tools_program};
 use super::single_precision::SinglePrecision;
 use super::solve::graph::Solve;
-use super::test_solve::{Progress, TestColumns};
+use super::test_solve::{TestColumns, TestState};
 use super::{Tuning, slack};
 use crate::backend::{
     Backend, Border, CallLog, Findings, MOST_COLUMNS, Panels, Pass, PivotProduct, Pivoting, Properties, Queue, Request,
@@ -41,7 +41,7 @@ pub struct Fronts<T: Element> {
     residual: Option<DeviceBuffer<T>>,
     /// The vectors of the test solve, if the factors are in single precision.
     pub(super) test_columns: Option<TestColumns<T>>,
-    pub(super) test: Progress,
+    pub(super) test: TestState,
     /// Whether the last pass was only queued.
     running: bool,
     /// Whether the orders of the rows and columns change the sign of the determinant.
@@ -108,7 +108,7 @@ impl<T: Element> Fronts<T> {
         let (odd, setup, gpu) = (setup.exchanges_are_odd(), setup.clone(), gpu.clone());
         Ok(Self {
             test_columns: factors.test_vector().map(|b| TestColumns::new(&gpu, b.len())).transpose()?,
-            test: Progress::Needless,
+            test: TestState::Needless,
             without_cublas: factors.graph().without_cublas,
             factors,
             recorder: None,
@@ -128,7 +128,7 @@ impl<T: Element> Fronts<T> {
 
     /// Queues a factorization.
     fn start_factorizing(&mut self, border: Option<&mut Border<T>>) -> Result<()> {
-        (self.bounded, self.test) = (false, Progress::Needless);
+        (self.bounded, self.test) = (false, TestState::Needless);
         if let Some(frozen) = self.factors.full_precision().filter(|factors| factors.tables.is_frozen) {
             let own = FullPrecision::new(&self.gpu, &self.setup, frozen.tables.values.share(), frozen.tuning)?;
             (self.factors, self.recorder) = (Box::new(own), None);
@@ -228,7 +228,7 @@ impl<T: Element> Backend<T> for Fronts<T> {
             setup.monitored(|| self.start_factorizing(border).and_then(|()| self.factors.graph().read_findings()))?;
         if self.test_columns.is_some() {
             findings.imprecise |= findings.weakest.is_some_and(|(weakest, _)| weakest < tiny_pivot::<f32>());
-            self.test = Progress::Due;
+            self.test = TestState::Due;
         }
         self.bounded = self.read_slack()? && slack::sufficed(&self.used_slack);
         let delayed = self.used_slack.iter().map(|front| front.failures.min(front.rows) as usize).sum();
@@ -270,7 +270,7 @@ impl<T: Element> Backend<T> for Fronts<T> {
     }
 
     fn needs_test_solve(&self) -> bool {
-        self.test != Progress::Needless
+        self.test != TestState::Needless
     }
 
     fn test_solve(&mut self) -> Result<bool> {

@@ -14,7 +14,7 @@ use crate::numeric::{Accuracy, Element, Measures, Operation, TEST_SOLVE_STEPS};
 
 /// How far the test of the current factors has come.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Progress {
+pub enum TestState {
     /// The factors need none from the host: they are in full precision, or the GPU steered their test.
     Needless,
     Due,
@@ -25,7 +25,7 @@ pub enum Progress {
     },
 }
 
-impl Progress {
+impl TestState {
     /// The progress after a pass that ended so many steps and left these measures.
     fn after<T: Element>(steps: u32, measures: &Measures) -> Self {
         let passed = measures.relative_residual <= Accuracy::of::<T>().large_residual();
@@ -95,13 +95,13 @@ impl<T: Element> Fronts<T> {
         }
         let (mut steps, mut measures) = (0, [Measures::default()]);
         loop {
-            if let Progress::Ended { passed } = self.test {
+            if let TestState::Ended { passed } = self.test {
                 return Ok(passed);
             }
             // SAFETY: as above.
             unsafe { self.pass((Operation::Plain, Pass::checked(steps)), alone, 1, Pointer::NULL) }?;
             self.checker.read(&mut measures)?;
-            (self.test, steps) = (Progress::after::<T>(steps, &measures[0]), steps + 1);
+            (self.test, steps) = (TestState::after::<T>(steps, &measures[0]), steps + 1);
         }
     }
 
@@ -117,13 +117,13 @@ impl<T: Element> Fronts<T> {
         count: usize,
     ) -> Result<Option<Measures>> {
         let steps = match (self.test, pass) {
-            (Progress::Needless | Progress::Ended { .. }, _) => return Ok(None),
-            (Progress::Running(steps), Pass::Refine) => Some(steps),
+            (TestState::Needless | TestState::Ended { .. }, _) => return Ok(None),
+            (TestState::Running(steps), Pass::Refine) => Some(steps),
             (_, Pass::First) => Some(0),
             _ => None,
         };
         // Any other pass overwrites the test's residual, and so may a failure.
-        self.test = Progress::Due;
+        self.test = TestState::Due;
         let joins = operation == Operation::Plain && count == 1;
         let (Some(steps), Some([[random, _], both])) = (steps.filter(|_| joins), self.test_arguments()) else {
             return Ok(None);
@@ -139,7 +139,7 @@ impl<T: Element> Fronts<T> {
         }
         let mut measures = [Measures::default(); 2];
         self.checker.read(&mut measures)?;
-        self.test = Progress::after::<T>(steps, &measures[1]);
+        self.test = TestState::after::<T>(steps, &measures[1]);
         Ok(Some(measures[0]))
     }
 }

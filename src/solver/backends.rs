@@ -79,6 +79,11 @@ impl<T: Element> Backends<T> {
         self.usual.as_mut().filter(|_| self.fallback.is_none())?.placed.tradeoff.as_mut()
     }
 
+    /// Keeps the usual back end's precision, however many solves follow.
+    pub fn drop_tradeoff(&mut self) {
+        self.usual.iter_mut().for_each(|usual| usual.placed.tradeoff = None);
+    }
+
     /// Gives up a back end that has waited long enough for a GPU, and says whether it did.
     pub fn end_wait(&mut self, context: &SparseContext) -> bool {
         let waiting = self.usual.as_mut().filter(|_| self.fallback.is_none());

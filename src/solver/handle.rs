@@ -125,6 +125,7 @@ impl<T: Element> Solver<T> {
     /// The values' faults are reported by [`wait`](Self::wait).
     ///
     /// A solver that has no factors yet, or has [`Options::allow_singular`], makes them at once, as `refactor` does.
+    /// So does one that first has to leave the [single precision](Options::mixed_precision) that it chose itself.
     pub fn enqueue_refactor<'a>(&mut self, values: impl Into<Columns<'a, T>>) -> Result<Pending<'_, T>> {
         Ok(Pending { call: (calls().enqueue_refactor)(&mut self.0, values.into())?, solver: self })
     }
@@ -136,7 +137,8 @@ impl<T: Element> Solver<T> {
     /// decides how many of the steps to take. Later work on the solver's stream sees x, and may overwrite b.
     ///
     /// It factorizes first, and waits for that, unless that is done or enqueued. On the CPU, or for an x on the host,
-    /// the work is done when it returns, and is reported in the same way.
+    /// the work is done when it returns, and is reported in the same way. Factors in a
+    /// [single precision](Options::mixed_precision) that the solver chose itself are first made again in double.
     ///
     /// ```
     /// use sparsefront::{Solver, SparseContext, model};
@@ -177,6 +179,7 @@ impl<T: Element> Solver<T> {
     /// It only counts the signs of the pivots, where the factors are, unless a pivot is small enough to be in doubt.
     /// That takes a solve or two. If the doubt remains, or the method is LU, it factorizes again on the CPU, which the
     /// report counts and [`Options::stay_on_gpu`] forbids. A matrix that is refused as singular has an inertia too.
+    /// Factors in [single precision](Options::mixed_precision) are first made again in double.
     pub fn inertia(&mut self) -> Result<Inertia> {
         (calls().inertia)(&mut self.0)
     }
@@ -202,7 +205,8 @@ impl<T: Element> Solver<T> {
     /// An estimate of the reciprocal of the 1-norm condition number of the equilibrated matrix, from about five solves.
     ///
     /// The relative error of x is at most about its backward error divided by this. Under [`Element::EPSILON`], the
-    /// matrix is singular to working precision.
+    /// matrix is singular to working precision. Factors in [single precision](Options::mixed_precision) are first made
+    /// again in double.
     ///
     /// For QR it is the smallest singular value over the norm of the largest column, both after scaling, or 0 if the
     /// rank is not full.

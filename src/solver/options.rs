@@ -269,10 +269,12 @@ impl Options {
     }
 
     /// Whether placement may choose it. A rank needs double precision, and a limit on recovery may forbid the probe that an
-    /// answer from single precision needs.
+    /// answer from single precision needs. A caller who refines less than usual relies on the accuracy of a first pass.
     pub(super) fn leaves_precision_open<T: Element>(&self) -> bool {
         let recovers_fully = self.best_effort.is_none_or(|limit| limit == Recovery::Full);
-        self.mixed.is_none() && self.allows_single_precision::<T>() && recovers_fully && !self.allow_singular
+        let refines_fully = self.refine_above.is_none_or(|error| error <= Accuracy::standard(T::EPSILON).target);
+        let suits = recovers_fully && refines_fully && !self.allow_singular;
+        self.mixed.is_none() && self.allows_single_precision::<T>() && suits
     }
 
     /// Turns the check of each solve, and with it refinement, on (the default) or off. With it off, `Ok` says nothing

@@ -5,7 +5,7 @@
 
 use super::Core;
 use super::core::State;
-use super::placement::{Tradeoff, Variant, estimates};
+use super::placement::{Variant, estimates};
 use super::recovery::Step;
 use crate::Result;
 use crate::numeric::Element;
@@ -30,7 +30,7 @@ impl<T: Element> Core<T> {
     }
 
     /// Goes over to double precision once the solves with one set of factors have lost as much time as that costs, unless
-    /// factors in double would not fit the GPU with this many right-hand sides.
+    /// factors in double would not fit the GPU with this many right-hand sides. That estimate allocates, so it is made once.
     pub(super) fn use_double_when_due(&mut self, columns: usize) -> Result<()> {
         if !self.backends.tradeoff().is_some_and(|tradeoff| tradeoff.is_spent()) {
             return Ok(());
@@ -41,7 +41,7 @@ impl<T: Element> Core<T> {
         if need <= held + self.gpu().map_or(Ok(0), |gpu| gpu.free_bytes())? {
             return self.end_automatic_precision();
         }
-        self.backends.tradeoff().into_iter().for_each(Tradeoff::forget_losses);
+        self.backends.drop_tradeoff();
         Ok(())
     }
 

@@ -173,7 +173,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn solve_whole<T: Element>(&self, triplets: Triplets<T>, b: Option<Given>) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
-        let options = self.arguments.solver.options(&triplets, 1);
+        let options = self.arguments.solver.options_for_diagnosis(&triplets);
         let b = right_sides(self.arguments, &self.context, (&a, triplets), b)?;
         let mut solver = self.solver(&a, options)?;
         let x = self.solve(&a, &mut solver, b).blame(&self.arguments.matrix)?;
@@ -183,7 +183,7 @@ impl Job<'_> {
     /// Solves for the real and imaginary parts of b with real factors, at a quarter of the work of complex ones.
     fn solve_in_parts(&self, triplets: Triplets<f64>, (b, path): Given) -> Result<Outcome, Failure> {
         let a = self.upload(&triplets)?;
-        let options = self.arguments.solver.options(&triplets, 1);
+        let options = self.arguments.solver.options_for_diagnosis(&triplets);
         drop(triplets);
         let parts = right_side::densified::<Complex64>(b).blame(path)?.into_parts();
         let mut solver = self.solver(&a, options)?;

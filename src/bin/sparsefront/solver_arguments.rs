@@ -23,7 +23,7 @@ pub struct SolverArguments {
     /// How to eliminate: auto, fronts, left-looking (LU on the CPU, for circuits) or simplicial (with --quasi-definite)
     #[arg(long, default_value_t)]
     route: Route,
-    /// The factors' precision: double, mixed (single, with answers refined to double), or auto (mixed on a GPU that is slow in double)
+    /// The factors' precision: double, mixed (single, with answers refined to double), or auto (for bench, mixed on a GPU that is slow in double)
     #[arg(long, value_enum, default_value_t = Precision::Auto, hide_possible_values = true)]
     precision: Precision,
     /// Where to run: auto, cpu, cuda or cuda:N
@@ -132,6 +132,12 @@ impl SolverArguments {
             Precision::Mixed => options.mixed_precision(true),
         };
         if self.quasi_definite { options.quasi_definite(signs, self.regularization) } else { options }
+    }
+
+    /// The options for one solve whose condition is then estimated. That takes factors in double precision, so single
+    /// ones could only add to the time.
+    pub fn options_for_diagnosis<T: Element>(&self, a: &Triplets<T>) -> Options {
+        self.options(a, 1).mixed_precision(matches!(self.precision, Precision::Mixed))
     }
 }
 

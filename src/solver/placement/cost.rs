@@ -33,7 +33,7 @@ const TYPICAL: Rates =
 const EFFICIENCY: f64 = 0.7;
 
 /// The times that each entry of the factors passes through a GPU's memory in a refactorization and a solve. An estimate.
-const PASSES: f64 = 6.0;
+const TRANSFERS_PER_ENTRY: f64 = 6.0;
 
 /// Under this many seconds of the left-looking route, no fronts on a GPU are clearly faster.
 pub const LEAST_FOR_GPU: f64 = 250e-6;
@@ -56,7 +56,7 @@ fn card_seconds<T: Element>(card: Option<Rates>, single: bool, flops: f64, entri
     let (single, parts) = (single || T::EPSILON > f64::EPSILON, if T::IS_COMPLEX { 2.0 } else { 1.0 });
     let rate = |of: &dyn Fn(Rates) -> u64| card.map(of).filter(|&rate| rate > 0).unwrap_or(of(TYPICAL)) as f64;
     let arithmetic = parts * parts * flops / rate(&|card| if single { card.single_flops } else { card.double_flops });
-    let bytes = PASSES * parts * entries as f64 * if single { 4.0 } else { 8.0 };
+    let bytes = TRANSFERS_PER_ENTRY * parts * entries as f64 * if single { 4.0 } else { 8.0 };
     (arithmetic + bytes / rate(&|card| card.bytes)) / EFFICIENCY
 }
 

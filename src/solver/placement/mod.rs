@@ -56,7 +56,7 @@ pub struct Placed<T> {
     pub moved_to_cpu: Option<String>,
     /// What it loses while it waits for CUDA to be worth starting.
     pub loss: Loss,
-    /// The costs of single precision, if placement chose that itself.
+    /// The costs of single precision, if placement chose that itself and may return to double for speed.
     pub tradeoff: Option<Tradeoff>,
 }
 
@@ -107,7 +107,13 @@ fn fronts<T: Element>(
     let (moved_to_cpu, loss) = match variant {
         Variant::Planned | Variant::Divided if options.route != Route::Simplicial => {
             match try_gpu(context, options, |card| cost::gpu_saving::<T>(setup, is_single(card), card), on_gpu)? {
-                Tried::Gpu(placed, _) => return Ok(placed),
+                Tried::Gpu(mut placed, _) => {
+                    // A return to double precision gains no time if the factors would then go to the CPU.
+                    let needs_single =
+                        || cost::gpu_saving::<T>(setup, false, context.gpu().map(|gpu| gpu.info.rates)) <= 0.0;
+                    placed.tradeoff.take_if(|_| context.device() == Device::Auto && needs_single());
+                    return Ok(placed);
+                }
                 Tried::Cpu(cause) => (cause, Loss::default()),
                 Tried::Later(loss) => (None, loss),
             }

@@ -26,8 +26,8 @@ pub struct Policy {
     pub best_effort: Option<Recovery>,
     /// Whether a deficient rank is an error. A caller who leaves the method of a square system open wants it solved.
     pub needs_full_rank: bool,
-    /// Whether the test solve of single-precision factors may wait for the first solve. It may not if the factorization
-    /// itself is to give a verdict: the rank, or that the matrix is positive definite.
+    /// Whether the test solve of single-precision factors may wait for the first solve, and with it any verdict. Only a
+    /// caller who asked for single precision accepts that, and not for the rank or for a matrix that must be positive definite.
     pub postpones_test: bool,
     /// The number of equations.
     pub size: usize,
@@ -59,7 +59,7 @@ impl Policy {
             },
             best_effort: options.best_effort,
             needs_full_rank: automatic && square,
-            postpones_test: !options.allow_singular && kinds != [Kind::Cholesky],
+            postpones_test: options.mixed == Some(true) && !options.allow_singular && kinds != [Kind::Cholesky],
             size: pattern.rows,
         })
     }

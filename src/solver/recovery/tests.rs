@@ -65,6 +65,10 @@ fn factors(kind: Kind, pivoting: Pivoting) -> Case {
     case.with(kind, pivoting)
 }
 
+fn mixed() -> Options {
+    Options::new().mixed_precision(true)
+}
+
 fn cholesky() -> Case {
     factors(Cholesky, Pivoting::None)
 }
@@ -232,10 +236,11 @@ transitions! {
     single_breaks_down: cholesky().single().breakdown() => Switch(kinds) if kinds == &[Hermitian, Lu],
     single_has_no_other_kind: cholesky().under(Options::new().method(Method::Cholesky)).single().breakdown() => UseDouble,
     single_fails_test_solve: lu().single().found(Findings { imprecise: true, ..Findings::default() }) => UseDouble,
-    first_single_factors: lu().refactored(0.5).after(Switch(vec![Lu])) => TestSolve,
-    single_pivot_has_fallen: lu().refactored(0.2) => TestSolve,
-    single_must_give_verdict: cholesky().under(Options::new().method(Method::Cholesky)).refactored(0.5) => TestSolve,
-    single_test_can_wait: lu().refactored(0.3) => Accept,
+    first_single_factors: lu().under(mixed()).refactored(0.5).after(Switch(vec![Lu])) => TestSolve,
+    single_pivot_has_fallen: lu().under(mixed()).refactored(0.2) => TestSolve,
+    single_was_not_asked_for: lu().refactored(0.5) => TestSolve,
+    single_must_give_verdict: cholesky().under(mixed().method(Method::Cholesky)).refactored(0.5) => TestSolve,
+    single_test_can_wait: lu().under(mixed()).refactored(0.3) => Accept,
 
     weak_pivot: lu().pivot(1e-9) => Step::Probe,
     weak_pivot_is_harmless: lu().pivot(1e-20).probed(CLEAN) => Accept,

@@ -1,9 +1,10 @@
 //! The default precision, on cards that are slow in double precision and on those that are not.
 
-use sparsefront::{Krylov, MemoryManager, Places, Recovery, UpdatedSolver};
+use sparsefront::{Device, Krylov, MemoryManager, Places, Recovery, SparseContext, UpdatedSolver};
 
-use super::placement::filling;
+use super::placement::{LARGE, filling};
 use super::{Scenario, add, gpu, in_child};
+use crate::harness::heap::ALLOCATIONS;
 use crate::support::*;
 
 pub const SCENARIOS: &[Scenario] = &[
@@ -12,10 +13,11 @@ pub const SCENARIOS: &[Scenario] = &[
     ("unrefined_results", unrefined_results),
     ("many_solves", many_solves),
     ("no_room_for_double", no_room_for_double),
+    ("double_is_for_the_cpu", double_is_for_the_cpu),
 ];
 
 pub fn register(suite: &mut Suite) {
-    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64", "64"]) {
+    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64", "64", "64"]) {
         add(suite, &format!("default_precision::{name}"), move || {
             in_child(name, &[("EMULATOR_DOUBLE_RATIO", ratio.as_ref())])
         });
@@ -45,7 +47,8 @@ fn slow_card() -> Outcome {
     assert!(!is_mixed(&target, 570, |options| options.mixed_precision(false))?);
     assert!(!is_mixed(&target, 570, |options| options.allow_singular(true))?);
     assert!(!is_mixed(&target, 570, |options| options.best_effort(Recovery::Refinement))?);
-    assert!(!is_mixed(&Target::new(sparsefront::Device::Cpu, false), 570, |options| options)?);
+    assert!(!is_mixed(&target, 570, |options| options.tolerance(1e-6).refine_above(1e-6))?);
+    assert!(!is_mixed(&Target::new(Device::Cpu, false), 570, |options| options)?);
     Ok(())
 }
 
@@ -117,9 +120,23 @@ fn no_room_for_double() -> Outcome {
     solver.solve(&b)?;
     let memory = MemoryManager::of_gpu(0);
     memory.set_limit(Some(memory.used() + 4096));
-    for _ in 0..20 {
-        solver.solve(&b)?;
+    let mut x = b.clone();
+    let [_, later] = [(); 2].map(|()| {
+        let before = ALLOCATIONS.get();
+        (0..20).try_for_each(|_| solver.solve_into(&b, &mut x)).map(|()| ALLOCATIONS.get() - before)
+    });
+    assert_eq!((later?, solver.report().mixed_precision, solver.report().factorizations), (0, true, 1));
+    Ok(())
+}
+
+/// Nor are they given up for ones that the automatic device would put on the CPU.
+fn double_is_for_the_cpu() -> Outcome {
+    let (context, (a, options)) = (SparseContext::new()?, filling(LARGE));
+    let (uploaded, b) = (context.upload(&a)?, known_solution(&a, 1).1);
+    for (options, device) in [(options.clone().mixed_precision(false), Device::Cpu), (options, Device::Cuda(0))] {
+        let mut solver = Solver::with_options(&context, &uploaded, options)?;
+        (0..40).try_for_each(|_| solver.solve(&b).map(drop))?;
+        assert_eq!((solver.report().device, solver.report().factorizations), (device, 1));
     }
-    assert!(solver.report().mixed_precision && solver.report().factorizations == 1);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use sparsefront::{Element, Options, Ordering, Places, SparseContext};
+use sparsefront::{Element, MatrixType, Options, Ordering, Places, SparseContext};
 
 use crate::arguments::{array, array_mut, count, number, pattern, triplets};
 use crate::failure::{Result, refused};
@@ -85,6 +85,9 @@ impl<T: Element> Analysed<T> {
             // A zero in `iparm` is the default, and so leaves the choice to the solver.
             if settings.mixed_precision {
                 options = options.mixed_precision(true);
+            } else if kind.declared == MatrixType::Hermitian || settings.wants_determinant {
+                // The inertia and the determinant would end single precision after its first factorization.
+                options = options.mixed_precision(false);
             }
             if settings.best_effort && chosen.is_none() {
                 options = options.best_effort(kind.recovery());
