@@ -45,6 +45,9 @@ pub const MESH_ENTRIES: usize = 50_000;
 /// about 100 vertices a side.
 const WIDE_CUBE: f64 = 40.0;
 
+/// A circuit's rows have at most this many entries on average, and those of finite elements more. An estimate.
+const CIRCUIT_ROW: usize = 10;
+
 /// A graph that is ready to be dissected: its chains of vertices of degree one and two are eliminated, and the rest is
 /// either a lattice or is split into connected pieces.
 pub struct Dissection<'a> {
@@ -126,7 +129,11 @@ pub fn is_wide_mesh(pattern: &Pattern) -> bool {
     if pattern.entries() < MESH_ENTRIES {
         return false;
     }
-    let dense = (0..pattern.rows).map(|row| pattern.row(row).len().pow(2) > 100 * pattern.rows).collect();
+    let dense: Vec<bool> = (0..pattern.rows).map(|row| pattern.row(row).len().pow(2) > 100 * pattern.rows).collect();
+    // Dense rows among short ones are a circuit's supply rails. Its long wires widen its levels, but cause little fill.
+    if dense.contains(&true) && pattern.entries() <= CIRCUIT_ROW * pattern.rows {
+        return false;
+    }
     let mut search = BreadthFirst::new((&pattern.offsets, &pattern.indices), dense);
     let (reached, levels) = search.around(pattern.rows as Index / 2);
     let wide = piece::mean_width(&levels).powi(3) > WIDE_CUBE * pattern.entries() as f64;

@@ -212,3 +212,15 @@ fn inherited_hierarchies_give_separators() {
         hierarchy = part;
     }
 }
+
+#[test]
+fn supply_rails_tell_a_circuit_from_a_wide_mesh() {
+    let is_wide = |name, has_dense_row: bool| {
+        let a = model::generate(name).unwrap().into_triplets::<f64>().unwrap();
+        let dense_row = (0..a.rows).filter(|_| has_dense_row).map(|col| (0, col));
+        let Graph { offsets, adjacent, .. } = graph(a.rows, a.iter().map(|(row, col, _)| (row, col)).chain(dense_row));
+        is_wide_mesh(&Pattern { rows: a.rows, cols: a.rows, offsets, indices: adjacent })
+    };
+    assert_eq!([is_wide("poisson2d-200", false), is_wide("poisson2d-200", true)], [true, false]);
+    assert!(is_wide("elasticity-14", true));
+}
