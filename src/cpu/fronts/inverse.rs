@@ -122,13 +122,19 @@ fn invert_front<T: Element>(setup: &Setup, sides: [Sides<'_, T>; 2], front: Plac
         let (mut z11, mut z12, mut z21, z22) =
             z.rb_mut().get_mut(start.., start..).split_at_mut(columns.len(), columns.len());
         let [panel, of_adjoint] = sides.map(|sides| sides.of(front).columns(columns.clone()));
-        panel.backward(z12.rb_mut(), z22.rb().into(), workers);
+        let z22 = Operand::from(z22.rb());
         if kind == Kind::Lu {
+            panel.backward(z12.rb_mut(), z22, workers);
             // Z₂₁ᴴ is the Z₁₂ of Mᴴ.
-            of_adjoint.backward(z21.rb_mut().transpose_mut(), Operand::from(z22.rb()).adjoint(), workers);
+            of_adjoint.backward(z21.rb_mut().transpose_mut(), z22.adjoint(), workers);
             faer::zip!(z21.rb_mut()).for_each(|faer::unzip!(z)| *z = z.conjugate());
         } else {
-            faer::zip!(z21.rb_mut(), z12.rb().transpose()).for_each(|faer::unzip!(to, from)| *to = kind.mirror(*from));
+            // The kernels are fastest on right-hand sides with contiguous rows, so Z₁₂ is found in the place of Z₂₁, from
+            // the mirror image of Z₂₂, which equals it.
+            let mirrored = if kind == Kind::Symmetric { z22.transpose() } else { z22.adjoint() };
+            panel.backward(z21.rb_mut().transpose_mut(), mirrored, workers);
+            faer::zip!(z12.rb_mut().transpose_mut(), z21.rb_mut())
+                .for_each(|faer::unzip!(above, below)| (*above, *below) = (*below, kind.mirror(*below)));
         }
         z11.rb_mut().diagonal_mut().fill(convert(1.0));
         panel.square().forward_square(z11.rb_mut(), workers);
