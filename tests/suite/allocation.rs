@@ -9,6 +9,7 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_class!(suite.on_devices, all: no_host_allocation);
     suite.add("left_looking_allocates_nothing", &[], left_looking);
+    suite.add("simplicial_solves_allocate_nothing", &[], simplicial);
     suite.on_devices("f64::no_host_allocation::qr", &[], |target| warm_fits(target, || ALLOCATIONS.get()));
     suite.alone(|suite| {
         suite.on_gpu("f64::no_device_allocation::qr", &[Need::Emulator], |target| {
@@ -40,6 +41,20 @@ fn left_looking() -> Outcome {
         solver.solve_into(&b, &mut x)?;
         solver.solve_into_as(Operation::Adjoint, &b, &mut x)?;
     }
+    assert_eq!(ALLOCATIONS.get(), before);
+    assert_close(&x, &expected);
+    Ok(())
+}
+
+/// The same for the simplicial route's solves, at a size whose check would otherwise go to the pool.
+fn simplicial() -> Outcome {
+    let context = sparsefront::SparseContext::builder().device(sparsefront::Device::Cpu).threads(2).build()?;
+    let a = definite::<f64>(&patterns::chain(30_000), 1);
+    let options = Options::new().quasi_definite(&vec![1; a.rows], 1e-8).route(Route::Simplicial);
+    let ((expected, b), mut solver) =
+        (known_solution(&a, 1), Solver::with_options(&context, &context.upload(&a)?, options)?);
+    let (mut x, before) = (solver.solve(&b)?, ALLOCATIONS.get());
+    (0..100).try_for_each(|_| solver.solve_into(&b, &mut x))?;
     assert_eq!(ALLOCATIONS.get(), before);
     assert_close(&x, &expected);
     Ok(())

@@ -17,7 +17,7 @@ pub const SCENARIOS: &[Scenario] = &[
 ];
 
 pub fn register(suite: &mut Suite) {
-    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64", "64", "64"]) {
+    for (&(name, _), ratio) in SCENARIOS.iter().zip(["2", "32", "64", "64", "64", "16"]) {
         add(suite, &format!("default_precision::{name}"), move || {
             in_child(name, &[("EMULATOR_DOUBLE_RATIO", ratio.as_ref())])
         });
@@ -135,7 +135,7 @@ fn double_is_for_the_cpu() -> Outcome {
     let (uploaded, b) = (context.upload(&a)?, known_solution(&a, 1).1);
     for (options, device) in [(options.clone().mixed_precision(false), Device::Cpu), (options, Device::Cuda(0))] {
         let mut solver = Solver::with_options(&context, &uploaded, options)?;
-        (0..40).try_for_each(|_| solver.solve(&b).map(drop))?;
+        (0..50).try_for_each(|_| solver.solve(&b).map(drop))?;
         assert_eq!((solver.report().device, solver.report().factorizations), (device, 1));
     }
     Ok(())
