@@ -221,6 +221,6 @@ fn supply_rails_tell_a_circuit_from_a_wide_mesh() {
         let Graph { offsets, adjacent, .. } = graph(a.rows, a.iter().map(|(row, col, _)| (row, col)).chain(dense_row));
         is_wide_mesh(&Pattern { rows: a.rows, cols: a.rows, offsets, indices: adjacent })
     };
-    assert_eq!([is_wide("poisson2d-200", false), is_wide("poisson2d-200", true)], [true, false]);
+    assert_eq!([is_wide("poisson3d-30", false), is_wide("poisson3d-30", true)], [true, false]);
     assert!(is_wide("elasticity-14", true));
 }
