@@ -8,6 +8,7 @@ use sparsefront::{BatchSolver, Krylov, Report, Route, Schur, SparseContext, Spar
 use super::injection::{Run, inject_faults};
 use super::{Scenario, add, gpu, in_child};
 use crate::fronts::all_library;
+use crate::harness::probes::{emulator_calls, emulator_fail_at};
 use crate::least_squares::rectangle;
 use crate::support::*;
 
@@ -47,6 +48,7 @@ pub const SCENARIOS: &[Scenario] = &[
     ("faults::krylov", || inject_faults(&krylov)),
     ("faults::schur", || inject_faults(&schur)),
     ("faults::buffers", || inject_faults(&buffers)),
+    ("faults::long_copies", long_copies),
     ("faults::adopted", adopted),
     ("faults::compiler", compiler),
 ];
@@ -261,4 +263,28 @@ fn compiler() -> Outcome {
             other => other.map(|()| panic!("it was built")),
         })
     })
+}
+
+/// A long copy asks for pinned memory to go faster, and must do without it.
+fn long_copies() -> Outcome {
+    let values = vec![1.0; 300_000];
+    let copy = |failing: i64| -> Outcome<_> {
+        let context = SparseContext::builder().device(sparsefront::Device::Cuda(0)).build()?;
+        let before = emulator_calls();
+        emulator_fail_at(failing);
+        let copied = context.buffer(&values).and_then(|mut x| context.scale(2.0, &mut x).and_then(|()| x.to_vec()));
+        emulator_fail_at(0);
+        assert!(copied.iter().flatten().all(|&x| x == 2.0), "call {failing}");
+        Ok((copied, emulator_calls() - before))
+    };
+    let (copied, calls) = copy(0)?;
+    assert_eq!(copied?.len(), values.len());
+    for failing in 1..=calls {
+        let copied = copy(failing)?.0.map(drop);
+        assert!(
+            !matches!(copied, Err(Error::OutOfMemory { memory: sparsefront::Memory::Pinned, .. })),
+            "call {failing}"
+        );
+    }
+    Ok(())
 }
