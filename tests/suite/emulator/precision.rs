@@ -121,10 +121,11 @@ fn no_room_for_double() -> Outcome {
     let memory = MemoryManager::of_gpu(0);
     memory.set_limit(Some(memory.used() + 4096));
     let mut x = b.clone();
-    let [_, later] = [(); 2].map(|()| {
+    let [first, later] = [(); 2].map(|()| {
         let before = ALLOCATIONS.get();
         (0..20).try_for_each(|_| solver.solve_into(&b, &mut x)).map(|()| ALLOCATIONS.get() - before)
     });
+    first?;
     assert_eq!((later?, solver.report().mixed_precision, solver.report().factorizations), (0, true, 1));
     Ok(())
 }
