@@ -12,6 +12,9 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: same_bits, moves_between_threads, concurrent_solvers);
     suite.add("cpu::same_bits_with_pivoting", &[], same_bits_with_pivoting);
+    suite.add("cpu::f32::solves_with_look_ahead", &[], solves_with_look_ahead::<f32>);
+    suite.add("cpu::f64::solves_with_look_ahead", &[], solves_with_look_ahead::<f64>);
+    suite.add("cpu::c64::solves_with_look_ahead", &[], solves_with_look_ahead::<Complex64>);
     suite.add("cpu::f64::same_bits_for_a_large_circuit", &[], same_bits_for_a_large_circuit);
     suite.add("cpu::f64::inside_a_parallel_iterator", &[], inside_a_parallel_iterator);
     suite.alone(|suite| suite.on_gpu("f64::beside_waits_for_the_device", &[], beside_waits_for_the_device));
@@ -91,6 +94,29 @@ fn same_bits_with_pivoting() -> Outcome {
     let graph = patterns::grid(14, 3).beside(patterns::family(2, 200, 300));
     for class in [Class::Indefinite, Class::General] {
         check_same_bits_on_cpu(&class.matrix::<f64>(&graph, 1), class.options())?;
+    }
+    Ok(())
+}
+
+/// One right-hand side goes through a wide front in blocks of 128 columns. These fronts end with a block of one column, a
+/// whole one and a part of one. The check is off, so that refinement cannot mend a mistake.
+fn solves_with_look_ahead<T: Element>() -> Outcome {
+    let graph = patterns::front(257, 300).beside(patterns::dense(384)).beside(patterns::dense(700));
+    for class in Class::all::<T>() {
+        let (a, options) = (class.matrix::<T>(&graph, 1), class.options().ordering(Ordering::Natural).check(false));
+        let answers = |threads: usize| -> Outcome<Vec<T>> {
+            let context = SparseContext::builder().device(sparsefront::Device::Cpu).threads(threads).build()?;
+            let options = options.clone().route(sparsefront::Route::Fronts);
+            let (mut solver, mut all) = (Solver::with_options(&context, &context.upload(&a)?, options)?, Vec::new());
+            for operation in [Operation::Plain, Operation::Adjoint] {
+                let (x, b) = known_solution(&operated(&a, operation), 1);
+                let found = solver.solve_as(operation, &b)?;
+                assert_close(&found, &x);
+                all.extend(found);
+            }
+            Ok(all)
+        };
+        assert!(bits(&answers(1)?) == bits(&answers(3)?), "the bits differ for the class {}", class.name());
     }
     Ok(())
 }

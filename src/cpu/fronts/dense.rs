@@ -16,8 +16,12 @@ pub const LEAST_TASK: usize = 1 << 18;
 /// operands. An estimate.
 const MOST_PIECES_PER_THREAD: usize = 3;
 
-/// A product with one column is bound by memory, and takes as long as this many columns would. An estimate.
-const VECTOR_COST: usize = 12;
+/// A product with one column is bound by memory, and is divided as one with this many columns would be. On 16 Xeon cores,
+/// solves on 3D meshes were up to 5% faster than with half as many.
+const VECTOR_COST: usize = 24;
+
+/// Such a product is cut at multiples of this many rows, so that the 128 of a look-ahead block can occupy 16 threads.
+const VECTOR_CUT: usize = 8;
 
 /// The most bytes in a tile of a result, which then stays in the cache while the children are added to it. An estimate.
 const MOST_TILE_BYTES: usize = 2 << 20;
@@ -115,16 +119,19 @@ fn cut<T: Element>(
 
 /// Calls `work` on chunks of whole rows of X. A row costs this many multiply-adds.
 pub fn for_each_row_chunk<T: Element>(x: MatMut<'_, T>, cost: usize, workers: Workers<'_>, work: &TileWork<'_, T>) {
-    fn halve<T: Element>(x: MatMut<'_, T>, row: usize, pieces: usize, work: &TileWork<'_, T>) {
-        if pieces <= 1 || x.nrows() <= CUTS[0] {
-            return work(x, row, 0);
-        }
-        let half = (x.nrows() * (pieces / 2) / pieces).max(1).next_multiple_of(CUTS[0]);
-        let (top, bottom) = x.split_at_row_mut(half);
-        join_if(true, || halve(top, row, pieces / 2, work), || halve(bottom, row + half, pieces - pieces / 2, work));
-    }
     let pieces = workers.pieces_for(x.nrows().saturating_mul(cost));
-    halve(x, 0, pieces, work);
+    cut_rows(x, 0, (pieces, CUTS[0]), work);
+}
+
+/// Cuts X, which starts at this row of the whole, into about `pieces` chunks at multiples of `step` rows.
+fn cut_rows<T: Element>(x: MatMut<'_, T>, row: usize, (pieces, step): (usize, usize), work: &TileWork<'_, T>) {
+    if pieces <= 1 || x.nrows() <= step {
+        return work(x, row, 0);
+    }
+    let half = (x.nrows() * (pieces / 2) / pieces).max(1).next_multiple_of(step);
+    let (top, bottom) = x.split_at_row_mut(half);
+    let rest = |x, row, pieces| cut_rows(x, row, (pieces, step), work);
+    join_if(true, || rest(top, row, pieces / 2), || rest(bottom, row + half, pieces - pieces / 2));
 }
 
 /// Computes one tile of a product, which starts at this row and column of the whole. The mode must be one that negates.
@@ -177,8 +184,9 @@ pub fn subtract<T: Element>(c: MatMut<'_, T>, a: Operand<'_, T>, b: Operand<'_, 
     let by_rows = if c.nrows() == 1 && c.ncols() > 1 { c.col_stride() == 1 } else { c.row_stride() != 1 };
     let (c, a, b) = if by_rows { (c.transpose_mut(), b.transpose(), a.transpose()) } else { (c, a, b) };
     let x = b.stored.col(0).try_as_col_major().filter(|_| c.ncols() == 1 && c.row_stride() == 1 && !b.conjugated);
+    let vector_pieces = (workers.pieces_for(c.nrows().saturating_mul(VECTOR_COST * depth)), VECTOR_CUT);
     match x.filter(|_| a.stored.col_stride() == 1 || (a.stored.row_stride() == 1 && !a.conjugated)) {
-        Some(x) => for_each_row_chunk(c, VECTOR_COST * depth, workers, &|y, row, _| {
+        Some(x) => cut_rows(c, 0, vector_pieces, &|y, row, _| {
             if workers.monitor.advance(2 * y.nrows() * depth).is_ok() {
                 subtract_vector(a.block(row..row + y.nrows(), 0..depth), x.as_slice(), contiguous(y));
             }

@@ -9,6 +9,7 @@ pub(super) mod dense;
 mod factors;
 pub(super) mod inspect;
 mod inverse;
+mod look_ahead;
 mod panels;
 mod paths;
 mod pivot_tile;

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use super::cholesky::roots;
+use super::dense::Workers;
 use super::factors::{FrontFactors, FullPrecision};
 use super::reorder::Mapping;
+use super::schedule::Job;
 use super::{Fronts, inverse, paths};
 use crate::Result;
 use crate::backend::{Backend, HostPanels, Input, Panels, PathSolve, PivotRows, Selection, Setup, Values};
+use crate::cpu::parallel::inside_pool;
 use crate::device::{Columns, ColumnsMut};
 use crate::matrix::{Index, zeroed};
 use crate::numeric::{Element, Kind, Noise, Orientation, convert};
 use crate::order::for_each_chunk;
-use crate::progress::Monitor;
+use crate::progress::{Monitor, UNMONITORED};
 use crate::symbolic::{Plan, TILE};
 
 /// The rows of noise that one thread draws at a time. An estimate, which must be even.
@@ -36,7 +39,8 @@ impl<T: Element> Panels<T> for Fronts<T> {
         let (factors, Setup { plan, monitor, .. }) = self.parts();
         let (vectors, schedule, sides, [inward, _]) = factors.prepare(orientation, b_shape.cols)?;
         vectors.load(inward, b, b_shape, monitor)?;
-        vectors.forward((plan, schedule), 0..plan.levels.len(), sides, monitor)?;
+        let large = schedule.is_large(Job::Solve(b_shape.cols));
+        inside_pool(large, || vectors.forward((plan, schedule), 0..plan.levels.len(), sides, monitor))?;
         vectors.store(Mapping::of_pivots(plan, orientation), y, y_shape, false, monitor)
     }
 
@@ -52,14 +56,17 @@ impl<T: Element> Panels<T> for Fronts<T> {
                 draw(noise, &mut vectors.x[..shape.rows * shape.cols], shape.cols);
             }
         }
-        vectors.backward((plan, schedule), 0..plan.levels.len(), sides, monitor)?;
+        let large = schedule.is_large(Job::Solve(shape.cols));
+        inside_pool(large, || vectors.backward((plan, schedule), 0..plan.levels.len(), sides, monitor))?;
         vectors.store(outward, x, shape, false, monitor)
     }
 
     fn solve_on_paths(&mut self, request: &PathSolve<T>, x: ColumnsMut<'_, T>) -> Result<()> {
         let ((x, shape), (factors, Setup { plan, .. })) = (x.host_array()?, self.parts());
         let (vectors, _, sides, mappings) = factors.prepare(request.orientation, shape.cols)?;
-        paths::solve(plan, sides, mappings, request, &mut vectors.x, (x, shape))
+        let large = Job::Solve(shape.cols).is_large_on(request.fronts.iter().flatten().map(|&front| plan.front(front)));
+        let workers = Workers { pieces: if large { usize::MAX } else { 1 }, monitor: UNMONITORED };
+        inside_pool(large, || paths::solve(plan, sides, mappings, request, &mut vectors.x, (x, shape), workers))
     }
 
     fn invert(&mut self, selection: &Selection, to: ColumnsMut<'_, T>) -> Result<()> {

@@ -12,7 +12,6 @@ use crate::backend::{Cell, PathSolve};
 use crate::device::Shape;
 use crate::matrix::zeroed;
 use crate::numeric::Element;
-use crate::progress::UNMONITORED;
 use crate::symbolic::{PlacedFront, Plan, TILE};
 
 /// Sets the wanted rows of x. `vectors` is work space for the whole solution, row by row.
@@ -23,6 +22,7 @@ pub fn solve<T: Element>(
     PathSolve { given, values, wanted, fronts: [up, down], .. }: &PathSolve<T>,
     vectors: &mut [T],
     (x, shape): (&mut [T], Shape),
+    workers: Workers<'_>,
 ) -> Result<()> {
     let (width, visited) = (shape.cols, || up.iter().chain(down).map(|&front| &plan.fronts[front]));
     visited().for_each(|front| vectors[front.first as usize * width..front.columns().end * width].fill(T::default()));
@@ -30,7 +30,6 @@ pub fn solve<T: Element>(
     given.iter().zip(values).for_each(|(cell, &value)| vectors[at(cell)] = inward.apply(cell.row, value));
     let mut work = zeroed(visited().map(|front| front.updates as usize).max().unwrap_or(0) * width)?;
     let update_rows = |front: PlacedFront<'_>| plan.rows[front.update_rows()].iter().map(|&row| row as usize * width);
-    let workers = Workers::all(UNMONITORED);
 
     for front in up.iter().map(|&front| plan.front(front)) {
         let own = &mut vectors[front.first as usize * width..front.columns().end * width];

@@ -12,6 +12,7 @@ use super::triangular_solve::Sides;
 use super::{block_columns, cholesky, dense, pivoted, schedule};
 use crate::Result;
 use crate::backend::{Findings, PartMemory, PivotProduct, Setup, Worker};
+use crate::cpu::parallel::inside_pool;
 use crate::device::SparseContext;
 use crate::matrix::{bytes, zeroed};
 use crate::numeric::{Element, Kind, Orientation, convert};
@@ -140,13 +141,14 @@ impl<T: Element> RankOnCpu<T> {
         let sides =
             Sides::new(*kind, [left, right], &self.pivots, Orientation { exchange: self.adjoint, conjugate: false });
         let (tasks, levels) = ((&**plan, &self.tasks), self.part.pieces[piece].levels.clone());
-        match forward {
+        let large = self.tasks.is_large(schedule::Job::Solve(self.vectors.width));
+        inside_pool(large, || match forward {
             true => self
                 .vectors
                 .forward(tasks, levels, sides, monitor)
                 .map(|()| self.vectors.pass_on(plan, self.part.roots(piece))),
             false => self.vectors.backward(tasks, levels, sides, monitor),
-        }
+        })
     }
 
     fn run_on_threads(&mut self, step: &Step, values: &[T]) -> Result<()> {

@@ -46,6 +46,13 @@ pub enum Job {
     Solve(usize),
 }
 
+impl Job {
+    /// Whether it is large enough on these fronts for any of it to run in parallel.
+    pub fn is_large_on<'a>(self, fronts: impl Iterator<Item = PlacedFront<'a>>) -> bool {
+        fronts.map(Work::of).fold(Work::default(), Work::and).cost(self) >= LEAST_PARALLEL_JOB
+    }
+}
+
 /// The work on some fronts, with estimates for assembly and for the calls themselves.
 #[derive(Clone, Copy, Default)]
 struct Work {

@@ -7,7 +7,7 @@ use faer::{MatMut, MatRef};
 
 use super::dense::{Workers, contiguous, subtract};
 use super::pivoted::right_factor;
-use super::vector_solve;
+use super::{look_ahead, vector_solve};
 use crate::backend::panel;
 use crate::cpu::kernels::{Operand, divide, multiply_in_place};
 use crate::numeric::{Element, Kind, Orientation};
@@ -84,12 +84,18 @@ impl<T: Element> Panel<'_, T> {
 
     /// X₁ = L₁₁ \ X₁, and X₂ −= L₂₁ X₁.
     pub fn forward(self, mut x1: MatMut<'_, T>, x2: MatMut<'_, T>, workers: Workers<'_>) {
+        if look_ahead::suits(x1.shape()) {
+            return look_ahead::forward(self, x1, x2, workers);
+        }
         self.square().forward_square(x1.rb_mut(), workers);
         subtract(x2, self.left.split_at_row(x1.nrows()).1.into(), x1.rb().into(), workers);
     }
 
     /// X₁ = R₁₁ᴴ \ (X₁ − R₂₁ᴴ X₂).
     pub fn backward(self, mut x1: MatMut<'_, T>, x2: Operand<'_, T>, workers: Workers<'_>) {
+        if look_ahead::suits(x1.shape()) {
+            return look_ahead::backward(self, x1, x2, workers);
+        }
         let (rows, pivots) = self.left.shape();
         self.apply_signs(x1.rb_mut());
         subtract(x1.rb_mut(), self.right.block(pivots..rows, 0..pivots).adjoint(), x2, workers);
@@ -115,7 +121,7 @@ impl<T: Element> Panel<'_, T> {
     }
 
     /// X = R₁₁ᴴ \ X, for a square panel.
-    fn backward_square(self, mut x: MatMut<'_, T>, workers: Workers<'_>) {
+    pub fn backward_square(self, mut x: MatMut<'_, T>, workers: Workers<'_>) {
         if self.goes_by_columns(x.rb()) {
             (0..x.ncols())
                 .for_each(|col| vector_solve::backward(&self, contiguous(x.rb_mut().subcols_mut(col, 1)), &[]));
@@ -141,7 +147,7 @@ impl<T: Element> Panel<'_, T> {
     }
 
     /// Negates the rows of the negative pivots.
-    fn apply_signs(&self, mut x: MatMut<'_, T>) {
+    pub fn apply_signs(&self, mut x: MatMut<'_, T>) {
         for (row, _) in self.signs.iter().enumerate().filter(|(_, pivot)| pivot.real_part() < 0.0) {
             x.rb_mut().row_mut(row).iter_mut().for_each(|x| *x = -*x);
         }
