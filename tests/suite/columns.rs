@@ -9,6 +9,7 @@ use crate::support::*;
 pub fn register(suite: &mut Suite) {
     each_type!(suite.on_devices: column_counts, strided_columns, long_transfers, buffers);
     suite.on_gpu("f64::host_values_of_any_memory", &[], values_of_any_memory);
+    suite.on_gpu("f64::host_values_of_any_length", &[], values_of_any_length);
     suite.on_devices("f64::bad_views", &[], bad_views);
     suite.on_gpu("f64::buffer_of_another_device", &[], buffer_of_another_device);
 }
@@ -99,6 +100,26 @@ fn values_of_any_memory(target: &Target) -> Outcome {
         let mut buffer = context.buffer(&values)?;
         buffer.device_address_mut()?;
         assert!(buffer.as_slice()? == values);
+    }
+    Ok(())
+}
+
+/// The ring of pinned memory is as long as the values, up to 8 MiB. These lengths lie on both sides of those at which it
+/// gets a second chunk, threads, its most chunks, and its full size.
+fn values_of_any_length(target: &Target) -> Outcome {
+    const RUN: usize = 4000;
+    let context = target.builder().threads(3).build()?;
+    for len in [1 << 15, 1 << 17, 1 << 18, 1 << 20].into_iter().flat_map(|len| [len - 1, len, len + 1]) {
+        // Each row sums a run of neighbouring values, so a piece in the wrong place changes the matrix.
+        let rows = usize::div_ceil(len, RUN);
+        let mut a = Triplets::new(rows, rows);
+        (0..len).for_each(|k| a.push(k / RUN, k / RUN, 1.0));
+        let mut solver = Solver::new(&context, &context.upload(&a)?)?;
+        solver.factorize()?;
+        let values: Vec<f64> = (0..len).map(|k| (k + 1) as f64).collect();
+        let sums: Vec<f64> = values.chunks(RUN).map(|run| run.iter().sum()).collect();
+        solver.refactor(&values)?;
+        assert_close(&solver.solve(&sums)?, &vec![1.0; rows]);
     }
     Ok(())
 }

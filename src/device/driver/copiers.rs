@@ -1,8 +1,8 @@
 //! Threads that help with long copies in the host's memory.
 //!
-//! One core copies at a fifth of the speed of the bus, or less. A transfer divides into many copies of some tens of
+//! One core copies at a fifth of the speed of the bus, or less. A transfer divides into jobs of at most a few hundred
 //! microseconds, and a warm call may allocate nothing, so rayon's queues do not suit it. These threads sleep between transfers
-//! and spin between the copies of one. A caller never waits for a thread that has not started on its job.
+//! and spin between the jobs of one. A caller never waits for a thread that has not started on its job.
 
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
@@ -14,8 +14,11 @@ use super::sync::lock;
 /// The most threads on one copy, with the caller's. On two H100 hosts of 16 cores, 12 were up to 14% faster than 8.
 const MOST_THREADS: usize = 12;
 
-/// How often a thread looks for the next job before it sleeps. An estimate of 0.1 to 0.4 ms, to outlast one chunk on the bus.
+/// How often a thread looks for the next job before it sleeps. An estimate of 0.1 to 0.4 ms, to outlast 4 MiB on a fast bus.
 const SPINS: u32 = 8192;
+
+/// The most groups that the pieces of one job can be in.
+pub const MOST_GROUPS: usize = 8;
 
 /// Numbered pieces of work, which threads claim in turn.
 struct Job<'a> {
@@ -25,9 +28,21 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Does the next piece, and says whether there was one.
+    fn take_piece(&self) -> bool {
+        Some(self.next.fetch_add(1, Relaxed)).filter(|&piece| piece < self.pieces).map(self.work).is_some()
+    }
+
     fn take_part(&self) {
-        let claim = || Some(self.next.fetch_add(1, Relaxed)).filter(|&piece| piece < self.pieces);
-        std::iter::from_fn(claim).for_each(self.work);
+        while self.take_piece() {}
+    }
+}
+
+/// Waits for helpers that are at work, and gives them the core if that takes long.
+fn wait_while(is_busy: impl Fn() -> bool) {
+    (0..SPINS).take_while(|_| is_busy()).for_each(|_| hint::spin_loop());
+    while is_busy() {
+        thread::yield_now();
     }
 }
 
@@ -87,11 +102,7 @@ struct Posting<'a>(&'a Board);
 impl Drop for Posting<'_> {
     fn drop(&mut self) {
         self.0.job.store(ptr::null_mut(), SeqCst);
-        let is_visited = || self.0.visitors.load(SeqCst) > 0;
-        (0..SPINS).take_while(|_| is_visited()).for_each(|_| hint::spin_loop());
-        while is_visited() {
-            thread::yield_now();
-        }
+        wait_while(|| self.0.visitors.load(SeqCst) > 0);
     }
 }
 
@@ -126,6 +137,37 @@ impl Copiers {
     /// Calls `work`, which must not panic, once for each piece. This thread runs `meanwhile` and then joins in. If the helpers
     /// serve another stream, it does all the work.
     pub fn for_each<R>(&self, pieces: usize, work: &(dyn Fn(usize) + Sync), meanwhile: impl FnOnce() -> R) -> R {
+        self.run(pieces, work, |_| meanwhile())
+    }
+
+    /// As [`Self::for_each`], for at most [`MOST_GROUPS`] groups of `group_len` pieces. This thread calls `finished` for each
+    /// group, in order, as soon as its pieces are done. The helpers go on to later groups meanwhile.
+    pub fn for_each_in_groups<E>(
+        &self,
+        pieces: usize,
+        group_len: usize,
+        work: &(dyn Fn(usize) + Sync),
+        mut finished: impl FnMut(usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let left: [AtomicUsize; MOST_GROUPS] =
+            std::array::from_fn(|group| pieces.saturating_sub(group * group_len).min(group_len).into());
+        let left = &left[..pieces.div_ceil(group_len)];
+        let counted_work = |piece: usize| {
+            work(piece);
+            left[piece / group_len].fetch_sub(1, SeqCst);
+        };
+        self.run(pieces, &counted_work, |job| {
+            left.iter().enumerate().try_for_each(|(group, left)| {
+                let is_unfinished = || left.load(SeqCst) > 0;
+                while is_unfinished() && job.take_piece() {}
+                wait_while(is_unfinished);
+                finished(group)
+            })
+        })
+    }
+
+    /// Posts a job, runs `meanwhile`, and then takes part in the job until it is done.
+    fn run<R>(&self, pieces: usize, work: &(dyn Fn(usize) + Sync), meanwhile: impl FnOnce(&Job<'_>) -> R) -> R {
         let job = Job { work, pieces, next: 0.into() };
         let turn = (pieces > 1 && self.start() > 0).then(|| self.turn.try_lock().ok()).flatten();
         let _posting = turn.is_some().then(|| {
@@ -133,7 +175,7 @@ impl Copiers {
             self.board.announce();
             Posting(&self.board)
         });
-        let result = meanwhile();
+        let result = meanwhile(&job);
         job.take_part();
         result
     }
@@ -169,5 +211,37 @@ mod tests {
         };
         thread::scope(|scope| drop((scope.spawn(ask), ask())));
         assert_eq!(copiers.start(), 2);
+    }
+
+    #[test]
+    fn a_group_is_finished_after_its_pieces_and_in_order() {
+        let copiers = Copiers::default();
+        copiers.limit_to(3);
+        for (pieces, group_len) in (0..400).map(|round| (round % 41, 5 + round % 7)) {
+            let counts: Vec<_> = (0..pieces).map(|_| AtomicUsize::new(0)).collect();
+            let work = |piece: usize| {
+                thread::yield_now();
+                counts[piece].fetch_add(1, Relaxed);
+            };
+            let mut groups = counts.chunks(group_len).enumerate();
+            let finished = |group| match groups.next() {
+                Some((next, counts)) if next == group && counts.iter().all(|count| count.load(Relaxed) == 1) => Ok(()),
+                _ => Err(group),
+            };
+            assert_eq!(copiers.for_each_in_groups(pieces, group_len, &work, finished), Ok(()));
+            assert!(groups.next().is_none());
+        }
+    }
+
+    #[test]
+    fn no_group_is_finished_after_a_failure() {
+        let (copiers, done, mut last) = (Copiers::default(), AtomicUsize::new(0), 0);
+        copiers.limit_to(3);
+        let finished = |group| {
+            last = group;
+            if group == 2 { Err("the failure") } else { Ok(()) }
+        };
+        let result = copiers.for_each_in_groups(40, 5, &|_| _ = done.fetch_add(1, Relaxed), finished);
+        assert_eq!((result, last, done.into_inner()), (Err("the failure"), 2, 40));
     }
 }
